@@ -1,0 +1,21 @@
+package graph
+
+// Delta is what differs directly between an earlier commit and this one,
+// before anything flows along the graph.
+type Delta struct {
+	// Images and Stacks map each affected name to its reasons, such as
+	// "images/web/setup.sh changed".
+	Images map[string][]string
+	Stacks map[string][]string
+	// Orphans existed at the earlier commit and no longer do.
+	Orphans []Orphan
+	// Moved maps a stack's present name to the earlier name that had its state.
+	Moved map[string]string
+}
+
+// Orphan is a deleted image or stack. Exactly one of Image and Stack is set.
+type Orphan struct {
+	Image, Stack string
+	// State is where a stack's resources are still recorded, when known.
+	State string
+}

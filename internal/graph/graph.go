@@ -1,0 +1,134 @@
+// Package graph describes a project: its images and stacks, what each reads,
+// and how they depend on each other. It is plain data. Paths are clean,
+// slash-separated and relative to the project's root, so one that lies
+// elsewhere in the repository starts with "../".
+package graph
+
+import (
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/config"
+)
+
+// Graph is a project at one commit. Images and Stacks are sorted by name.
+type Graph struct {
+	Config   *config.Config
+	Images   []*Image
+	Stacks   []*Stack
+	Warnings []Warning
+}
+
+// Warning is something that the reader of a summary should know, with its remedy.
+type Warning struct {
+	// Image or Stack names what it concerns; both are empty for the whole project.
+	Image, Stack string
+	// Text stands alone: it names the thing, the cause and the way out.
+	Text string
+}
+
+// Input is a file, directory or glob that an image or stack reads.
+type Input struct {
+	Path string
+	// Why says what makes it an input, such as "templatefile()" or "own directory".
+	Why string
+	// File and Line are where the code names it; empty when nothing does.
+	File string
+	Line int
+}
+
+// Image is one Packer template with an AMI builder.
+type Image struct {
+	Name string
+	// Path is the template's directory, or its file where it shares the directory.
+	Path string
+	// Template is the file or directory to hand to Packer, which runs in Workdir.
+	Template string
+	Workdir  string
+	// LegacyJSON templates take no `packer init`.
+	LegacyJSON bool
+	// Sources are the AMI builders, as "amazon-ebs.web".
+	Sources []string
+	// Regions are those that the template names, as far as can be read.
+	Regions  []string
+	Settings config.Image
+	Inputs   []Input
+	// Digest hashes the image's own inputs and variables. With the parent's
+	// AMI ids it makes the fingerprint.
+	Digest string
+	// UnsafeLookups are aws_ami sources that would find this image before it is published.
+	UnsafeLookups []Lookup
+}
+
+// Lookup is an aws_ami data source.
+type Lookup struct {
+	Stack string
+	File  string
+	Line  int
+}
+
+// Stack is one Terraform root module with one state.
+type Stack struct {
+	Name     string
+	Dir      string
+	Settings config.Stack
+	// ValidateOnly says why the pipeline never plans this stack; empty when it does.
+	ValidateOnly string
+	// State identifies where the state lives, as "s3://acme/web.tfstate"; empty when unknown.
+	State  string
+	Inputs []Input
+	// Modules are the directories of the local modules that it calls, at any depth.
+	Modules []string
+	// Variables and Outputs are the names that the root module declares.
+	Variables []string
+	Outputs   []string
+	// Ignored lists the resources whose lifecycle ignores their image or user data.
+	Ignored []IgnoredChange
+
+	// Launches names the images that it looks up or is handed.
+	Launches []string
+	// Needs names the stacks whose state it reads or that it declares: they order and select it.
+	Needs []string
+	// After names the stacks that only order it. Needs and After hold no cycle.
+	After []string
+	// Reads names the stacks whose state it reads in a cycle: they select it but do not order it.
+	Reads []string
+}
+
+// IgnoredChange is an ignore_changes that covers a resource's image or user data.
+type IgnoredChange struct {
+	// Resource is "aws_instance.web", without the path of module calls.
+	Resource string
+	// Attributes are those ignored; "all" stands for every one.
+	Attributes []string
+	File       string
+	Line       int
+}
+
+// Image returns the named image, or nil.
+func (g *Graph) Image(name string) *Image {
+	return find(g.Images, name, func(image *Image) string { return image.Name })
+}
+
+// Stack returns the named stack, or nil.
+func (g *Graph) Stack(name string) *Stack {
+	return find(g.Stacks, name, func(stack *Stack) string { return stack.Name })
+}
+
+func find[T any](sorted []*T, name string, nameOf func(*T) string) *T {
+	at, found := slices.BinarySearchFunc(sorted, name, func(item *T, name string) int {
+		return strings.Compare(nameOf(item), name)
+	})
+	if !found {
+		return nil
+	}
+	return sorted[at]
+}
+
+// ParentName returns the name of the image that this one is built from, or "".
+func (i *Image) ParentName() string {
+	if i.Settings.Parent == nil {
+		return ""
+	}
+	return i.Settings.Parent.Image
+}

@@ -1,0 +1,88 @@
+// Package shell runs the commands that a configuration names, and quotes words for a shell.
+package shell
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	keptOutput = 32 << 10
+	// pipeGrace bounds the wait for a background child that inherited the output.
+	pipeGrace = 10 * time.Second
+)
+
+// Runner runs commands with /bin/sh.
+type Runner struct {
+	Log io.Writer
+}
+
+// Error is a command that failed, with the end of what it printed.
+type Error struct {
+	// Purpose is the setting that names the command, such as "verify".
+	Purpose string
+	Command string
+	Output  string
+	Err     error
+}
+
+func (e *Error) Error() string {
+	return fmt.Sprintf("%s command `%s` failed: %v", e.Purpose, e.Command, e.Err)
+}
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// Run runs the commands in dir, in order, and stops at the first that fails.
+// env is added to this process's environment.
+func (r Runner) Run(ctx context.Context, purpose string, commands []string, dir string, env map[string]string) error {
+	for _, command := range commands {
+		fmt.Fprintf(r.Log, "Running %s: %s\n", purpose, command)
+		output := NewTail(keptOutput)
+		cmd := exec.CommandContext(ctx, "/bin/sh", "-ec", command)
+		cmd.Dir = dir
+		cmd.Env = Environ(env)
+		cmd.Stdout = io.MultiWriter(r.Log, output)
+		cmd.Stderr = cmd.Stdout
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+		cmd.WaitDelay = pipeGrace
+		if err := cmd.Run(); err != nil && (cmd.ProcessState == nil || !cmd.ProcessState.Success() || ctx.Err() != nil) {
+			return &Error{Purpose: purpose, Command: command, Output: output.String(), Err: err}
+		}
+	}
+	return nil
+}
+
+// Environ returns this process's environment with extra laid over it.
+func Environ(extra map[string]string) []string {
+	env := os.Environ()
+	for _, name := range slices.Sorted(maps.Keys(extra)) {
+		env = append(env, name+"="+extra[name])
+	}
+	return env
+}
+
+// Join quotes each word as needed, so that a POSIX shell reads it as typed.
+func Join(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = word
+		if word == "" || strings.ContainsFunc(word, needsQuotes) {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}
+
+func needsQuotes(r rune) bool {
+	plain := r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9'
+	return !plain && !strings.ContainsRune("-_./:@+,=", r)
+}
