@@ -18,4 +18,6 @@ type Config struct {
 	// MinFreeSpace is in bytes.
 	MinFreeSpace uint64
 	Steps        Steps
+
+	images, stacks entries
 }

@@ -1,0 +1,153 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// maxNameLength leaves room under EC2's limit for a tag's value.
+const maxNameLength = 200
+
+var (
+	regionPattern = regexp.MustCompile(`^[a-z]{2,}(-[a-z]+)+-\d+$`)
+	sizePattern   = regexp.MustCompile(`^(\d{1,6}(?:\.\d+)?) *([KMGT])(I?)B?$`)
+	absolutePath  = regexp.MustCompile(`^(/|~/|[A-Za-z]:/)`)
+
+	errEmpty = errors.New("the value is empty. Fill it in or remove it")
+)
+
+func anyText(text string) (any, error) { return text, nil }
+
+func someText(text string) (any, error) {
+	if strings.TrimSpace(text) == "" {
+		return nil, errEmpty
+	}
+	return text, nil
+}
+
+func oneLine(text string) (any, error) {
+	text = strings.TrimSpace(text)
+	switch {
+	case text == "":
+		return nil, errEmpty
+	case len(text) > maxNameLength || strings.ContainsFunc(text, unicode.IsControl):
+		return nil, fmt.Errorf("use one line of at most %d bytes", maxNameLength)
+	}
+	return text, nil
+}
+
+func branchName(text string) (any, error) {
+	if strings.ContainsAny(strings.TrimSpace(text), "*?[ ") {
+		return nil, fmt.Errorf("%q is not a branch. Name exactly one, such as main", text)
+	}
+	return oneLine(strings.TrimPrefix(text, "refs/heads/"))
+}
+
+func boolean(text string) (any, error) {
+	switch strings.ToLower(text) {
+	case "true", "yes", "on":
+		return true, nil
+	case "false", "no", "off":
+		return false, nil
+	}
+	return nil, fmt.Errorf("found %q. Use true or false", text)
+}
+
+func count(text string) (any, error) {
+	number, err := strconv.Atoi(text)
+	if err != nil || number < 0 {
+		return nil, fmt.Errorf("found %q. Use a whole number, or 0 for no limit", text)
+	}
+	return number, nil
+}
+
+func duration(text string) (any, error) {
+	if text == "0" {
+		return "0s", nil
+	}
+	if length, err := time.ParseDuration(text); err != nil || length < 0 {
+		return nil, fmt.Errorf("found %q. Use a duration such as 90s or 5m", text)
+	}
+	return text, nil
+}
+
+func byteSize(text string) (any, error) {
+	if text == "0" {
+		return uint64(0), nil
+	}
+	match := sizePattern.FindStringSubmatch(strings.ToUpper(text))
+	if match == nil {
+		return nil, fmt.Errorf("found %q. Use a size such as 500MB or 2GiB, or 0 for no check", text)
+	}
+	size, err := strconv.ParseFloat(match[1], 64)
+	unit := 1000.0
+	if match[3] != "" {
+		unit = 1024
+	}
+	for range strings.Index("KMGT", match[2]) + 1 {
+		size *= unit
+	}
+	return uint64(size), err
+}
+
+func region(text string) (any, error) {
+	if !regionPattern.MatchString(text) {
+		return nil, fmt.Errorf("found %q. Use an AWS region such as us-east-1", text)
+	}
+	return text, nil
+}
+
+// cleanPath gives "./dir/", "dir//" and ".\dir" one spelling.
+func cleanPath(text string) (string, error) {
+	slashed := strings.ReplaceAll(strings.TrimSpace(text), `\`, "/")
+	switch {
+	case slashed == "":
+		return "", errEmpty
+	case strings.ContainsFunc(slashed, unicode.IsControl):
+		return "", fmt.Errorf(`%q holds a control character. Inside double quotes \ starts an escape: write / instead`, text)
+	case absolutePath.MatchString(slashed):
+		return "", fmt.Errorf("%q is absolute. Write it relative to the project's root", text)
+	}
+	return path.Clean(slashed), nil
+}
+
+func filePath(text string) (any, error) { return cleanPath(text) }
+
+func cleanGlob(text string) (string, error) {
+	pattern, err := cleanPath(text)
+	if err == nil && !doublestar.ValidatePattern(pattern) {
+		err = fmt.Errorf("%q is not a valid glob. Close every [ and {", text)
+	}
+	return pattern, err
+}
+
+func ignoreGlob(text string) (any, error) {
+	if strings.HasPrefix(text, "!") {
+		return nil, fmt.Errorf("%q: only `inputs` takes exclusions. Write a narrower glob", text)
+	}
+	return cleanGlob(text)
+}
+
+func inputGlob(text string) (any, error) {
+	rest, excludes := strings.CutPrefix(text, "!")
+	pattern, err := cleanGlob(rest)
+	if excludes {
+		pattern = "!" + pattern
+	}
+	return pattern, err
+}
+
+func backendSetting(text string) (any, error) {
+	if strings.Contains(text, "=") {
+		return text, nil
+	}
+	return cleanPath(text)
+}

@@ -1,0 +1,142 @@
+package config
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"gopkg.in/yaml.v3"
+)
+
+var (
+	// blockOnly and sharedWithBlock are the attributes that a block step accepts and a project may set.
+	blockOnly       = []string{"allowed_teams", "blocked_state", "fields", "prompt"}
+	sharedWithBlock = []string{"depends_on", "label", "name"}
+)
+
+// refusals lists the attributes that would break a guarantee of the generated pipeline.
+var refusals = []struct {
+	attributes []string
+	why        string
+}{
+	{[]string{"key", "id", "identifier"}, "generated steps depend on each other by their own keys"},
+	{[]string{"command", "commands"}, "it would replace the job. Run your own commands with `setup` or `checks`"},
+	{[]string{"block", "input", "wait", "trigger", "group", "type"}, "it would change what kind of step this is"},
+	{[]string{"concurrency", "concurrency_group", "concurrency_method"},
+		"the generated groups keep two jobs off one state or image. Limit jobs with `max_parallel`"},
+	{[]string{"if", "if_changed", "branches", "skip"},
+		"Buildkite runs what depends on a skipped step, so an approval could be bypassed. Use `ignore` or `manual`"},
+	{[]string{"parallelism", "matrix"}, "the job must run once. Declare variants with `each`"},
+	{[]string{"allow_dependency_failure"}, "the step would run after a failed image, plan or apply"},
+	{[]string{"soft_fail"}, "later steps would run after a failure. Only `validate` may fail softly"},
+}
+
+// For returns the attributes of one kind of step: a copy of `all`, with the kind's own merged in.
+func (s Steps) For(kind StepKind) map[string]any { return MergeSteps(kind, s) }
+
+// MergeSteps returns the attributes of one kind of step, later layers winning.
+// Maps merge, lists replace, and null removes an attribute. A step takes from
+// `all` only what suits it, so an apply never inherits an automatic retry.
+// The result is never nil, and shares nothing with the layers.
+func MergeSteps(kind StepKind, layers ...Steps) map[string]any {
+	result := values{}
+	for _, layer := range layers {
+		for name, value := range layer[StepAll] {
+			if suits(kind, name) {
+				result[name] = merge(result[name], value)
+			}
+		}
+		merge(result, layer[kind])
+	}
+	if retry, ok := result["retry"].(values); ok && kind == StepApply {
+		delete(retry, "automatic")
+		if len(retry) == 0 {
+			delete(result, "retry")
+		}
+	}
+	maps.DeleteFunc(result, func(_ string, value any) bool { return value == nil })
+	return result
+}
+
+func suits(kind StepKind, attribute string) bool {
+	return slices.Contains(sharedWithBlock, attribute) || slices.Contains(blockOnly, attribute) == (kind == StepApprove)
+}
+
+func stepsOf(settings values) Steps {
+	var steps Steps
+	for kind, attributes := range mapOf[values](settings, "steps") {
+		if steps == nil {
+			steps = Steps{}
+		}
+		steps[StepKind(kind)] = attributes
+	}
+	return steps
+}
+
+func stepsShape(kinds ...StepKind) object {
+	result := object{}
+	for _, kind := range kinds {
+		result[string(kind)] = attributes(kind)
+	}
+	return result
+}
+
+// attributes are Buildkite's, for one kind of step. Unknown ones pass through.
+type attributes StepKind
+
+func (a attributes) read(r *reader, where string, n *node) any {
+	result := values{}
+	for _, p := range r.mapping(where, n) {
+		if why := refusal(StepKind(a), p.key); why != "" {
+			r.fail(p.line, where, "%q cannot be set: %s", p.key, why)
+		}
+		result[p.key] = jsonLike(p.value, attributeNumber)
+		if p.key == "plugins" && !p.value.isNull() {
+			result[p.key] = pluginList(p.value)
+		}
+		if retry, ok := result[p.key].(values); ok && p.key == "retry" && StepKind(a) == StepApply {
+			if automatic := retry["automatic"]; automatic != nil && automatic != false {
+				r.fail(p.line, where, `"retry.automatic" cannot be set: an apply that was cut short may have changed resources, so a person must look first`)
+			}
+		}
+	}
+	return result
+}
+
+func refusal(kind StepKind, attribute string) string {
+	if kind == StepValidate && attribute == "soft_fail" {
+		return ""
+	}
+	for _, refused := range refusals {
+		if slices.Contains(refused.attributes, attribute) {
+			return refused.why
+		}
+	}
+	return ""
+}
+
+// pluginList turns the mapping form of `plugins` into a list, since their order matters.
+func pluginList(n *node) []any {
+	plugins := []any{}
+	if n.kind == yaml.MappingNode {
+		for _, p := range n.pairs {
+			plugins = append(plugins, values{p.key: jsonLike(p.value, attributeNumber)})
+		}
+		return plugins
+	}
+	for _, item := range asList(n) {
+		plugins = append(plugins, jsonLike(item, attributeNumber))
+	}
+	return plugins
+}
+
+// attributeNumber keeps as text what would not be printed back the same, such as the version 1.10.
+func attributeNumber(text string) any {
+	if whole, err := strconv.Atoi(text); err == nil && strconv.Itoa(whole) == text {
+		return whole
+	}
+	if fraction, err := strconv.ParseFloat(text, 64); err == nil && strconv.FormatFloat(fraction, 'g', -1, 64) == text {
+		return fraction
+	}
+	return text
+}

@@ -1,0 +1,87 @@
+package config
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+)
+
+// variable is the value of a Packer or Terraform variable: anything JSON can hold.
+type variable struct{}
+
+func (variable) read(_ *reader, _ string, n *node) any {
+	return jsonLike(n, func(text string) any {
+		// Spellings that only YAML takes for numbers, such as the account id 012345670123, stay text.
+		if json.Valid([]byte(text)) {
+			return json.Number(text)
+		}
+		return text
+	})
+}
+
+// jsonLike converts n to maps, slices and scalars, leaving numbers to the caller.
+func jsonLike(n *node, number func(text string) any) any {
+	switch {
+	case n.kind == yaml.MappingNode:
+		result := make(values, len(n.pairs))
+		for _, p := range n.pairs {
+			result[p.key] = jsonLike(p.value, number)
+		}
+		return result
+	case n.kind == yaml.SequenceNode:
+		result := make([]any, len(n.items))
+		for i, item := range n.items {
+			result[i] = jsonLike(item, number)
+		}
+		return result
+	case n.isNull():
+		return nil
+	case n.tag == "!!bool":
+		return strings.EqualFold(n.text, "true")
+	case (n.tag == "!!int" || n.tag == "!!float") && strings.Trim(n.text, "0123456789+-.eE") == "":
+		return number(n.text)
+	}
+	return n.text
+}
+
+// merge returns a copy of over, laid on base where both are maps. It may change base.
+func merge(base, over any) any {
+	switch over := over.(type) {
+	case values:
+		result, ok := base.(values)
+		if !ok {
+			result = make(values, len(over))
+		}
+		for key, value := range over {
+			result[key] = merge(result[key], value)
+		}
+		return result
+	case []any:
+		result := make([]any, len(over))
+		for i, item := range over {
+			result[i] = merge(nil, item)
+		}
+		return result
+	case []string:
+		if len(over) == 0 {
+			return []string(nil)
+		}
+		return slices.Clone(over)
+	}
+	return over
+}
+
+// mapOf returns the dictionary at key with its values typed, or nil if it is empty.
+func mapOf[T any](from values, key string) map[string]T {
+	source := get[values](from, key, nil)
+	if len(source) == 0 {
+		return nil
+	}
+	result := make(map[string]T, len(source))
+	for name, value := range source {
+		result[name], _ = value.(T)
+	}
+	return result
+}
