@@ -1,0 +1,132 @@
+package testkit
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+)
+
+// Region is the default region of every test account.
+const Region = "us-east-1"
+
+// AWS is an empty AWS account in moto, for one test alone.
+type AWS struct {
+	// URL is the account's endpoint, for every service.
+	URL string
+	t   testing.TB
+}
+
+var accounts atomic.Int64
+
+// NewAWS returns a new account. Tests share one moto, each through a proxy that names its account.
+func NewAWS(t testing.TB) *AWS {
+	t.Helper()
+	target, account := motoURL(t), fmt.Sprint(100000000000+accounts.Add(1))
+	proxy := httptest.NewServer(&httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.SetURL(target)
+			r.Out.Header.Set("X-Moto-Account-Id", account)
+			// Bucket names are global, in moto too.
+			if strings.Contains(r.In.Header.Get("Authorization"), "/s3/") && r.In.URL.Path != "/" {
+				r.Out.URL.Path, r.Out.URL.RawPath = "/"+account+"-"+r.In.URL.Path[1:], ""
+			}
+		},
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+			http.Error(w, err.Error(), http.StatusBadGateway)
+		},
+	})
+	t.Cleanup(proxy.Close)
+	return &AWS{URL: proxy.URL, t: t}
+}
+
+// Env returns the variables that point the SDK, Terraform and the test builder at the account.
+func (a *AWS) Env() Env {
+	return Env{
+		"AWS_ENDPOINT_URL": a.URL, "AWS_REGION": Region, "AWS_DEFAULT_REGION": Region,
+		"AWS_ACCESS_KEY_ID": "testing-key-id", "AWS_SECRET_ACCESS_KEY": "testing-secret-key",
+	}
+}
+
+// EC2 returns a client for one region of the account.
+func (a *AWS) EC2(region string) *ec2.Client {
+	return ec2.New(ec2.Options{
+		Region: region, BaseEndpoint: &a.URL,
+		Credentials: aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
+			return aws.Credentials{AccessKeyID: "testing-key-id", SecretAccessKey: "testing-secret-key"}, nil
+		}),
+	})
+}
+
+// Images returns the tags of each of the account's AMIs in a region, by AMI id.
+func (a *AWS) Images(region string) map[string]map[string]string {
+	a.t.Helper()
+	out, err := a.EC2(region).DescribeImages(a.t.Context(), &ec2.DescribeImagesInput{Owners: []string{"self"}})
+	Must(a.t, err)
+	images := map[string]map[string]string{}
+	for _, image := range out.Images {
+		images[*image.ImageId] = tagMap(image.Tags)
+	}
+	return images
+}
+
+func tagMap(tags []types.Tag) map[string]string {
+	byKey := map[string]string{}
+	for _, tag := range tags {
+		byKey[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
+	}
+	return byKey
+}
+
+// CreateBucket makes an S3 bucket.
+func (a *AWS) CreateBucket(name string) {
+	a.t.Helper()
+	a.s3(http.MethodPut, name, "")
+}
+
+// Object returns the S3 object at "bucket/key", and whether there is one.
+func (a *AWS) Object(path string) (content string, found bool) {
+	a.t.Helper()
+	return a.s3(http.MethodGet, path, "")
+}
+
+// PutObject writes the S3 object at "bucket/key".
+func (a *AWS) PutObject(path, content string) {
+	a.t.Helper()
+	a.s3(http.MethodPut, path, content)
+}
+
+// DeleteObject removes the S3 object at "bucket/key".
+func (a *AWS) DeleteObject(path string) {
+	a.t.Helper()
+	a.s3(http.MethodDelete, path, "")
+}
+
+// s3 sends a bare request, which spares the project the S3 SDK: moto reads only the signature's scope.
+func (a *AWS) s3(method, path, body string) (string, bool) {
+	a.t.Helper()
+	request, err := http.NewRequest(method, a.URL+"/"+path, strings.NewReader(body))
+	Must(a.t, err)
+	request.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential=testing-key-id/20260101/"+Region+"/s3/aws4_request, SignedHeaders=host, Signature=0")
+	response, err := http.DefaultClient.Do(request)
+	Must(a.t, err)
+	defer response.Body.Close()
+	content, err := io.ReadAll(response.Body)
+	Must(a.t, err)
+	if method == http.MethodGet && response.StatusCode == http.StatusNotFound {
+		return "", false
+	}
+	if response.StatusCode >= 300 {
+		a.t.Fatalf("S3 %s %s: %s: %s", method, path, response.Status, content)
+	}
+	return string(content), true
+}
