@@ -1,0 +1,70 @@
+package gitrepo
+
+import (
+	"fmt"
+	"path"
+)
+
+// Change is a file, symlink or submodule that differs between two snapshots.
+// A side that lacks it has the zero Entry.
+type Change struct {
+	Path          string
+	Before, After Entry
+}
+
+// ChangesSince lists what differs from base. A move is a deletion and an addition.
+// go-git's own diff is not used: it takes an unreadable directory for an empty one.
+func (s *Snapshot) ChangesSince(base *Snapshot) ([]Change, error) {
+	d := differ{base: base, head: s}
+	err := d.compare("", base.Root(), s.Root())
+	return d.changes, err
+}
+
+type differ struct {
+	base, head *Snapshot
+	changes    []Change
+}
+
+func (d *differ) compare(at string, before, after Entry) error {
+	if before == after {
+		return nil
+	}
+	old, before, err := unfold(d.base, before)
+	if err != nil {
+		return fmt.Errorf("reading %s/ at the base: %w", at, err)
+	}
+	now, after, err := unfold(d.head, after)
+	if err != nil {
+		return fmt.Errorf("reading %s/: %w", at, err)
+	}
+	if before != after {
+		d.changes = append(d.changes, Change{Path: at, Before: before, After: after})
+	}
+	for len(old) > 0 || len(now) > 0 {
+		var a, b Entry
+		switch {
+		case len(now) == 0 || len(old) > 0 && old[0].Name < now[0].Name:
+			a, old = old[0], old[1:]
+		case len(old) == 0 || now[0].Name < old[0].Name:
+			b, now = now[0], now[1:]
+		default:
+			a, b, old, now = old[0], now[0], old[1:], now[1:]
+		}
+		if a == b {
+			continue
+		}
+		if err := d.compare(path.Join(at, max(a.Name, b.Name)), a, b); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// unfold returns a directory's children, or else the entry itself.
+func unfold(s *Snapshot, entry Entry) (children []Entry, leaf Entry, err error) {
+	if entry.Mode != Directory {
+		return nil, entry, nil
+	}
+	children, err = s.List(entry.ID)
+	return children, Entry{}, err
+}
