@@ -1,0 +1,126 @@
+// Package ami finds, tags and deletes the AMIs that an AWS account owns.
+// EC2 is eventually consistent: a read may not show an earlier write, and
+// nothing here waits for it to.
+package ami
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/smithy-go"
+)
+
+const (
+	requestTimeout = 2 * time.Minute
+	// maxAttempts rides out the throttling that many jobs at once can cause.
+	maxAttempts = 8
+)
+
+// ErrNotFound means that EC2 does not know an AMI: it is gone, or not visible yet.
+var ErrNotFound = errors.New("EC2 does not know this AMI")
+
+// Client calls AWS with the environment's configuration, which it loads on
+// first use. The zero value is ready.
+type Client struct {
+	// backoff replaces the SDK's delay between attempts.
+	backoff retry.BackoffDelayer
+
+	lock   sync.Mutex
+	config *aws.Config
+}
+
+// DefaultRegion returns the region of the environment or profile, or "" when neither has one.
+func (c *Client) DefaultRegion(ctx context.Context) (string, error) {
+	cfg, err := c.load(ctx)
+	return cfg.Region, err
+}
+
+func (c *Client) load(ctx context.Context) (aws.Config, error) {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	if c.config == nil {
+		cfg, err := config.LoadDefaultConfig(ctx,
+			config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(requestTimeout)))
+		if err != nil {
+			return aws.Config{}, fmt.Errorf("loading the AWS configuration: %w.\nCheck AWS_PROFILE and ~/.aws/config", err)
+		}
+		cfg.Retryer = c.retryer
+		c.config = &cfg
+	}
+	return *c.config, nil
+}
+
+func (c *Client) retryer() aws.Retryer {
+	return retry.NewStandard(func(options *retry.StandardOptions) {
+		options.MaxAttempts = maxAttempts
+		options.RateLimiter = ratelimit.None
+		if c.backoff != nil {
+			options.Backoff = c.backoff
+		}
+	})
+}
+
+// in returns the configuration for region, once its credentials are known to exist.
+func (c *Client) in(ctx context.Context, region string) (aws.Config, error) {
+	cfg, err := c.load(ctx)
+	if err != nil {
+		return cfg, err
+	}
+	if _, err := cfg.Credentials.Retrieve(ctx); ctx.Err() != nil {
+		return cfg, ctx.Err()
+	} else if err != nil {
+		return cfg, fmt.Errorf("no AWS credentials were found. Give the agent a role, or set AWS_PROFILE, "+
+			"or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.\nThe last source tried said: %w", err)
+	}
+	cfg.Region = region
+	return cfg, nil
+}
+
+func (c *Client) ec2(ctx context.Context, region string) (*ec2.Client, error) {
+	cfg, err := c.in(ctx, region)
+	if err != nil {
+		return nil, err
+	}
+	return ec2.NewFromConfig(cfg), nil
+}
+
+func errorCode(err error) string {
+	if api, ok := errors.AsType[smithy.APIError](err); ok {
+		return api.ErrorCode()
+	}
+	return ""
+}
+
+// explain names the failed action, as IAM spells it, and adds the way out where one is known.
+func explain(err error, action, region string) error {
+	if err == nil {
+		return nil
+	}
+	if api, ok := errors.AsType[smithy.APIError](err); ok {
+		// The SDK's own wrapping repeats the action and adds nothing to act on.
+		err = api
+	}
+	advice := ""
+	switch errorCode(err) {
+	case "InvalidAMIID.NotFound", "InvalidAMIID.Unavailable":
+		err = ErrNotFound
+	case "UnauthorizedOperation", "AccessDenied", "AccessDeniedException":
+		advice = "\nAllow " + action + " for these credentials"
+	case "AuthFailure", "InvalidClientTokenId", "ExpiredToken", "RequestExpired", "OptInRequired":
+		advice = "\nRenew the AWS credentials, and check that the account has enabled " + region
+	case "RequestLimitExceeded", "Throttling":
+		advice = "\nAWS is throttling this account. Retry later"
+	case "TagLimitExceeded":
+		advice = "\nEC2 allows 50 tags on an AMI. Keep the template's own `tags` to 35"
+	}
+	return fmt.Errorf("%s in %s: %w%s", action, region, err, advice)
+}

@@ -1,0 +1,183 @@
+package ami
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	scaling "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+)
+
+// Users maps the id of each AMI that is in use in region to one of its users,
+// such as "instance i-0abc". It counts instances that are not terminated, each
+// launch template's default and latest versions, and the versions and launch
+// configurations of autoscaling groups.
+func (c *Client) Users(ctx context.Context, region string) (map[string]string, error) {
+	cfg, err := c.in(ctx, region)
+	if err != nil {
+		return nil, err
+	}
+	s := &survey{
+		region:         region,
+		ec2:            ec2.NewFromConfig(cfg),
+		autoscaling:    autoscaling.NewFromConfig(cfg),
+		users:          map[string]string{},
+		configurations: map[string]string{},
+	}
+	for _, step := range []func(context.Context) error{s.groups, s.launchConfigurations, s.launchTemplates, s.instances} {
+		if err := step(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return s.users, nil
+}
+
+type survey struct {
+	region      string
+	ec2         *ec2.Client
+	autoscaling *autoscaling.Client
+	users       map[string]string
+	// configurations maps a launch configuration to a group that uses it.
+	configurations map[string]string
+	// pinned are the launch template versions that groups name.
+	pinned []scaling.LaunchTemplateSpecification
+}
+
+func (s *survey) add(id *string, user string) {
+	if id != nil && s.users[*id] == "" {
+		s.users[*id] = user
+	}
+}
+
+func (s *survey) groups(ctx context.Context) error {
+	pages := autoscaling.NewDescribeAutoScalingGroupsPaginator(s.autoscaling, &autoscaling.DescribeAutoScalingGroupsInput{})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return explain(err, "autoscaling:DescribeAutoScalingGroups", s.region)
+		}
+		for _, group := range page.AutoScalingGroups {
+			user := "autoscaling group " + aws.ToString(group.AutoScalingGroupName)
+			if group.LaunchConfigurationName != nil {
+				s.configurations[*group.LaunchConfigurationName] = user
+			}
+			s.pin(group.LaunchTemplate)
+			if mixed := group.MixedInstancesPolicy; mixed != nil && mixed.LaunchTemplate != nil {
+				s.pin(mixed.LaunchTemplate.LaunchTemplateSpecification)
+				for _, override := range mixed.LaunchTemplate.Overrides {
+					s.pin(override.LaunchTemplateSpecification)
+					s.add(override.ImageId, user)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (s *survey) pin(template *scaling.LaunchTemplateSpecification) {
+	if template != nil {
+		s.pinned = append(s.pinned, *template)
+	}
+}
+
+func (s *survey) launchConfigurations(ctx context.Context) error {
+	if len(s.configurations) == 0 {
+		return nil
+	}
+	pages := autoscaling.NewDescribeLaunchConfigurationsPaginator(s.autoscaling, &autoscaling.DescribeLaunchConfigurationsInput{})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return explain(err, "autoscaling:DescribeLaunchConfigurations", s.region)
+		}
+		for _, configuration := range page.LaunchConfigurations {
+			if user := s.configurations[aws.ToString(configuration.LaunchConfigurationName)]; user != "" {
+				s.add(configuration.ImageId, user)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *survey) launchTemplates(ctx context.Context) error {
+	pages := ec2.NewDescribeLaunchTemplatesPaginator(s.ec2, &ec2.DescribeLaunchTemplatesInput{})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return explain(err, "ec2:DescribeLaunchTemplates", s.region)
+		}
+		for _, template := range page.LaunchTemplates {
+			for _, version := range s.liveVersions(template) {
+				if err := s.templateVersion(ctx, template, version); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (s *survey) liveVersions(template types.LaunchTemplate) []int64 {
+	versions := []int64{aws.ToInt64(template.DefaultVersionNumber), aws.ToInt64(template.LatestVersionNumber)}
+	for _, pinned := range s.pinned {
+		named := aws.ToString(pinned.LaunchTemplateId) == aws.ToString(template.LaunchTemplateId) ||
+			aws.ToString(pinned.LaunchTemplateName) == aws.ToString(template.LaunchTemplateName)
+		// What is not a number is $Default or $Latest.
+		if version, err := strconv.ParseInt(aws.ToString(pinned.Version), 10, 64); named && err == nil {
+			versions = append(versions, version)
+		}
+	}
+	slices.Sort(versions)
+	return slices.Compact(versions)
+}
+
+// templateVersion asks for one version at a time, since a group may name one that was deleted.
+func (s *survey) templateVersion(ctx context.Context, template types.LaunchTemplate, version int64) error {
+	result, err := s.ec2.DescribeLaunchTemplateVersions(ctx, &ec2.DescribeLaunchTemplateVersionsInput{
+		LaunchTemplateId: template.LaunchTemplateId,
+		Versions:         []string{strconv.FormatInt(version, 10)},
+		ResolveAlias:     aws.Bool(true),
+	})
+	if errorCode(err) == "InvalidLaunchTemplateId.VersionNotFound" {
+		return nil
+	} else if err != nil {
+		return explain(err, "ec2:DescribeLaunchTemplateVersions", s.region)
+	}
+	user := fmt.Sprintf("launch template %s, version %d", aws.ToString(template.LaunchTemplateName), version)
+	for _, described := range result.LaunchTemplateVersions {
+		if described.LaunchTemplateData == nil {
+			continue
+		}
+		id := described.LaunchTemplateData.ImageId
+		if strings.HasPrefix(aws.ToString(id), "resolve:") {
+			return fmt.Errorf("%s, in %s, launches %s, which EC2 did not resolve to an AMI.\nAllow ssm:GetParameters for these credentials", user, s.region, *id)
+		}
+		s.add(id, user)
+	}
+	return nil
+}
+
+func (s *survey) instances(ctx context.Context) error {
+	pages := ec2.NewDescribeInstancesPaginator(s.ec2, &ec2.DescribeInstancesInput{
+		Filters:    []types.Filter{filter("instance-state-name", "pending", "running", "shutting-down", "stopping", "stopped")},
+		MaxResults: aws.Int32(pageSize),
+	})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return explain(err, "ec2:DescribeInstances", s.region)
+		}
+		for _, reservation := range page.Reservations {
+			for _, instance := range reservation.Instances {
+				s.add(instance.ImageId, "instance "+aws.ToString(instance.InstanceId))
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,96 @@
+package image
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"pipeline-gen/internal/ami"
+	"pipeline-gen/internal/record"
+)
+
+// claimTimeout bounds the tagging that goes on after a cancel.
+const claimTimeout = 10 * time.Minute
+
+// claim marks what a Packer run left as this project's, so that prune finds
+// it whatever happens next. It does so even when ctx is canceled.
+func (s *Service) claim(ctx context.Context, t target, amis []record.AMI) (notes []string, err error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), claimTimeout)
+	defer cancel()
+	var failures []error
+	for _, member := range amis {
+		failures = append(failures, s.tag(ctx, member, s.identityTags(t, amis, member)))
+	}
+	images, err := s.describe(ctx, amis)
+	// That read may be too early to show the template's tags, so this one is removed unseen.
+	for _, member := range amis {
+		failures = append(failures, s.untag(ctx, member, tagPublished))
+	}
+	if slices.ContainsFunc(images, isPublished) {
+		notes = append(notes, s.warn("the template of image %s sets the tag published=true, which shows an unchecked AMI to every plan. "+
+			"The tag was removed: remove it from the template too.", t.Name))
+	}
+	return notes, errors.Join(append(failures, err)...)
+}
+
+// accept makes a whole run usable, once it is available and has passed its checks.
+func (s *Service) accept(ctx context.Context, t target, amis []record.AMI) (Set, []string, error) {
+	if err := s.awaitAvailable(ctx, amis); err != nil {
+		return Set{}, nil, err
+	}
+	if err := s.verify(ctx, t.image, amis); err != nil {
+		return Set{}, nil, err
+	}
+	// A revocation of the parent during the Packer run could not find this child.
+	if parent := t.image.ParentName(); parent != "" {
+		if _, _, err := s.usableRun(ctx, parent, t.Parent); err != nil {
+			return Set{}, nil, err
+		}
+	}
+	for _, member := range amis {
+		if err := s.tag(ctx, member, map[string]string{tagFingerprint: t.fingerprint}); err != nil {
+			return Set{}, nil, err
+		}
+	}
+	// The next job must be able to find it.
+	made, _, err := s.usableRun(ctx, t.Name, amis)
+	if err != nil {
+		return Set{}, nil, err
+	}
+	notes, err := s.warnIfLost(ctx, t.Name, amis)
+	return made.Set, notes, err
+}
+
+func (s *Service) awaitAvailable(ctx context.Context, amis []record.AMI) error {
+	return s.await(ctx, pendingWait, spell(amis)+" to be available", func() (bool, error) {
+		images, err := s.describe(ctx, amis)
+		if err != nil {
+			return false, err
+		}
+		available := 0
+		for _, image := range images {
+			switch image.State {
+			case ami.StateAvailable:
+				available++
+			case ami.StatePending:
+			default:
+				return false, fmt.Errorf("%s in %s is %s, so nothing can launch it. The EC2 console shows why", image.ID, image.Region, image.State)
+			}
+		}
+		return available == len(amis), nil
+	})
+}
+
+// warnIfLost warns when no search would start in any region of amis.
+func (s *Service) warnIfLost(ctx context.Context, name string, amis []record.AMI) ([]string, error) {
+	searched, err := s.regions(ctx, name)
+	landed := regionsOf(amis)
+	if err != nil || slices.ContainsFunc(landed, func(region string) bool { return slices.Contains(searched, region) }) {
+		return nil, err
+	}
+	return []string{s.warn("image %s is in %s, but only %s is searched for it, so it would be built again and never pruned. Set `regions: [%[2]s]` on the image.",
+		name, strings.Join(landed, ", "), strings.Join(searched, ", "))}, nil
+}

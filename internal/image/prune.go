@@ -1,0 +1,186 @@
+package image
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"pipeline-gen/internal/ami"
+)
+
+// PruneOptions say which sets are old.
+type PruneOptions struct {
+	// Keep is how many of each image's last published sets stay, counting the published one.
+	Keep int
+	// OlderThan is the age under which every set stays.
+	OlderThan time.Duration
+	// Delete is false to only list.
+	Delete bool
+}
+
+// Verdict is what Prune decided about one set.
+type Verdict struct {
+	Set     Set    `json:"set"`
+	Keep    bool   `json:"keep"`
+	Why     string `json:"why"`
+	Deleted bool   `json:"deleted"`
+}
+
+// Prune judges every set of the project, by image and newest first, and with
+// Delete removes those that nothing keeps, with their snapshots. It deletes
+// nothing unless every lookup succeeded. If a deletion fails, the verdicts
+// come with the error, and show how far it got.
+func (s *Service) Prune(ctx context.Context, options PruneOptions) ([]Verdict, error) {
+	if options.Keep < 0 || options.OlderThan < 0 {
+		return nil, errors.New("--keep and --older-than cannot be negative")
+	}
+	runs, err := s.search(ctx, everyImage)
+	if err != nil {
+		return nil, fmt.Errorf("%w\nNothing was deleted", err)
+	}
+	slices.SortStableFunc(runs, func(a, b *run) int { return strings.Compare(a.Image, b.Image) })
+	verdicts, err := s.judge(ctx, runs, options)
+	if err != nil {
+		return nil, fmt.Errorf("%w\nNothing was deleted", err)
+	}
+	for i, r := range runs {
+		if options.Delete && !verdicts[i].Keep {
+			if err := s.delete(ctx, r, &verdicts[i]); err != nil {
+				return verdicts, fmt.Errorf("deleting %s of image %s: %w", spell(r.AMIs), r.Image, err)
+			}
+		}
+	}
+	return verdicts, nil
+}
+
+func (s *Service) judge(ctx context.Context, runs []*run, options PruneOptions) ([]Verdict, error) {
+	kept := keptForRollback(runs, options.Keep)
+	users := map[string]map[string]string{}
+	verdicts := make([]Verdict, len(runs))
+	for i, r := range runs {
+		why := kept[r]
+		if why == "" {
+			why = s.keptByItself(r, options.OlderThan)
+		}
+		if why == "" {
+			var err error
+			if why, err = s.keptByOthers(ctx, r, users); err != nil {
+				return nil, err
+			}
+		}
+		verdicts[i] = Verdict{Set: r.Set, Keep: why != "", Why: why}
+		if why == "" {
+			verdicts[i].Why = "it is old and unused"
+			if flaw := r.flaw(); flaw != "" {
+				verdicts[i].Why += ", and " + flaw
+			}
+		}
+	}
+	return verdicts, nil
+}
+
+// keptForRollback gives the reason for each run that is published, was lately, or is the ancestor of one.
+func keptForRollback(runs []*run, keep int) map[*run]string {
+	kept := map[*run]string{}
+	byID := map[string]*run{}
+	counted := map[string]int{}
+	var roots []*run
+	for _, r := range byPublication(runs) {
+		byID[r.id] = r
+		// What cannot be published again takes no place from what can.
+		recent := r.usable() && !r.PublishedAt.IsZero() && counted[r.Image] < keep
+		if recent {
+			counted[r.Image]++
+			kept[r] = fmt.Sprintf("it is among the last %d published", keep)
+		}
+		if r.live() {
+			kept[r] = "it is the published image"
+		}
+		if kept[r] != "" {
+			roots = append(roots, r)
+		}
+	}
+	// A child's fingerprint names its parent's AMIs, so without them it is never reused.
+	for _, r := range roots {
+		for r.parentID != "" && byID[r.parentID] != nil && kept[byID[r.parentID]] == "" {
+			kept[byID[r.parentID]] = fmt.Sprintf("it is the parent of %s of image %s, which is kept", r.AMIs[0].ID, r.Image)
+			r = byID[r.parentID]
+		}
+	}
+	return kept
+}
+
+func (s *Service) keptByItself(r *run, olderThan time.Duration) string {
+	if r.id == "" {
+		return "pipeline-gen neither built nor adopted it"
+	}
+	for _, member := range r.members {
+		switch {
+		case member.State == ami.StatePending:
+			return member.ID + " is still pending"
+		case member.Protected:
+			return member.ID + " is protected from deregistration"
+		case member.Created.IsZero():
+			return member.ID + " has no creation date"
+		}
+	}
+	if s.Now().Sub(r.Created) < olderThan {
+		return "it is younger than " + spellAge(olderThan)
+	}
+	return ""
+}
+
+func spellAge(age time.Duration) string {
+	const day = 24 * time.Hour
+	if age%day == 0 {
+		return fmt.Sprintf("%dd", age/day)
+	}
+	return age.String()
+}
+
+// keptByOthers asks AWS who depends on r. users caches each region's answer.
+func (s *Service) keptByOthers(ctx context.Context, r *run, users map[string]map[string]string) (string, error) {
+	for _, member := range r.AMIs {
+		if _, asked := users[member.Region]; !asked {
+			found, err := s.Cloud.Users(ctx, member.Region)
+			if err != nil {
+				return "", err
+			}
+			users[member.Region] = found
+		}
+		if user := users[member.Region][member.ID]; user != "" {
+			return member.ID + " is used by " + user, nil
+		}
+	}
+	for _, member := range r.AMIs {
+		if shared, err := s.Cloud.Shared(ctx, member.Region, member.ID); err != nil {
+			return "", err
+		} else if shared {
+			return member.ID + " is shared with another account", nil
+		}
+	}
+	return "", nil
+}
+
+// delete looks at r once more, since a rollback may have published it while others were being deleted.
+func (s *Service) delete(ctx context.Context, r *run, verdict *Verdict) error {
+	members, err := s.describe(ctx, r.AMIs)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(members, isPublished) {
+		verdict.Keep, verdict.Why = true, "it was published while this command ran"
+		return nil
+	}
+	for _, member := range r.members {
+		s.logf("Deleting %s of image %s in %s", member.ID, r.Image, member.Region)
+		if err := s.Cloud.Delete(ctx, member); err != nil {
+			return err
+		}
+	}
+	verdict.Deleted = true
+	return nil
+}

@@ -1,0 +1,156 @@
+package image
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"pipeline-gen/internal/ami"
+	"pipeline-gen/internal/record"
+)
+
+// Publication is the result of moving the `published` tag.
+type Publication struct {
+	Set Set
+	// Unpublished are the AMIs that lost the tag.
+	Unpublished []record.AMI
+	// Notes are warnings, which are in the log too.
+	Notes []string
+}
+
+// Publish moves the named image's `published` tag to the set that has amis,
+// which must be whole and usable, and returns once EC2 shows that. previous is
+// what is known to have been published: it loses the tag even if EC2 does not
+// show it yet. Calling it again completes a publish that died halfway.
+func (s *Service) Publish(ctx context.Context, name string, amis, previous []record.AMI) (Publication, error) {
+	if _, err := s.image(name); err != nil {
+		return Publication{}, err
+	}
+	if len(amis) == 0 {
+		return Publication{}, fmt.Errorf("image %s has no AMI to publish. Run `%s` first", name, command("build", name))
+	}
+	chosen, runs, err := s.usableRun(ctx, name, amis, regionsOf(previous)...)
+	if err != nil {
+		return Publication{}, err
+	}
+	previous, err = s.displaced(ctx, chosen, previous)
+	if err != nil {
+		return Publication{}, err
+	}
+	publication, err := s.moveTag(ctx, chosen, runs, previous)
+	if err != nil {
+		return Publication{}, fmt.Errorf("publishing image %s: %w\nLookups may find the old AMIs or the new. Retry to complete the publish", name, err)
+	}
+	publication.Notes = s.warnOfEmptyLookups(publication)
+	return publication, nil
+}
+
+// displaced returns those of previous that must lose the tag: not chosen's own, and not someone else's.
+func (s *Service) displaced(ctx context.Context, chosen *run, previous []record.AMI) ([]record.AMI, error) {
+	previous = slices.DeleteFunc(slices.Clone(previous), func(member record.AMI) bool { return chosen.has(member.ID) })
+	images, err := s.describe(ctx, previous)
+	return slices.DeleteFunc(previous, func(member record.AMI) bool {
+		return slices.ContainsFunc(images, func(image ami.Image) bool {
+			return image.ID == member.ID && s.otherOwner(image, chosen.Image) != ""
+		})
+	}), err
+}
+
+// otherOwner names the other project or image that an AMI's tags give it to, or "".
+func (s *Service) otherOwner(image ami.Image, name string) string {
+	if project := image.Tags[tagProject]; project != "" && project != s.Project {
+		return "project " + project
+	}
+	if owner := image.Tags[tagImage]; owner != "" && owner != name {
+		return "image " + owner
+	}
+	return ""
+}
+
+// moveTag adds the tag before it removes any, so that no lookup is ever empty.
+func (s *Service) moveTag(ctx context.Context, chosen *run, runs []*run, previous []record.AMI) (Publication, error) {
+	tags := map[string]string{tagPublished: "true", tagPublishedAt: s.publicationTime(chosen, runs).Format(time.RFC3339)}
+	for _, member := range chosen.AMIs {
+		if err := s.tag(ctx, member, tags); err != nil {
+			return Publication{}, err
+		}
+	}
+	var result Publication
+	unpublish := func(amis []record.AMI) error {
+		var failures []error
+		for _, member := range amis {
+			failures = append(failures, s.untag(ctx, member, tagPublished))
+			if !slices.ContainsFunc(result.Unpublished, func(done record.AMI) bool { return done.ID == member.ID }) {
+				result.Unpublished = append(result.Unpublished, member)
+			}
+		}
+		return errors.Join(failures...)
+	}
+	if err := unpublish(append(rivals(chosen, runs), previous...)); err != nil {
+		return Publication{}, err
+	}
+	regions := regionsOf(slices.Concat(chosen.AMIs, result.Unpublished))
+	err := s.await(ctx, visibilityWait, "EC2 to show the published tag on "+spell(chosen.AMIs)+" alone", func() (bool, error) {
+		runs, err := s.search(ctx, chosen.Image, regions...)
+		if err != nil {
+			return false, err
+		}
+		// A tag that was set just before this publish may appear only now.
+		if late := rivals(chosen, runs); len(late) > 0 {
+			return false, unpublish(late)
+		}
+		shown := holding(runs, chosen.AMIs)
+		if shown == nil || !shown.Published {
+			return false, nil
+		}
+		result.Set = shown.Set
+		return true, nil
+	})
+	return result, err
+}
+
+// rivals returns the AMIs outside chosen that have the tag.
+func rivals(chosen *run, runs []*run) []record.AMI {
+	var amis []record.AMI
+	for _, r := range runs {
+		for _, member := range r.members {
+			if isPublished(member) && !chosen.has(member.ID) {
+				amis = append(amis, recordOf(member))
+			}
+		}
+	}
+	return amis
+}
+
+// publicationTime is now, but after every earlier publication even when
+// machines' clocks disagree. Publishing the published set again keeps its time.
+func (s *Service) publicationTime(chosen *run, runs []*run) time.Time {
+	var latest time.Time
+	for _, r := range runs {
+		if r != chosen && r.PublishedAt.After(latest) {
+			latest = r.PublishedAt
+		}
+	}
+	if chosen.live() && chosen.PublishedAt.After(latest) {
+		return chosen.PublishedAt
+	}
+	if now := s.Now().UTC().Truncate(time.Second); now.After(latest) {
+		return now
+	}
+	return latest.Add(time.Second)
+}
+
+func (s *Service) warnOfEmptyLookups(p Publication) []string {
+	var notes []string
+	covered := slices.Clone(p.Set.AMIs)
+	for _, old := range p.Unpublished {
+		if !slices.ContainsFunc(covered, func(member record.AMI) bool { return member.Region == old.Region && member.Source == old.Source }) {
+			covered = append(covered, old)
+			notes = append(notes, s.warn("image %s no longer has a published AMI of %s in %s, so a lookup there finds nothing. Build it there, or remove the lookup.",
+				p.Set.Image, old.Source, old.Region))
+		}
+	}
+	return notes
+}

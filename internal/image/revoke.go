@@ -1,0 +1,82 @@
+package image
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"pipeline-gen/internal/record"
+)
+
+// Revocation is what Revoke did, and what is left to do.
+type Revocation struct {
+	// Revoked starts with the set that was named; parents come before their children.
+	Revoked []Set
+	// Advice says, for each revoked set that is still published, what to run in its place.
+	Advice []string
+}
+
+// Revoke marks the set that has an AMI (ID or REGION:ID), and every set built
+// from it, as never to be used again. A published set keeps its `published`
+// tag, so that no lookup goes empty.
+func (s *Service) Revoke(ctx context.Context, id string) (Revocation, error) {
+	named, err := parseSpec(id)
+	if err != nil {
+		return Revocation{}, err
+	}
+	runs, err := s.search(ctx, everyImage, named.Region)
+	if err != nil {
+		return Revocation{}, err
+	}
+	first := holding(runs, []record.AMI{named})
+	if first == nil {
+		return Revocation{}, fmt.Errorf("%s is not an AMI of project %s. Write REGION:%[1]s if it is in a region that no image names", named.ID, s.Project)
+	}
+	family := withDescendants(runs, first)
+	var failures []error
+	for _, r := range family {
+		r.Revoked = true
+		for _, member := range r.members {
+			if !isRevoked(member) {
+				failures = append(failures, s.tag(ctx, recordOf(member), map[string]string{tagRevoked: s.Now().UTC().Format(time.RFC3339)}))
+			}
+		}
+	}
+	if err := errors.Join(failures...); err != nil {
+		return Revocation{}, fmt.Errorf("revoking %s: %w\nRun the command again to complete it", named.ID, err)
+	}
+	var result Revocation
+	for _, r := range family {
+		result.Revoked = append(result.Revoked, r.Set)
+		if r.live() {
+			result.Advice = append(result.Advice, replacementAdvice(r, runs))
+		}
+	}
+	return result, nil
+}
+
+func withDescendants(runs []*run, first *run) []*run {
+	family := []*run{first}
+	for next := 0; next < len(family); next++ {
+		for _, r := range runs {
+			if r.parentID != "" && r.parentID == family[next].id && !slices.Contains(family, r) {
+				family = append(family, r)
+			}
+		}
+	}
+	return family
+}
+
+func replacementAdvice(revoked *run, runs []*run) string {
+	name := revoked.Image
+	advice := fmt.Sprintf("Image %s is still published as %s, so lookups still find it. ", name, spell(revoked.AMIs))
+	rebuild := fmt.Sprintf("start a build with PIPELINE_GEN_REFRESH=%s, or run `%s` and `%s`.", name, command("build", name), command("publish", name))
+	earlier := byPublication(where(runs, func(r *run) bool { return r.Image == name && r.usable() && !r.PublishedAt.IsZero() }))
+	if len(earlier) == 0 {
+		return advice + "No earlier published image is left. To replace it, " + rebuild
+	}
+	return advice + fmt.Sprintf("To go back to the one before, run `%s`. For a new one, %s",
+		command("publish", name, "--ami", spell(earlier[0].AMIs[:1])), rebuild)
+}

@@ -1,0 +1,141 @@
+package image
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"pipeline-gen/internal/ami"
+	"pipeline-gen/internal/record"
+)
+
+// everyImage stands for an image's name to mean the whole project, deleted images too.
+const everyImage = ""
+
+// search returns the named image's runs, newest first. It looks in the
+// image's regions, the extra ones, and any that the AMIs it finds name.
+func (s *Service) search(ctx context.Context, name string, extra ...string) ([]*run, error) {
+	if s.Project == "" || len(s.Project) > maxTagValue || len(name) > maxTagValue {
+		return nil, fmt.Errorf("the names of project %q and image %q must each fit an EC2 tag: 1 to %d bytes. Set `project`, or rename the image under `images`",
+			s.Project, name, maxTagValue)
+	}
+	regions, err := s.regions(ctx, name, extra...)
+	if err != nil {
+		return nil, err
+	}
+	tags := map[string]string{tagProject: s.Project}
+	if name != everyImage {
+		tags[tagImage] = name
+	}
+	var images []ami.Image
+	for next := 0; next < len(regions); next++ {
+		found, err := s.Cloud.Search(ctx, regions[next], tags)
+		if err != nil {
+			return nil, err
+		}
+		images = append(images, found...)
+		for _, image := range found {
+			for _, region := range regionsIn(image.Tags) {
+				if region != "" && !slices.Contains(regions, region) {
+					regions = append(regions, region)
+				}
+			}
+		}
+	}
+	return runsOf(images), nil
+}
+
+// regions returns where a search for the named image starts.
+func (s *Service) regions(ctx context.Context, name string, extra ...string) ([]string, error) {
+	defaultRegion, err := s.Cloud.DefaultRegion(ctx)
+	if err != nil {
+		return nil, err
+	}
+	regions := append([]string{defaultRegion}, extra...)
+	for _, image := range s.Graph.Images {
+		if name == everyImage || name == image.Name {
+			env := image.Settings.Env
+			regions = slices.Concat(regions, image.Regions, image.Settings.Regions, []string{env["AWS_REGION"], env["AWS_DEFAULT_REGION"]})
+		}
+	}
+	if regions = distinct(regions); len(regions) == 0 {
+		return nil, errors.New("no AWS region is known. Set AWS_REGION, or `regions` on the image in .buildkite/pipeline-gen.yml")
+	}
+	return regions, nil
+}
+
+// describe returns what EC2 shows of amis, whoever's tags they have.
+func (s *Service) describe(ctx context.Context, amis []record.AMI) ([]ami.Image, error) {
+	var images []ami.Image
+	for _, region := range regionsOf(amis) {
+		local := slices.DeleteFunc(slices.Clone(amis), func(member record.AMI) bool { return member.Region != region })
+		found, err := s.Cloud.Describe(ctx, region, sortedIDs(local))
+		if err != nil {
+			return nil, err
+		}
+		images = append(images, found...)
+	}
+	return images, nil
+}
+
+// usableRun returns the run of the named image that has amis, and all of the
+// image's runs. An earlier job may have only just tagged it, so it waits for
+// a flaw that could be EC2's lag.
+func (s *Service) usableRun(ctx context.Context, name string, amis []record.AMI, extra ...string) (found *run, runs []*run, err error) {
+	err = s.await(ctx, visibilityWait, "EC2 to show "+spell(amis), func() (bool, error) {
+		if runs, err = s.search(ctx, name, append(regionsOf(amis), extra...)...); err != nil {
+			return false, err
+		}
+		found = holding(runs, amis)
+		return found != nil && (found.usable() || found.Revoked), nil
+	})
+	if err != nil && !errors.Is(err, errStillWaiting) {
+		return nil, nil, err
+	}
+	flaw := fmt.Sprintf("EC2 shows no such set in project %s", s.Project)
+	if found != nil {
+		flaw = found.flaw()
+	}
+	if flaw != "" {
+		return nil, nil, fmt.Errorf("image %s (%s) cannot be used: %s.\nStart a new build, or run `%s`", name, spell(amis), flaw, command("build", name))
+	}
+	return found, runs, nil
+}
+
+// Status is what EC2 shows of one AMI.
+type Status struct {
+	AMI       record.AMI
+	Image     string
+	Available bool
+	Published bool
+	Revoked   bool
+}
+
+// Inspect returns the project's AMIs among ids, looking in regions, the
+// default one and the images' own. Vanished and foreign ids are left out.
+func (s *Service) Inspect(ctx context.Context, ids, regions []string) ([]Status, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	regions, err := s.regions(ctx, everyImage, regions...)
+	if err != nil {
+		return nil, err
+	}
+	var statuses []Status
+	for _, region := range regions {
+		images, err := s.Cloud.Describe(ctx, region, distinct(slices.Clone(ids)))
+		if err != nil {
+			return nil, err
+		}
+		for _, image := range images {
+			if image.Tags[tagProject] == s.Project {
+				statuses = append(statuses, Status{
+					AMI: recordOf(image), Image: image.Tags[tagImage],
+					Available: image.State == ami.StateAvailable, Published: isPublished(image), Revoked: isRevoked(image),
+				})
+			}
+		}
+	}
+	return statuses, nil
+}

@@ -1,0 +1,130 @@
+// Package packer runs Packer and reads which AMIs it made.
+package packer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"sync"
+	"syscall"
+	"time"
+
+	"pipeline-gen/internal/host"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/shell"
+)
+
+// pipeGrace bounds the wait for a background child that inherited Packer's output.
+const pipeGrace = 10 * time.Second
+
+// Template is what to hand to Packer. Its paths are absolute, because
+// path.root is the template's path as typed.
+type Template struct {
+	Path    string
+	Workdir string
+	// LegacyJSON templates take no `packer init`, and only strings as variables.
+	LegacyJSON bool
+	// VarFiles, Vars and Required set variables, each overriding those before.
+	VarFiles []string
+	Vars     map[string]any
+	// Required variables must be declared by an HCL template.
+	Required map[string]string
+	Env      map[string]string
+}
+
+// Runner runs the packer on PATH, and streams its log as plain text.
+type Runner struct {
+	Log io.Writer
+	// MinFreeSpace is how many bytes of disk a run needs.
+	MinFreeSpace uint64
+}
+
+// Error is a Packer command that failed.
+type Error struct {
+	Command string
+	// Output is the end of the errors that it printed.
+	Output string
+	Err    error
+}
+
+func (e *Error) Error() string {
+	if e.Output == "" {
+		return fmt.Sprintf("packer %s: %v", e.Command, e.Err)
+	}
+	return fmt.Sprintf("packer %s: %v\n%s", e.Command, e.Err, e.Output)
+}
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// Build runs `packer init` and `packer build`. It returns the AMIs that Packer
+// reported even with an error, since some sources may have succeeded. Each
+// AMI's Source is Packer's name for its build, as "[build.]amazon-ebs.web".
+func (r Runner) Build(ctx context.Context, template Template) ([]record.AMI, error) {
+	return r.initAnd(ctx, "build", template)
+}
+
+// Validate runs `packer init` and `packer validate`.
+func (r Runner) Validate(ctx context.Context, template Template) error {
+	_, err := r.initAnd(ctx, "validate", template)
+	return err
+}
+
+func (r Runner) initAnd(ctx context.Context, command string, template Template) ([]record.AMI, error) {
+	if err := host.RequireSpace(r.MinFreeSpace, "Packer", template.Workdir, os.TempDir()); err != nil {
+		return nil, err
+	}
+	if !template.LegacyJSON {
+		if _, err := r.run(ctx, template, "init"); err != nil {
+			return nil, err
+		}
+	}
+	varFile, err := writeVars(template)
+	if err != nil {
+		return nil, fmt.Errorf("writing Packer's variables: %w", err)
+	}
+	if varFile != "" {
+		defer func() { _ = os.Remove(varFile) }()
+	}
+	return r.run(ctx, template, command, varFlags(template, varFile)...)
+}
+
+func (r Runner) run(ctx context.Context, template Template, command string, flags ...string) ([]record.AMI, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, &Error{Command: command, Err: err}
+	}
+	out := newOutput(r.Log)
+	var writing sync.Mutex
+	stdout := &lineWriter{lock: &writing, handle: out.machineLine}
+	stderr := &lineWriter{lock: &writing, handle: out.errorLine}
+
+	args := append(append([]string{command, "-machine-readable"}, flags...), template.Path)
+	// CommandContext would kill Packer once WaitDelay had passed, leaving its instances running.
+	cmd := exec.Command("packer", args...) //nolint:noctx // canceled below
+	cmd.Dir = template.Workdir
+	cmd.Env = shell.Environ(template.Env)
+	cmd.Stdout, cmd.Stderr = stdout, stderr
+	cmd.WaitDelay = pipeGrace
+	// In a group of its own, Packer gets no signal but ours.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if err := cmd.Start(); errors.Is(err, exec.ErrNotFound) {
+		return nil, errors.New("packer is not on PATH. Install it, or send image steps to agents that have it with `steps: {image: {agents: …}}`")
+	} else if err != nil {
+		return nil, &Error{Command: command, Err: err}
+	}
+	// Packer ignores a SIGINT that is sent to its pid alone.
+	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Signal(syscall.SIGTERM) })()
+	err := cmd.Wait()
+	stdout.flush()
+	stderr.flush()
+
+	switch {
+	case ctx.Err() != nil:
+		return out.amis, &Error{Command: command, Err: ctx.Err()}
+	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
+		return out.amis, &Error{Command: command, Output: out.errorText(), Err: err}
+	}
+	return out.amis, nil
+}
