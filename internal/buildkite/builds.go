@@ -1,0 +1,104 @@
+package buildkite
+
+import (
+	"context"
+	"encoding/json"
+	"net/url"
+	"strconv"
+	"time"
+)
+
+// Build is a build as the REST API lists it.
+type Build struct {
+	ID          string    `json:"id"`
+	Number      int       `json:"number"`
+	URL         string    `json:"web_url"`
+	Commit      string    `json:"commit"`
+	Branch      string    `json:"branch"`
+	Tag         string    `json:"tag"`
+	State       string    `json:"state"`
+	Source      string    `json:"source"`
+	PullRequest Reference `json:"pull_request"`
+	RebuiltFrom Reference `json:"rebuilt_from"`
+	Env         Strings   `json:"env"`
+	MetaData    Strings   `json:"meta_data"`
+	// Jobs is filled by Client.Build only.
+	Jobs []Job `json:"jobs"`
+}
+
+// IsPush reports whether a push started the build.
+func (b Build) IsPush() bool { return b.Source == sourcePush && !bool(b.RebuiltFrom) }
+
+// IsCanceled reports whether someone stopped the build.
+func (b Build) IsCanceled() bool { return b.State == "canceled" || b.State == "canceling" }
+
+// Job is a command job or a block.
+type Job struct {
+	ID          string    `json:"id"`
+	StepKey     string    `json:"step_key"`
+	FinishedAt  time.Time `json:"finished_at"`
+	UnblockedAt time.Time `json:"unblocked_at"`
+	UnblockedBy struct {
+		Name string `json:"name"`
+	} `json:"unblocked_by"`
+}
+
+// Reference is whether the API gave an object, where it gives null or {} for none.
+type Reference bool
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (r *Reference) UnmarshalJSON(data []byte) error {
+	var value any
+	err := json.Unmarshal(data, &value)
+	fields, _ := value.(map[string]any)
+	*r = len(fields) > 0
+	return err
+}
+
+// Strings is an object whose values of other types are dropped, so that one cannot lose a page.
+type Strings map[string]string
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (s *Strings) UnmarshalJSON(data []byte) error {
+	var value any
+	err := json.Unmarshal(data, &value)
+	fields, _ := value.(map[string]any)
+	*s = make(Strings, len(fields))
+	for key, field := range fields {
+		if text, ok := field.(string); ok {
+			(*s)[key] = text
+		}
+	}
+	return err
+}
+
+// Query asks for one page of builds, newest first. Empty fields filter nothing.
+type Query struct {
+	Branch                     string
+	MetaDataKey, MetaDataValue string
+	// Page counts from 1.
+	Page, PerPage int
+}
+
+// Builds returns one page, and whether there is another.
+func (c *Client) Builds(ctx context.Context, q Query) (builds []Build, more bool, err error) {
+	query := url.Values{
+		"page": {strconv.Itoa(q.Page)}, "per_page": {strconv.Itoa(q.PerPage)},
+		"exclude_jobs": {"true"}, "exclude_pipeline": {"true"},
+	}
+	if q.Branch != "" {
+		query.Set("branch", q.Branch)
+	}
+	if q.MetaDataKey != "" {
+		query.Set("meta_data["+q.MetaDataKey+"]", q.MetaDataValue)
+	}
+	more, err = c.get(ctx, c.pipelinePath()+"/builds", query, &builds)
+	return builds, more, err
+}
+
+// Build returns one build with its jobs, retried ones included.
+func (c *Client) Build(ctx context.Context, number int) (Build, error) {
+	var build Build
+	_, err := c.get(ctx, c.pipelinePath()+"/builds/"+strconv.Itoa(number), url.Values{"include_retried_jobs": {"true"}}, &build)
+	return build, err
+}

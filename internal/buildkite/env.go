@@ -1,0 +1,91 @@
+// Package buildkite talks to Buildkite: a job's environment, the agent's
+// commands and the REST API.
+package buildkite
+
+import (
+	"cmp"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Env is what Buildkite tells a job about itself. In a terminal it is mostly empty.
+type Env struct {
+	JobID       string
+	BuildID     string
+	BuildNumber int
+	BuildURL    string
+
+	Organization  string
+	Pipeline      string
+	DefaultBranch string
+
+	Source string
+	Branch string
+	// Commit may be "HEAD".
+	Commit string
+	Tag    string
+	// Creator is who started the build.
+	Creator string
+
+	PullRequest bool
+	Fork        bool
+	// TargetBranch and TargetCommit are what a pull request or merge queue entry will join.
+	TargetBranch string
+	TargetCommit string
+
+	RebuiltFromID     string
+	RebuiltFromNumber int
+
+	// Unblocker answered the block before this job.
+	Unblocker string
+}
+
+// ReadEnv reads a job's variables.
+func ReadEnv(getenv func(string) string) Env {
+	get := func(name string) string { return getenv("BUILDKITE_" + name) }
+	number := func(name string) int {
+		n, _ := strconv.Atoi(get(name))
+		return n
+	}
+	pullRequest := get("PULL_REQUEST") != "" && get("PULL_REQUEST") != "false"
+	from := get("PULL_REQUEST_REPO")
+	return Env{
+		JobID:             get("JOB_ID"),
+		BuildID:           get("BUILD_ID"),
+		BuildNumber:       number("BUILD_NUMBER"),
+		BuildURL:          get("BUILD_URL"),
+		Organization:      get("ORGANIZATION_SLUG"),
+		Pipeline:          get("PIPELINE_SLUG"),
+		DefaultBranch:     get("PIPELINE_DEFAULT_BRANCH"),
+		Source:            get("SOURCE"),
+		Branch:            get("BRANCH"),
+		Commit:            get("COMMIT"),
+		Tag:               get("TAG"),
+		Creator:           cmp.Or(get("BUILD_CREATOR"), get("BUILD_AUTHOR")),
+		PullRequest:       pullRequest,
+		Fork:              pullRequest && from != "" && repositoryID(from) != repositoryID(get("REPO")),
+		TargetBranch:      cmp.Or(get("PULL_REQUEST_BASE_BRANCH"), get("MERGE_QUEUE_BASE_BRANCH")),
+		TargetCommit:      get("MERGE_QUEUE_BASE_COMMIT"),
+		RebuiltFromID:     get("REBUILT_FROM_BUILD_ID"),
+		RebuiltFromNumber: number("REBUILT_FROM_BUILD_NUMBER"),
+		Unblocker:         cmp.Or(get("UNBLOCKER"), get("UNBLOCKER_EMAIL")),
+	}
+}
+
+// InJob reports whether this process is part of a Buildkite job.
+func (e Env) InJob() bool { return e.JobID != "" }
+
+// IsPush reports whether a push started the build.
+func (e Env) IsPush() bool { return e.Source == sourcePush && e.RebuiltFromID == "" }
+
+const sourcePush = "webhook"
+
+var remotePrefix = regexp.MustCompile(`^([a-z+]+://([^/@]+@)?[^/]*|[^/:]+:)`)
+
+// repositoryID reduces a remote URL to its path. The host is left out, since
+// pipelines often clone through an SSH alias and a fork is on the same host.
+func repositoryID(url string) string {
+	path := remotePrefix.ReplaceAllString(strings.ToLower(url), "")
+	return strings.TrimSuffix(strings.Trim(path, "/"), ".git")
+}

@@ -1,0 +1,98 @@
+package buildkite
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	api "github.com/buildkite/go-buildkite/v3/buildkite"
+)
+
+const (
+	// TokenVariable holds the REST API token.
+	TokenVariable   = "BUILDKITE_API_TOKEN"
+	defaultPatience = 15 * time.Minute
+)
+
+// Client reads one pipeline through the REST API.
+type Client struct {
+	api                    *api.Client
+	organization, pipeline string
+	retry                  retrier
+}
+
+// NewClient returns nil when there is no token. It reports long waits to log.
+func NewClient(getenv func(string) string, organization, pipeline string, log io.Writer) (*Client, error) {
+	token := strings.TrimSpace(getenv(TokenVariable))
+	if token == "" {
+		return nil, nil
+	}
+	patience := defaultPatience
+	if text := getenv("PIPELINE_GEN_API_TIMEOUT"); text != "" {
+		var err error
+		if patience, err = time.ParseDuration(text); err != nil || patience <= 0 {
+			return nil, fmt.Errorf("PIPELINE_GEN_API_TIMEOUT is %q: write a duration such as 5m", text)
+		}
+	}
+	// The library drops a base path that has no trailing slash, and the paths below bring their own v2.
+	base := strings.TrimRight(cmp.Or(getenv("BUILDKITE_REST_API_ENDPOINT"), api.DefaultBaseURL), "/")
+	client, err := api.NewOpts(
+		api.WithTokenAuth(token),
+		api.WithBaseURL(strings.TrimSuffix(base, "/v2")+"/"),
+		api.WithHTTPClient(&http.Client{Transport: throttleAsError{http.DefaultTransport}}),
+	)
+	if err != nil {
+		return nil, fmt.Errorf("BUILDKITE_REST_API_ENDPOINT is not a URL: %w", err)
+	}
+	return &Client{client, organization, pipeline, newRetrier(patience, log)}, nil
+}
+
+func (c *Client) organizationPath() string {
+	return "v2/organizations/" + url.PathEscape(c.organization)
+}
+
+func (c *Client) pipelinePath() string {
+	return c.organizationPath() + "/pipelines/" + url.PathEscape(c.pipeline)
+}
+
+// get decodes into this package's own types: the library's lose a whole page
+// to one odd field, and its methods take no context.
+func (c *Client) get(ctx context.Context, path string, query url.Values, into any) (more bool, err error) {
+	err = c.retry.do(ctx, func(ctx context.Context) error {
+		request, err := c.api.NewRequest(http.MethodGet, path+"?"+query.Encode(), nil)
+		if err != nil {
+			return err
+		}
+		response, err := c.api.Do(request.WithContext(ctx), into)
+		var refusal *api.ErrorResponse
+		if errors.As(err, &refusal) {
+			return &StatusError{Code: refusal.Response.StatusCode}
+		}
+		more = err == nil && response.NextPage != 0
+		return err
+	})
+	if err != nil {
+		return false, fmt.Errorf("asking Buildkite's API about %s/%s: %w", c.organization, c.pipeline, err)
+	}
+	return more, nil
+}
+
+// StatusError is an answer other than success.
+type StatusError struct {
+	Code int
+}
+
+func (e *StatusError) Error() string {
+	text := fmt.Sprintf("it answered %d %s", e.Code, http.StatusText(e.Code))
+	switch e.Code {
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound:
+		return text + "; check that " + TokenVariable + " is valid for this organization and has the scope read_builds"
+	}
+	return text
+}

@@ -1,0 +1,152 @@
+// Package decide selects images and stacks from a graph, what changed and what
+// earlier builds left undone. It is pure: the caller asks git and Buildkite.
+package decide
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/history"
+	"pipeline-gen/internal/record"
+)
+
+// Facts is all that a decision rests on.
+type Facts struct {
+	Graph    *graph.Graph
+	Kind     record.Kind
+	BuildID  string
+	Requests Requests
+
+	// Everything says why all is selected; empty when changes decide.
+	Everything string
+	Changes    []Change
+	// Deploys is the deploy branch's history. A preview takes only known AMIs from it.
+	Deploys history.Deploys
+	// LastPreview is the branch's previous preview build.
+	LastPreview *history.Past
+	// Original is the build that this one rebuilds.
+	Original *history.Past
+}
+
+// Change is what differs from one earlier commit.
+type Change struct {
+	Commit string
+	// Label names the commit in reasons; empty for the base, which goes without saying.
+	Label string
+	Delta graph.Delta
+}
+
+// Decide returns the selection. The caller fills in what describes the build itself.
+func Decide(facts Facts) *record.Decision {
+	d := &decider{
+		Facts:    facts,
+		reasons:  map[record.Item][]string{},
+		decision: &record.Decision{Kind: facts.Kind, MaxParallel: facts.Graph.Config.MaxParallel},
+	}
+	d.selectChanged()
+	if facts.Kind == record.Deploy {
+		d.selectUnsettled()
+	}
+	d.decideImages()
+	d.decideStacks()
+	d.warn()
+	return d.decision
+}
+
+type decider struct {
+	Facts
+	reasons  map[record.Item][]string
+	decision *record.Decision
+}
+
+func (d *decider) add(item record.Item, format string, args ...any) {
+	d.reasons[item] = append(d.reasons[item], fmt.Sprintf(format, args...))
+}
+
+func (d *decider) selected(item record.Item) bool { return len(d.reasons[item]) > 0 }
+
+// follow selects item because of another. When all is selected, that says nothing new.
+func (d *decider) follow(item record.Item, format string, args ...any) {
+	if d.Everything == "" {
+		d.add(item, format, args...)
+	}
+}
+
+func (d *decider) selectChanged() {
+	for _, change := range d.Changes {
+		d.addDelta(change, record.ImageItem, change.Delta.Images)
+		d.addDelta(change, record.StackItem, change.Delta.Stacks)
+	}
+	if d.Everything == "" {
+		return
+	}
+	for _, image := range d.Graph.Images {
+		d.add(record.ImageItem(image.Name), "%s", d.Everything)
+	}
+	for _, stack := range d.Graph.Stacks {
+		d.add(record.StackItem(stack.Name), "%s", d.Everything)
+	}
+}
+
+func (d *decider) addDelta(change Change, itemOf func(string) record.Item, reasons map[string][]string) {
+	for name, lines := range reasons {
+		switch item := itemOf(name); {
+		case change.Label == "":
+			d.reasons[item] = append(d.reasons[item], lines...)
+		case !d.selected(item):
+			d.add(item, "differs from %s", change.Label)
+		}
+	}
+}
+
+// selectUnsettled carries forward what the base selected and did not finish.
+func (d *decider) selectUnsettled() {
+	base := d.Deploys.Base
+	if base == nil {
+		return
+	}
+	for _, image := range base.Decision.Images {
+		if item := record.ImageItem(image.Name); image.Action == record.Build && !base.Settled[item] {
+			d.follow(item, "build %d has not published it", base.Build.Number)
+		}
+	}
+	for _, stack := range base.Decision.Stacks {
+		if item := record.StackItem(stack.Name); stack.ValidateOnly == "" && !base.Settled[item] {
+			d.follow(item, "build %d has not settled it", base.Build.Number)
+		}
+	}
+}
+
+// inOrder returns names so that each comes after its predecessors, and otherwise as given.
+func inOrder(names []string, predecessors func(name string) []string) []string {
+	ordered := make([]string, 0, len(names))
+	visited := make(map[string]bool, len(names))
+	var visit func(string)
+	visit = func(name string) {
+		if visited[name] {
+			return
+		}
+		visited[name] = true
+		for _, predecessor := range predecessors(name) {
+			visit(predecessor)
+		}
+		ordered = append(ordered, name)
+	}
+	for _, name := range names {
+		visit(name)
+	}
+	return ordered
+}
+
+func chain(digest, parentInputs string) string {
+	sum := sha256.Sum256([]byte(digest + "\x00" + parentInputs))
+	return hex.EncodeToString(sum[:12])
+}
+
+func sortedUnique(names []string) []string {
+	slices.Sort(names)
+	return slices.Compact(names)
+}

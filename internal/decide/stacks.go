@@ -1,0 +1,121 @@
+package decide
+
+import (
+	"slices"
+
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/record"
+)
+
+func (d *decider) decideStacks() {
+	for _, stack := range d.Graph.Stacks {
+		item := record.StackItem(stack.Name)
+		for _, name := range stack.Launches {
+			if image := d.decision.Image(name); image != nil && image.Action != record.Leave {
+				d.follow(item, "launches image %s", name)
+			}
+		}
+		for _, variable := range d.Requests.naming(stack.Name) {
+			d.add(item, "%s names it", variable)
+		}
+	}
+	d.selectReaders()
+
+	choices := map[string]*record.Stack{}
+	var names []string
+	for _, stack := range d.Graph.Stacks {
+		if d.selected(record.StackItem(stack.Name)) {
+			choices[stack.Name] = d.decideStack(stack)
+			names = append(names, stack.Name)
+		}
+	}
+	d.order(names, choices)
+	for _, name := range inOrder(names, func(name string) []string { return choices[name].After }) {
+		d.decision.Stacks = append(d.decision.Stacks, *choices[name])
+	}
+	d.decision.UnselectedStacks = len(d.Graph.Stacks) - len(names)
+}
+
+// selectReaders lets selection flow to the stacks that need a selected one.
+func (d *decider) selectReaders() {
+	readers := map[string][]*graph.Stack{}
+	var queue []string
+	for _, stack := range d.Graph.Stacks {
+		for _, upstream := range slices.Concat(stack.Needs, stack.Reads) {
+			readers[upstream] = append(readers[upstream], stack)
+		}
+		if d.selected(record.StackItem(stack.Name)) {
+			queue = append(queue, stack.Name)
+		}
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		upstream := queue[0]
+		for _, reader := range readers[upstream] {
+			item := record.StackItem(reader.Name)
+			if !d.selected(item) {
+				queue = append(queue, reader.Name)
+			}
+			if slices.Contains(reader.Settings.Needs, upstream) {
+				d.follow(item, "needs stack %s", upstream)
+			} else {
+				d.follow(item, "reads the state of stack %s", upstream)
+			}
+		}
+	}
+}
+
+func (d *decider) decideStack(stack *graph.Stack) *record.Stack {
+	name := stack.Name
+	choice := &record.Stack{
+		Name:         name,
+		Reasons:      d.reasons[record.StackItem(name)],
+		ValidateOnly: stack.ValidateOnly,
+		Launches:     stack.Launches,
+		Destroy:      d.Requests.Destroy.Has(name),
+		Replace:      d.Requests.Replace[name],
+		NewState:     d.Requests.NewState.Has(name),
+		Unprotect:    d.Requests.Unprotect.Has(name),
+	}
+	if d.Kind == record.Deploy {
+		choice.Upfront = stack.Settings.ApplyStep == config.ApplyUpfront
+		choice.UnlockID = d.Requests.Unlock[name]
+	}
+	return choice
+}
+
+// order has each planned stack wait for the nearest planned ones before it, through any that are not.
+func (d *decider) order(names []string, choices map[string]*record.Stack) {
+	planned := func(name string) bool { return choices[name] != nil && choices[name].ValidateOnly == "" }
+	known := map[string][]string{}
+	var nearest func(name string) []string
+	nearest = func(name string) []string {
+		if found, ok := known[name]; ok {
+			return found
+		}
+		var found []string
+		stack := d.Graph.Stack(name)
+		for _, upstream := range slices.Concat(stack.Needs, stack.After) {
+			if planned(upstream) {
+				found = append(found, upstream)
+			} else {
+				found = append(found, nearest(upstream)...)
+			}
+		}
+		known[name] = sortedUnique(found)
+		return known[name]
+	}
+	for _, name := range names {
+		if !planned(name) {
+			continue
+		}
+		for _, upstream := range nearest(name) {
+			// A stack is destroyed after those that rest on it.
+			if choices[upstream].Destroy {
+				choices[upstream].After = append(choices[upstream].After, name)
+			} else {
+				choices[name].After = append(choices[name].After, upstream)
+			}
+		}
+	}
+}

@@ -1,0 +1,137 @@
+package history
+
+import (
+	"context"
+	"errors"
+
+	"pipeline-gen/internal/buildkite"
+	"pipeline-gen/internal/record"
+)
+
+const (
+	buildsPerPage = 30
+	// ModeVariable set to "drift" makes a build a drift check.
+	ModeVariable = "PIPELINE_GEN_MODE"
+)
+
+// Deploys is the deploy branch's history, back to the base.
+type Deploys struct {
+	// Base is the newest earlier deploy build with a decision; nil when there is none.
+	Base *Past
+	// Since are the deploy builds after the base, newest first. They left no
+	// decision to build on, but may yet run.
+	Since []Unrecorded
+	// OtherProject says that one of those was decided under another project name.
+	OtherProject bool
+}
+
+// Unrecorded is a deploy build with no decision to build on.
+type Unrecorded struct {
+	buildkite.Build
+	// OneOff says that it was decided against --base, so its commit does not tell what it changed.
+	OneOff bool
+}
+
+// Deploys looks back from the build numbered before; 0 starts at the newest.
+func (h *History) Deploys(ctx context.Context, branch string, before int) (Deploys, error) {
+	var deploys Deploys
+	for build, err := range h.builds(ctx, buildkite.Query{Branch: branch, PerPage: buildsPerPage}) {
+		if errors.Is(err, errTooDeep) {
+			break
+		}
+		if err != nil {
+			return Deploys{}, err
+		}
+		if before > 0 && build.Number >= before || !mayDeploy(build) {
+			continue
+		}
+		past, err := h.read(build)
+		switch {
+		case err != nil:
+			return Deploys{}, err
+		case past == nil || past.Decision.OneOff:
+			deploys.Since = append(deploys.Since, Unrecorded{build, past != nil})
+			deploys.OtherProject = deploys.OtherProject || h.hasOtherProject(build)
+		case past.Decision.Kind == record.Deploy:
+			deploys.Base = past
+			return deploys, past.readClaims(h.Records(build))
+		}
+	}
+	return deploys, nil
+}
+
+func mayDeploy(build buildkite.Build) bool {
+	return !bool(build.PullRequest) && build.Tag == "" && build.Env[ModeVariable] != string(record.Drift)
+}
+
+func (h *History) hasOtherProject(build buildkite.Build) bool {
+	for key := range build.MetaData {
+		if record.IsDecisionKey(key) && key != h.Keys.Decision() {
+			return true
+		}
+	}
+	return false
+}
+
+// LastPreview returns the branch's latest earlier preview build, or nil. It
+// only saves jobs, so it looks no further than one page.
+func (h *History) LastPreview(ctx context.Context, branch string, before int, fork bool) (*Past, error) {
+	builds, _, err := h.API.Builds(ctx, buildkite.Query{Branch: branch, Page: 1, PerPage: buildsPerPage})
+	for _, build := range builds {
+		if build.Branch != branch || before > 0 && build.Number >= before {
+			continue
+		}
+		past, err := h.read(build)
+		if err != nil || past != nil && past.Decision.Kind == record.Preview && past.Decision.Fork == fork {
+			return past, err
+		}
+	}
+	return nil, err
+}
+
+// Build returns one build's past, or nil when it left no decision.
+func (h *History) Build(ctx context.Context, number int) (*Past, error) {
+	build, err := h.API.Build(ctx, number)
+	if err != nil {
+		return nil, err
+	}
+	return h.read(build)
+}
+
+func (h *History) read(build buildkite.Build) (*Past, error) {
+	past, err := ReadImages(h.Records(build), record.BuildRef{Number: build.Number, URL: build.URL})
+	if past != nil {
+		past.Canceled = build.IsCanceled()
+	}
+	return past, err
+}
+
+// LatestClaims returns the newest claim on each item, as far back as the
+// search reaches, in a few requests however many items there are.
+func (h *History) LatestClaims(ctx context.Context, branch string, items []record.Item) (map[record.Item]*record.Claim, error) {
+	claims := map[record.Item]*record.Claim{}
+	for build, err := range h.builds(ctx, buildkite.Query{Branch: branch, PerPage: 100}) {
+		if errors.Is(err, errTooDeep) {
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range items {
+			if claims[item] != nil || !mayDeploy(build) {
+				continue
+			}
+			claim, err := h.Records(build).Claim(item)
+			if err != nil {
+				return nil, inBuild(record.BuildRef{Number: build.Number}, err)
+			}
+			if claim != nil {
+				claims[item] = claim
+			}
+		}
+		if len(claims) == len(items) {
+			break
+		}
+	}
+	return claims, nil
+}

@@ -1,0 +1,83 @@
+// Package history finds what earlier builds recorded. A lookup that fails is
+// an error, never an empty answer.
+package history
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+
+	"pipeline-gen/internal/buildkite"
+	"pipeline-gen/internal/record"
+)
+
+const maxPages = 10
+
+// errTooDeep ends a search that would page without bound.
+var errTooDeep = errors.New("no record was found in the latest builds")
+
+// API is the part of Buildkite's REST API that history reads.
+type API interface {
+	Builds(ctx context.Context, query buildkite.Query) (builds []buildkite.Build, more bool, err error)
+	Build(ctx context.Context, number int) (buildkite.Build, error)
+}
+
+// History is one project's records in one pipeline.
+type History struct {
+	API  API
+	Keys record.Keys
+}
+
+// Records returns a reader of a listed build's records.
+func (h *History) Records(build buildkite.Build) record.Reader {
+	return record.FromMap(h.Keys, build.ID, build.MetaData)
+}
+
+// builds yields the matching builds, newest first, fetching pages as they are needed.
+func (h *History) builds(ctx context.Context, query buildkite.Query) iter.Seq2[buildkite.Build, error] {
+	return func(yield func(buildkite.Build, error) bool) {
+		// A build that starts between two requests shifts the pages, repeating an entry.
+		seen := map[string]bool{}
+		for query.Page = 1; query.Page <= maxPages; query.Page++ {
+			page, more, err := h.API.Builds(ctx, query)
+			if err != nil {
+				yield(buildkite.Build{}, err)
+				return
+			}
+			for _, build := range page {
+				// The API reads * in a branch as a wildcard.
+				wanted := !seen[build.ID] && (query.Branch == "" || build.Branch == query.Branch)
+				seen[build.ID] = true
+				if wanted && !yield(build, nil) {
+					return
+				}
+			}
+			if !more {
+				return
+			}
+		}
+		yield(buildkite.Build{}, errTooDeep)
+	}
+}
+
+// LatestClaim returns the claim of the newest build that has one on item, or nil.
+func (h *History) LatestClaim(ctx context.Context, item record.Item) (*record.Claim, error) {
+	query := buildkite.Query{MetaDataKey: h.Keys.Marker(item), MetaDataValue: record.MarkerValue, PerPage: 5}
+	for build, err := range h.builds(ctx, query) {
+		if err != nil {
+			return nil, err
+		}
+		if build.PullRequest {
+			continue
+		}
+		claim, err := h.Records(build).Claim(item)
+		if err != nil {
+			return nil, fmt.Errorf("build %d: %w", build.Number, err)
+		}
+		if claim != nil {
+			return claim, nil
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,80 @@
+package pipeline
+
+import (
+	"maps"
+	"strconv"
+	"strings"
+
+	"pipeline-gen/internal/shell"
+)
+
+// Job is a kind of generated command step. Its value is the plugin's `job` option.
+type Job string
+
+// The jobs.
+const (
+	ImageBuild    Job = "image-build"
+	ImageValidate Job = "image-validate"
+	ImagePublish  Job = "image-publish"
+	Validate      Job = "validate"
+	Plan          Job = "plan"
+	Apply         Job = "apply"
+	Unlock        Job = "unlock"
+)
+
+// Exit statuses that generated steps act on.
+const (
+	// ExitDrift is a drift check that found a difference.
+	ExitDrift = 3
+	// ExitReplanned is a stale apply that uploaded a fresh plan. It soft-fails, so that dependents wait for that plan.
+	ExitReplanned = 75
+	// ExitOutOfMemory is a plan thrown away after an OOM kill. It is retried automatically.
+	ExitOutOfMemory = 76
+	// ExitPending is a preview that cannot be planned until something else is deployed. It soft-fails.
+	ExitPending = 77
+)
+
+// Launcher says how generated steps start pipeline-gen.
+type Launcher struct {
+	// Root is the project's directory within the repository; empty for the top.
+	Root string
+	// Plugin is the "source#ref" to name; when empty, steps are plain commands.
+	Plugin  string
+	Options map[string]any
+}
+
+// Arguments returns the command line of a job, without the program's name.
+func Arguments(root string, job Job, name string, attempt int) []string {
+	var args []string
+	if root != "" {
+		args = append(args, "-C", root)
+	}
+	args = append(args, strings.Split(string(job), "-")...)
+	if attempt > 1 {
+		args = append(args, "--attempt", strconv.Itoa(attempt))
+	}
+	if strings.HasPrefix(name, "-") {
+		args = append(args, "--")
+	}
+	return append(args, name)
+}
+
+// Command returns a job as a line for a shell.
+func Command(root string, job Job, name string, attempt int) string {
+	return "pipeline-gen " + shell.Join(Arguments(root, job, name, attempt)...)
+}
+
+func (l Launcher) launch(step Step, job Job, name string, attempt int) {
+	if l.Plugin == "" {
+		step["command"] = Command(l.Root, job, name, attempt)
+		return
+	}
+	options := map[string]any{}
+	maps.Copy(options, l.Options)
+	options["job"], options["name"] = string(job), name
+	delete(options, "attempt")
+	if attempt > 1 {
+		options["attempt"] = attempt
+	}
+	step["plugins"] = []any{map[string]any{l.Plugin: options}}
+}

@@ -1,0 +1,86 @@
+package pipeline
+
+import (
+	"fmt"
+	"slices"
+
+	"pipeline-gen/internal/record"
+)
+
+// Buildkite's default limits, less room for the pipeline's own steps, retries and fresh plans.
+const (
+	// MaxJobsPerUpload is the most steps that one upload may add.
+	MaxJobsPerUpload = 500
+	jobBudget        = 4000 - 100
+	uploadBudget     = 500 - 25
+)
+
+// Uploads splits steps into uploads, to be made in order.
+func Uploads(steps []Step) [][]Step { return slices.Collect(slices.Chunk(steps, MaxJobsPerUpload)) }
+
+// Fit changes a decision so that its build stays inside Buildkite's limits
+// even if every stack has changes, or says that it cannot.
+func Fit(decision *record.Decision) error {
+	if mostJobs(decision) > jobBudget {
+		decision.FoldValidate = true
+	}
+	if jobs := mostJobs(decision); jobs > jobBudget {
+		return fmt.Errorf("this build could need %d jobs for its %d stacks, and Buildkite allows 4,000 with retries. Nothing was uploaded.\n"+
+			"Split the repository into projects, each with its own pipeline and `root`, or list some stacks under `ignore`", jobs, len(decision.Stacks))
+	}
+	if decision.Kind != record.Deploy {
+		return nil
+	}
+
+	var uploaders, awaited []*record.Stack
+	waitedFor := map[string]bool{}
+	for _, stack := range decision.Stacks {
+		for _, name := range stack.After {
+			waitedFor[name] = true
+		}
+	}
+	for i := range decision.Stacks {
+		switch stack := &decision.Stacks[i]; {
+		case stack.ValidateOnly != "" || stack.Upfront:
+		case waitedFor[stack.Name]:
+			awaited = append(awaited, stack)
+		default:
+			uploaders = append(uploaders, stack)
+		}
+	}
+	// An upfront block holds its dependents even when nothing changed, so those with dependents go last.
+	uploaders = append(awaited, uploaders...)
+	room := uploadBudget - (mostJobs(decision)/MaxJobsPerUpload + 1)
+	if len(uploaders) <= room {
+		return nil
+	}
+	for _, stack := range uploaders[room:] {
+		stack.Upfront = true
+	}
+	decision.Warnings = slices.Insert(decision.Warnings, 0, fmt.Sprintf(
+		"Buildkite allows 500 uploads in a build, so %d stacks have their block and apply steps up front. The block of a stack with no changes needs no answer, unless another stack waits for it.",
+		len(uploaders)-room))
+	return nil
+}
+
+func mostJobs(decision *record.Decision) int {
+	deploy := decision.Kind == record.Deploy
+	jobs := 0
+	count := func(n int, when bool) {
+		if when {
+			jobs += n
+		}
+	}
+	for _, image := range decision.Images {
+		count(1, image.HasStep())
+		count(1, image.HasStep() && deploy)
+	}
+	for _, stack := range decision.Stacks {
+		planned := stack.ValidateOnly == ""
+		count(1, decision.Kind != record.Drift && (!decision.FoldValidate || !planned))
+		count(1, planned)
+		count(2, planned && deploy)
+		count(2, stack.UnlockID != "")
+	}
+	return jobs
+}

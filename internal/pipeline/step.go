@@ -1,0 +1,95 @@
+package pipeline
+
+import (
+	"maps"
+	"slices"
+)
+
+// Step is one Buildkite step. It is open, so that any attribute passes through.
+type Step map[string]any
+
+// Key returns the step's key.
+func (s Step) Key() string {
+	key, _ := s["key"].(string)
+	return key
+}
+
+// newStep always sets depends_on: without it, a step would wait for every block above it.
+func newStep(key string, dependsOn []string) Step {
+	dependencies := make([]any, len(dependsOn))
+	for i, dependency := range dependsOn {
+		dependencies[i] = dependency
+	}
+	return Step{"key": key, "depends_on": dependencies}
+}
+
+// merge lays a user's attributes over the step. Where the step's own are
+// needed for it to work, the user's are added to them instead.
+func (s Step) merge(attributes map[string]any) Step {
+	for name, theirs := range attributes {
+		switch ours := s[name]; name {
+		case "depends_on", "fields":
+			s[name] = append(asList(ours), asList(theirs)...)
+		case "plugins":
+			// Theirs come first, so that one which assumes a role is ready before ours runs.
+			s[name] = append(pluginList(theirs), asList(ours)...)
+		case "env":
+			s[name] = overlay(theirs, ours)
+		case "retry":
+			s[name] = mergeRetry(ours, theirs)
+		default:
+			s[name] = theirs
+		}
+	}
+	return s
+}
+
+func asList(value any) []any {
+	switch value := value.(type) {
+	case nil:
+		return []any{}
+	case []any:
+		return slices.Clone(value)
+	}
+	return []any{value}
+}
+
+// pluginList also takes the old form, one map of all plugins.
+func pluginList(value any) []any {
+	plugins, isMap := value.(map[string]any)
+	if !isMap {
+		return asList(value)
+	}
+	var list []any
+	for _, source := range slices.Sorted(maps.Keys(plugins)) {
+		list = append(list, map[string]any{source: plugins[source]})
+	}
+	return list
+}
+
+func overlay(layers ...any) map[string]any {
+	merged := map[string]any{}
+	for _, layer := range layers {
+		entries, _ := layer.(map[string]any)
+		maps.Copy(merged, entries)
+	}
+	return merged
+}
+
+// mergeRetry keeps the step's own automatic rules ahead of the user's, and its ban on them.
+func mergeRetry(ours, theirs any) map[string]any {
+	merged := overlay(theirs, ours)
+	rules, extensible := overlay(ours)["automatic"].([]any)
+	if !extensible {
+		return merged
+	}
+	switch more := overlay(theirs)["automatic"]; more := more.(type) {
+	case bool:
+		if more {
+			merged["automatic"] = append(rules, map[string]any{"exit_status": "*", "limit": 2})
+		}
+	case []any, map[string]any:
+		merged["automatic"] = append(rules, asList(more)...)
+	}
+	return merged
+}

@@ -1,0 +1,135 @@
+package record
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Kind says what a build may do.
+type Kind string
+
+// The kinds of build. Only a deploy build publishes and applies.
+const (
+	Deploy  Kind = "deploy"
+	Preview Kind = "preview"
+	Drift   Kind = "drift"
+)
+
+// Decision is what generate selected. It holds all that is needed to make the
+// same pipeline and summary again, and all that a later build carries forward.
+type Decision struct {
+	Kind   Kind   `json:"kind"`
+	Commit string `json:"commit"`
+	// Proposer is who wrote the commit or started the build.
+	Proposer string `json:"proposer,omitempty"`
+	// OneOff marks a decision made against --base, which cannot be a later build's base.
+	OneOff   bool `json:"one_off,omitempty"`
+	Rollback bool `json:"rollback,omitempty"`
+	Fork     bool `json:"fork,omitempty"`
+	// FoldValidate has plan jobs validate too, to keep a large build inside the job limit.
+	FoldValidate bool `json:"fold_validate,omitempty"`
+	MaxParallel  int  `json:"max_parallel,omitempty"`
+
+	// Basis says what the commit was compared with, or why everything is selected.
+	Basis    string   `json:"basis"`
+	Warnings []string `json:"warnings,omitempty"`
+
+	// Images holds every image, parents first.
+	Images []Image `json:"images,omitempty"`
+	// Stacks holds the selected stacks, each after those that it waits for.
+	Stacks           []Stack `json:"stacks,omitempty"`
+	UnselectedStacks int     `json:"unselected_stacks,omitempty"`
+}
+
+// Action is what a build does with an image.
+type Action string
+
+// The actions. On a deploy build, Build is followed by a publish.
+const (
+	Leave    Action = ""
+	Build    Action = "build"
+	Validate Action = "validate"
+	// Reuse takes Known, which an earlier build of the branch made.
+	Reuse Action = "reuse"
+)
+
+// Image is the decision on one image.
+type Image struct {
+	Name   string `json:"name"`
+	Parent string `json:"parent,omitempty"`
+	// Inputs hashes the inputs of the image and its ancestors.
+	Inputs  string   `json:"inputs"`
+	Action  Action   `json:"action,omitempty"`
+	Reasons []string `json:"reasons,omitempty"`
+	// Refresh is the id of the build that asked for a new Packer run.
+	Refresh string `json:"refresh,omitempty"`
+	// Known is the last set known to have these inputs.
+	Known *Built `json:"known,omitempty"`
+	// Restore says that Known is what a Rebuild's original had, and comes before any other set.
+	Restore bool `json:"restore,omitempty"`
+}
+
+// HasStep reports whether the image gets a job.
+func (i Image) HasStep() bool { return i.Action == Build || i.Action == Validate }
+
+// Stack is the decision on one selected stack.
+type Stack struct {
+	Name    string   `json:"name"`
+	Reasons []string `json:"reasons,omitempty"`
+	// ValidateOnly says why the stack is not planned.
+	ValidateOnly string   `json:"validate_only,omitempty"`
+	Launches     []string `json:"launches,omitempty"`
+	// After names the selected stacks that come first. Only a deploy build waits for them.
+	After   []string `json:"after,omitempty"`
+	Upfront bool     `json:"upfront,omitempty"`
+
+	// What the build's variables ask of this stack.
+	Destroy   bool     `json:"destroy,omitempty"`
+	Replace   []string `json:"replace,omitempty"`
+	NewState  bool     `json:"new_state,omitempty"`
+	Unprotect bool     `json:"unprotect,omitempty"`
+	UnlockID  string   `json:"unlock,omitempty"`
+}
+
+// Image returns the decision on the named image, or nil.
+func (d *Decision) Image(name string) *Image {
+	if at := slices.IndexFunc(d.Images, func(i Image) bool { return i.Name == name }); at >= 0 {
+		return &d.Images[at]
+	}
+	return nil
+}
+
+// Stack returns the decision on the named stack, or nil when it is not selected.
+func (d *Decision) Stack(name string) *Stack {
+	for i := range d.Stacks {
+		if d.Stacks[i].Name == name {
+			return &d.Stacks[i]
+		}
+	}
+	return nil
+}
+
+// Abridged returns a copy with at most the given number of reasons per item, and of warnings.
+func (d *Decision) Abridged(reasons, warnings int) *Decision {
+	short := *d
+	short.Warnings = Abridge(d.Warnings, warnings)
+	short.Images, short.Stacks = slices.Clone(d.Images), slices.Clone(d.Stacks)
+	for i := range short.Images {
+		short.Images[i].Reasons = Abridge(short.Images[i].Reasons, reasons)
+	}
+	for i := range short.Stacks {
+		short.Stacks[i].Reasons = Abridge(short.Stacks[i].Reasons, reasons)
+	}
+	return &short
+}
+
+// Abridge keeps the first lines, and says how many more there are.
+func Abridge(lines []string, keep int) []string {
+	if keep == 0 {
+		return nil
+	}
+	if len(lines) <= keep+1 {
+		return lines
+	}
+	return append(lines[:keep:keep], fmt.Sprintf("and %d more", len(lines)-keep))
+}

@@ -1,0 +1,97 @@
+package record
+
+import "time"
+
+// BuildRef points to a build.
+type BuildRef struct {
+	Number int    `json:"number,omitempty"`
+	URL    string `json:"url,omitempty"`
+}
+
+// Built is the set that an image's build job found or made.
+type Built struct {
+	AMIs []AMI `json:"amis,omitempty"`
+	// MadeBy is the URL of the build that ran Packer; empty for a terminal.
+	MadeBy string `json:"made_by,omitempty"`
+	// Failed says that the job ended without a set.
+	Failed bool `json:"failed,omitempty"`
+}
+
+// Plan is what a stack's plan job found on a deploy build.
+type Plan struct {
+	Job     string `json:"job"`
+	Changes bool   `json:"changes"`
+	Counts  Counts `json:"counts,omitzero"`
+	// Ask is whether the apply waits for a block.
+	Ask      bool   `json:"ask,omitempty"`
+	Artifact string `json:"artifact,omitempty"`
+	SHA256   string `json:"sha256,omitempty"`
+	// LastStart is the Claim.LastStart that held when the plan was made.
+	LastStart string `json:"last_start,omitempty"`
+	// AnsweredEarly says that the upfront block was answered before this plan existed.
+	AnsweredEarly bool `json:"answered_early,omitempty"`
+}
+
+// Counts tallies a plan's changes. A replacement counts under Replace alone.
+type Counts struct {
+	Add     int `json:"add,omitempty"`
+	Change  int `json:"change,omitempty"`
+	Replace int `json:"replace,omitempty"`
+	Destroy int `json:"destroy,omitempty"`
+	// Other counts moves, imports, forgotten resources and outputs.
+	Other int `json:"other,omitempty"`
+}
+
+// Phase is how far a build got with an item.
+type Phase string
+
+// The phases, in order.
+const (
+	// Started is written before the first side effect.
+	Started Phase = "started"
+	// Applied means that only the checks after apply remain.
+	Applied Phase = "applied"
+	Settled Phase = "settled"
+)
+
+// Claim says that a deploy build has started or settled an item, which bars
+// every older build from it. Each claim carries forward what the one before it
+// knew, so the newest tells the item's whole story.
+type Claim struct {
+	Phase Phase    `json:"phase"`
+	Build BuildRef `json:"build"`
+
+	// LastStart is the id of the last apply job that started on the stack, in any build.
+	LastStart string `json:"last_start,omitempty"`
+	// Plan is the id of the job whose plan this build started to apply.
+	Plan        string `json:"plan,omitempty"`
+	StateBefore *State `json:"state_before,omitempty"`
+	// State is the stack's state as last seen.
+	State     *State `json:"state,omitempty"`
+	LastApply *Apply `json:"last_apply,omitempty"`
+
+	// AMIs is the set being published, and Replaces those published before it.
+	AMIs     []AMI `json:"amis,omitempty"`
+	Replaces []AMI `json:"replaces,omitempty"`
+}
+
+// IsSettled is false for a nil claim.
+func (c *Claim) IsSettled() bool { return c != nil && c.Phase == Settled }
+
+// State identifies one version of a Terraform state, and holds none of its values.
+type State struct {
+	Lineage   string `json:"lineage,omitempty"`
+	Serial    uint64 `json:"serial"`
+	Resources int    `json:"resources"`
+}
+
+// Apply is one finished apply.
+type Apply struct {
+	Commit   string   `json:"commit"`
+	Build    BuildRef `json:"build"`
+	Proposer string   `json:"proposer,omitempty"`
+	// Approver is empty when the plan needed no approval.
+	Approver   string    `json:"approver,omitempty"`
+	ApprovedAt time.Time `json:"approved_at,omitzero"`
+	At         time.Time `json:"at"`
+}

@@ -1,0 +1,82 @@
+package record
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// Status is where an item stands in a build, for the summary alone: no decision rests on it.
+type Status string
+
+// The statuses.
+const (
+	StatusFailed     Status = "failed"
+	StatusSuperseded Status = "superseded"
+	StatusStale      Status = "stale"
+	StatusPending    Status = "pending" // cannot be planned until something else is deployed
+	StatusValid      Status = "valid"
+	StatusBuilt      Status = "built"
+	StatusReused     Status = "reused"
+	StatusPublished  Status = "published"
+	StatusUnchanged  Status = "unchanged"
+	StatusPlanned    Status = "planned"
+	StatusAsking     Status = "asking"
+	StatusApplying   Status = "applying"
+	StatusApplied    Status = "applied"
+)
+
+// Progress is an item's latest status in a build.
+type Progress struct {
+	Status Status
+	Counts Counts
+	// sequence orders an item's entries, since meta-data cannot be deleted.
+	sequence int
+}
+
+// Board is a build's progress. Each entry is spelled out in a meta-data key,
+// so that one listing of keys reads a thousand stacks, and no two jobs ever
+// write the same value.
+type Board struct {
+	prefix  string
+	entries map[string]Progress
+	// Size counts all entries, so it grows whenever any job reports.
+	Size int
+}
+
+// ReadBoard finds a build's progress among its meta-data keys.
+func ReadBoard(keys Keys, buildID string, metaDataKeys []string) Board {
+	board := Board{prefix: keyPrefix + "progress:" + hash(keys.Project, buildID) + ":", entries: map[string]Progress{}}
+	for _, key := range metaDataKeys {
+		rest, ours := strings.CutPrefix(key, board.prefix)
+		parts := strings.Split(rest, ":")
+		if !ours || len(parts) != 4 {
+			continue
+		}
+		entry := Progress{Status: Status(parts[2])}
+		entry.sequence, _ = strconv.Atoi(parts[1])
+		c := &entry.Counts
+		if _, err := fmt.Sscanf(parts[3], countsFormat, &c.Add, &c.Change, &c.Replace, &c.Destroy, &c.Other); err != nil {
+			continue
+		}
+		board.Size++
+		if entry.sequence > board.entries[parts[0]].sequence {
+			board.entries[parts[0]] = entry
+		}
+	}
+	return board
+}
+
+const countsFormat = "%d-%d-%d-%d-%d"
+
+// Of returns an item's progress; its Status is empty when no job has reported.
+func (b Board) Of(item Item) Progress { return b.entries[hash(item.Kind, item.Name)] }
+
+// Add notes an item's new status, and returns the meta-data key to set.
+func (b *Board) Add(item Item, status Status, c Counts) string {
+	id := hash(item.Kind, item.Name)
+	entry := Progress{Status: status, Counts: c, sequence: b.entries[id].sequence + 1}
+	b.entries[id] = entry
+	b.Size++
+	return b.prefix + fmt.Sprintf("%s:%d:%s:"+countsFormat, id, entry.sequence, status, c.Add, c.Change, c.Replace, c.Destroy, c.Other)
+}
