@@ -40,6 +40,9 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Err }
 
+// ToolOutput returns what the command printed, for an annotation.
+func (e *Error) ToolOutput() string { return e.Output }
+
 // Run runs the commands in dir, in order, and stops at the first that fails.
 // env is added to this process's environment.
 func (r Runner) Run(ctx context.Context, purpose string, commands []string, dir string, env map[string]string) error {

@@ -1,0 +1,101 @@
+package stack
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"pipeline-gen/internal/shell"
+	"pipeline-gen/internal/terraform"
+)
+
+const planJSONVariable = "PIPELINE_GEN_PLAN_JSON"
+
+func (r *session) shell(ctx context.Context, purpose string, commands []string, dir string) error {
+	return shell.Runner{Log: r.Log}.Run(ctx, purpose, commands, dir, r.env)
+}
+
+func (r *session) validate(ctx context.Context) error {
+	r.Log.Section("Validate")
+	if err := r.tf.Validate(ctx); err != nil {
+		return err
+	}
+	// Linters read the directory that they run in, while a script's path is the project's, like any other.
+	var commands []string
+	for _, command := range r.settings.Checks.Lint {
+		program, _, _ := strings.Cut(command, " ")
+		if strings.Contains(program, "/") && !filepath.IsAbs(program) && isFile(r.absolute(program)) {
+			command = `"$PIPELINE_GEN_ROOT"/` + command
+		}
+		commands = append(commands, command)
+	}
+	return r.shell(ctx, "lint", commands, r.dir)
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+func (r *session) checkPolicy(ctx context.Context, planJSON []byte) error {
+	if len(r.settings.Checks.Policy) == 0 {
+		return nil
+	}
+	r.Log.Section("Check policy")
+	path := filepath.Join(r.temp, "plan.json")
+	if err := os.WriteFile(path, planJSON, 0o600); err != nil {
+		return err
+	}
+	r.env[planJSONVariable] = path
+	defer delete(r.env, planJSONVariable)
+	var commands []string
+	for _, command := range r.settings.Checks.Policy {
+		// A simple command takes the path as its last argument; a script places it for itself.
+		if command = strings.TrimSpace(command); !strings.ContainsAny(command, ";&|<>#\n") && !strings.Contains(command, planJSONVariable) {
+			command += ` "$` + planJSONVariable + `"`
+		}
+		commands = append(commands, command)
+	}
+	return r.shell(ctx, "policy", commands, r.Root)
+}
+
+func (r *session) verify(ctx context.Context) error {
+	if len(r.settings.Checks.Verify) == 0 {
+		return nil
+	}
+	r.Log.Section("Verify")
+	if err := r.shell(ctx, "verify", r.settings.Checks.Verify, r.Root); err != nil {
+		return fmt.Errorf("%w.\nThe stack is not settled, so those after it wait. Run this again once the cause is mended", err)
+	}
+	return nil
+}
+
+// unconverged is a plan that still has changes after apply.
+type unconverged struct {
+	plan string
+}
+
+func (*unconverged) Error() string {
+	return "the apply succeeded, but a new plan still has changes, and the stack says `converge: true`.\nLook for a value that differs on every run, or one that the provider rewrites"
+}
+
+// ToolOutput returns the plan that should have been empty.
+func (e *unconverged) ToolOutput() string { return e.plan }
+
+func (r *session) converge(ctx context.Context, supplied map[string]string) error {
+	if !r.settings.Converge {
+		return nil
+	}
+	r.Log.Section("Check that it has converged")
+	varFiles, err := r.varFiles(supplied)
+	if err != nil {
+		return err
+	}
+	changes, text, err := r.tf.Plan(ctx, terraform.PlanOptions{Out: filepath.Join(r.temp, "converge.tfplan"), VarFiles: varFiles})
+	if err == nil && changes {
+		return &unconverged{text}
+	}
+	return err
+}

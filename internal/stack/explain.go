@@ -1,0 +1,63 @@
+package stack
+
+import (
+	"fmt"
+	"regexp"
+
+	"pipeline-gen/internal/decide"
+	"pipeline-gen/internal/shell"
+	"pipeline-gen/internal/terraform"
+)
+
+var (
+	alreadyExists = regexp.MustCompile(`(?i)already ?exists|AlreadyOwnedByYou|\.Duplicate\b`)
+	noCredentials = regexp.MustCompile(`No valid credential sources found|ExpiredToken|InvalidClientTokenId`)
+	emptyLookup   = regexp.MustCompile(`Your query returned no results.* with (\S+\.)?data\.aws_ami\.`)
+	noRemoteState = regexp.MustCompile(`^Unable to find remote state`)
+	noOutput      = regexp.MustCompile(`^Unsupported attribute.*terraform_remote_state.*does not have an attribute named "([^"]+)"`)
+)
+
+// explain adds the way out to the failures that have a known one.
+func (r *session) explain(err error) error {
+	if lock := terraform.HeldLock(err); lock != nil {
+		return fmt.Errorf("%w.\nAfter %s, the lock is still held by %s (%s, since %s). If that run is dead, start a build with %s=%s=%s, or run `%s`",
+			err, r.settings.LockTimeout, lock.Who, lock.Operation, lock.Created,
+			decide.UnlockVariable, r.stack.Name, lock.ID, shell.Join("pipeline-gen", "unlock", r.stack.Name, lock.ID))
+	}
+	switch {
+	case terraform.Says(err, alreadyExists):
+		return fmt.Errorf("%w.\nSomething that it creates already exists. If that should be this stack's, adopt it with a block such as `import { to = ADDRESS, id = \"ID\" }`; if not, check that this is the right state", err)
+	case terraform.Says(err, noCredentials):
+		return fmt.Errorf("%w.\nIt has no working AWS credentials. Give the agent a role, or in a terminal set AWS_PROFILE", err)
+	case terraform.Says(err, emptyLookup):
+		return fmt.Errorf("%w.\nAn `aws_ami` lookup finds nothing. A new image is published by its first deploy build, or by `pipeline-gen image publish`; to see its rollout before that, hand it over with `image_vars`", err)
+	}
+	return err
+}
+
+// Missing is what a failed plan waits for.
+type Missing struct {
+	// Image says that an AMI lookup found nothing, and State that a remote state does not exist.
+	Image, State bool
+	// Outputs are those that a remote state lacks.
+	Outputs []string
+}
+
+// OnlyMissing returns what a plan lacked, when nothing else was wrong with it.
+func OnlyMissing(err error) (missing Missing, only bool) {
+	messages := terraform.Messages(err)
+	for _, message := range messages {
+		switch output := noOutput.FindStringSubmatch(message); {
+		case output != nil:
+			missing.Outputs = append(missing.Outputs, output[1])
+		case emptyLookup.MatchString(message):
+			missing.Image = true
+		case noRemoteState.MatchString(message):
+			missing.State = true
+		default:
+			return Missing{}, false
+		}
+	}
+	missing.Outputs = unique(missing.Outputs)
+	return missing, len(messages) > 0
+}

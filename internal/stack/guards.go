@@ -1,0 +1,220 @@
+package stack
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"pipeline-gen/internal/decide"
+	"pipeline-gen/internal/record"
+)
+
+// guardLocalState refuses a state that would be lost with the agent's checkout.
+func (r *session) guardLocalState() error {
+	path := r.backend.LocalPath
+	if path == "" || !r.Disposable || !within(r.Checkout, path) {
+		return nil
+	}
+	if !r.settings.EphemeralState {
+		return fmt.Errorf("its state %s is a file in the agent's checkout, so it would be lost and the next run would create everything again.\n"+
+			"Give it a remote backend. If it imports all that it has on every run, set `ephemeral_state: true`", r.backend.Location)
+	}
+	r.preserve(path)
+	r.preserve(path + ".backup")
+	return nil
+}
+
+func within(dir, path string) bool {
+	relative, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+// guardLineage refuses a state that is not the one that history knows.
+func (r *session) guardLineage(state record.State, known *record.Claim) error {
+	if known == nil || known.State == nil || known.State.Resources == 0 || r.settings.EphemeralState {
+		return nil
+	}
+	// An apply that died may have got anywhere, but cannot have changed the lineage.
+	emptied := state.Resources == 0 && (known.Phase != record.Started || state.Lineage == "")
+	var found string
+	switch {
+	case emptied:
+		found = "is empty, but build %d left %d resources in it"
+	case state.Lineage != known.State.Lineage:
+		found = "is of another lineage than the one in which build %d left %d resources"
+	default:
+		return nil
+	}
+	return fmt.Errorf("state %s "+found+".\nCheck the backend key and workspace. If the state is meant to be new, start a build with %s=%s",
+		r.backend.Location, known.Build.Number, known.State.Resources, decide.NewStateVariable, r.stack.Name)
+}
+
+// warnings lists what is unusual about how a plan was asked for.
+func (r *session) warnings(request PlanRequest, state record.State) []string {
+	var warnings []string
+	if state.Resources == 0 && !request.Destroy {
+		warnings = append(warnings, fmt.Sprintf("The state %s is empty. If this stack's resources already exist, check the backend key and workspace.", r.backend.Location))
+	}
+	if request.Destroy {
+		warnings = append(warnings, "This plan destroys the whole stack, on request.")
+	}
+	for _, address := range request.Replace {
+		warnings = append(warnings, fmt.Sprintf("`%s` is replaced on request.", address))
+	}
+	for _, name := range r.tf.IgnoredArgs {
+		warning := fmt.Sprintf("%s is set, and was ignored because it could change what a plan does. Unset it, and use the stack's `vars`, `var_files` or `lock_timeout`.", name)
+		fmt.Fprintln(r.Log, warning)
+		warnings = append(warnings, warning)
+	}
+	return warnings
+}
+
+// guardProtected refuses to destroy or replace what `protect` names.
+func (r *session) guardProtected(plan *Plan, unprotect bool) error {
+	var patterns []*regexp.Regexp
+	for _, glob := range r.settings.Protect {
+		patterns = append(patterns, addressPattern(glob))
+	}
+	var hit []string
+	for _, change := range plan.Resources {
+		protects := func(pattern *regexp.Regexp) bool {
+			return pattern.MatchString(change.Address) || change.From != "" && pattern.MatchString(change.From)
+		}
+		if (change.Action == Destroy || change.Action == Replace) && slices.ContainsFunc(patterns, protects) {
+			hit = append(hit, change.Address)
+		}
+	}
+	if len(hit) == 0 {
+		return nil
+	}
+	list := strings.Join(record.Abridge(hit, 10), ", ")
+	if unprotect {
+		plan.Warnings = append(plan.Warnings, fmt.Sprintf("%s lifts the protection of `%s`.", decide.UnprotectVariable, list))
+		return nil
+	}
+	return fmt.Errorf("the plan destroys or replaces %s, which `protect` names.\nIf that is meant, run it again with %s=%s", list, decide.UnprotectVariable, r.stack.Name)
+}
+
+// addressPattern matches a glob at any depth of modules, and whatever lies
+// within what it matches. Brackets are an address's own, not a character class.
+func addressPattern(glob string) *regexp.Regexp {
+	const modules = `(?:module\.[^.\[]+(?:\[(?:"(?:[^"\\]|\\.)*"|\d+)\])?\.)*`
+	wild := strings.NewReplacer(`\*`, `.*`, `\?`, `.`).Replace(regexp.QuoteMeta(glob))
+	return regexp.MustCompile(`^` + modules + wild + `(?:$|[.\[])`)
+}
+
+var amiID = regexp.MustCompile(`^ami-[0-9a-f]{8,17}$`)
+
+// guardLaunches returns the project's AMIs that a plan launches. It warns of
+// one that is unpublished, and refuses one that cannot be used.
+func (r *session) guardLaunches(ctx context.Context, shown *tfjson.Plan, plan *Plan) ([]record.AMI, error) {
+	var ids, regions []string
+	for _, change := range shown.ResourceChanges {
+		if change.Change.Actions.NoOp() {
+			continue
+		}
+		// An instance that keeps its AMI launches nothing, and may well outlive it.
+		keepsImage := change.Type == "aws_instance" && change.Change.Actions.Update()
+		eachString(change.Change.After, func(value string) {
+			if amiID.MatchString(value) && !keepsImage {
+				ids = append(ids, value)
+				if region, _ := object(change.Change.After)["region"].(string); region != "" {
+					regions = append(regions, region)
+				}
+			}
+		})
+	}
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	found, err := r.FindAMIs(ctx, unique(ids), unique(regions))
+	if err != nil {
+		fmt.Fprintf(r.Log, "Looking up the plan's AMIs: %v\n", err)
+		plan.Warnings = append(plan.Warnings, "EC2 could not be asked whether this plan's AMIs are published, available and not revoked. The log has the cause; the job needs `ec2:DescribeImages`.")
+		return nil, nil
+	}
+	var ours []record.AMI
+	for _, ami := range found {
+		if err := unusable(ami); err != nil {
+			return nil, err
+		}
+		if !ami.Published {
+			plan.Warnings = append(plan.Warnings, fmt.Sprintf("The plan launches `%s` of image `%s`, which is not published.", ami.ID, ami.Image))
+		}
+		ours = append(ours, ami.AMI)
+	}
+	return ours, nil
+}
+
+// guardStillLaunchable checks again, since a saved plan keeps an AMI's id whatever becomes of it.
+func (r *session) guardStillLaunchable(ctx context.Context, amis []record.AMI) error {
+	if len(amis) == 0 {
+		return nil
+	}
+	var ids, regions []string
+	for _, ami := range amis {
+		ids, regions = append(ids, ami.ID), append(regions, ami.Region)
+	}
+	found, err := r.FindAMIs(ctx, ids, unique(regions))
+	if err != nil {
+		return fmt.Errorf("checking the plan's AMIs: %w", err)
+	}
+	for _, id := range ids {
+		at := slices.IndexFunc(found, func(ami AMI) bool { return ami.ID == id })
+		if at < 0 {
+			return fmt.Errorf("the plan launches %s, which no longer exists.\n%s", id, newImageAdvice)
+		}
+		if err := unusable(found[at]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+const newImageAdvice = "Start a New Build, which publishes a usable image and plans again"
+
+func unusable(ami AMI) error {
+	switch {
+	case ami.Revoked:
+		return fmt.Errorf("the plan launches %s of image %s, which is revoked.\n%s", ami.ID, ami.Image, newImageAdvice)
+	case !ami.Available:
+		return fmt.Errorf("the plan launches %s of image %s, which is not available.\n%s", ami.ID, ami.Image, newImageAdvice)
+	}
+	return nil
+}
+
+// dependsOnPath returns the address of a changed resource whose values hold dir, or "".
+// Applied elsewhere, such a plan fails halfway.
+func dependsOnPath(shown *tfjson.Plan, dir string) (address string) {
+	mention := regexp.MustCompile(`(^|[^\w./-]|://)` + regexp.QuoteMeta(dir) + `($|[^\w.-])`)
+	for _, change := range shown.ResourceChanges {
+		if change.Change.Actions.NoOp() {
+			continue
+		}
+		eachString(change.Change.After, func(value string) {
+			if address == "" && strings.Contains(value, dir) && mention.MatchString(value) {
+				address = change.Address
+			}
+		})
+	}
+	return address
+}
+
+// guardRescuedState keeps Terraform from overwriting the only copy of a state.
+func (r *session) guardRescuedState() error {
+	if _, err := os.Stat(r.erroredState()); err == nil {
+		return fmt.Errorf("%s is left from an apply that could not save its state.\nRun `terraform state push` on it, then delete it", r.erroredState())
+	}
+	return nil
+}
+
+func unique(values []string) []string {
+	slices.Sort(values)
+	return slices.Compact(values)
+}

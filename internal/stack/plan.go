@@ -1,0 +1,192 @@
+package stack
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/host"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/terraform"
+)
+
+// Purpose says what a plan is for.
+type Purpose int
+
+// The purposes.
+const (
+	// ToReview is a plan that is only read.
+	ToReview Purpose = iota
+	// ToApply is a plan that comes with a bundle.
+	ToApply
+	// ToFindDrift is a plan that reports a difference and judges nothing.
+	ToFindDrift
+)
+
+// PlanRequest says what to plan.
+type PlanRequest struct {
+	Stack   *graph.Stack
+	Purpose Purpose
+	// Validate also validates and lints, first.
+	Validate bool
+	// Verify runs the verify checks when there are no changes.
+	Verify bool
+	// ImageVars maps each of the stack's image_vars to an AMI id.
+	ImageVars map[string]string
+
+	Destroy   bool
+	Replace   []string
+	Unprotect bool
+	// Known is the last claim on the stack, which its state must follow from; nil accepts any state.
+	Known *record.Claim
+}
+
+// Plan is what a plan would do.
+type Plan struct {
+	Changes bool
+	Summary
+	// Text is Terraform's own wording; empty under `plan_detail: addresses`.
+	Text  string
+	State record.State
+	// Warnings make the plan ask for approval whatever the stack's setting. Notes do not.
+	Warnings, Notes []string
+	// Bundle is set for a plan to apply that has changes.
+	Bundle *bundle.Bundle
+}
+
+// Harmless reports whether nothing is destroyed, replaced or warned of.
+func (p *Plan) Harmless() bool {
+	return p.Counts.Destroy == 0 && p.Counts.Replace == 0 && len(p.Warnings) == 0
+}
+
+// Plan makes a plan and holds it to the guards. With a refusal it still
+// returns the plan, where there is one to show, but never a bundle.
+func (s *Service) Plan(ctx context.Context, request PlanRequest) (plan *Plan, err error) {
+	err = s.inSession(ctx, request.Stack, "", func(run *session) (err error) {
+		if err := run.init(ctx); err != nil {
+			return err
+		}
+		if request.Validate {
+			if err := run.validate(ctx); err != nil {
+				return err
+			}
+		}
+		draft, err := run.draft(ctx, request)
+		if err != nil {
+			return err
+		}
+		plan, err = run.review(ctx, request, draft)
+		return err
+	})
+	return plan, err
+}
+
+// draft is a plan as Terraform made it.
+type draft struct {
+	file    string
+	changes bool
+	text    string
+	vars    map[string]string
+	// made are the files that planning wrote near the stack.
+	made []string
+}
+
+func (r *session) draft(ctx context.Context, request PlanRequest) (*draft, error) {
+	r.Log.Section("Plan")
+	if err := r.requireSpace("plan"); err != nil {
+		return nil, err
+	}
+	d := &draft{file: filepath.Join(r.temp, "plan.tfplan"), vars: map[string]string{}}
+	maps.Copy(d.vars, request.ImageVars)
+	for name, value := range map[string]string{"pipeline_gen_commit": r.Commit, "pipeline_gen_build": r.Build} {
+		if slices.Contains(r.stack.Variables, name) {
+			d.vars[name] = value
+		}
+	}
+	varFiles, err := r.varFiles(d.vars)
+	if err != nil {
+		return nil, err
+	}
+
+	before, kills := r.nearbyFiles(), host.OOMKills(r.Machine)
+	d.changes, d.text, err = r.tf.Plan(ctx, terraform.PlanOptions{Out: d.file, VarFiles: varFiles, Destroy: request.Destroy, Replace: request.Replace})
+	d.made = r.madeSince(before)
+	if host.OOMKills(r.Machine) > kills {
+		// A killed helper can read as an empty answer, and give a plan that looks healthy.
+		return nil, fmt.Errorf("%w while it was planned, so the plan cannot be trusted and was thrown away.\nGive the agent more memory, or set `max_parallel`", ErrOutOfMemory)
+	}
+	return d, err
+}
+
+func (r *session) review(ctx context.Context, request PlanRequest, d *draft) (*Plan, error) {
+	state, err := r.tf.PlannedState(ctx, d.file)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.guardLineage(state.State, request.Known); err != nil {
+		return nil, err
+	}
+	plan := &Plan{Changes: d.changes, Text: d.text, State: state.State}
+	plan.Warnings = r.warnings(request, state.State)
+
+	// Showing a plan loads every provider again, which an empty one seldom needs.
+	if d.changes || len(r.settings.Checks.Policy) > 0 || len(r.stack.Ignored) > 0 {
+		if err := r.inspect(ctx, request, d, plan, state); err != nil {
+			plan.Bundle = nil
+			return plan, err
+		}
+	}
+	if !d.changes && len(request.Replace) > 0 {
+		return plan, fmt.Errorf("the state has nothing at %v to replace.\nCheck the address with `terraform state list`", request.Replace)
+	}
+	if !d.changes && request.Verify && !request.Destroy {
+		return plan, r.verify(ctx)
+	}
+	return plan, nil
+}
+
+func (r *session) inspect(ctx context.Context, request PlanRequest, d *draft, plan *Plan, state terraform.State) error {
+	shown, planJSON, err := r.tf.Show(ctx, d.file)
+	if err != nil {
+		return err
+	}
+	plan.Summary = summarize(shown)
+	plan.Warnings = append(plan.Warnings, plan.Summary.warnings(state.Resources, request.Destroy)...)
+	certain, possible := rolloutNotes(shown, r.stack.Ignored)
+	plan.Warnings, plan.Notes = append(plan.Warnings, certain...), append(possible, suggestMoves(shown)...)
+	if request.Purpose == ToFindDrift {
+		return nil
+	}
+	if err := r.guardProtected(plan, request.Unprotect); err != nil {
+		return err
+	}
+	if err := r.checkPolicy(ctx, planJSON); err != nil {
+		return err
+	}
+	if request.Purpose != ToApply || !d.changes {
+		return nil
+	}
+
+	manifest := bundle.Manifest{
+		Project: r.Project, Stack: r.stack.Name, Commit: r.Commit, Tool: r.tf.Version, Workspace: r.workspace,
+		DataDir: r.dataDir, State: state.State, Destroy: request.Destroy, Vars: d.vars,
+	}
+	if manifest.AMIs, err = r.guardLaunches(ctx, shown, plan); err != nil {
+		return err
+	}
+	if address := dependsOnPath(shown, r.Checkout); address != "" {
+		manifest.Checkout = r.Checkout
+		plan.Warnings = append(plan.Warnings, fmt.Sprintf(
+			"`%s` holds the checkout's absolute path, so this plan can be applied only in a checkout at the same path. Use `path.module` without `abspath` or `path.cwd`.", address))
+	}
+	plan.Bundle = &bundle.Bundle{Manifest: manifest, Text: []byte(d.text), State: state.Content}
+	if plan.Bundle.Plan, err = os.ReadFile(d.file); err != nil {
+		return err
+	}
+	return r.packFiles(plan.Bundle, d.made, shown)
+}

@@ -1,0 +1,77 @@
+// Package stack validates, plans and applies a stack, with the guards that
+// make an approval safe. It knows nothing of Buildkite.
+package stack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/record"
+)
+
+// Log takes the tools' output, in sections.
+type Log interface {
+	io.Writer
+	Section(title string)
+}
+
+// AMI is one of the project's own, as EC2 shows it now.
+type AMI struct {
+	record.AMI
+	Image                         string
+	Available, Published, Revoked bool
+}
+
+// Service runs the stacks of one checkout.
+type Service struct {
+	Project string
+	// Checkout is the repository's root and Root the project's; both are absolute.
+	Checkout, Root string
+	Commit         string
+	// Build is the URL of the build; empty in a terminal.
+	Build string
+	// Disposable says that the checkout is an agent's, and will not be kept.
+	Disposable   bool
+	MinFreeSpace uint64
+	Log          Log
+	// FindAMIs returns the project's own among ids, looking in regions too.
+	FindAMIs func(ctx context.Context, ids, regions []string) ([]AMI, error)
+	// Machine is the root of the file system, where the kernel counts OOM kills.
+	Machine fs.FS
+}
+
+// Errors that callers act on.
+var (
+	// ErrStale is a plan whose state has moved on. Nothing was applied.
+	ErrStale = errors.New("the plan is stale")
+	// ErrOutOfMemory is a plan thrown away, which is worth making again.
+	ErrOutOfMemory = errors.New("the kernel killed a process for lack of memory")
+)
+
+// Validate checks a stack's code and runs its lint checks. It touches no state.
+func (s *Service) Validate(ctx context.Context, stack *graph.Stack) error {
+	return s.inSession(ctx, stack, "", func(run *session) error {
+		if err := run.initWithoutBackend(ctx); err != nil {
+			return err
+		}
+		return run.validate(ctx)
+	})
+}
+
+// Unlock releases a state lock whose holder is gone.
+func (s *Service) Unlock(ctx context.Context, stack *graph.Stack, lockID string) error {
+	return s.inSession(ctx, stack, "", func(run *session) error {
+		if err := run.init(ctx); err != nil {
+			return err
+		}
+		s.Log.Section("Release the lock")
+		if err := run.tf.Unlock(ctx, lockID); err != nil {
+			return fmt.Errorf("%w.\nCheck the lock's id: a plan that fails on the lock prints it", err)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,164 @@
+package stack
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"pipeline-gen/internal/record"
+)
+
+// Action is what a plan does to one address. The most dangerous sort first.
+type Action int
+
+// The actions.
+const (
+	Destroy Action = iota
+	Replace
+	Forget
+	Update
+	Create
+	Import
+	Move
+	Output
+)
+
+func (a Action) String() string {
+	return [...]string{"destroy", "replace", "forget", "update", "create", "import", "move", "output"}[a]
+}
+
+// Summary is a plan without its values.
+type Summary struct {
+	Counts record.Counts
+	// Resources is sorted by action, then address.
+	Resources []Change
+	// Drift is what changed outside Terraform.
+	Drift []Drift
+	// kept counts the state's resources that are still there after the plan.
+	kept int
+}
+
+// Change is one line of a summary.
+type Change struct {
+	Action  Action
+	Address string
+	// Attributes are those that change, or for a replacement those that force it.
+	Attributes []string
+	// From is the address that the resource moves from.
+	From     string
+	Imported bool
+	// CreateFirst says that a replacement is made before the old one goes.
+	CreateFirst bool
+	// UndoesDrift says that the change only puts back what was changed outside Terraform.
+	UndoesDrift bool
+}
+
+// Drift is one resource that changed outside Terraform.
+type Drift struct {
+	Address    string
+	Deleted    bool
+	Attributes []string
+}
+
+func summarize(shown *tfjson.Plan) Summary {
+	var summary Summary
+	drifted := map[string]Drift{}
+	for _, change := range shown.ResourceDrift {
+		drift := Drift{Address: change.Address, Deleted: change.Change.Actions.Delete()}
+		if !drift.Deleted {
+			drift.Attributes = changedAttributes(change.Change)
+		}
+		if drift.Deleted || len(drift.Attributes) > 0 {
+			drifted[drift.Address] = drift
+			summary.Drift = append(summary.Drift, drift)
+		}
+	}
+
+	for _, resource := range shown.ResourceChanges {
+		if resource.Mode != tfjson.ManagedResourceMode {
+			continue
+		}
+		change, changes := describe(resource)
+		if resource.Change.Before != nil && resource.Change.After != nil && !change.Imported {
+			summary.kept++
+		}
+		if !changes {
+			continue
+		}
+		if drift, ok := drifted[change.Address]; ok {
+			change.UndoesDrift = undoes(change, resource.Change, drift)
+		}
+		summary.add(change)
+	}
+	for _, name := range slices.Sorted(maps.Keys(shown.OutputChanges)) {
+		if !shown.OutputChanges[name].Actions.NoOp() {
+			summary.add(Change{Action: Output, Address: "output." + name})
+		}
+	}
+	slices.SortStableFunc(summary.Resources, func(a, b Change) int {
+		return cmp.Or(cmp.Compare(a.Action, b.Action), cmp.Compare(a.Address, b.Address))
+	})
+	return summary
+}
+
+func describe(resource *tfjson.ResourceChange) (change Change, changes bool) {
+	actions := resource.Change.Actions
+	change = Change{Address: resource.Address, From: resource.PreviousAddress, Imported: resource.Change.Importing != nil}
+	switch {
+	case actions.Replace():
+		change.Action, change.Attributes, change.CreateFirst = Replace, forcedBy(resource.Change), actions.CreateBeforeDestroy()
+	case slices.Contains(actions, tfjson.ActionDelete):
+		change.Action = Destroy
+	case slices.Contains(actions, tfjson.ActionForget):
+		change.Action = Forget
+	case actions.Create():
+		change.Action = Create
+	case !actions.NoOp():
+		change.Action, change.Attributes = Update, changedAttributes(resource.Change)
+	case change.Imported:
+		change.Action = Import
+	case change.From != "":
+		change.Action = Move
+	default:
+		return change, false
+	}
+	return change, true
+}
+
+func undoes(change Change, planned *tfjson.Change, drift Drift) bool {
+	if drift.Deleted {
+		return change.Action == Create
+	}
+	changed := changedAttributes(planned)
+	return change.Action != Destroy && len(changed) > 0 &&
+		!slices.ContainsFunc(changed, func(name string) bool { return !slices.Contains(drift.Attributes, name) })
+}
+
+func (s *Summary) add(change Change) {
+	s.Resources = append(s.Resources, change)
+	switch change.Action {
+	case Destroy:
+		s.Counts.Destroy++
+	case Replace:
+		s.Counts.Replace++
+	case Update:
+		s.Counts.Change++
+	case Create:
+		s.Counts.Add++
+	default:
+		s.Counts.Other++
+	}
+}
+
+func (s *Summary) warnings(stateResources int, destroyRequested bool) (warnings []string) {
+	if stateResources > 0 && s.kept == 0 && len(s.Resources) > 0 && !destroyRequested {
+		warnings = append(warnings, fmt.Sprintf("The plan keeps none of the state's resources (%d). Check that this is the right state, account and region for this code.", stateResources))
+	}
+	if slices.ContainsFunc(s.Resources, func(change Change) bool { return change.Action == Forget }) {
+		warnings = append(warnings, "Forgotten resources go on existing, but Terraform no longer manages them.")
+	}
+	return warnings
+}

@@ -1,0 +1,151 @@
+package terraform
+
+import (
+	"archive/zip"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hashicorp/terraform-exec/tfexec"
+
+	"pipeline-gen/internal/record"
+)
+
+// State is a state's identity and its content, which is secret.
+type State struct {
+	record.State
+	Content []byte
+}
+
+// PullState reads the present state. One that does not exist reads as empty.
+func (c *CLI) PullState(ctx context.Context) (State, error) {
+	var content string
+	err := c.run(ctx, "state pull", io.Discard, func() (err error) {
+		content, err = c.tf.StatePull(ctx)
+		return err
+	})
+	if err != nil || strings.TrimSpace(content) == "" {
+		return State{}, err
+	}
+	return parseState([]byte(content))
+}
+
+// PushState stores a state file. The tool refuses one that is older or of another lineage.
+func (c *CLI) PushState(ctx context.Context, file string) error {
+	return c.run(ctx, "state push", c.log(), func() error { return c.tf.StatePush(ctx, file, tfexec.Lock(true)) })
+}
+
+// PlannedState returns the stored state that a plan was made against.
+func (c *CLI) PlannedState(ctx context.Context, planFile string) (State, error) {
+	if state, err := stateInPlan(planFile); err == nil {
+		return state, nil
+	}
+	// OpenTofu can encrypt plan files.
+	return c.PullState(ctx)
+}
+
+// stateInPlan saves running the tool again. A plan holds the state twice: as
+// stored but with no identity, and refreshed but with it.
+func stateInPlan(planFile string) (State, error) {
+	archive, err := zip.OpenReader(planFile)
+	if err != nil {
+		return State{}, err
+	}
+	defer archive.Close()
+	read := func(name string) (fields map[string]json.RawMessage, err error) {
+		content, err := fs.ReadFile(archive, name)
+		if err == nil {
+			err = json.Unmarshal(content, &fields)
+		}
+		return fields, err
+	}
+	stored, storedErr := read("tfstate-prev")
+	refreshed, refreshedErr := read("tfstate")
+	if err := errors.Join(storedErr, refreshedErr); err != nil {
+		return State{}, err
+	}
+	stored["lineage"], stored["serial"] = refreshed["lineage"], refreshed["serial"]
+	content, err := json.Marshal(stored)
+	if err != nil {
+		return State{}, err
+	}
+	return parseState(content)
+}
+
+func parseState(content []byte) (State, error) {
+	var file struct {
+		Lineage   string
+		Serial    uint64
+		Resources []struct {
+			Mode      string
+			Instances []struct{}
+		}
+	}
+	if json.Unmarshal(content, &file) != nil {
+		// The decoder's own error would quote the state.
+		return State{}, errors.New("the state is not valid JSON. Check it with `terraform state pull`")
+	}
+	state := State{record.State{Lineage: file.Lineage, Serial: file.Serial}, content}
+	for _, resource := range file.Resources {
+		if resource.Mode == "managed" {
+			state.Resources += len(resource.Instances)
+		}
+	}
+	return state, nil
+}
+
+// Backend says where init found the state to be.
+type Backend struct {
+	// Location is for people, as "s3://acme/web.tfstate".
+	Location string
+	// LocalPath is the absolute path of a local state; empty for any other backend.
+	LocalPath string
+}
+
+// Backend reads what init stored in the data directory, which is absolute.
+func (c *CLI) Backend(dataDir, workspace string) (Backend, error) {
+	var stored struct {
+		Backend struct {
+			Type   string
+			Config map[string]any
+		}
+	}
+	content, err := os.ReadFile(filepath.Join(dataDir, "terraform.tfstate"))
+	if err == nil {
+		err = json.Unmarshal(content, &stored)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return Backend{}, fmt.Errorf("reading the backend's settings: %w", err)
+	}
+	setting := func(name string) string {
+		value, _ := stored.Backend.Config[name].(string)
+		return value
+	}
+
+	if kind := stored.Backend.Type; kind != "" && kind != "local" {
+		location := "in the " + kind + " backend"
+		if setting("bucket") != "" {
+			location = kind + "://" + setting("bucket") + "/" + cmp.Or(setting("key"), setting("prefix"))
+		}
+		if workspace != "" {
+			location += " (workspace " + workspace + ")"
+		}
+		return Backend{Location: location}, nil
+	}
+	path := cmp.Or(setting("path"), "terraform.tfstate")
+	if workspace != "" {
+		path = filepath.Join(cmp.Or(setting("workspace_dir"), "terraform.tfstate.d"), workspace, "terraform.tfstate")
+	}
+	backend := Backend{Location: path, LocalPath: path}
+	if !filepath.IsAbs(path) {
+		backend.LocalPath = filepath.Join(c.Dir, path)
+	}
+	return backend, nil
+}
