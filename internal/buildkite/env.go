@@ -15,6 +15,8 @@ type Env struct {
 	BuildID     string
 	BuildNumber int
 	BuildURL    string
+	// Retried says that this job is another try of an earlier one.
+	Retried bool
 
 	Organization  string
 	Pipeline      string
@@ -55,6 +57,7 @@ func ReadEnv(getenv func(string) string) Env {
 		BuildID:           get("BUILD_ID"),
 		BuildNumber:       number("BUILD_NUMBER"),
 		BuildURL:          get("BUILD_URL"),
+		Retried:           number("RETRY_COUNT") > 0,
 		Organization:      get("ORGANIZATION_SLUG"),
 		Pipeline:          get("PIPELINE_SLUG"),
 		DefaultBranch:     get("PIPELINE_DEFAULT_BRANCH"),

@@ -65,6 +65,8 @@ type Manifest struct {
 	DataDir string       `json:"data_dir"`
 	State   record.State `json:"state"`
 	Destroy bool         `json:"destroy,omitempty"`
+	// NoChanges marks a bundle that stands for an empty plan, and holds none.
+	NoChanges bool `json:"no_changes,omitempty"`
 
 	// Checkout is set when the plan's values hold the checkout's absolute path.
 	Checkout string `json:"checkout,omitempty"`

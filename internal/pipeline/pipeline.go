@@ -254,5 +254,7 @@ func (b Builder) unlockSteps(name string) []Step {
 	unlock.describe(":unlock: Unlock "+name, shortTimeout)
 	unlock.exclusive(b.stackGroup(name), "eager")
 	unlock["retry"] = map[string]any{"automatic": false}
+	// The lock may be gone already. If it is not, the plan says who holds it.
+	unlock["soft_fail"] = []any{map[string]any{"exit_status": 1}}
 	return []Step{b.withAttributes(block, config.StepApprove, name), b.withAttributes(unlock, config.StepApply, name)}
 }

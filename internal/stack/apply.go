@@ -41,6 +41,9 @@ func (s *Service) Apply(ctx context.Context, request ApplyRequest) error {
 	if err := s.guardOrigin(request.Stack, request.Bundle); err != nil {
 		return fmt.Errorf("%s: %w", request.Stack.Name, err)
 	}
+	if manifest.NoChanges {
+		return nil
+	}
 	return s.inSession(ctx, request.Stack, manifest.DataDir, func(run *session) error {
 		if err := run.restore(ctx, request.Bundle); err != nil {
 			return err
@@ -62,7 +65,7 @@ func (s *Service) Apply(ctx context.Context, request ApplyRequest) error {
 
 func (s *Service) guardOrigin(stack *graph.Stack, b *bundle.Bundle) error {
 	switch manifest := b.Manifest; {
-	case len(b.Plan) == 0:
+	case len(b.Plan) == 0 && !manifest.NoChanges:
 		return errors.New("this file holds a rescued state, not a plan.\nOpen it with `pipeline-gen unseal`")
 	case manifest.Project != s.Project || manifest.Stack != stack.Name:
 		return fmt.Errorf("the plan is for stack %s of project %s.\nApply it there, or make a new plan", manifest.Stack, manifest.Project)

@@ -184,7 +184,7 @@ func (r *session) inspect(ctx context.Context, request PlanRequest, d *draft, pl
 		plan.Warnings = append(plan.Warnings, fmt.Sprintf(
 			"`%s` holds the checkout's absolute path, so this plan can be applied only in a checkout at the same path. Use `path.module` without `abspath` or `path.cwd`.", address))
 	}
-	plan.Bundle = &bundle.Bundle{Manifest: manifest, Text: []byte(d.text), State: state.Content}
+	plan.Bundle = &bundle.Bundle{Manifest: manifest, State: state.Content}
 	if plan.Bundle.Plan, err = os.ReadFile(d.file); err != nil {
 		return err
 	}

@@ -37,7 +37,7 @@ func (c *CLI) Plan(ctx context.Context, plan PlanOptions) (changes bool, text st
 		options = append(options, tfexec.Replace(address))
 	}
 	var out bytes.Buffer
-	err = c.run(ctx, "plan", io.MultiWriter(&out, c.log()), func() (err error) {
+	err = c.run(ctx, "plan", io.MultiWriter(&out, c.log()), func(ctx context.Context) (err error) {
 		changes, err = c.tf.Plan(ctx, options...)
 		return err
 	})
@@ -54,7 +54,7 @@ func (c *CLI) Plan(ctx context.Context, plan PlanOptions) (changes bool, text st
 // Show returns a saved plan, parsed and as JSON. Both hold secrets in clear.
 func (c *CLI) Show(ctx context.Context, file string) (plan *tfjson.Plan, raw []byte, err error) {
 	var out bytes.Buffer
-	err = c.run(ctx, "show", &out, func() (err error) {
+	err = c.run(ctx, "show", &out, func(ctx context.Context) (err error) {
 		plan, err = c.tf.ShowPlanFile(ctx, file, tfexec.JSONNumber(true))
 		return err
 	})
@@ -63,7 +63,7 @@ func (c *CLI) Show(ctx context.Context, file string) (plan *tfjson.Plan, raw []b
 
 // Apply applies a saved plan.
 func (c *CLI) Apply(ctx context.Context, file string) error {
-	return c.run(ctx, "apply", c.log(), func() error {
+	return c.run(ctx, "apply", c.log(), func(ctx context.Context) error {
 		return c.tf.Apply(ctx, tfexec.DirOrPlan(file), tfexec.LockTimeout(c.LockTimeout), tfexec.Parallelism(c.parallelism))
 	})
 }

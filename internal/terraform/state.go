@@ -27,7 +27,7 @@ type State struct {
 // PullState reads the present state. One that does not exist reads as empty.
 func (c *CLI) PullState(ctx context.Context) (State, error) {
 	var content string
-	err := c.run(ctx, "state pull", io.Discard, func() (err error) {
+	err := c.run(ctx, "state pull", io.Discard, func(ctx context.Context) (err error) {
 		content, err = c.tf.StatePull(ctx)
 		return err
 	})
@@ -39,7 +39,7 @@ func (c *CLI) PullState(ctx context.Context) (State, error) {
 
 // PushState stores a state file. The tool refuses one that is older or of another lineage.
 func (c *CLI) PushState(ctx context.Context, file string) error {
-	return c.run(ctx, "state push", c.log(), func() error { return c.tf.StatePush(ctx, file, tfexec.Lock(true)) })
+	return c.run(ctx, "state push", c.log(), func(ctx context.Context) error { return c.tf.StatePush(ctx, file, tfexec.Lock(true)) })
 }
 
 // PlannedState returns the stored state that a plan was made against.

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -73,7 +74,7 @@ func Open(ctx context.Context, options Options) (*CLI, error) {
 		return nil, err
 	}
 
-	err = cli.run(ctx, "version", io.Discard, func() error {
+	err = cli.run(ctx, "version", io.Discard, func(ctx context.Context) error {
 		version, _, err := cli.tf.Version(ctx, false)
 		if err == nil {
 			cli.Version = filepath.Base(options.Binary) + " " + version.String()
@@ -84,11 +85,17 @@ func Open(ctx context.Context, options Options) (*CLI, error) {
 }
 
 // run sends a command's stdout where the caller says, since that of show and state pull is secret.
-func (c *CLI) run(ctx context.Context, command string, stdout io.Writer, call func() error) error {
+func (c *CLI) run(ctx context.Context, command string, stdout io.Writer, call func(context.Context) error) error {
 	stderr := shell.NewTail(keptErrorOutput)
 	c.tf.SetStdout(stdout)
 	c.tf.SetStderr(io.MultiWriter(stderr, c.log()))
-	err := call()
+	toolCtx := ctx
+	if runtime.GOOS != "linux" && ctx.Err() == nil {
+		// Only on Linux does the library give the tool a process group of its own. Elsewhere
+		// Ctrl-C and a canceled job reach it directly, and a second signal would abort its save.
+		toolCtx = context.WithoutCancel(ctx)
+	}
+	err := call(toolCtx)
 	switch name := filepath.Base(c.Binary) + " " + command; {
 	case err == nil:
 		return nil
@@ -115,17 +122,17 @@ func (c *CLI) Init(ctx context.Context, backendConfig []string) error {
 	for _, setting := range backendConfig {
 		options = append(options, tfexec.BackendConfig(setting))
 	}
-	return c.run(ctx, "init", c.log(), func() error { return c.tf.Init(ctx, options...) })
+	return c.run(ctx, "init", c.log(), func(ctx context.Context) error { return c.tf.Init(ctx, options...) })
 }
 
 // InitWithoutBackend installs modules and providers, and touches no state.
 func (c *CLI) InitWithoutBackend(ctx context.Context) error {
-	return c.run(ctx, "init", c.log(), func() error { return c.tf.Init(ctx, tfexec.Backend(false)) })
+	return c.run(ctx, "init", c.log(), func(ctx context.Context) error { return c.tf.Init(ctx, tfexec.Backend(false)) })
 }
 
 // UseWorkspace selects a workspace, and makes it if there is none of that name.
 func (c *CLI) UseWorkspace(ctx context.Context, name string) error {
-	return c.run(ctx, "workspace", io.Discard, func() error {
+	return c.run(ctx, "workspace", io.Discard, func(ctx context.Context) error {
 		existing, _, err := c.tf.WorkspaceList(ctx)
 		switch {
 		case err != nil:
@@ -141,7 +148,7 @@ func (c *CLI) UseWorkspace(ctx context.Context, name string) error {
 func (c *CLI) Validate(ctx context.Context) error {
 	var findings strings.Builder
 	valid := false
-	err := c.run(ctx, "validate", io.Discard, func() error {
+	err := c.run(ctx, "validate", io.Discard, func(ctx context.Context) error {
 		result, err := c.tf.Validate(ctx)
 		if err != nil {
 			return err
@@ -166,5 +173,5 @@ func (c *CLI) Validate(ctx context.Context) error {
 
 // Unlock releases the state lock of the given id.
 func (c *CLI) Unlock(ctx context.Context, id string) error {
-	return c.run(ctx, "force-unlock", c.log(), func() error { return c.tf.ForceUnlock(ctx, id) })
+	return c.run(ctx, "force-unlock", c.log(), func(ctx context.Context) error { return c.tf.ForceUnlock(ctx, id) })
 }

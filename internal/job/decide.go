@@ -1,0 +1,286 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"pipeline-gen/internal/buildkite"
+	"pipeline-gen/internal/decide"
+	"pipeline-gen/internal/history"
+	"pipeline-gen/internal/record"
+)
+
+// Selection is what the flags of generate and explain say.
+type Selection struct {
+	Branch string
+	// Base, when set, is the one commit to compare with; history is not asked.
+	Base string
+	All  bool
+}
+
+// inquiry gathers the facts for one decision.
+type inquiry struct {
+	*Job
+	Selection
+	facts    decide.Facts
+	basis    string
+	rollback bool
+	warnings []string
+}
+
+// Decide asks git and history, and selects. It changes nothing.
+func (j *Job) Decide(ctx context.Context, selection Selection) (*record.Decision, error) {
+	g, err := j.Project.Graph()
+	if err != nil {
+		return nil, err
+	}
+	q := &inquiry{Job: j, Selection: selection, facts: decide.Facts{Graph: g, BuildID: cmp.Or(j.Env.BuildID, "terminal")}}
+	if q.facts.Requests, err = decide.ReadRequests(j.Getenv, g); err != nil {
+		return nil, err
+	}
+	if q.facts.Kind, err = q.kind(ctx); err != nil {
+		return nil, err
+	}
+	if selection.All {
+		q.everything("--all was given")
+	}
+	switch {
+	case q.facts.Kind == record.Drift:
+		q.everything("this is a drift check")
+	case selection.Base != "":
+		q.askBase(ctx)
+	case q.facts.Kind == record.Deploy:
+		err = q.askDeploy(ctx)
+	default:
+		q.askPreview(ctx)
+	}
+	// A cancel would otherwise read as doubt, and be recorded.
+	if err := cmp.Or(ctx.Err(), err); err != nil {
+		return nil, err
+	}
+
+	decision := decide.Decide(q.facts)
+	decision.Commit, decision.Basis, decision.Rollback = j.Commit, q.basis, q.rollback
+	decision.Fork, decision.OneOff = j.Env.Fork, selection.Base != "" && decision.Kind == record.Deploy
+	decision.Warnings = append(q.warnings, decision.Warnings...)
+	if q.facts.Everything != "" {
+		decision.Basis = "Everything is selected, because " + q.facts.Everything + "."
+	}
+	// Whoever pushed a merge is seldom its author; whoever starts a build by hand is its proposer.
+	author, _ := j.Git.Author(j.Commit)
+	if decision.Proposer = cmp.Or(j.Env.Creator, author); j.Env.IsPush() {
+		decision.Proposer = cmp.Or(author, j.Env.Creator)
+	}
+	return decision, nil
+}
+
+func (q *inquiry) everything(why string) { q.facts.Everything = cmp.Or(q.facts.Everything, why) }
+
+func (q *inquiry) warn(format string, args ...any) {
+	q.warnings = append(q.warnings, fmt.Sprintf(format, args...))
+}
+
+// doubt selects everything, and says what could not be found out.
+func (q *inquiry) doubt(why string, cause error) {
+	q.everything(why)
+	q.warn("Everything is selected, because %s: %v", why, cause)
+}
+
+// inBuild reports whether Buildkite describes a build, rather than flags.
+func (q *inquiry) inBuild() bool { return q.Env.Branch != "" }
+
+func (q *inquiry) kind(ctx context.Context) (record.Kind, error) {
+	switch {
+	case q.facts.Requests.Drift:
+		return record.Drift, nil
+	case !q.onDeployBranch(q.Branch), q.Env.InJob() && q.Env.Branch != q.Branch:
+		return record.Preview, nil
+	case !q.inBuild():
+		return record.Deploy, nil
+	}
+	on, err := q.commitIsOnBranch(ctx)
+	if err != nil {
+		return "", fmt.Errorf("cannot tell whether commit %.12s is on %s: %w.\nLet this job fetch from origin, then retry it", q.Commit, q.DeployBranch, err)
+	}
+	if !on {
+		q.warn("Commit %.12s is not on %s, so this build is a preview: it publishes and applies nothing.", q.Commit, q.DeployBranch)
+		return record.Preview, nil
+	}
+	return record.Deploy, nil
+}
+
+// commitIsOnBranch checks, because anyone who can start a build can name any branch and any commit.
+func (q *inquiry) commitIsOnBranch(ctx context.Context) (bool, error) {
+	contains := func(fetch bool) (bool, error) {
+		tip, err := q.Git.BranchTip(ctx, q.DeployBranch, fetch)
+		if err != nil {
+			return false, err
+		}
+		return q.Git.IsAncestor(ctx, q.Commit, tip)
+	}
+	known, _ := contains(false)
+	if known && q.Env.IsPush() {
+		return true, nil
+	}
+	on, err := contains(true)
+	if err != nil && (known || q.Env.IsPush()) {
+		return true, nil
+	}
+	return on, err
+}
+
+// compare adds what differs from one commit, and reports whether it could.
+func (q *inquiry) compare(ctx context.Context, commit, label string) bool {
+	delta, err := q.Project.Compare(ctx, commit)
+	if err != nil {
+		q.doubt(fmt.Sprintf("commit %.12s could not be fetched or read", commit), err)
+		return false
+	}
+	q.facts.Changes = append(q.facts.Changes, decide.Change{Commit: commit, Label: label, Delta: delta})
+	return true
+}
+
+func (q *inquiry) askBase(ctx context.Context) {
+	base, err := q.Git.Resolve(ctx, q.Base)
+	if err != nil {
+		q.doubt(fmt.Sprintf("the base %s could not be found", q.Base), err)
+		return
+	}
+	q.basis = fmt.Sprintf("Compared with commit `%.12s`.", base)
+	q.compare(ctx, base, "")
+}
+
+func (q *inquiry) askDeploy(ctx context.Context) error {
+	if q.inBuild() && !q.Env.IsPush() {
+		q.everything(startedBy(q.Env))
+	}
+	if err := q.askOriginal(ctx); err != nil {
+		return err
+	}
+	if q.History == nil {
+		q.everything("there is no " + buildkite.TokenVariable + " to read earlier builds with")
+		if q.inBuild() {
+			q.warn("Without %s (scope `read_builds`), nothing stops an older build from publishing or applying over a newer one, except Terraform's own check for a stale plan.", buildkite.TokenVariable)
+		}
+		return nil
+	}
+	deploys, err := q.History.Deploys(ctx, q.DeployBranch, q.Env.BuildNumber)
+	if err != nil {
+		q.doubt("earlier builds could not be read", err)
+		// Nothing shows that this is not one.
+		q.rollback = q.Env.RebuiltFromID != ""
+		return nil
+	}
+	q.facts.Deploys = deploys
+	base := deploys.Base
+	if base == nil {
+		q.everything("no earlier deploy build left a record")
+		return nil
+	}
+
+	q.basis = fmt.Sprintf("Compared with build %d, at commit `%.12s`.", base.Build.Number, base.Decision.Commit)
+	if q.compare(ctx, base.Decision.Commit, "") && base.Decision.Commit != q.Commit {
+		behind, err := q.Git.IsAncestor(ctx, q.Commit, base.Decision.Commit)
+		q.rollback = behind || err != nil && q.Env.RebuiltFromID != ""
+	}
+	// Any of these may still run, so whatever it could change must be claimed by this build.
+	compared := map[string]bool{base.Decision.Commit: true, q.Commit: true}
+	for _, build := range deploys.Since {
+		if !build.IsPush() || build.OneOff {
+			q.everything(fmt.Sprintf("build %d was no push, and left no record to build on", build.Number))
+		}
+		if q.facts.Everything == "" && !compared[build.Commit] {
+			compared[build.Commit] = true
+			q.compareUnrecorded(ctx, build)
+		}
+	}
+	return nil
+}
+
+func (q *inquiry) compareUnrecorded(ctx context.Context, build history.Unrecorded) {
+	if build.Commit == "HEAD" || build.Commit == "" {
+		q.everything(fmt.Sprintf("build %d left no record of its commit", build.Number))
+		return
+	}
+	q.compare(ctx, build.Commit, fmt.Sprintf("build %d, which left no record", build.Number))
+}
+
+func startedBy(env buildkite.Env) string {
+	if env.RebuiltFromID != "" {
+		return fmt.Sprintf("this is a Rebuild of build %d", env.RebuiltFromNumber)
+	}
+	return cmp.Or(map[string]string{
+		"ui": "this build was started by hand", "api": "this build was started through the API",
+		"schedule": "this is a scheduled build", "trigger_job": "another pipeline triggered this build",
+	}[env.Source], "no push started this build")
+}
+
+// askOriginal finds the images that a Rebuild must bring back. Selecting more
+// would not make up for not knowing them, so a failure here is an error.
+func (q *inquiry) askOriginal(ctx context.Context) (err error) {
+	if q.Env.RebuiltFromID == "" || len(q.facts.Graph.Images) == 0 {
+		return nil
+	}
+	if q.History != nil {
+		if q.facts.Original, err = q.History.Build(ctx, q.Env.RebuiltFromNumber); err == nil {
+			return nil
+		}
+	}
+	if q.Env.InJob() {
+		original := record.Reader{Keys: q.Keys, BuildID: q.Env.RebuiltFromID, Get: func(key string) (string, error) {
+			return q.Agent.Get(ctx, q.Env.RebuiltFromID, key)
+		}}
+		var agentErr error
+		q.facts.Original, agentErr = history.ReadImages(original, record.BuildRef{Number: q.Env.RebuiltFromNumber})
+		// The agent also answers "not set" for a build that it may not read.
+		if agentErr == nil && (q.facts.Original != nil || err == nil) {
+			return nil
+		}
+		err = errors.Join(err, agentErr)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read which images build %d had: %w.\nRetry this job", q.Env.RebuiltFromNumber, err)
+	}
+	return nil
+}
+
+func (q *inquiry) askPreview(ctx context.Context) {
+	if q.facts.Everything != "" {
+		return
+	}
+	target := cmp.Or(q.Env.TargetBranch, q.DeployBranch)
+	if base, err := q.mergeBase(ctx, target); err != nil {
+		q.doubt("the merge base with "+target+" could not be found", err)
+	} else {
+		q.basis = fmt.Sprintf("Compared with commit `%.12s`, the merge base with `%s`.", base, target)
+		q.compare(ctx, base, "")
+	}
+	if q.History == nil || len(q.facts.Graph.Images) == 0 {
+		return
+	}
+	// On a preview, history only saves jobs and supplies links.
+	var err error
+	if q.facts.LastPreview, err = q.History.LastPreview(ctx, q.Branch, q.Env.BuildNumber, q.Env.Fork); err == nil {
+		q.facts.Deploys, err = q.History.Deploys(ctx, q.DeployBranch, q.Env.BuildNumber)
+	}
+	if err != nil {
+		q.warn("Earlier builds could not be read, so each changed image gets a job: %v", err)
+	}
+}
+
+func (q *inquiry) mergeBase(ctx context.Context, target string) (string, error) {
+	var tip string
+	var err error
+	if q.Env.TargetCommit != "" {
+		tip, err = q.Git.Resolve(ctx, q.Env.TargetCommit)
+	} else if tip, err = q.Git.BranchTip(ctx, target, true); err != nil && !q.Env.InJob() {
+		// A terminal may be offline. An agent's copy of the branch can be months old.
+		tip, err = q.Git.BranchTip(ctx, target, false)
+	}
+	if err != nil {
+		return "", err
+	}
+	return q.Git.MergeBase(ctx, q.Commit, tip)
+}

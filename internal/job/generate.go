@@ -1,0 +1,107 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"pipeline-gen/internal/pipeline"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/report"
+)
+
+// Upload decides, and adds the steps to the build.
+func (j *Job) Upload(ctx context.Context, selection Selection) error {
+	steps, _, err := j.generate(ctx, selection, false)
+	if err != nil {
+		return err
+	}
+	for _, batch := range pipeline.Uploads(steps) {
+		if err := j.upload(ctx, batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Print decides, and writes the steps for `buildkite-agent pipeline upload` to read.
+func (j *Job) Print(ctx context.Context, selection Selection, out io.Writer) error {
+	steps, retried, err := j.generate(ctx, selection, true)
+	if err != nil {
+		return err
+	}
+	if retried && len(steps) > 0 && j.Agent.HasStep(ctx, steps[0].Key()) {
+		fmt.Fprintln(j.Log, "An earlier try of this job has already uploaded the steps.")
+		steps = nil
+	}
+	text, err := pipeline.EscapedYAML(steps)
+	if err == nil {
+		_, err = out.Write(text)
+	}
+	return err
+}
+
+// generate returns the build's steps. In a job it first records its decision,
+// or takes the one that an earlier try recorded.
+func (j *Job) generate(ctx context.Context, selection Selection, oneUpload bool) (steps []pipeline.Step, retried bool, err error) {
+	if j.Env.InJob() {
+		if err := j.loadDecision(ctx); err != nil {
+			return nil, false, err
+		}
+		if j.decision != nil {
+			fmt.Fprintln(j.Log, "Using the decision that an earlier try of this job recorded.")
+			return j.builder().Steps(), true, nil
+		}
+	}
+	if j.decision, err = j.Decide(ctx, selection); err != nil {
+		return nil, false, err
+	}
+	if err := pipeline.Fit(j.decision); err != nil {
+		return nil, false, err
+	}
+	steps = j.builder().Steps()
+	if !j.Env.InJob() {
+		fmt.Fprintf(j.Log, "%s: %s. %s\n", j.Keys.Project, report.Headline(j.decision), j.decision.Basis)
+		report.Warnings(j.Log, report.Style{}, j.decision.Warnings)
+		return steps, false, nil
+	}
+
+	if oneUpload && len(steps) > pipeline.MaxJobsPerUpload {
+		return nil, false, fmt.Errorf("this build has %d steps, and Buildkite takes %d in one upload. Nothing was printed.\nRun `pipeline-gen generate --upload` in place of the pipe",
+			len(steps), pipeline.MaxJobsPerUpload)
+	}
+	g, err := j.Project.Graph()
+	if err != nil {
+		return nil, false, err
+	}
+	report.Explain(g, j.decision, "").Text(j.Log, report.Style{})
+	return steps, j.Env.Retried, j.recordDecision(ctx)
+}
+
+// recordDecision gives up reasons, which the log has in full, until the record fits.
+func (j *Job) recordDecision(ctx context.Context) error {
+	whole := j.decision
+	var encoded string
+	err := record.ErrTooLarge
+	for _, keep := range [][2]int{{3, 30}, {1, 10}, {0, 1}} {
+		if errors.Is(err, record.ErrTooLarge) {
+			j.decision = whole.Abridged(keep[0], keep[1])
+			encoded, err = record.Encode(j.Env.BuildID, j.decision)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("recording the decision: %w. Nothing was uploaded.\nSplit the repository into projects, each with its own `root`", err)
+	}
+	if err := j.summarize(ctx, record.Board{}); err != nil || j.decision.Kind == record.Drift {
+		return err
+	}
+	return j.Agent.Set(ctx, j.Keys.Decision(), encoded)
+}
+
+// ReportGenerateFailure puts a failure to generate on the build's page. A later summary takes its place.
+func ReportGenerateFailure(ctx context.Context, agent Agent, keys record.Keys, failure error) error {
+	ctx, cancel := lastWords(ctx)
+	defer cancel()
+	return agent.Annotate(ctx, summaryAnnotation(keys, report.Failure("no steps could be generated", keys.Project, failure)))
+}

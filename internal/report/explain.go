@@ -1,0 +1,239 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"pipeline-gen/internal/decide"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/pipeline"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/shell"
+)
+
+// Explanation is every image and stack, selected or not, and why. Its JSON is
+// part of the interface: fields may be added, never changed.
+type Explanation struct {
+	Kind     record.Kind `json:"kind"`
+	Commit   string      `json:"commit"`
+	Basis    string      `json:"basis"`
+	Rollback bool        `json:"rollback"`
+	Images   []Explained `json:"images"`
+	Stacks   []Explained `json:"stacks"`
+	Warnings []string    `json:"warnings"`
+
+	decision *record.Decision
+}
+
+// Explained is one image, which has a Path, or one stack, which has a Dir.
+type Explained struct {
+	Name         string   `json:"name"`
+	Path         string   `json:"path,omitempty"`
+	Dir          string   `json:"dir,omitempty"`
+	Selected     bool     `json:"selected"`
+	Reasons      []string `json:"reasons"`
+	ValidateOnly string   `json:"validate_only,omitempty"`
+	Parent       string   `json:"parent,omitempty"`
+	Launches     []string `json:"launches,omitempty"`
+	Needs        []string `json:"needs,omitempty"`
+	After        []string `json:"after,omitempty"`
+	// Inputs is filled only for an item that was asked for by name.
+	Inputs []Input `json:"inputs,omitempty"`
+}
+
+// Input is a graph.Input, as JSON.
+type Input struct {
+	Path string `json:"path"`
+	Why  string `json:"why"`
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
+}
+
+// Explain lays a decision over its graph. With a name, it keeps only what has that name, and adds its inputs.
+func Explain(g *graph.Graph, decision *record.Decision, name string) Explanation {
+	e := Explanation{
+		Kind: decision.Kind, Commit: decision.Commit, Basis: decision.Basis, Rollback: decision.Rollback,
+		Images: []Explained{}, Stacks: []Explained{}, Warnings: append([]string{}, decision.Warnings...), decision: decision,
+	}
+	keep := func(list *[]Explained, item Explained, inputs []graph.Input) {
+		if name != "" && item.Name != name {
+			return
+		}
+		if name != "" {
+			for _, input := range inputs {
+				item.Inputs = append(item.Inputs, Input{input.Path, input.Why, input.File, input.Line})
+			}
+		}
+		item.Reasons = append([]string{}, item.Reasons...)
+		*list = append(*list, item)
+	}
+	for _, image := range g.Images {
+		item := Explained{Name: image.Name, Path: image.Path, Parent: image.ParentName()}
+		if choice := decision.Image(image.Name); choice != nil {
+			item.Selected, item.Reasons = choice.HasStep(), choice.Reasons
+			if choice.Action == record.Reuse {
+				item.Reasons = []string{strings.TrimSpace("already built from the same inputs " + choice.Known.MadeBy)}
+			}
+		}
+		keep(&e.Images, item, image.Inputs)
+	}
+	reasons := map[string][]string{}
+	for _, choice := range decision.Stacks {
+		reasons[choice.Name] = choice.Reasons
+	}
+	for _, stack := range g.Stacks {
+		why, selected := reasons[stack.Name]
+		keep(&e.Stacks, Explained{
+			Name: stack.Name, Dir: stack.Dir, Selected: selected, Reasons: why, ValidateOnly: stack.ValidateOnly,
+			Launches: stack.Launches, Needs: slices.Concat(stack.Needs, stack.Reads), After: stack.After,
+		}, stack.Inputs)
+	}
+	if name != "" {
+		e.Warnings = []string{}
+		for _, warning := range g.Warnings {
+			if warning.Image == name || warning.Stack == name {
+				e.Warnings = append(e.Warnings, warning.Text)
+			}
+		}
+	}
+	return e
+}
+
+// JSON writes any result as indented JSON.
+func JSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// Text writes the explanation for people.
+func (e Explanation) Text(w io.Writer, style Style) {
+	fmt.Fprintf(w, "%s\n%s\n", style.bold(fmt.Sprintf("At %.12s: %s.", e.Commit, Headline(e.decision))), Printable(e.Basis))
+	if e.Rollback {
+		fmt.Fprintln(w, "This is a rollback: every apply asks.")
+	}
+	for i, items := range [][]Explained{e.Images, e.Stacks} {
+		if len(items) > 0 {
+			fmt.Fprintf(w, "\n%s\n", style.bold([]string{"Images", "Stacks"}[i]))
+		}
+		for _, item := range items {
+			item.text(w, style)
+		}
+	}
+	if len(e.Warnings) > 0 {
+		fmt.Fprintln(w)
+	}
+	Warnings(w, style, e.Warnings)
+}
+
+func (item Explained) text(w io.Writer, style Style) {
+	if item.Selected {
+		fmt.Fprintf(w, "  %s %s\n", style.green("*"), oneLine(item.Name))
+	} else {
+		fmt.Fprintln(w, style.dim("  - "+oneLine(item.Name)+" (not selected)"))
+	}
+	why := record.Abridge(item.Reasons, 5)
+	if item.ValidateOnly != "" {
+		why = append([]string{"only validated: " + item.ValidateOnly}, why...)
+	}
+	for _, reason := range why {
+		fmt.Fprintf(w, "      %s\n", oneLine(reason))
+	}
+	if len(item.Inputs) == 0 {
+		return
+	}
+	fmt.Fprintln(w, "    Inputs:")
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, input := range item.Inputs {
+		why := input.Why
+		if input.File != "" {
+			why += fmt.Sprintf(" at %s:%d", input.File, input.Line)
+		}
+		fmt.Fprintf(table, "      %s\t%s\n", oneLine(input.Path), oneLine(why))
+	}
+	_ = table.Flush()
+}
+
+// Commands writes what to run by hand, in order, as a shell script. root is the argument of -C.
+func (e Explanation) Commands(w io.Writer, root string) {
+	fmt.Fprintf(w, "# %s\nset -e\n", Headline(e.decision))
+	deploy := e.Kind == record.Deploy
+	for _, image := range e.decision.Images {
+		prefix := ""
+		if image.Refresh != "" {
+			prefix = decide.RefreshVariable + "=" + shell.Join(image.Name) + " "
+		}
+		switch image.Action {
+		case record.Validate:
+			fmt.Fprintln(w, pipeline.Command(root, pipeline.ImageValidate, image.Name, 1))
+		case record.Build:
+			fmt.Fprintln(w, prefix+pipeline.Command(root, pipeline.ImageBuild, image.Name, 1))
+			if deploy {
+				fmt.Fprintln(w, prefix+pipeline.Command(root, pipeline.ImagePublish, image.Name, 1))
+			}
+		}
+	}
+	for _, stack := range e.decision.Stacks {
+		job := pipeline.Plan
+		if stack.ValidateOnly != "" {
+			job = pipeline.Validate
+		} else if deploy {
+			job = pipeline.Apply
+		}
+		fmt.Fprintln(w, pipeline.Command(root, job, stack.Name, 1))
+	}
+}
+
+// Mermaid draws the graph, with the selection marked.
+func (e Explanation) Mermaid(w io.Writer) {
+	fmt.Fprintln(w, "flowchart LR")
+	ids := map[record.Item]string{}
+	node := func(item record.Item, selected bool, shape string) {
+		ids[item] = fmt.Sprintf("%s%d", item.Kind, len(ids))
+		line := fmt.Sprintf("  %s"+shape, ids[item], mermaidText(item.Name))
+		if selected {
+			line += ":::selected"
+		}
+		fmt.Fprintln(w, line)
+	}
+	edges := func(from func(string) record.Item, names []string, arrow string, to record.Item) {
+		for _, name := range names {
+			if id := ids[from(name)]; id != "" {
+				fmt.Fprintf(w, "  %s %s %s\n", id, arrow, ids[to])
+			}
+		}
+	}
+	for _, image := range e.Images {
+		node(record.ImageItem(image.Name), image.Selected, `(["%s"])`)
+	}
+	for _, stack := range e.Stacks {
+		node(record.StackItem(stack.Name), stack.Selected, `["%s"]`)
+	}
+	for _, image := range e.Images {
+		edges(record.ImageItem, []string{image.Parent}, "-->", record.ImageItem(image.Name))
+	}
+	for _, stack := range e.Stacks {
+		edges(record.ImageItem, stack.Launches, "-->", record.StackItem(stack.Name))
+		edges(record.StackItem, stack.Needs, "-->", record.StackItem(stack.Name))
+		edges(record.StackItem, stack.After, "-. after .->", record.StackItem(stack.Name))
+	}
+	fmt.Fprintln(w, "  classDef selected fill:#ffe08a,stroke:#b8860b,stroke-width:2px,color:#000")
+}
+
+// mermaidText writes as entities the characters that Mermaid or HTML would act on.
+func mermaidText(text string) string {
+	var out strings.Builder
+	for _, r := range oneLine(text) {
+		if strings.ContainsRune("\"#&<>`%$\\", r) {
+			fmt.Fprintf(&out, "#%d;", r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}

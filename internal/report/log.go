@@ -1,0 +1,146 @@
+// Package report words results for people: as annotations, and as terminal
+// text. Whatever comes from a repository or a tool stays text in both.
+package report
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"sync"
+	"unicode"
+)
+
+// maxLine bounds what is held back for a tool that never ends its line.
+const maxLine = 1 << 20
+
+// Log is a job's or terminal's log. What is written to it cannot move the
+// cursor, open a section or embed a link.
+type Log struct {
+	out io.Writer
+	// inJob gives Buildkite's section headers.
+	inJob bool
+	style Style
+
+	mu      sync.Mutex
+	partial []byte
+}
+
+// NewLog returns a log that writes to out.
+func NewLog(out io.Writer, inJob bool, style Style) *Log {
+	return &Log{out: out, inJob: inJob, style: style}
+}
+
+// Write never fails: a closed log must not stop an apply.
+func (l *Log) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.partial = append(l.partial, p...)
+	end := bytes.LastIndexByte(l.partial, '\n') + 1
+	for line := range strings.Lines(string(l.partial[:end])) {
+		l.writeLine(line)
+	}
+	if l.partial = l.partial[end:]; len(l.partial) > maxLine {
+		l.flush()
+	}
+	return len(p), nil
+}
+
+var sectionHeader = regexp.MustCompile(`^(---|\+\+\+|~~~|\^\^\^)\s`)
+
+func (l *Log) writeLine(line string) {
+	line = Printable(strings.TrimRight(line, "\r\n"))
+	if l.inJob && sectionHeader.MatchString(line) {
+		line = " " + line
+	}
+	fmt.Fprintln(l.out, line)
+}
+
+func (l *Log) flush() {
+	if len(l.partial) > 0 {
+		l.writeLine(string(l.partial))
+		l.partial = nil
+	}
+}
+
+// Section starts a part of the log. Buildkite folds all but the last.
+func (l *Log) Section(title string) {
+	if l.inJob {
+		l.control("--- " + oneLine(title))
+	} else {
+		l.control(l.style.bold("==> " + oneLine(title)))
+	}
+}
+
+// Fail ends the log with an error.
+func (l *Log) Fail(err error) {
+	if l.inJob {
+		l.control("^^^ +++")
+	}
+	first, rest, _ := strings.Cut(Sentence(err), "\n")
+	l.control(l.style.red("pipeline-gen:") + " " + Printable(first))
+	if rest != "" {
+		fmt.Fprintln(l, rest)
+	}
+}
+
+func (l *Log) control(line string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.flush()
+	fmt.Fprintln(l.out, line)
+}
+
+// Sentence returns an error's text, with the full stop that Go's errors leave off.
+func Sentence(err error) string {
+	text := strings.TrimSpace(err.Error())
+	if strings.Contains(text, ".\n") && !strings.HasSuffix(text, ".") {
+		text += "."
+	}
+	return text
+}
+
+var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*m")
+
+// Printable drops colours, and spells out the characters that could disguise text.
+func Printable(text string) string {
+	hides := func(r rune) bool {
+		return r != '\n' && r != '\t' && unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
+	}
+	text = strings.ToValidUTF8(text, "\uFFFD")
+	if !strings.ContainsFunc(text, hides) {
+		return text
+	}
+	var shown strings.Builder
+	for _, r := range strings.ReplaceAll(colourCode.ReplaceAllString(text, ""), "\r\n", "\n") {
+		if hides(r) {
+			fmt.Fprintf(&shown, `\u%04x`, r)
+		} else {
+			shown.WriteRune(r)
+		}
+	}
+	return shown.String()
+}
+
+var lineBreaks = strings.NewReplacer("\n", `\n`, "\t", `\t`)
+
+func oneLine(text string) string { return lineBreaks.Replace(Printable(text)) }
+
+// Style says whether text may be coloured.
+type Style struct {
+	Colour bool
+}
+
+func (s Style) paint(code, text string) string {
+	if !s.Colour {
+		return text
+	}
+	return "\x1b[" + code + "m" + text + "\x1b[0m"
+}
+
+func (s Style) bold(text string) string   { return s.paint("1", text) }
+func (s Style) dim(text string) string    { return s.paint("2", text) }
+func (s Style) red(text string) string    { return s.paint("31", text) }
+func (s Style) green(text string) string  { return s.paint("32", text) }
+func (s Style) yellow(text string) string { return s.paint("33", text) }
