@@ -102,7 +102,7 @@ func (r *reader) failSyntax(err error, text []byte) {
 		line, _ = strconv.Atoi(match[1])
 		message = match[2]
 	}
-	advice := "Check the indentation, and put quotes around text that starts with one of * ! { [ & @ or holds \": \""
+	advice := "Check the indentation, and put quotes around text that starts with one of * ! { [ & @ or holds ? or \": \""
 	if bytes.Contains(text, []byte("\n\t")) {
 		advice = "Indent with spaces, not tabs"
 	}

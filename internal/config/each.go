@@ -7,8 +7,11 @@ import (
 	"strings"
 )
 
-// maxEachNames bounds how many names one `each` may make.
-const maxEachNames = 10_000
+// Limits of one `each`.
+const (
+	maxEachNames    = 10_000
+	maxPlaceholders = 10
+)
 
 var (
 	placeholderName = regexp.MustCompile(`^[A-Za-z_][\w-]*$`)
@@ -23,6 +26,10 @@ type binding map[string]string
 type placeholders struct{}
 
 func (placeholders) read(r *reader, where string, n *node) any {
+	if len(n.pairs) > maxPlaceholders {
+		r.fail(n.line, where, "it has more than %d placeholders. Use fewer", maxPlaceholders)
+		return nil
+	}
 	bindings := []binding{{}}
 	for _, p := range r.mapping(where, n) {
 		choices, _ := list{oneLine}.read(r, within(where, p.key), p.value).([]string)
@@ -40,8 +47,7 @@ func (placeholders) read(r *reader, where string, n *node) any {
 		var combined []binding
 		for _, earlier := range bindings {
 			for _, value := range choices {
-				if !r.spend(p.line, value) || len(earlier) > maxDepth {
-					r.fail(p.line, where, "it is too large. Use fewer placeholders")
+				if !r.spend(p.line, value) {
 					return nil
 				}
 				next := maps.Clone(earlier)
@@ -62,7 +68,10 @@ func (r *reader) expand(where string, entry pair) []pair {
 	}
 	each := entry.value.pairs[at]
 	where = within(where, "each")
-	bindings, _ := placeholders{}.read(r, where, each.value).([]binding)
+	bindings, ok := placeholders{}.read(r, where, each.value).([]binding)
+	if !ok {
+		return nil
+	}
 	for _, p := range each.value.pairs {
 		if len(asList(p.value)) > 1 && !strings.Contains(entry.key, "{"+p.key+"}") {
 			r.fail(p.line, where, "every name must differ. Put {%s} in this one: \"%s-{%s}\"", p.key, entry.key, p.key)
@@ -74,10 +83,11 @@ func (r *reader) expand(where string, entry pair) []pair {
 	var expanded []pair
 	for _, b := range bindings {
 		filled := r.fill(&body, b)
-		if filled == nil {
+		name := b.replace(entry.key)
+		if filled == nil || !r.spend(entry.line, name) {
 			return nil
 		}
-		expanded = append(expanded, pair{b.replace(entry.key), entry.line, filled})
+		expanded = append(expanded, pair{name, entry.line, filled})
 	}
 	return expanded
 }

@@ -40,31 +40,43 @@ type section struct {
 
 func (s section) read(r *reader, where string, n *node) any {
 	var all []entry
-	type identity struct {
-		name     string
-		fromEach bool
-	}
-	seen := map[identity]int{}
+	named := map[string][]entry{}
 	for _, written := range r.mapping(where, n) {
 		here := within(where, written.key)
 		for _, p := range r.expand(here, written) {
-			name, err := cleanGlob(p.key)
+			e := entry{line: p.line, fromEach: p.key != written.key}
+			e.settings, _ = s.settings.read(r, here, p.value).(values)
+			var err error
+			if e.name, err = cleanGlob(p.key); err == nil {
+				err = s.conflict(e, named[e.name])
+			}
 			if err != nil {
 				r.fail(p.line, where, "%v", err)
+				continue
 			}
-			e := entry{name: name, line: p.line, fromEach: p.key != written.key}
-			e.settings, _ = s.settings.read(r, here, p.value).(values)
-			if first, repeated := seen[identity{name, e.fromEach}]; repeated && (!e.fromEach || first == e.line) && err == nil {
-				r.fail(p.line, where, "%q is already named on line %d. Keep one", name, first)
-			}
-			seen[identity{name, e.fromEach}] = e.line
-			if e.isGlob() && e.settings[s.declaredBy] != nil {
-				r.fail(p.line, here, "a glob cannot set %q. Use an exact name, or give each placeholder its values with `each`", s.declaredBy)
-			}
-			all = append(all, e)
+			all, named[e.name] = append(all, e), append(named[e.name], e)
 		}
 	}
 	return s.index(all)
+}
+
+// conflict says why e cannot stand beside the earlier entries of its name.
+// Several may share a name through `each`, as "web-{env}" and "{app}-production" do.
+func (s section) conflict(e entry, earlier []entry) error {
+	declares := e.settings[s.declaredBy] != nil
+	if declares && e.isGlob() {
+		return fmt.Errorf("%q: a glob cannot set %q. Use an exact name, or give each placeholder its values with `each`", e.name, s.declaredBy)
+	}
+	for _, other := range earlier {
+		switch {
+		case e.fromEach != other.fromEach:
+		case !e.fromEach || e.line == other.line:
+			return fmt.Errorf("%q is already named on line %d. Keep one", e.name, other.line)
+		case declares && other.settings[s.declaredBy] != nil:
+			return fmt.Errorf("%q is already declared on line %d. Rename one", e.name, other.line)
+		}
+	}
+	return nil
 }
 
 func (s section) index(all []entry) entries {

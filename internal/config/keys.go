@@ -32,7 +32,7 @@ var (
 		"regions":  list{region},
 		"preview":  choice{string(PreviewBuild), string(PreviewValidate)},
 		"checks":   object{"lint": list{someText}, "verify": list{someText}},
-		"steps":    stepsShape(StepAll, StepImage, StepPublish, StepValidate),
+		"steps":    stepsShape(StepAll, StepImage, StepPublish),
 	})
 
 	stackShape = commonShape.with(object{

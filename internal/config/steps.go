@@ -91,16 +91,23 @@ func (a attributes) read(r *reader, where string, n *node) any {
 			r.fail(p.line, where, "%q cannot be set: %s", p.key, why)
 		}
 		result[p.key] = jsonLike(p.value, attributeNumber)
-		if p.key == "plugins" && !p.value.isNull() {
+		switch {
+		case p.key == "plugins" && !p.value.isNull():
 			result[p.key] = pluginList(p.value)
-		}
-		if retry, ok := result[p.key].(values); ok && p.key == "retry" && StepKind(a) == StepApply {
-			if automatic := retry["automatic"]; automatic != nil && automatic != false {
-				r.fail(p.line, where, `"retry.automatic" cannot be set: an apply that was cut short may have changed resources, so a person must look first`)
-			}
+		case p.key == "retry":
+			a.checkRetry(r, where, p.value)
 		}
 	}
 	return result
+}
+
+func (a attributes) checkRetry(r *reader, where string, retry *node) {
+	for _, p := range r.mapping(within(where, "retry"), retry) {
+		value := jsonLike(p.value, attributeNumber)
+		if StepKind(a) == StepApply && p.key == "automatic" && value != nil && value != false {
+			r.fail(p.line, where, `"retry.automatic" cannot be set: an apply that was cut short may have changed resources, so a person must look first`)
+		}
+	}
 }
 
 func refusal(kind StepKind, attribute string) string {
