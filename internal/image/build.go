@@ -136,7 +136,7 @@ func (s *Service) runCommands(ctx context.Context, purpose string, commands []st
 	env := map[string]string{}
 	maps.Copy(env, image.Settings.Env)
 	maps.Copy(env, extra)
-	env["PIPELINE_GEN_IMAGE"] = image.Name
+	env["PIPELINE_GEN_IMAGE"], env["PIPELINE_GEN_ROOT"] = image.Name, s.Root
 	return s.Shell.Run(ctx, purpose, commands, s.Root, env)
 }
 

@@ -20,7 +20,8 @@ const (
 var (
 	unescape = strings.NewReplacer("%!(PACKER_COMMA)", ",", `\n`, "\n", `\r`, "\r")
 	// Volume builders report volumes and snapshots in the same shape.
-	regionalAMI = regexp.MustCompile(`^([a-z0-9-]+):(ami-[0-9a-f]+)$`)
+	regionalAMI   = regexp.MustCompile(`^([a-z0-9-]+):(ami-[0-9a-f]+)$`)
+	buildFinished = regexp.MustCompile(`^Build '(.+)' finished`)
 )
 
 // output reads Packer's machine-readable lines: time,target,type,data…
@@ -28,6 +29,8 @@ type output struct {
 	log    io.Writer
 	errors *shell.Tail
 	amis   []record.AMI
+	// finished names the builds that ran to their end.
+	finished []string
 }
 
 func newOutput(log io.Writer) *output {
@@ -47,6 +50,9 @@ func (o *output) machineLine(line string) {
 		o.errorLine(unescape.Replace(rest))
 	case kind == "ui":
 		o.print(unescape.Replace(rest))
+		if match := buildFinished.FindStringSubmatch(rest); match != nil {
+			o.finished = append(o.finished, match[1])
+		}
 	case kind == "artifact":
 		if ids, found := strings.CutPrefix(rest, "id,"); found {
 			o.addArtifact(target, unescape.Replace(ids))
@@ -73,6 +79,15 @@ func (o *output) errorLine(line string) {
 func (o *output) print(line string) { _, _ = io.WriteString(o.log, line+"\n") }
 
 func (o *output) errorText() string { return strings.TrimSpace(o.errors.String()) }
+
+// lostText warns of what a cancel loses: Packer then reports no artifact, even of builds that had finished.
+func (o *output) lostText() string {
+	if len(o.finished) == 0 || len(o.amis) > 0 {
+		return ""
+	}
+	return "Packer did not report the AMIs of " + strings.Join(o.finished, ", ") +
+		", which had finished. Prune will not find them: look for their ids in the log, and deregister them by hand"
+}
 
 // lineWriter hands each line to handle, under lock. It cuts a line at maxLine bytes.
 type lineWriter struct {

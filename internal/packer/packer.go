@@ -102,7 +102,7 @@ func (r Runner) run(ctx context.Context, template Template, command string, flag
 
 	args := append(append([]string{command, "-machine-readable"}, flags...), template.Path)
 	// CommandContext would kill Packer once WaitDelay had passed, leaving its instances running.
-	cmd := exec.Command("packer", args...) //nolint:noctx // canceled below
+	cmd := exec.Command("packer", args...)
 	cmd.Dir = template.Workdir
 	cmd.Env = shell.Environ(template.Env)
 	cmd.Stdout, cmd.Stderr = stdout, stderr
@@ -122,7 +122,7 @@ func (r Runner) run(ctx context.Context, template Template, command string, flag
 
 	switch {
 	case ctx.Err() != nil:
-		return out.amis, &Error{Command: command, Err: ctx.Err()}
+		return out.amis, &Error{Command: command, Output: out.lostText(), Err: ctx.Err()}
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
 		return out.amis, &Error{Command: command, Output: out.errorText(), Err: err}
 	}

@@ -1,0 +1,114 @@
+package image
+
+import (
+	"strings"
+	"testing"
+
+	"pipeline-gen/internal/record"
+)
+
+func TestPublishMovesOneImagesTag(t *testing.T) {
+	w := newWorld(t)
+	w.regions, w.sources = []string{east, west}, []string{"amazon-ebs.arm", "amazon-ebs.x86"}
+	base := w.release("base", "one")
+	w.Project = "other"
+	foreign := w.release("web", "one")
+	w.Project = "ops"
+	old := w.release("web", "one")
+	next := w.built(Request{Name: "web", Refresh: "a"})
+
+	// A renamed project's history may name AMIs that are no longer its own.
+	previous := append([]record.AMI{foreign.AMIs[0], base.AMIs[0], next.AMIs[0]}, old.AMIs...)
+	publication, err := w.Publish(t.Context(), "web", next.AMIs[:1], previous)
+	w.must(err)
+	w.expectPublished(base, foreign, next)
+	next.Published, next.PublishedAt = true, w.now
+	expect(t, "publication", publication, Publication{Set: next, Unpublished: old.AMIs})
+
+	w.now = w.now.Add(day)
+	expect(t, "publishing it again", w.publish(next), Publication{Set: next})
+}
+
+func TestARetryCompletesAPublishThatDiedAnywhere(t *testing.T) {
+	for call := 1; ; call++ {
+		w := newWorld(t)
+		w.regions = []string{east, west}
+		old := w.release("web", "one")
+		next := w.built(Request{Name: "web", Refresh: "a"})
+		w.failCall("", call)
+		if _, err := w.Publish(t.Context(), "web", next.AMIs, old.AMIs); err == nil {
+			expect(t, "some calls were failed", call > 6, true)
+			return
+		}
+		for i := range old.AMIs {
+			if !isPublished(*w.cloud.Image(old.AMIs[i].ID)) && !isPublished(*w.cloud.Image(next.AMIs[i].ID)) {
+				t.Errorf("failing call %d left the lookup in %s empty", call, old.AMIs[i].Region)
+			}
+		}
+		w.publish(next)
+		w.expectPublished(next)
+	}
+}
+
+func TestPublishRemovesThePreviousTagUnseen(t *testing.T) {
+	w := newWorld(t)
+	older, newer := w.release("web", "one"), w.release("web", "two")
+	w.publish(older)
+	// From here on reads show older alone, and miss that newer has been published since.
+	w.cloud.Lag(1000)
+	delete(w.cloud.Image(older.AMIs[0].ID).Tags, "published")
+	w.cloud.Image(newer.AMIs[0].ID).Tags["published"] = "true"
+
+	_, err := w.Publish(t.Context(), "web", older.AMIs, newer.AMIs)
+	w.must(err)
+	w.expectPublished(older)
+}
+
+func TestPublishRemovesATagThatAppearsLate(t *testing.T) {
+	w := newWorld(t)
+	first, second := w.built(web), w.built(Request{Name: "web", Refresh: "a"})
+	w.cloud.Lag(3)
+	w.cloud.Image(first.AMIs[0].ID).Tags["published"] = "true"
+
+	expect(t, "unpublished", w.publish(second).Unpublished, first.AMIs)
+	w.expectPublished(second)
+}
+
+func TestPublishFailsIfEC2NeverShowsIt(t *testing.T) {
+	w := newWorld(t)
+	set := w.built(web)
+	w.cloud.Lag(1000)
+	_, err := w.Publish(t.Context(), "web", set.AMIs, nil)
+	expectError(t, err, "gave up waiting", "Retry to complete the publish")
+}
+
+func TestPublicationOrderSurvivesASlowClock(t *testing.T) {
+	w := newWorld(t)
+	first, second := w.built(web), w.built(Request{Name: "web", Refresh: "a"})
+	w.publish(second)
+	w.now = w.now.Add(-day)
+	w.publish(first)
+	w.release("web", "two")
+	w.Graph.Image("web").Digest = "one"
+	w.reuses(web, first, "it is the last published image of these inputs")
+}
+
+func TestPublishWarnsOfADroppedRegion(t *testing.T) {
+	w := newWorld(t)
+	w.regions = []string{east, west}
+	w.release("web", "one")
+	w.regions = []string{east}
+	publication := w.publish(w.built(Request{Name: "web", Refresh: "a"}))
+	w.expectPublished(publication.Set)
+	expectText(t, strings.Join(publication.Notes, "\n"), "no longer has a published AMI of amazon-ebs.main in us-west-2")
+}
+
+func TestPublishRefusesWhatIsNotOneOfItsSets(t *testing.T) {
+	w := newWorld(t)
+	base, first, second := w.built(Request{Name: "base"}), w.built(web), w.built(Request{Name: "web", Refresh: "a"})
+	for _, amis := range [][]record.AMI{nil, base.AMIs, {first.AMIs[0], second.AMIs[0]}} {
+		_, err := w.Publish(t.Context(), "web", amis, nil)
+		expectError(t, err, "pipeline-gen image build web")
+	}
+	w.expectPublished()
+}
