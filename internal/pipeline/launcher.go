@@ -22,6 +22,9 @@ const (
 	Unlock        Job = "unlock"
 )
 
+// Jobs lists them all.
+var Jobs = []Job{ImageBuild, ImageValidate, ImagePublish, Validate, Plan, Apply, Unlock}
+
 // Exit statuses that generated steps act on.
 const (
 	// ExitDrift is a drift check that found a difference.

@@ -70,7 +70,8 @@ func buildLink(url string) string {
 	return link(url, "build "+escape(path.Base(url)))
 }
 
-func plural(n int, noun string) string {
+// Plural returns a count with its noun.
+func Plural(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}

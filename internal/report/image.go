@@ -11,7 +11,7 @@ import (
 func Image(result string, set image.Set, notes []string) Note {
 	var p page
 	p.line("<h4>Image %s: %s</h4>", code(set.Image), escape(result))
-	p.line("<p>Made by %s, from commit %s.</p>", buildLink(set.Build), code(fmt.Sprintf("%.12s", set.Commit)))
+	p.line("<p>Made by %s, from commit %s.</p>", buildLink(set.Build), code(shortCommit(set.Commit)))
 	p.messages("⚠️", notes)
 	var rows [][]string
 	for _, ami := range set.AMIs {

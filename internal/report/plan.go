@@ -52,7 +52,7 @@ func Plan(name string, plan *stack.Plan, refusal error) Note {
 		p.table(header, dangerous, maxAnnotation/2)
 	}
 	if len(rest) > 0 {
-		p.fold(plural(len(rest), "change")+" that destroy nothing", func() { p.table(header, rest, maxAnnotation*9/16) })
+		p.fold(Plural(len(rest), "change")+" that destroy nothing", func() { p.table(header, rest, maxAnnotation*9/16) })
 	}
 	p.drift(plan.Drift)
 	p.messages("💡", plan.Notes)
@@ -103,7 +103,7 @@ func (p *page) drift(drifts []stack.Drift) {
 	write := func() { p.table([]string{"Changed outside Terraform", "How"}, rows, maxAnnotation*5/8) }
 	switch {
 	case len(rows) > openChanges:
-		p.fold(plural(len(rows), "resource")+" changed outside Terraform", write)
+		p.fold(Plural(len(rows), "resource")+" changed outside Terraform", write)
 	case len(rows) > 0:
 		write()
 	}

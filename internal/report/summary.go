@@ -89,10 +89,10 @@ func Headline(decision *record.Decision) string {
 	}
 	var parts []string
 	if images > 0 {
-		parts = append(parts, plural(images, "image"))
+		parts = append(parts, Plural(images, "image"))
 	}
 	if len(decision.Stacks) > 0 {
-		parts = append(parts, plural(len(decision.Stacks), "stack"))
+		parts = append(parts, Plural(len(decision.Stacks), "stack"))
 	}
 	if len(parts) == 0 {
 		return "nothing to do, as no image or stack is affected"
@@ -167,7 +167,7 @@ func (p *page) stacks(decision *record.Decision, board record.Board) {
 	header = header[:len(cells[0])]
 	p.table(header, cells[:shown], maxAnnotation/2)
 	if rest := cells[shown:]; len(rest) > 0 {
-		p.fold(plural(len(rest), "more stack"), func() { p.table(header, rest, maxAnnotation*3/4) })
+		p.fold(Plural(len(rest), "more stack"), func() { p.table(header, rest, maxAnnotation*3/4) })
 	}
 }
 
@@ -235,9 +235,9 @@ func (p *page) images(decision *record.Decision, board record.Board) {
 		p.table(header, active, maxAnnotation*7/8)
 	}
 	if len(idle) > 0 {
-		p.fold(plural(len(idle), "unchanged image"), func() { p.table(header, idle, maxAnnotation) })
+		p.fold(Plural(len(idle), "unchanged image"), func() { p.table(header, idle, maxAnnotation) })
 	}
 	if decision.UnselectedStacks > 0 {
-		p.line("<p>Not affected: %s.</p>", plural(decision.UnselectedStacks, "stack"))
+		p.line("<p>Not affected: %s.</p>", Plural(decision.UnselectedStacks, "stack"))
 	}
 }

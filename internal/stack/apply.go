@@ -38,11 +38,8 @@ var staleMessage = regexp.MustCompile(`^Saved plan (is stale|does not match the 
 // Apply applies the very plan in a bundle, then runs the stack's checks.
 func (s *Service) Apply(ctx context.Context, request ApplyRequest) error {
 	manifest := request.Bundle.Manifest
-	if err := s.guardOrigin(request.Stack, request.Bundle); err != nil {
-		return fmt.Errorf("%s: %w", request.Stack.Name, err)
-	}
-	if manifest.NoChanges {
-		return nil
+	if err := s.CheckOrigin(request.Stack, request.Bundle); err != nil {
+		return err
 	}
 	return s.inSession(ctx, request.Stack, manifest.DataDir, func(run *session) error {
 		if err := run.restore(ctx, request.Bundle); err != nil {
@@ -61,6 +58,14 @@ func (s *Service) Apply(ctx context.Context, request ApplyRequest) error {
 		}
 		return run.verify(ctx)
 	})
+}
+
+// CheckOrigin refuses a bundle that was made for another stack, commit or checkout.
+func (s *Service) CheckOrigin(stack *graph.Stack, b *bundle.Bundle) error {
+	if err := s.guardOrigin(stack, b); err != nil {
+		return fmt.Errorf("%s: %w", stack.Name, err)
+	}
+	return nil
 }
 
 func (s *Service) guardOrigin(stack *graph.Stack, b *bundle.Bundle) error {

@@ -1,0 +1,205 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/decide"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/image"
+	"pipeline-gen/internal/job"
+	"pipeline-gen/internal/pipeline"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/report"
+	"pipeline-gen/internal/stack"
+)
+
+func (p *project) stackNamed(typed string) (*graph.Stack, error) {
+	g, err := p.Graph()
+	if err != nil {
+		return nil, err
+	}
+	name, err := match(typed, "stack", stackNames(g))
+	return g.Stack(name), err
+}
+
+func (p *project) requests() (decide.Requests, error) {
+	g, err := p.Graph()
+	if err != nil {
+		return decide.Requests{}, err
+	}
+	return decide.ReadRequests(os.Getenv, g)
+}
+
+// plan plans a stack in a terminal, and prints its summary.
+func (p *project) plan(ctx context.Context, target *graph.Stack, flags *planFlags, request stack.PlanRequest) (*stack.Plan, error) {
+	requests, err := p.requests()
+	if err != nil {
+		return nil, err
+	}
+	if requests.Drift {
+		if request.Purpose == stack.ToApply {
+			return nil, errors.New("a drift check saves and applies nothing.\nUnset PIPELINE_GEN_MODE")
+		}
+		request.Purpose = stack.ToFindDrift
+	}
+	request.Stack, request.Validate, request.Unprotect = target, true, requests.Unprotect.Has(target.Name)
+	request.Destroy, request.Replace = flags.destroy || requests.Destroy.Has(target.Name), slices.Concat(flags.replace, requests.Replace[target.Name])
+	if request.ImageVars, err = p.imageVars(ctx, target); err != nil {
+		return nil, err
+	}
+	plan, err := p.stackService().Plan(ctx, request)
+	if plan != nil {
+		report.PlanText(p.app.stdout, p.app.style, target.Name, plan)
+	}
+	if err == nil && requests.Drift && plan.Changes {
+		err = &job.ExitError{Status: pipeline.ExitDrift, Err: fmt.Errorf("%s differs from its code", target.Name)}
+	}
+	return plan, err
+}
+
+// imageVars hands over the image of the present inputs, as a pull request's plan would, or else the published one.
+func (p *project) imageVars(ctx context.Context, target *graph.Stack) (map[string]string, error) {
+	images, err := p.imageService()
+	if err != nil || len(target.Settings.ImageVars) == 0 {
+		return nil, err
+	}
+	return job.ImageVars(target, images.DefaultRegion(ctx), func(name string) ([]record.AMI, error) {
+		set, found, err := images.Find(ctx, image.Request{Name: name})
+		if found {
+			return set.AMIs, nil
+		}
+		published, found, publishedErr := images.Published(ctx, name)
+		if !found {
+			return nil, cmp.Or(publishedErr, err)
+		}
+		fmt.Fprintf(p.app.log, "No image %s was found for the present inputs, so the published one is used.\n", name)
+		return published.AMIs, nil
+	})
+}
+
+func (p *project) planByHand(ctx context.Context, name string, flags *planFlags, out string) error {
+	target, err := p.stackNamed(name)
+	if err != nil {
+		return err
+	}
+	if out == "" {
+		_, err := p.plan(ctx, target, flags, stack.PlanRequest{Purpose: stack.ToReview})
+		return err
+	}
+	key, err := p.app.key()
+	if err != nil {
+		return err
+	}
+	// A plan that fails must not leave an older one to be applied.
+	if info, err := os.Lstat(out); err == nil && info.Mode().IsRegular() {
+		if err := os.Remove(out); err != nil {
+			return err
+		}
+	}
+	plan, err := p.plan(ctx, target, flags, stack.PlanRequest{Purpose: stack.ToApply})
+	if err != nil {
+		return err
+	}
+	saved := plan.Bundle
+	if !plan.Changes {
+		saved = &bundle.Bundle{Manifest: bundle.Manifest{Project: p.name, Stack: target.Name, Commit: p.commit, NoChanges: true}}
+	}
+	saved.Text = report.PlanFile(target.Name, plan)
+	sealed, err := key.Seal(saved)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(out, sealed, 0o600); err != nil {
+		return fmt.Errorf("saving the plan: %w", err)
+	}
+	if key == nil && plan.Changes {
+		fmt.Fprintf(p.app.log, "Saved %s. It holds the whole state in clear, since %s is not set.\n", out, bundle.KeyVariable)
+	} else {
+		fmt.Fprintf(p.app.log, "Saved %s.\n", out)
+	}
+	return nil
+}
+
+func (p *project) applyByHand(ctx context.Context, name string, flags *planFlags, savedAs string, yes bool) error {
+	target, err := p.stackNamed(name)
+	if err != nil {
+		return err
+	}
+	request, stacks := stack.ApplyRequest{Stack: target}, p.stackService()
+	if savedAs != "" {
+		if request.Bundle, err = p.app.openBundle(savedAs); err != nil {
+			return err
+		}
+		if err := stacks.CheckOrigin(target, request.Bundle); err != nil {
+			return err
+		}
+		fmt.Fprint(p.app.stdout, report.Printable(string(request.Bundle.Text)))
+		if request.Bundle.Manifest.NoChanges {
+			return nil
+		}
+	} else {
+		plan, err := p.plan(ctx, target, flags, stack.PlanRequest{Purpose: stack.ToApply, Verify: true})
+		if err != nil || !plan.Changes {
+			return err
+		}
+		request.Bundle = plan.Bundle
+	}
+	if !yes {
+		if err := p.app.confirm(ctx, "Apply this plan?"); err != nil {
+			return err
+		}
+	}
+	if err = stacks.Apply(ctx, request); errors.Is(err, stack.ErrStale) {
+		return fmt.Errorf("%w.\nNothing was applied. Make a new plan", err)
+	}
+	return err
+}
+
+func (a *app) openBundle(file string) (*bundle.Bundle, error) {
+	key, err := a.key()
+	if err != nil {
+		return nil, err
+	}
+	sealed, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("there is no file %s.\nMake one with `pipeline-gen plan STACK --out FILE`, or download a plan job's artifact", file)
+	}
+	if err != nil {
+		return nil, err
+	}
+	opened, err := key.Open(sealed)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	return opened, nil
+}
+
+func (a *app) confirm(ctx context.Context, question string) error {
+	fmt.Fprintf(a.stderr, "\n%s Type yes: ", question)
+	answers := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(a.stdin).ReadString('\n')
+		answers <- line
+	}()
+	answer := ""
+	select {
+	case answer = <-answers:
+	case <-ctx.Done():
+	}
+	if strings.EqualFold(strings.TrimSpace(answer), "yes") {
+		return nil
+	}
+	if !strings.HasSuffix(answer, "\n") {
+		fmt.Fprintln(a.stderr)
+	}
+	return errors.New("it was not approved, so nothing was changed.\nAnswer yes, or pass --yes")
+}

@@ -1,0 +1,164 @@
+// Package cli defines the commands and their flags, and wires the other packages together.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"pipeline-gen/internal/buildkite"
+	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/job"
+	"pipeline-gen/internal/pipeline"
+	"pipeline-gen/internal/report"
+)
+
+// version is set by the release build.
+var version string
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// app is what every command shares.
+type app struct {
+	env    buildkite.Env
+	stdin  io.Reader
+	stdout io.Writer
+	stderr io.Writer
+	log    *report.Log
+	// style is that of stdout.
+	style report.Style
+	// dir is the -C flag.
+	dir string
+	// plugin is set when the plugin's hook started this process.
+	plugin  buildkite.Plugin
+	planKey string
+}
+
+// Main runs the process's command line, and returns its exit status.
+func Main() int {
+	// Further signals are swallowed: dying would kill Terraform before it has saved its state.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	a := &app{env: buildkite.ReadEnv(os.Getenv), stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, planKey: os.Getenv(bundle.KeyVariable)}
+	a.style = a.styleOf(os.Stdout)
+	a.log = report.NewLog(os.Stderr, a.env.InJob(), a.styleOf(os.Stderr))
+	err := a.prepareEnvironment()
+	if err == nil {
+		err = a.run(ctx, os.Args[1:])
+	}
+	if err == nil {
+		return 0
+	}
+	a.log.Fail(err)
+	if exit := (*job.ExitError)(nil); errors.As(err, &exit) {
+		return exit.Status
+	}
+	return exitFailure
+}
+
+func (a *app) styleOf(file *os.File) report.Style {
+	return report.Style{Colour: term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+}
+
+// prepareEnvironment sets what Packer, Terraform and the checks inherit.
+func (a *app) prepareEnvironment() error {
+	const sessionVariable, maxSessionName = "AWS_ROLE_SESSION_NAME", 64
+	err := os.Unsetenv(bundle.KeyVariable)
+	if a.env.InJob() && os.Getenv(sessionVariable) == "" {
+		name := fmt.Sprintf("buildkite-%s-%d", a.env.Pipeline, a.env.BuildNumber)
+		err = errors.Join(err, os.Setenv(sessionVariable, name[max(0, len(name)-maxSessionName):]))
+	}
+	return err
+}
+
+func (a *app) key() (*bundle.Key, error) { return bundle.ParseKey(a.planKey) }
+
+func (a *app) run(ctx context.Context, args []string) error {
+	root := a.rootCommand()
+	root.SetArgs(args)
+	// Whatever fails before a command starts is a fault of its command line.
+	started := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
+	command, err := root.ExecuteContextC(ctx)
+	if err != nil && !started {
+		return usageError(command, err)
+	}
+	return err
+}
+
+func usageError(command *cobra.Command, err error) error {
+	return &job.ExitError{Status: exitUsage, Err: fmt.Errorf("%w\nSee `%s --help`", err, command.CommandPath())}
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "pipeline-gen",
+		Short: "Build the Packer images and plan the Terraform stacks that a commit affects",
+		Long: fmt.Sprintf(`Build the Packer images and plan the Terraform stacks that a commit affects.
+
+Every step of a generated pipeline is one of these commands, and also works in
+a terminal. Data goes to stdout, and all else to stderr.
+
+Exit status:
+  0   success, also for a plan with changes
+  %d   a failure or a refusal
+  %d   a mistake in the command line
+  %d   a drift check found a difference
+  %d  (in a job) the plan was stale, and a fresh one follows
+  %d  (in a job) the plan was thrown away after an out-of-memory kill
+  %d  (in a job) the preview cannot be planned until something else is deployed`,
+			exitFailure, exitUsage, pipeline.ExitDrift, pipeline.ExitReplanned, pipeline.ExitOutOfMemory, pipeline.ExitPending),
+		Example: `  pipeline-gen init                       # set a repository up
+  pipeline-gen explain --base HEAD~1      # what does the last commit affect?
+  pipeline-gen plan stacks/web`,
+		Version:       versionText(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetVersionTemplate("pipeline-gen {{.Version}}\n")
+	root.PersistentFlags().StringVarP(&a.dir, "root", "C", "", "the project's root `DIR` (default: the repository's)")
+	_ = root.MarkPersistentFlagDirname("root")
+
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Decide:", []*cobra.Command{a.generateCommand(), a.explainCommand(), a.statusCommand()}},
+		{"Run:", []*cobra.Command{a.imageCommand(), a.validateCommand(), a.planCommand(), a.applyCommand(), a.unlockCommand()}},
+		{"Set up:", []*cobra.Command{a.initCommand(), a.doctorCommand(), a.keygenCommand(), a.unsealCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, command := range group.commands {
+			command.GroupID = group.title
+			root.AddCommand(command)
+		}
+	}
+	root.AddCommand(a.pluginCommand(), &cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		Run: func(*cobra.Command, []string) { fmt.Fprintln(a.stdout, "pipeline-gen", versionText()) },
+	})
+	return root
+}
+
+func versionText() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" && info.Main.Version != "(devel)" {
+		return cmp.Or(info.Main.Version, "dev")
+	}
+	return cmp.Or(version, "dev")
+}

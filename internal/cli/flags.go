@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+// oneArgument names what is missing, where cobra would only count.
+func oneArgument(command *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("write `%s %s`", command.Parent().CommandPath(), command.Use)
+	}
+	return nil
+}
+
+// choice is a flag that takes one of a few words.
+type choice struct {
+	value   string
+	allowed []string
+}
+
+func formatFlag(command *cobra.Command, allowed ...string) *choice {
+	format := &choice{allowed[0], allowed}
+	command.Flags().Var(format, "format", "one of "+strings.Join(allowed, ", "))
+	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp))
+	return format
+}
+
+func (c *choice) String() string { return c.value }
+func (c *choice) Type() string   { return "FORMAT" }
+
+func (c *choice) Set(value string) error {
+	if !slices.Contains(c.allowed, value) {
+		return fmt.Errorf("write one of %s", strings.Join(c.allowed, ", "))
+	}
+	c.value = value
+	return nil
+}
+
+const day = 24 * time.Hour
+
+// age is a duration flag that also takes days.
+type age time.Duration
+
+func (a *age) String() string { return fmt.Sprintf("%gd", float64(*a)/float64(day)) }
+func (a *age) Type() string   { return "AGE" }
+
+func (a *age) Set(value string) error {
+	parsed, err := time.ParseDuration(value)
+	if days, inDays := strings.CutSuffix(value, "d"); inDays {
+		var n uint64
+		n, err = strconv.ParseUint(days, 10, 16)
+		parsed = time.Duration(n) * day
+	}
+	if err != nil || parsed < 0 {
+		return fmt.Errorf("write an age such as 30d or 12h")
+	}
+	*a = age(parsed)
+	return nil
+}
+
+// attemptFlag is how a generated step says which of a stack's plans it belongs to.
+func attemptFlag(command *cobra.Command) *int {
+	attempt := command.Flags().Int("attempt", 1, "")
+	_ = command.Flags().MarkHidden("attempt")
+	return attempt
+}
+
+// completeNames completes the names of the project's images, stacks or both.
+func (a *app) completeNames(images, stacks bool) cobra.CompletionFunc {
+	return func(command *cobra.Command, args []string, _ string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		// A project that cannot be read has nothing to offer.
+		_ = a.withProject(command.Context(), atCommit("HEAD"), func(p *project) error {
+			g, err := p.Graph()
+			if err != nil {
+				return err
+			}
+			if images {
+				names = append(names, imageNames(g)...)
+			}
+			if stacks {
+				names = append(names, stackNames(g)...)
+			}
+			return nil
+		})
+		return names, cobra.ShellCompDirectiveNoFileComp
+	}
+}

@@ -1,0 +1,126 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"pipeline-gen/internal/image"
+	"pipeline-gen/internal/record"
+)
+
+// Status is what is deployed. Its JSON is part of the interface: fields may be added, never changed.
+type Status struct {
+	// Commit is the deploy branch's, which pending changes are measured against.
+	Commit   string        `json:"commit"`
+	Stacks   []StackStatus `json:"stacks"`
+	Images   []ImageStatus `json:"images"`
+	Warnings []string      `json:"warnings"`
+}
+
+// StackStatus is one stack's last apply, and what it still waits for.
+type StackStatus struct {
+	Name string `json:"name"`
+	// State is "current", "pending", "manual" or "unknown".
+	State     string        `json:"state"`
+	LastApply *record.Apply `json:"last_apply"`
+	Pending   []string      `json:"pending"`
+}
+
+// ImageStatus is one image's published set.
+type ImageStatus struct {
+	Name string `json:"name"`
+	// State is "current", "pending", "published" where history is not at hand, "revoked", "unpublished" or "unknown".
+	State     string     `json:"state"`
+	Published *image.Set `json:"published"`
+	Pending   []string   `json:"pending"`
+}
+
+// Text writes the status as tables.
+func (s Status) Text(w io.Writer, now time.Time) {
+	var stacks, images [][]string
+	for _, stack := range s.Stacks {
+		row := []string{stack.Name, stack.State, "", "", "", "", strings.Join(record.Abridge(stack.Pending, 1), ", ")}
+		if last := stack.LastApply; last != nil {
+			copy(row[2:], []string{fmt.Sprintf("%.12s", last.Commit), fmt.Sprint(last.Build.Number), last.Approver, ago(now, last.At)})
+		}
+		stacks = append(stacks, row)
+	}
+	for _, item := range s.Images {
+		row := []string{item.Name, item.State, "", "", "", strings.Join(record.Abridge(item.Pending, 1), ", ")}
+		if set := item.Published; set != nil {
+			copy(row[2:], []string{AMIList(set.AMIs), ago(now, set.Created), shortCommit(set.Commit)})
+		}
+		images = append(images, row)
+	}
+	textTable(w, []string{"STACK", "STATE", "COMMIT", "BUILD", "APPROVER", "APPLIED", "PENDING"}, stacks)
+	if len(stacks) > 0 && len(images) > 0 {
+		fmt.Fprintln(w)
+	}
+	textTable(w, []string{"IMAGE", "STATE", "PUBLISHED", "BUILT", "COMMIT", "PENDING"}, images)
+}
+
+// Verdicts writes what prune decided, and returns how many sets are old.
+func Verdicts(w io.Writer, verdicts []image.Verdict, now time.Time) (old int) {
+	var rows [][]string
+	for _, verdict := range verdicts {
+		fate := "keep"
+		if !verdict.Keep {
+			fate, old = "old", old+1
+		}
+		if verdict.Deleted {
+			fate = "deleted"
+		}
+		rows = append(rows, []string{verdict.Set.Image, AMIList(verdict.Set.AMIs), ago(now, verdict.Set.Created), fate, verdict.Why})
+	}
+	textTable(w, []string{"IMAGE", "AMIS", "BUILT", "VERDICT", "WHY"}, rows)
+	return old
+}
+
+// AMIList writes AMIs as Packer does.
+func AMIList(amis []record.AMI) string {
+	var ids []string
+	for _, ami := range amis {
+		ids = append(ids, ami.Region+":"+ami.ID)
+	}
+	return strings.Join(ids, ",")
+}
+
+// shortCommit keeps the mark of an image built from uncommitted edits.
+func shortCommit(commit string) string {
+	id, mark, marked := strings.Cut(commit, "-")
+	if marked {
+		mark = "-" + mark
+	}
+	return fmt.Sprintf("%.12s%s", id, mark)
+}
+
+func ago(now, then time.Time) string {
+	switch age := max(0, now.Sub(then)); {
+	case then.IsZero():
+		return ""
+	case age < time.Hour:
+		return Plural(int(age.Minutes()), "minute") + " ago"
+	case age < 48*time.Hour:
+		return Plural(int(age.Hours()), "hour") + " ago"
+	default:
+		return Plural(int(age.Hours()/24), "day") + " ago"
+	}
+}
+
+func textTable(w io.Writer, header []string, rows [][]string) {
+	if len(rows) == 0 {
+		return
+	}
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, row := range append([][]string{header}, rows...) {
+		for i, cell := range row {
+			row[i] = cmp.Or(oneLine(cell), "-")
+		}
+		fmt.Fprintln(table, strings.Join(row, "\t"))
+	}
+	_ = table.Flush()
+}
