@@ -3,6 +3,7 @@ package config
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"strconv"
@@ -103,8 +104,14 @@ func (r *reader) failSyntax(err error, text []byte) {
 		message = match[2]
 	}
 	advice := "Check the indentation, and put quotes around text that starts with one of * ! { [ & @ or holds ? or \": \""
-	if bytes.Contains(text, []byte("\n\t")) {
+	switch {
+	case bytes.Contains(text, []byte("\n\t")):
 		advice = "Indent with spaces, not tabs"
+	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")):
+		advice = "Remove the ``` lines around it"
+	case bytes.ContainsRune(text, '\u00a0'):
+		before, _, _ := bytes.Cut(text, []byte("\u00a0"))
+		advice = fmt.Sprintf("Line %d has a no-break space, as text from a web page may: type a plain one", bytes.Count(before, []byte("\n"))+1)
 	}
 	r.fail(line, "", "not valid YAML: %s. %s", message, advice)
 }

@@ -47,6 +47,8 @@ var mistakes = []struct {
 	{"stacks:\n  a: {}\n  ./a/: {}", `:3: stacks: "a" is already named on line 2`, false},
 	{"project: a\n---\nproject: b", "a second YAML document", false},
 	{"stacks:\n\tweb: {}", "Indent with spaces", false},
+	{"```yaml\nproject: ops\n```", "Remove the ``` lines", false},
+	{"ignore: a\nproject:\u00a0ops\nmax_parallel: 1", "Line 2 has a no-break space", false},
 	{"stacks:\n  **: {}", "put quotes around text that starts with", false},
 	{"stacks:\n  web:\n    inputs:\n      - !docs/**", `Put it in quotes: "!docs/**"`, false},
 	{"stacks: {web: {<<: a}}", "`<<` takes a mapping", false},
@@ -75,7 +77,7 @@ func TestMistakes(t *testing.T) {
 }
 
 func TestAllMistakesComeAtOnceAndOnce(t *testing.T) {
-	_, err := load(`max_paralel: 2
+	_, err := load(`max_parallels: 2
 stacks:
   "web-{env}":
     each: {env: [a, b, c]}
@@ -83,7 +85,7 @@ stacks:
 steps:
   plan: {key: mine}
 `)
-	expect(t, "error", fmt.Sprint(err), `.buildkite/pipeline-gen.yml:1: unknown key "max_paralel". Did you mean "max_parallel"?
+	expect(t, "error", fmt.Sprint(err), `.buildkite/pipeline-gen.yml:1: unknown key "max_parallels". Did you mean "max_parallel"?
 .buildkite/pipeline-gen.yml:5: stacks.web-{env}.manual: found "perhaps". Use true or false
 .buildkite/pipeline-gen.yml:7: steps.plan: "key" cannot be set: generated steps depend on each other by their own keys`)
 }

@@ -30,7 +30,7 @@ func (s *Service) claim(ctx context.Context, t target, amis []record.AMI) (notes
 		failures = append(failures, s.untag(ctx, member, tagPublished))
 	}
 	if slices.ContainsFunc(images, isPublished) {
-		notes = append(notes, s.warn("the template of image %s sets the tag published=true, which shows an unchecked AMI to every plan. "+
+		notes = append(notes, fmt.Sprintf("The template of image %s sets the tag published=true, which shows an unchecked AMI to every plan. "+
 			"The tag was removed: remove it from the template too.", t.Name))
 	}
 	return notes, errors.Join(append(failures, err)...)
@@ -60,7 +60,7 @@ func (s *Service) accept(ctx context.Context, t target, amis []record.AMI) (Set,
 	if err != nil {
 		return Set{}, nil, err
 	}
-	notes, err := s.warnIfLost(ctx, t.Name, amis)
+	notes, err := s.noteIfLost(ctx, t.Name, amis)
 	return made.Set, notes, err
 }
 
@@ -84,13 +84,13 @@ func (s *Service) awaitAvailable(ctx context.Context, amis []record.AMI) error {
 	})
 }
 
-// warnIfLost warns when no search would start in any region of amis.
-func (s *Service) warnIfLost(ctx context.Context, name string, amis []record.AMI) ([]string, error) {
+// noteIfLost warns when no search would start in any region of amis.
+func (s *Service) noteIfLost(ctx context.Context, name string, amis []record.AMI) ([]string, error) {
 	searched, err := s.regions(ctx, name)
 	landed := regionsOf(amis)
 	if err != nil || slices.ContainsFunc(landed, func(region string) bool { return slices.Contains(searched, region) }) {
 		return nil, err
 	}
-	return []string{s.warn("image %s is in %s, but only %s is searched for it, so it would be built again and never pruned. Set `regions: [%[2]s]` on the image.",
+	return []string{fmt.Sprintf("Image %s is in %s, but only %s is searched for it, so it would be built again and never pruned. Set `regions: [%[2]s]` on the image.",
 		name, strings.Join(landed, ", "), strings.Join(searched, ", "))}, nil
 }

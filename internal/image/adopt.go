@@ -170,10 +170,10 @@ func (s *Service) enrol(ctx context.Context, req Request, amis []record.AMI) ([]
 			return nil, err
 		}
 	}
-	notes, err := s.warnIfLost(ctx, t.Name, amis)
+	notes, err := s.noteIfLost(ctx, t.Name, amis)
 	for _, region := range t.image.Regions {
 		if !slices.Contains(regionsOf(amis), region) {
-			notes = append(notes, s.warn("image %s is built for %s too, but no AMI was given there. Start a build with PIPELINE_GEN_REFRESH=%[1]s to make one.", t.Name, region))
+			notes = append(notes, fmt.Sprintf("Image %s is built for %s too, but no AMI was given there. Start a build with PIPELINE_GEN_REFRESH=%[1]s to make one.", t.Name, region))
 		}
 	}
 	return notes, err

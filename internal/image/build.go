@@ -24,7 +24,7 @@ type Outcome struct {
 	Built bool
 	// Why says why it was built or reused, as "it is the published image".
 	Why string
-	// Notes are warnings, which are in the log too.
+	// Notes are warnings for the caller to show.
 	Notes []string
 }
 

@@ -16,7 +16,7 @@ type Publication struct {
 	Set Set
 	// Unpublished are the AMIs that lost the tag.
 	Unpublished []record.AMI
-	// Notes are warnings, which are in the log too.
+	// Notes are warnings for the caller to show.
 	Notes []string
 }
 
@@ -43,7 +43,7 @@ func (s *Service) Publish(ctx context.Context, name string, amis, previous []rec
 	if err != nil {
 		return Publication{}, fmt.Errorf("publishing image %s: %w\nLookups may find the old AMIs or the new. Retry to complete the publish", name, err)
 	}
-	publication.Notes = s.warnOfEmptyLookups(publication)
+	publication.Notes = emptyLookups(publication)
 	return publication, nil
 }
 
@@ -142,13 +142,14 @@ func (s *Service) publicationTime(chosen *run, runs []*run) time.Time {
 	return latest.Add(time.Second)
 }
 
-func (s *Service) warnOfEmptyLookups(p Publication) []string {
+// emptyLookups warns of each source and region that lost the tag with nothing in its place.
+func emptyLookups(p Publication) []string {
 	var notes []string
 	covered := slices.Clone(p.Set.AMIs)
 	for _, old := range p.Unpublished {
 		if !slices.ContainsFunc(covered, func(member record.AMI) bool { return member.Region == old.Region && member.Source == old.Source }) {
 			covered = append(covered, old)
-			notes = append(notes, s.warn("image %s no longer has a published AMI of %s in %s, so a lookup there finds nothing. Build it there, or remove the lookup.",
+			notes = append(notes, fmt.Sprintf("Image %s no longer has a published AMI of %s in %s, so a lookup there finds nothing. Build it there, or remove the lookup.",
 				p.Set.Image, old.Source, old.Region))
 		}
 	}

@@ -95,10 +95,3 @@ func (s *Service) image(name string) (*graph.Image, error) {
 func (s *Service) logf(format string, args ...any) {
 	_, _ = fmt.Fprintf(s.Log, format+"\n", args...)
 }
-
-// warn logs a warning, and returns its text.
-func (s *Service) warn(format string, args ...any) string {
-	text := fmt.Sprintf(format, args...)
-	s.logf("Warning: %s", text)
-	return text
-}

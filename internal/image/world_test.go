@@ -3,6 +3,7 @@ package image
 import (
 	"context"
 	"errors"
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -32,7 +33,6 @@ type world struct {
 	t     *testing.T
 	cloud *imagetest.Cloud
 	now   time.Time
-	log   strings.Builder
 
 	// regions and sources are what each Packer run makes.
 	regions, sources []string
@@ -59,7 +59,7 @@ func newWorld(t *testing.T) *world {
 	}
 	g.Image("app").Settings.Parent = &config.Parent{ImageRef: config.ImageRef{Image: "base"}, Variable: "source_ami"}
 	w.Service = &Service{
-		Project: "ops", Root: "/repo", Graph: g, Cloud: w.cloud, Packer: fakeTools{w}, Shell: fakeTools{w}, Log: &w.log,
+		Project: "ops", Root: "/repo", Graph: g, Cloud: w.cloud, Packer: fakeTools{w}, Shell: fakeTools{w}, Log: io.Discard,
 		Now: func() time.Time { return w.now },
 		Sleep: func(ctx context.Context, pause time.Duration) error {
 			w.now = w.now.Add(pause)
