@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -23,7 +24,10 @@ const Region = "us-east-1"
 type AWS struct {
 	// URL is the account's endpoint, for every service.
 	URL string
-	t   testing.TB
+	// InstanceRefreshes counts the instance refreshes that were started.
+	InstanceRefreshes atomic.Int64
+
+	t testing.TB
 }
 
 var accounts atomic.Int64
@@ -32,7 +36,8 @@ var accounts atomic.Int64
 func NewAWS(t testing.TB) *AWS {
 	t.Helper()
 	target, account := motoURL(t), fmt.Sprint(100000000000+accounts.Add(1))
-	proxy := httptest.NewServer(&httputil.ReverseProxy{
+	a := &AWS{t: t}
+	proxy := httptest.NewServer(a.answerInstanceRefresh(&httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(target)
 			r.Out.Header.Set("X-Moto-Account-Id", account)
@@ -44,9 +49,27 @@ func NewAWS(t testing.TB) *AWS {
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			http.Error(w, err.Error(), http.StatusBadGateway)
 		},
-	})
+	}))
 	t.Cleanup(proxy.Close)
-	return &AWS{URL: proxy.URL, t: t}
+	a.URL = proxy.URL
+	return a
+}
+
+// answerInstanceRefresh accepts StartInstanceRefresh, which moto lacks. No instance is replaced.
+func (a *AWS) answerInstanceRefresh(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(r.Body)
+		switch {
+		case err != nil:
+			http.Error(w, err.Error(), http.StatusBadRequest)
+		case bytes.HasPrefix(body, []byte("Action=StartInstanceRefresh&")):
+			fmt.Fprintf(w, `<StartInstanceRefreshResponse><StartInstanceRefreshResult><InstanceRefreshId>%d</InstanceRefreshId>`+
+				`</StartInstanceRefreshResult></StartInstanceRefreshResponse>`, a.InstanceRefreshes.Add(1))
+		default:
+			r.Body = io.NopCloser(bytes.NewReader(body))
+			next.ServeHTTP(w, r)
+		}
+	})
 }
 
 // Env returns the variables that point the SDK, Terraform and the test builder at the account.

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Hang, as a Fault's Status, leaves the request unanswered until the client gives up.
+// Hang is the Status that leaves the request unanswered until the client gives up.
 const Hang = -1
 
 // Fault makes requests fail before they reach the model.

@@ -63,3 +63,8 @@ func (j *Job) isLimited() bool {
 	}
 	return taken >= j.Step.Concurrency
 }
+
+// HoldsBuild reports whether this is an unanswered block whose earlier steps have all passed.
+func (j *Job) HoldsBuild() bool {
+	return j.Step.asks() && j.state == Waiting && j.node.prerequisites() == passed
+}
