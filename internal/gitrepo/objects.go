@@ -10,7 +10,7 @@ import (
 )
 
 // MaxFileSize is the most that is read of any one file, in bytes.
-const MaxFileSize = 16 << 20
+const MaxFileSize = 8 << 20
 
 // ErrTooLarge is the error for a file over MaxFileSize.
 var ErrTooLarge = fmt.Errorf("it is larger than the limit of %d MiB", MaxFileSize>>20)

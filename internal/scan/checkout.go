@@ -1,0 +1,59 @@
+package scan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/scan/inputs"
+)
+
+// CheckoutWarnings reports the files on disk that Packer would read and no
+// digest covers, because git ignores them or the snapshot lacks them.
+func (p *Project) CheckoutWarnings(ctx context.Context) []graph.Warning {
+	found, err := p.read()
+	if err != nil {
+		return nil // Graph reports it.
+	}
+	var warnings []graph.Warning
+	for _, i := range found.images {
+		unseen, err := p.unseenFiles(ctx, i.code.Inputs)
+		switch {
+		case err != nil:
+			warnings = append(warnings, graph.Warning{Image: i.Name, Text: fmt.Sprintf("image %s: %v", i.Name, err)})
+		case len(unseen) > 0:
+			warnings = append(warnings, graph.Warning{Image: i.Name, Text: fmt.Sprintf(
+				"image %s: these are among its inputs on disk, but ignored or untracked, so its fingerprint does not cover them: %s. Commit or delete them.", i.Name, listed(unseen))})
+		}
+	}
+	return warnings
+}
+
+func (p *Project) unseenFiles(ctx context.Context, list *inputs.List) ([]string, error) {
+	var named []string
+	for _, watch := range list.Watches {
+		// What is missing altogether has a warning in the graph.
+		if target := p.tree.Resolve(watch.Path); watch.Set.Found && target.Mode != 0 && watch.File != "" {
+			named = append(named, target.Path)
+		}
+	}
+	repo := p.snapshot.Repo()
+	ignored, err := repo.Ignored(ctx, named)
+	if err != nil {
+		return nil, err
+	}
+	untracked, err := repo.Untracked(ctx, named)
+	if err != nil {
+		return nil, err
+	}
+	var unseen []string
+	for _, name := range slices.Concat(ignored, untracked) {
+		if p.tree.Resolve(name).Mode == 0 {
+			unseen = append(unseen, p.relative(strings.TrimSuffix(name, "/")))
+		}
+	}
+	slices.Sort(unseen)
+	return slices.Compact(unseen), nil
+}

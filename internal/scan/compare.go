@@ -1,0 +1,168 @@
+package scan
+
+import (
+	"fmt"
+	"path"
+	"reflect"
+	"slices"
+
+	"pipeline-gen/internal/gitrepo"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/scan/eval"
+	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/scan/inputs"
+)
+
+// maxReasons is how many changed files are named for one image or stack.
+const maxReasons = 5
+
+// Compare returns the images and stacks that differ directly from base. A file
+// counts if the item reads it on either side, so deletions are seen too.
+func (p *Project) Compare(base *gitrepo.Snapshot) (graph.Delta, error) {
+	delta := graph.Delta{Images: map[string][]string{}, Stacks: map[string][]string{}, Moved: map[string]string{}}
+	now, err := p.read()
+	if err != nil {
+		return delta, err
+	}
+	changes, err := p.snapshot.ChangesSince(base)
+	if err != nil || len(changes) == 0 {
+		return delta, err
+	}
+	earlier, err := open(base, p.tree.Sibling(base), p.root)
+	if err != nil {
+		return delta, fmt.Errorf("reading the base commit's configuration: %w", err)
+	}
+	before, err := earlier.read()
+	if err != nil {
+		return delta, fmt.Errorf("reading the base commit: %w", err)
+	}
+	c := comparison{Project: p, delta: &delta, changes: map[string]gitrepo.Change{}, hits: map[*files.Set][]string{}}
+	for _, change := range changes {
+		c.changes[change.Path] = change
+	}
+	c.compareImages(before, now)
+	c.compareStacks(before, now)
+	return delta, nil
+}
+
+type comparison struct {
+	*Project
+	delta   *graph.Delta
+	changes map[string]gitrepo.Change
+	// hits holds the changed paths in each set. Many stacks share a module's.
+	hits map[*files.Set][]string
+}
+
+func (c *comparison) compareImages(before, now *contents) {
+	for _, i := range now.images {
+		old := before.image(i.Name)
+		if old == nil {
+			c.delta.Images[i.Name] = []string{"is new"}
+			continue
+		}
+		reasons := c.changedFiles(old.code.Inputs, i.code.Inputs)
+		if !reflect.DeepEqual(old.Settings, i.Settings) {
+			reasons = append(reasons, "its settings changed")
+		}
+		if len(reasons) == 0 && old.Digest != i.Digest {
+			reasons = []string{"it reads other files than before"}
+		}
+		if len(reasons) > 0 {
+			c.delta.Images[i.Name] = reasons
+		}
+	}
+	for _, old := range before.images {
+		if now.image(old.Name) == nil && !c.isIgnored(path.Join(c.root, old.Template)) {
+			c.delta.Orphans = append(c.delta.Orphans, graph.Orphan{Image: old.Name})
+		}
+	}
+}
+
+func (c *comparison) compareStacks(before, now *contents) {
+	for _, old := range before.stacks {
+		if now.stack(old.Name) != nil {
+			continue
+		}
+		if heir := heirOf(old, now); heir != nil {
+			c.delta.Moved[heir.Name] = old.Name
+		} else if !c.isIgnored(path.Join(c.root, old.Dir)) {
+			c.delta.Orphans = append(c.delta.Orphans, graph.Orphan{Stack: old.Name, State: old.State})
+		}
+	}
+	for _, s := range now.stacks {
+		if reasons := c.stackReasons(before.stack(s.Name), s); len(reasons) > 0 {
+			c.delta.Stacks[s.Name] = reasons
+		}
+	}
+}
+
+func (c *comparison) stackReasons(old, s *stack) []string {
+	if from, moved := c.delta.Moved[s.Name]; moved {
+		return []string{"moved from " + from}
+	}
+	if old == nil {
+		return []string{"is new"}
+	}
+	reasons := c.changedFiles(old.code.Inputs, s.code.Inputs)
+	if !reflect.DeepEqual(old.Settings, s.Settings) {
+		reasons = append(reasons, "its settings changed")
+	}
+	// A path that is lost in a file that does not parse could be any.
+	for _, problem := range s.code.Inputs.Broken {
+		if len(reasons) == 0 && slices.ContainsFunc(s.code.Inputs.Unknown, func(site inputs.Site) bool { return site.File == problem.File }) {
+			reasons = []string{c.relative(problem.File) + " does not parse, and may read what changed"}
+		}
+	}
+	return reasons
+}
+
+// heirOf returns the stack that now has the state of one that is gone.
+func heirOf(old *stack, now *contents) *stack {
+	state := old.code.Backend.State
+	for _, s := range now.stacks {
+		if eval.Known(state.Key) && s.code.Backend.State == state {
+			return s
+		}
+	}
+	return nil
+}
+
+func (c *comparison) changedFiles(lists ...*inputs.List) []string {
+	var changed []string
+	for _, list := range lists {
+		for _, watch := range list.Watches {
+			changed = append(changed, c.changedIn(watch.Set)...)
+		}
+	}
+	slices.Sort(changed)
+	changed = slices.Compact(changed)
+	if len(changed) <= maxReasons {
+		return mapped(changed, c.describeChange)
+	}
+	return append(mapped(changed[:maxReasons-1], c.describeChange), fmt.Sprintf("%d more files changed", len(changed)-maxReasons+1))
+}
+
+func (c *comparison) changedIn(set *files.Set) []string {
+	hits, cached := c.hits[set]
+	if !cached {
+		for _, file := range set.Files {
+			if _, changed := c.changes[file.Path]; changed {
+				hits = append(hits, file.Path)
+			}
+		}
+		c.hits[set] = hits
+	}
+	return hits
+}
+
+func (c *comparison) describeChange(name string) string {
+	switch change := c.changes[name]; {
+	case change.Before.Mode == 0:
+		return c.relative(name) + " was added"
+	case change.After.Mode == 0:
+		return c.relative(name) + " was deleted"
+	case change.Before.ID == change.After.ID:
+		return c.relative(name) + " changed mode"
+	}
+	return c.relative(name) + " changed"
+}

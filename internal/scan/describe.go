@@ -1,0 +1,40 @@
+package scan
+
+import (
+	"path"
+	"slices"
+
+	"pipeline-gen/internal/gitrepo"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/scan/inputs"
+)
+
+// describe lists what is watched, with the files that symlinks add.
+func (p *Project) describe(list *inputs.List) []graph.Input {
+	var described []graph.Input
+	seen := map[graph.Input]bool{}
+	add := func(input graph.Input) {
+		if !seen[input] {
+			seen[input], described = true, append(described, input)
+		}
+	}
+	for _, watch := range list.Watches {
+		add(graph.Input{Path: p.relative(watch.Path), Why: watch.Why, File: p.relative(watch.File), Line: watch.Line})
+		for _, file := range watch.Set.Files {
+			if file.Path != file.Via && file.Mode != gitrepo.Submodule {
+				add(graph.Input{Path: p.relative(file.Path), Why: "symlink from " + p.relative(file.Via)})
+			}
+		}
+	}
+	return described
+}
+
+// disown drops the files that the settings of items in one directory name from
+// that directory. Each item still watches those that it names itself.
+func (p *Project) disown(list *inputs.List, named [][]string) {
+	dropped := map[string]bool{}
+	for _, name := range slices.Concat(named...) {
+		dropped[path.Join(p.root, name)] = true
+	}
+	list.Disown(func(via string) bool { return dropped[via] })
+}

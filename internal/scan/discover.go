@@ -1,0 +1,111 @@
+package scan
+
+import (
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/gitrepo"
+	"pipeline-gen/internal/scan/files"
+)
+
+// contents is what a project holds, each item read by itself.
+type contents struct {
+	// images and stacks are sorted by name.
+	images []*image
+	stacks []*stack
+	// codeDirs are the directories with Terraform code, and units those that Terragrunt runs.
+	codeDirs, units []string
+	// problems make the project unusable. They are kept, so that a commit which mends them can still be compared.
+	problems []string
+	warnings []string
+}
+
+func (c *contents) stack(name string) *stack {
+	at, found := slices.BinarySearchFunc(c.stacks, name, func(s *stack, name string) int { return strings.Compare(s.Name, name) })
+	if !found {
+		return nil
+	}
+	return c.stacks[at]
+}
+
+func (c *contents) image(name string) *image {
+	at, found := slices.BinarySearchFunc(c.images, name, func(i *image, name string) int { return strings.Compare(i.Name, name) })
+	if !found {
+		return nil
+	}
+	return c.images[at]
+}
+
+func (c *contents) stackNames() []string {
+	return mapped(c.stacks, func(s *stack) string { return s.Name })
+}
+
+func (c *contents) imageNames() []string {
+	return mapped(c.images, func(i *image) string { return i.Name })
+}
+
+func mapped[From, To any](from []From, convert func(From) To) []To {
+	var to []To
+	for _, item := range from {
+		to = append(to, convert(item))
+	}
+	return to
+}
+
+func joinProblems(problems []string) error { return errors.New(strings.Join(problems, "\n")) }
+
+// read finds and reads every image and stack. It fails only if the snapshot cannot be read.
+func (p *Project) read() (*contents, error) {
+	if p.contents == nil {
+		found := &contents{}
+		layout := p.search()
+		found.codeDirs = layout.terraform
+		p.readStacks(found, layout)
+		p.readImages(found, layout.packer)
+		p.contents = found
+	}
+	return p.contents, p.tree.Err()
+}
+
+// layout lists the directories whose file names suggest each tool.
+type layout struct{ terraform, terragrunt, packer []string }
+
+// vendored directories hold other people's code.
+var vendored = []string{".terraform", ".terragrunt-cache", "node_modules"}
+
+func (p *Project) search() layout {
+	var found layout
+	var code []gitrepo.Entry
+	p.tree.Find(p.root, p.isSearched, func(dir string, entries []gitrepo.Entry) {
+		for _, entry := range entries {
+			var list *[]string
+			switch name := entry.Name; {
+			case entry.Mode == gitrepo.Directory || entry.Mode == gitrepo.Submodule:
+				continue
+			case files.IsTerraformCode(name):
+				list = &found.terraform
+			case name == files.TerragruntFile:
+				list = &found.terragrunt
+			case files.IsPackerCode(name) || files.MayBeLegacyTemplate(name):
+				list = &found.packer
+			default:
+				continue
+			}
+			if code = append(code, entry); len(*list) == 0 || (*list)[len(*list)-1] != dir {
+				*list = append(*list, dir)
+			}
+		}
+	})
+	p.tree.Preload(code)
+	return found
+}
+
+func (p *Project) isSearched(dir string) bool {
+	return !slices.Contains(vendored, path.Base(dir)) && !p.isIgnored(dir)
+}
+
+func (p *Project) isIgnored(name string) bool {
+	return slices.ContainsFunc(p.config.Ignore, func(pattern string) bool { return files.MatchBelow(pattern, p.relative(name)) })
+}

@@ -1,0 +1,188 @@
+package eval
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+	"github.com/zclconf/go-cty/cty/function"
+	"github.com/zclconf/go-cty/cty/function/stdlib"
+)
+
+// exactFunctions are Terraform's own, which need wholly known arguments.
+var exactFunctions = map[string]function.Function{
+	"substr": stdlib.SubstrFunc, "title": stdlib.TitleFunc, "trim": stdlib.TrimFunc,
+	"regex": stdlib.RegexFunc, "regex_replace": stdlib.RegexReplaceFunc,
+}
+
+// partwiseFunctions give a right answer for a text with wildcards too.
+var partwiseFunctions = map[string]func(string) string{
+	"lower": strings.ToLower, "upper": strings.ToUpper, "trimspace": strings.TrimSpace, "chomp": strings.TrimSpace,
+	"pathexpand": func(text string) string { return text },
+	"dirname":    dirname, "basename": basename, "clean_resource_name": cleanResourceName,
+}
+
+func stringFunction(name string, args []Value) Value {
+	switch {
+	case name == "join" && len(args) > 1:
+		return join(args[0], args[1])
+	case name == "formatlist":
+		for i, arg := range args {
+			args[i] = Union(append(members(arg), Text(arg.texts...))...)
+		}
+		return bag(eachText(args, format))
+	}
+	return eachText(args, func(texts []string) Value { return applyToTexts(name, texts) })
+}
+
+// eachText applies a function to every combination of its arguments' texts.
+func eachText(args []Value, apply func([]string) Value) Value {
+	combinations := [][]string{nil}
+	for _, arg := range args {
+		texts := arg.texts
+		if len(arg.items) > 0 || arg.fields != nil || arg.ordered {
+			texts = []string{Wild}
+		}
+		if len(combinations)*len(texts) > maxTexts {
+			texts = []string{widen(texts)}
+		}
+		var longer [][]string
+		for _, combination := range combinations {
+			for _, text := range texts {
+				longer = append(longer, append(slices.Clip(combination), text))
+			}
+		}
+		combinations = longer
+	}
+	results := make([]Value, len(combinations))
+	for i, combination := range combinations {
+		results[i] = apply(combination)
+		if slices.ContainsFunc(results[i].texts, func(text string) bool { return len(text) > maxTextLength }) {
+			return Unknown
+		}
+	}
+	return Union(results...)
+}
+
+func applyToTexts(name string, texts []string) Value {
+	subject, restKnown := texts[0], Known(strings.Join(texts[1:], ""))
+	switch apply := partwiseFunctions[name]; {
+	case apply != nil:
+		return Text(apply(subject))
+	case name == "format":
+		return format(texts)
+	case name == "formatdate" && Known(subject) && !strings.Contains(subject, "MMM") && !strings.ContainsAny(subject, "EAa'"):
+		return Text(Clock)
+	case subject == Clock && (name == "replace" || name == "regex_replace" || name == "substr"):
+		return Text(Clock)
+	case name == "trimsuffix" && len(texts) == 2 && restKnown:
+		return trimmed(subject, strings.TrimSuffix(subject, texts[1]))
+	case name == "trimprefix" && len(texts) == 2 && restKnown:
+		return trimmed(subject, strings.TrimPrefix(subject, texts[1]))
+	case name == "replace" && len(texts) == 3 && restKnown:
+		return replace(subject, texts[1], texts[2])
+	case !Known(subject) || !restKnown:
+		return Unknown
+	case name == "split" && len(texts) == 2:
+		var items []Value
+		for part := range strings.SplitSeq(texts[1], subject) {
+			items = append(items, Text(part))
+		}
+		return List(items...)
+	}
+	return callExact(name, texts)
+}
+
+// trimmed gives up when a wildcard may hide the part to be trimmed.
+func trimmed(before, after string) Value {
+	if before == after && !Known(before) {
+		return Unknown
+	}
+	return Text(after)
+}
+
+func callExact(name string, texts []string) Value {
+	fn, found := exactFunctions[name]
+	if !found || len(fn.Params()) != len(texts) {
+		return Unknown
+	}
+	args := make([]cty.Value, len(texts))
+	for i, text := range texts {
+		var err error
+		if args[i], err = convert.Convert(cty.StringVal(text), fn.Params()[i].Type); err != nil {
+			return Unknown
+		}
+	}
+	result, err := fn.Call(args)
+	if err != nil {
+		return Unknown
+	}
+	return fromCty(result)
+}
+
+func replace(subject, old, replacement string) Value {
+	isRegexp := len(old) > 1 && strings.HasPrefix(old, "/") && strings.HasSuffix(old, "/")
+	switch {
+	case isRegexp && Known(subject):
+		return callExact("regex_replace", []string{subject, old[1 : len(old)-1], replacement})
+	case !isRegexp && (Known(subject) || len(old) == 1):
+		return Text(strings.ReplaceAll(subject, old, replacement))
+	}
+	return Unknown
+}
+
+var formatVerb = regexp.MustCompile(`%[^a-zA-Z%]*[a-zA-Z%]`)
+
+// format fills in the plain verbs, and leaves a wildcard for padded or indexed ones.
+func format(texts []string) Value {
+	args, indexed := texts[1:], strings.Contains(texts[0], "%[")
+	return Text(formatVerb.ReplaceAllStringFunc(texts[0], func(verb string) string {
+		if verb == "%%" {
+			return "%"
+		}
+		if indexed || len(args) == 0 {
+			return Wild
+		}
+		arg := args[0]
+		args = args[1:]
+		if verb != "%s" && verb != "%v" && verb != "%d" {
+			return Wild
+		}
+		return arg
+	}))
+}
+
+func join(separator, list Value) Value {
+	if !list.ordered {
+		return Unknown
+	}
+	joined := Text("")
+	for i, item := range list.items {
+		if i > 0 {
+			joined = concatenate(joined, separator)
+		}
+		joined = concatenate(joined, item)
+	}
+	return joined
+}
+
+func dirname(text string) string {
+	if dir, file := path.Split(text); !Known(file) {
+		return dir + Wild
+	}
+	return path.Dir(text)
+}
+
+func basename(text string) string {
+	if base := path.Base(text); Known(base) && "/"+base != Top {
+		return base
+	}
+	return Wild
+}
+
+var notInAMINames = regexp.MustCompile("[^-A-Za-z0-9()\\[\\] ./'@_" + Wild + Clock + "]")
+
+func cleanResourceName(text string) string { return notInAMINames.ReplaceAllString(text, "-") }

@@ -1,0 +1,151 @@
+package files
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"pipeline-gen/internal/gitrepo"
+	"pipeline-gen/internal/scan/syntax"
+)
+
+// Format is a way to parse a file.
+type Format int
+
+// The formats.
+const (
+	NativeHCL Format = iota
+	JSONHCL
+	JSONVariables
+	LegacyTemplate
+	LegacyVariables
+)
+
+var parsers = [...]func(string) (*syntax.File, error){
+	NativeHCL:       syntax.ParseHCL,
+	JSONHCL:         syntax.ParseJSON,
+	JSONVariables:   syntax.ParseJSONVariables,
+	LegacyTemplate:  syntax.ParseLegacyTemplate,
+	LegacyVariables: syntax.ParseLegacyVariables,
+}
+
+// CodeFormat returns the format of a code file or a possible Packer template, by its name.
+func CodeFormat(name string) Format {
+	switch {
+	case MayBeLegacyTemplate(name):
+		return LegacyTemplate
+	case strings.HasSuffix(name, ".json"):
+		return JSONHCL
+	}
+	return NativeHCL
+}
+
+// VariablesFormat returns the format of a variable file, by its name.
+func VariablesFormat(name string) Format {
+	if strings.HasSuffix(name, ".json") {
+		return JSONVariables
+	}
+	return NativeHCL
+}
+
+type outlineKey struct {
+	id     gitrepo.ID
+	format Format
+}
+
+type outline struct {
+	file *syntax.File
+	err  error
+}
+
+// outlines holds parsed files by content.
+type outlines struct {
+	mu     sync.Mutex
+	parsed map[outlineKey]outline
+}
+
+func newOutlines() *outlines { return &outlines{parsed: map[outlineKey]outline{}} }
+
+func (o *outlines) cached(key outlineKey) (outline, bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	result, found := o.parsed[key]
+	return result, found
+}
+
+func (o *outlines) get(snapshot *gitrepo.Snapshot, key outlineKey) outline {
+	result, found := o.cached(key)
+	if found {
+		return result
+	}
+	var content string
+	if content, result.err = snapshot.Read(key.id); result.err == nil {
+		result.file, result.err = parsers[key.format](content)
+	}
+	if key.format == LegacyTemplate && pastLimit(result.err) {
+		// JSON like that is data, and no reason to refuse the project.
+		result.err = nil
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.parsed[key] = result
+	return result
+}
+
+func pastLimit(err error) bool {
+	return errors.Is(err, gitrepo.ErrTooLarge) || errors.Is(err, syntax.ErrTooDeep)
+}
+
+func readError(file File, err error) error {
+	if pastLimit(err) {
+		return fmt.Errorf("%s cannot be read: %w. Split it, or list its directory under `ignore`", file.Path, err)
+	}
+	return fmt.Errorf("reading %s: %w", file.Path, err)
+}
+
+// Parse returns a file's outline. It is nil for JSON that is no LegacyTemplate, and after a failure.
+func (t *Tree) Parse(file File, format Format) *syntax.File {
+	result := t.outlines.get(t.snapshot, outlineKey{file.ID, format})
+	if result.err != nil {
+		t.fail(readError(file, result.err))
+	}
+	return result.file
+}
+
+// Text returns a file's content, or "" if it is too large to be a script or template.
+func (t *Tree) Text(file File) string {
+	content, err := t.snapshot.Read(file.ID)
+	if err != nil && !pastLimit(err) {
+		t.fail(readError(file, err))
+	}
+	return content
+}
+
+// Preload parses code files on every core, and has a partial clone fetch them in one request.
+func (t *Tree) Preload(entries []gitrepo.Entry) {
+	var ids []gitrepo.ID
+	var keys []outlineKey
+	for _, entry := range entries {
+		key := outlineKey{entry.ID, CodeFormat(entry.Name)}
+		if _, found := t.outlines.cached(key); found {
+			continue
+		}
+		if ids = append(ids, entry.ID); entry.Mode.IsFile() {
+			keys = append(keys, key)
+		}
+	}
+	t.snapshot.Prefetch(ids)
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), 4) {
+		workers.Go(func() {
+			for i := next.Add(1) - 1; i < int64(len(keys)); i = next.Add(1) - 1 {
+				t.outlines.get(t.snapshot, keys[i])
+			}
+		})
+	}
+	workers.Wait()
+}

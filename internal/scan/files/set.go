@@ -1,0 +1,164 @@
+package files
+
+import (
+	"path"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"pipeline-gen/internal/gitrepo"
+)
+
+// Set is the files that a path or pattern stands for, with the symlinks that
+// lead to them. Sets are shared, and must not be changed.
+type Set struct {
+	Files []File
+	// Found says that there is more than dangling symlinks.
+	Found bool
+}
+
+func (s *Set) add(target Target) {
+	s.Files = append(s.Files, target.Links...)
+	if target.Mode != 0 && target.Mode != gitrepo.Directory {
+		s.Files, s.Found = append(s.Files, target.File), true
+	}
+}
+
+type setKey struct{ kind, path string }
+
+func (t *Tree) cachedSet(key setKey, build func() *Set) *Set {
+	set, cached := t.sets[key]
+	if !cached {
+		set = build()
+		t.sets[key] = set
+	}
+	return set
+}
+
+// One returns the file at a path, or only the symlinks on the way to a directory.
+func (t *Tree) One(name string) *Set {
+	return t.cachedSet(setKey{"one", name}, func() *Set {
+		set := &Set{}
+		set.add(t.Resolve(name))
+		return set
+	})
+}
+
+// All returns the file at a path, or everything below a directory.
+func (t *Tree) All(name string) *Set {
+	return t.cachedSet(setKey{"all", name}, func() *Set { return t.walk(name, everything) })
+}
+
+// Children returns the files right in dir whose names are wanted.
+func (t *Tree) Children(dir string, wanted func(name string) bool) *Set {
+	set := &Set{}
+	for _, entry := range t.List(dir) {
+		if entry.Mode != gitrepo.Directory && wanted(entry.Name) {
+			set.add(t.follow(dir, dir, entry))
+		}
+	}
+	return set
+}
+
+func (t *Tree) follow(dir, via string, entry gitrepo.Entry) Target {
+	name := Join(dir, entry.Name)
+	target := Target{File: File{Path: name, Via: name, ID: entry.ID, Mode: entry.Mode}}
+	if entry.Mode == gitrepo.Symlink {
+		target = t.Resolve(name)
+	}
+	if via != dir {
+		target.Via = Join(via, entry.Name)
+		for i := range target.Links {
+			target.Links[i].Via = target.Via
+		}
+	}
+	return target
+}
+
+// Glob returns the files below dir that match pattern.
+func (t *Tree) Glob(dir, pattern string) *Set {
+	return t.cachedSet(setKey{"glob " + pattern, dir}, func() *Set {
+		levels := strings.Count(pattern, "/")
+		return t.walk(dir, filter{
+			enter: func(_ File, below string) bool {
+				return strings.Contains(pattern, "**") || strings.Count(below, "/") < levels
+			},
+			keep: func(_ File, below string) bool {
+				// An invalid pattern is doubt, and doubt selects.
+				matched, err := doublestar.Match(pattern, below)
+				return matched || err != nil
+			},
+		})
+	})
+}
+
+// filter says what a walk takes. below is the path from where the walk began.
+type filter struct {
+	enter func(dir File, below string) bool
+	keep  func(file File, below string) bool
+}
+
+var everything = filter{
+	enter: func(File, string) bool { return true },
+	keep:  func(File, string) bool { return true },
+}
+
+func (t *Tree) walk(name string, f filter) *Set {
+	start := t.Resolve(name)
+	w := walker{tree: t, set: &Set{}, visits: map[string]int{}}
+	w.set.add(start)
+	if start.Mode == gitrepo.Directory {
+		w.directory(start.File, ".", f)
+	}
+	return w.set
+}
+
+type walker struct {
+	tree   *Tree
+	set    *Set
+	visits map[string]int
+}
+
+// maxVisits is how many paths to one directory are told apart. Symlinks can make endlessly many.
+const maxVisits = 8
+
+func (w *walker) directory(dir File, below string, f filter) {
+	w.visits[dir.Path]++
+	switch visits := w.visits[dir.Path]; {
+	case visits > maxVisits:
+		return
+	case visits == maxVisits:
+		f = everything
+	}
+	for _, entry := range w.tree.List(dir.Path) {
+		target, name := w.tree.follow(dir.Path, dir.Via, entry), Join(below, entry.Name)
+		switch {
+		case target.Mode == gitrepo.Directory:
+			if f.enter(target.File, name) {
+				w.set.add(target)
+				w.directory(target.File, name, f)
+			}
+		case target.Mode == gitrepo.Submodule && f.enter(target.File, name), f.keep(target.File, name):
+			w.set.add(target)
+		}
+	}
+}
+
+// SplitGlob parts a pattern into the directory that holds all its matches, and the rest.
+func SplitGlob(pattern string) (dir, rest string) {
+	dir, rest = doublestar.SplitPattern(pattern)
+	return path.Clean(dir), rest
+}
+
+// IsGlob reports whether pattern has any character that is special in a glob.
+func IsGlob(pattern string) bool { return strings.ContainsAny(pattern, `*?[{\`) }
+
+var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)
+
+// EscapeGlob returns the pattern that matches only name.
+func EscapeGlob(name string) string { return globEscaper.Replace(name) }
+
+// MatchBelow reports whether name, or a directory that holds it, matches pattern.
+func MatchBelow(pattern, name string) bool {
+	return doublestar.MatchUnvalidated(pattern, name) || doublestar.MatchUnvalidated(pattern+"/**", name)
+}

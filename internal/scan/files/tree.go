@@ -1,0 +1,196 @@
+// Package files looks at a snapshot as Terraform and Packer would see its
+// checkout: through symlinks, by glob and by directory. Paths are relative to
+// the repository, whose top is ".".
+package files
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/gitrepo"
+)
+
+// Limits, far above real use. The first is the kernel's own.
+const (
+	maxSymlinks = 40
+	maxDepth    = 200
+)
+
+// File is a file, symlink or submodule.
+type File struct {
+	// Path is where git has it. Via is the path it was reached by, which differs past a symlink.
+	Path, Via string
+	ID        gitrepo.ID
+	Mode      gitrepo.Mode
+}
+
+// Tree is a snapshot with caches. After a failure its methods answer as if
+// files were absent, so check Err before trusting any answer.
+type Tree struct {
+	snapshot *gitrepo.Snapshot
+	dirs     map[string][]gitrepo.Entry
+	sets     map[setKey]*Set
+	outlines *outlines
+	err      error
+}
+
+// NewTree returns a view of snapshot.
+func NewTree(snapshot *gitrepo.Snapshot) *Tree {
+	return &Tree{snapshot: snapshot, dirs: map[string][]gitrepo.Entry{}, sets: map[setKey]*Set{}, outlines: newOutlines()}
+}
+
+// Sibling returns a view of another snapshot that parses no file twice.
+func (t *Tree) Sibling(snapshot *gitrepo.Snapshot) *Tree {
+	sibling := NewTree(snapshot)
+	sibling.outlines = t.outlines
+	return sibling
+}
+
+// Err returns the first failure to read the snapshot.
+func (t *Tree) Err() error { return t.err }
+
+func (t *Tree) fail(err error) {
+	if t.err == nil {
+		t.err = err
+	}
+}
+
+// Join is path.Join for a clean directory and one name.
+func Join(dir, name string) string {
+	if dir == "." {
+		return name
+	}
+	return dir + "/" + name
+}
+
+// Within reports whether name is dir or lies below it.
+func Within(dir, name string) bool {
+	return dir == "." || strings.HasPrefix(name, dir) && (len(name) == len(dir) || name[len(dir)] == '/')
+}
+
+// Relative returns the path from dir to name.
+func Relative(dir, name string) string {
+	up := ""
+	for ; !Within(dir, name); dir = path.Dir(dir) {
+		up += "../"
+	}
+	if dir == "." && up == "" {
+		return name
+	}
+	if dir != "." {
+		name = name[len(dir):]
+	}
+	return path.Clean("./" + up + name)
+}
+
+// List returns the entries of a directory whose path holds no symlink.
+func (t *Tree) List(dir string) []gitrepo.Entry {
+	if entries, cached := t.dirs[dir]; cached {
+		return entries
+	}
+	entry := t.snapshot.Root()
+	if dir != "." {
+		entry = t.child(path.Dir(dir), path.Base(dir))
+	}
+	return t.list(dir, entry)
+}
+
+func (t *Tree) list(dir string, entry gitrepo.Entry) []gitrepo.Entry {
+	if entry.Mode != gitrepo.Directory {
+		return nil
+	}
+	if strings.Count(dir, "/") >= maxDepth {
+		t.fail(fmt.Errorf("%.80s… lies more than %d directories deep. Flatten it, or list it under `ignore`", dir, maxDepth))
+		return nil
+	}
+	entries, err := t.snapshot.List(entry.ID)
+	if err != nil {
+		t.fail(fmt.Errorf("reading %s/: %w", dir, err))
+	}
+	t.dirs[dir] = entries
+	return entries
+}
+
+func (t *Tree) child(dir, name string) gitrepo.Entry {
+	entries := t.List(dir)
+	at, found := slices.BinarySearchFunc(entries, name, func(entry gitrepo.Entry, name string) int {
+		return strings.Compare(entry.Name, name)
+	})
+	if !found {
+		return gitrepo.Entry{}
+	}
+	return entries[at]
+}
+
+// Target is where a path leads.
+type Target struct {
+	// File has no Mode when nothing is there. A path into a submodule leads to the submodule.
+	File
+	// Links are the symlinks on the way.
+	Links []File
+	// Outside says that the path leaves the repository.
+	Outside bool
+}
+
+// Resolve follows a path as the kernel would: ".." goes up from where a symlink led.
+func (t *Tree) Resolve(name string) Target {
+	target := Target{File: File{Path: ".", Via: path.Clean(name), Mode: gitrepo.Directory}}
+	for rest := name; rest != "" && target.Mode != gitrepo.Submodule; {
+		var step string
+		switch step, rest, _ = strings.Cut(rest, "/"); {
+		case step == "" || step == ".":
+		case step == ".." && target.Path == ".":
+			return target.outside()
+		case step == "..":
+			target.Path = path.Dir(target.Path)
+			target.ID, target.Mode = "", gitrepo.Directory
+		default:
+			dir, entry := target.Path, t.child(target.Path, step)
+			target.Path, target.ID, target.Mode = Join(dir, step), entry.ID, entry.Mode
+			if entry.Mode != gitrepo.Symlink {
+				continue
+			}
+			if target.Links = append(target.Links, target.File); len(target.Links) > maxSymlinks {
+				t.fail(fmt.Errorf("%s leads through more than %d symlinks, or in a circle. Point it at its file", target.Via, maxSymlinks))
+				return target.outside()
+			}
+			link := t.Read(target.File)
+			if path.IsAbs(link) {
+				return target.outside()
+			}
+			rest = link + "/" + rest
+			target.Path, target.ID, target.Mode = dir, "", gitrepo.Directory
+		}
+	}
+	return target
+}
+
+func (t Target) outside() Target {
+	return Target{File: File{Via: t.Via}, Links: t.Links, Outside: true}
+}
+
+// Read returns a file's content.
+func (t *Tree) Read(file File) string {
+	content, err := t.snapshot.Read(file.ID)
+	if err != nil {
+		t.fail(readError(file, err))
+	}
+	return content
+}
+
+// Find calls visit for dir and each directory below it, except where enter refuses. It follows no symlink.
+func (t *Tree) Find(dir string, enter func(dir string) bool, visit func(dir string, entries []gitrepo.Entry)) {
+	entries := t.List(dir)
+	visit(dir, entries)
+	for _, entry := range entries {
+		if entry.Mode != gitrepo.Directory {
+			continue
+		}
+		if below := Join(dir, entry.Name); enter(below) {
+			t.list(below, entry)
+			t.Find(below, enter, visit)
+		}
+	}
+}

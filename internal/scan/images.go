@@ -1,0 +1,145 @@
+package scan
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/scan/packercode"
+)
+
+type image struct {
+	*graph.Image
+	code *packercode.Image
+}
+
+// candidate is an image before its template is read.
+type candidate struct {
+	name     string
+	template *packercode.Template
+}
+
+func (p *Project) readImages(found *contents, dirs []string) {
+	declared := p.declaredImages(found)
+	claimed := map[string]bool{}
+	for _, c := range declared {
+		for _, file := range c.template.Files() {
+			claimed[file] = true
+		}
+	}
+	var others []candidate
+	for _, dir := range dirs {
+		for _, template := range packercode.Find(p.tree, dir) {
+			isClaimed := slices.ContainsFunc(template.Files(), func(file string) bool { return claimed[file] })
+			switch {
+			case isClaimed || p.isIgnored(template.Path):
+			case template.MakesAMI(p.tree):
+				others = append(others, candidate{p.imageName(template), template})
+			default:
+				for _, problem := range template.Problems() {
+					found.warnings = append(found.warnings, p.brokenText(problem)+" It may hide an image.")
+				}
+			}
+		}
+	}
+	all := slices.Concat(declared, p.renameClashes(found, declared, others))
+	for _, c := range all {
+		var siblings []config.Image
+		for _, other := range all {
+			if other.template.Dir == c.template.Dir {
+				siblings = append(siblings, p.config.Image(other.name))
+			}
+		}
+		found.images = append(found.images, p.readImage(c, siblings))
+	}
+	slices.SortFunc(found.images, func(a, b *image) int { return strings.Compare(a.Name, b.Name) })
+}
+
+func (p *Project) declaredImages(found *contents) []candidate {
+	var declared []candidate
+	for _, name := range p.config.DeclaredImages() {
+		where := p.config.Image(name).Template
+		if template := packercode.At(p.tree, path.Join(p.root, where)); template != nil {
+			declared = append(declared, candidate{name, template})
+		} else {
+			found.problems = append(found.problems, fmt.Sprintf("image %s: the commit has no single Packer template at %s. Correct its `template` in %s, or commit the template.",
+				name, where, p.config.File))
+		}
+	}
+	return declared
+}
+
+// imagePath is the template's directory, or its file where it shares the directory.
+func imagePath(template *packercode.Template) string {
+	if template.Shared {
+		return template.Path
+	}
+	return template.Dir
+}
+
+func (p *Project) imageName(template *packercode.Template) string {
+	name := imagePath(template)
+	if name == p.root {
+		name = template.BuildFile()
+	}
+	return path.Base(withoutExtension(name))
+}
+
+func withoutExtension(name string) string {
+	if files.IsPackerCode(name) {
+		return strings.TrimSuffix(strings.TrimSuffix(name, path.Ext(name)), ".pkr")
+	}
+	return strings.TrimSuffix(name, ".json")
+}
+
+// renameClashes names by its path each found image whose short name is not its alone.
+func (p *Project) renameClashes(found *contents, declared, others []candidate) []candidate {
+	renamed := slices.Clone(others)
+	for _, longer := range []func(*packercode.Template) string{
+		func(template *packercode.Template) string { return withoutExtension(imagePath(template)) },
+		(*packercode.Template).BuildFile,
+	} {
+		uses := map[string]int{}
+		for _, c := range slices.Concat(declared, renamed) {
+			uses[c.name]++
+		}
+		for i, c := range renamed {
+			if name := p.relative(longer(c.template)); uses[c.name] > 1 && name != "." {
+				renamed[i].name = name
+			}
+		}
+	}
+	for i, c := range renamed {
+		if slices.ContainsFunc(declared, func(d candidate) bool { return d.name == c.name }) {
+			found.problems = append(found.problems, fmt.Sprintf("image %s: that is the name of a template that was found, and of one declared in %s. Rename the declared one.", c.name, p.config.File))
+		} else if c.name != others[i].name {
+			found.warnings = append(found.warnings, fmt.Sprintf("More than one image would be named %s, so this one is named %s. Its AMIs are tagged with its name: to fix one, declare it with `template: %s`.",
+				others[i].name, c.name, p.relative(c.template.Path)))
+		}
+	}
+	return renamed
+}
+
+// readImage is given the settings of every image in the template's directory, as siblings.
+func (p *Project) readImage(c candidate, siblings []config.Image) *image {
+	settings := p.config.Image(c.name)
+	code := c.template.Read(p.tree, p.root, settings)
+	if len(siblings) > 1 {
+		p.disown(code.Inputs, mapped(siblings, func(s config.Image) []string { return s.VarFiles }))
+	}
+	code.Inputs.Declare(settings.Inputs)
+	i := &image{code: code, Image: &graph.Image{
+		Name: c.name, Path: p.relative(imagePath(c.template)),
+		Template: p.relative(c.template.Path), Workdir: p.relative(code.Workdir), LegacyJSON: c.template.Legacy,
+		Sources: mapped(code.Sources, func(source packercode.Source) string { return source.Address }),
+		Regions: code.Regions, Settings: settings, Inputs: p.describe(code.Inputs),
+	}}
+	slices.Sort(i.Sources)
+	i.Sources = slices.Compact(i.Sources)
+	i.Digest = p.digest(i)
+	return i
+}

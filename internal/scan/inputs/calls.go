@@ -1,0 +1,96 @@
+package inputs
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"pipeline-gen/internal/scan/eval"
+	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/scan/syntax"
+)
+
+// maxRenderings bounds the templates read for one image or stack that themselves read files.
+const maxRenderings = 2000
+
+var (
+	fileFunctions = []string{
+		"file", "filebase64", "filebase64sha256", "filebase64sha512", "fileexists", "filemd5", "fileset",
+		"filesha1", "filesha256", "filesha512", "templatefile",
+	}
+	fileCall = regexp.MustCompile(`\b(` + strings.Join(fileFunctions, "|") + `)\s*(\(|/[*/]|#)`)
+)
+
+// MayCall reports whether an expression's source could call a function that reads a file.
+func MayCall(source string) bool {
+	return strings.Contains(source, "file") && fileCall.MatchString(source)
+}
+
+// Calls watches every file that a function in attr reads. Their paths start from dir.
+func (l *List) Calls(env eval.Env, attr *syntax.Attr, file, dir string) {
+	if MayCall(attr.Source) {
+		l.calls(env, attr.Expr(), file, dir)
+	}
+}
+
+func (l *List) calls(env eval.Env, expr hclsyntax.Expression, file, dir string) {
+	readsFile := func(name string) bool { return slices.Contains(fileFunctions, name) }
+	env.Calls(expr, readsFile, func(call *hclsyntax.FunctionCallExpr, env eval.Env) {
+		name := eval.FunctionName(call)
+		site := Site{Why: name + "()", File: file, Line: call.NameRange.Start.Line}
+		if len(call.Args) == 0 || call.ExpandFinal {
+			l.NoteUnknown(site)
+			return
+		}
+		for _, text := range env.Eval(call.Args[0]).Texts() {
+			switch {
+			case name == "fileset" && len(call.Args) == 2:
+				for _, pattern := range env.Eval(call.Args[1]).Texts() {
+					l.Glob(site, dir, text, pattern)
+				}
+			case name == "templatefile" && len(call.Args) == 2:
+				for _, template := range l.Path(site, dir, text, File).Files {
+					l.render(site, template, dir, func() eval.Value { return env.Eval(call.Args[1]) })
+				}
+			case name == "fileexists":
+				l.Path(site, dir, text, Optional)
+			default:
+				l.Path(site, dir, text, File)
+			}
+		}
+	})
+}
+
+// render watches the files that a template reads in its turn.
+func (l *List) render(site Site, template files.File, dir string, variables func() eval.Value) {
+	if !template.Mode.IsFile() || slices.Contains(l.rendering, template.Path) {
+		return
+	}
+	content := l.tree.Text(template)
+	if !MayCall(content) {
+		return
+	}
+	if l.rendered++; l.rendered > maxRenderings {
+		l.NoteUnknown(site)
+		return
+	}
+	l.rendering = append(l.rendering, template.Path)
+	scope := templateScope{list: l, dir: dir, variables: variables()}
+	l.calls(eval.NewEnv(scope), syntax.ParseTemplate(syntax.Clean(content), 1), template.Path, dir)
+	l.rendering = l.rendering[:len(l.rendering)-1]
+}
+
+// templateScope holds only the variables that a template is handed.
+type templateScope struct {
+	list      *List
+	dir       string
+	variables eval.Value
+}
+
+func (s templateScope) Lookup(names []string) (eval.Value, int) { return s.variables.Get(names[0]), 1 }
+func (s templateScope) Absolute(text string) string             { return Absolute(s.dir, text) }
+func (s templateScope) Fileset(from, pattern string) []string {
+	return s.list.Fileset(s.dir, from, pattern)
+}

@@ -1,0 +1,213 @@
+// Package inputs collects what one image or stack reads, from the paths that its code works out.
+package inputs
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/gitrepo"
+	"pipeline-gen/internal/scan/eval"
+	"pipeline-gen/internal/scan/files"
+)
+
+// Site is a place in the code, and what it does there.
+type Site struct {
+	Why  string
+	File string
+	Line int
+}
+
+// Watch is one path or pattern, and the files that it stands for.
+type Watch struct {
+	Site
+	// Path is relative to the repository.
+	Path string
+	Set  *files.Set
+	// Firm files are code, or named one by one. No exclusion applies to them.
+	Firm bool
+	// owned files are watched only because of where they lie.
+	owned bool
+}
+
+// Problem is a file that does not parse.
+type Problem struct {
+	File string
+	Line int
+	Text string
+}
+
+// List is what an image or stack reads.
+type List struct {
+	Watches []Watch
+	// Unknown are the places that name a path which cannot be worked out.
+	Unknown []Site
+	// Missing are the paths that code needs and git does not have.
+	Missing []Watch
+	Broken  []Problem
+
+	tree *files.Tree
+	// root is the project's directory.
+	root string
+	seen map[watchKey]bool
+	// rendering holds the templates being read, to end a cycle of them.
+	rendering []string
+	rendered  int
+}
+
+type watchKey struct {
+	site Site
+	set  *files.Set
+}
+
+// NewList returns an empty list for something in the project at root.
+func NewList(tree *files.Tree, root string) *List { return &List{tree: tree, root: root} }
+
+// Add watches a set of files.
+func (l *List) Add(watch Watch) { l.Watches = append(l.Watches, watch) }
+
+// addOnce is for code that may be evaluated many times over.
+func (l *List) addOnce(watch Watch) bool {
+	key := watchKey{watch.Site, watch.Set}
+	if l.seen[key] {
+		return false
+	}
+	if l.seen == nil {
+		l.seen = map[watchKey]bool{}
+	}
+	l.seen[key] = true
+	l.Add(watch)
+	return true
+}
+
+// NoteUnknown records a place whose path cannot be worked out.
+func (l *List) NoteUnknown(site Site) {
+	if !slices.Contains(l.Unknown, site) {
+		l.Unknown = append(l.Unknown, site)
+	}
+}
+
+// Own watches code and the directory that it is in. At the top of the
+// project or above, that directory holds everything, so only the code counts.
+func (l *List) Own(site Site, dir string, code *files.Set, owner files.Owner) {
+	if l.IsTop(dir) {
+		l.Code(site, code)
+		return
+	}
+	l.Add(Watch{Site: site, Path: dir, Set: code, Firm: true})
+	l.Add(Watch{Site: site, Path: dir, Set: l.tree.Owned(dir, owner), owned: true})
+}
+
+// IsTop reports whether dir is the project's directory or holds it.
+func (l *List) IsTop(dir string) bool { return files.Within(dir, l.root) }
+
+// Code watches files one by one.
+func (l *List) Code(site Site, code *files.Set) {
+	if site.File == "" {
+		site.Why = "own code"
+	}
+	for _, file := range code.Files {
+		l.addOnce(Watch{Site: site, Path: file.Via, Set: l.tree.One(file.Via), Firm: true})
+	}
+}
+
+// Setting watches a file that the configuration names, and returns it if it exists.
+func (l *List) Setting(key, name string) (files.File, bool) {
+	if path.IsAbs(name) {
+		return files.File{}, false
+	}
+	l.Path(Site{Why: key}, l.root, name, File)
+	target := l.tree.Resolve(l.root + "/" + name)
+	return target.File, target.Mode.IsFile()
+}
+
+// Declare applies the configuration's `inputs`. An exclusion holds against
+// what was found, and against the patterns before it.
+func (l *List) Declare(patterns []string) {
+	for _, pattern := range patterns {
+		pattern, negated := strings.CutPrefix(pattern, "!")
+		full := path.Join(files.EscapeGlob(l.root), pattern)
+		if negated {
+			l.Exclude(func(via string) bool { return files.MatchBelow(full, via) })
+			continue
+		}
+		watch := Watch{Site: Site{Why: "inputs"}, Path: path.Join(l.root, pattern)}
+		if watch.Set = l.tree.All(watch.Path); !watch.Set.Found && files.IsGlob(pattern) {
+			dir, rest := files.SplitGlob(full)
+			watch.Set = l.tree.Glob(dir, "{"+rest+","+rest+"/**}")
+		}
+		if l.Add(watch); !watch.Set.Found {
+			l.Missing = append(l.Missing, watch)
+		}
+	}
+}
+
+// Exclude drops files from the watches so far, unless they are firm.
+func (l *List) Exclude(excluded func(via string) bool) {
+	l.drop(func(watch Watch) bool { return !watch.Firm }, excluded)
+}
+
+// Disown drops files that are watched only because of where they lie.
+func (l *List) Disown(excluded func(via string) bool) {
+	l.drop(func(watch Watch) bool { return watch.owned }, excluded)
+}
+
+func (l *List) drop(from func(Watch) bool, excluded func(via string) bool) {
+	matches := func(file files.File) bool { return excluded(file.Via) }
+	for i, watch := range l.Watches {
+		if from(watch) && slices.ContainsFunc(watch.Set.Files, matches) {
+			l.Watches[i].Set = &files.Set{Files: slices.DeleteFunc(slices.Clone(watch.Set.Files), matches), Found: true}
+		}
+	}
+}
+
+// Files returns every file watched, once, sorted by path.
+func (l *List) Files() []files.File {
+	var all []files.File
+	for _, watch := range l.Watches {
+		all = append(all, watch.Set.Files...)
+	}
+	slices.SortFunc(all, func(a, b files.File) int { return strings.Compare(a.Path, b.Path) })
+	return slices.CompactFunc(all, func(a, b files.File) bool { return a.Path == b.Path })
+}
+
+// Locate returns the path in the repository that text names when read from dir.
+// It is not cleaned, since ".." after a symlink does not cancel out.
+func Locate(dir, text string) (string, bool) {
+	if at := strings.LastIndex(text, eval.Top); at >= 0 {
+		return "." + text[at+len(eval.Top):], true
+	}
+	if text == "" || path.IsAbs(text) || strings.HasPrefix(text, "~") || strings.Contains(text, "://") {
+		return "", false
+	}
+	name := dir + "/" + text
+	return name, !files.Within("..", path.Clean(name))
+}
+
+// Absolute returns text as an absolute path, read from dir.
+func Absolute(dir, text string) string {
+	name, inside := Locate(dir, text)
+	if !inside || strings.HasPrefix(text, eval.Wild) {
+		return text
+	}
+	return path.Join(eval.Top, name)
+}
+
+// Fileset returns the names that fileset() gives, read from dir.
+func (l *List) Fileset(dir, from, pattern string) []string {
+	base, inside := Locate(dir, from)
+	if !inside {
+		return []string{eval.Wild}
+	}
+	base = path.Clean(base)
+	var names []string
+	for _, file := range l.tree.Glob(files.SplitGlob(path.Join(files.EscapeGlob(base), pattern))).Files {
+		switch {
+		case file.Mode == gitrepo.Submodule:
+			names = append(names, eval.Wild)
+		case file.Mode.IsFile():
+			names = append(names, files.Relative(base, file.Via))
+		}
+	}
+	return names
+}

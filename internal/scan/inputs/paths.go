@@ -1,0 +1,142 @@
+package inputs
+
+import (
+	"path"
+	"regexp"
+	"strings"
+
+	"pipeline-gen/internal/gitrepo"
+	"pipeline-gen/internal/scan/eval"
+	"pipeline-gen/internal/scan/files"
+)
+
+// Kind says what a path may name.
+type Kind int
+
+// The kinds of path.
+const (
+	// File is a file that must exist.
+	File Kind = iota
+	// Optional is a file that need not exist.
+	Optional
+	// Tree is a file or a whole directory, which must exist.
+	Tree
+)
+
+var wildcards = regexp.MustCompile("[" + eval.Wild + eval.Clock + "]+")
+
+// toGlob turns wildcards into patterns. An unknown part may hold slashes too.
+func toGlob(escaped string) string {
+	if len(wildcards.FindAllStringIndex(escaped, 4)) > 3 {
+		// Each such pattern doubles the work of matching.
+		return "**"
+	}
+	return wildcards.ReplaceAllLiteralString(escaped, "{*,*/**/*}")
+}
+
+// Path watches what text names when read from dir, and returns the files.
+func (l *List) Path(site Site, dir, text string, kind Kind) *files.Set {
+	name, inside := Locate(dir, text)
+	if !inside {
+		return &files.Set{}
+	}
+	if !eval.Known(name) {
+		pattern := files.EscapeGlob(path.Clean(name))
+		if kind == Tree && !strings.HasSuffix(pattern, eval.Wild) {
+			pattern += "{,/**}"
+		}
+		return l.pattern(site, text, path.Clean(name), pattern)
+	}
+	watch := l.literal(site, name, kind)
+	if l.addOnce(watch) && !watch.Set.Found && kind != Optional && !l.tree.Resolve(name).Outside {
+		l.Missing = append(l.Missing, watch)
+	}
+	// Terraform cleans a path before it opens it, and other tools do not.
+	if clean := path.Clean(name); strings.Contains(name, "/..") && l.tree.Resolve(clean).Path != l.tree.Resolve(name).Path {
+		l.addOnce(l.literal(site, clean, kind))
+	}
+	return watch.Set
+}
+
+func (l *List) literal(site Site, name string, kind Kind) Watch {
+	if kind == Tree && l.tree.Resolve(name).Mode == gitrepo.Directory {
+		return Watch{Site: site, Path: path.Clean(name), Set: l.tree.All(name)}
+	}
+	return Watch{Site: site, Path: path.Clean(name), Set: l.tree.One(name), Firm: true}
+}
+
+// pattern watches a glob. text is the path as the code gives it, and shown is the glob for people.
+func (l *List) pattern(site Site, text, shown, pattern string) *files.Set {
+	dir, rest := files.SplitGlob(toGlob(pattern))
+	if rest == "**" && !eval.Known(pattern) {
+		dir, _ = files.SplitGlob(wildcards.ReplaceAllLiteralString(pattern, "*"))
+	}
+	// With nothing known before the first slash, or after a top directory, it could be any file.
+	vague := !eval.Known(shown) && !eval.Telling(strings.TrimPrefix(shown, dir))
+	if strings.HasPrefix(text, eval.Wild) || vague && l.IsTop(dir) {
+		if l.NoteUnknown(site); vague {
+			return &files.Set{}
+		}
+	}
+	watch := Watch{Site: site, Path: eval.Display(shown), Set: l.tree.Glob(dir, rest)}
+	l.addOnce(watch)
+	return watch.Set
+}
+
+// Glob watches the files that match a pattern of fileset()'s kind, below from.
+func (l *List) Glob(site Site, dir, from, pattern string) {
+	if base, inside := Locate(dir, from); inside {
+		l.pattern(site, from, path.Join(base, pattern), path.Join(files.EscapeGlob(base), pattern))
+	}
+}
+
+// wordBreaks part a command into what may be paths. "@" and "=" precede files in many options.
+const wordBreaks = " \t\n\"'`;&|<>()=@,"
+
+// Command watches each word of a command that names something in the repository.
+func (l *List) Command(site Site, dir, command string) {
+	words := strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(wordBreaks, r) })
+	if len(words) > 1 {
+		l.Mention(site, dir, command)
+	}
+	start := dir
+	for i, word := range words {
+		word = strings.TrimPrefix(word, "file://")
+		// A bare word such as "test" is seldom meant as the directory of that name.
+		if changesDirectory := i > 0 && words[i-1] == "cd"; changesDirectory || strings.ContainsAny(word, "/.") {
+			if l.Mention(site, dir, word); dir != start {
+				l.Mention(site, start, word)
+			}
+			if next, inside := Locate(dir, word); changesDirectory && inside && eval.Known(next) {
+				dir = path.Clean(next)
+			}
+		}
+	}
+}
+
+// Mention watches what text names, if it is a path at all. A directory that
+// holds dir is passed over: "." and ".." are too common to mean all that is in them.
+func (l *List) Mention(site Site, dir, text string) {
+	name, inside := Locate(dir, text)
+	if !inside || strings.Contains(text, "\n") || strings.HasPrefix(text, eval.Wild) {
+		return
+	}
+	fixed := name
+	if at := strings.IndexAny(name, eval.Wild+eval.Clock+"*"); at >= 0 {
+		fixed = path.Dir(name[:at] + "x")
+	}
+	target := l.tree.Resolve(fixed)
+	holdsDir := target.Mode == gitrepo.Directory && (files.Within(target.Path, dir) || l.IsTop(target.Path))
+	switch {
+	case target.Mode == 0:
+	case fixed == name && !holdsDir:
+		l.Path(site, dir, text, Tree)
+	case fixed != name && (!holdsDir || strings.Contains(text, "/") && eval.Telling(strings.TrimPrefix(path.Clean(name), fixed))):
+		l.Path(site, dir, strings.ReplaceAll(text, "*", eval.Wild), Optional)
+	}
+}
+
+// MayMention reports whether an expression's source could spell a path outside its own directory.
+func MayMention(source string) bool {
+	return strings.Contains(source, "./") || strings.Contains(source, "path.") || strings.Contains(source, "{{")
+}

@@ -1,0 +1,128 @@
+package scan
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"pipeline-gen/internal/graph"
+)
+
+// linker joins a project's items into its graph.
+type linker struct {
+	*Project
+	*contents
+	result *graph.Graph
+	// errors are the problems, of contents and of the links between them.
+	errors []string
+}
+
+func (p *Project) link(found *contents) (*graph.Graph, error) {
+	// The graph gets copies, so that what Stack returns does not depend on what was called before.
+	l := &linker{Project: p, contents: found, errors: slices.Clone(found.problems), result: &graph.Graph{
+		Config: p.config,
+		Images: mapped(found.images, func(i *image) *graph.Image { return new(*i.Image) }),
+		Stacks: mapped(found.stacks, func(s *stack) *graph.Stack { return new(*s.Stack) }),
+	}}
+	if len(l.errors) == 0 {
+		l.checkParents()
+		l.checkStates()
+		l.declareEdges()
+	}
+	if len(l.errors) > 0 {
+		return nil, joinProblems(l.errors)
+	}
+	l.linkLookups()
+	l.linkStateReads()
+	l.warnOfInputs()
+	l.warnOfLeftovers()
+	for _, s := range l.result.Stacks {
+		for _, names := range []*[]string{&s.Launches, &s.Needs, &s.After, &s.Reads} {
+			slices.Sort(*names)
+			*names = slices.Compact(*names)
+		}
+	}
+	return l.result, nil
+}
+
+func (l *linker) refuse(format string, args ...any) {
+	l.errors = append(l.errors, fmt.Sprintf(format, args...))
+}
+
+// about says which item a warning concerns.
+type about struct{ image, stack string }
+
+func (l *linker) warn(subject about, format string, args ...any) {
+	warning := graph.Warning{Image: subject.image, Stack: subject.stack, Text: fmt.Sprintf(format, args...)}
+	// Repeats come from the rounds of a loop, so they lie close together.
+	if recent := l.result.Warnings[max(len(l.result.Warnings)-32, 0):]; !slices.Contains(recent, warning) {
+		l.result.Warnings = append(l.result.Warnings, warning)
+	}
+}
+
+func (l *linker) checkParents() {
+	for _, i := range l.result.Images {
+		if parent := i.ParentName(); parent != "" && l.image(parent) == nil {
+			l.refuse("image %s: its `parent` is %q, and no image has that name. %s", i.Name, parent, suggest(parent, l.imageNames()))
+		}
+	}
+	parentOf := func(name string) []string {
+		if i := l.image(name); i != nil && i.ParentName() != "" {
+			return []string{i.ParentName()}
+		}
+		return nil
+	}
+	if cycle := findCycle(l.imageNames(), parentOf); cycle != nil {
+		l.refuse("images are each other's parents: %s. Remove one `parent` in %s.", arrows(cycle), l.config.File)
+	}
+}
+
+func (l *linker) checkStates() {
+	holders := map[string]string{}
+	for _, s := range l.stacks {
+		if s.State == "" || s.code.Backend.Cloud && s.Settings.Dir == "" {
+			continue
+		}
+		if first, taken := holders[s.State]; taken {
+			l.refuse("stacks %s and %s both keep their state in %s, so each would destroy what the other made. Give one its own key or workspace, or list it under `ignore`.",
+				first, s.Name, s.State)
+		}
+		holders[s.State] = s.Name
+	}
+}
+
+func (l *linker) declareEdges() {
+	for _, s := range l.result.Stacks {
+		s.Needs, s.After = l.knownStacks(s, "needs", s.Settings.Needs), l.knownStacks(s, "after", s.Settings.After)
+		for _, variable := range slices.Sorted(maps.Keys(s.Settings.ImageVars)) {
+			name := s.Settings.ImageVars[variable].Image
+			if l.image(name) == nil {
+				l.refuse("stack %s: `image_vars` names the image %q, and there is none. %s", s.Name, name, suggest(name, l.imageNames()))
+			}
+			if !slices.Contains(s.Variables, variable) {
+				l.refuse("stack %s: `image_vars` sets %s, which %s does not declare. Add `variable %q {}` there, or correct the name.", s.Name, variable, s.Dir, variable)
+			}
+			s.Launches = append(s.Launches, name)
+		}
+	}
+	if cycle := findCycle(l.stackNames(), l.waitsFor); cycle != nil {
+		l.refuse("stacks wait for each other: %s. Remove one `needs` or `after` in %s.", arrows(cycle), l.config.File)
+	}
+}
+
+func (l *linker) knownStacks(s *graph.Stack, key string, names []string) []string {
+	var known []string
+	for _, name := range names {
+		if l.stack(name) == nil {
+			l.refuse("stack %s: `%s` names the stack %q, and there is none. %s", s.Name, key, name, suggest(name, l.stackNames()))
+			continue
+		}
+		known = append(known, name)
+	}
+	return known
+}
+
+func (l *linker) waitsFor(name string) []string {
+	s := l.result.Stack(name)
+	return slices.Concat(s.Needs, s.After)
+}

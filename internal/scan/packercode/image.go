@@ -1,0 +1,198 @@
+package packercode
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/scan/eval"
+	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/scan/inputs"
+	"pipeline-gen/internal/scan/syntax"
+)
+
+var amiBuilders = []string{"amazon-ebs", "amazon-ebssurrogate", "amazon-instance", "amazon-chroot"}
+
+// Image is what a template says, under an image's settings.
+type Image struct {
+	Inputs  *inputs.List
+	Workdir string
+	Sources []Source
+	// Regions are those that are wholly known.
+	Regions []string
+	// Clones are the provisioners that run `git clone`.
+	Clones []inputs.Site
+}
+
+// Source is one AMI builder that a build uses.
+type Source struct {
+	// Address is "amazon-ebs.web".
+	Address string
+	// Name and Tags are the AMI's.
+	Name, Tags eval.Value
+}
+
+// MakesAMI reports whether the template has an AMI builder in use.
+func (t *Template) MakesAMI(tree *files.Tree) bool {
+	a := t.analysis(tree, ".", t.Dir)
+	a.readSources()
+	return len(a.Sources) > 0
+}
+
+// Read reads the template of an image in the project at root.
+func (t *Template) Read(tree *files.Tree, root string, settings config.Image) *Image {
+	if settings.Workdir != "" {
+		return t.readIn(tree, root, path.Join(root, settings.Workdir), settings).Image
+	}
+	// Try the template's directory, then the project's, then those between.
+	best := t.readIn(tree, root, t.Dir, settings)
+	others := []string{root}
+	for dir := path.Dir(t.Dir); dir != root && files.Within(root, dir); dir = path.Dir(dir) {
+		others = append(others, dir)
+	}
+	for _, dir := range others {
+		if best.absent == 0 {
+			break
+		}
+		if other := t.readIn(tree, root, dir, settings); other.absent < best.absent {
+			best = other
+		}
+	}
+	return best.Image
+}
+
+// analysis is the reading of a template from one working directory.
+type analysis struct {
+	*Template
+	*Image
+	tree      *files.Tree
+	variables inputs.Variables
+	memo      eval.Memo
+	// absent counts the named paths that lead nowhere.
+	absent int
+	// written are the files that Packer itself writes.
+	written []string
+}
+
+func (t *Template) analysis(tree *files.Tree, root, workdir string) *analysis {
+	return &analysis{Template: t, tree: tree, variables: inputs.Variables{}, Image: &Image{Inputs: inputs.NewList(tree, root), Workdir: workdir}}
+}
+
+func (t *Template) readIn(tree *files.Tree, root, workdir string, settings config.Image) *analysis {
+	a := t.analysis(tree, root, workdir)
+	code := &files.Set{}
+	for _, p := range t.parts {
+		code.Files = append(code.Files, tree.One(p.Via).Files...)
+	}
+	a.Inputs.Broken = t.Problems()
+	if t.Shared {
+		a.Inputs.Code(inputs.Site{}, code)
+	} else {
+		a.Inputs.Own(inputs.Site{Why: "own directory"}, t.Dir, code, files.Packer)
+	}
+	a.readVariables(settings)
+	a.readSources()
+	a.readPaths()
+	a.absent = len(a.Inputs.Missing)
+	a.Inputs.Disown(func(via string) bool { return slices.Contains(a.written, via) })
+	return a
+}
+
+// readVariables follows Packer's order of precedence.
+func (a *analysis) readVariables(settings config.Image) {
+	a.variables.SetFromEnv("PKR_VAR_", settings.Env)
+	if a.Path == a.Dir {
+		loaded := a.tree.Children(a.Dir, files.IsAutoPackerVariables)
+		a.Inputs.Code(inputs.Site{}, loaded)
+		for _, file := range loaded.Files {
+			if file.Mode.IsFile() {
+				a.variables.SetFromFile(a.Inputs.Parse(file, files.VariablesFormat(file.Via)))
+			}
+		}
+	}
+	for _, name := range settings.VarFiles {
+		format := files.VariablesFormat(name)
+		if a.Legacy {
+			format = files.LegacyVariables
+		}
+		if file, found := a.Inputs.Setting("var_files", name); found {
+			a.variables.SetFromFile(a.Inputs.Parse(file, format))
+		}
+	}
+	a.variables.SetAll(settings.Vars)
+	if settings.Parent != nil {
+		a.variables.SetAll(map[string]any{settings.Parent.Variable: eval.Wild})
+	}
+}
+
+// blocks calls visit for each top-level block of a type.
+func (a *analysis) blocks(blockType string, visit func(*syntax.Block)) {
+	for _, p := range a.parts {
+		for _, b := range p.outline.Blocks {
+			if b.Type == blockType {
+				visit(b)
+			}
+		}
+	}
+}
+
+func (a *analysis) readSources() {
+	use := func(reference string, extra *syntax.Block, env eval.Env) {
+		a.blocks("source", func(source *syntax.Block) {
+			if slices.Contains(amiBuilders, source.Label(0)) && eval.Overlap(strings.Join(source.Labels, "."), sourceAddress(reference)) {
+				a.addSource(source, extra, env)
+			}
+		})
+	}
+	a.blocks("build", func(build *syntax.Block) {
+		for _, reference := range a.env().Attr(build.Attr("sources")).Leaves() {
+			use(reference, &syntax.Block{}, a.env())
+		}
+		a.env().Nested(&build.Body, func(nested *syntax.Block, env eval.Env) {
+			if nested.Type == "source" {
+				use(cmp.Or(nested.Label(0), eval.Wild), nested, env)
+			}
+		})
+	})
+	if len(a.Sources) == 0 && len(a.Problems()) > 0 {
+		use(eval.Wild, &syntax.Block{}, a.env())
+	}
+	slices.Sort(a.Regions)
+	a.Regions = slices.Compact(a.Regions)
+}
+
+// addSource takes a source with what a build adds to it, which is evaluated in extraEnv.
+func (a *analysis) addSource(source, extra *syntax.Block, extraEnv eval.Env) {
+	name := source.Label(1)
+	if renamed, exact := extraEnv.Attr(extra.Attr("name")).Exact(); exact {
+		name = renamed
+	}
+	env := a.env().With("source", eval.Map(map[string]eval.Value{"name": eval.Text(name), "type": eval.Text(source.Label(0))}))
+	argument := func(name string) eval.Value {
+		if attr := extra.Attr(name); attr != nil {
+			return extraEnv.Attr(attr)
+		}
+		return env.Attr(source.Attr(name))
+	}
+	tags := []eval.Value{argument("tags")}
+	addTag := func(tag *syntax.Block, env eval.Env) {
+		for _, key := range env.Attr(cmp.Or(tag.Attr("key"), tag.Attr("name"))).Texts() {
+			if tag.Type == "tag" {
+				tags = append(tags, eval.Map(map[string]eval.Value{key: env.Attr(tag.Attr("value"))}))
+			}
+		}
+	}
+	env.Nested(&source.Body, addTag)
+	extraEnv.Nested(&extra.Body, addTag)
+	a.Sources = append(a.Sources, Source{Address: source.Label(0) + "." + name, Name: argument("ami_name"), Tags: eval.Union(tags...)})
+
+	for _, list := range append(argument("region").Leaves(), argument("ami_regions").Leaves()...) {
+		for region := range strings.SplitSeq(list, ",") {
+			if region = strings.TrimSpace(region); region != "" && eval.Known(region) {
+				a.Regions = append(a.Regions, region)
+			}
+		}
+	}
+}

@@ -1,0 +1,154 @@
+package packercode
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/scan/eval"
+	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/scan/inputs"
+	"pipeline-gen/internal/scan/syntax"
+)
+
+var (
+	// sourcePaths and stepPaths are the arguments that name something to read, from the working directory.
+	sourcePaths = []string{"user_data_file", "http_directory", "cd_files", "floppy_files", "floppy_dirs"}
+	stepPaths   = []string{
+		"script", "scripts", "source", "sources",
+		"playbook_dir", "playbook_paths", "role_paths", "collection_paths", "galaxy_file", "inventory_file", "group_vars", "host_vars",
+		"cookbook_paths", "data_bags_path", "environments_path", "config_template",
+		"manifest_file", "manifest_dir", "module_paths", "hiera_config_path",
+		"local_state_tree", "local_pillar_roots", "minion_config", "grains_file", "tests",
+	}
+	// optionalPaths name something that may be made during the build, or lie elsewhere.
+	optionalPaths = []string{"roles_path", "collections_path", "inventory_directory", "profile", "vars_file"}
+	// besidePlaybook is what Ansible looks for next to a playbook.
+	besidePlaybook = []string{"roles", "collections", "group_vars", "host_vars", "vars", "tasks", "handlers", "files", "templates", "library", "filter_plugins"}
+
+	gitClone = regexp.MustCompile(`(?m)^[^#\n]*\bgit(\.exe)?["']?\s+(-\S+\s+(\S+\s+)?)*clone\b`)
+)
+
+func (a *analysis) readPaths() {
+	for _, p := range a.parts {
+		for _, b := range p.outline.Blocks {
+			a.readBlock(p, b, a.env())
+		}
+	}
+}
+
+func (a *analysis) readBlock(p part, b *syntax.Block, env eval.Env) {
+	isStep := strings.HasSuffix(b.Type, "provisioner") || b.Type == "post-processor"
+	for _, attr := range b.Attrs {
+		a.Inputs.Calls(env, attr, p.Path, a.Dir)
+		site := inputs.Site{Why: strings.TrimSpace(b.Label(0) + " " + attr.Name), File: p.Path, Line: attr.Line}
+		switch {
+		case isStep:
+			a.readStepArgument(site, b, attr, env)
+		case b.Type == "source" && slices.Contains(sourcePaths, attr.Name):
+			a.paths(site, env.Attr(attr))
+		case b.Type == "data" && attr.Name == "program", attr.Name == syntax.Stray:
+			a.commands(site, env.Attr(attr))
+		}
+	}
+	if b.Type == "post-processor" && b.Label(0) == "manifest" {
+		for _, text := range append(env.Attr(b.Attr("output")).Texts(), "packer-manifest.json") {
+			if name, inside := inputs.Locate(a.Workdir, text); inside {
+				a.written = append(a.written, path.Clean(name))
+			}
+		}
+	}
+	for _, nested := range b.Blocks {
+		if forEach := nested.Attr("for_each"); nested.Type == "dynamic" && forEach != nil {
+			a.Inputs.Calls(env, forEach, p.Path, a.Dir)
+		}
+	}
+	env.Nested(&b.Body, func(nested *syntax.Block, env eval.Env) { a.readBlock(p, nested, env) })
+}
+
+func (a *analysis) readStepArgument(site inputs.Site, step *syntax.Block, attr *syntax.Attr, env eval.Env) {
+	kind, value := step.Label(0), env.Attr(attr)
+	is := func(name, want string) bool {
+		text, _ := env.Attr(step.Attr(name)).Exact()
+		return text == want
+	}
+	switch name := attr.Name; {
+	case kind == "file" && (is("direction", "download") || is("generated", "true")), name == "output", name == "destination":
+	case name == "playbook_file" || name == "playbook_files":
+		a.playbooks(site, value)
+	case name == "script" || name == "scripts":
+		for _, script := range a.paths(site, value) {
+			if script.Mode.IsFile() {
+				a.noteClone(inputs.Site{File: script.Path, Line: 1}, a.tree.Text(script))
+			}
+		}
+	case slices.Contains(stepPaths, name):
+		a.paths(site, value)
+	case slices.Contains(optionalPaths, name):
+		for _, text := range value.Leaves() {
+			a.Inputs.Mention(site, a.Workdir, text)
+		}
+	case name == "inline" || name == "command":
+		for _, command := range value.Leaves() {
+			if gitClone.MatchString(command) {
+				a.noteClone(site, "git clone")
+			}
+		}
+		if kind == "shell-local" || kind == "ansible" {
+			a.commands(site, value)
+		}
+	case kind == "ansible" || kind == "shell-local" || name == syntax.Stray:
+		// These run on the build host, so an option or a variable may name a file.
+		a.commands(site, value)
+	case !strings.Contains(name, "command") && !strings.HasPrefix(name, "remote") && !strings.HasPrefix(name, "env"):
+		for _, text := range value.Leaves() {
+			if strings.Contains(text, eval.Top) || strings.HasPrefix(text, ".") {
+				a.Inputs.Mention(site, a.Workdir, text)
+			}
+		}
+	}
+}
+
+func (a *analysis) paths(site inputs.Site, value eval.Value) []files.File {
+	var found []files.File
+	for _, text := range value.Leaves() {
+		// Packer fills in {{ ... }} even in HCL, and some arguments take globs.
+		text = lateValue.ReplaceAllLiteralString(text, eval.Wild)
+		found = append(found, a.Inputs.Path(site, a.Workdir, text, inputs.Tree).Files...)
+	}
+	return found
+}
+
+var lateValue = regexp.MustCompile(`\{\{.*?\}\}|\*+`)
+
+func (a *analysis) commands(site inputs.Site, value eval.Value) {
+	for _, text := range value.Leaves() {
+		a.Inputs.Command(site, a.Workdir, text)
+	}
+}
+
+// playbooks watches each playbook's directory, since a playbook pulls in roles and tasks by name.
+func (a *analysis) playbooks(site inputs.Site, value eval.Value) {
+	for _, playbook := range a.paths(site, value) {
+		dir := path.Dir(playbook.Via)
+		if !a.Inputs.IsTop(dir) {
+			a.Inputs.Add(inputs.Watch{Site: site, Path: dir, Set: a.tree.Owned(dir, files.Playbook)})
+			continue
+		}
+		for _, name := range besidePlaybook {
+			a.Inputs.Mention(site, dir, name)
+		}
+	}
+	a.Inputs.Mention(site, a.Workdir, "ansible.cfg")
+}
+
+// noteClone records the first `git clone` in text, which starts at site.
+func (a *analysis) noteClone(site inputs.Site, text string) {
+	if match := gitClone.FindStringIndex(text); match != nil {
+		site.Line += strings.Count(text[:match[0]], "\n")
+		if !slices.Contains(a.Clones, site) {
+			a.Clones = append(a.Clones, site)
+		}
+	}
+}

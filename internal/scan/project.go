@@ -1,0 +1,102 @@
+// Package scan finds a project's images and stacks in a git snapshot, works
+// out from their code what each one reads, and compares that between commits.
+//
+// What it finds is a lower bound on what the tools will read: a script may open
+// any file. Where the code leaves a path in doubt, it watches more and warns.
+package scan
+
+import (
+	"fmt"
+	"path"
+
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/gitrepo"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/scan/tfcode"
+)
+
+// Project is a project at one snapshot. It is not safe for concurrent use.
+type Project struct {
+	snapshot *gitrepo.Snapshot
+	tree     *files.Tree
+	// root is the project's directory in the repository, "." for the top.
+	root      string
+	config    *config.Config
+	terraform *tfcode.Reader
+
+	contents *contents
+	graph    *graph.Graph
+}
+
+// Open reads the configuration of the project in root, which is relative to the repository; "" is its top.
+func Open(snapshot *gitrepo.Snapshot, root string) (*Project, error) {
+	tree := files.NewTree(snapshot)
+	root = path.Clean(root)
+	if tree.Resolve(root).Mode != gitrepo.Directory && tree.Err() == nil {
+		return nil, fmt.Errorf("the commit has no directory %s. Commit the project, or name another with -C", root)
+	}
+	return open(snapshot, tree, root)
+}
+
+func open(snapshot *gitrepo.Snapshot, tree *files.Tree, root string) (*Project, error) {
+	settings, err := config.Load(tree.FS(root))
+	if err != nil {
+		return nil, err
+	}
+	return &Project{snapshot: snapshot, tree: tree, root: root, config: settings, terraform: tfcode.NewReader(tree, root)}, nil
+}
+
+// Config returns the project's configuration.
+func (p *Project) Config() *config.Config { return p.config }
+
+// Graph returns every image and stack, and how they depend on each other.
+func (p *Project) Graph() (*graph.Graph, error) {
+	if p.graph != nil {
+		return p.graph, nil
+	}
+	found, err := p.read()
+	if err != nil {
+		return nil, err
+	}
+	p.graph, err = p.link(found)
+	return p.graph, err
+}
+
+// Stack returns one stack, reading only what it needs. Launches, Needs, After and Reads are left empty.
+func (p *Project) Stack(name string) (*graph.Stack, error) {
+	if found := p.stackNamed(name); found != nil && p.tree.Err() == nil {
+		return found.Stack, nil
+	}
+	found, err := p.read()
+	if err != nil {
+		return nil, err
+	}
+	if found := found.stack(name); found != nil {
+		return found.Stack, nil
+	}
+	if len(found.problems) > 0 && p.config.Stack(name).Dir != "" {
+		return nil, joinProblems(found.problems)
+	}
+	return nil, fmt.Errorf("no stack is named %q. %s", name, suggest(name, found.stackNames()))
+}
+
+func suggest(name string, known []string) string {
+	if nearest := config.Nearest(name, known); nearest != "" {
+		return fmt.Sprintf("Did you mean %q?", nearest)
+	}
+	return "`pipeline-gen explain` lists the names."
+}
+
+// relative turns a path in the repository into one in the project.
+func (p *Project) relative(name string) string {
+	if name == "" {
+		return ""
+	}
+	return files.Relative(p.root, name)
+}
+
+// at writes a place in the code.
+func (p *Project) at(file string, line int) string {
+	return fmt.Sprintf("%s:%d", p.relative(file), line)
+}

@@ -1,0 +1,162 @@
+package scan
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/scan/eval"
+	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/scan/tfcode"
+)
+
+type stack struct {
+	*graph.Stack
+	code *tfcode.Root
+}
+
+// declaredDirs maps each directory that the configuration claims to the settings of its stacks.
+func (p *Project) declaredDirs() map[string][]config.Stack {
+	dirs := map[string][]config.Stack{}
+	for _, name := range p.config.DeclaredStacks() {
+		settings := p.config.Stack(name)
+		dir := p.tree.Resolve(path.Join(p.root, settings.Dir)).Path
+		dirs[dir] = append(dirs[dir], settings)
+	}
+	return dirs
+}
+
+func (p *Project) readStacks(found *contents, layout layout) {
+	declared, names := p.declaredDirs(), p.config.DeclaredStacks()
+	for _, name := range names {
+		if s := p.declaredStack(name, declared); s != nil {
+			found.stacks = append(found.stacks, s)
+		} else {
+			found.problems = append(found.problems, fmt.Sprintf("stack %s: the commit has no Terraform code in %s. Correct its `dir` in %s, or commit the code.",
+				name, p.config.Stack(name).Dir, p.config.File))
+		}
+	}
+	sourced := map[string]bool{}
+	for _, dir := range layout.terragrunt {
+		if unit, _ := p.terraform.Terragrunt(dir); !unit.Plain && declared[dir] == nil {
+			found.units = append(found.units, dir)
+			for _, source := range unit.Sources {
+				sourced[source] = true
+			}
+		}
+	}
+	for _, dir := range layout.terraform {
+		s := p.foundStack(dir, declared)
+		switch {
+		case s == nil:
+		case sourced[dir] && !eval.Known(s.code.Backend.State.Key):
+			// An empty backend block, for Terragrunt to fill in.
+		case slices.Contains(names, s.Name):
+			found.problems = append(found.problems, fmt.Sprintf("stack %s: that is the name of the stack found in the directory %s, and of one declared in %s. Rename the declared one.",
+				s.Name, s.Dir, p.config.File))
+		default:
+			found.stacks = append(found.stacks, s)
+		}
+	}
+	found.codeDirs = slices.DeleteFunc(slices.Clone(found.codeDirs), func(dir string) bool { return sourced[dir] })
+	slices.SortFunc(found.stacks, func(a, b *stack) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// stackNamed reads one stack without a search. It returns nil where only a search can tell.
+func (p *Project) stackNamed(name string) *stack {
+	declared := p.declaredDirs()
+	if p.config.Stack(name).Dir != "" {
+		return p.declaredStack(name, declared)
+	}
+	dir := path.Join(p.root, name)
+	if !files.Within(p.root, dir) || p.relative(dir) != name || p.tree.Resolve(dir).Path != dir {
+		return nil
+	}
+	for above := dir; above != p.root; above = path.Dir(above) {
+		if !p.isSearched(above) {
+			return nil
+		}
+	}
+	if s := p.foundStack(dir, declared); s != nil && eval.Known(s.code.Backend.State.Key) {
+		return s
+	}
+	return nil
+}
+
+func (p *Project) declaredStack(name string, declared map[string][]config.Stack) *stack {
+	settings := p.config.Stack(name)
+	dir := path.Join(p.root, settings.Dir)
+	target := p.tree.Resolve(dir)
+	if target.Outside || !p.terraform.HasCode(target.Path) {
+		return nil
+	}
+	return p.readStack(name, dir, settings, declared[target.Path])
+}
+
+func (p *Project) foundStack(dir string, declared map[string][]config.Stack) *stack {
+	name := p.relative(dir)
+	settings := p.config.Stack(name)
+	if declared[dir] != nil || !p.terraform.HasBackend(dir, settings.Binary) {
+		return nil
+	}
+	if unit, isUnit := p.terraform.Terragrunt(dir); isUnit && !unit.Plain {
+		return nil
+	}
+	return p.readStack(name, dir, settings, nil)
+}
+
+// readStack is given the settings of every stack declared in dir, as siblings.
+func (p *Project) readStack(name, dir string, settings config.Stack, siblings []config.Stack) *stack {
+	code := p.terraform.Root(dir, settings)
+	if len(siblings) > 1 {
+		p.disown(code.Inputs, mapped(siblings, func(s config.Stack) []string { return slices.Concat(s.VarFiles, s.BackendConfig) }))
+	}
+	code.Inputs.Declare(settings.Inputs)
+	s := &stack{code: code, Stack: &graph.Stack{
+		Name: name, Dir: p.relative(dir), Settings: settings,
+		Inputs: p.describe(code.Inputs), Modules: mapped(code.Modules, p.relative),
+		Variables: code.Variables, Outputs: code.Outputs,
+		Ignored: mapped(code.Ignored, func(ignored tfcode.Ignored) graph.IgnoredChange {
+			return graph.IgnoredChange{Resource: ignored.Resource, Attributes: ignored.Attributes, File: p.relative(ignored.File), Line: ignored.Line}
+		}),
+	}}
+	if code.Backend.State.Known() {
+		s.State = code.Backend.State.String()
+	}
+	switch {
+	case settings.Manual:
+		s.ValidateOnly = "it is marked `manual`, and is applied only from a terminal"
+	case code.Backend.Cloud && settings.Dir == "":
+		s.ValidateOnly = "its `cloud` block leaves runs to HCP Terraform; declare it with `dir` to plan it here"
+	}
+	return s
+}
+
+// Survey lists the stacks whose state is at risk.
+type Survey struct {
+	// UnlockedStacks have a backend that is known to take no lock.
+	UnlockedStacks []string
+	// LocalStateStacks keep their state in the checkout.
+	LocalStateStacks []string
+}
+
+// Survey looks at each stack's backend.
+func (p *Project) Survey() (Survey, error) {
+	found, err := p.read()
+	if err != nil {
+		return Survey{}, err
+	}
+	var survey Survey
+	for _, s := range found.stacks {
+		if s.code.Backend.Unlocked {
+			survey.UnlockedStacks = append(survey.UnlockedStacks, s.Name)
+		}
+		if s.code.Backend.InCheckout {
+			survey.LocalStateStacks = append(survey.LocalStateStacks, s.Name)
+		}
+	}
+	return survey, nil
+}

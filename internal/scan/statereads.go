@@ -1,0 +1,89 @@
+package scan
+
+import (
+	"slices"
+
+	"pipeline-gen/internal/scan/eval"
+	"pipeline-gen/internal/scan/tfcode"
+)
+
+// linkStateReads adds an edge for each terraform_remote_state. One that lies
+// on a cycle selects but does not order, so that nothing stalls.
+func (l *linker) linkStateReads() {
+	byKey := map[string][]*stack{}
+	for _, s := range l.stacks {
+		key := s.code.Backend.State.Key
+		if !eval.Known(key) {
+			key = eval.Wild
+		}
+		byKey[key] = append(byKey[key], s)
+	}
+	reads := map[string][]string{}
+	for _, s := range l.stacks {
+		for _, read := range s.code.StateReads {
+			reads[s.Name] = append(reads[s.Name], l.resolveRead(s, read, byKey)...)
+		}
+	}
+	if len(reads) == 0 {
+		return
+	}
+	next := func(name string) []string { return append(l.waitsFor(name), reads[name]...) }
+	group, warned := cycleGroups(l.stackNames(), next), map[int]bool{}
+	for _, s := range l.result.Stacks {
+		for _, other := range reads[s.Name] {
+			switch {
+			case slices.Contains(s.Needs, other):
+			case group[s.Name] != group[other] || slices.Contains(s.After, other):
+				s.Needs = append(s.Needs, other)
+			default:
+				if s.Reads = append(s.Reads, other); !warned[group[other]] {
+					warned[group[other]] = true
+					l.warn(about{stack: s.Name}, "Stacks depend on each other's state in a cycle: %s. A change to one selects the others, but these reads set no order. Declare the order with `needs`.",
+						arrows(append([]string{s.Name}, route(other, s.Name, next)...)))
+				}
+			}
+		}
+	}
+}
+
+// resolveRead returns the stacks that read may mean.
+func (l *linker) resolveRead(reader *stack, read tfcode.StateRead, byKey map[string][]*stack) []string {
+	var names []string
+	own, vague := false, len(read.States) == 0
+	for _, state := range read.States {
+		candidates := l.stacks
+		if eval.Known(state.Key) {
+			candidates = slices.Concat(byKey[state.Key], byKey[eval.Wild])
+		}
+		vague = vague || !eval.Known(state.Key)
+		for _, s := range candidates {
+			switch {
+			case !mayBeSame(state, s.code.Backend.State):
+			case s == reader:
+				own = true
+			case !slices.Contains(names, s.Name):
+				names = append(names, s.Name)
+			}
+		}
+	}
+	subject, where := about{stack: reader.Name}, l.at(read.File, read.Line)
+	switch {
+	case len(reader.Settings.Needs) > 0:
+	case vague && len(names) > 1:
+		l.warn(subject, "%s: the state that %s reads is only partly known, so it is taken to be any of %s. Name the right stack under `needs`.", reader.Name, where, listed(names))
+	case vague && len(names) == 0:
+		l.warn(subject, "%s: the state that %s reads cannot be worked out. If it is a stack of this project, name that under `needs`.", reader.Name, where)
+	case len(names) == 0 && !own:
+		l.warn(subject, "%s: %s reads %s, which is the state of no stack found here. If it is one's, name that under `needs`.", reader.Name, where, read.States[0])
+	}
+	// A declaration settles what the code leaves open.
+	if vague && slices.ContainsFunc(names, func(name string) bool { return slices.Contains(reader.Settings.Needs, name) }) {
+		return nil
+	}
+	return names
+}
+
+func mayBeSame(a, b tfcode.State) bool {
+	return eval.Telling(a.Key) && eval.Telling(b.Key) &&
+		eval.Overlap(a.Backend, b.Backend) && eval.Overlap(a.Store, b.Store) && eval.Overlap(a.Key, b.Key)
+}

@@ -1,0 +1,129 @@
+package syntax
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// labelCounts says, for each type of block, which keys of it are blocks and
+// how many labels they take. JSON cannot tell a block from an object by itself.
+var labelCounts = map[string]map[string]int{
+	"": {
+		"resource": 2, "data": 2, "ephemeral": 2, "source": 2, "module": 1, "variable": 1, "output": 1, "provider": 1,
+		"check": 1, "local": 1, "locals": 0, "variables": 0, "terraform": 0, "build": 0, "packer": 0, "import": 0,
+	},
+	"terraform":       {"backend": 1, "cloud": 0},
+	"backend":         {"workspaces": 0},
+	"cloud":           {"workspaces": 0},
+	"check":           {"data": 2},
+	"resource":        {"provisioner": 1, "dynamic": 1, "lifecycle": 0, "build": 0},
+	"data":            {"filter": 0, "dynamic": 1},
+	"dynamic":         {"content": 0},
+	"content":         {"dynamic": 1},
+	"source":          {"tag": 0, "dynamic": 1},
+	"build":           {"source": 1, "provisioner": 1, "error-cleanup-provisioner": 1, "post-processor": 1, "post-processors": 0, "dynamic": 1},
+	"post-processors": {"post-processor": 1},
+}
+
+// ParseJSON outlines a file in HCL's JSON syntax. The only error is ErrTooDeep.
+func ParseJSON(src string) (*File, error) {
+	src = Clean(src)
+	root, problem, err := decodeJSON(src)
+	if err != nil {
+		return nil, err
+	}
+	file := &File{Problem: problem}
+	for _, object := range root.objects() {
+		body := object.body("")
+		file.Attrs, file.Blocks = append(file.Attrs, body.Attrs...), append(file.Blocks, body.Blocks...)
+	}
+	if problem != nil {
+		file.Blocks = append(file.Blocks, strayBlocks(src, ParseTemplate)...)
+	}
+	return file, nil
+}
+
+// ParseJSONVariables outlines a JSON variable file, whose strings are not templates.
+func ParseJSONVariables(src string) (*File, error) {
+	root, problem, err := decodeJSON(Clean(src))
+	if err != nil {
+		return nil, err
+	}
+	file := &File{Problem: problem}
+	for _, child := range root.children {
+		file.Attrs = append(file.Attrs, child.attr(literal))
+	}
+	return file, nil
+}
+
+// objects returns the node if it is an object, or the objects in it if it is an array.
+func (n *node) objects() []*node {
+	switch n.kind {
+	case '{':
+		return []*node{n}
+	case '[':
+		var objects []*node
+		for _, child := range n.children {
+			objects = append(objects, child.objects()...)
+		}
+		return objects
+	}
+	return nil
+}
+
+func (n *node) body(blockType string) Body {
+	var body Body
+	for _, child := range n.children {
+		labels, isBlock := labelCounts[blockType][child.key]
+		switch {
+		case child.key == "//":
+		case isBlock && len(child.objects()) > 0:
+			body.Blocks = append(body.Blocks, child.blocks(child.key, nil, labels)...)
+		default:
+			body.Attrs = append(body.Attrs, child.attr(ParseTemplate))
+		}
+	}
+	return body
+}
+
+func (n *node) blocks(blockType string, labels []string, count int) []*Block {
+	var blocks []*Block
+	for _, object := range n.objects() {
+		if len(labels) == count {
+			blocks = append(blocks, &Block{Type: blockType, Labels: labels, Line: object.line, Body: object.body(blockType)})
+			continue
+		}
+		for _, child := range object.children {
+			blocks = append(blocks, child.blocks(blockType, append(labels[:len(labels):len(labels)], child.key), count)...)
+		}
+	}
+	return blocks
+}
+
+var jsonString = regexp.MustCompile(`(?:"(source|backend)"\s*:[\s\[{]*)?("(?:[^"\\\n]|\\.)*")`)
+
+// strayBlocks keeps every string of a broken JSON file, wherever it stands.
+func strayBlocks(src string, template templater) []*Block {
+	strays := &Block{Type: Stray, Line: 1}
+	blocks := []*Block{strays}
+	cursor := skimmer{src: src}
+	for _, match := range jsonString.FindAllStringSubmatchIndex(src, -1) {
+		cursor.at = match[4]
+		text, err := strconv.Unquote(strings.ReplaceAll(src[match[4]:match[5]], `\/`, "/"))
+		if err != nil {
+			continue
+		}
+		value := &node{kind: '"', key: Stray, text: text, line: cursor.line()}
+		strays.Attrs = append(strays.Attrs, value.attr(template))
+		switch key := src[max(match[2], 0):max(match[3], 0)]; {
+		case key == "source" && strings.HasPrefix(text, "."):
+			value.key = key
+			blocks = append(blocks, &Block{Type: "module", Labels: []string{Stray}, Line: value.line, Body: Body{Attrs: []*Attr{value.attr(template)}}})
+		case key == "backend" && strings.Contains(src[match[0]:match[4]], "{"):
+			backend := &Block{Type: key, Labels: []string{text}, Line: value.line}
+			blocks = append(blocks, &Block{Type: "terraform", Line: value.line, Body: Body{Blocks: []*Block{backend}}})
+		}
+	}
+	return blocks
+}

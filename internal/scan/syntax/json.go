@@ -1,0 +1,152 @@
+package syntax
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// node is a JSON value that remembers its line, and keeps repeated keys.
+type node struct {
+	line int
+	// kind is '{', '[', '"', 'n' for null, or 0 for a number or boolean.
+	kind byte
+	// key is the node's name in the object that holds it.
+	key      string
+	text     string
+	children []*node
+}
+
+func (n *node) child(key string) *node {
+	for _, child := range n.children {
+		if child.key == key {
+			return child
+		}
+	}
+	return &node{kind: 'n'}
+}
+
+// decodeJSON returns as much as precedes any syntax error.
+func decodeJSON(src string) (*node, *Problem, error) {
+	d := jsonDecoder{Decoder: json.NewDecoder(strings.NewReader(src)), cursor: skimmer{src: src}}
+	d.UseNumber()
+	root := &node{}
+	err := d.decode(root, 0)
+	if err == nil {
+		if _, err = d.Token(); errors.Is(err, io.EOF) {
+			return root, nil, nil
+		}
+		err = errors.New("text follows the value")
+	}
+	if errors.Is(err, ErrTooDeep) {
+		return nil, nil, err
+	}
+	return root, &Problem{Line: d.line(), Text: "invalid JSON: " + err.Error()}, nil
+}
+
+type jsonDecoder struct {
+	*json.Decoder
+	cursor skimmer
+}
+
+func (d *jsonDecoder) line() int {
+	d.cursor.at = int(d.InputOffset())
+	return d.cursor.line()
+}
+
+func (d *jsonDecoder) decode(n *node, depth int) error {
+	if depth > MaxNesting {
+		return ErrTooDeep
+	}
+	token, err := d.Token()
+	if err != nil {
+		return err
+	}
+	n.line = d.line()
+	switch token := token.(type) {
+	case json.Delim:
+		n.kind = byte(token)
+		return d.decodeChildren(n, depth)
+	case string:
+		n.kind, n.text = '"', token
+	case nil:
+		n.kind = 'n'
+	default:
+		n.text = fmt.Sprint(token)
+	}
+	return nil
+}
+
+func (d *jsonDecoder) decodeChildren(n *node, depth int) error {
+	for d.More() {
+		child := &node{}
+		if n.kind == '{' {
+			key, err := d.Token()
+			if err != nil {
+				return err
+			}
+			child.key, _ = key.(string)
+		}
+		n.children = append(n.children, child)
+		if err := d.decode(child, depth+1); err != nil {
+			return err
+		}
+	}
+	_, err := d.Token()
+	return err
+}
+
+// templater makes an expression of a JSON string.
+type templater func(text string, line int) hclsyntax.Expression
+
+func (n *node) attr(template templater) *Attr {
+	var source strings.Builder
+	n.writeText(&source)
+	return &Attr{Name: n.key, Line: n.line, Source: source.String(), build: func() hclsyntax.Expression { return n.expr(template) }}
+}
+
+func (n *node) writeText(to *strings.Builder) {
+	to.WriteString(n.text + " ")
+	for _, child := range n.children {
+		to.WriteString(child.key + " ")
+		child.writeText(to)
+	}
+}
+
+func (n *node) expr(template templater) hclsyntax.Expression {
+	switch n.kind {
+	case '{':
+		object := &hclsyntax.ObjectConsExpr{}
+		for _, child := range n.children {
+			object.Items = append(object.Items, hclsyntax.ObjectConsItem{KeyExpr: template(child.key, child.line), ValueExpr: child.expr(template)})
+		}
+		return object
+	case '[':
+		tuple := &hclsyntax.TupleConsExpr{}
+		for _, child := range n.children {
+			tuple.Exprs = append(tuple.Exprs, child.expr(template))
+		}
+		return tuple
+	case '"':
+		return template(n.text, n.line)
+	case 'n':
+		return &hclsyntax.LiteralValueExpr{Val: cty.NullVal(cty.DynamicPseudoType)}
+	}
+	return literal(n.text, n.line)
+}
+
+func literal(text string, _ int) hclsyntax.Expression {
+	return &hclsyntax.LiteralValueExpr{Val: cty.StringVal(text)}
+}
+
+func unknown() hclsyntax.Expression { return &hclsyntax.LiteralValueExpr{Val: cty.DynamicVal} }
+
+func reference(root, name string) hclsyntax.Expression {
+	return &hclsyntax.ScopeTraversalExpr{Traversal: hcl.Traversal{hcl.TraverseRoot{Name: root}, hcl.TraverseAttr{Name: name}}}
+}

@@ -1,0 +1,118 @@
+package syntax
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+)
+
+// MaxNesting is how deep blocks, brackets and chains of operators may go.
+const MaxNesting = 1000
+
+// ErrTooDeep is the error for code past MaxNesting.
+var ErrTooDeep = fmt.Errorf("it is nested more than %d levels deep", MaxNesting)
+
+// Clean drops a byte order mark and Windows line endings.
+func Clean(src string) string {
+	return strings.ReplaceAll(strings.TrimPrefix(src, "\ufeff"), "\r\n", "\n")
+}
+
+// ParseHCL outlines a file in HCL's native syntax. The only error is ErrTooDeep.
+func ParseHCL(src string) (*File, error) {
+	src = Clean(src)
+	if body, ok := skim(src); ok {
+		return &File{Body: body}, nil
+	}
+	return parseFully(src)
+}
+
+func parseFully(src string) (*File, error) {
+	tokens, _ := hclsyntax.LexConfig([]byte(src), "", hcl.InitialPos)
+	if tooDeep(tokens) {
+		return nil, ErrTooDeep
+	}
+	file, diagnostics := hclsyntax.ParseConfig([]byte(src), "", hcl.InitialPos)
+	if !diagnostics.HasErrors() {
+		return &File{Body: outline(file.Body.(*hclsyntax.Body), src)}, nil
+	}
+	problem := &Problem{Line: 1, Text: strings.ToLower(diagnostics[0].Summary)}
+	if where := diagnostics[0].Subject; where != nil {
+		problem.Line = where.Start.Line
+	}
+	return &File{Body: salvage(src), Problem: problem}, nil
+}
+
+func outline(parsed *hclsyntax.Body, src string) Body {
+	var body Body
+	for _, attr := range parsed.Attributes {
+		source := src[attr.Expr.Range().Start.Byte:attr.SrcRange.End.Byte]
+		body.Attrs = append(body.Attrs, &Attr{Name: attr.Name, Line: attr.NameRange.Start.Line, Source: source, expr: attr.Expr})
+	}
+	slices.SortFunc(body.Attrs, func(a, b *Attr) int { return cmp.Compare(a.Line, b.Line) })
+	for _, block := range parsed.Blocks {
+		body.Blocks = append(body.Blocks, &Block{
+			Type: block.Type, Labels: block.Labels, Line: block.TypeRange.Start.Line, Body: outline(block.Body, src),
+		})
+	}
+	return body
+}
+
+// ParseTemplate parses the content of a template whose first line is line.
+// What cannot be parsed comes back as an unknown value.
+func ParseTemplate(src string, line int) hclsyntax.Expression {
+	start := hcl.Pos{Line: line, Column: 1}
+	if tokens, _ := hclsyntax.LexTemplate([]byte(src), "", start); tooDeep(tokens) {
+		return unknown()
+	}
+	expr, diagnostics := hclsyntax.ParseTemplate([]byte(src), "", start)
+	if diagnostics.HasErrors() {
+		return &hclsyntax.TemplateExpr{Parts: []hclsyntax.Expression{expr, unknown()}}
+	}
+	return expr
+}
+
+// tooDeep guards HCL's parser and our walks, which recurse without a limit of their own.
+func tooDeep(tokens hclsyntax.Tokens) bool {
+	type level struct {
+		operators int
+		// byLine says that a newline ends an expression.
+		byLine bool
+	}
+	levels, depth := []level{{byLine: true}}, 0
+	for _, token := range tokens {
+		top := &levels[len(levels)-1]
+		switch token.Type {
+		case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen,
+			hclsyntax.TokenTemplateInterp, hclsyntax.TokenTemplateControl:
+			depth++
+			if token.Type == hclsyntax.TokenOBrack || token.Type == hclsyntax.TokenTemplateControl {
+				top.operators++
+				depth++
+			}
+			levels = append(levels, level{byLine: token.Type == hclsyntax.TokenOBrace})
+		case hclsyntax.TokenCBrace, hclsyntax.TokenCBrack, hclsyntax.TokenCParen, hclsyntax.TokenTemplateSeqEnd:
+			if len(levels) > 1 {
+				depth -= top.operators + 1
+				levels = levels[:len(levels)-1]
+			}
+		case hclsyntax.TokenComma, hclsyntax.TokenNewline, hclsyntax.TokenComment:
+			if token.Type == hclsyntax.TokenComma || top.byLine {
+				depth -= top.operators
+				top.operators = 0
+			}
+		case hclsyntax.TokenIdent, hclsyntax.TokenNumberLit, hclsyntax.TokenStringLit, hclsyntax.TokenQuotedLit,
+			hclsyntax.TokenOQuote, hclsyntax.TokenCQuote, hclsyntax.TokenInvalid, hclsyntax.TokenBadUTF8:
+		default:
+			top.operators++
+			depth++
+		}
+		if depth > MaxNesting {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,97 @@
+package tfcode
+
+import (
+	"regexp"
+	"slices"
+
+	"pipeline-gen/internal/scan/eval"
+	"pipeline-gen/internal/scan/syntax"
+)
+
+// linkKinds are the blocks that tie a stack to an image or to another stack.
+var linkKinds = map[string]bool{
+	"data.aws_ami": true, "data.aws_ami_ids": true, "data.terraform_remote_state": true, "data.tfe_outputs": true,
+}
+
+// Lookup is an aws_ami data source. Its texts may hold wildcards.
+type Lookup struct {
+	File      string
+	Line      int
+	Owners    []string
+	NameRegex []string
+	Filters   []Filter
+}
+
+// Filter is one of a lookup's filters. An image must match one of its values.
+type Filter struct {
+	Name   string
+	Values []string
+	// Optional says that the filter may be absent.
+	Optional bool
+}
+
+func readLookup(b block, env eval.Env) Lookup {
+	lookup := Lookup{File: b.file, Line: b.Line, Owners: env.Attr(b.Attr("owners")).Leaves(), NameRegex: env.Attr(b.Attr("name_regex")).Texts()}
+	add := func(name, values eval.Value, optional bool) {
+		for _, text := range name.Texts() {
+			lookup.Filters = append(lookup.Filters, Filter{Name: text, Values: values.Leaves(), Optional: optional || len(name.Texts()) > 1})
+		}
+	}
+	for _, nested := range b.Blocks {
+		optional := false
+		if nested.Type == "dynamic" {
+			rounds := env.Attr(nested.Attr("for_each"))
+			optional = !rounds.Definite() || len(rounds.Elements()) == 0
+		}
+		env.Nested(&syntax.Body{Blocks: []*syntax.Block{nested}}, func(filter *syntax.Block, env eval.Env) {
+			if filter.Type == "filter" {
+				add(env.Attr(filter.Attr("name")), env.Attr(filter.Attr("values")), optional)
+			}
+		})
+	}
+	// Before 0.12, filters could be written as a list.
+	for _, filter := range env.Attr(b.Attr("filter")).Elements() {
+		add(filter.Value.Get("name"), filter.Value.Get("values"), false)
+	}
+	return lookup
+}
+
+// Ignored is an ignore_changes that covers a resource's image or user data.
+type Ignored struct {
+	Resource   string
+	Attributes []string
+	File       string
+	Line       int
+}
+
+var (
+	rolloutAttributes = []string{"ami", "image_id", "user_data", "user_data_base64", "launch_template", "launch_configuration"}
+	// launchers are the resources for which ignoring everything hides a rollout, whatever they set.
+	launchers = []string{"aws_instance", "aws_spot_instance_request", "aws_launch_template", "aws_launch_configuration", "aws_autoscaling_group"}
+	comments  = regexp.MustCompile(`(?s)/\*.*?\*/|(#|//)[^\n]*`)
+	// ignoredName matches the first name of each entry, quoted or not.
+	ignoredName = regexp.MustCompile(`(\*|\w+)(\[[^\]]*\]|\.[\w*%#]+)*`)
+)
+
+func ignoredChanges(resource block) []Ignored {
+	lifecycle := resource.Block.Block("lifecycle")
+	if lifecycle == nil || lifecycle.Attr("ignore_changes") == nil {
+		return nil
+	}
+	attr := lifecycle.Attr("ignore_changes")
+	launches := slices.Contains(launchers, resource.Label(0)) ||
+		slices.ContainsFunc(rolloutAttributes, func(name string) bool { return resource.Attr(name) != nil })
+	var ignored []string
+	for _, match := range ignoredName.FindAllStringSubmatch(comments.ReplaceAllString(attr.Source, ""), -1) {
+		switch name := match[1]; {
+		case (name == "all" || name == "*") && launches:
+			ignored = append(ignored, "all")
+		case slices.Contains(rolloutAttributes, name) && !slices.Contains(ignored, name):
+			ignored = append(ignored, name)
+		}
+	}
+	if ignored == nil {
+		return nil
+	}
+	return []Ignored{{Resource: resource.Label(0) + "." + resource.Label(1), Attributes: ignored, File: resource.file, Line: attr.Line}}
+}

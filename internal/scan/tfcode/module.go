@@ -1,0 +1,219 @@
+// Package tfcode reads Terraform code for what a root module depends on:
+// files, modules, images and other states.
+package tfcode
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/gitrepo"
+	"pipeline-gen/internal/scan/eval"
+	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/scan/inputs"
+	"pipeline-gen/internal/scan/syntax"
+)
+
+// Reader reads the modules of one snapshot, each once.
+type Reader struct {
+	tree *files.Tree
+	// root is the project's directory.
+	root    string
+	modules map[moduleKey]*module
+}
+
+type moduleKey struct {
+	dir  string
+	tofu bool
+}
+
+// NewReader returns a reader for the project at root.
+func NewReader(tree *files.Tree, root string) *Reader {
+	return &Reader{tree: tree, root: root, modules: map[moduleKey]*module{}}
+}
+
+// block is a top-level block.
+type block struct {
+	*syntax.Block
+	file   string
+	broken bool
+}
+
+func (b block) is(blockType string, labels ...string) bool {
+	return b.Type == blockType && len(b.Labels) >= len(labels) && slices.Equal(b.Labels[:len(labels)], labels)
+}
+
+// module is the code of one directory.
+type module struct {
+	dir    string
+	code   *files.Set
+	blocks []block
+	// calls are the module blocks, and notable the blocks that may name a file, an image or a state.
+	calls, notable []block
+	// backend is the backend or cloud block, if any.
+	backend  *syntax.Block
+	problems []inputs.Problem
+	ignored  []Ignored
+}
+
+// isTofu reports whether a binary is OpenTofu, which prefers x.tofu to x.tf.
+func isTofu(binary string) bool { return strings.Contains(path.Base(binary), "tofu") }
+
+func (r *Reader) module(dir string, tofu bool) *module {
+	key := moduleKey{dir, tofu}
+	if m, cached := r.modules[key]; cached {
+		return m
+	}
+	m := &module{dir: dir, code: r.tree.Children(dir, files.IsTerraformCode)}
+	r.modules[key] = m
+	var overrides []block
+	for _, file := range m.code.Files {
+		name := path.Base(file.Via)
+		if !file.Mode.IsFile() || shadowed(name, r.tree.List(dir), tofu) {
+			continue
+		}
+		outline := r.tree.Parse(file, files.CodeFormat(name))
+		if outline == nil {
+			continue
+		}
+		if outline.Problem != nil {
+			m.problems = append(m.problems, inputs.Problem{File: file.Path, Line: outline.Problem.Line, Text: outline.Problem.Text})
+		}
+		into := &m.blocks
+		if isOverride(name) {
+			into = &overrides
+		}
+		*into = append(*into, topLevel(outline, file.Path)...)
+	}
+	m.override(overrides)
+	m.index()
+	return m
+}
+
+func topLevel(outline *syntax.File, file string) []block {
+	blocks := make([]block, 0, len(outline.Blocks))
+	add := func(b *syntax.Block) { blocks = append(blocks, block{b, file, outline.Problem != nil}) }
+	for _, b := range outline.Blocks {
+		if add(b); b.Type == "check" && b.Block("data") != nil {
+			add(b.Block("data"))
+		}
+	}
+	if len(outline.Attrs) > 0 {
+		add(&syntax.Block{Type: syntax.Stray, Line: 1, Body: syntax.Body{Attrs: outline.Attrs}})
+	}
+	return blocks
+}
+
+// shadowed reports whether the binary loads the file's twin in its place.
+func shadowed(name string, siblings []gitrepo.Entry, tofu bool) bool {
+	loser, winner := ".tofu", ".tf"
+	if tofu {
+		loser, winner = winner, loser
+	}
+	base := strings.TrimSuffix(name, ".json")
+	stem, loses := strings.CutSuffix(base, loser)
+	if !loses {
+		return false
+	}
+	twin := stem + winner + name[len(base):]
+	return slices.ContainsFunc(siblings, func(entry gitrepo.Entry) bool { return entry.Name == twin })
+}
+
+func isOverride(name string) bool {
+	name = strings.TrimSuffix(name, ".json")
+	stem := strings.TrimSuffix(name, path.Ext(name))
+	return stem == "override" || strings.HasSuffix(stem, "_override")
+}
+
+// override merges the blocks of override files into those of the same address.
+// Those without one are appended, where the last local or backend wins.
+func (m *module) override(overrides []block) {
+	for _, over := range overrides {
+		at := slices.IndexFunc(m.blocks, func(b block) bool { return b.is(over.Type, over.Labels...) })
+		if at < 0 || len(over.Labels) == 0 {
+			m.blocks = append(m.blocks, over)
+			continue
+		}
+		merged := *over.Block
+		for _, attr := range m.blocks[at].Attrs {
+			if over.Attr(attr.Name) == nil {
+				merged.Attrs = append(slices.Clip(merged.Attrs), attr)
+			}
+		}
+		for _, nested := range m.blocks[at].Blocks {
+			if over.Block.Block(nested.Type) == nil || nested.Type == "lifecycle" || nested.Type == "dynamic" {
+				merged.Blocks = append(slices.Clip(merged.Blocks), nested)
+			}
+		}
+		over.Block = &merged
+		m.blocks[at] = over
+	}
+}
+
+func (m *module) index() {
+	for _, b := range m.blocks {
+		switch b.Type {
+		case "module":
+			m.calls = append(m.calls, b)
+		case "terraform":
+			for _, nested := range b.Blocks {
+				if nested.Type == "backend" || nested.Type == "cloud" {
+					m.backend = nested
+				}
+			}
+		case "resource":
+			m.ignored = append(m.ignored, ignoredChanges(b)...)
+		}
+		if isNotable(b) {
+			m.notable = append(m.notable, b)
+		}
+	}
+}
+
+// find returns the block of a type with these labels.
+func (m *module) find(blockType string, labels ...string) (block, bool) {
+	for _, b := range m.blocks {
+		if b.is(blockType, labels...) {
+			return b, true
+		}
+	}
+	return block{}, false
+}
+
+// names returns the sorted labels of the blocks of a type.
+func (m *module) names(blockType string) []string {
+	var names []string
+	for _, b := range m.blocks {
+		if b.Type == blockType && len(b.Labels) > 0 {
+			names = append(names, b.Labels[0])
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// HasCode reports whether dir holds Terraform code.
+func (r *Reader) HasCode(dir string) bool { return r.module(dir, false).code.Found }
+
+// HasBackend reports whether the code in dir has a backend or cloud block.
+func (r *Reader) HasBackend(dir, binary string) bool {
+	return r.module(dir, isTofu(binary)).backend != nil
+}
+
+// Problems returns the files in dir that do not parse.
+func (r *Reader) Problems(dir string) []inputs.Problem { return r.module(dir, false).problems }
+
+// Callees returns the directories that the code in dir calls by a fixed path.
+func (r *Reader) Callees(dir string) []string {
+	var dirs []string
+	for _, call := range r.module(dir, false).calls {
+		if attr := call.Attr("source"); attr != nil {
+			for _, source := range eval.Constants.Attr(attr).Texts() {
+				if isLocal(source) {
+					dirs = append(dirs, r.tree.Resolve(dir+"/"+source).Path)
+				}
+			}
+		}
+	}
+	return dirs
+}

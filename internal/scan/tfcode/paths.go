@@ -1,0 +1,157 @@
+package tfcode
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/scan/eval"
+	"pipeline-gen/internal/scan/inputs"
+	"pipeline-gen/internal/scan/syntax"
+)
+
+// pathArguments lists the arguments that name a file or directory to read.
+var pathArguments = map[string][]string{
+	"data.archive_file":                     {"source_file", "source_dir"},
+	"resource.archive_file":                 {"source_file", "source_dir"},
+	"data.local_file":                       {"filename"},
+	"data.local_sensitive_file":             {"filename"},
+	"resource.local_file":                   {"source"},
+	"resource.local_sensitive_file":         {"source"},
+	"resource.template_dir":                 {"source_dir"},
+	"resource.aws_s3_object":                {"source"},
+	"resource.aws_s3_bucket_object":         {"source"},
+	"resource.aws_lambda_function":          {"filename"},
+	"resource.aws_lambda_layer_version":     {"filename"},
+	"resource.google_storage_bucket_object": {"source"},
+	"resource.azurerm_storage_blob":         {"source"},
+	"data.ct_config":                        {"files_dir"},
+	"data.sops_file":                        {"source_file"},
+	"provisioner.file":                      {"source"},
+	"provisioner.remote-exec":               {"script", "scripts"},
+}
+
+// commandArguments lists the arguments that hold a command, which runs in the block's working_dir.
+var commandArguments = map[string][]string{
+	"data.external":          {"program"},
+	"provisioner.local-exec": {"command", "interpreter"},
+}
+
+var (
+	// pathLikeNames end the names of the arguments of other providers and of remote modules that may hold a path.
+	pathLikeNames = []string{"path", "paths", "file", "files", "filename", "dir", "directory", "folder", "chart", "context", "playbook", "source", "script", "pattern"}
+	// writtenArguments name what is written, or what lies on another machine.
+	writtenArguments = []string{"output_path", "destination", "destination_dir", "working_dir", "description", "inline"}
+)
+
+func kindOf(b *syntax.Block) string { return b.Type + "." + b.Label(0) }
+
+func mayHoldPath(attr *syntax.Attr) bool {
+	return inputs.MayMention(attr.Source) ||
+		slices.ContainsFunc(pathLikeNames, func(ending string) bool { return strings.HasSuffix(attr.Name, ending) })
+}
+
+// isNotable reports whether reading a block could find anything. It only saves time.
+func isNotable(b block) bool {
+	if b.broken {
+		return true
+	}
+	if b.Type == "data" || b.Type == "resource" {
+		if kind := kindOf(b.Block); pathArguments[kind] != nil || commandArguments[kind] != nil || linkKinds[kind] {
+			return true
+		}
+	}
+	mentions := takesPaths(b)
+	notable := b.Block.Block("provisioner") != nil
+	b.EachAttr(func(attr *syntax.Attr) {
+		notable = notable || inputs.MayCall(attr.Source) || mentions && mayHoldPath(attr)
+	})
+	return notable
+}
+
+// takesPaths reports whether a block hands its arguments to code that is out of sight.
+func takesPaths(b block) bool {
+	if source := b.Attr("source"); b.Type == "module" && source != nil {
+		return !slices.ContainsFunc(eval.Constants.Attr(source).Texts(), isLocal)
+	}
+	return b.Type == "resource" || b.Type == "data" || b.Type == "ephemeral" || b.Type == "provider" || b.Type == "action"
+}
+
+// read collects the files, images and states that a block names.
+func (in *instance) read(b block) {
+	r := blockReader{analysis: in.analysis, instance: in, top: b, mentions: takesPaths(b)}
+	for _, env := range in.env().Rounds(b.Block, "each") {
+		r.body(b.Block, env)
+		switch kindOf(b.Block) {
+		case "data.aws_ami", "data.aws_ami_ids":
+			r.analysis.Lookups = append(r.analysis.Lookups, readLookup(b, env))
+		case "data.terraform_remote_state", "data.tfe_outputs":
+			r.analysis.StateReads = append(r.analysis.StateReads, in.readRemoteState(b, env))
+		}
+	}
+}
+
+type blockReader struct {
+	analysis *analysis
+	instance *instance
+	top      block
+	mentions bool
+}
+
+func (r blockReader) body(b *syntax.Block, env eval.Env) {
+	list, dir, kind := r.analysis.Inputs, r.analysis.dir, kindOf(b)
+	for _, attr := range b.Attrs {
+		list.Calls(env, attr, r.top.file, dir)
+		site := inputs.Site{Why: strings.TrimSpace(b.Label(0) + " " + attr.Name), File: r.top.file, Line: attr.Line}
+		switch {
+		case slices.Contains(pathArguments[kind], attr.Name):
+			for _, text := range env.Attr(attr).Leaves() {
+				list.Path(site, dir, text, inputs.Tree)
+			}
+		case slices.Contains(commandArguments[kind], attr.Name):
+			r.command(site, b, attr, env)
+		case r.top.broken && !(b.Type == "module" && attr.Name == "source"):
+			site.Why = "named in a file that does not parse"
+			for _, text := range env.Attr(attr).Leaves() {
+				list.Command(site, dir, text)
+				list.Command(site, r.instance.dir, text)
+			}
+		case r.mentions && mayHoldPath(attr) && isRead(kind, attr.Name):
+			for _, text := range env.Attr(attr).Leaves() {
+				list.Mention(site, dir, text)
+			}
+		}
+	}
+	for _, nested := range b.Blocks {
+		if forEach := nested.Attr("for_each"); nested.Type == "dynamic" && forEach != nil {
+			list.Calls(env, forEach, r.top.file, dir)
+		}
+	}
+	env.Nested(&b.Body, r.body)
+}
+
+func isRead(kind, argument string) bool {
+	switch {
+	case strings.HasPrefix(kind, "module.") && argument == "source",
+		strings.HasPrefix(kind, "resource.local_") && argument == "filename",
+		kind == "data.terraform_remote_state":
+		return false
+	}
+	return !slices.Contains(writtenArguments, argument)
+}
+
+func (r blockReader) command(site inputs.Site, b *syntax.Block, command *syntax.Attr, env eval.Env) {
+	list, dirs := r.analysis.Inputs, []string{r.analysis.dir}
+	for _, text := range env.Attr(b.Attr("working_dir")).Texts() {
+		// A command such as "make" reads its directory without naming it.
+		list.Mention(site, r.analysis.dir, text)
+		if dir, inside := inputs.Locate(r.analysis.dir, text); inside && eval.Known(dir) {
+			dirs = append(dirs, path.Clean(dir))
+		}
+	}
+	for _, text := range env.Attr(command).Leaves() {
+		for _, dir := range dirs {
+			list.Command(site, dir, text)
+		}
+	}
+}

@@ -1,0 +1,203 @@
+package tfcode
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/gitrepo"
+	"pipeline-gen/internal/scan/eval"
+	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/scan/inputs"
+)
+
+// Root is what one stack's code says, under that stack's settings.
+type Root struct {
+	Inputs *inputs.List
+	// Modules are the directories that it calls, at any depth.
+	Modules            []string
+	Variables, Outputs []string
+	Backend            Backend
+	Lookups            []Lookup
+	StateReads         []StateRead
+	Ignored            []Ignored
+	// OnlyTofu says that none of the root's files is one that Terraform loads.
+	OnlyTofu bool
+}
+
+// analysis is the reading of one root module.
+type analysis struct {
+	*Reader
+	*Root
+	dir       string
+	tofu      bool
+	workspace string
+	variables inputs.Variables
+	// instances are in the order found, the root first.
+	instances []*instance
+	byDir     map[string]*instance
+}
+
+// Root reads the root module in dir.
+func (r *Reader) Root(dir string, settings config.Stack) *Root {
+	target := r.tree.Resolve(dir)
+	a := &analysis{
+		Reader: r, Root: &Root{Inputs: inputs.NewList(r.tree, r.root)},
+		dir: target.Path, tofu: isTofu(settings.Binary), workspace: workspaceOf(settings), byDir: map[string]*instance{},
+	}
+	if len(target.Links) > 0 {
+		a.Inputs.Add(inputs.Watch{Site: inputs.Site{Why: "own directory"}, Path: dir, Set: r.tree.One(dir), Firm: true})
+	}
+	top := a.instance(a.dir, inputs.Site{Why: "own directory"})
+	a.readVariables(settings)
+	a.followCalls()
+	for _, in := range a.instances {
+		for _, b := range in.notable {
+			in.read(b)
+		}
+		for _, problem := range in.problems {
+			a.Inputs.NoteBroken(problem)
+		}
+		a.Ignored = append(a.Ignored, in.ignored...)
+	}
+	a.Backend = top.readBackend(settings.BackendConfig)
+	a.Variables, a.Outputs = top.names("variable"), top.names("output")
+	a.OnlyTofu = !slices.ContainsFunc(top.code.Files, func(file files.File) bool { return !strings.Contains(path.Base(file.Via), ".tofu") })
+	a.Modules = slices.DeleteFunc(slices.Sorted(maps.Keys(a.byDir)), func(dir string) bool { return dir == a.dir })
+	return a.Root
+}
+
+func workspaceOf(settings config.Stack) string {
+	for _, name := range []string{settings.Workspace, settings.Env["TF_WORKSPACE"]} {
+		if name != "" {
+			return name
+		}
+	}
+	return defaultWorkspace
+}
+
+// readVariables follows Terraform's order of precedence.
+func (a *analysis) readVariables(settings config.Stack) {
+	a.variables = inputs.Variables{}
+	a.variables.SetFromEnv("TF_VAR_", settings.Env)
+	loaded := a.tree.Children(a.dir, func(name string) bool {
+		return files.IsAutoTerraformVariables(name) || name == ".terraform.lock.hcl"
+	})
+	a.Inputs.Code(inputs.Site{}, loaded)
+	for _, auto := range []bool{false, true} {
+		for _, file := range loaded.Files {
+			name := path.Base(file.Via)
+			if file.Mode.IsFile() && files.IsAutoTerraformVariables(name) && strings.Contains(name, ".auto.") == auto {
+				a.variables.SetFromFile(a.Inputs.Parse(file, files.VariablesFormat(name)))
+			}
+		}
+	}
+	for _, name := range settings.VarFiles {
+		if file, found := a.Inputs.Setting("var_files", name); found {
+			a.variables.SetFromFile(a.Inputs.Parse(file, files.VariablesFormat(name)))
+		}
+	}
+	a.variables.SetAll(settings.Vars)
+	for name := range settings.ImageVars {
+		a.variables.SetAll(map[string]any{name: eval.Wild})
+	}
+}
+
+func (a *analysis) instance(dir string, site inputs.Site) *instance {
+	in, found := a.byDir[dir]
+	if !found {
+		in = &instance{module: a.module(dir, a.tofu), analysis: a}
+		a.byDir[dir], a.instances = in, append(a.instances, in)
+		a.Inputs.Own(site, dir, in.code, files.Terraform)
+	}
+	return in
+}
+
+// followCalls finds every local module. A source may depend on a variable that
+// a later call gives another value, so such sources are read until nothing is new.
+func (a *analysis) followCalls() {
+	for {
+		added, variable := false, false
+		for i := 0; i < len(a.instances); i++ {
+			caller := a.instances[i]
+			for _, call := range caller.calls {
+				attr := call.Attr("source")
+				if attr == nil {
+					continue
+				}
+				_, fixed := attr.Literal()
+				variable = variable || !fixed
+				for _, source := range caller.env().Attr(attr).Texts() {
+					added = caller.follow(call, source, attr.Line) || added
+				}
+			}
+		}
+		if !variable || !added {
+			return
+		}
+		for _, in := range a.instances {
+			in.memo = eval.Memo{}
+		}
+	}
+}
+
+func isLocal(source string) bool {
+	return source == "." || source == ".." || strings.HasPrefix(source, "./") || strings.HasPrefix(source, "../") ||
+		strings.HasPrefix(source, `.\`) || strings.HasPrefix(source, `..\`)
+}
+
+// follow connects a call to the modules that source may name, and reports whether any connection is new.
+func (in *instance) follow(call block, source string, line int) (added bool) {
+	a, site := in.analysis, inputs.Site{Why: "module " + call.Label(0), File: call.file, Line: line}
+	if strings.HasPrefix(source, eval.Wild) {
+		a.Inputs.NoteUnknown(site)
+	}
+	from := in.dir
+	if strings.Contains(source, eval.Top) {
+		from = a.dir
+	} else if !isLocal(source) && !in.isBareLocal(source, call) {
+		return false
+	}
+	name, inside := inputs.Locate(from, strings.ReplaceAll(source, `\`, "/"))
+	if !inside {
+		return false
+	}
+	for _, dir := range a.moduleDirs(site, name) {
+		callee, link := a.instance(dir, site), caller{in, call}
+		if !slices.Contains(callee.callers, link) {
+			callee.callers, added = append(callee.callers, link), true
+		}
+	}
+	return added
+}
+
+// isBareLocal reports whether source is a path without "./", as Terraform allowed before 0.12.
+func (in *instance) isBareLocal(source string, call block) bool {
+	return call.Attr("version") == nil && !strings.ContainsAny(source, ":@?") && !path.IsAbs(source) && eval.Known(source) &&
+		source != "" && in.analysis.tree.Resolve(in.dir+"/"+source).Mode == gitrepo.Directory
+}
+
+// moduleDirs returns the directories that name stands for, and watches the way to them.
+func (a *analysis) moduleDirs(site inputs.Site, name string) []string {
+	name = path.Clean(name)
+	if !eval.Known(name) {
+		var dirs []string
+		for _, file := range a.Inputs.Path(site, ".", name+"/"+eval.Wild+".t"+eval.Wild, inputs.Optional).Files {
+			if dir := path.Dir(file.Via); files.IsTerraformCode(path.Base(file.Via)) && eval.Overlap(dir, name) {
+				dirs = append(dirs, a.tree.Resolve(dir).Path)
+			}
+		}
+		return dirs
+	}
+	target := a.tree.Resolve(name)
+	if target.Mode != gitrepo.Directory {
+		a.Inputs.Path(site, ".", name, inputs.File)
+		return nil
+	}
+	if len(target.Links) > 0 {
+		a.Inputs.Path(site, ".", name, inputs.Optional)
+	}
+	return []string{target.Path}
+}

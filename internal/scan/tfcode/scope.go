@@ -1,0 +1,133 @@
+package tfcode
+
+import (
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/scan/eval"
+	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/scan/inputs"
+)
+
+// instance is a module within one stack. It stands for every call of that
+// module at once, each variable holding what any caller passes. That keeps the
+// work in step with the number of modules, however many paths lead to them.
+type instance struct {
+	*module
+	analysis *analysis
+	callers  []caller
+	memo     eval.Memo
+}
+
+type caller struct {
+	*instance
+	call block
+}
+
+func (in *instance) env() eval.Env { return eval.NewEnv(in) }
+
+func (in *instance) Absolute(text string) string { return inputs.Absolute(in.analysis.dir, text) }
+
+func (in *instance) Fileset(from, pattern string) []string {
+	return in.analysis.Inputs.Fileset(in.analysis.dir, from, pattern)
+}
+
+func (in *instance) Lookup(names []string) (eval.Value, int) {
+	length := 3
+	switch names[0] {
+	case "var", "local", "path", "terraform", "tofu":
+		length = 2
+	case "data":
+		length = 4
+	}
+	if len(names) < length {
+		return eval.Unknown, len(names)
+	}
+	names = names[:length]
+	return in.memo.Get(strings.Join(names, "."), func() eval.Value { return in.resolve(names) }), length
+}
+
+func (in *instance) resolve(names []string) eval.Value {
+	a := in.analysis
+	switch name := names[1]; names[0] {
+	case "var":
+		return in.variable(name)
+	case "local":
+		for _, b := range slices.Backward(in.blocks) {
+			if b.Type == "locals" && b.Attr(name) != nil {
+				return in.env().Attr(b.Attr(name))
+			}
+		}
+	case "path":
+		switch name {
+		case "module":
+			return eval.Text(files.Relative(a.dir, in.dir))
+		case "root":
+			return eval.Text(".")
+		case "cwd":
+			return eval.Text(in.Absolute("."))
+		}
+	case "terraform", "tofu":
+		if name == "workspace" || name == "env" {
+			return eval.Text(a.workspace)
+		}
+	case "module":
+		return in.output(name, names[2])
+	case "data":
+		return in.argument("data", names[1:])
+	default:
+		return in.argument("resource", names)
+	}
+	return eval.Unknown
+}
+
+func (in *instance) variable(name string) eval.Value {
+	fallback := func() eval.Value {
+		if declared, found := in.find("variable", name); found && declared.Attr("default") != nil {
+			return in.env().Attr(declared.Attr("default"))
+		}
+		return eval.Unknown
+	}
+	if in.dir == in.analysis.dir {
+		if given, found := in.analysis.variables[name]; found {
+			return given(eval.Constants)
+		}
+		return fallback()
+	}
+	var options []eval.Value
+	for _, c := range in.callers {
+		attr := c.call.Attr(name)
+		if attr == nil {
+			options = append(options, fallback())
+			continue
+		}
+		options = append(options, c.env().AnyRound(c.call.Block).Attr(attr))
+		// Null gives way to the default in a variable that is not nullable.
+		if declared, found := in.find("variable", name); found && declared.Attr("nullable") != nil && declared.Attr("default") != nil {
+			options = append(options, fallback())
+		}
+	}
+	return eval.Union(options...)
+}
+
+func (in *instance) output(call, name string) eval.Value {
+	var options []eval.Value
+	for _, callee := range in.analysis.instances {
+		called := slices.ContainsFunc(callee.callers, func(c caller) bool { return c.instance == in && c.call.Label(0) == call })
+		if output, found := callee.find("output", name); called && found {
+			options = append(options, callee.env().Attr(output.Attr("value")))
+		}
+	}
+	if len(options) == 0 {
+		return eval.Unknown
+	}
+	return eval.Union(options...)
+}
+
+// argument returns what the code sets a resource's attribute to, such as an archive's output_path.
+func (in *instance) argument(mode string, address []string) eval.Value {
+	if b, found := in.find(mode, address[0], address[1]); found && b.Attr(address[2]) != nil {
+		return in.env().AnyRound(b.Block).Attr(b.Attr(address[2]))
+	}
+	return eval.Unknown
+}

@@ -1,0 +1,231 @@
+package tfcode
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"strings"
+
+	"pipeline-gen/internal/scan/eval"
+	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/scan/inputs"
+	"pipeline-gen/internal/scan/syntax"
+)
+
+const defaultWorkspace = "default"
+
+// State is where a state lives. Store and Key have a wildcard for what is not known.
+type State struct {
+	// Backend is the backend's type; a cloud block counts as "remote".
+	Backend string
+	// Store is the bucket, or what takes its place.
+	Store, Key string
+}
+
+// Known reports whether every part is known.
+func (s State) Known() bool { return eval.Known(s.Backend + s.Store + s.Key) }
+
+// String returns the state's address, such as "s3://acme/web.tfstate".
+func (s State) String() string {
+	return eval.Display(s.Backend + "://" + strings.TrimPrefix(s.Store+"/", "/") + s.Key)
+}
+
+// Backend is what a root module says of its state.
+type Backend struct {
+	State State
+	// Cloud says that runs go through HCP Terraform.
+	Cloud bool
+	// Unlocked says that the backend is known to take no lock.
+	Unlocked bool
+	// InCheckout says that the state is a file at a relative path.
+	InCheckout bool
+}
+
+// StateRead is a data source that reads another stack's state.
+type StateRead struct {
+	File string
+	Line int
+	// States are those that it may read.
+	States []State
+}
+
+// backendSettings looks up an argument of a backend. One that is not set is null.
+type backendSettings func(name string) eval.Value
+
+func (get backendSettings) or(name, fallback string) eval.Value {
+	if value := get(name); len(value.Texts()) > 0 {
+		return value
+	}
+	return eval.Text(fallback)
+}
+
+// needed returns an argument that must be set. If the code does not, the environment does.
+func (get backendSettings) needed(name string) eval.Value { return get.or(name, eval.Wild) }
+
+func (in *instance) readBackend(overrides []string) Backend {
+	a := in.analysis
+	kind, given := "local", inputs.Variables{}
+	if in.backend != nil {
+		kind = cmp.Or(in.backend.Label(0), "cloud")
+		setBackend(given, &in.backend.Body)
+	}
+	complete := true
+	for _, entry := range overrides {
+		if name, value, isPair := strings.Cut(entry, "="); isPair {
+			given.SetAll(map[string]any{strings.TrimSpace(name): value})
+		} else if file, found := a.Inputs.Setting("backend_config", entry); found {
+			setBackend(given, &a.Inputs.Parse(file, files.VariablesFormat(entry)).Body)
+		} else {
+			complete = false
+		}
+	}
+	get := backendSettings(func(name string) eval.Value {
+		if value, found := given[name]; found {
+			return value(in.env())
+		}
+		return eval.Value{}
+	})
+	backend := Backend{Cloud: kind == "cloud", State: State{Backend: kind, Store: eval.Wild, Key: eval.Wild}}
+	// A file that is not in git may set anything.
+	if states := locate(kind, get, a.workspace, a.dir); len(states) == 1 && complete {
+		backend.State = states[0]
+	}
+	backend.Unlocked = complete && takesNoLock(kind, get)
+	if text, exact := get.or("path", "terraform.tfstate").Exact(); kind == "local" && complete && exact {
+		backend.InCheckout = !path.IsAbs(text)
+	}
+	return backend
+}
+
+func setBackend(given inputs.Variables, body *syntax.Body) {
+	given.SetFromFile(&syntax.File{Body: *body})
+	if workspaces := body.Block("workspaces"); workspaces != nil {
+		given["workspaces"] = func(env eval.Env) eval.Value {
+			fields := map[string]eval.Value{}
+			for _, attr := range workspaces.Attrs {
+				fields[attr.Name] = env.Attr(attr)
+			}
+			return eval.Map(fields)
+		}
+	}
+}
+
+func takesNoLock(kind string, get backendSettings) bool {
+	is := func(name, fallback, want string) bool {
+		text, exact := get.or(name, fallback).Exact()
+		return exact && text == want
+	}
+	switch kind {
+	case "s3":
+		// Without its bucket and key, the block is completed from somewhere out of sight.
+		return !get("bucket").IsNull() && !get("key").IsNull() &&
+			is("use_lockfile", "false", "false") && is("dynamodb_table", "", "") && is("lock_table", "", "")
+	case "http":
+		return !get("address").IsNull() && is("lock_address", "", "")
+	case "consul":
+		return is("lock", "true", "false")
+	case "oss":
+		return !get("bucket").IsNull() && is("tablestore_table", "", "")
+	}
+	return false
+}
+
+func (in *instance) readRemoteState(b block, env eval.Env) StateRead {
+	read := StateRead{File: b.file, Line: b.Line}
+	argument := backendSettings(func(name string) eval.Value { return env.Attr(b.Attr(name)) })
+	if b.Label(0) == "tfe_outputs" {
+		read.States = combine("remote", argument.needed("organization"), argument.needed("workspace"))
+		return read
+	}
+	get := argument("config").Get
+	if old := b.Block.Block("config"); old != nil {
+		get = func(name string) eval.Value { return env.Attr(old.Attr(name)) }
+	}
+	for _, kind := range argument.needed("backend").Texts() {
+		for _, workspace := range argument.or("workspace", defaultWorkspace).Texts() {
+			if workspace == eval.Wild {
+				read.States = append(read.States, locate(kind, get, defaultWorkspace, in.analysis.dir)...)
+			}
+			read.States = append(read.States, locate(kind, get, workspace, in.analysis.dir)...)
+		}
+	}
+	return read
+}
+
+// locate names a workspace's state as each backend does. dir is where Terraform runs.
+func locate(kind string, get backendSettings, workspace, dir string) []State {
+	text, named := eval.Text, workspace != defaultWorkspace
+	// whenNamed returns parts for a named workspace, and nothing for the default one.
+	whenNamed := func(parts ...eval.Value) eval.Value {
+		if !named {
+			return text("")
+		}
+		return eval.Concat(parts...)
+	}
+	switch kind {
+	case "s3":
+		prefix := whenNamed(get.or("workspace_key_prefix", "env:"), text("/"+workspace+"/"))
+		return combine(kind, get.needed("bucket"), eval.Concat(prefix, get.needed("key")))
+	case "gcs":
+		return combine(kind, get.needed("bucket"), eval.Concat(get.or("prefix", ""), text("/"+workspace+".tfstate")))
+	case "oss", "cos":
+		key := eval.Concat(get.or("prefix", "env:"), whenNamed(text("/"+workspace)), text("/"), get.or("key", "terraform.tfstate"))
+		return combine(kind, get.needed("bucket"), key)
+	case "azurerm":
+		store := eval.Concat(get.needed("storage_account_name"), text("/"), get.needed("container_name"))
+		return combine(kind, store, eval.Concat(get.needed("key"), whenNamed(text("env:"+workspace))))
+	case "consul":
+		return combine(kind, get.or("address", ""), eval.Concat(get.needed("path"), whenNamed(text("-env:"+workspace))))
+	case "kubernetes":
+		// The cluster is named by the environment.
+		return combine(kind, eval.Unknown, eval.Concat(get.or("namespace", "default"), text("/"+workspace+"-"), get.needed("secret_suffix")))
+	case "http":
+		return combine(kind, text(""), get.needed("address"))
+	case "remote", "cloud":
+		return combine("remote", get.needed("organization"), remoteWorkspace(get("workspaces"), workspace))
+	case "local":
+		return localStates(get, workspace, dir)
+	}
+	return []State{{Backend: kind, Store: eval.Wild, Key: eval.Wild}}
+}
+
+func remoteWorkspace(workspaces eval.Value, workspace string) eval.Value {
+	if name := workspaces.Get("name"); !name.IsNull() {
+		return name
+	}
+	if workspace == defaultWorkspace {
+		workspace = eval.Wild
+	}
+	return eval.Concat(backendSettings(workspaces.Get).or("prefix", ""), eval.Text(workspace))
+}
+
+func localStates(get backendSettings, workspace, dir string) []State {
+	file := get.or("path", "terraform.tfstate")
+	if workspace != defaultWorkspace {
+		file = eval.Concat(get.or("workspace_dir", "terraform.tfstate.d"), eval.Text("/"+workspace+"/terraform.tfstate"))
+	}
+	var states []State
+	for _, text := range file.Texts() {
+		if name, _ := inputs.Locate(dir, text); name != "" && !strings.HasPrefix(text, eval.Wild) {
+			text = name
+		}
+		states = append(states, State{Backend: "local", Key: path.Clean(text)})
+	}
+	return states
+}
+
+// urlExtras matches a URL's scheme and credentials, which say nothing of the state and may be secret.
+var urlExtras = regexp.MustCompile(`^\w+://([^/@]*@)?`)
+
+func combine(kind string, stores, keys eval.Value) []State {
+	var states []State
+	for _, store := range stores.Texts() {
+		for _, key := range keys.Texts() {
+			if kind == "http" {
+				key = urlExtras.ReplaceAllString(key, "")
+			}
+			states = append(states, State{Backend: kind, Store: store, Key: strings.TrimPrefix(path.Clean("/"+key), "/")})
+		}
+	}
+	return states
+}

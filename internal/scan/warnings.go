@@ -1,0 +1,112 @@
+package scan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/scan/inputs"
+)
+
+// listed joins names, and counts those past the first few.
+func listed(names []string) string {
+	const shown = 8
+	if len(names) <= shown+1 {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}
+
+func (p *Project) brokenText(problem inputs.Problem) string {
+	return fmt.Sprintf("%s does not parse (%s), so only part of it was read. Mend it, or upgrade its syntax.", p.at(problem.File, problem.Line), problem.Text)
+}
+
+// vouched reports whether the settings add inputs, as the warnings of unknown paths ask.
+func vouched(patterns []string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return !strings.HasPrefix(pattern, "!") })
+}
+
+func (l *linker) warnOfInputs() {
+	for _, i := range l.images {
+		subject := about{image: i.Name}
+		l.warnOfCode(subject, "image "+i.Name, i.code.Inputs, i.Settings.Inputs)
+		for _, missing := range i.code.Inputs.Missing {
+			// Setup commands make what is not in git, from the declared inputs.
+			if missing.Why != "inputs" && (len(i.Settings.Setup) == 0 || !vouched(i.Settings.Inputs)) {
+				l.warn(subject, "image %s: %s (%s) is not in git, so a change to it does not rebuild the image. Commit it, or make it with `setup` and list its sources under `inputs:`.",
+					i.Name, l.relative(missing.Path), l.origin(missing.Site))
+			}
+		}
+		for _, clone := range i.code.Clones {
+			l.warn(subject, "image %s: %s runs `git clone`, and a change to what it fetches does not rebuild the image. Pin a commit there, list the files under `inputs:`, or schedule a refresh.",
+				i.Name, l.at(clone.File, clone.Line))
+		}
+	}
+	for _, s := range l.stacks {
+		subject := about{stack: s.Name}
+		l.warnOfCode(subject, s.Name, s.code.Inputs, s.Settings.Inputs)
+		for _, missing := range s.code.Inputs.Missing {
+			if len(s.Settings.Setup) == 0 && (strings.HasPrefix(missing.Why, "module ") || missing.Why == "var_files" || missing.Why == "backend_config") {
+				l.warn(subject, "%s: %s (%s) is not in git. Commit it, or correct the path.", s.Name, l.relative(missing.Path), l.origin(missing.Site))
+			}
+		}
+		if s.code.OnlyTofu && s.Settings.Binary == "terraform" {
+			l.warn(subject, "%s has only .tofu files, which Terraform does not read. Set `binary: tofu`.", s.Name)
+		}
+	}
+}
+
+func (l *linker) origin(site inputs.Site) string {
+	if site.File == "" {
+		return "in `" + site.Why + "`"
+	}
+	return "named at " + l.at(site.File, site.Line)
+}
+
+func (l *linker) warnOfCode(subject about, name string, list *inputs.List, declared []string) {
+	for _, problem := range list.Broken {
+		l.warn(subject, "%s: %s", name, l.brokenText(problem))
+	}
+	for _, missing := range list.Missing {
+		if missing.Why == "inputs" {
+			l.warn(subject, "%s: %s under `inputs:` matches no file in git. Paths there start from the project's root.", name, l.relative(missing.Path))
+		}
+	}
+	if vouched(declared) {
+		return
+	}
+	for _, site := range list.Unknown {
+		l.warn(subject, "%s: the path for %s at %s cannot be worked out, so a change to that file may be missed. List it under `inputs:`.", name, site.Why, l.at(site.File, site.Line))
+	}
+}
+
+// warnOfLeftovers reports the code that no stack runs.
+func (l *linker) warnOfLeftovers() {
+	accounted := map[string]bool{}
+	for _, s := range l.stacks {
+		for _, dir := range append(slices.Clip(s.Modules), s.Dir) {
+			accounted[dir] = true
+		}
+	}
+	for _, dir := range l.units {
+		accounted[l.relative(dir)] = true
+	}
+	unused := slices.DeleteFunc(slices.Clone(l.codeDirs), func(dir string) bool { return accounted[l.relative(dir)] })
+	for _, dir := range unused {
+		for _, problem := range l.terraform.Problems(dir) {
+			l.warn(about{}, "%s It may hide a stack.", l.brokenText(problem))
+		}
+		for _, callee := range l.terraform.Callees(dir) {
+			accounted[l.relative(callee)] = accounted[l.relative(callee)] || callee != dir
+		}
+	}
+	if uncalled := slices.DeleteFunc(mapped(unused, l.relative), func(dir string) bool { return accounted[dir] }); len(uncalled) > 0 {
+		l.warn(about{}, "Terraform code with no backend that nothing calls is never planned: %s. To run one, add a backend or declare it with `dir`; to hide one, list it under `ignore`.", listed(uncalled))
+	}
+	if len(l.units) > 0 {
+		l.warn(about{}, "Terragrunt units are never planned: %s. Run them with Terragrunt; to hide them, list them under `ignore`.", listed(mapped(l.units, l.relative)))
+	}
+	for _, text := range slices.Concat(l.warnings, l.config.Unmatched(l.imageNames(), l.stackNames())) {
+		l.warn(about{}, "%s", text)
+	}
+}
