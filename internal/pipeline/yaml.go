@@ -25,8 +25,12 @@ func YAML(steps []Step) ([]byte, error) {
 
 // EscapedYAML renders steps for a plain `pipeline upload`, which turns each $$ back into $.
 func EscapedYAML(steps []Step) ([]byte, error) {
-	return render(steps, func(text string) string { return strings.ReplaceAll(text, "$", "$$") })
+	return render(steps, escapeDollars.Replace)
 }
+
+// The agent reads \\ as a pair and \$ as an escape, so a lone backslash before a
+// dollar can only come from the default of a variable that is not set.
+var escapeDollars = strings.NewReplacer(`\\`, `\\`, `\$`, `${PIPELINE_GEN_BACKSLASH-\}$$`, `$`, `$$`)
 
 func render(steps []Step, escape func(string) string) ([]byte, error) {
 	list := &yaml.Node{Kind: yaml.SequenceNode}
