@@ -61,11 +61,11 @@ func (a *app) initCommand() *cobra.Command {
 		Use:   "init",
 		Short: "Show what is found, and write the configuration and the pipeline step",
 		Long:  "Set a repository up. No file is ever overwritten: where a pipeline exists, the step is printed.",
-		Example: `  pipeline-gen init --plugin acme/pipeline-gen#v1.0.0
+		Example: `  pipeline-gen init --plugin acme/pipeline-gen#v0.1.0
   pipeline-gen init -C infra`,
 		Args: cobra.NoArgs,
 	}
-	plugin := command.Flags().String("plugin", placeholderPlugin+"#"+cmp.Or(version, "v1.0.0"), "the plugin's `SOURCE#REF`, as the step should name it")
+	plugin := command.Flags().String("plugin", placeholderPlugin+"#"+cmp.Or(version, "v0.1.0"), "the plugin's `SOURCE#REF`, as the step should name it")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		return a.withProject(command.Context(), a.checkedOut(), func(p *project) error {
 			// What is wrong with the code is often mended in the very file that is written here.

@@ -13,7 +13,7 @@ var (
 	alreadyExists = regexp.MustCompile(`(?i)already ?exists|AlreadyOwnedByYou|\.Duplicate\b`)
 	noCredentials = regexp.MustCompile(`No valid credential sources found|ExpiredToken|InvalidClientTokenId`)
 	emptyLookup   = regexp.MustCompile(`Your query returned no results.* with (\S+\.)?data\.aws_ami\.`)
-	noRemoteState = regexp.MustCompile(`^Unable to find remote state`)
+	noRemoteState = regexp.MustCompile(`^Unable to find remote state|^\S+: Unable to read remote state$`)
 	noOutput      = regexp.MustCompile(`^Unsupported attribute.*terraform_remote_state.*does not have an attribute named "([^"]+)"`)
 )
 

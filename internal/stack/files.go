@@ -85,7 +85,13 @@ func (r *session) packFiles(b *bundle.Bundle, made []string, shown *tfjson.Plan)
 			consider(name, false)
 		}
 	}
-	for _, path := range append(made, filepath.Join(r.dir, lockFile)) {
+	made = append(made, filepath.Join(r.dir, lockFile))
+	for path, isNew := range fresh {
+		if isNew && r.Disposable && within(r.Checkout, path) && !slices.Contains(made, path) {
+			r.later(func() error { return os.RemoveAll(path) })
+		}
+	}
+	for _, path := range made {
 		if isFile(path) {
 			fresh[path] = true
 		}

@@ -45,14 +45,18 @@ func (r *session) guardLineage(state record.State, known *record.Claim) error {
 	var found string
 	switch {
 	case emptied:
-		found = "is empty, but build %d left %d resources in it"
+		found = "is empty, but build %d left %s in it"
 	case state.Lineage != known.State.Lineage:
-		found = "is of another lineage than the one in which build %d left %d resources"
+		found = "is of another lineage than the one in which build %d left %s"
 	default:
 		return nil
 	}
+	resources := fmt.Sprintf("%d resources", known.State.Resources)
+	if known.State.Resources == 1 {
+		resources = "1 resource"
+	}
 	return fmt.Errorf("state %s "+found+".\nCheck the backend key and workspace. If the state is meant to be new, start a build with %s=%s",
-		r.backend.Location, known.Build.Number, known.State.Resources, decide.NewStateVariable, r.stack.Name)
+		r.backend.Location, known.Build.Number, resources, decide.NewStateVariable, r.stack.Name)
 }
 
 // warnings lists what is unusual about how a plan was asked for.

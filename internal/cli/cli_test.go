@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/spf13/cobra"
+
+	"pipeline-gen/internal/testkit"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"pipeline-gen": func() { os.Exit(Main()) }})
+}
+
+// Each script is one scenario, with its files. Those under repo/ start as a commit on main.
+func TestScripts(t *testing.T) {
+	hermetic := testkit.NewEnv(t, "git", "terraform")
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata", RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			for name, value := range hermetic {
+				env.Setenv(name, value)
+			}
+			env.Cd = env.WorkDir + "/repo"
+			return hermetic.Command(env.Cd, "sh", "-ec", "git init -q -b main; git add -A; git commit -qm Start").Run()
+		},
+	})
+}
+
+func TestEveryCommandHasAnExample(t *testing.T) {
+	var visit func(*cobra.Command)
+	visit = func(command *cobra.Command) {
+		if !command.HasSubCommands() && !command.Hidden && command.Name() != "version" && !strings.Contains(command.Example, command.CommandPath()) {
+			t.Errorf("%s has no example", command.CommandPath())
+		}
+		for _, child := range command.Commands() {
+			visit(child)
+		}
+	}
+	visit((&app{}).rootCommand())
+}
+
+func TestPluginOptionsBecomeACommandLine(t *testing.T) {
+	for want, options := range map[string]map[string]any{
+		"-C infra generate --upload":          {"root": "infra", "binary": "x"},
+		"apply --attempt 2 2026":              {"job": "apply", "name": "2026", "attempt": 2.0},
+		"image build web":                     {"job": "image-build", "name": "web"},
+		`no option "stacks"`:                  {"stacks": []any{}},
+		"`job: destroy` and `name: web` name": {"job": "destroy", "name": "web"},
+	} {
+		args, err := pluginArguments(options)
+		if got := strings.Join(args, " "); got != want && (err == nil || !strings.Contains(err.Error(), want)) {
+			t.Errorf("%v gave %q, %v", options, got, err)
+		}
+	}
+}

@@ -1,0 +1,185 @@
+package stack
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/testkit"
+)
+
+// kill -9 is not counted as an OOM kill, so the test's own cgroup file stands in for the kernel's.
+const countKill = `echo oom_kill 5 >$SCRATCH/sys/fs/cgroup/memory.events`
+
+func TestAHealthyLookingPlanIsThrownAwayAfterAnOOMKill(t *testing.T) {
+	b := newBench(t, `data "external" "certificate" { program = ["sh", "-c", "`+countKill+`; echo {}"] }
+resource "terraform_data" "a" { input = data.external.certificate.result }`)
+	b.providers("external")
+	if err := b.wantRefusal(PlanRequest{}, "max_parallel"); !errors.Is(err, ErrOutOfMemory) {
+		t.Error(err)
+	}
+	if !b.plan().Changes {
+		t.Error("with no further kill, the plan has no changes")
+	}
+}
+
+func TestAnOOMKillDuringApplyLeavesTheStackUnsettled(t *testing.T) {
+	b := newBench(t, "resource \"terraform_data\" \"a\" {\n provisioner \"local-exec\" { command = \""+countKill+"\" }\n}")
+	err := b.apply(b.plan(), ApplyRequest{Ended: func(_ *record.State, succeeded bool) error {
+		if succeeded {
+			t.Error("it counted as a success")
+		}
+		return nil
+	}})
+	if wantError(t, err, "lack of memory during the apply"); errors.Is(err, ErrOutOfMemory) {
+		t.Error("it would be retried")
+	}
+}
+
+func TestProtect(t *testing.T) {
+	b := newBench(t, `module "db" { source = "./db" }`)
+	b.files["app/db/main.tf"] = `resource "terraform_data" "main" { count = 1 }`
+	b.stack.Settings.Protect = []string{"terraform_data.*"}
+	b.deploy()
+	for _, request := range []PlanRequest{{Destroy: true}, {Replace: []string{"module.db.terraform_data.main[0]"}}} {
+		b.wantRefusal(request, "module.db.terraform_data.main[0], which `protect` names", "PIPELINE_GEN_UNPROTECT=app")
+	}
+	plan, err := b.code("").tryPlan(PlanRequest{Unprotect: true})
+	testkit.Must(t, err)
+	wantText(t, plan.Warnings, "lifts the protection", "keeps none of the state's resources")
+}
+
+func TestProtectPatterns(t *testing.T) {
+	const address = `module.app["a.b"].module.db.aws_db_instance.main["x"]`
+	for glob, want := range map[string]bool{
+		"aws_db_instance.*": true, "aws_db_instance.main": true, `aws_db_instance.main["x"]`: true, "aws_db_*": true, "module.db": true, "module.app.*": false,
+		"module.app": true, "*": true, "aws_db_instance.mai": false, "db_instance.*": false, `aws_db_instance.main["y"]`: false, "main": false,
+	} {
+		if got := addressPattern(glob).MatchString(address); got != want {
+			t.Errorf("%s gave %v", glob, got)
+		}
+	}
+}
+
+func TestLocalStateOnAnAgent(t *testing.T) {
+	b := newBench(t, `resource "terraform_data" "a" {}
+import {
+  to = terraform_data.a
+  id = "existing"
+}`)
+	delete(b.files, "app/backend.tf")
+	b.wantRefusal(PlanRequest{}, "would be lost", "ephemeral_state")
+
+	b.stack.Settings.EphemeralState, b.stack.Settings.Converge = true, true
+	known := &record.Claim{}
+	for range 2 {
+		plan, err := b.tryPlan(PlanRequest{Known: known})
+		testkit.Must(t, err)
+		if len(plan.Resources) != 1 || plan.Resources[0].Action != Import || plan.Harmless() {
+			t.Errorf("got %+v", plan)
+		}
+		testkit.Must(t, b.apply(plan, ApplyRequest{Ended: func(after *record.State, _ bool) error { known.State = after; return nil }}))
+		b.wantCleanCheckout()
+	}
+
+	t.Log("A terminal keeps its local state")
+	b.stack.Settings.EphemeralState = false
+	terminal := b.checkout()
+	terminal.Disposable = false
+	plan, err := terminal.Plan(t.Context(), PlanRequest{Stack: b.stack, Purpose: ToApply})
+	testkit.Must(t, err)
+	testkit.Must(t, terminal.Apply(t.Context(), ApplyRequest{Stack: b.stack, Bundle: plan.Bundle}))
+	wantText(t, testkit.ReadFile(t, terminal.Root, "app/terraform.tfstate"), "existing")
+}
+
+func TestTheWrongStateIsRefused(t *testing.T) {
+	b := newBench(t, oneResource)
+	b.deploy()
+	state := b.plan().State
+	request := PlanRequest{Known: &record.Claim{Phase: record.Settled, Build: record.BuildRef{Number: 412}, State: &state}}
+	_, err := b.tryPlan(request)
+	testkit.Must(t, err)
+
+	testkit.Must(t, os.Remove(b.scratch+"/state"))
+	b.wantRefusal(request, "is empty, but build 412 left 1 resource", "PIPELINE_GEN_NEW_STATE=app")
+	b.deploy()
+	b.wantRefusal(request, "another lineage")
+}
+
+func TestAlreadyExistsSuggestsImport(t *testing.T) {
+	b := newBench(t, "resource \"terraform_data\" \"a\" {\n provisioner \"local-exec\" { command = \"echo EntityAlready$(echo Exists); exit 1\" }\n}")
+	wantError(t, b.apply(b.plan(), ApplyRequest{}), "`import {")
+}
+
+func TestTheAMIsOfAPlan(t *testing.T) {
+	ami := AMI{AMI: record.AMI{ID: "ami-0123456789abcdef0", Region: "us-east-1"}, Image: "web", Available: true}
+	b := newBench(t, `resource "terraform_data" "a" { input = "`+ami.ID+`" }`)
+	b.amis = []AMI{ami}
+	plan := b.plan()
+	wantText(t, plan.Warnings, "which is not published")
+
+	b.amis[0].Revoked = true
+	b.wantUntouched(plan, "which is revoked", "New Build")
+	b.wantRefusal(PlanRequest{}, "which is revoked")
+	b.amis[0].Revoked, b.amis[0].Available = false, false
+	b.wantUntouched(plan, "which is not available")
+	b.amis = nil
+	b.wantUntouched(plan, "no longer exists")
+}
+
+// flakyBackend is an HTTP backend that refuses to store a state while refuses says so.
+func flakyBackend(b *bench, refuses func() bool) (stored func() string) {
+	var mu sync.Mutex
+	var state []byte
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		mu.Lock()
+		defer mu.Unlock()
+		switch {
+		case r.Method == http.MethodGet:
+			_, _ = w.Write(state)
+		case refuses():
+			w.WriteHeader(http.StatusForbidden)
+		default:
+			state, _ = io.ReadAll(r.Body)
+		}
+	}))
+	b.t.Cleanup(server.Close)
+	b.files["app/backend.tf"] = fmt.Sprintf("terraform {\n backend \"http\" { address = %q }\n}\n", server.URL)
+	return func() string {
+		mu.Lock()
+		defer mu.Unlock()
+		return string(state)
+	}
+}
+
+func TestAStateThatCouldNotBeWritten(t *testing.T) {
+	t.Run("is pushed", func(t *testing.T) {
+		b := newBench(t, oneResource)
+		stored := flakyBackend(b, func() bool { return !isFile(b.last.Root + "/app/errored.tfstate") })
+		wantError(t, b.apply(b.plan(), ApplyRequest{}), "has now been pushed")
+		wantText(t, stored(), "terraform_data")
+		b.wantCleanCheckout()
+	})
+	t.Run("or else handed over, or else kept", func(t *testing.T) {
+		b := newBench(t, oneResource)
+		flakyBackend(b, func() bool { return true })
+		var rescued []byte
+		plan := b.plan()
+		wantError(t, b.apply(plan, ApplyRequest{Rescue: func(state []byte) (string, error) { rescued = state; return "an artifact", nil }}), "its only copy is an artifact")
+		wantText(t, string(rescued), "terraform_data")
+		b.wantCleanCheckout()
+
+		wantError(t, b.apply(plan, ApplyRequest{Rescue: func([]byte) (string, error) { return "", errors.New("no upload") }}), "app/errored.tfstate", "no upload")
+		wantError(t, b.last.Apply(t.Context(), ApplyRequest{Stack: b.stack, Bundle: plan.Bundle}), "is left from an apply")
+		if strings.Contains(b.log.text.String(), `"lineage"`) {
+			t.Error("the state is in the log")
+		}
+	})
+}
