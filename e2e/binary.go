@@ -1,10 +1,13 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"sync"
 	"testing"
 
@@ -25,6 +28,11 @@ func Main(m *testing.M) int {
 		return 1
 	}
 	defer os.RemoveAll(sharedDir)
+	// Agents spend much of a job waiting, so more scenarios than cores keep them busy. -parallel overrides this.
+	if err := flag.Set("test.parallel", strconv.Itoa(runtime.GOMAXPROCS(0)+1)); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
 	return m.Run()
 }
 

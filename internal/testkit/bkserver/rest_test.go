@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"testing"
+	"time"
 
 	"pipeline-gen/internal/testkit"
 	"pipeline-gen/internal/testkit/fakebk"
@@ -73,5 +74,18 @@ func TestFaultsScopesAndTheRateLimit(t *testing.T) {
 	}
 	if last.header.Get("RateLimit-User-Remaining") != "0" || last.header.Get("RateLimit-User-Reset") == "" {
 		t.Errorf("the 429 has headers %v", last.header)
+	}
+}
+
+func TestAHungRequestEndsWhenItsClientGivesUp(t *testing.T) {
+	server := Start(t, fakebk.New())
+	server.Inject(Fault{Match: REST, Status: Hang})
+	if response, err := (&http.Client{Timeout: 50 * time.Millisecond}).Get(server.URL + buildsPath); err == nil {
+		defer response.Body.Close()
+		t.Errorf("it answered %s", response.Status)
+	}
+	server.ClearFaults()
+	if got := get(t, server, buildsPath); got.status != http.StatusOK {
+		t.Errorf("afterwards it answered %d", got.status)
 	}
 }
