@@ -27,7 +27,7 @@ func TestTheLogKeepsToolOutputAsText(t *testing.T) {
 	}
 }
 
-var fenced = regexp.MustCompile("(?s)\n\n````term\n.*?\n````\n\n")
+var markup = regexp.MustCompile(`<img|<h1|href="x"`)
 
 func TestAnnotationsKeepUsersTextAsText(t *testing.T) {
 	plan := &stack.Plan{Changes: true, Text: hostile, Warnings: []string{hostile}, Notes: []string{"`" + hostile}}
@@ -47,8 +47,8 @@ func TestAnnotationsKeepUsersTextAsText(t *testing.T) {
 		if strings.ContainsAny(note.Body, "\a\u202e") || strings.Contains(note.Body, "\x1b]") {
 			t.Errorf("the %s has a control character: %q", name, note.Body)
 		}
-		html := fenced.ReplaceAllString(note.Body, "\n")
-		if strings.Contains(html, "<img") || strings.Contains(html, "\n\n") || !strings.Contains(html, "&lt;img src=x&gt;&amp;amp;") {
+		html := rendered(t, note)
+		if markup.MatchString(html) || strings.Count(html, "<details>") != strings.Count(html, "</details>") || !strings.Contains(html, "&lt;img src=x&gt;&amp;amp;") {
 			t.Errorf("the %s lets markup through:\n%s", name, html)
 		}
 	}

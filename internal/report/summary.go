@@ -133,9 +133,10 @@ func (p *page) stacks(decision *record.Decision, board record.Board) {
 			labels = append(labels, standings[r.Status].label)
 		}
 		p.line("<p>%s</p>", tally(labels))
-		shown = openRows
-		if calm := slices.IndexFunc(rows, func(r row) bool { return standings[r.Status].rank > needsReading }); calm > 0 {
-			shown = min(calm, 2*openRows)
+		urgent := len(slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return standings[r.Status].rank > needsReading }))
+		shown = max(openRows, min(urgent, 4*openRows))
+		if calm := slices.IndexFunc(rows, func(r row) bool { return standings[r.Status].rank > underWay }); calm > 0 {
+			shown = min(calm, shown)
 		}
 	}
 
