@@ -1,0 +1,144 @@
+package e2e
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"pipeline-gen/internal/pipeline"
+	"pipeline-gen/internal/report"
+	"pipeline-gen/internal/testkit"
+	"pipeline-gen/internal/testkit/fakebk"
+)
+
+func fixture(name string) string { return filepath.Join(testkit.ProjectRoot(), "fixtures", name) }
+
+func TestASharedModuleRollsThroughSixStacksInOrder(t *testing.T) {
+	w := NewWorld(t)
+	w.Repo.CopyFrom(fixture("environments"))
+	w.Repo.Commit("Start")
+
+	t.Log("The first roll-out is by hand, as on the day that Buildkite is down")
+	script := w.Terminal("explain", "--all", "--format", "commands").WantSuccess().Stdout.String()
+	byHand := w.TerminalEnv.With(Env{"PATH": filepath.Dir(w.Binary) + ":" + w.TerminalEnv["PATH"]})
+	w.Exec(byHand.Command(w.Repo.Dir, "sh", "-c", strings.ReplaceAll(script, " apply ", " apply --yes "))).WantSuccess()
+	w.WantValue("production/web", "web-production using database.production.internal in network-production")
+	if status := w.Repo.Git("status", "--porcelain", "--ignored"); status != "" {
+		t.Errorf("the terminal left:\n%s", status)
+	}
+
+	w.Repo.Replace("modules/naming/main.tf", ".internal", ".example")
+	build := w.Push("Move the hosts").Run()
+	wantAsking := func(want ...string) {
+		t.Helper()
+		var asking []string
+		for _, job := range build.Jobs() {
+			if job.Step().Kind == fakebk.Block && job.State() == fakebk.Blocked {
+				asking = append(asking, strings.TrimPrefix(job.Title(), "approve "))
+				job.Unblock()
+			}
+		}
+		if slices.Sort(asking); !slices.Equal(asking, want) {
+			t.Fatalf("the build asks for %q, want %q", asking, want)
+		}
+		build.Run()
+	}
+	build.Summary().Want("deploying 6 stacks", "waiting for approval", "after database-staging")
+	wantAsking("database-staging")
+	wantAsking("database-production", "web-staging")
+	w.WantValue("production/web", "web-production using database.production.internal in network-production")
+	wantAsking("web-production")
+	build.WantState(fakebk.BuildPassed)
+	w.WantValue("production/web", "web-production using database.production.example in network-production")
+
+	summary := build.Summary().String()
+	rows := regexp.MustCompile(`<code>(network-\w+</code></td><td>✔️ no changes|(database|web)-\w+</code></td><td>✅ applied</td><td>1 to change)`)
+	if got := len(rows.FindAllString(summary, -1)); got != 6 {
+		t.Errorf("the summary shows %d of the six stacks:\n%s", got, summary)
+	}
+
+	t.Log("One environment's file selects only its own stacks")
+	w.Repo.Append("environments/staging.tfvars", "# edited\n")
+	w.Terminal("explain", "--worktree", "--base", "HEAD").WantSuccess().Stdout.Want("* web-staging", "- web-production", "- network-production")
+}
+
+func TestTheCoreStoriesWithOpenTofu(t *testing.T) {
+	testkit.Tool(t, "tofu")
+	w := NewWorld(t, Config(`stacks: {"**": {binary: tofu}, app: {workspace: blue, vars: {suffix: "!"}}}`), ValueStack("net", "vpc"))
+	w.Push("Start").Deploy().Job("apply net").Log().Want("tofu 1.")
+
+	t.Log("A preview that waits for an upstream output says so, and passes")
+	w.Branch("app")
+	w.Repo.Append("net/main.tf", `output "subnet" { value = "subnet" }`)
+	w.Repo.Write(Stack("app", `variable "suffix" {}
+data "terraform_remote_state" "net" {
+  backend = "s3"
+  config  = { bucket = "`+StateBucket+`", key = "net.tfstate", region = "us-east-1" }
+}
+output "value" { value = "${data.terraform_remote_state.net.outputs.subnet}${var.suffix}" }`))
+	preview := w.Push("Add the app").Run().WantState(fakebk.BuildPassed)
+	preview.Job("plan app").WantState(fakebk.SoftFailed)
+	preview.Annotations("").Want("output subnet of net does not exist yet")
+
+	w.SquashMerge("app").Deploy().Summary().Want("reads the state of stack net")
+	w.WantValue("env:/blue/app", "subnet!")
+}
+
+func TestADriftCheckFailsAndLeavesNoTrace(t *testing.T) {
+	testkit.NeedProviders(t, "local")
+	w := NewWorld(t, Stack("app", `variable "scratch" {}
+resource "local_file" "motd" {
+  filename = "${var.scratch}/motd"
+  content  = "hello"
+}`))
+	w.Push("Start").Deploy()
+	drift := Env{"PIPELINE_GEN_MODE": "drift"}
+	w.Schedule(drift).Run().WantState(fakebk.BuildPassed)
+
+	testkit.WriteFiles(t, w.Scratch, Files{"motd": "changed by hand"})
+	check := w.Schedule(drift).Run().WantState(fakebk.BuildFailed).WantJobs("plan app")
+	check.Annotations("").Want("Changed outside Terraform", "undoes a change made outside Terraform", "differs from its code")
+	for key := range check.MetaData() {
+		if strings.Contains(key, "pipeline-gen") {
+			t.Errorf("it left the record %s", key)
+		}
+	}
+	if status := check.Job("plan app").ExitStatus(); status != pipeline.ExitDrift || len(check.Artifacts()) > 0 {
+		t.Errorf("it exited %d, with %d artifacts", status, len(check.Artifacts()))
+	}
+	w.Repo.Write(Files{"README.md": "words"})
+	w.Push("The next push is not disturbed").Run().WantJobs()
+}
+
+func TestDestroyingAStackAsksAndIsHeldByProtect(t *testing.T) {
+	w := NewWorld(t, ValueStack("app", "one"), Config("stacks: {app: {approval: destructive, protect: [terraform_data.it]}}"))
+	w.Push("Start")
+	w.Terminal("apply", "app", "--yes").WantSuccess()
+	destroy := Env{"PIPELINE_GEN_DESTROY": "app"}
+	w.NewBuild(destroy).Run().WantState(fakebk.BuildFailed).WantJobs("validate app", "plan app").Annotations("").Want("PIPELINE_GEN_UNPROTECT=app", "1 to destroy")
+	w.NewBuild(destroy.With(Env{"PIPELINE_GEN_UNPROTECT": "app"})).Run().WantState(fakebk.BuildBlocked).Deploy()
+	w.WantValue("app", "")
+}
+
+func TestStatusShowsWhatIsInProduction(t *testing.T) {
+	w := NewWorld(t, Config("stacks: {app: {image_vars: {ami: web}}}"), Image("web"), LaunchStack("app"))
+	w.Push("Start").Deploy()
+	deployed, ami := w.Repo.Head(), w.Published("web")
+	w.Terminal("status").WantSuccess().Output().Want("unknown", ami, "BUILDKITE_API_TOKEN")
+
+	w.Repo.Append("app/main.tf", "# edited\n")
+	w.Push("Edit")
+	w.TerminalEnv = w.TerminalEnv.With(w.Server.Env())
+	w.Terminal("status", "--pipeline", "acme/ops").WantSuccess().Stdout.Want(deployed[:12], Approver, "app/main.tf changed", "minutes ago")
+
+	w.TerminalEnv = w.TerminalEnv.Without("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
+	var status report.Status
+	testkit.Must(t, json.Unmarshal([]byte(w.Terminal("status", "--pipeline", "acme/ops", "--format", "json").WantSuccess().Stdout.String()), &status))
+	stack, image := status.Stacks[0], status.Images[0]
+	if stack.State != "pending" || stack.LastApply.Commit != deployed || stack.LastApply.Build.Number != 1 || image.State != "unknown" || len(status.Warnings) != 1 {
+		t.Errorf("got %+v", status)
+	}
+}
