@@ -1,0 +1,135 @@
+package simulation
+
+import (
+	"context"
+	"path"
+	"time"
+
+	"pipeline-gen/internal/ami"
+	"pipeline-gen/internal/image/imagetest"
+	"pipeline-gen/internal/packer"
+	"pipeline-gen/internal/record"
+)
+
+const (
+	publishedTag   = "published"
+	fingerprintTag = "pipeline-gen:fingerprint"
+)
+
+// recipe is what really went into a Packer run.
+type recipe struct {
+	image  string
+	code   code
+	parent *packerRun
+}
+
+type packerRun struct {
+	recipe
+	by *process
+	// amis start with the one in the home region.
+	amis []*ami.Image
+	// usableSince is the oracle's clock when the last of them got its fingerprint.
+	usableSince int
+	// refresh is the request that allowed a second run of the recipe.
+	refresh *refreshRequest
+}
+
+// cloud is the AWS account, and what is truly in each AMI.
+type cloud struct {
+	*imagetest.Cloud
+	runs  []*packerRun
+	runOf map[string]*packerRun
+}
+
+// published returns the AMIs of an image that a lookup in a region matches, oldest first.
+func (c *cloud) published(image, region string) (amis []*ami.Image) {
+	for _, candidate := range c.Images {
+		if c.runOf[candidate.ID].image == image && candidate.Region == region && candidate.Tags[publishedTag] == "true" {
+			amis = append(amis, candidate)
+		}
+	}
+	return amis
+}
+
+// lookUp is an aws_ami source with most_recent. It returns "" when nothing matches.
+func (c *cloud) lookUp(image string) string {
+	if amis := c.published(image, homeRegion); len(amis) > 0 {
+		return amis[len(amis)-1].ID
+	}
+	return ""
+}
+
+// ec2 is a job's image.Cloud.
+type ec2 struct {
+	*imagetest.Cloud
+	p *process
+}
+
+func (e ec2) Search(ctx context.Context, region string, tags map[string]string) ([]ami.Image, error) {
+	if err := e.p.reach(ctx, ec2Read); err != nil {
+		return nil, err
+	}
+	return e.Cloud.Search(ctx, region, tags)
+}
+
+func (e ec2) Tag(ctx context.Context, region, id string, tags map[string]string) error {
+	if err := e.p.reach(ctx, ec2Write); err != nil {
+		return err
+	}
+	run := e.p.cloud.runOf[id]
+	if tags[publishedTag] != "" {
+		e.p.logf("%v publishes %s", e.p, id)
+		e.p.oracle.tagMoves(e.p, run)
+	}
+	check(e.Cloud.Tag(ctx, region, id, tags))
+	for _, member := range run.amis {
+		if member.Tags[fingerprintTag] == "" {
+			return nil
+		}
+	}
+	if run.usableSince == 0 {
+		run.usableSince = e.p.oracle.tick()
+	}
+	return nil
+}
+
+func (e ec2) Untag(ctx context.Context, region, id, key string) error {
+	if err := e.p.reach(ctx, ec2Write); err != nil {
+		return err
+	}
+	if key == publishedTag && e.Image(id).Tags[key] != "" {
+		e.p.logf("%v unpublishes %s", e.p, id)
+		e.p.oracle.tagMoves(e.p, e.p.cloud.runOf[id])
+	}
+	return e.Cloud.Untag(ctx, region, id, key)
+}
+
+// builder is a job's image.Builder.
+type builder struct{ *process }
+
+func (b builder) Validate(ctx context.Context, _ packer.Template) error {
+	return b.reach(ctx, packerStarts)
+}
+
+func (b builder) Build(ctx context.Context, template packer.Template) (amis []record.AMI, err error) {
+	if err := b.reach(ctx, packerStarts); err != nil {
+		return nil, err
+	}
+	name := path.Base(template.Path)
+	run := &packerRun{recipe: recipe{name, b.commit.tree[name], b.cloud.runOf[template.Required["source_ami"]]}, by: b.process}
+	b.ranPacker = true
+	b.oracle.packerStarts(run)
+	b.cloud.runs = append(b.cloud.runs, run)
+	if err := b.reach(ctx, packerEnds); err != nil {
+		return nil, err
+	}
+	for _, region := range b.project.image(name).regions() {
+		made := b.cloud.Register(region, b.oracle.now())
+		run.amis, b.cloud.runOf[made.ID] = append(run.amis, made), run
+		amis = append(amis, record.AMI{ID: made.ID, Region: region, Source: "amazon-ebs." + name})
+	}
+	b.logf("%v: Packer makes %s of %v", b.process, amis[0].ID, run.code)
+	return amis, nil
+}
+
+func noSleep(ctx context.Context, _ time.Duration) error { return ctx.Err() }

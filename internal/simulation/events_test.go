@@ -1,0 +1,127 @@
+package simulation
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/job"
+	"pipeline-gen/internal/pipeline"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/stack"
+	"pipeline-gen/internal/testkit/fakebk"
+)
+
+// An event is something that schedules must reach, or their passing shows little.
+type event string
+
+var allEvents []event
+
+func newEvent(name string) event {
+	allEvents = append(allEvents, event(name))
+	return event(name)
+}
+
+var (
+	killed            = newEvent("a job is killed")
+	outage            = newEvent("a call fails")
+	retried           = newEvent("a job is retried")
+	canceled          = newEvent("a build is canceled")
+	skipped           = newEvent("a build is skipped")
+	interleaved       = newEvent("jobs of two builds interleave")
+	generatedLate     = newEvent("a build generates after a newer one")
+	carriedForward    = newEvent("a stack is carried forward")
+	imageCarried      = newEvent("an image is carried forward")
+	comparedSince     = newEvent("a stack differs only from a build with no record")
+	refreshTakenOver  = newEvent("a refresh is taken over")
+	rolledBack        = newEvent("a build is a rollback")
+	restored          = newEvent("a Rebuild asks for its original's image")
+	refreshed         = newEvent("a refresh runs Packer again")
+	reused            = newEvent("an image is reused")
+	previewPublished  = newEvent("a preview's image is published")
+	publishSuperseded = newEvent("a publish is superseded")
+	planSuperseded    = newEvent("a plan is superseded")
+	applySuperseded   = newEvent("an apply is superseded")
+	wentStale         = newEvent("a plan goes stale")
+	stateMoved        = newEvent("only the serial shows a plan to be stale")
+	applied           = newEvent("a plan is applied")
+	appliedUnasked    = newEvent("a harmless plan is applied unasked")
+	appliedAfterStale = newEvent("a fresh plan is applied after a stale one")
+	diedSerialSame    = newEvent("an apply dies with the serial unchanged")
+	diedSerialMoved   = newEvent("an apply dies with the serial moved")
+	checksRetried     = newEvent("a retried apply runs only its checks")
+	answeredEarly     = newEvent("an early answer is refused")
+	answeredLate      = newEvent("a block is answered after a newer build has passed")
+	inspectedMidway   = newEvent("the newest build passes while things still go wrong")
+)
+
+func (w *world) logf(format string, args ...any) {
+	if w.tracing {
+		w.trace = append(w.trace, fmt.Sprintf(format, args...))
+	}
+}
+
+func (w *world) note(e event, format string, args ...any) {
+	w.reached[e] = true
+	w.logf(format, args...)
+}
+
+func (w *world) noteIf(happened bool, e event) {
+	if happened {
+		w.reached[e] = true
+	}
+}
+
+func (p *process) noteOutcome() {
+	superseded := errors.Is(p.err, job.ErrSuperseded)
+	switch p.kind {
+	case generateJob:
+		if p.err == nil {
+			p.noteDecision(p.job.Build)
+		}
+	case pipeline.ImageBuild:
+		p.noteIf(p.err == nil && !p.ranPacker, reused)
+	case pipeline.ImagePublish:
+		p.noteIf(superseded, publishSuperseded)
+		p.noteIf(p.err == nil && !p.oracle.deploys(p.cloud.runOf[p.cloud.lookUp(p.name)].by.job.Build), previewPublished)
+	case pipeline.Plan:
+		p.noteIf(superseded, planSuperseded)
+	case pipeline.Apply:
+		wasKilled := errors.Is(p.err, errKilled)
+		p.noteIf(superseded, applySuperseded)
+		p.noteIf(errors.Is(p.err, stack.ErrStale), wentStale)
+		p.noteIf(p.err == nil && p.attempt > 1, appliedAfterStale)
+		p.noteIf(wasKilled && p.pausedAt == applySavesPart, diedSerialSame)
+		p.noteIf(wasKilled && p.pausedAt == applySavesAll, diedSerialMoved)
+		p.noteIf(p.err != nil && strings.Contains(p.err.Error(), "before its plan existed"), answeredEarly)
+	}
+}
+
+func decisionOf(b *fakebk.Build) *record.Decision {
+	return must(record.FromMap(keys, b.ID, b.MetaData).Decision())
+}
+
+func (w *world) noteDecision(b *fakebk.Build) {
+	decision := decisionOf(b)
+	if decision == nil {
+		return
+	}
+	w.logf("build %d is a %s. %s", b.Number, decision.Kind, decision.Basis)
+	w.noteIf(decision.Rollback, rolledBack)
+	w.noteIf(slices.ContainsFunc(w.bk.Builds()[b.Number:], func(newer *fakebk.Build) bool { return newer.Uploads > 0 }), generatedLate)
+	for _, image := range decision.Images {
+		if image.HasStep() {
+			w.logf("    image %s: %q", image.Name, image.Reasons)
+			w.noteIf(strings.Contains(image.Reasons[0], "has not published"), imageCarried)
+			w.noteIf(image.Refresh != "" && image.Refresh != b.ID, refreshTakenOver)
+			w.noteIf(image.Restore, restored)
+		}
+	}
+	for _, stack := range decision.Stacks {
+		reasons := strings.Join(stack.Reasons, "; ")
+		w.logf("    stack %s: %s", stack.Name, reasons)
+		w.noteIf(len(stack.Reasons) == 1 && strings.Contains(reasons, "has not settled"), carriedForward)
+		w.noteIf(strings.HasPrefix(reasons, "differs from build"), comparedSince)
+	}
+}

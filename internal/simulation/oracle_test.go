@@ -1,0 +1,244 @@
+package simulation
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"pipeline-gen/internal/decide"
+	"pipeline-gen/internal/pipeline"
+	"pipeline-gen/internal/testkit/fakebk"
+)
+
+// A promise is what a violation breaks.
+type promise string
+
+const (
+	onlyApproved   promise = "promise 1 (the very plan that was approved, once)"
+	oneAtATime     promise = "promise 2 (one Terraform on a state)"
+	neverOverNewer promise = "promise 3 (never an older build over a newer one)"
+	nothingLost    promise = "promise 4 (no change is lost)"
+	neverStalled   promise = "promise 5 (no approval stalls a later build)"
+	noNeedlessRun  promise = "promise 6 (no needless Packer run)"
+	onlyDeploys    promise = "the rule that only deploy builds publish and apply"
+	withinLimits   promise = "Buildkite's rules and limits"
+)
+
+// oracle judges by what people, Terraform, Packer and EC2 saw. It reads none of the product's records.
+type oracle struct {
+	w          *world
+	violations []string
+	clock      int
+
+	// madeAt and appliedAt are times on the clock.
+	madeAt    map[*savedPlan]int
+	appliedAt map[string]int
+	approved  map[*savedPlan]bool
+	spent     map[*savedPlan]bool
+	// rollbacks are the Rebuilds of a commit that the branch had left behind.
+	rollbacks map[*fakebk.Build]bool
+	// newest is the number of the newest build to have changed or settled each item.
+	newest    map[string]int
+	terraform map[string]*process
+	refreshes []*refreshRequest
+}
+
+// refreshRequest allows one more Packer run of each recipe: in its build, or in a later deploy build that takes it over.
+type refreshRequest struct {
+	build *fakebk.Build
+	// lastBuild, once set, is the last build that may still act on it.
+	lastBuild int
+}
+
+func newOracle(w *world) *oracle {
+	return &oracle{
+		w: w, madeAt: map[*savedPlan]int{}, appliedAt: map[string]int{}, approved: map[*savedPlan]bool{}, spent: map[*savedPlan]bool{},
+		rollbacks: map[*fakebk.Build]bool{}, newest: map[string]int{}, terraform: map[string]*process{},
+	}
+}
+
+func (o *oracle) tick() int {
+	o.clock++
+	return o.clock
+}
+
+func (o *oracle) now() time.Time { return time.Unix(1_800_000_000+int64(o.tick()), 0) }
+
+func (o *oracle) violate(broken promise, format string, args ...any) {
+	text := fmt.Sprintf("VIOLATION of %s: %s", broken, fmt.Sprintf(format, args...))
+	if !slices.Contains(o.violations, text) {
+		o.violations = append(o.violations, text)
+		o.w.logf("%s", text)
+	}
+}
+
+func (o *oracle) deploys(b *fakebk.Build) bool {
+	onBranch := b.Commit == "HEAD" || o.w.repo.branches[deployBranch].contains(o.w.repo.commits[b.Commit])
+	return b.Branch == deployBranch && b.PullRequest == nil && b.Tag == "" && onBranch
+}
+
+func (o *oracle) buildCreated(b *fakebk.Build) {
+	o.rollbacks[b] = b.RebuiltFrom != nil && b.Commit != "HEAD" && b.Commit != o.w.tip().id
+	if b.Env[decide.RefreshVariable] != "" {
+		o.refreshes = append(o.refreshes, &refreshRequest{build: b})
+	}
+}
+
+func (o *oracle) planMade(plan *savedPlan) { o.madeAt[plan] = o.tick() }
+
+// blockAnswered approves the plan that the build's page shows for the block's stack, if it shows one.
+func (o *oracle) blockAnswered(block *fakebk.Job) {
+	_, name, _ := strings.Cut(block.Step.Label, "Approve ")
+	name, _, _ = strings.Cut(name, " ")
+	for plan := range o.madeAt {
+		if plan.by.job.Build == block.Build && plan.by.name == name && shows(block.Build, plan.text) {
+			o.approved[plan] = true
+		}
+	}
+}
+
+func shows(b *fakebk.Build, text string) bool {
+	return slices.ContainsFunc(b.Annotations, func(note fakebk.Annotation) bool { return strings.Contains(note.Body, text) })
+}
+
+func (o *oracle) applyStarts(p *process, plan *savedPlan) {
+	spec := o.w.project.stack(p.name)
+	switch {
+	case plan.by.job.Build != p.job.Build || plan.by.name != p.name || spec.manual:
+		o.violate(onlyApproved, "%v applies a plan that is not its to apply: %s", p, plan.text)
+	case o.spent[plan]:
+		o.violate(onlyApproved, "%v applies a plan for the second time: %s", p, plan.text)
+	case o.appliedAt[p.name] > o.madeAt[plan] && !o.w.noToken:
+		o.violate(onlyApproved, "%v applies a plan that was made before another apply started: %s", p, plan.text)
+	case o.approved[plan]:
+	case spec.onlyDestructiveAsks && plan.harmless && !o.rollbacks[p.job.Build]:
+		o.w.note(appliedUnasked, "%v needs no approval", p)
+	default:
+		o.violate(onlyApproved, "%v applies a plan that nobody approved while it was on view: %s", p, plan.text)
+	}
+	o.spent[plan], o.appliedAt[p.name] = true, o.tick()
+	o.changes(p, p.name)
+}
+
+func (o *oracle) tagMoves(p *process, run *packerRun) { o.changes(p, run.image) }
+
+func (o *oracle) changes(p *process, item string) {
+	number := p.job.Build.Number
+	if !o.deploys(p.job.Build) {
+		o.violate(onlyDeploys, "%v changes %s", p, item)
+	}
+	if o.newest[item] > number && !o.w.noToken {
+		o.violate(neverOverNewer, "%v changes %s after build %d", p, item, o.newest[item])
+	}
+	o.newest[item] = max(o.newest[item], number)
+}
+
+// jobEnded counts a plan with no changes as settling its stack.
+func (o *oracle) jobEnded(p *process) {
+	if p.kind == pipeline.Plan && p.unchanged && p.err == nil && o.deploys(p.job.Build) {
+		o.newest[p.name] = max(o.newest[p.name], p.job.Build.Number)
+	}
+}
+
+// terraformRuns returns what to call when Terraform has stopped.
+func (o *oracle) terraformRuns(p *process, stack string) (stopped func()) {
+	if other := o.terraform[stack]; other != nil {
+		o.violate(oneAtATime, "%v runs beside %v", p, other)
+	}
+	o.terraform[stack] = p
+	if limit := o.w.project.maxParallel; limit > 0 && len(o.terraform) > limit {
+		o.violate(oneAtATime, "%v passes max_parallel", p)
+	}
+	return func() { delete(o.terraform, stack) }
+}
+
+// packerStarts counts only images that were usable when the job began: a
+// preview and a deploy build share no lock, so one may finish while the other looks.
+func (o *oracle) packerStarts(run *packerRun) {
+	twins := slices.DeleteFunc(slices.Clone(o.w.cloud.runs), func(other *packerRun) bool {
+		return other.recipe != run.recipe || other.usableSince == 0 || other.usableSince > run.by.began
+	})
+	if len(twins) == 0 {
+		return
+	}
+	build := run.by.job.Build
+	for _, request := range slices.Backward(o.refreshes) {
+		names := request.build.Env[decide.RefreshVariable]
+		takenOver := request.build.Number < build.Number && o.mayDeploy(request.build) && o.deploys(build) &&
+			(request.lastBuild == 0 || build.Number <= request.lastBuild)
+		served := slices.ContainsFunc(twins, func(twin *packerRun) bool { return twin.refresh == request })
+		if (names == "all" || names == run.image) && (request.build == build || takenOver) && !served {
+			run.refresh = request
+			o.w.note(refreshed, "%v refreshes, as build %d asked", run.by, request.build.Number)
+			return
+		}
+	}
+	o.violate(noNeedlessRun, "%v runs Packer, though %s has the same inputs", run.by, twins[0].amis[0].ID)
+}
+
+// mayDeploy is whether a build asked for the deploy branch, which is all that a later one can see before it has generated.
+func (o *oracle) mayDeploy(b *fakebk.Build) bool {
+	return b.Branch == deployBranch && b.PullRequest == nil && b.Tag == ""
+}
+
+// nothingRuns is told when no job is running and none can start, so that only people could move things on.
+func (o *oracle) nothingRuns() {
+	for _, build := range o.w.bk.Builds() {
+		for _, j := range build.Jobs {
+			if j.State() == fakebk.Limited {
+				o.violate(neverStalled, "%v waits for its concurrency group, in which nothing runs", describe(j))
+			}
+		}
+	}
+}
+
+// inspect holds all that is deployed to the newest deploy build's commit, if that build has passed.
+func (o *oracle) inspect() (inspected bool) {
+	var newest *fakebk.Build
+	for _, build := range o.w.bk.Builds() {
+		if o.deploys(build) {
+			newest = build
+		}
+	}
+	if newest == nil || o.w.noToken || newest.State() != fakebk.BuildPassed {
+		return false
+	}
+	for _, difference := range o.differences(o.w.repo.commits[newest.Commit]) {
+		o.violate(nothingLost, "build %d has passed, but %s", newest.Number, difference)
+	}
+	for _, request := range o.refreshes {
+		if request.lastBuild == 0 {
+			request.lastBuild = len(o.w.bk.Builds())
+		}
+	}
+	return true
+}
+
+func (o *oracle) differences(c *commit) (found []string) {
+	cloud := o.w.cloud
+	for _, spec := range o.w.project.images {
+		run := cloud.runOf[cloud.lookUp(spec.name)]
+		want := recipe{spec.name, c.tree[spec.name], cloud.runOf[cloud.lookUp(spec.parent)]}
+		if run == nil || run.recipe != want || run.usableSince == 0 {
+			found = append(found, fmt.Sprintf("the published %s (%s) is not made of %v and the published parent", spec.name, cloud.lookUp(spec.name), want.code))
+			continue
+		}
+		for _, member := range run.amis {
+			if published := cloud.published(spec.name, member.Region); len(published) != 1 || published[0] != member {
+				found = append(found, fmt.Sprintf("%s is not the one published %s in %s", member.ID, spec.name, member.Region))
+			}
+		}
+	}
+	for _, spec := range o.w.project.stacks {
+		code, present := c.tree[spec.name]
+		switch d, want := o.w.deployments[spec.name], o.w.resources(spec, code, cloud.lookUp(spec.image)); {
+		case !present || spec.manual:
+		case d.live != want:
+			found = append(found, fmt.Sprintf("%s is %q, not %q", spec.name, d.live, want))
+		case !d.verified:
+			found = append(found, spec.name+" has not passed its checks")
+		}
+	}
+	return found
+}

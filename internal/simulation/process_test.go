@@ -1,0 +1,230 @@
+package simulation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+
+	"pipeline-gen/internal/buildkite"
+	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/history"
+	"pipeline-gen/internal/image"
+	"pipeline-gen/internal/job"
+	"pipeline-gen/internal/pipeline"
+	"pipeline-gen/internal/testkit/fakebk"
+)
+
+// A call is a place where a job touches the outside. At each it can be paused, killed or failed.
+type call string
+
+const (
+	gitFetch    call = "git fetch"
+	gitCompare  call = "git diff"
+	restRequest call = "REST request"
+
+	metaDataGet      call = "meta-data get"
+	metaDataSet      call = "meta-data set"
+	metaDataSetReply call = "the reply to meta-data set"
+	metaDataKeys     call = "meta-data keys"
+	annotate         call = "annotate"
+	upload           call = "pipeline upload"
+	uploadReply      call = "the reply to pipeline upload"
+	artifactUpload   call = "artifact upload"
+	artifactDownload call = "artifact download"
+
+	ec2Read      call = "an EC2 read"
+	ec2Write     call = "an EC2 write"
+	packerStarts call = "Packer's start"
+	packerEnds   call = "Packer's end"
+
+	terraformInit  call = "terraform init"
+	planEnds       call = "the plan's end"
+	applyStarts    call = "the apply's start"
+	applySavesPart call = "the apply's first state write"
+	applySavesAll  call = "the apply's last state write"
+	verify         call = "the verify checks"
+
+	exit call = "its exit"
+)
+
+const generateJob pipeline.Job = "generate"
+
+var (
+	errOutage = errors.New("simulated failure")
+	errKilled = errors.New("killed")
+)
+
+// task is what a step's command asks for.
+type task struct {
+	kind    pipeline.Job
+	name    string
+	attempt int
+}
+
+func taskOf(step *fakebk.Step) task {
+	words := strings.Fields(step.Command)[1:]
+	t := task{kind: pipeline.Job(words[0]), attempt: 1}
+	if t.kind == generateJob {
+		return t
+	}
+	if t.name = words[len(words)-1]; t.kind == "image" {
+		t.kind += "-" + pipeline.Job(words[1])
+	}
+	if at := slices.Index(words, "--attempt"); at >= 0 {
+		t.attempt = must(strconv.Atoi(words[at+1]))
+	}
+	return t
+}
+
+// process is one running job. It is a coroutine, so jobs interleave, and always in the same way.
+type process struct {
+	*world
+	task
+	job    *fakebk.Job
+	commit *commit
+	cancel context.CancelFunc
+
+	resume  func() (call, bool)
+	stop    func()
+	yield   func(call) bool
+	pauseAt func(call) bool
+	// pausedAt is the call that it makes next.
+	pausedAt call
+
+	// began is the oracle's clock at its start.
+	began     int
+	requests  int
+	ranPacker bool
+	unchanged bool
+	err       error
+}
+
+func (p *process) String() string { return describe(p.job) }
+
+func commandOf(j *fakebk.Job) string { return strings.TrimPrefix(j.Step.Command, "pipeline-gen ") }
+
+func describe(j *fakebk.Job) string {
+	what := commandOf(j)
+	if j.Step.Kind == fakebk.Block {
+		_, what, _ = strings.Cut(j.Step.Label, ": ")
+	}
+	return fmt.Sprintf("build %d's %q", j.Build.Number, what)
+}
+
+// reach comes first in every fake's method.
+func (p *process) reach(ctx context.Context, next call) error {
+	if p.pauseAt(next) && !p.yield(next) {
+		panic(errKilled)
+	}
+	if ctx.Err() == nil && next != exit && p.fails(p, next) {
+		p.note(outage, "%v: %s fails", p, next)
+		return errOutage
+	}
+	return ctx.Err()
+}
+
+func (w *world) start(j *fakebk.Job) *process {
+	check(j.Start())
+	if j.Build.Commit == "HEAD" {
+		// The first checkout tells Buildkite what HEAD was.
+		j.Build.Commit = w.repo.branches[j.Build.Branch].id
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	p := &process{world: w, task: taskOf(j.Step), job: j, commit: w.repo.commits[j.Build.Commit], cancel: cancel, began: w.oracle.tick()}
+	p.resume, p.stop = iter.Pull(func(yield func(call) bool) {
+		defer func() {
+			if cause := recover(); cause != nil && cause != any(errKilled) {
+				panic(cause)
+			}
+		}()
+		p.yield = yield
+		p.err = p.main(ctx)
+		_ = p.reach(ctx, exit) // Even a job whose work is done can be killed.
+	})
+	w.running, w.processes[j] = append(w.running, p), p
+	w.logf("%v starts", p)
+	return p
+}
+
+// main does what package cli does for a job.
+func (p *process) main(ctx context.Context) error {
+	env := p.job.Env()
+	getenv := func(name string) string { return env[name] }
+	j := &job.Job{
+		Env: buildkite.ReadEnv(getenv), Getenv: getenv, Agent: agent{p}, Keys: keys,
+		Project: checkout{p}, Git: checkout{p}, Commit: p.commit.id, DeployBranch: deployBranch,
+		Stacks: terraform{p}, PlanKey: func() (*bundle.Key, error) { return planKey, nil }, Log: silence{}, Now: p.oracle.now,
+		Images: func() (job.Images, error) {
+			return &image.Service{
+				Project: projectName, Root: "/checkout", Graph: p.commit.graph,
+				Cloud: ec2{p.cloud.Cloud, p}, Packer: builder{p}, Log: silence{}, Now: p.oracle.now, Sleep: noSleep,
+			}, nil
+		},
+	}
+	if !p.noToken {
+		j.History = &history.History{API: restAPI{p}, Keys: keys}
+	}
+	switch p.kind {
+	case generateJob:
+		return j.Upload(ctx, job.Selection{Branch: j.Env.Branch})
+	case pipeline.ImageBuild:
+		return j.BuildImage(ctx, p.name)
+	case pipeline.ImagePublish:
+		return j.PublishImage(ctx, p.name)
+	case pipeline.Validate:
+		return j.Validate(ctx, p.name)
+	case pipeline.Plan:
+		return j.Plan(ctx, p.name, p.attempt)
+	case pipeline.Apply:
+		return j.Apply(ctx, p.name, p.attempt)
+	}
+	panic("no simulated project has the job " + p.kind)
+}
+
+// runUntil goes on until just before a call that pause picks, and reports whether the job is still running.
+func (p *process) runUntil(pause func(call) bool) (paused bool) {
+	p.pauseAt = pause
+	if p.pausedAt, paused = p.resume(); paused {
+		return true
+	}
+	var exitErr *job.ExitError
+	switch {
+	case p.err == nil:
+		p.logf("%v passes", p)
+		p.end(0)
+	case errors.As(p.err, &exitErr):
+		p.logf("%v exits %d: %.150q", p, exitErr.Status, p.err)
+		p.end(exitErr.Status)
+	default:
+		p.logf("%v fails: %.150q", p, p.err)
+		p.end(1)
+	}
+	return false
+}
+
+func (p *process) finish() { p.runUntil(func(call) bool { return false }) }
+
+// kill gives the job no last words.
+func (p *process) kill() {
+	p.note(killed, "%v is killed before %s", p, p.pausedAt)
+	p.stop()
+	p.err = errKilled
+	p.end(fakebk.AgentLost)
+}
+
+func (p *process) end(status int) {
+	p.cancel()
+	check(p.job.Finish(status))
+	p.running = slices.DeleteFunc(p.running, func(other *process) bool { return other == p })
+	p.oracle.jobEnded(p)
+	p.noteOutcome()
+}
+
+type silence struct{}
+
+func (silence) Write(text []byte) (int, error) { return len(text), nil }
+func (silence) Section(string)                 {}

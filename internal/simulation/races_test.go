@@ -1,0 +1,160 @@
+package simulation
+
+import (
+	"testing"
+
+	"pipeline-gen/internal/job"
+	"pipeline-gen/internal/stack"
+	"pipeline-gen/internal/testkit/fakebk"
+)
+
+// webApp deploys ami-00000001 in its first build.
+func webApp() project {
+	return project{
+		images: []imageSpec{{name: "web", retryWhenPassed: true}},
+		stacks: []stackSpec{{name: "app", image: "web"}, {name: "fleet", image: "web", byVariable: true}, {name: "tools"}},
+	}
+}
+
+func TestARefreshThatGeneratesLateStillReachesTheStacks(t *testing.T) {
+	s := deployed(t, webApp())
+	late := s.refresh("web")
+	s.deploy(s.push(change("tools")))
+	s.wantPackerRuns(2)
+
+	s.approve(late)
+	s.wantPackerRuns(2)
+	s.wantError(late, "image publish web", job.ErrSuperseded)
+	s.wantLive("app", "app v0 on ami-00000002")
+	s.wantLive("fleet", "fleet v0 on ami-00000002")
+	s.wantLive("tools", "tools v1")
+}
+
+func TestTheRebuildOfABuildThatDiedBeforePackerDoesNotTakeTheOldAMI(t *testing.T) {
+	for name, start := range map[string]func(scenario) *fakebk.Build{
+		"a change":  func(s scenario) *fakebk.Build { return s.push(change("web")) },
+		"a refresh": func(s scenario) *fakebk.Build { return s.refresh("web") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := deployed(t, webApp())
+			died := start(s)
+			s.pause(died, "image build web", packerStarts).kill()
+
+			s.deploy(s.rebuild(died))
+			s.wantLive("app", "app v0 on ami-00000002")
+		})
+	}
+}
+
+func TestAnOlderPublishIsSupersededByANewerOneThatMovedTheTagAndDied(t *testing.T) {
+	s := deployed(t, webApp())
+	older := s.push(change("web"))
+	s.pause(older, "image publish web", metaDataGet).kill()
+	publish := s.pause(s.push(change("web")), "image publish web", ec2Write)
+	publish.runUntil(func(call) bool { return s.cloud.lookUp("web") == "ami-00000003" })
+	publish.kill()
+
+	s.approve(s.retryJob(older, "image publish web"))
+	s.wantError(older, "image publish web", job.ErrSuperseded)
+	s.wantShown(older, "superseded by build 3")
+	s.wantLive("app", "app v0 on ami-00000001")
+
+	s.deploy(s.push(change()))
+	s.wantLive("app", "app v0 on ami-00000003")
+}
+
+func TestNoEarlierPlanRunsAfterAnApplyWasKilledWithTheSerialUnchanged(t *testing.T) {
+	s := deployed(t, only(stackSpec{name: "app"}))
+	older, newer := s.run(s.push(change("app"))), s.run(s.push(change("app")))
+	before := s.deployments["app"].State
+	s.answerWaiting(older)
+	s.pause(older, "apply app", applySavesPart).kill()
+
+	s.run(s.retryJob(older, "apply app"))
+	s.answerWaiting(newer)
+	s.run(newer)
+	for _, build := range []*fakebk.Build{older, newer} {
+		s.wantError(build, "apply app", stack.ErrStale)
+		s.wantOpenBlocks(build, 1)
+	}
+	s.wantApplies(2)
+	if after := s.deployments["app"].State; after != before {
+		t.Fatalf("the state moved from %v to %v", before, after)
+	}
+
+	s.deploy(newer)
+	s.wantLive("app", "app v2")
+}
+
+func TestARefreshsImageJobRetriedAfterItPublishedRunsNoPacker(t *testing.T) {
+	s := deployed(t, webApp())
+	refresh := s.deploy(s.refresh("all"))
+	s.wantPackerRuns(2)
+
+	s.deploy(s.retryJob(refresh, "image build web"))
+	s.wantError(refresh, "image build web", nil)
+	s.wantPackerRuns(2)
+}
+
+func TestAnUpfrontBlockAnsweredBeforeItsPlanAppliesNothing(t *testing.T) {
+	for name, noToken := range map[string]bool{"with a token": false, "without one": true} {
+		t.Run(name, func(t *testing.T) {
+			s := deployed(t, only(stackSpec{name: "app", upfront: true}))
+			s.noToken = noToken
+			build := s.push(change("app"))
+			plan := s.pause(build, "plan app", planEnds)
+			s.answer(build.OpenBlocks()[0])
+			plan.finish()
+
+			s.wantRefusal(s.run(build), "apply app", "answered before its plan existed")
+			s.wantRefusal(s.run(s.retryJob(build, "apply app")), "apply app", "answered before its plan existed")
+			s.wantLive("app", "app v0")
+
+			s.bk.Guesses.RebuildCopiesMetaData = true
+			s.deploy(s.rebuild(build))
+			s.wantLive("app", "app v1")
+		})
+	}
+}
+
+func TestOfTwoBlockedBuildsTheNewerWinsInEitherOrder(t *testing.T) {
+	t.Run("newer first", func(t *testing.T) {
+		s := deployed(t, only(stackSpec{name: "app"}))
+		older, newer := s.run(s.push(change("app"))), s.run(s.push(change("app")))
+		s.deploy(newer)
+		s.wantError(s.approve(older), "apply app", job.ErrSuperseded)
+		s.wantLive("app", "app v2")
+	})
+	t.Run("older first", func(t *testing.T) {
+		s := deployed(t, only(stackSpec{name: "app"}))
+		older, newer := s.run(s.push(change("app"))), s.run(s.push(change("app")))
+		s.deploy(older)
+		s.wantError(s.deploy(newer), "apply app", stack.ErrStale)
+		s.wantLive("app", "app v2")
+	})
+}
+
+func TestAnOlderPlanIsSupersededByARevertWithNothingToApply(t *testing.T) {
+	s := deployed(t, only(stackSpec{name: "app"}))
+	older := s.run(s.push(change("app")))
+	s.wantState(s.run(s.revert(s.tip())), fakebk.BuildPassed)
+
+	s.wantError(s.approve(older), "apply app", job.ErrSuperseded)
+	s.wantLive("app", "app v0")
+}
+
+func TestAFailedLookupChangesNothingAndCanBeRetried(t *testing.T) {
+	s := deployed(t, webApp())
+	build := s.generate(s.push(change("web")))
+	s.failing(restRequest, "", func() { s.run(build) })
+	s.wantRefusal(build, "image publish web", "cannot tell whether a newer build has taken it over")
+	s.wantCount("AMIs that have the tag", len(s.cloud.published("web", homeRegion)), 1)
+
+	s.answerWaiting(s.run(s.retryJob(build, "image publish web")))
+	s.failing(restRequest, "app", func() { s.run(build) })
+	s.wantRefusal(build, "apply app", "cannot tell whether a newer build has taken it over")
+	s.wantLive("app", "app v0 on ami-00000001")
+
+	s.deploy(s.retryJob(build, "apply app"))
+	s.wantLive("app", "app v0 on ami-00000002")
+}

@@ -1,0 +1,164 @@
+package simulation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/stack"
+)
+
+const halfApplied = "half applied"
+
+var errOtherLineage = errors.New("the state is not the one that history knows")
+
+// deployment is one stack's state and resources.
+type deployment struct {
+	record.State
+	// live describes the resources, and output is what the state last recorded of them.
+	live, output string
+	version      int
+	verified     bool
+}
+
+// savedPlan is a plan with changes. It holds the values that were read when it was made.
+type savedPlan struct {
+	// text is unique, and stands for both the plan file and its wording.
+	text     string
+	by       *process
+	state    record.State
+	target   string
+	version  int
+	harmless bool
+}
+
+// resources describes what a stack's code asks for, given its AMI and the present outputs of the stacks that it needs.
+func (w *world) resources(spec stackSpec, c code, ami string) string {
+	text := fmt.Sprintf("%s v%d", spec.name, c.version)
+	if ami != "" {
+		text += " on " + ami
+	}
+	for _, upstream := range spec.needs {
+		text += " (" + w.deployments[upstream].output + ")"
+	}
+	return text
+}
+
+// terraform is a job's job.Stacks. It takes no state lock, so that an overlap shows.
+type terraform struct{ *process }
+
+func (t terraform) Validate(ctx context.Context, _ *graph.Stack) error {
+	return t.reach(ctx, terraformInit)
+}
+
+func (t terraform) Unlock(context.Context, *graph.Stack, string) error {
+	return errors.New("the simulated states have no locks")
+}
+
+func (t terraform) Plan(ctx context.Context, request stack.PlanRequest) (*stack.Plan, error) {
+	if err := t.reach(ctx, terraformInit); err != nil {
+		return nil, err
+	}
+	name := request.Stack.Name
+	defer t.oracle.terraformRuns(t.process, name)()
+	spec, d, c := t.project.stack(name), t.deployments[name], t.commit.tree[name]
+	if known := request.Known; known != nil && known.State != nil && known.State.Resources > 0 && known.State.Lineage != d.Lineage {
+		return nil, errOtherLineage
+	}
+	ami := request.ImageVars["ami"]
+	if spec.image != "" && !spec.byVariable {
+		ami = t.cloud.lookUp(spec.image)
+	}
+	if spec.image != "" && ami == "" {
+		return nil, errors.New("the stack has no AMI to launch")
+	}
+	target := t.resources(spec, c, ami)
+	plan := &stack.Plan{Changes: target != d.live, State: d.State}
+	if plan.Changes {
+		t.describeChanges(plan, request, target)
+	}
+	if err := t.reach(ctx, planEnds); err != nil {
+		return nil, err
+	}
+	if t.unchanged = !plan.Changes; t.unchanged && request.Verify {
+		return plan, t.verify(ctx, d)
+	}
+	return plan, nil
+}
+
+func (t terraform) describeChanges(plan *stack.Plan, request stack.PlanRequest, target string) {
+	name := request.Stack.Name
+	d, c := t.deployments[name], t.commit.tree[name]
+	saved := &savedPlan{text: fmt.Sprintf("plan %d.", len(t.plans)+1), by: t.process, state: d.State, target: target, version: c.version}
+	switch {
+	case d.Resources == 0:
+		plan.Counts.Add, plan.Warnings = 1, []string{"The state is empty."}
+	case c.destroys && c.version != d.version:
+		plan.Counts.Destroy = 1
+	default:
+		plan.Counts.Change, saved.harmless = 1, true
+	}
+	plan.Text, t.plans[saved.text] = saved.text, saved
+	if request.Purpose == stack.ToApply {
+		plan.Bundle = &bundle.Bundle{Manifest: bundle.Manifest{Stack: name, Commit: t.commit.id, State: d.State}, Plan: []byte(saved.text)}
+	}
+	t.logf("%v makes %s Its goal: %s", t.process, saved.text, target)
+	t.oracle.planMade(saved)
+}
+
+func (t terraform) Apply(ctx context.Context, request stack.ApplyRequest) error {
+	if err := t.reach(ctx, terraformInit); err != nil {
+		return err
+	}
+	defer t.oracle.terraformRuns(t.process, request.Stack.Name)()
+	d, plan := t.deployments[request.Stack.Name], t.plans[string(request.Bundle.Plan)]
+	if request.ChecksOnly {
+		t.note(checksRetried, "%v runs only the checks", t.process)
+		return t.verify(ctx, d)
+	}
+	if plan.state != d.State {
+		t.note(stateMoved, "%v finds that the state has moved", t.process)
+		return fmt.Errorf("%w: the state has changed", stack.ErrStale)
+	}
+	if err := request.Starting(d.State); err != nil {
+		return err
+	}
+	err := t.change(ctx, d, plan)
+	after := d.State
+	if err := errors.Join(err, request.Ended(&after, err == nil)); err != nil {
+		return err
+	}
+	return t.verify(ctx, d)
+}
+
+// change can stop with nothing touched, with resources changed and the serial not, or with both moved.
+func (t terraform) change(ctx context.Context, d *deployment, plan *savedPlan) error {
+	if err := t.reach(ctx, applyStarts); err != nil {
+		return err
+	}
+	t.note(applied, "%v applies %s", t.process, plan.text)
+	t.oracle.applyStarts(t.process, plan)
+	d.live, d.verified = halfApplied, false
+	if err := t.reach(ctx, applySavesPart); err != nil {
+		return err
+	}
+	if d.Serial++; d.Lineage == "" {
+		d.Lineage = "lineage of " + plan.text
+	}
+	d.Resources = 2
+	if err := t.reach(ctx, applySavesAll); err != nil {
+		return err
+	}
+	d.Serial++
+	d.live, d.output, d.version = plan.target, plan.target, plan.version
+	return nil
+}
+
+func (t terraform) verify(ctx context.Context, d *deployment) error {
+	err := t.reach(ctx, verify)
+	d.verified = d.verified || err == nil
+	return err
+}
