@@ -30,11 +30,24 @@ func lastWords(ctx context.Context) (context.Context, context.CancelFunc) {
 type topic struct {
 	item record.Item
 	name string
+	// attempt is set for a plan job.
+	attempt int
 }
 
-func planTopic(stack string) topic  { return topic{record.StackItem(stack), "plan"} }
-func applyTopic(stack string) topic { return topic{record.StackItem(stack), "apply"} }
-func imageTopic(image string) topic { return topic{record.ImageItem(image), "image"} }
+func planTopic(stack string) topic  { return topic{item: record.StackItem(stack), name: "plan"} }
+func applyTopic(stack string) topic { return topic{item: record.StackItem(stack), name: "apply"} }
+func imageTopic(image string) topic { return topic{item: record.ImageItem(image), name: "image"} }
+
+// sparePlan keeps a plan job's failure from taking the place of its recorded
+// plan, which a retry offers for approval without showing it again.
+func (j *Job) sparePlan(ctx context.Context, on topic) topic {
+	if on.attempt > 0 {
+		if planned, err := j.records(ctx).Plan(on.item.Name, on.attempt); err != nil || planned != nil && planned.Changes {
+			return applyTopic(on.item.Name)
+		}
+	}
+	return on
+}
 
 func (j *Job) annotate(ctx context.Context, on topic, note report.Note) error {
 	return j.Agent.Annotate(ctx, buildkite.Annotation{
@@ -128,7 +141,7 @@ func (j *Job) attend(ctx context.Context, on topic, title string, work func() er
 		note, counts = report.Plan(on.item.Name, refused.plan, err), refused.plan.Counts
 	}
 	note.Style = style
-	j.mention(ctx, on, note)
+	j.mention(ctx, j.sparePlan(ctx, on), note)
 	j.progress(ctx, on.item, status, counts)
 	return err
 }

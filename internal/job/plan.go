@@ -62,7 +62,9 @@ func (j *Job) stackChoice(name string) record.Stack {
 
 // Plan plans a stack. On a deploy build it also settles the stack, or offers the plan for approval.
 func (j *Job) Plan(ctx context.Context, name string, attempt int) error {
-	return j.attend(ctx, planTopic(name), "the plan failed", func() error {
+	on := planTopic(name)
+	on.attempt = attempt
+	return j.attend(ctx, on, "the plan failed", func() error {
 		choice := j.stackChoice(name)
 		if j.deploys() && choice.Name != "" && choice.ValidateOnly == "" {
 			return j.planToApply(ctx, choice, attempt)

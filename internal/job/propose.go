@@ -20,6 +20,9 @@ func (j *Job) planToApply(ctx context.Context, choice record.Stack, attempt int)
 	if planned != nil && planned.Changes {
 		// Its block may already be answered, so no other plan may take its place.
 		fmt.Fprintln(j.Log, "Using the plan that an earlier try of this job made.")
+		if planned.Ask {
+			j.progress(ctx, record.StackItem(choice.Name), record.StatusAsking, planned.Counts)
+		}
 	} else if planned, err = j.propose(ctx, choice, attempt); err != nil {
 		return err
 	}
