@@ -27,6 +27,8 @@ type inquiry struct {
 	facts    decide.Facts
 	basis    string
 	rollback bool
+	// tip is the deploy branch's commit; empty unless it was fetched.
+	tip      string
 	warnings []string
 }
 
@@ -118,6 +120,9 @@ func (q *inquiry) commitIsOnBranch(ctx context.Context) (bool, error) {
 		if err != nil {
 			return false, err
 		}
+		if fetch {
+			q.tip = tip
+		}
 		return q.Git.IsAncestor(ctx, q.Commit, tip)
 	}
 	known, _ := contains(false)
@@ -156,6 +161,8 @@ func (q *inquiry) askDeploy(ctx context.Context) error {
 	if q.inBuild() && !q.Env.IsPush() {
 		q.everything(startedBy(q.Env))
 	}
+	// The base may not show it: it can be unknown, or the same rollback left unapproved.
+	q.rollback = q.Env.RebuiltFromID != "" && q.Commit != q.tip
 	if err := q.askOriginal(ctx); err != nil {
 		return err
 	}
@@ -169,8 +176,6 @@ func (q *inquiry) askDeploy(ctx context.Context) error {
 	deploys, err := q.History.Deploys(ctx, q.DeployBranch, q.Env.BuildNumber)
 	if err != nil {
 		q.doubt("earlier builds could not be read", err)
-		// Nothing shows that this is not one.
-		q.rollback = q.Env.RebuiltFromID != ""
 		return nil
 	}
 	q.facts.Deploys = deploys
@@ -183,7 +188,7 @@ func (q *inquiry) askDeploy(ctx context.Context) error {
 	q.basis = fmt.Sprintf("Compared with build %d, at commit `%.12s`.", base.Build.Number, base.Decision.Commit)
 	if q.compare(ctx, base.Decision.Commit, "") && base.Decision.Commit != q.Commit {
 		behind, err := q.Git.IsAncestor(ctx, q.Commit, base.Decision.Commit)
-		q.rollback = behind || err != nil && q.Env.RebuiltFromID != ""
+		q.rollback = q.rollback || behind || err != nil && q.Env.RebuiltFromID != ""
 	}
 	// Any of these may still run, so whatever it could change must be claimed by this build.
 	compared := map[string]bool{base.Decision.Commit: true, q.Commit: true}

@@ -48,7 +48,7 @@ func Summary(project string, decision *record.Decision, board record.Board) Note
 	var p page
 	p.line("<h3>%s: %s</h3>", escape(project), Headline(decision))
 	if decision.Rollback {
-		p.line("<p>⏪ <strong>This is a rollback:</strong> its commit is behind the last deploy build's. Every apply asks.</p>")
+		p.line("<p>⏪ <strong>This is a rollback:</strong> the deploy branch has moved past its commit. Every apply asks.</p>")
 	}
 	if decision.Fork {
 		p.line("<p>🍴 This is a fork's code. Nothing runs until the block is answered.</p>")

@@ -1,6 +1,10 @@
 package simulation
 
-import "testing"
+import (
+	"testing"
+
+	"pipeline-gen/internal/testkit/fakebk"
+)
 
 func TestAFailedPlanJobLeavesItsRecordedPlanOnView(t *testing.T) {
 	s := deployed(t, only(stackSpec{name: "app"}))
@@ -13,4 +17,35 @@ func TestAFailedPlanJobLeavesItsRecordedPlanOnView(t *testing.T) {
 	s.wantShown(build, "plan 2.")
 	s.wantShown(build, "waiting for approval")
 	s.deploy(build)
+}
+
+func TestARebuildOfAnOldCommitIsARollbackWhateverItsBase(t *testing.T) {
+	for name, generate := range map[string]func(scenario) *fakebk.Build{
+		"the base is the same rollback, unapproved": func(s scenario) *fakebk.Build {
+			return s.rebuild(s.run(s.rebuild(s.bk.Build(1))))
+		},
+		"the base's commit cannot be read": func(s scenario) *fakebk.Build {
+			build := s.rebuild(s.bk.Build(1))
+			s.failing(gitCompare, "", func() { s.generate(build) })
+			return build
+		},
+		"there is no token": func(s scenario) *fakebk.Build {
+			s.noToken = true
+			return s.rebuild(s.bk.Build(1))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := deployed(t, trusted())
+			s.deploy(s.push(change("app")))
+			s.wantRollback(generate(s))
+		})
+	}
+}
+
+func TestARebuildOfTheTipIsNoRollback(t *testing.T) {
+	s := deployed(t, trusted())
+	build := s.push(change("app"))
+	check(build.Skip())
+	s.wantState(s.run(s.rebuild(build)), fakebk.BuildPassed)
+	s.wantLive("app", "app v1")
 }
