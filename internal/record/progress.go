@@ -49,14 +49,16 @@ func ReadBoard(keys Keys, buildID string, metaDataKeys []string) Board {
 	board := Board{prefix: keyPrefix + "progress:" + hash(keys.Project, buildID) + ":", entries: map[string]Progress{}}
 	for _, key := range metaDataKeys {
 		rest, ours := strings.CutPrefix(key, board.prefix)
+		if !ours {
+			continue
+		}
 		parts := strings.Split(rest, ":")
-		if !ours || len(parts) != 4 {
+		if len(parts) != 4 {
 			continue
 		}
 		entry := Progress{Status: Status(parts[2])}
 		entry.sequence, _ = strconv.Atoi(parts[1])
-		c := &entry.Counts
-		if _, err := fmt.Sscanf(parts[3], countsFormat, &c.Add, &c.Change, &c.Replace, &c.Destroy, &c.Other); err != nil {
+		if !entry.Counts.parse(parts[3]) {
 			continue
 		}
 		board.Size++
@@ -68,6 +70,19 @@ func ReadBoard(keys Keys, buildID string, metaDataKeys []string) Board {
 }
 
 const countsFormat = "%d-%d-%d-%d-%d"
+
+// parse reads countsFormat. Sscanf would be a third of the cost of redrawing a large summary.
+func (c *Counts) parse(text string) bool {
+	for _, count := range [...]*int{&c.Add, &c.Change, &c.Replace, &c.Destroy, &c.Other} {
+		var digits string
+		var err error
+		digits, text, _ = strings.Cut(text, "-")
+		if *count, err = strconv.Atoi(digits); err != nil {
+			return false
+		}
+	}
+	return true
+}
 
 // Of returns an item's progress; its Status is empty when no job has reported.
 func (b Board) Of(item Item) Progress { return b.entries[hash(item.Kind, item.Name)] }
