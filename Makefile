@@ -1,4 +1,4 @@
-.PHONY: build test lint tools bench soak dist
+.PHONY: build test lint tools bench soak mutants dist
 
 build:
 	go build -o bin/pipeline-gen ./cmd/pipeline-gen
@@ -18,7 +18,11 @@ bench:
 	go run ./bench
 
 soak:
-	PIPELINE_GEN_SCHEDULES=100000 go test -timeout 0 ./internal/simulation/
+	PIPELINE_GEN_SCHEDULES=100000 go test -v -count=1 -timeout 0 -run TestPromises ./internal/simulation/
+
+# Takes each safety check out in turn, and requires the simulation to notice.
+mutants:
+	PIPELINE_GEN_MUTANTS=1 go test -v -count=1 -timeout 30m -run TestMutants ./internal/simulation/
 
 # VERSION defaults to `git describe`.
 dist:

@@ -1,0 +1,71 @@
+package simulation
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+const mutantsVariable = "PIPELINE_GEN_MUTANTS"
+
+// A mutant is the product with one check taken out.
+type mutant struct {
+	name, file string
+	from, to   string
+	// breaks lists what the oracle may report first.
+	breaks []promise
+}
+
+var mutants = []mutant{
+	{"superseded check", "job/claim.go", "theirs.Build.Number > j.Env.BuildNumber", "false", []promise{neverOverNewer}},
+	{"stale check", "job/apply.go", "claim.LastStart != planned.LastStart", "false", []promise{onlyApproved}},
+	{"carry-forward", "decide/decide.go", "d.selectUnsettled()", "", []promise{nothingLost, neverStalled}},
+	{"comparison with unrecorded builds", "job/decide.go", "q.compareUnrecorded(ctx, build)", "", []promise{nothingLost}},
+	{"early answer check", "job/propose.go", "planned.AnsweredEarly, err =", "_, err =", []promise{onlyApproved}},
+	{"concurrency group", "pipeline/pipeline.go", `b.group("stack", b.Keys.ID(name))`, `b.group("stack", b.BuildID+name)`, []promise{oneAtATime}},
+	{"eager order", "pipeline/pipeline.go", "= 1, group, method", `= 1, group, "ordered"`, []promise{neverStalled}},
+	{"reuse of a refresh", "image/find.go", "len(refreshed) > 0", "false", []promise{noNeedlessRun}},
+}
+
+// source returns the mutated file, and fails when the product has moved away from the mutation.
+func (m mutant) source(t *testing.T) (path, mutated string) {
+	t.Helper()
+	path = must(filepath.Abs(filepath.Join("..", m.file)))
+	original := string(must(os.ReadFile(path)))
+	if n := strings.Count(original, m.from); n != 1 {
+		t.Fatalf("%s holds %q %d times, not once: point the mutant at where the %s is now", m.file, m.from, n, m.name)
+	}
+	return path, strings.Replace(original, m.from, m.to, 1)
+}
+
+// Building the mutants takes a while, so by default this only checks that each still applies.
+func TestMutants(t *testing.T) {
+	for _, m := range mutants {
+		t.Run(m.name, func(t *testing.T) {
+			path, mutated := m.source(t)
+			if os.Getenv(mutantsVariable) == "" {
+				return
+			}
+			dir := t.TempDir()
+			replacement, overlay := filepath.Join(dir, "mutant.go"), filepath.Join(dir, "overlay.json")
+			check(os.WriteFile(replacement, []byte(mutated), 0o600))
+			check(os.WriteFile(overlay, must(json.Marshal(object{"Replace": object{path: replacement}})), 0o600))
+
+			run := exec.CommandContext(t.Context(), "go", "test", "-count=1", "-vet=off", "-overlay", overlay, "-run", "^TestPromisesHold", ".")
+			run.Env = append(run.Environ(), schedulesVariable+"=", seedVariable+"=")
+			output, err := run.CombinedOutput()
+			verdict := regexp.MustCompile(`seed \d+: VIOLATION .*`).FindString(string(output))
+			for _, broken := range m.breaks {
+				if err != nil && strings.Contains(verdict, string(broken)) {
+					t.Log(verdict)
+					return
+				}
+			}
+			t.Errorf("without the %s, want a violation of one of %q, and got:\n%s", m.name, m.breaks, output)
+		})
+	}
+}
