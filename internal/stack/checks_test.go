@@ -18,7 +18,7 @@ func TestValidateAndLint(t *testing.T) {
 
 	b.files["lint.sh"] = "#!/bin/sh\ntest -f main.tf\n"
 	b.stack.Settings.Checks.Lint = []string{"./lint.sh", "tflint --only=terraform_unused_declarations"}
-	err = b.code(oneResource).wantRefusal(PlanRequest{Validate: true}, "lint command `tflint")
+	err = b.code(oneResource).wantRefusal(PlanRequest{Validate: true}, "lint command `tflint").err
 	wantText(t, toolOutput(err), `variable "scratch" is declared but not used`)
 	testkit.Must(t, b.code(`output "x" { value = var.scratch }`).checkout().Validate(t.Context(), b.stack))
 	b.wantCleanCheckout()
@@ -32,7 +32,7 @@ deny contains "nothing may be forbidden" if input.resource_changes[_].change.aft
 `
 	b.stack.Settings.Checks.Policy = []string{`echo "$PIPELINE_GEN_PLAN_JSON" >$SCRATCH/path`, "conftest test --no-color"}
 	b.plan()
-	err := b.code(strings.Replace(oneResource, "one", "forbidden", 1)).wantRefusal(PlanRequest{}, "policy command `conftest")
+	err := b.code(strings.Replace(oneResource, "one", "forbidden", 1)).wantRefusal(PlanRequest{}, "policy command `conftest").err
 	wantText(t, toolOutput(err), "nothing may be forbidden")
 	if _, err := os.Stat(strings.TrimSpace(testkit.ReadFile(t, b.scratch, "path"))); err == nil {
 		t.Error("the plan's JSON, which holds secrets, was left behind")
@@ -74,15 +74,15 @@ func TestWhatAFailedPlanWaitsFor(t *testing.T) {
 }
 output "x" { value = data.terraform_remote_state.net.outputs.vpc }`)
 		b.stack.Settings.Binary = binary
-		if missing, only := OnlyMissing(b.wantRefusal(PlanRequest{})); !only || !missing.State {
+		if missing, only := OnlyMissing(b.wantRefusal(PlanRequest{}).err); !only || !missing.State {
 			t.Errorf("with no state: %+v, %v", missing, only)
 		}
 		testkit.WriteFiles(t, b.scratch, files{"net": `{"version":4,"serial":1,"lineage":"x","outputs":{"old":{"value":1,"type":"number"}}}`})
-		if missing, only := OnlyMissing(b.wantRefusal(PlanRequest{})); !only || strings.Join(missing.Outputs, ",") != "vpc" {
+		if missing, only := OnlyMissing(b.wantRefusal(PlanRequest{}).err); !only || strings.Join(missing.Outputs, ",") != "vpc" {
 			t.Errorf("with no output: %+v, %v", missing, only)
 		}
 		b.files["app/more.tf"] = `output "y" { value = file("${data.terraform_remote_state.net.outputs.old}.txt") }`
-		if missing, only := OnlyMissing(b.wantRefusal(PlanRequest{})); only {
+		if missing, only := OnlyMissing(b.wantRefusal(PlanRequest{}).err); only {
 			t.Errorf("with another fault too: %+v", missing)
 		}
 	})

@@ -22,7 +22,7 @@ func TestAHealthyLookingPlanIsThrownAwayAfterAnOOMKill(t *testing.T) {
 	b := newBench(t, `data "external" "certificate" { program = ["sh", "-c", "`+countKill+`; echo {}"] }
 resource "terraform_data" "a" { input = data.external.certificate.result }`)
 	b.providers("external")
-	if err := b.wantRefusal(PlanRequest{}, "max_parallel"); !errors.Is(err, ErrOutOfMemory) {
+	if err := b.wantRefusal(PlanRequest{}, "max_parallel").err; !errors.Is(err, ErrOutOfMemory) {
 		t.Error(err)
 	}
 	if !b.plan().Changes {

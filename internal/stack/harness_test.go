@@ -113,14 +113,17 @@ func (b *bench) plan() *Plan {
 	return plan
 }
 
-func (b *bench) wantRefusal(request PlanRequest, parts ...string) error {
+// refusal is an error that was wanted, for tests that look further into it.
+type refusal struct{ err error }
+
+func (b *bench) wantRefusal(request PlanRequest, parts ...string) refusal {
 	b.t.Helper()
 	plan, err := b.tryPlan(request)
 	wantError(b.t, err, parts...)
 	if plan != nil && plan.Bundle != nil {
 		b.t.Error("a refused plan came with a bundle")
 	}
-	return err
+	return refusal{err}
 }
 
 // apply sends the bundle through its file format, as a job would.
@@ -143,14 +146,14 @@ func (b *bench) deploy() *Plan {
 }
 
 // wantUntouched wants an apply to be refused before it starts.
-func (b *bench) wantUntouched(plan *Plan, parts ...string) error {
+func (b *bench) wantUntouched(plan *Plan, parts ...string) refusal {
 	b.t.Helper()
 	err := b.apply(plan, ApplyRequest{Starting: func(record.State) error {
 		b.t.Error("the apply started")
 		return nil
 	}})
 	wantError(b.t, err, parts...)
-	return err
+	return refusal{err}
 }
 
 // wantCleanCheckout wants the last checkout to hold only the files that it began with.
