@@ -13,6 +13,7 @@ import (
 // sourceRepo is this project as someone would clone it.
 func sourceRepo(t *testing.T) *testkit.Repo {
 	t.Helper()
+	Binary(t) // fills the module cache, since the builds here have no network
 	return PluginRepo(t, "pipeline-gen", "Makefile", "go.mod", "go.sum", "cmd", "internal", "scripts")
 }
 
