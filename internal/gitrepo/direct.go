@@ -5,79 +5,120 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
-	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/cache"
-	"github.com/go-git/go-git/v5/storage/filesystem"
+	"github.com/go-git/go-git/v5/plumbing/format/objfile"
 )
 
+// directReader reads SHA-1 object directories with go-git's decoders. Its
+// storage layer is not used: that misses borrowed objects and loose-* packs,
+// is not safe on two goroutines, and indexes every object before it reads one.
 type directReader struct {
-	mu     sync.Mutex
-	seen   map[string]bool
-	stores []*filesystem.Storage
+	mu    sync.RWMutex
+	dirs  []string
+	packs []*pack
 }
 
 func newDirectReader(dir string) *directReader {
-	d := &directReader{seen: map[string]bool{}}
+	d := &directReader{}
 	d.add(dir)
 	return d
 }
 
+// add takes in an object directory and those that it borrows from.
+// Whatever cannot be opened is left to git, which reads it or says why not.
 func (d *directReader) add(dir string) {
-	if d.seen[dir] {
-		return
-	}
-	d.seen[dir] = true
-	d.stores = append(d.stores, filesystem.NewStorageWithOptions(osfs.New(filepath.Dir(dir)), cache.NewObjectLRU(8<<20), filesystem.Options{KeepDescriptors: true}))
-	data, _ := os.ReadFile(filepath.Join(dir, "info", "alternates"))
-	for line := range strings.SplitSeq(string(data), "\n") {
-		if line != "" {
-			d.add(absolute(dir, line))
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for queue := []string{dir}; len(queue) > 0; queue = queue[1:] {
+		dir, err := filepath.EvalSymlinks(queue[0])
+		if err != nil || slices.Contains(d.dirs, dir) {
+			continue
+		}
+		d.dirs = append(d.dirs, dir)
+		entries, _ := os.ReadDir(filepath.Join(dir, "pack"))
+		for _, entry := range entries {
+			if stem, isIndex := strings.CutSuffix(entry.Name(), ".idx"); isIndex {
+				if p, err := openPack(filepath.Join(dir, "pack", stem)); err == nil {
+					d.packs = append(d.packs, p)
+				}
+			}
+		}
+		alternates, _ := os.ReadFile(filepath.Join(dir, "info", "alternates"))
+		for line := range strings.SplitSeq(string(alternates), "\n") {
+			if line != "" && !strings.HasPrefix(line, "#") {
+				queue = append(queue, absolute(dir, line))
+			}
 		}
 	}
+}
+
+func loosePath(dir string, id ID) string {
+	name := id.String()
+	return filepath.Join(dir, name[:2], name[2:])
 }
 
 func (d *directReader) has(id ID) bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for _, s := range d.stores {
-		if s.HasEncodedObject(plumbing.Hash([]byte(id))) == nil {
-			return true
-		}
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	inPack := func(p *pack) bool {
+		_, found := p.find(id)
+		return found
 	}
-	return false
+	isLoose := func(dir string) bool {
+		_, err := os.Stat(loosePath(dir, id))
+		return err == nil
+	}
+	return slices.ContainsFunc(d.packs, inPack) || slices.ContainsFunc(d.dirs, isLoose)
 }
 
 func (d *directReader) read(id ID) (string, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for _, s := range d.stores {
-		if s.HasEncodedObject(plumbing.Hash([]byte(id))) != nil {
-			continue
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	for _, p := range d.packs {
+		if offset, found := p.find(id); found {
+			return p.read(offset)
 		}
-		object, err := s.EncodedObject(plumbing.AnyObject, plumbing.Hash([]byte(id)))
-		if err != nil {
-			return "", err
+	}
+	for _, dir := range d.dirs {
+		if file, err := os.Open(loosePath(dir, id)); err == nil {
+			data, err := readLoose(file)
+			return data, errors.Join(err, file.Close())
 		}
-		if object.Size() > MaxFileSize {
-			return "", ErrTooLarge
-		}
-		r, err := object.Reader()
-		if err != nil {
-			return "", err
-		}
-		data, err := io.ReadAll(r)
-		return string(data), errors.Join(err, r.Close())
 	}
 	return "", plumbing.ErrObjectNotFound
 }
 
-func (d *directReader) close() (err error) {
-	for _, s := range d.stores {
-		err = errors.Join(err, s.Close())
+func readLoose(file io.Reader) (string, error) {
+	object, err := objfile.NewReader(file)
+	if err != nil {
+		return "", err
 	}
+	defer object.Close()
+	_, size, err := object.Header()
+	if err != nil {
+		return "", err
+	}
+	if size > MaxFileSize {
+		return "", ErrTooLarge
+	}
+	var data strings.Builder
+	if read, err := io.Copy(&data, io.LimitReader(object, size+1)); err != nil || read != size {
+		return "", errors.Join(err, errCorrupt)
+	}
+	return data.String(), nil
+}
+
+func (d *directReader) close() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var err error
+	for _, p := range d.packs {
+		err = errors.Join(err, p.close())
+	}
+	d.packs = nil
 	return err
 }

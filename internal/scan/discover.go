@@ -77,7 +77,7 @@ var vendored = []string{".terraform", ".terragrunt-cache", "node_modules"}
 
 func (p *Project) search() layout {
 	var found layout
-	var code []gitrepo.Entry
+	var code []files.File
 	p.tree.Find(p.root, p.isSearched, func(dir string, entries []gitrepo.Entry) {
 		for _, entry := range entries {
 			var list *[]string
@@ -93,12 +93,16 @@ func (p *Project) search() layout {
 			default:
 				continue
 			}
-			if code = append(code, entry); len(*list) == 0 || (*list)[len(*list)-1] != dir {
+			code = append(code, files.File{Path: files.Join(dir, entry.Name), ID: entry.ID, Mode: entry.Mode})
+			if len(*list) == 0 || (*list)[len(*list)-1] != dir {
 				*list = append(*list, dir)
 			}
 		}
 	})
 	p.tree.Preload(code)
+	for _, dirs := range [][]string{found.terraform, found.terragrunt, found.packer} {
+		slices.Sort(dirs)
+	}
 	return found
 }
 

@@ -68,7 +68,8 @@ func (l *linker) resolveRead(reader *stack, read tfcode.StateRead, byKey map[str
 	}
 	subject, where := about{stack: reader.Name}, l.at(read.File, read.Line)
 	switch {
-	case len(reader.Settings.Needs) > 0:
+	case len(reader.Settings.Needs) > 0 || reader.ValidateOnly != "":
+		// The remedy is in place, or nothing is planned that an order could matter to.
 	case vague && len(names) > 1:
 		l.warn(subject, "%s: the state that %s reads is only partly known, so it is taken to be any of %s. Name the right stack under `needs`.", reader.Name, where, listed(names))
 	case vague && len(names) == 0:

@@ -20,10 +20,7 @@ func (f treeFS) Open(name string) (fs.File, error) {
 	if f.tree.err == nil && !target.Mode.IsFile() {
 		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
 	}
-	var content string
-	if f.tree.err == nil {
-		content = f.tree.Read(target.File)
-	}
+	content := f.tree.Read(target.File)
 	if f.tree.err != nil {
 		return nil, f.tree.err
 	}

@@ -3,12 +3,13 @@ package files
 import (
 	"errors"
 	"fmt"
-	"runtime"
+	"path"
 	"strings"
 	"sync"
 	"sync/atomic"
 
 	"pipeline-gen/internal/gitrepo"
+	"pipeline-gen/internal/gitrepo/parallel"
 	"pipeline-gen/internal/scan/syntax"
 )
 
@@ -65,9 +66,15 @@ type outline struct {
 type outlines struct {
 	mu     sync.Mutex
 	parsed map[outlineKey]outline
+	// texts holds small templates, which every stack that calls their module reads.
+	texts map[gitrepo.ID]string
 }
 
-func newOutlines() *outlines { return &outlines{parsed: map[outlineKey]outline{}} }
+const maxCachedText = 64 << 10
+
+func newOutlines() *outlines {
+	return &outlines{parsed: map[outlineKey]outline{}, texts: map[gitrepo.ID]string{}}
+}
 
 func (o *outlines) cached(key outlineKey) (outline, bool) {
 	o.mu.Lock()
@@ -108,6 +115,9 @@ func readError(file File, err error) error {
 
 // Parse returns a file's outline. It is nil for JSON that is no LegacyTemplate, and after a failure.
 func (t *Tree) Parse(file File, format Format) *syntax.File {
+	if t.err != nil {
+		return nil
+	}
 	result := t.outlines.get(t.snapshot, outlineKey{file.ID, format})
 	if result.err != nil {
 		t.fail(readError(file, result.err))
@@ -117,35 +127,47 @@ func (t *Tree) Parse(file File, format Format) *syntax.File {
 
 // Text returns a file's content, or "" if it is too large to be a script or template.
 func (t *Tree) Text(file File) string {
+	if t.err != nil {
+		return ""
+	}
+	if content, cached := t.outlines.texts[file.ID]; cached {
+		return content
+	}
 	content, err := t.snapshot.Read(file.ID)
 	if err != nil && !pastLimit(err) {
 		t.fail(readError(file, err))
+	} else if len(content) <= maxCachedText {
+		t.outlines.texts[file.ID] = content
 	}
 	return content
 }
 
 // Preload parses code files on every core, and has a partial clone fetch them in one request.
-func (t *Tree) Preload(entries []gitrepo.Entry) {
+func (t *Tree) Preload(code []File) {
 	var ids []gitrepo.ID
 	var keys []outlineKey
-	for _, entry := range entries {
-		key := outlineKey{entry.ID, CodeFormat(entry.Name)}
+	var wanted []File
+	for _, file := range code {
+		key := outlineKey{file.ID, CodeFormat(path.Base(file.Path))}
 		if _, found := t.outlines.cached(key); found {
 			continue
 		}
-		if ids = append(ids, entry.ID); entry.Mode.IsFile() {
-			keys = append(keys, key)
+		if ids = append(ids, file.ID); file.Mode.IsFile() {
+			keys, wanted = append(keys, key), append(wanted, file)
 		}
 	}
 	t.snapshot.Prefetch(ids)
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), 4) {
-		workers.Go(func() {
-			for i := next.Add(1) - 1; i < int64(len(keys)); i = next.Add(1) - 1 {
-				t.outlines.get(t.snapshot, keys[i])
-			}
-		})
+	// One failure is enough: with origin out of reach, each read would wait for it again.
+	var failure atomic.Pointer[error]
+	parallel.For(len(keys), func(i int) {
+		if failure.Load() != nil {
+			return
+		}
+		if err := t.outlines.get(t.snapshot, keys[i]).err; err != nil && !pastLimit(err) {
+			failure.Store(new(readError(wanted[i], err)))
+		}
+	})
+	if err := failure.Load(); err != nil {
+		t.fail(*err)
 	}
-	workers.Wait()
 }

@@ -98,7 +98,7 @@ func (t *Tree) List(dir string) []gitrepo.Entry {
 }
 
 func (t *Tree) list(dir string, entry gitrepo.Entry) []gitrepo.Entry {
-	if entry.Mode != gitrepo.Directory {
+	if entry.Mode != gitrepo.Directory || t.err != nil {
 		return nil
 	}
 	if strings.Count(dir, "/") >= maxDepth {
@@ -173,6 +173,9 @@ func (t Target) outside() Target {
 
 // Read returns a file's content.
 func (t *Tree) Read(file File) string {
+	if t.err != nil {
+		return ""
+	}
 	content, err := t.snapshot.Read(file.ID)
 	if err != nil {
 		t.fail(readError(file, err))
@@ -180,17 +183,25 @@ func (t *Tree) Read(file File) string {
 	return content
 }
 
-// Find calls visit for dir and each directory below it, except where enter refuses. It follows no symlink.
+// Find calls visit for dir and each directory below it, level by level, except
+// where enter refuses. It follows no symlink.
 func (t *Tree) Find(dir string, enter func(dir string) bool, visit func(dir string, entries []gitrepo.Entry)) {
-	entries := t.List(dir)
-	visit(dir, entries)
-	for _, entry := range entries {
-		if entry.Mode != gitrepo.Directory {
-			continue
+	for level := []string{dir}; len(level) > 0; {
+		var next []string
+		var subtrees []gitrepo.Entry
+		for _, dir := range level {
+			entries := t.List(dir)
+			visit(dir, entries)
+			for _, entry := range entries {
+				if entry.Mode == gitrepo.Directory && enter(Join(dir, entry.Name)) {
+					next, subtrees = append(next, Join(dir, entry.Name)), append(subtrees, entry)
+				}
+			}
 		}
-		if below := Join(dir, entry.Name); enter(below) {
-			t.list(below, entry)
-			t.Find(below, enter, visit)
+		t.snapshot.Preload(subtrees)
+		for i, below := range next {
+			t.list(below, subtrees[i])
 		}
+		level = next
 	}
 }

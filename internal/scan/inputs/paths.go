@@ -3,6 +3,7 @@ package inputs
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"pipeline-gen/internal/gitrepo"
@@ -99,7 +100,7 @@ func (l *List) Command(site Site, dir, command string) {
 	if len(words) > 1 {
 		l.Mention(site, dir, command)
 	}
-	start := dir
+	start, before := dir, len(l.Watches)
 	for i, word := range words {
 		word = strings.TrimPrefix(word, "file://")
 		// A bare word such as "test" is seldom meant as the directory of that name.
@@ -111,6 +112,9 @@ func (l *List) Command(site Site, dir, command string) {
 				dir = path.Clean(next)
 			}
 		}
+	}
+	if slices.Contains(words, "ansible-playbook") {
+		l.PlaybooksSince(site, dir, before)
 	}
 }
 

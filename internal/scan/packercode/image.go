@@ -3,6 +3,7 @@ package packercode
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -186,7 +187,7 @@ func (a *analysis) addSource(source, extra *syntax.Block, extraEnv eval.Env) {
 	}
 	env.Nested(&source.Body, addTag)
 	extraEnv.Nested(&extra.Body, addTag)
-	a.Sources = append(a.Sources, Source{Address: source.Label(0) + "." + name, Name: argument("ami_name"), Tags: eval.Union(tags...)})
+	a.Sources = append(a.Sources, Source{Address: source.Label(0) + "." + name, Name: amiName(argument("ami_name")), Tags: eval.Union(tags...)})
 
 	for _, list := range append(argument("region").Leaves(), argument("ami_regions").Leaves()...) {
 		for region := range strings.SplitSeq(list, ",") {
@@ -196,3 +197,14 @@ func (a *analysis) addSource(source, extra *syntax.Block, extraEnv eval.Env) {
 		}
 	}
 }
+
+// amiName turns into wildcards what Packer fills in last, even in HCL.
+func amiName(name eval.Value) eval.Value {
+	var texts []string
+	for _, text := range name.Texts() {
+		texts = append(texts, lateValue.ReplaceAllLiteralString(lateClock.ReplaceAllLiteralString(text, eval.Clock), eval.Wild))
+	}
+	return eval.Text(texts...)
+}
+
+var lateClock = regexp.MustCompile(`\{\{\s*(timestamp|isotime\s*(["` + "`" + `][^JMP}]*)?)\s*(\|\s*clean_resource_name\s*)?\}\}`)

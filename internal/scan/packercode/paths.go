@@ -24,8 +24,6 @@ var (
 	}
 	// optionalPaths name something that may be made during the build, or lie elsewhere.
 	optionalPaths = []string{"roles_path", "collections_path", "inventory_directory", "profile", "vars_file"}
-	// besidePlaybook is what Ansible looks for next to a playbook.
-	besidePlaybook = []string{"roles", "collections", "group_vars", "host_vars", "vars", "tasks", "handlers", "files", "templates", "library", "filter_plugins"}
 
 	gitClone = regexp.MustCompile(`(?m)^[^#\n]*\bgit(\.exe)?["']?\s+(-\S+\s+(\S+\s+)?)*clone\b`)
 )
@@ -76,7 +74,7 @@ func (a *analysis) readStepArgument(site inputs.Site, step *syntax.Block, attr *
 	switch name := attr.Name; {
 	case kind == "file" && (is("direction", "download") || is("generated", "true")), name == "output", name == "destination":
 	case name == "playbook_file" || name == "playbook_files":
-		a.playbooks(site, value)
+		a.Inputs.Playbooks(site, a.Workdir, a.paths(site, value))
 	case name == "script" || name == "scripts":
 		for _, script := range a.paths(site, value) {
 			if script.Mode.IsFile() {
@@ -126,21 +124,6 @@ func (a *analysis) commands(site inputs.Site, value eval.Value) {
 	for _, text := range value.Leaves() {
 		a.Inputs.Command(site, a.Workdir, text)
 	}
-}
-
-// playbooks watches each playbook's directory, since a playbook pulls in roles and tasks by name.
-func (a *analysis) playbooks(site inputs.Site, value eval.Value) {
-	for _, playbook := range a.paths(site, value) {
-		dir := path.Dir(playbook.Via)
-		if !a.Inputs.IsTop(dir) {
-			a.Inputs.Add(inputs.Watch{Site: site, Path: dir, Set: a.tree.Owned(dir, files.Playbook)})
-			continue
-		}
-		for _, name := range besidePlaybook {
-			a.Inputs.Mention(site, dir, name)
-		}
-	}
-	a.Inputs.Mention(site, a.Workdir, "ansible.cfg")
 }
 
 // noteClone records the first `git clone` in text, which starts at site.

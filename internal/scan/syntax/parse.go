@@ -39,9 +39,15 @@ func parseFully(src string) (*File, error) {
 	if !diagnostics.HasErrors() {
 		return &File{Body: outline(file.Body.(*hclsyntax.Body), src)}, nil
 	}
-	problem := &Problem{Line: 1, Text: strings.ToLower(diagnostics[0].Summary)}
-	if where := diagnostics[0].Subject; where != nil {
-		problem.Line = where.Start.Line
+	var problem *Problem
+	for _, diagnostic := range diagnostics {
+		line := 1
+		if diagnostic.Subject != nil {
+			line = diagnostic.Subject.Start.Line
+		}
+		if problem == nil || line < problem.Line {
+			problem = &Problem{Line: line, Text: strings.ToLower(diagnostic.Summary)}
+		}
 	}
 	return &File{Body: salvage(src), Problem: problem}, nil
 }
@@ -75,6 +81,18 @@ func ParseTemplate(src string, line int) hclsyntax.Expression {
 	return expr
 }
 
+// chains returns the levels that an opening token leaves behind when it has closed: a[b][c] nests, as does %{ if }.
+func chains(opener, next hclsyntax.Token) int {
+	isDirective, keyword := opener.Type == hclsyntax.TokenTemplateControl, string(next.Bytes)
+	switch {
+	case opener.Type == hclsyntax.TokenOBrack, isDirective && (keyword == "if" || keyword == "for"):
+		return 1
+	case isDirective && strings.HasPrefix(keyword, "end"):
+		return -1
+	}
+	return 0
+}
+
 // tooDeep guards HCL's parser and our walks, which recurse without a limit of their own.
 func tooDeep(tokens hclsyntax.Tokens) bool {
 	type level struct {
@@ -83,16 +101,14 @@ func tooDeep(tokens hclsyntax.Tokens) bool {
 		byLine bool
 	}
 	levels, depth := []level{{byLine: true}}, 0
-	for _, token := range tokens {
+	for i, token := range tokens {
 		top := &levels[len(levels)-1]
 		switch token.Type {
 		case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen,
 			hclsyntax.TokenTemplateInterp, hclsyntax.TokenTemplateControl:
-			depth++
-			if token.Type == hclsyntax.TokenOBrack || token.Type == hclsyntax.TokenTemplateControl {
-				top.operators++
-				depth++
-			}
+			chained := chains(token, tokens[i+1])
+			top.operators += chained
+			depth += chained + 1
 			levels = append(levels, level{byLine: token.Type == hclsyntax.TokenOBrace})
 		case hclsyntax.TokenCBrace, hclsyntax.TokenCBrack, hclsyntax.TokenCParen, hclsyntax.TokenTemplateSeqEnd:
 			if len(levels) > 1 {

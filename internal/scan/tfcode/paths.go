@@ -117,8 +117,12 @@ func (r blockReader) body(b *syntax.Block, env eval.Env) {
 				list.Command(site, r.instance.dir, text)
 			}
 		case r.mentions && mayHoldPath(attr) && isRead(kind, attr.Name):
+			before := len(list.Watches)
 			for _, text := range env.Attr(attr).Leaves() {
 				list.Mention(site, dir, text)
+			}
+			if strings.Contains(attr.Name, "playbook") {
+				list.PlaybooksSince(site, dir, before)
 			}
 		}
 	}

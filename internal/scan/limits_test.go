@@ -1,0 +1,52 @@
+package scan_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"pipeline-gen/internal/gitrepo"
+)
+
+func TestPastALimitComesARefusal(t *testing.T) {
+	base := tree{"s/main.tf": backend("s")}
+	expectRefusal(t, base.with(tree{"s/big.tf": strings.Repeat("#", gitrepo.MaxFileSize+1)}), "s/big.tf cannot be read: it is larger than the limit of 8 MiB")
+	expectRefusal(t, base.with(tree{"s/deep.tf": "a = " + strings.Repeat("[", 100_000)}), "s/deep.tf cannot be read: it is nested more than 1000 levels deep")
+	expectRefusal(t, base.with(tree{"s/a.tf": link + "b.tf", "s/b.tf": link + "a.tf"}), "more than 40 symlinks, or in a circle")
+	expectRefusal(t, base.with(tree{strings.Repeat("d/", 201) + "x": ""}), "more than 200 directories deep")
+}
+
+func TestLargeDataIsNoReasonToRefuse(t *testing.T) {
+	expectSelections(t, tree{
+		"s/main.tf":   backend("s") + output(`templatefile("../data.json", {})`),
+		"data.json":   strings.Repeat(" ", gitrepo.MaxFileSize+1),
+		"s/deep.json": `{"builders":` + strings.Repeat("[", 5000),
+	}, map[string]string{"s/deep.json": "s"})
+}
+
+// Each of these would take 2^30 steps, or for ever, if it were followed path by path.
+func TestNothingExplodes(t *testing.T) {
+	files := tree{
+		"cycle/main.tf": backend("cycle") + call("../a", `p = "../leaf"`), "a/main.tf": call("../b", `p = "${var.p}x"`) + output("file(var.p)"), "b/main.tf": call("../a", "p = var.p"),
+		"diamond/main.tf":   backend("diamond") + call("../l0", `p = "../leaf"`),
+		"l30/main.tf":       output("file(var.p)"),
+		"r30/main.tf":       "",
+		"links/main.tf":     backend("links"),
+		"links/down":        link + "../d0",
+		"links/self":        link + ".",
+		"d30/leaf":          link + "../leaf",
+		"templates/main.tf": backend("templates") + output(`templatefile("t", {})`),
+		"templates/t":       `${templatefile("t", {})}${file("../leaf")}`,
+		"leaf":              "",
+	}
+	locals := "locals {\n  list0 = [\"../leaf\"]\n  text0 = var.x ? \"a\" : \"b\"\n  self = local.self\n"
+	for i := range 30 {
+		next := call(fmt.Sprint("../l", i+1), "p = var.p") + call(fmt.Sprint("../r", i+1), "p = var.p")
+		files[fmt.Sprintf("l%d/main.tf", i)], files[fmt.Sprintf("r%d/main.tf", i)] = next, next
+		files[fmt.Sprintf("d%d/a", i)], files[fmt.Sprintf("d%d/b", i)] = fmt.Sprint(link, "../d", i+1), fmt.Sprint(link, "../d", i+1)
+		locals += fmt.Sprintf("  list%d = [local.list%d, local.list%[2]d]\n  text%[1]d = \"${local.text%[2]d}${local.text%[2]d}\"\n", i+1, i)
+	}
+	loops := strings.Repeat("[for x in [1, 2] : ", 30) + `file("../leaf")` + strings.Repeat("]", 30)
+	files["values/main.tf"] = backend("values") + locals + "}\n" + output(`[file(local.text30), file(local.self), file(flatten(local.list30)[0]), `+loops+`]`)
+	expectSelections(t, files, map[string]string{"leaf": "cycle diamond links templates values"})
+}

@@ -1,0 +1,130 @@
+package scan_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/scan"
+	"pipeline-gen/internal/testkit"
+)
+
+func filter(name, value string) string {
+	return fmt.Sprintf("filter {\n  name = %q\n  values = [%s]\n}\n", name, value)
+}
+
+func TestWhichImagesALookupFinds(t *testing.T) {
+	published := filter("tag:published", `"true"`)
+	lookup := func(body string) string { return "variable \"n\" {}\n" + data("aws_ami", body) }
+	dynamic := func(forEach string) string {
+		return lookup("dynamic \"filter\" {\nfor_each = " + forEach + "\ncontent {\nname = \"tag:${filter.key}\"\nvalues = [filter.value]\n}\n}")
+	}
+	cases := map[string]struct{ code, launches string }{
+		"tag":           {lookup(published + filter("tag:pipeline-gen:image", `"web"`)), "web"},
+		"other-project": {lookup(published + filter("tag:pipeline-gen:image", `"web"`) + filter("tag:pipeline-gen:project", `"theirs"`)), ""},
+		"name":          {lookup(published + filter("name", `"web-api-*"`)), "api"},
+		"name-wide":     {lookup(published + filter("name", `"web-*"`)), "api web"},
+		"name-partly":   {lookup(published + filter("name", `"${var.n}-api-*"`)), "api"},
+		"regex":         {lookup(published + `name_regex = "^web-\\d+$"`), "web"},
+		"own-tag":       {lookup(published + filter("tag:Role", `"api"`)), "api"},
+		"wrong-tag":     {lookup(published + filter("name", `"web-*"`) + filter("tag:Role", `"db"`)), ""},
+		"public":        {lookup("owners = [\"099720109477\"]\n" + filter("name", `"*"`)), ""},
+		"foreign":       {lookup(filter("name", `"ubuntu/images/*"`)), ""},
+		"module":        {call("../m", `image = "api"`), "api"},
+		"dynamic":       {dynamic(`{ published = true, Role = "api" }`), "api"},
+		"unknown":       {lookup(published + filter("tag:pipeline-gen:image", "var.n")), "api web"},
+		"unsafe":        {lookup(filter("tag:pipeline-gen:image", `"web"`)), "web"},
+		"unsafe-maybe":  {dynamic(`var.n ? { published = true, Role = "api" } : {}`), "api"},
+		"handed":        {"variable \"ami\" {}\n", "web"},
+	}
+	files := tree{
+		"web/a.pkr.hcl": "locals { t = regex_replace(timestamp(), \"[- TZ:]\", \"\") }\n" + strings.Replace(template("web", ""), "{{timestamp}}", "${local.t}", 1),
+		"api/a.pkr.hcl": strings.Replace(template("web-api", ""), "}\nbuild", "tags = { Role = \"api\" }\n}\nbuild", 1),
+		"m/main.tf":     "locals { name = var.image }\n" + data("aws_ami", published+filter("tag:pipeline-gen:image", "local.name")),
+		configFile:      "project: ops\nstacks: {handed: {image_vars: {ami: web}}}",
+	}
+	for name, c := range cases {
+		files[name+"/main.tf"] = c.code + backend(name)
+	}
+	g := graphOf(t, files)
+	for name, c := range cases {
+		expect(t, name, strings.Join(g.Stack(name).Launches, " "), c.launches)
+	}
+	expect(t, "unsafe", append(g.Image("api").UnsafeLookups, g.Image("web").UnsafeLookups...),
+		[]graph.Lookup{{Stack: "unsafe-maybe", File: "unsafe-maybe/main.tf", Line: 2}, {Stack: "unsafe", File: "unsafe/main.tf", Line: 2}})
+	expectWarnings(t, g.Warnings, "taken to be any of api, web", `image web before it is published, even a pull request's. Add a filter with name = "tag:published"`, "image api before")
+}
+
+func reads(key string, more ...string) string {
+	return data("terraform_remote_state", "backend = \"s3\"\nconfig = {\n  bucket = \"acme\"\n  key = "+key+"\n}\n"+strings.Join(more, "\n"))
+}
+
+func TestStateReadsAreEdges(t *testing.T) {
+	g := graphOf(t, tree{
+		"net/main.tf": backend("net"), "web/main.tf": backend("web") + reads(`"net"`, "workspace = terraform.workspace"),
+		"db/main.tf":      backend("db") + call("../m", `key = "${var.env}/dns"`),
+		"db/prod.tfvars":  `env = "prod"`,
+		"m/main.tf":       reads("var.key"),
+		"dns/main.tf":     "terraform {\n  backend \"s3\" { key = \"prod/dns\" }\n}\n",
+		"near/main.tf":    "terraform {\n  backend \"local\" {}\n}\n",
+		"local/main.tf":   backend("local") + data("terraform_remote_state", "backend = \"local\"\nconfig = { path = \"${path.module}/../near/terraform.tfstate\" }"),
+		"lost/main.tf":    backend("lost") + reads("var.key"),
+		"foreign/main.tf": backend("foreign") + reads(`"theirs"`),
+		"x/main.tf":       backend("x") + reads(`"y"`), "y/main.tf": backend("y") + reads(`"x"`) + reads(`"db"`),
+		configFile: `stacks:
+  "net-{env}": {dir: net, each: {env: [a, b]}, workspace: "{env}"}
+  "web-{env}": {dir: web, each: {env: [a, b]}, workspace: "{env}"}
+  web-b: {after: [web-a], needs: [db]}
+  db: {var_files: [db/prod.tfvars]}`,
+	})
+	edges := map[string]string{}
+	for _, s := range g.Stacks {
+		if text := fmt.Sprint(s.Needs, s.After, s.Reads); text != "[] [] []" {
+			edges[s.Name] = text
+		}
+	}
+	expect(t, "needs, after and reads", edges, map[string]string{
+		"web-a": "[net-a] [] []", "web-b": "[db net-b] [web-a] []", "db": "[dns] [] []", "local": "[near] [] []", "x": "[] [] [y]", "y": "[db] [] [x]",
+	})
+	expectWarnings(t, g.Warnings, "lost/main.tf:7 reads cannot be worked out. If it is a stack of this project, name that under `needs`", "reads s3://acme/theirs", "x → y → x")
+}
+
+func TestRefusals(t *testing.T) {
+	base := tree{"a/main.tf": backend("a"), "network/main.tf": backend("b"), "web/a.pkr.hcl": template("a", ""), "base/a.pkr.hcl": template("a", "")}
+	for settings, want := range map[string]string{
+		"stacks: {a: {backend_config: [key=b]}}":                  "stacks a and network both keep their state in s3://acme/b",
+		"stacks: {a: {needs: [netwrk]}}":                          `Did you mean "network"?`,
+		"stacks: {a: {after: [zzz]}}":                             "`after` names the stack \"zzz\"",
+		"stacks: {a: {needs: [network]}, network: {after: [a]}}":  "a → network → a",
+		"stacks: {a: {image_vars: {ami: web}}}":                   "`image_vars` sets ami, which a does not declare",
+		"stacks: {a: {image_vars: {ami: wbe}}}":                   `names the image "wbe"`,
+		"stacks: {new: {dir: nowhere}}":                           "no Terraform code in nowhere",
+		"stacks: {a: {dir: network}}":                             "Rename the declared one",
+		"images: {new: {template: nowhere}}":                      "no single Packer template at nowhere",
+		"images: {web: {parent: {image: bse, variable: source}}}": `Did you mean "base"?`,
+		"images: {web: {parent: {image: base, variable: v}}, base: {parent: {image: web, variable: v}}}": "base → web → base",
+	} {
+		expectRefusal(t, base.with(tree{configFile: settings}), want)
+	}
+}
+
+func TestOneStackIsReadAlone(t *testing.T) {
+	files := estate.with(tree{"api/huge.tf": "a = " + strings.Repeat("(", 5000)})
+	s, err := project(t, snapshots(t, files)[0]).Stack("a")
+	testkit.Must(t, err)
+	expect(t, "modules", s.Modules, []string{"modules/inner", "modules/outer"})
+
+	_, err = project(t, snapshots(t, estate)[0]).Stack("api-v3")
+	expect(t, "error", fmt.Sprint(err), `no stack is named "api-v3". Did you mean "api-v2"?`)
+}
+
+func TestSurvey(t *testing.T) {
+	survey, err := project(t, snapshots(t, tree{
+		"bare/main.tf": backend("bare"), "locked/main.tf": backend("locked"), "partial/main.tf": "terraform {\n  backend \"s3\" {}\n}\n",
+		"none/main.tf": "", "far/main.tf": "terraform {\n  backend \"local\" { path = \"/var/state\" }\n}\n",
+		configFile: "stacks: {locked: {backend_config: [use_lockfile=true]}, none: {dir: none}}",
+	})[0]).Survey()
+	testkit.Must(t, err)
+	expect(t, "survey", survey, scan.Survey{UnlockedStacks: []string{"bare"}, LocalStateStacks: []string{"none"}})
+}

@@ -1,0 +1,141 @@
+package syntax
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+)
+
+// flatten writes one line for each block and attribute.
+func flatten(body Body, within string) []string {
+	var lines []string
+	for _, attr := range body.Attrs {
+		lines = append(lines, fmt.Sprintf("%d %s%s = %s", attr.Line, within, attr.Name, strings.TrimSpace(attr.Source)))
+	}
+	for _, block := range body.Blocks {
+		name := within + strings.Join(append([]string{block.Type}, block.Labels...), ".") + "/"
+		lines = append(append(lines, fmt.Sprint(block.Line, " ", name)), flatten(block.Body, name)...)
+	}
+	return lines
+}
+
+var everyday = []string{
+	"# note\nresource \"a\" \"b\" {\n  x = 1.5 // note\n  y = var.a[0].b /* } */\n  inner { z = true }\n  empty {}\n}\n",
+	"locals {\n  a = \"x${file(\"${path.module}/y\")}\\\"$${z} 100% é\"\n  b = a == 1 ? -b : !c && d <= 2\n}\n",
+	"a = <<-EOT\n  }\n  ${f(\"x\")} $HOME \"\n  EOT\nb = [<<X\nX\n, 2,\n]\n",
+	"a = { for k, v in m : k => v... if v != null }\nb = [for x in y[*].z : f(x...)]\n",
+	"module m {\n  a = {\n    b = 1, \"c\" : 2\n    (d) = (\n 3 +\n 4)\n  }\n}",
+}
+
+// agrees fails if the skimmer accepts src and does not give what HCL's parser does.
+func agrees(t interface{ Fatalf(string, ...any) }, src string) {
+	quick, accepted := skim(src)
+	if !accepted {
+		return
+	}
+	plain, err := parseFully(src)
+	if err != nil || plain.Problem != nil {
+		t.Fatalf("the skimmer accepts invalid code %q: %v %v", src, err, plain)
+	}
+	if diff := cmp.Diff(flatten(plain.Body, ""), flatten(quick, "")); diff != "" {
+		t.Fatalf("outline of %q (-plain +skimmed):\n%s", src, diff)
+	}
+}
+
+func TestSkimmerTakesEverydaySyntax(t *testing.T) {
+	for _, src := range everyday {
+		if _, accepted := skim(src); !accepted {
+			t.Errorf("the skimmer leaves this to the slow path:\n%s", src)
+		}
+		agrees(t, src)
+	}
+}
+
+func TestSkimmerAgreesWithHCL(t *testing.T) {
+	pieces := strings.Split(`{ } [ ] ( ) " ${ $${ %{ %%{ $ % \ \" , . ... : :: ? = == => ! - * / /* */ # // < << <<X X EOT for in if a 1 e ~ é`, " ")
+	pieces = append(pieces, "", " ", "\n", "\t")
+	rapid.Check(t, func(t *rapid.T) {
+		original := rapid.SampledFrom(everyday).Draw(t, "sample")
+		for range 50 {
+			src := original
+			for range rapid.IntRange(1, 3).Draw(t, "edits") {
+				at := rapid.IntRange(0, len(src)).Draw(t, "at")
+				end := min(at+rapid.IntRange(0, 2).Draw(t, "cut"), len(src))
+				src = src[:at] + rapid.SampledFrom(pieces).Draw(t, "piece") + src[end:]
+			}
+			agrees(t, src)
+		}
+	})
+}
+
+func FuzzParse(f *testing.F) {
+	for _, src := range everyday {
+		f.Add(src)
+	}
+	f.Add(`{"builders": [{"type": "amazon-ebs", "a": "{{user ` + "`b`" + `}}"}], "module": {"m": {"source": "${x}"}}}`)
+	f.Fuzz(func(t *testing.T, src string) {
+		agrees(t, src)
+		for _, parse := range []func(string) (*File, error){ParseHCL, ParseJSON, ParseLegacyTemplate} {
+			if file, _ := parse(src); file != nil {
+				file.EachAttr(func(attr *Attr) {
+					if attr.Expr() == nil {
+						t.Fatalf("%s has no expression", attr.Name)
+					}
+				})
+			}
+		}
+	})
+}
+
+func TestByteOrderMarkAndCRLFChangeNothing(t *testing.T) {
+	for _, src := range everyday {
+		clean, _ := ParseHCL(src)
+		saved, _ := ParseHCL("\ufeff" + strings.ReplaceAll(src, "\n", "\r\n"))
+		if diff := cmp.Diff(flatten(clean.Body, ""), flatten(saved.Body, "")); diff != "" || saved.Problem != nil {
+			t.Errorf("%v (-clean +saved):\n%s", saved.Problem, diff)
+		}
+	}
+}
+
+func TestSalvage(t *testing.T) {
+	file, err := ParseHCL(`resource "a" "b" {
+  tags { "Name" = "x", b = 1 }
+  data = "${file(\"../x.sh\")}"
+  broken = = 
+
+module "m" {
+<<<<<<< HEAD
+  source = "../m"
+}
+`)
+	if err != nil || file.Problem == nil || file.Problem.Line != 2 {
+		t.Fatalf("got %v, %v; want a problem on line 2", file.Problem, err)
+	}
+	got := strings.Join(flatten(file.Body, ""), "\n")
+	for _, want := range []string{`2 resource.a.b/tags/Name = "x"`, `3 resource.a.b/? = file("../x.sh")`, `8 module.m/source = "../m"`} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%s is not in:\n%s", want, got)
+		}
+	}
+}
+
+func TestNestingIsLimited(t *testing.T) {
+	deep := MaxNesting + 1
+	for _, opener := range []string{"(", "[", "{a=", "!", "1+", "a?b:", `"${`, "f("} {
+		if _, err := ParseHCL("a = " + strings.Repeat(opener, deep)); !errors.Is(err, ErrTooDeep) {
+			t.Errorf("%s: got %v, want ErrTooDeep", opener, err)
+		}
+	}
+	if _, err := ParseJSON(strings.Repeat("[", deep+1)); !errors.Is(err, ErrTooDeep) {
+		t.Errorf("JSON: got %v, want ErrTooDeep", err)
+	}
+	// Long is not deep.
+	long := "a = [" + strings.Repeat("a.*.b,", deep) + "]\nb = <<X\n" + strings.Repeat("%{ if a.b }${c.d}%{ endif }\n", deep) + "X\n"
+	if file, err := ParseHCL(long); err != nil || file.Problem != nil {
+		t.Errorf("a long file: %v", err)
+	}
+}
