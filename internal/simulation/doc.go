@@ -6,7 +6,7 @@
 //	go test ./internal/simulation                      a few hundred random schedules, and the named ones
 //	make soak                                          100,000 schedules (PIPELINE_GEN_SCHEDULES)
 //	make mutants                                       the oracle must notice each check that is taken out
-//	PIPELINE_GEN_SEED=7 go test -v -run TestPromises   one schedule again, with its trace
+//	PIPELINE_GEN_SEED=7 go test -v -run TestPromises   in this directory: one schedule, with its trace
 //
 // It does not show that the hosted Buildkite schedules as fakebk does. Nor does
 // it model EC2's lagging reads, or a Terraform that outlives its job.

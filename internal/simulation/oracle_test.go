@@ -75,7 +75,7 @@ func (o *oracle) violate(broken promise, format string, args ...any) {
 
 func (o *oracle) deploys(b *fakebk.Build) bool {
 	onBranch := b.Commit == "HEAD" || o.w.repo.branches[deployBranch].contains(o.w.repo.commits[b.Commit])
-	return b.Branch == deployBranch && b.PullRequest == nil && b.Tag == "" && onBranch
+	return o.mayDeploy(b) && onBranch
 }
 
 func (o *oracle) buildCreated(b *fakebk.Build) {

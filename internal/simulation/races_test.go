@@ -158,3 +158,30 @@ func TestAFailedLookupChangesNothingAndCanBeRetried(t *testing.T) {
 	s.deploy(s.retryJob(build, "apply app"))
 	s.wantLive("app", "app v0 on ami-00000002")
 }
+
+// These are the limits of taking over a refresh: the published image then still has the right inputs, but is the old one.
+func TestAPushLeavesARefreshThatItCannotOrShouldNotTakeOver(t *testing.T) {
+	for name, play := range map[string]func(s scenario, refresh *fakebk.Build) (push *fakebk.Build){
+		"its Packer run failed": func(s scenario, refresh *fakebk.Build) *fakebk.Build {
+			s.failing(packerEnds, "web", func() { s.run(refresh) })
+			return s.push(change())
+		},
+		"it was canceled": func(s scenario, refresh *fakebk.Build) *fakebk.Build {
+			s.cancelBuild(s.generate(refresh))
+			return s.push(change())
+		},
+		"the push could not read history": func(s scenario, _ *fakebk.Build) *fakebk.Build {
+			push := s.push(change())
+			s.failing(restRequest, "", func() { s.generate(push) })
+			return push
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := deployed(t, webApp())
+			refresh := s.refresh("web")
+			s.deploy(play(s, refresh))
+			s.approve(refresh)
+			s.wantLive("app", "app v0 on ami-00000001")
+		})
+	}
+}
