@@ -108,10 +108,8 @@ func (c *comparison) stackReasons(old, s *stack) []string {
 		reasons = append(reasons, "its settings changed")
 	}
 	// A path that is lost in a file that does not parse could be any.
-	for _, problem := range s.code.Inputs.Broken {
-		if len(reasons) == 0 && slices.ContainsFunc(s.code.Inputs.Unknown, func(site inputs.Site) bool { return site.File == problem.File }) {
-			reasons = []string{c.relative(problem.File) + " does not parse, and may read what changed"}
-		}
+	if list := s.code.Inputs; len(reasons) == 0 && len(list.Broken) > 0 && len(list.Unknown) > 0 {
+		reasons = []string{c.relative(list.Broken[0].File) + " does not parse, and may name what changed"}
 	}
 	return reasons
 }

@@ -34,6 +34,7 @@ func TestWhichImagesALookupFinds(t *testing.T) {
 		"module":        {call("../m", `image = "api"`), "api"},
 		"dynamic":       {dynamic(`{ published = true, Role = "api" }`), "api"},
 		"unknown":       {lookup(published + filter("tag:pipeline-gen:image", "var.n")), "api web"},
+		"any-of-ours":   {lookup(published + filter("tag:pipeline-gen:project", `"ops"`)), "api web"},
 		"unsafe":        {lookup(filter("tag:pipeline-gen:image", `"web"`)), "web"},
 		"unsafe-maybe":  {dynamic(`var.n ? { published = true, Role = "api" } : {}`), "api"},
 		"handed":        {"variable \"ami\" {}\n", "web"},

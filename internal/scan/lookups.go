@@ -58,8 +58,11 @@ func (l *linker) linkLookup(s *graph.Stack, lookup tfcode.Lookup) {
 		}
 		found[best] = append(found[best], i.Name)
 	}
-	// A lookup of the account's newest image, with no other condition, finds any of ours.
-	if slices.Contains(lookup.Owners, "self") {
+	// A lookup among our own images, with no other condition, finds any of them.
+	byOurTags := slices.ContainsFunc(lookup.Filters, func(filter tfcode.Filter) bool {
+		return filter.Name == publishedFilter || strings.HasPrefix(filter.Name, ownTagPrefix)
+	})
+	if byOurTags || slices.Contains(lookup.Owners, "self") {
 		found[fits] = append(found[fits], found[silent]...)
 	}
 	s.Launches = slices.Concat(s.Launches, found[fits], found[doubtful])
@@ -67,6 +70,9 @@ func (l *linker) linkLookup(s *graph.Stack, lookup tfcode.Lookup) {
 	if len(found[doubtful]) > 0 && len(found[fits]) == 0 {
 		l.warn(about{stack: s.Name}, "%s: which image %s looks up cannot be worked out, so it is taken to be any of %s. Filter on tag:pipeline-gen:image and tag:published, or use `image_vars`.",
 			s.Name, where, listed(found[doubtful]))
+	}
+	if byOurTags {
+		found[fits] = append(found[fits], found[doubtful]...)
 	}
 	for _, name := range found[fits] {
 		i, unsafe := l.result.Image(name), graph.Lookup{Stack: s.Name, File: l.relative(lookup.File), Line: lookup.Line}

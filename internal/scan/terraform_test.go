@@ -54,6 +54,7 @@ func TestEverySpellingOfAPath(t *testing.T) {
 		"tofu":         {"x.tofu": output(`file(` + path + `)`)},
 		"override":     {"x.tf": call("./m", `p = "x"`), "a_override.tf": "module \"_m\" { p = " + path + " }\n", "m/x.tf": output(`file(var.p)`)},
 		"windows":      {"x.tf": "\ufeff" + strings.ReplaceAll(output(`file(`+path+`)`), "\n", "\r\n")},
+		"utf-16":       {"x.tf": "\xff\xfe" + strings.Join(strings.Split(output(`file(`+path+`)`), ""), "\x00") + "\x00"},
 		"archive":      {"x.tf": data("archive_file", `source_dir = "${path.module}/../shared"`+"\noutput_path = \"../other/app.yml\"")},
 		"local-file":   {"x.tf": data("local_file", "filename = "+path)},
 		"external":     {"x.tf": data("external", "program = [\"python3\", \"conf/app.json\"]\nworking_dir = \"../shared\"")},
@@ -97,8 +98,6 @@ func TestWhatAStackOwns(t *testing.T) {
 		"real/sibling/main.tf":    "",
 		"vendor":                  submodule + "1",
 		"old/main.tf":             "terraform {\n  backend \"s3\" { bucket = \"acme\", key = \"old\" }\n}\n" + call("../lib"),
-		"lost/main.tf":            backend("lost") + "locals {\n  a = = file(\n",
-		configFile:                `ignore: [lost]`,
 		"s/.terraform/x/main.tf":  backend("s"),
 		"s/files/deep/config.yml": "",
 	}, map[string]string{

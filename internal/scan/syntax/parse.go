@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"golang.org/x/text/encoding/unicode"
 )
 
 // MaxNesting is how deep blocks, brackets and chains of operators may go.
@@ -16,8 +17,13 @@ const MaxNesting = 1000
 // ErrTooDeep is the error for code past MaxNesting.
 var ErrTooDeep = fmt.Errorf("it is nested more than %d levels deep", MaxNesting)
 
-// Clean drops a byte order mark and Windows line endings.
+// Clean undoes what Windows editors do: UTF-16, a byte order mark and CRLF.
 func Clean(src string) string {
+	if strings.HasPrefix(src, "\xff\xfe") || strings.HasPrefix(src, "\xfe\xff") {
+		if decoded, err := unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().String(src); err == nil {
+			src = decoded
+		}
+	}
 	return strings.ReplaceAll(strings.TrimPrefix(src, "\ufeff"), "\r\n", "\n")
 }
 
@@ -49,7 +55,7 @@ func parseFully(src string) (*File, error) {
 			problem = &Problem{Line: line, Text: strings.ToLower(diagnostic.Summary)}
 		}
 	}
-	return &File{Body: salvage(src), Problem: problem}, nil
+	return &File{Body: salvage(strings.ReplaceAll(src, "\r", "\n")), Problem: problem}, nil
 }
 
 func outline(parsed *hclsyntax.Body, src string) Body {

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+)
+
+func readAnswers(dir string) (map[string]answer, error) {
+	data, err := os.ReadFile(answersFile(dir))
+	if err != nil {
+		return nil, err
+	}
+	var answers map[string]answer
+	return answers, json.Unmarshal(data, &answers)
+}
+
+type explained []struct {
+	Name     string
+	Selected bool
+}
+
+func (items explained) selected() []string {
+	var names []string
+	for _, item := range items {
+		if item.Selected {
+			names = append(names, item.Name)
+		}
+	}
+	return names
+}
+
+// checkAnswers fails unless pipeline-gen selects exactly the right items at every tag.
+func checkAnswers(binary, dir string, answers map[string]answer) error {
+	for _, tag := range tags {
+		s, err := run(dir, binary, "explain", "--format", "json", "--commit", tag, "--base", tag+"~1")
+		if err != nil {
+			return err
+		}
+		var got struct{ Images, Stacks explained }
+		if err := json.Unmarshal([]byte(s.output), &got); err != nil {
+			return err
+		}
+		if want := answers[tag]; !slices.Equal(got.Images.selected(), want.Images) || !slices.Equal(got.Stacks.selected(), want.Stacks) {
+			return fmt.Errorf("at %s in %s: selected %v and %v, want %v", tag, dir, got.Images.selected(), got.Stacks.selected(), want)
+		}
+	}
+	return nil
+}
+
+// judge runs a contender once, which also warms the caches, and looks for the right stacks in its output.
+func (c *contender) judge(want answer) error {
+	s, err := c.run()
+	if err != nil {
+		return err
+	}
+	missed := slices.DeleteFunc(slices.Clone(want.Stacks), func(stack string) bool { return strings.Contains(s.output, stack) })
+	if c.verdict = "right"; len(missed) > 0 {
+		c.verdict = fmt.Sprintf("misses %d of %d stacks", len(missed), len(want.Stacks))
+	}
+	return nil
+}

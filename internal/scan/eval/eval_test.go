@@ -1,0 +1,76 @@
+package eval
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
+	"github.com/zclconf/go-cty/cty/function/stdlib"
+	"pgregory.net/rapid"
+)
+
+var realFunctions = map[string]function.Function{
+	"lower": stdlib.LowerFunc, "format": stdlib.FormatFunc, "formatlist": stdlib.FormatListFunc, "join": stdlib.JoinFunc,
+	"split": stdlib.SplitFunc, "replace": stdlib.ReplaceFunc, "trimsuffix": stdlib.TrimSuffixFunc, "trimprefix": stdlib.TrimPrefixFunc,
+	"trimspace": stdlib.TrimSpaceFunc, "substr": stdlib.SubstrFunc, "element": stdlib.ElementFunc, "concat": stdlib.ConcatFunc,
+	"lookup": stdlib.LookupFunc, "merge": stdlib.MergeFunc, "keys": stdlib.KeysFunc, "values": stdlib.ValuesFunc,
+	"flatten": stdlib.FlattenFunc, "sort": stdlib.SortFunc, "coalesce": stdlib.CoalesceFunc,
+}
+
+// forms are expressions that give a string. Each S stands for another.
+var forms = []string{
+	`"${S}/${S}"`, `lower(S)`, `format("%s-%v", S, S)`, `join("/", [S, S])`, `split("/", S)[0]`, `replace(S, "a", "b/")`,
+	`trimsuffix(S, "a")`, `trimprefix(S, "a/")`, `trimspace(S)`, `substr(S, 0, 2)`, `element(concat([S], [S]), 1)`,
+	`lookup(merge({ a = S }, { (S) = S }), "a", S)`, `keys({ (S) = 1 })[0]`, `values({ b = S, a = S })[0]`, `flatten([[S], S])[1]`,
+	`sort([S, S])[0]`, `coalesce(S, S)`, `(S == S ? S : S)`, `[for v in [S, S] : "${v}x" if v != "a"][0]`, `formatlist("%s.txt", [S])[0]`,
+	`{ for k, v in { a = S } : k => v }.a`, `([{ p = S }][*].p)[0]`, `[for i, v in [S, S] : "${i}x"][1]`,
+}
+
+func randomExpression(t *rapid.T, depth int) string {
+	if depth == 0 {
+		return rapid.SampledFrom([]string{`"a"`, `"A/b"`, `""`, `" a"`, "hidden"}).Draw(t, "leaf")
+	}
+	return regexp.MustCompile("S").ReplaceAllStringFunc(rapid.SampledFrom(forms).Draw(t, "form"), func(string) string {
+		return randomExpression(t, rapid.IntRange(0, depth-1).Draw(t, "depth"))
+	})
+}
+
+// Whatever the variable that we cannot see holds, HCL's result must be among ours.
+func TestValuesCoverWhatHCLComputes(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		for range 10 {
+			src := randomExpression(t, 3)
+			expr, diagnostics := hclsyntax.ParseExpression([]byte(src), "", hcl.InitialPos)
+			if diagnostics.HasErrors() {
+				t.Fatal(diagnostics)
+			}
+			ours := Constants.Eval(expr).Texts()
+			for _, hidden := range []string{"", "a", "a/B", " "} {
+				actual, diagnostics := expr.Value(&hcl.EvalContext{Functions: realFunctions, Variables: map[string]cty.Value{"hidden": cty.StringVal(hidden)}})
+				if !diagnostics.HasErrors() && !slices.ContainsFunc(ours, func(text string) bool { return Overlap(text, actual.AsString()) }) {
+					t.Fatalf("%s with %q is %q, which is not among %q", src, hidden, actual.AsString(), ours)
+				}
+			}
+		}
+	})
+}
+
+func TestOverlap(t *testing.T) {
+	marks := strings.NewReplacer("*", Wild, "#", Clock)
+	for pair, want := range map[string]bool{
+		"web web": true, "web api": false, "web-* *-1": true, "web-* api-*": false, "a*b a*c": false,
+		"web-# web-2026-01": true, "web-# web-api-*": false, "web-#-x *-x": true, "a.b axb": false,
+	} {
+		var a, b string
+		_, _ = fmt.Sscan(marks.Replace(pair), &a, &b)
+		if Overlap(a, b) != want || Overlap(b, a) != want {
+			t.Errorf("%s: want %v", pair, want)
+		}
+	}
+}
