@@ -83,7 +83,7 @@ func (c *comparison) compareStacks(before, now *contents) {
 		if now.stack(old.Name) != nil {
 			continue
 		}
-		if heir := heirOf(old, now); heir != nil {
+		if heir := heirOf(old, before, now); heir != nil {
 			c.delta.Moved[heir.Name] = old.Name
 		} else if !c.isIgnored(path.Join(c.root, old.Dir)) {
 			c.delta.Orphans = append(c.delta.Orphans, graph.Orphan{Stack: old.Name, State: old.State})
@@ -114,11 +114,17 @@ func (c *comparison) stackReasons(old, s *stack) []string {
 	return reasons
 }
 
-// heirOf returns the stack that now has the state of one that is gone.
-func heirOf(old *stack, now *contents) *stack {
+// heirOf returns the stack that now has the state of one that is gone. Where
+// the key is not known, only a new name for the same code and settings counts.
+func heirOf(old *stack, before, now *contents) *stack {
 	state := old.code.Backend.State
 	for _, s := range now.stacks {
-		if eval.Known(state.Key) && s.code.Backend.State == state {
+		if s.code.Backend.State != state {
+			continue
+		}
+		renamed := before.stack(s.Name) == nil && s.Dir == old.Dir &&
+			s.Settings.Workspace == old.Settings.Workspace && slices.Equal(s.Settings.BackendConfig, old.Settings.BackendConfig)
+		if renamed || eval.Known(state.Key) {
 			return s
 		}
 	}

@@ -85,6 +85,12 @@ func TestDeletedAndMoved(t *testing.T) {
 	})
 }
 
+func TestRenamedStackWithUnknownStateIsNoOrphan(t *testing.T) {
+	base := tree{"stacks/web/main.tf": "terraform {\n  backend \"pg\" {}\n}\n"}
+	delta := deltaOf(t, base, base.with(tree{configFile: "stacks: {web: {dir: stacks/web}}"}))
+	expect(t, "delta", delta, graph.Delta{Stacks: map[string][]string{"web": {"moved from stacks/web"}}, Moved: map[string]string{"web": "stacks/web"}})
+}
+
 func TestBadBaseHidesNothing(t *testing.T) {
 	clash := estate.with(tree{"api-v2/main.tf": backend("api")})
 	expect(t, "mending a clash", selected(deltaOf(t, clash, estate)), "api-v2")

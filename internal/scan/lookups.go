@@ -60,7 +60,7 @@ func (l *linker) linkLookup(s *graph.Stack, lookup tfcode.Lookup) {
 	}
 	// A lookup among our own images, with no other condition, finds any of them.
 	byOurTags := slices.ContainsFunc(lookup.Filters, func(filter tfcode.Filter) bool {
-		return filter.Name == publishedFilter || strings.HasPrefix(filter.Name, ownTagPrefix)
+		return !filter.Optional && (filter.Name == publishedFilter || strings.HasPrefix(filter.Name, ownTagPrefix))
 	})
 	if byOurTags || slices.Contains(lookup.Owners, "self") {
 		found[fits] = append(found[fits], found[silent]...)
