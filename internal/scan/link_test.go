@@ -91,6 +91,26 @@ func TestStateReadsAreEdges(t *testing.T) {
 	expectWarnings(t, g.Warnings, "lost/main.tf:7 reads cannot be worked out. If it is a stack of this project, name that under `needs`", "reads s3://acme/theirs", "x → y → x")
 }
 
+func TestEachBackendMatchesItsReads(t *testing.T) {
+	cases := map[string]struct{ settings, state string }{
+		"gcs":     {"bucket = \"b\"\nprefix = \"p/\"", "gcs://b/p/blue.tfstate"},
+		"azurerm": {"storage_account_name = \"a\"\ncontainer_name = \"c\"\nkey = \"k\"", "azurerm://a/c/kenv:blue"},
+		"consul":  {`path = "p"`, "consul://p-env:blue"},
+		"http":    {`address = "https://user:secret@state.example.com/p"`, "http://state.example.com/p"},
+		"remote":  {"organization = \"o\"\nworkspaces = { prefix = \"net-\" }", "remote://o/net-blue"},
+		"s3":      {"bucket = \"b\"\nkey = \"k\"\nworkspace_key_prefix = \"w\"", "s3://b/w/blue/k"},
+	}
+	files := tree{configFile: `stacks: {"state/*": {workspace: blue}}`}
+	for kind, c := range cases {
+		files["state/"+kind+"/main.tf"] = fmt.Sprintf("terraform {\nbackend %q {\n%s\n}\n}\n", kind, strings.Replace(c.settings, "workspaces =", "workspaces", 1))
+		files[kind+"/main.tf"] = backend(kind) + data("terraform_remote_state", fmt.Sprintf("backend = %q\nworkspace = \"blue\"\nconfig = {\n%s\n}", kind, c.settings))
+	}
+	g := graphOf(t, files)
+	for kind, c := range cases {
+		expect(t, kind, append(g.Stack(kind).Needs, g.Stack("state/"+kind).State), []string{"state/" + kind, c.state})
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	base := tree{"a/main.tf": backend("a"), "network/main.tf": backend("b"), "web/a.pkr.hcl": template("a", ""), "base/a.pkr.hcl": template("a", "")}
 	for settings, want := range map[string]string{

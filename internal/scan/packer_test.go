@@ -83,6 +83,22 @@ post-processor "manifest" { output = "built.json" }`),
 	})
 }
 
+func TestImagesDeclaredFromOneTemplate(t *testing.T) {
+	expectSelections(t, tree{
+		"os/os.pkr.hcl":        "variable \"role\" {}\n" + template("os", shell("../roles/${var.role}.sh")),
+		"os/web.pkrvars.hcl":   `role = "web"`,
+		"os/db.pkrvars.hcl":    `role = "db"`,
+		"old/template":         `{"builders": [{"type": "amazon-ebs"}]}`,
+		"docker/image.pkr.hcl": "source \"docker\" \"d\" {}\nbuild { sources = [\"docker.d\"] }\n",
+		configFile: `images:
+  web: {template: os, var_files: [os/web.pkrvars.hcl]}
+  db: {template: os/os.pkr.hcl, var_files: [os/db.pkrvars.hcl]}
+  legacy: {template: old/template}`,
+	}, map[string]string{
+		"os/web.pkrvars.hcl": "image:web", "roles/db.sh": "image:db", "os/common.sh": "image:db image:web", "old/a.sh": "image:legacy", "docker/a.sh": "",
+	})
+}
+
 var pinned = tree{
 	"images/web/web.pkr.hcl": template("web", shell("setup.sh")), "images/web/setup.sh": runnable + "true", "a.pkrvars.hcl": "", "b.pkrvars.hcl": "",
 	"images/base/base.pkr.hcl": template("base", ""),

@@ -45,6 +45,13 @@ func TestEverySpellingOfAPath(t *testing.T) {
 		"each-fileset": {"x.tf": resource("a_b", "for_each = fileset(path.module, \"../shared/**\")\nc = file(each.value)")},
 		"dynamic":      {"x.tf": resource("a_b", "dynamic \"c\" {\nfor_each = [{ p = "+path+" }]\niterator = it\ncontent { d = file(it.value.p) }\n}")},
 		"splat":        {"x.tf": output(`[for p in flatten([[{ p = ` + path + ` }][*].p]) : file(p)]`)},
+		"app":          {"x.tf": output(`file("../shared/conf/${basename(path.cwd)}.json")`)},
+		"spread":       {"x.tf": output(`file(merge([for n in ["app"] : { p = "../shared/conf/${n}.json" }]...).p)`)},
+		"regexp":       {"x.tf": output(`file(replace("../shared/conf/123.json", "/[0-9]+/", "app"))`)},
+		"attribute":    {"x.tf": resource("a_b", "c = "+path) + output(`filemd5(a_b.r.c)`)},
+		"module-each":  {"x.tf": call("./m", "for_each = { a = { p = "+path+" } }", "p = each.value.p"), "m/x.tf": output(`file(var.p)`)},
+		"from-vars":    {"x.tf": output(`[for p in var.conf.paths : file(p)]`)},
+		"from-env":     {"x.tf": output(`file(var.paths[0])`)},
 		"argument":     {"x.tf": call("./m", "p = "+path), "m/x.tf": call("./n", "q = var.p"), "m/n/x.tf": output(`file(var.q)`)},
 		"path-module":  {"x.tf": call("./m"), "m/x.tf": output(`file("${path.module}/../../shared/conf/app.json")`)},
 		"module-cwd":   {"x.tf": call("./m"), "m/x.tf": output(`file(` + path + `)`)},
@@ -71,6 +78,7 @@ func TestEverySpellingOfAPath(t *testing.T) {
 		"broken-json":  {"x.tf.json": `{"output": {"o": {"a": 1,, "value": "${file(\"../shared/conf/app.json\")}"}}}`},
 	}
 	base := tree{"shared/conf/app.json": "{}", "shared/site.yml": "", "other/app.yml": "", "hop": link + "hop2", "hop2": link + "shared/conf"}
+	base[configFile] = `stacks: {from-vars: {vars: {conf: {paths: [` + path + `]}}}, from-env: {env: {TF_VAR_paths: '[` + path + `]'}}}`
 	for name, files := range spellings {
 		base[name+"/backend.tf"] = backend(name)
 		for file, content := range files {
@@ -116,6 +124,8 @@ func TestPathLostInBrokenFileSelectsOnAnyChange(t *testing.T) {
 func TestModuleSourceFromVariable(t *testing.T) {
 	base := tree{"s/main.tf": backend("s") + "variable \"v\" { default = \"a\" }\n" + "module \"m\" { source = \"../m/${var.v}\" }\n", "m/a/x.tf": "", "m/b/x.tf": ""}
 	expectSelections(t, base, map[string]string{"m/a/x.tf": "s", "m/b/x.tf": ""})
+	base["s/main.tf"] = strings.Replace(base["s/main.tf"], `default = "a"`, "", 1)
+	expectSelections(t, base, map[string]string{"m/a/data": "s", "m/b/x.tf": "s", "other/x.tf": ""})
 }
 
 func TestInputsAreExplained(t *testing.T) {
