@@ -6,7 +6,8 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strings"
+
+	"pipeline-gen/internal/config"
 )
 
 func varFlags(template Template, varFile string) []string {
@@ -46,7 +47,7 @@ func writeVars(template Template) (string, error) {
 
 func encodeVars(vars map[string]any, legacy bool) ([]byte, error) {
 	if !legacy {
-		return json.Marshal(keepSpelling(vars))
+		return json.Marshal(config.KeepSpelling(vars))
 	}
 	texts := make(map[string]string, len(vars))
 	for name, value := range vars {
@@ -61,29 +62,4 @@ func encodeVars(vars map[string]any, legacy bool) ([]byte, error) {
 		texts[name] = text
 	}
 	return json.Marshal(texts)
-}
-
-// keepSpelling quotes the numbers that HCL would respell, so that version 1.10
-// does not reach a string variable as "1.1". A number variable converts them back.
-func keepSpelling(value any) any {
-	switch value := value.(type) {
-	case map[string]any:
-		result := make(map[string]any, len(value))
-		for key, item := range value {
-			result[key] = keepSpelling(item)
-		}
-		return result
-	case []any:
-		result := make([]any, len(value))
-		for i, item := range value {
-			result[i] = keepSpelling(item)
-		}
-		return result
-	case json.Number:
-		text := value.String()
-		if strings.ContainsAny(text, "eE") || strings.Contains(text, ".") && strings.HasSuffix(text, "0") {
-			return text
-		}
-	}
-	return value
 }

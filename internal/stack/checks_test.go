@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"encoding/json"
 	"os"
 	"strings"
 	"testing"
@@ -56,9 +57,10 @@ func TestVerifyRunsAfterApplyAndAfterNoChanges(t *testing.T) {
 func TestConverge(t *testing.T) {
 	b := newBench(t, `variable "pipeline_gen_commit" {}
 variable "sizes" { type = list(number) }
-resource "terraform_data" "a" { input = [var.pipeline_gen_commit, var.sizes] }`)
-	b.stack.Variables, b.stack.Settings.Vars, b.stack.Settings.Converge = []string{"pipeline_gen_commit"}, map[string]any{"sizes": []any{1, 2}}, true
-	wantText(t, b.deploy().Text, `"c0ffee"`)
+variable "release" { type = string }
+resource "terraform_data" "a" { input = [var.pipeline_gen_commit, var.sizes, var.release] }`)
+	b.stack.Variables, b.stack.Settings.Vars, b.stack.Settings.Converge = []string{"pipeline_gen_commit"}, map[string]any{"sizes": []any{1, 2}, "release": json.Number("1.30")}, true
+	wantText(t, b.deploy().Text, `"c0ffee"`, `"1.30"`)
 
 	b.files["app/more.tf"] = `resource "terraform_data" "restless" { input = uuid() }`
 	err := b.apply(b.plan(), ApplyRequest{})

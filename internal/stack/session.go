@@ -154,6 +154,12 @@ func (r *session) claimDataDir() error {
 	if _, err := os.Lstat(path); err == nil && r.dataDir == defaultDataDir && !r.Disposable {
 		return fmt.Errorf("the plan was made on an agent, and needs %s to itself.\nMove that directory away, or make a new plan here", path)
 	}
+	// What a link leads to, such as a cache, is not ours to empty.
+	if info, err := os.Lstat(path); err == nil && !info.IsDir() {
+		if err := os.Remove(path); err != nil {
+			return err
+		}
+	}
 	release, err := host.ClaimDir(path)
 	if err != nil {
 		return fmt.Errorf("claiming %s: %w.\nWait for any other pipeline-gen in this checkout", path, err)
@@ -235,7 +241,7 @@ func (r *session) varFiles(supplied map[string]string) ([]string, error) {
 	if len(vars) == 0 {
 		return files, nil
 	}
-	content, err := json.Marshal(vars)
+	content, err := json.Marshal(config.KeepSpelling(vars))
 	if err != nil {
 		return nil, err
 	}
