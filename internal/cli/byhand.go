@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,7 +52,7 @@ func (p *project) plan(ctx context.Context, target *graph.Stack, flags *planFlag
 	}
 	request.Stack, request.Validate, request.Unprotect = target, true, requests.Unprotect.Has(target.Name)
 	request.Destroy, request.Replace = flags.destroy || requests.Destroy.Has(target.Name), slices.Concat(flags.replace, requests.Replace[target.Name])
-	if request.ImageVars, err = p.imageVars(ctx, target); err != nil {
+	if request.ImageVars, err = p.imageVars(ctx, target, request.Purpose); err != nil {
 		return nil, err
 	}
 	plan, err := p.stackService().Plan(ctx, request)
@@ -66,22 +65,26 @@ func (p *project) plan(ctx context.Context, target *graph.Stack, flags *planFlag
 	return plan, err
 }
 
-// imageVars hands over the image of the present inputs, as a pull request's plan would, or else the published one.
-func (p *project) imageVars(ctx context.Context, target *graph.Stack) (map[string]string, error) {
+// imageVars hands over what a build would: the published image to a plan that
+// will be applied, and to a review the image of the present inputs. Each stands in for the other.
+func (p *project) imageVars(ctx context.Context, target *graph.Stack, purpose stack.Purpose) (map[string]string, error) {
 	images, err := p.imageService()
 	if err != nil || len(target.Settings.ImageVars) == 0 {
 		return nil, err
 	}
 	return job.ImageVars(target, images.DefaultRegion(ctx), func(name string) ([]record.AMI, error) {
-		set, found, err := images.Find(ctx, image.Request{Name: name})
-		if found {
-			return set.AMIs, nil
+		published, isPublished, err := images.Published(ctx, name)
+		if err != nil {
+			return nil, err
 		}
-		published, found, publishedErr := images.Published(ctx, name)
-		if !found {
-			return nil, cmp.Or(publishedErr, err)
+		// An error here is a parent that has no image of its present inputs.
+		present, isBuilt, _ := images.Find(ctx, image.Request{Name: name})
+		if isBuilt && (purpose == stack.ToReview || !isPublished) {
+			return present.AMIs, nil
 		}
-		fmt.Fprintf(p.app.log, "No image %s was found for the present inputs, so the published one is used.\n", name)
+		if isPublished && !slices.Equal(present.AMIs, published.AMIs) {
+			fmt.Fprintf(p.app.log, "The published image %s is used, which is not that of the present inputs. `image build` and `image publish` would make it so.\n", name)
+		}
 		return published.AMIs, nil
 	})
 }

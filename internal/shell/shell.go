@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/term"
 )
 
 const (
@@ -54,8 +56,13 @@ func (r Runner) Run(ctx context.Context, purpose string, commands []string, dir 
 		cmd.Env = Environ(env)
 		cmd.Stdout = io.MultiWriter(r.Log, output)
 		cmd.Stderr = cmd.Stdout
-		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+		cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+		// A group of its own lets a cancel reach its children, but would stop it at a terminal's
+		// prompt. There, Ctrl-C reaches them by itself.
+		if !term.IsTerminal(int(os.Stdin.Fd())) {
+			cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+			cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+		}
 		cmd.WaitDelay = pipeGrace
 		if err := cmd.Run(); err != nil && (cmd.ProcessState == nil || !cmd.ProcessState.Success() || ctx.Err() != nil) {
 			return &Error{Purpose: purpose, Command: command, Output: output.String(), Err: err}

@@ -24,7 +24,12 @@ type fileVersion struct {
 func (r *session) nearbyFiles() map[string]fileVersion {
 	files := map[string]fileVersion{}
 	own := filepath.Join(r.dir, r.dataDir)
-	for _, dir := range append([]string{r.stack.Dir}, r.stack.Modules...) {
+	dirs := append([]string{r.stack.Dir}, r.stack.Modules...)
+	// In a terminal a file that changes may be the user's own, saved meanwhile. What Terraform writes there stays.
+	if !r.Disposable {
+		dirs = []string{own}
+	}
+	for _, dir := range dirs {
 		// What cannot be read here, Terraform cannot have written.
 		_ = filepath.WalkDir(r.absolute(dir), func(path string, entry fs.DirEntry, err error) error {
 			if err != nil {
@@ -43,7 +48,7 @@ func (r *session) nearbyFiles() map[string]fileVersion {
 	return files
 }
 
-// madeSince returns the nearby files that are new or changed, and on an agent has the new ones removed later.
+// madeSince returns the nearby files that are new or changed, and has the new ones removed later.
 func (r *session) madeSince(before map[string]fileVersion) (made []string) {
 	for path, now := range r.nearbyFiles() {
 		then, existed := before[path]
@@ -51,8 +56,7 @@ func (r *session) madeSince(before map[string]fileVersion) (made []string) {
 			continue
 		}
 		made = append(made, path)
-		// In a terminal a new file may be the user's own, saved meanwhile.
-		if !existed && r.Disposable {
+		if !existed {
 			r.later(func() error { return os.RemoveAll(path) })
 		}
 	}
@@ -77,11 +81,14 @@ func (r *session) packFiles(b *bundle.Bundle, made []string, shown *tfjson.Plan)
 		}
 	}
 	// A file written farther away is found by its name among the plan's values.
-	for _, name := range fileNames(shown) {
+	names, outputs := fileNames(shown)
+	for _, name := range names {
+		// Outside the checkout, a value such as a log group's name may match a busy file by chance.
+		isOutput := slices.Contains(outputs, name)
 		if !filepath.IsAbs(name) {
 			name = filepath.Join(r.dir, name)
 		}
-		if name != r.backend.LocalPath && !strings.HasPrefix(name, "/proc/") && !strings.HasPrefix(name, "/sys/") {
+		if name != r.backend.LocalPath && (isOutput || within(r.Checkout, name)) {
 			consider(name, false)
 		}
 	}
@@ -121,7 +128,8 @@ func (r *session) packFiles(b *bundle.Bundle, made []string, shown *tfjson.Plan)
 }
 
 // fileNames returns the values that could name a file, of data sources and of resources that change.
-func fileNames(shown *tfjson.Plan) (names []string) {
+// outputs are those among them that a data source says it writes.
+func fileNames(shown *tfjson.Plan) (names, outputs []string) {
 	collect := func(value string) {
 		if len(value) < 1024 && strings.ContainsAny(value, "./") && !strings.ContainsAny(value, "\n\x00") {
 			names = append(names, value)
@@ -135,22 +143,37 @@ func fileNames(shown *tfjson.Plan) (names []string) {
 	for _, resource := range priorResources(shown) {
 		if resource.Mode == tfjson.DataResourceMode {
 			eachString(resource.AttributeValues, collect)
+			eachString(resource.AttributeValues["output_path"], func(name string) { outputs = append(outputs, name) })
 		}
 	}
-	return unique(names)
+	return unique(names), outputs
 }
 
 // unpackFiles writes a bundle's lock file, which init needs, or else its other files, which init could overwrite.
 func (r *session) unpackFiles(b *bundle.Bundle, lock bool) error {
 	var files []bundle.File
 	for _, file := range b.Files {
-		if (file.Path == path.Join(r.stack.Dir, lockFile)) == lock {
-			files = append(files, file)
+		if (file.Path == path.Join(r.stack.Dir, lockFile)) != lock {
+			continue
 		}
+		if !lock && !r.Disposable && r.isUsersOwn(file) {
+			return fmt.Errorf("the plan was made with another %s than the one here.\nMove that file away, or make a new plan", file.Path)
+		}
+		files = append(files, file)
 	}
 	undo, err := bundle.Write(r.Root, files)
 	r.later(undo)
 	return err
+}
+
+// isUsersOwn reports whether unpacking a file would replace one that this session did not make.
+func (r *session) isUsersOwn(file bundle.File) bool {
+	info, err := os.Stat(r.absolute(file.Path))
+	if err != nil || !info.ModTime().Before(r.began) {
+		return false
+	}
+	content, err := os.ReadFile(r.absolute(file.Path))
+	return err != nil || !slices.Equal(content, file.Content)
 }
 
 func (r *session) guardRequiredFiles(manifest bundle.Manifest) error {

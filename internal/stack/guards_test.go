@@ -111,6 +111,10 @@ func TestTheWrongStateIsRefused(t *testing.T) {
 	b.wantRefusal(request, "is empty, but build 412 left 1 resource", "PIPELINE_GEN_NEW_STATE=app")
 	b.deploy()
 	b.wantRefusal(request, "another lineage")
+	request.NewState = true
+	accepted, err := b.tryPlan(request)
+	testkit.Must(t, err)
+	wantText(t, accepted.Warnings, "not the state that build 412 left")
 }
 
 func TestAlreadyExistsSuggestsImport(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/host"
 	"pipeline-gen/internal/record"
@@ -44,6 +45,8 @@ type PlanRequest struct {
 	Unprotect bool
 	// Known is the last claim on the stack, which its state must follow from; nil accepts any state.
 	Known *record.Claim
+	// NewState accepts a state that does not, with a warning.
+	NewState bool
 }
 
 // Plan is what a plan would do.
@@ -128,11 +131,13 @@ func (r *session) review(ctx context.Context, request PlanRequest, d *draft) (*P
 	if err != nil {
 		return nil, err
 	}
+	plan := &Plan{Changes: d.changes, Text: d.text, State: state.State, Warnings: r.warnings(request, state.State)}
 	if err := r.guardLineage(state.State, request.Known); err != nil {
-		return nil, err
+		if !request.NewState {
+			return nil, err
+		}
+		plan.Warnings = append(plan.Warnings, fmt.Sprintf("This is not the state that build %d left. %s accepts it.", request.Known.Build.Number, decide.NewStateVariable))
 	}
-	plan := &Plan{Changes: d.changes, Text: d.text, State: state.State}
-	plan.Warnings = r.warnings(request, state.State)
 
 	// Showing a plan loads every provider again, which an empty one seldom needs.
 	if d.changes || len(r.settings.Checks.Policy) > 0 || len(r.stack.Ignored) > 0 {

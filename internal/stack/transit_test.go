@@ -57,6 +57,37 @@ func TestAFileThatSetupMadeTravelsAsItWasPlanned(t *testing.T) {
 	b.deploy()
 }
 
+func TestFilesThatOnlyHappenToChangeAreLeftAlone(t *testing.T) {
+	b := newBench(t, `data "external" "editor" { program = ["sh", "-c", "echo planning >>notes.txt; echo line >>$SCRATCH/busy.log; echo {}"] }
+resource "terraform_data" "a" {
+  input = "${var.scratch}/busy.log"
+  provisioner "local-exec" { command = "echo applying >>notes.txt" }
+}`)
+	b.providers("external")
+	terminal := b.checkout()
+	terminal.Disposable = false
+	plan, err := terminal.Plan(t.Context(), PlanRequest{Stack: b.stack, Purpose: ToApply})
+	testkit.Must(t, err)
+	testkit.WriteFiles(t, b.scratch, files{"busy.log": "more"})
+	testkit.WriteFiles(t, terminal.Root, files{"app/notes.txt": "reading the plan\n"})
+	testkit.Must(t, terminal.Apply(t.Context(), ApplyRequest{Stack: b.stack, Bundle: plan.Bundle}))
+	if notes := testkit.ReadFile(t, terminal.Root, "app/notes.txt"); notes != "reading the plan\napplying\n" {
+		t.Errorf("the user's file holds %q", notes)
+	}
+
+	t.Log("A saved plan does not overwrite a user's file")
+	plan.Bundle.Files = append(plan.Bundle.Files, bundle.File{Path: "app/main.tf", Mode: 0o644})
+	wantError(t, terminal.Apply(t.Context(), ApplyRequest{Stack: b.stack, Bundle: plan.Bundle}), "another app/main.tf")
+}
+
+func TestALinkedDataDirectoryKeepsItsContents(t *testing.T) {
+	b := newBench(t, oneResource)
+	testkit.WriteFiles(t, b.scratch, files{"cache/kept": "kept"})
+	b.adjust = func(s *Service) { testkit.Must(t, os.Symlink(b.scratch+"/cache", s.Root+"/app/.terraform")) }
+	b.plan()
+	wantText(t, testkit.ReadFile(t, b.scratch, "cache/kept"), "kept")
+}
+
 func TestAPlanThatWouldFailHalfwayIsRefusedFirst(t *testing.T) {
 	t.Run("a file made outside the project", func(t *testing.T) {
 		b := newBench(t, zipAt("${var.scratch}/code.zip"))
