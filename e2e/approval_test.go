@@ -66,6 +66,11 @@ func TestAnApplyNeedsAnAnswerFromTheAPIAndItsOwnArtifact(t *testing.T) {
 	w.Server.Inject(bkserver.Fault{Match: bkserver.REST, Status: http.StatusInternalServerError})
 	refused("500 Internal Server Error")
 
+	token := w.AgentEnv["BUILDKITE_API_TOKEN"]
+	delete(w.AgentEnv, "BUILDKITE_API_TOKEN")
+	refused("has no BUILDKITE_API_TOKEN, though the generate step had one")
+	w.AgentEnv["BUILDKITE_API_TOKEN"] = token
+
 	artifact := build.Artifacts()[0]
 	damage := func() { w.Server.Do(func() { artifact.Content[len(artifact.Content)-1] ^= 1 }) }
 	damage()
@@ -75,6 +80,13 @@ func TestAnApplyNeedsAnAnswerFromTheAPIAndItsOwnArtifact(t *testing.T) {
 	w.Server.Inject(bkserver.Fault{Match: bkserver.REST, Status: http.StatusTooManyRequests, Times: 2})
 	apply.Run().WantState(fakebk.Passed).Log().Want("rate limit is used up. Trying again in 1")
 	w.WantValue("app", "one")
+}
+
+func TestAnApplyStepWrittenByHandDoesNotBypassTheBlock(t *testing.T) {
+	w := NewWorld(t, ValueStack("app", "one"))
+	w.UseCommand("pipeline-gen generate --upload && pipeline-gen plan app && pipeline-gen apply app")
+	w.Push("Start").RunOnly("generate").Job("generate").WantState(fakebk.Failed).Log().Want("has not been approved")
+	w.WantValue("app", "")
 }
 
 func TestAnUpfrontBlockAnsweredEarlyApprovesNothing(t *testing.T) {

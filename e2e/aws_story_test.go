@@ -20,8 +20,16 @@ func TestAnImageGoesFromPullRequestToProduction(t *testing.T) {
 	w := NewWorld(t)
 	w.Repo.CopyFrom(opsFixture)
 
+	t.Log("Before any image is published, a plan says why it finds none")
+	w.Repo.Git("commit", "--quiet", "--allow-empty", "--message", "Nothing yet")
+	w.Repo.Git("push", "--quiet", "origin", "main")
+	w.Branch("first")
+	pending := w.Push("Add it all").RunOnly("generate", "image web", "validate stacks/staging", "plan stacks/staging")
+	pending.Job("plan stacks/staging").WantState(fakebk.SoftFailed)
+	pending.Annotations("").Want("image web has no published AMI yet", "image_vars")
+
 	// Production is left for the merge to create, since each run of this provider takes many seconds.
-	first := w.Push("Start").RunOnly("generate", "image web", "publish web", "validate stacks/staging", "plan stacks/staging")
+	first := w.SquashMerge("first").RunOnly("generate", "image web", "publish web", "validate stacks/staging", "plan stacks/staging")
 	first.Job("approve stacks/staging").Unblock()
 	first.Job("apply stacks/staging").Run().WantState(fakebk.Passed)
 	first.Cancel()

@@ -23,10 +23,10 @@ func TestDoctorNamesEachFaultAndItsRemedy(t *testing.T) {
 output "x" { value = file(var.anywhere) }
 data "aws_ami" "web" { name_regex = "^web-" }`)
 	w.TerminalEnv = w.TerminalEnv.Without("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY").
-		With(Env{"PIPELINE_GEN_PLAN_KEY": "a passphrase", "BUILDKITE_SIGNAL_GRACE_PERIOD_SECONDS": "9"})
+		With(Env{"PIPELINE_GEN_PLAN_KEY": "a passphrase", "BUILDKITE_REDACTED_VARS": "*_TOKEN", "BUILDKITE_SIGNAL_GRACE_PERIOD_SECONDS": "9"})
 	w.Terminal("doctor", "--pipeline", "acme/ops").WantFailure().Stdout.Want(
 		"no-such-tool cannot be run", "use_lockfile = true", "inputs:", "tag:published", "pipeline-gen keygen", "credentials",
-		"also has write_builds", "the filter !main", "Queue ops has no agents", "grace period is 9s")
+		"also has write_builds", "the filter !main", "Queue ops has no agents", "grace period is 9s", "redacted-vars")
 
 	w.Server.Do(func() { w.Server.Scopes = []string{"read_agents"} })
 	w.Terminal("doctor").WantFailure().Stdout.Want("lacks the scope read_builds")

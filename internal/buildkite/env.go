@@ -12,6 +12,7 @@ import (
 // Env is what Buildkite tells a job about itself. In a terminal it is mostly empty.
 type Env struct {
 	JobID       string
+	StepKey     string
 	BuildID     string
 	BuildNumber int
 	BuildURL    string
@@ -54,6 +55,7 @@ func ReadEnv(getenv func(string) string) Env {
 	from := get("PULL_REQUEST_REPO")
 	return Env{
 		JobID:             get("JOB_ID"),
+		StepKey:           get("STEP_KEY"),
 		BuildID:           get("BUILD_ID"),
 		BuildNumber:       number("BUILD_NUMBER"),
 		BuildURL:          get("BUILD_URL"),

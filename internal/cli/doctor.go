@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -156,6 +158,13 @@ func (e *examination) checkPlanKey(context.Context) {
 		e.found(e.neededByAgents(), "%s", report.Sentence(bundle.ErrNoKey))
 	default:
 		e.found(report.Fine, "%s is a valid key.", bundle.KeyVariable)
+	}
+	redacts := func(pattern string) bool {
+		matches, _ := path.Match(pattern, bundle.KeyVariable)
+		return matches
+	}
+	if patterns, onAgent := os.LookupEnv("BUILDKITE_REDACTED_VARS"); onAgent && e.app.planKey != "" && !slices.ContainsFunc(strings.Split(patterns, ","), redacts) {
+		e.found(report.Warning, "This agent does not redact %s, so a hook that prints its environment would show the key.\nAdd it to the agent's redacted-vars, beside the defaults.", bundle.KeyVariable)
 	}
 }
 

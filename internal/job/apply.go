@@ -54,6 +54,9 @@ func (j *Job) apply(ctx context.Context, choice record.Stack, attempt int, plann
 	if err != nil {
 		return err
 	}
+	if planned.HasToken != (j.History != nil) {
+		return fmt.Errorf("%s: only one of its plan and apply jobs has %s, so they cannot tell whether the plan is stale.\nNothing was changed. Give both the token, and start a new build", name, buildkite.TokenVariable)
+	}
 	// An apply that is killed can leave the serial unchanged, so Terraform's own check is not enough.
 	if !alreadyApplied && claim.LastStart != planned.LastStart {
 		return fmt.Errorf("%s: %w: an apply of this stack has started since it was made", name, stack.ErrStale)
@@ -127,6 +130,9 @@ func (j *Job) approval(ctx context.Context, choice record.Stack, attempt int, pl
 			}
 		}
 	}
+	if !j.isBehindBlock(choice.Name, attempt, block) {
+		return done, fmt.Errorf("%s: its plan has not been approved, and this is not the step that waits for the answer.\nNothing was applied. Remove this step from the pipeline: generated steps do the applying", choice.Name)
+	}
 	done.Approver, done.ApprovedAt = cmp.Or(block.UnblockedBy.Name, j.Env.Unblocker, "someone whom Buildkite does not name"), block.UnblockedAt
 	if !choice.Upfront {
 		return done, nil
@@ -144,6 +150,14 @@ func (j *Job) approval(ctx context.Context, choice record.Stack, attempt int, pl
 			"Nothing was applied. Start a new build, and have the script that unblocks send the field, or give this job %s", choice.Name, buildkite.TokenVariable)
 	}
 	return done, nil
+}
+
+// isBehindBlock tells the generated apply step from one written by hand. block is empty without a token.
+func (j *Job) isBehindBlock(name string, attempt int, block buildkite.Job) bool {
+	if j.Env.StepKey != "" {
+		return j.Env.StepKey == j.builder().ApplyKey(name, attempt)
+	}
+	return !block.UnblockedAt.IsZero() || block.ID == "" && j.Env.Unblocker != ""
 }
 
 func (j *Job) fetchPlan(ctx context.Context, planned *record.Plan, key *bundle.Key) (*bundle.Bundle, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/record"
 )
 
@@ -11,6 +12,10 @@ import (
 // when there is none. It fails when a newer build holds it. The job's
 // concurrency group keeps the answer true until the job ends.
 func (j *Job) latestClaim(ctx context.Context, item record.Item, own *record.Claim) (record.Claim, error) {
+	if j.History == nil && j.decision.HasToken {
+		return record.Claim{}, fmt.Errorf("%s: this job has no %s, though the generate step had one, so it cannot tell whether a newer build has taken over.\n"+
+			"Nothing was changed. Give this job's agent the token, and retry it", item.Name, buildkite.TokenVariable)
+	}
 	latest := own
 	if j.History != nil {
 		theirs, err := j.History.LatestClaim(ctx, item)

@@ -66,6 +66,7 @@ func (j *Job) Decide(ctx context.Context, selection Selection) (*record.Decision
 	decision := decide.Decide(q.facts)
 	decision.Commit, decision.Basis, decision.Rollback = j.Commit, q.basis, q.rollback
 	decision.Fork, decision.OneOff = j.Env.Fork, selection.Base != "" && decision.Kind == record.Deploy
+	decision.HasToken = j.History != nil
 	decision.Warnings = append(q.warnings, decision.Warnings...)
 	if q.facts.Everything != "" {
 		decision.Basis = "Everything is selected, because " + q.facts.Everything + "."
@@ -162,7 +163,7 @@ func (q *inquiry) askDeploy(ctx context.Context) error {
 		q.everything(startedBy(q.Env))
 	}
 	// The base may not show it: it can be unknown, or the same rollback left unapproved.
-	q.rollback = q.Env.RebuiltFromID != "" && q.Commit != q.tip
+	q.rollback = q.inBuild() && !q.Env.IsPush() && q.Commit != q.tip && (q.tip != "" || q.Env.RebuiltFromID != "")
 	if err := q.askOriginal(ctx); err != nil {
 		return err
 	}

@@ -50,7 +50,7 @@ func (j *Job) imageVars(ctx context.Context, stack *graph.Stack) (map[string]str
 		}
 		set, found, err := images.Published(ctx, name)
 		// Another account cannot see the tags, but history knows what they say.
-		if known := j.imageChoice(name).Known; !found && known != nil {
+		if known := j.imageChoice(name).Known; err == nil && !found && known != nil {
 			fmt.Fprintf(j.Log, "EC2 does not show which AMIs of %s are published, so those of its last build are used.\n", name)
 			return known.AMIs, nil
 		}

@@ -34,9 +34,10 @@ type topic struct {
 	attempt int
 }
 
-func planTopic(stack string) topic  { return topic{item: record.StackItem(stack), name: "plan"} }
-func applyTopic(stack string) topic { return topic{item: record.StackItem(stack), name: "apply"} }
-func imageTopic(image string) topic { return topic{item: record.ImageItem(image), name: "image"} }
+func validateTopic(stack string) topic { return topic{item: record.StackItem(stack), name: "validate"} }
+func planTopic(stack string) topic     { return topic{item: record.StackItem(stack), name: "plan"} }
+func applyTopic(stack string) topic    { return topic{item: record.StackItem(stack), name: "apply"} }
+func imageTopic(image string) topic    { return topic{item: record.ImageItem(image), name: "image"} }
 
 // sparePlan keeps a plan job's failure from taking the place of its recorded
 // plan, which a retry offers for approval without showing it again.
@@ -89,6 +90,10 @@ func (j *Job) redraw(ctx context.Context, item record.Item, status record.Status
 	board, err := read()
 	if err != nil {
 		return err
+	}
+	// No status only takes back a failure.
+	if status == "" && board.Of(item).Status != record.StatusFailed {
+		return nil
 	}
 	if err := j.Agent.Set(ctx, board.Add(item, status, counts), record.MarkerValue); err != nil {
 		return err

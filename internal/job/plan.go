@@ -16,7 +16,7 @@ import (
 
 // Validate checks a stack's code.
 func (j *Job) Validate(ctx context.Context, name string) error {
-	return j.attend(ctx, planTopic(name), "validation failed", func() error {
+	return j.attend(ctx, validateTopic(name), "validation failed", func() error {
 		target, err := j.Project.Stack(name)
 		if err != nil {
 			return err
@@ -24,7 +24,7 @@ func (j *Job) Validate(ctx context.Context, name string) error {
 		if err := j.Stacks.Validate(ctx, target); err != nil {
 			return err
 		}
-		j.passed(ctx, planTopic(name), "valid", j.Env.Retried)
+		j.passed(ctx, validateTopic(name), "valid", j.Env.Retried)
 		// Where a plan follows, the stack is still to run.
 		if j.stackChoice(name).ValidateOnly != "" {
 			j.progress(ctx, record.StackItem(name), record.StatusValid, record.Counts{})

@@ -55,15 +55,11 @@ func (j *Job) propose(ctx context.Context, choice record.Stack, attempt int) (*r
 		return nil, err
 	}
 
-	request := stack.PlanRequest{Purpose: stack.ToApply, Verify: true}
-	if !choice.NewState {
-		request.Known = &latest
-	}
-	plan, err := j.plan(ctx, name, request)
+	plan, err := j.plan(ctx, name, stack.PlanRequest{Purpose: stack.ToApply, Verify: true, Known: &latest, NewState: choice.NewState})
 	if err != nil {
 		return nil, err
 	}
-	planned := &record.Plan{Job: j.Env.JobID, Changes: plan.Changes, Counts: plan.Counts, LastStart: latest.LastStart}
+	planned := &record.Plan{Job: j.Env.JobID, Changes: plan.Changes, Counts: plan.Counts, LastStart: latest.LastStart, HasToken: j.History != nil}
 	if plan.Changes {
 		err = j.offer(ctx, choice, attempt, plan, planned, key)
 	} else {

@@ -66,6 +66,9 @@ func (b Builder) ApprovalKey(stack string, attempt int) string {
 	return b.key("approve", stack, attempt)
 }
 
+// ApplyKey returns the key of a stack's apply step.
+func (b Builder) ApplyKey(stack string, attempt int) string { return b.key("apply", stack, attempt) }
+
 func (b Builder) forkKey() string { return b.key("fork", b.Keys.Project, 1) }
 
 func (b Builder) forkBlock() Step {

@@ -26,6 +26,8 @@ type Decision struct {
 	OneOff   bool `json:"one_off,omitempty"`
 	Rollback bool `json:"rollback,omitempty"`
 	Fork     bool `json:"fork,omitempty"`
+	// HasToken says that generate could ask history, so the summary has promised that jobs will.
+	HasToken bool `json:"has_token,omitempty"`
 	// FoldValidate has plan jobs validate too, to keep a large build inside the job limit.
 	FoldValidate bool `json:"fold_validate,omitempty"`
 	MaxParallel  int  `json:"max_parallel,omitempty"`

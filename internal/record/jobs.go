@@ -28,6 +28,8 @@ type Plan struct {
 	SHA256   string `json:"sha256,omitempty"`
 	// LastStart is the Claim.LastStart that held when the plan was made.
 	LastStart string `json:"last_start,omitempty"`
+	// HasToken says that LastStart covers every build, and not only this one.
+	HasToken bool `json:"has_token,omitempty"`
 	// AnsweredEarly says that the upfront block was answered before this plan existed.
 	AnsweredEarly bool `json:"answered_early,omitempty"`
 }

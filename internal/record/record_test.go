@@ -21,7 +21,7 @@ var (
 
 	sampleBuilt    = &Built{AMIs: sampleAMIs, MadeBy: "https://buildkite.com/acme/ops/builds/7", Failed: true}
 	sampleDecision = &Decision{
-		Kind: Deploy, Commit: "c0ffee", Proposer: "Robin", OneOff: true, Rollback: true, Fork: true, FoldValidate: true, MaxParallel: 4,
+		Kind: Deploy, Commit: "c0ffee", Proposer: "Robin", OneOff: true, Rollback: true, Fork: true, FoldValidate: true, HasToken: true, MaxParallel: 4,
 		Basis: "Compared with build 8.", Warnings: []string{"a warning"}, UnselectedStacks: 3,
 		Images: []Image{{Name: "web", Parent: "base", Inputs: "abc", Action: Build, Reasons: []string{"why"}, Refresh: "build-8", Known: sampleBuilt, Restore: true}},
 		Stacks: []Stack{{
@@ -30,7 +30,7 @@ var (
 		}},
 	}
 	samplePlan = &Plan{
-		Job: "job-1", Changes: true, Counts: Counts{1, 2, 3, 4, 5}, Ask: true, Artifact: "plan.tar.gz.age", SHA256: "5ha", LastStart: "job-0", AnsweredEarly: true,
+		Job: "job-1", Changes: true, Counts: Counts{1, 2, 3, 4, 5}, Ask: true, Artifact: "plan.tar.gz.age", SHA256: "5ha", LastStart: "job-0", AnsweredEarly: true, HasToken: true,
 	}
 	sampleClaim = &Claim{
 		Phase: Settled, Build: BuildRef{9, "https://buildkite.com/acme/ops/builds/9"}, LastStart: "job-2", Plan: "job-1",

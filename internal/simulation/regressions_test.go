@@ -29,6 +29,11 @@ func TestARebuildOfAnOldCommitIsARollbackWhateverItsBase(t *testing.T) {
 			s.failing(gitCompare, "", func() { s.generate(build) })
 			return build
 		},
+		"it is a second New Build of that commit": func(s scenario) *fakebk.Build {
+			trigger := fakebk.Trigger{Source: fakebk.SourceUI, Commit: s.bk.Build(1).Commit}
+			s.run(s.bk.CreateBuild(trigger))
+			return s.bk.CreateBuild(trigger)
+		},
 		"there is no token": func(s scenario) *fakebk.Build {
 			s.noToken = true
 			return s.rebuild(s.bk.Build(1))

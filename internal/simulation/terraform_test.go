@@ -65,7 +65,7 @@ func (t terraform) Plan(ctx context.Context, request stack.PlanRequest) (*stack.
 	name := request.Stack.Name
 	defer t.oracle.terraformRuns(t.process, name)()
 	spec, d, c := t.project.stack(name), t.deployments[name], t.commit.tree[name]
-	if known := request.Known; known != nil && known.State != nil && known.State.Resources > 0 && known.State.Lineage != d.Lineage {
+	if known := request.Known; !request.NewState && known != nil && known.State != nil && known.State.Resources > 0 && known.State.Lineage != d.Lineage {
 		return nil, errOtherLineage
 	}
 	ami := request.ImageVars["ami"]
