@@ -187,7 +187,8 @@ func (a *app) openBundle(file string) (*bundle.Bundle, error) {
 }
 
 func (a *app) confirm(ctx context.Context, question string) error {
-	fmt.Fprintf(a.stderr, "\n%s Type yes: ", question)
+	answered := a.log.Ask(question + " Type yes:")
+	defer answered()
 	answers := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(a.stdin).ReadString('\n')

@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -28,6 +29,7 @@ var version string
 const (
 	exitFailure = 1
 	exitUsage   = 2
+	heartbeat   = 15 * time.Second
 )
 
 // app is what every command shares.
@@ -56,6 +58,8 @@ func Main() int {
 	a := &app{env: buildkite.ReadEnv(os.Getenv), stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, planKey: os.Getenv(bundle.KeyVariable)}
 	a.style = a.styleOf(os.Stdout)
 	a.log = report.NewLog(os.Stderr, a.env.InJob(), a.styleOf(os.Stderr))
+	// Not ctx: waiting for Terraform to stop is the wait that most needs it.
+	go a.log.Heartbeat(context.Background(), heartbeat)
 	err := a.prepareEnvironment()
 	if err == nil {
 		err = a.run(ctx, os.Args[1:])

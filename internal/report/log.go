@@ -4,11 +4,13 @@ package report
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"regexp"
 	"strings"
 	"sync"
+	"time"
 	"unicode"
 )
 
@@ -25,6 +27,8 @@ type Log struct {
 
 	mu      sync.Mutex
 	partial []byte
+	// active says that something was written since the last heartbeat, and asking that a question waits.
+	active, asking bool
 }
 
 // NewLog returns a log that writes to out.
@@ -50,7 +54,7 @@ func (l *Log) Write(p []byte) (int, error) {
 var sectionHeader = regexp.MustCompile(`^(---|\+\+\+|~~~|\^\^\^)\s`)
 
 func (l *Log) writeLine(line string) {
-	line = Printable(strings.TrimRight(line, "\r\n"))
+	line, l.active = Printable(strings.TrimRight(line, "\r\n")), true
 	if l.inJob && sectionHeader.MatchString(line) {
 		line = " " + line
 	}
@@ -89,7 +93,40 @@ func (l *Log) control(line string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.flush()
+	l.active = true
 	fmt.Fprintln(l.out, line)
+}
+
+// Heartbeat shows that work goes on, whenever a whole interval passes in silence. It returns when ctx ends.
+func (l *Log) Heartbeat(ctx context.Context, interval time.Duration) {
+	start, ticker := time.Now(), time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		l.mu.Lock()
+		if !l.active && !l.asking {
+			fmt.Fprintln(l.out, l.style.dim(fmt.Sprintf("Still working (%s so far).", time.Since(start).Round(time.Second))))
+		}
+		l.active = false
+		l.mu.Unlock()
+	}
+}
+
+// Ask writes a question, and keeps heartbeats off its line until answered is called.
+func (l *Log) Ask(question string) (answered func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.asking = true
+	fmt.Fprintf(l.out, "\n%s ", l.style.bold(question))
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.asking, l.active = false, true
+	}
 }
 
 // Sentence returns an error's text, with the full stop that Go's errors leave off.

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/shell"
@@ -25,6 +27,22 @@ func TestTheLogKeepsToolOutputAsText(t *testing.T) {
 	if out.String() != want {
 		t.Errorf("got %q", out.String())
 	}
+}
+
+func TestOnlySilenceGetsAHeartbeat(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var out strings.Builder
+		log := NewLog(&out, false, Style{})
+		go log.Heartbeat(t.Context(), 10*time.Second)
+		fmt.Fprintln(log, "busy")
+		time.Sleep(25 * time.Second)
+		answered := log.Ask("Apply?")
+		time.Sleep(time.Hour)
+		answered()
+		if want := "busy\nStill working (20s so far).\n\nApply? "; out.String() != want {
+			t.Errorf("got %q", out.String())
+		}
+	})
 }
 
 var markup = regexp.MustCompile(`<img|<h1|href="x"`)
