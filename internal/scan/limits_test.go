@@ -12,6 +12,7 @@ func TestPastALimitComesARefusal(t *testing.T) {
 	base := tree{"s/main.tf": backend("s")}
 	expectRefusal(t, base.with(tree{"s/big.tf": strings.Repeat("#", gitrepo.MaxFileSize+1)}), "s/big.tf cannot be read: it is larger than the limit of 8 MiB")
 	expectRefusal(t, base.with(tree{"s/deep.tf": "a = " + strings.Repeat("[", 100_000)}), "s/deep.tf cannot be read: it is nested more than 1000 levels deep")
+	expectRefusal(t, base.with(tree{"s/odd.tf": strings.Repeat("(", 2<<20)}), "larger than the limit of 1 MiB for such a file")
 	expectRefusal(t, base.with(tree{"s/a.tf": link + "b.tf", "s/b.tf": link + "a.tf"}), "more than 40 symlinks, or in a circle")
 	expectRefusal(t, base.with(tree{strings.Repeat("d/", 201) + "x": ""}), "more than 200 directories deep")
 }

@@ -103,7 +103,7 @@ func (o *outlines) get(snapshot *gitrepo.Snapshot, key outlineKey) outline {
 }
 
 func pastLimit(err error) bool {
-	return errors.Is(err, gitrepo.ErrTooLarge) || errors.Is(err, syntax.ErrTooDeep)
+	return errors.Is(err, gitrepo.ErrTooLarge) || errors.Is(err, syntax.ErrTooDeep) || errors.Is(err, syntax.ErrTooIntricate)
 }
 
 func readError(file File, err error) error {

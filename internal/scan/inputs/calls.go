@@ -72,7 +72,7 @@ func (l *List) render(site Site, template files.File, dir string, variables func
 	if !MayCall(content) {
 		return
 	}
-	if l.rendered++; l.rendered > maxRenderings {
+	if l.rendered++; l.rendered > maxRenderings || len(content) > syntax.MaxParsedSize {
 		l.NoteUnknown(site)
 		return
 	}

@@ -17,6 +17,12 @@ const MaxNesting = 1000
 // ErrTooDeep is the error for code past MaxNesting.
 var ErrTooDeep = fmt.Errorf("it is nested more than %d levels deep", MaxNesting)
 
+// MaxParsedSize is the most, in bytes, that is handed to HCL's parser, which needs hundreds of times that in memory.
+const MaxParsedSize = 1 << 20
+
+// ErrTooIntricate is the error for a file over MaxParsedSize that cannot be skimmed.
+var ErrTooIntricate = fmt.Errorf("it has a syntax error or rare syntax, and is larger than the limit of %d MiB for such a file", MaxParsedSize>>20)
+
 // Clean undoes what Windows editors do: UTF-16, a byte order mark and CRLF.
 func Clean(src string) string {
 	if strings.HasPrefix(src, "\xff\xfe") || strings.HasPrefix(src, "\xfe\xff") {
@@ -27,7 +33,7 @@ func Clean(src string) string {
 	return strings.ReplaceAll(strings.TrimPrefix(src, "\ufeff"), "\r\n", "\n")
 }
 
-// ParseHCL outlines a file in HCL's native syntax. The only error is ErrTooDeep.
+// ParseHCL outlines a file in HCL's native syntax. It fails only with ErrTooDeep or ErrTooIntricate.
 func ParseHCL(src string) (*File, error) {
 	src = Clean(src)
 	if body, ok := skim(src); ok {
@@ -37,6 +43,9 @@ func ParseHCL(src string) (*File, error) {
 }
 
 func parseFully(src string) (*File, error) {
+	if len(src) > MaxParsedSize {
+		return nil, ErrTooIntricate
+	}
 	tokens, _ := hclsyntax.LexConfig([]byte(src), "", hcl.InitialPos)
 	if tooDeep(tokens) {
 		return nil, ErrTooDeep
