@@ -97,6 +97,15 @@ func (k *Key) Open(file []byte) (*Bundle, error) {
 	return b, nil
 }
 
+// Resembles reports whether a file could be one that Seal made, with any key.
+func Resembles(file []byte) bool {
+	if bytes.HasPrefix(file, []byte(ageHeader)) {
+		return true
+	}
+	_, err := unpack(file)
+	return err == nil
+}
+
 // Extension is the end of the name of a file that Seal makes.
 func (k *Key) Extension() string {
 	if k == nil {

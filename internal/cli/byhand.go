@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -26,24 +27,28 @@ func (p *project) stackNamed(typed string) (*graph.Stack, error) {
 	if err != nil {
 		return nil, err
 	}
-	name, err := match(typed, "stack", stackNames(g))
+	name, err := p.match(g, typed, "stack", stackNames(g))
 	return g.Stack(name), err
 }
 
-func (p *project) requests() (decide.Requests, error) {
-	g, err := p.Graph()
-	if err != nil {
-		return decide.Requests{}, err
+// warnOffBranch says when a change to production is made from code that is not the deploy branch's.
+func (p *project) warnOffBranch(does string) {
+	if branch := p.repo.CurrentBranch(); branch != "" && branch != p.deployBranch() {
+		fmt.Fprintf(p.app.log, "Warning: this %s the code of branch %s, not of %s. A New Build of %[3]s would undo it.\n", does, branch, p.deployBranch())
 	}
-	return decide.ReadRequests(os.Getenv, g)
 }
 
 // plan plans a stack in a terminal, and prints its summary.
 func (p *project) plan(ctx context.Context, target *graph.Stack, flags *planFlags, request stack.PlanRequest) (*stack.Plan, error) {
-	requests, err := p.requests()
+	g, err := p.Graph()
 	if err != nil {
 		return nil, err
 	}
+	requests, err := decide.ReadRequests(os.Getenv, g)
+	if err != nil {
+		return nil, err
+	}
+	request.Dependents = g.Dependents(target.Name)
 	if requests.Drift {
 		if request.Purpose == stack.ToApply {
 			return nil, errors.New("a drift check saves and applies nothing.\nUnset PIPELINE_GEN_MODE")
@@ -57,6 +62,8 @@ func (p *project) plan(ctx context.Context, target *graph.Stack, flags *planFlag
 	}
 	plan, err := p.stackService().Plan(ctx, request)
 	if plan != nil {
+		// Such an entry may be this stack's own settings, misspelled.
+		plan.Warnings = append(plan.Warnings, g.Config.Unmatched(imageNames(g), stackNames(g))...)
 		report.PlanText(p.app.stdout, p.app.style, target.Name, plan)
 	}
 	if err == nil && requests.Drift && plan.Changes {
@@ -102,11 +109,8 @@ func (p *project) planByHand(ctx context.Context, name string, flags *planFlags,
 	if err != nil {
 		return err
 	}
-	// A plan that fails must not leave an older one to be applied.
-	if info, err := os.Lstat(out); err == nil && info.Mode().IsRegular() {
-		if err := os.Remove(out); err != nil {
-			return err
-		}
+	if err := clearOut(out); err != nil {
+		return err
 	}
 	plan, err := p.plan(ctx, target, flags, stack.PlanRequest{Purpose: stack.ToApply})
 	if err != nil {
@@ -130,6 +134,24 @@ func (p *project) planByHand(ctx context.Context, name string, flags *planFlags,
 		fmt.Fprintf(p.app.log, "Saved %s.\n", out)
 	}
 	return nil
+}
+
+// clearOut removes an older plan, which one that fails must not leave to be applied, and spares any other file.
+func clearOut(out string) error {
+	if _, err := os.Stat(filepath.Dir(out)); err != nil {
+		return fmt.Errorf("--out names a directory that cannot be opened: %w", err)
+	}
+	if info, err := os.Stat(out); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	content, err := os.ReadFile(out)
+	if err != nil {
+		return err
+	}
+	if len(content) > 0 && !bundle.Resembles(content) {
+		return fmt.Errorf("%s exists, and is not a plan from pipeline-gen.\nName another file with --out, or delete that one", out)
+	}
+	return os.Remove(out)
 }
 
 func (p *project) applyByHand(ctx context.Context, name string, flags *planFlags, savedAs string, yes bool) error {
@@ -156,6 +178,7 @@ func (p *project) applyByHand(ctx context.Context, name string, flags *planFlags
 		}
 		request.Bundle = plan.Bundle
 	}
+	p.warnOffBranch("applies")
 	if !yes {
 		if err := p.app.confirm(ctx, "Apply this plan?"); err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -88,6 +89,11 @@ func (e *examination) checkCode(ctx context.Context) {
 	}
 	for _, warning := range slices.Concat(e.graph.Warnings, e.CheckoutWarnings(ctx)) {
 		e.found(report.Warning, "%s", warning.Text)
+	}
+	for _, file := range pipelineFiles {
+		if content, _ := os.ReadFile(filepath.Join(e.repo.Root(), file)); strings.Contains(string(content), placeholderPlugin+"#") {
+			e.found(report.Warning, "%s still names the plugin %s.\nReplace that with where your copy lives.", file, placeholderPlugin)
+		}
 	}
 	survey, err := e.Survey()
 	if err != nil {

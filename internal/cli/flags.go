@@ -18,6 +18,30 @@ func oneArgument(command *cobra.Command, args []string) error {
 	return nil
 }
 
+// knownSubcommand suggests the nearest, as cobra does only for the top command.
+func knownSubcommand(command *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	if nearest := command.SuggestionsFor(args[0]); len(nearest) > 0 {
+		return fmt.Errorf("unknown command %q. Did you mean %q?", args[0], nearest[0])
+	}
+	return cobra.NoArgs(command, args)
+}
+
+// explainFlagError helps those who type flags as Terraform takes them.
+func explainFlagError(command *cobra.Command, err error) error {
+	_, typed, isShort := strings.Cut(err.Error(), "' in -")
+	name, _, _ := strings.Cut(typed, "=")
+	if name == "auto-approve" || strings.HasSuffix(err.Error(), "--auto-approve") {
+		name, isShort = "yes", true
+	}
+	if isShort && command.Flags().Lookup(name) != nil {
+		return fmt.Errorf("that flag is written --%s here", name)
+	}
+	return err
+}
+
 // choice is a flag that takes one of a few words.
 type choice struct {
 	value   string

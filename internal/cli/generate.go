@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"reflect"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"pipeline-gen/internal/buildkite"
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/job"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
@@ -41,12 +44,21 @@ func (a *app) withSelection(ctx context.Context, s *selectionFlags, work func(*p
 		if s.Branch = cmp.Or(s.Branch, a.env.Branch); s.Branch == "" {
 			s.Branch = p.repo.CurrentBranch()
 		}
+		if !s.worktree && v.rev == "HEAD" && !a.env.InJob() && p.configIsEdited() {
+			fmt.Fprintln(a.log, "The configuration has uncommitted edits, which are not read. `pipeline-gen explain --worktree` includes them.")
+		}
 		j, err := p.job()
 		if err != nil {
 			return err
 		}
 		return work(p, j)
 	})
+}
+
+func (p *project) configIsEdited() bool {
+	saved, err := config.Load(os.DirFS(p.root))
+	// A sparse checkout may lack the file.
+	return err != nil || saved.File != "" && !reflect.DeepEqual(saved, p.Config())
 }
 
 func (a *app) generateCommand() *cobra.Command {
@@ -98,6 +110,7 @@ stack's inputs, each with the file and line that names it.`,
 	}
 	selection := addSelectionFlags(command)
 	command.Flags().BoolVar(&selection.worktree, "worktree", false, "include uncommitted edits and untracked files")
+	a.pipelineFlag(command)
 	format := formatFlag(command, "text", "json", "commands", "mermaid")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if selection.worktree && selection.commit != "" {
@@ -134,7 +147,7 @@ func (p *project) explain(ctx context.Context, j *job.Job, selection job.Selecti
 	}
 	name := ""
 	if len(args) > 0 {
-		if name, err = match(args[0], "image or stack", slices.Concat(imageNames(g), stackNames(g))); err != nil {
+		if name, err = p.match(g, args[0], "image or stack", slices.Concat(imageNames(g), stackNames(g))); err != nil {
 			return report.Explanation{}, err
 		}
 	}

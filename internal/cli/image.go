@@ -4,9 +4,11 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
+	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/job"
 	"pipeline-gen/internal/record"
@@ -17,7 +19,7 @@ import (
 func (a *app) imageCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "image", Short: "Build, publish, revoke and prune images",
-		Args: cobra.NoArgs,
+		Args: knownSubcommand, SuggestionsMinimumDistance: 2,
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 	command.AddCommand(a.imageBuildCommand(), a.imageValidateCommand(), a.imagePublishCommand(), a.imageRevokeCommand(), a.imagePruneCommand())
@@ -30,11 +32,11 @@ func (p *project) imageRequest(ctx context.Context, typed string) (*image.Servic
 	if err != nil {
 		return nil, image.Request{}, err
 	}
-	name, err := match(typed, "image", imageNames(images.Graph))
+	name, err := p.match(images.Graph, typed, "image", imageNames(images.Graph))
 	if err != nil {
 		return nil, image.Request{}, err
 	}
-	requests, err := p.requests()
+	requests, err := decide.ReadRequests(os.Getenv, images.Graph)
 	if err != nil {
 		return nil, image.Request{}, err
 	}
@@ -138,6 +140,7 @@ earlier one of this image. Every later plan sees the change.`,
 			if err != nil {
 				return err
 			}
+			p.warnOffBranch("publishes")
 			var publication image.Publication
 			if len(*amis) > 0 {
 				publication, err = images.Adopt(ctx, request, *amis)
@@ -168,7 +171,7 @@ func publishBuilt(ctx context.Context, images *image.Service, request image.Requ
 	}
 	publication, err := images.Publish(ctx, request.Name, chosen.AMIs, nil)
 	if newer := newest.AMIs[0]; newer != chosen.AMIs[0] && newest.PublishedAt.IsZero() {
-		publication.Notes = append(publication.Notes, fmt.Sprintf("A newer AMI of the same inputs was never published. To publish that one, add --ami %s.", report.AMIList([]record.AMI{newer})))
+		publication.Notes = append(publication.Notes, fmt.Sprintf("This is not the newest AMI of these inputs. To publish the one that a refresh made, add --ami %s.", report.AMIList([]record.AMI{newer})))
 	}
 	return publication, err
 }

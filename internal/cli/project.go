@@ -5,13 +5,8 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
-
-	"github.com/agext/levenshtein"
 
 	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/gitrepo"
@@ -191,38 +186,4 @@ func (a *app) either(ctx context.Context, asJob func(*job.Job) error, byHand fun
 		}
 		return asJob(j)
 	})
-}
-
-func imageNames(g *graph.Graph) (names []string) {
-	for _, image := range g.Images {
-		names = append(names, image.Name)
-	}
-	return names
-}
-
-func stackNames(g *graph.Graph) (names []string) {
-	for _, stack := range g.Stacks {
-		names = append(names, stack.Name)
-	}
-	return names
-}
-
-// match finds a name as typed or as a shell completes a directory, or says what there is.
-func match(typed, what string, names []string) (string, error) {
-	for _, name := range []string{typed, path.Clean(typed)} {
-		if slices.Contains(names, name) {
-			return name, nil
-		}
-	}
-	if len(names) == 0 {
-		return "", fmt.Errorf("there is no %s %q: this project has none.\nCheck -C, or declare it in .buildkite/pipeline-gen.yml", what, typed)
-	}
-	distance := func(name string) int {
-		if strings.HasSuffix(name, "/"+typed) || path.Base(typed) == name {
-			return 0
-		}
-		return levenshtein.Distance(typed, name, nil)
-	}
-	nearest := slices.MinFunc(names, func(a, b string) int { return cmp.Compare(distance(a), distance(b)) })
-	return "", fmt.Errorf("there is no %s %q. The nearest is %q.\nRun `pipeline-gen explain` to list them all", what, typed, nearest)
 }

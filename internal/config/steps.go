@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/agext/levenshtein"
 	"gopkg.in/yaml.v3"
 )
 
@@ -90,6 +91,9 @@ func (a attributes) read(r *reader, where string, n *node) any {
 		if why := refusal(StepKind(a), p.key); why != "" {
 			r.fail(p.line, where, "%q cannot be set: %s", p.key, why)
 		}
+		if meant := misspelled(p.key); meant != "" {
+			r.fail(p.line, where, "Buildkite has no attribute %q. Did you mean %q?", p.key, meant)
+		}
 		result[p.key] = jsonLike(p.value, attributeNumber)
 		switch {
 		case p.key == "plugins" && !p.value.isNull():
@@ -108,6 +112,17 @@ func (a attributes) checkRetry(r *reader, where string, retry *node) {
 			r.fail(p.line, where, `"retry.automatic" cannot be set: an apply that was cut short may have changed resources, so a person must look first`)
 		}
 	}
+}
+
+// misspelled returns the attribute that a name is a slip away from. A slip in allowed_teams would leave a block open to all.
+func misspelled(name string) string {
+	known := slices.Concat(blockOnly, []string{"agents", "artifact_paths", "depends_on", "plugins", "priority", "secrets", "soft_fail", "timeout_in_minutes"})
+	for _, attribute := range known {
+		if distance := levenshtein.Distance(name, attribute, nil); distance > 0 && distance <= 1+len(attribute)/10 {
+			return attribute
+		}
+	}
+	return ""
 }
 
 func refusal(kind StepKind, attribute string) string {

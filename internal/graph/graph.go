@@ -115,6 +115,16 @@ func (g *Graph) Stack(name string) *Stack {
 	return find(g.Stacks, name, func(stack *Stack) string { return stack.Name })
 }
 
+// Dependents names the stacks that read or need the named one.
+func (g *Graph) Dependents(name string) (names []string) {
+	for _, stack := range g.Stacks {
+		if slices.Contains(stack.Needs, name) || slices.Contains(stack.Reads, name) {
+			names = append(names, stack.Name)
+		}
+	}
+	return names
+}
+
 func find[T any](sorted []*T, name string, nameOf func(*T) string) *T {
 	at, found := slices.BinarySearchFunc(sorted, name, func(item *T, name string) int {
 		return strings.Compare(nameOf(item), name)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 
 	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/decide"
@@ -52,7 +53,7 @@ func (j *Job) Decide(ctx context.Context, selection Selection) (*record.Decision
 	case q.facts.Kind == record.Drift:
 		q.everything("this is a drift check")
 	case selection.Base != "":
-		q.askBase(ctx)
+		err = q.askBase(ctx)
 	case q.facts.Kind == record.Deploy:
 		err = q.askDeploy(ctx)
 	default:
@@ -148,14 +149,21 @@ func (q *inquiry) compare(ctx context.Context, commit, label string) bool {
 	return true
 }
 
-func (q *inquiry) askBase(ctx context.Context) {
+// commitLike matches a revision that can be right and yet out of reach, as after a force push.
+var commitLike = regexp.MustCompile(`^[0-9a-fA-F]{7,}$|[~^]`)
+
+func (q *inquiry) askBase(ctx context.Context) error {
 	base, err := q.Git.Resolve(ctx, q.Base)
-	if err != nil {
+	switch {
+	case err == nil:
+		q.basis = fmt.Sprintf("Compared with commit `%.12s`.", base)
+		q.compare(ctx, base, "")
+	case q.inBuild() || commitLike.MatchString(q.Base):
 		q.doubt(fmt.Sprintf("the base %s could not be found", q.Base), err)
-		return
+	default:
+		return fmt.Errorf("--base names %q, which is no branch or tag here.\nCheck its spelling, or pass --all to select everything", q.Base)
 	}
-	q.basis = fmt.Sprintf("Compared with commit `%.12s`.", base)
-	q.compare(ctx, base, "")
+	return nil
 }
 
 func (q *inquiry) askDeploy(ctx context.Context) error {
@@ -168,6 +176,9 @@ func (q *inquiry) askDeploy(ctx context.Context) error {
 		return err
 	}
 	if q.History == nil {
+		if q.Getenv(buildkite.TokenVariable) != "" && !q.inBuild() {
+			q.everything("no --pipeline was named to read earlier builds from")
+		}
 		q.everything("there is no " + buildkite.TokenVariable + " to read earlier builds with")
 		if q.inBuild() {
 			q.warn("Without %s (scope `read_builds`), nothing stops an older build from publishing or applying over a newer one, except Terraform's own check for a stale plan.", buildkite.TokenVariable)

@@ -94,6 +94,13 @@ func (j *Job) plan(ctx context.Context, name string, request stack.PlanRequest) 
 	}
 	choice := j.stackChoice(name)
 	request.Destroy, request.Replace, request.Unprotect = choice.Destroy, choice.Replace, choice.Unprotect
+	if choice.Destroy {
+		g, err := j.Project.Graph()
+		if err != nil {
+			return nil, err
+		}
+		request.Dependents = slices.DeleteFunc(g.Dependents(name), func(name string) bool { return j.stackChoice(name).Destroy })
+	}
 	request.Validate = j.decision != nil && j.decision.FoldValidate
 	switch plan, err = j.Stacks.Plan(ctx, request); {
 	case errors.Is(err, stack.ErrOutOfMemory):

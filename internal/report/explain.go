@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -113,7 +114,7 @@ func JSON(w io.Writer, value any) error {
 
 // Text writes the explanation for people.
 func (e Explanation) Text(w io.Writer, style Style) {
-	fmt.Fprintf(w, "%s\n%s\n", style.bold(fmt.Sprintf("At %.12s: %s.", e.Commit, Headline(e.decision))), Printable(e.Basis))
+	fmt.Fprintf(w, "%s\n%s\n", style.bold(fmt.Sprintf("A %s build of %.12s selects %s.", e.Kind, e.Commit, cmp.Or(selected(e.decision), "nothing: there is nothing to do"))), Printable(e.Basis))
 	if e.Rollback {
 		fmt.Fprintln(w, "This is a rollback: every apply asks.")
 	}
@@ -122,7 +123,7 @@ func (e Explanation) Text(w io.Writer, style Style) {
 			fmt.Fprintf(w, "\n%s\n", style.bold([]string{"Images", "Stacks"}[i]))
 		}
 		for _, item := range items {
-			item.text(w, style)
+			item.text(w, style, e.Basis)
 		}
 	}
 	if len(e.Warnings) > 0 {
@@ -131,13 +132,13 @@ func (e Explanation) Text(w io.Writer, style Style) {
 	Warnings(w, style, e.Warnings)
 }
 
-func (item Explained) text(w io.Writer, style Style) {
+func (item Explained) text(w io.Writer, style Style, basis string) {
 	if item.Selected {
 		fmt.Fprintf(w, "  %s %s\n", style.green("*"), oneLine(item.Name))
 	} else {
 		fmt.Fprintln(w, style.dim("  - "+oneLine(item.Name)+" (not selected)"))
 	}
-	why := record.Abridge(item.Reasons, 5)
+	why := record.Abridge(slices.DeleteFunc(slices.Clone(item.Reasons), func(reason string) bool { return strings.Contains(basis, reason) }), 5)
 	if item.ValidateOnly != "" {
 		why = append([]string{"only validated: " + item.ValidateOnly}, why...)
 	}

@@ -85,7 +85,7 @@ func CountsText(counts record.Counts) string {
 		n    int
 		text string
 	}{
-		{counts.Destroy, "to destroy"}, {counts.Replace, "to replace"}, {counts.Change, "to change"}, {counts.Add, "to add"}, {counts.Other, "in the state only"},
+		{counts.Destroy, "to destroy"}, {counts.Replace, "to replace"}, {counts.Change, "to change"}, {counts.Add, "to add"}, {counts.Other, "other"},
 	} {
 		if part.n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", part.n, part.text))

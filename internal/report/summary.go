@@ -81,6 +81,14 @@ func Summary(project string, decision *record.Decision, board record.Board) Note
 
 // Headline says in a few words what a build does.
 func Headline(decision *record.Decision) string {
+	what := selected(decision)
+	if what == "" {
+		return "nothing to do, as no image or stack is affected"
+	}
+	return map[record.Kind]string{record.Deploy: "deploying", record.Preview: "previewing", record.Drift: "checking for drift in"}[decision.Kind] + " " + what
+}
+
+func selected(decision *record.Decision) string {
 	images := 0
 	for _, image := range decision.Images {
 		if image.HasStep() {
@@ -94,11 +102,7 @@ func Headline(decision *record.Decision) string {
 	if len(decision.Stacks) > 0 {
 		parts = append(parts, Plural(len(decision.Stacks), "stack"))
 	}
-	if len(parts) == 0 {
-		return "nothing to do, as no image or stack is affected"
-	}
-	verb := map[record.Kind]string{record.Deploy: "deploying", record.Preview: "previewing", record.Drift: "checking for drift in"}[decision.Kind]
-	return verb + " " + strings.Join(parts, " and ")
+	return strings.Join(parts, " and ")
 }
 
 func reasons(lines []string) string {

@@ -128,6 +128,8 @@ func (r *session) apply(ctx context.Context, request ApplyRequest) error {
 	kills := host.OOMKills(r.Machine)
 	err = r.tf.Apply(ctx, planFile)
 	switch {
+	case errors.Is(err, context.Canceled):
+		err = fmt.Errorf("%w.\nIt was left to save its state and unlock, but part of the plan may be applied. Plan again to see what is left", err)
 	case terraform.Says(err, staleMessage):
 		err = fmt.Errorf("%w: state %s has changed since it was made", ErrStale, r.backend.Location)
 	case host.OOMKills(r.Machine) > kills:

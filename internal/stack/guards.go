@@ -3,6 +3,7 @@ package stack
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -68,6 +69,10 @@ func (r *session) warnings(request PlanRequest, state record.State) []string {
 	if request.Destroy {
 		warnings = append(warnings, "This plan destroys the whole stack, on request.")
 	}
+	if request.Destroy && len(request.Dependents) > 0 {
+		warnings = append(warnings, fmt.Sprintf("These stacks rest on it, and cannot be planned or destroyed once it is gone: `%s`. Destroy them first.",
+			strings.Join(record.Abridge(request.Dependents, 10), "`, `")))
+	}
 	for _, address := range request.Replace {
 		warnings = append(warnings, fmt.Sprintf("`%s` is replaced on request.", address))
 	}
@@ -80,10 +85,16 @@ func (r *session) warnings(request PlanRequest, state record.State) []string {
 }
 
 // guardProtected refuses to destroy or replace what `protect` names.
-func (r *session) guardProtected(plan *Plan, unprotect bool) error {
+func (r *session) guardProtected(shown *tfjson.Plan, plan *Plan, unprotect bool) error {
 	var patterns []*regexp.Regexp
 	for _, glob := range r.settings.Protect {
-		patterns = append(patterns, addressPattern(glob))
+		pattern := addressPattern(glob)
+		patterns = append(patterns, pattern)
+		// A glob may be meant for other stacks too; one address that matches nothing is more likely a slip.
+		exists := slices.ContainsFunc(shown.ResourceChanges, func(change *tfjson.ResourceChange) bool { return pattern.MatchString(change.Address) })
+		if !exists && !strings.ContainsAny(glob, "*?") && plan.Counts.Destroy+plan.Counts.Replace > 0 {
+			plan.Warnings = append(plan.Warnings, fmt.Sprintf("`protect` names `%s`, which this stack does not have. Check its spelling.", glob))
+		}
 	}
 	var hit []string
 	for _, change := range plan.Resources {
@@ -113,12 +124,16 @@ func addressPattern(glob string) *regexp.Regexp {
 	return regexp.MustCompile(`^` + modules + wild + `(?:$|[.\[])`)
 }
 
-var amiID = regexp.MustCompile(`^ami-[0-9a-f]{8,17}$`)
+var amiID = regexp.MustCompile(`\bami-[0-9a-f]{8,17}\b`)
 
 // guardLaunches returns the project's AMIs that a plan launches. It warns of
 // one that is unpublished, and refuses one that cannot be used.
-func (r *session) guardLaunches(ctx context.Context, shown *tfjson.Plan, plan *Plan) ([]record.AMI, error) {
+func (r *session) guardLaunches(ctx context.Context, request PlanRequest, shown *tfjson.Plan, plan *Plan) ([]record.AMI, error) {
 	var ids, regions []string
+	// One that was handed over counts even where the plan shows it only encoded, as in user data.
+	if !request.Destroy {
+		ids = slices.Collect(maps.Values(request.ImageVars))
+	}
 	for _, change := range shown.ResourceChanges {
 		if change.Change.Actions.NoOp() {
 			continue
@@ -126,8 +141,8 @@ func (r *session) guardLaunches(ctx context.Context, shown *tfjson.Plan, plan *P
 		// An instance that keeps its AMI launches nothing, and may well outlive it.
 		keepsImage := change.Type == "aws_instance" && change.Change.Actions.Update()
 		eachString(change.Change.After, func(value string) {
-			if amiID.MatchString(value) && !keepsImage {
-				ids = append(ids, value)
+			if found := amiID.FindAllString(value, -1); len(found) > 0 && !keepsImage {
+				ids = append(ids, found...)
 				if region, _ := object(change.Change.After)["region"].(string); region != "" {
 					regions = append(regions, region)
 				}

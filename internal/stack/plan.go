@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"pipeline-gen/internal/bundle"
 	"pipeline-gen/internal/decide"
@@ -43,6 +44,8 @@ type PlanRequest struct {
 	Destroy   bool
 	Replace   []string
 	Unprotect bool
+	// Dependents names the stacks that rest on this one, to warn of a destroy.
+	Dependents []string
 	// Known is the last claim on the stack, which its state must follow from; nil accepts any state.
 	Known *record.Claim
 	// NewState accepts a state that does not, with a warning.
@@ -147,7 +150,7 @@ func (r *session) review(ctx context.Context, request PlanRequest, d *draft) (*P
 		}
 	}
 	if !d.changes && len(request.Replace) > 0 {
-		return plan, fmt.Errorf("the state has nothing at %v to replace.\nCheck the address with `terraform state list`", request.Replace)
+		return nil, fmt.Errorf("the state has nothing at %s to replace.\nCheck the address with `terraform state list`", strings.Join(request.Replace, ", "))
 	}
 	if !d.changes && request.Verify && !request.Destroy {
 		return plan, r.verify(ctx)
@@ -167,7 +170,7 @@ func (r *session) inspect(ctx context.Context, request PlanRequest, d *draft, pl
 	if request.Purpose == ToFindDrift {
 		return nil
 	}
-	if err := r.guardProtected(plan, request.Unprotect); err != nil {
+	if err := r.guardProtected(shown, plan, request.Unprotect); err != nil {
 		return err
 	}
 	if err := r.checkPolicy(ctx, planJSON); err != nil {
@@ -181,7 +184,7 @@ func (r *session) inspect(ctx context.Context, request PlanRequest, d *draft, pl
 		Project: r.Project, Stack: r.stack.Name, Commit: r.Commit, Tool: r.tf.Version, Workspace: r.workspace,
 		DataDir: r.dataDir, State: state.State, Destroy: request.Destroy, Vars: d.vars,
 	}
-	if manifest.AMIs, err = r.guardLaunches(ctx, shown, plan); err != nil {
+	if manifest.AMIs, err = r.guardLaunches(ctx, request, shown, plan); err != nil {
 		return err
 	}
 	if address := dependsOnPath(shown, r.Checkout); address != "" {

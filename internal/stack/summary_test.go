@@ -91,12 +91,13 @@ func TestDestroyAndReplaceOnRequestAlwaysAsk(t *testing.T) {
 	replace, err := b.tryPlan(PlanRequest{Replace: []string{"terraform_data.a"}})
 	testkit.Must(t, err)
 	wantText(t, replace.Warnings, "replaced on request")
-	b.wantRefusal(PlanRequest{Replace: []string{"terraform_data.typo"}}, "nothing at [terraform_data.typo]")
+	b.wantRefusal(PlanRequest{Replace: []string{"terraform_data.typo"}}, "nothing at terraform_data.typo")
 
 	b.stack.Settings.Checks.Verify, b.stack.Settings.Converge = []string{"false"}, true
-	destroy, err := b.tryPlan(PlanRequest{Destroy: true})
+	b.stack.Settings.Protect = []string{"terraform_data.typo"}
+	destroy, err := b.tryPlan(PlanRequest{Destroy: true, Dependents: []string{"web"}})
 	testkit.Must(t, err)
-	wantText(t, destroy.Warnings, "destroys the whole stack")
+	wantText(t, destroy.Warnings, "destroys the whole stack", "once it is gone: `web`", "`protect` names `terraform_data.typo`")
 	testkit.Must(t, b.apply(destroy, ApplyRequest{}))
 	if left := b.plan().State.Resources; replace.Counts.Replace != 1 || left != 0 {
 		t.Errorf("the counts were %+v, and %d resources are left", replace.Counts, left)

@@ -24,8 +24,11 @@ func (e *Error) Error() string {
 	if e.hideValues {
 		return e.Command + " failed. Its messages are hidden by `plan_detail: addresses`; run Terraform in a terminal to read them"
 	}
-	if heading := errorHeading.FindStringSubmatch(e.output); heading != nil {
-		return e.Command + " failed: " + strings.TrimRight(heading[1], ".")
+	for _, heading := range errorHeading.FindAllStringSubmatch(e.output, -1) {
+		// init puts a general remark before the real errors.
+		if !strings.Contains(heading[1], "encountered problems during") {
+			return e.Command + " failed: " + strings.TrimRight(heading[1], ".")
+		}
 	}
 	return e.Command + " failed"
 }
@@ -41,6 +44,15 @@ func (e *Error) ToolOutput() string {
 	}
 	return shown.String()
 }
+
+// interrupted is a command that was canceled.
+type interrupted struct {
+	command string
+	cause   error
+}
+
+func (e interrupted) Error() string { return e.command + " was interrupted" }
+func (e interrupted) Unwrap() error { return e.cause }
 
 // Messages returns each error that the tool printed, on one line. Every
 // failure exits 1, so only these tell them apart. They may hold secrets.

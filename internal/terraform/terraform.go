@@ -101,7 +101,7 @@ func (c *CLI) run(ctx context.Context, command string, stdout io.Writer, call fu
 		return nil
 	case ctx.Err() != nil:
 		// The library's own error can panic when a cancel races the start.
-		return fmt.Errorf("%s was interrupted: %w", name, ctx.Err())
+		return interrupted{name, ctx.Err()}
 	case strings.TrimSpace(stderr.String()) == "":
 		return fmt.Errorf("%s failed: %w", name, err)
 	default:
