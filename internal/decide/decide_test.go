@@ -99,6 +99,14 @@ func TestOrphansAndMovesAreReportedOnce(t *testing.T) {
 	}
 }
 
+func TestAnotherStateIsReportedOnce(t *testing.T) {
+	delta := graph.Delta{StateChanges: []graph.StateChange{{Stack: "app", From: "s3://b/old", To: "s3://b/new"}}}
+	warnings := Decide(Facts{Graph: project(), Changes: []Change{{Commit: "abc", Delta: delta}, {Commit: "def", Label: "x", Delta: delta}}}).Warnings
+	if len(warnings) != 1 || !strings.Contains(warnings[0], "in s3://b/new, so what s3://b/old records is orphaned") {
+		t.Errorf("got %q", warnings)
+	}
+}
+
 func TestRequests(t *testing.T) {
 	requests, err := requestsOf(project(), map[string]string{ReplaceVariable: `x=y=a.b["c,d=e"], app=a.c` + "\r\napp=a.d[0]"})
 	if diff := cmp.Diff(map[string][]string{"x=y": {`a.b["c,d=e"]`}, "app": {"a.c", "a.d[0]"}}, requests.Replace); diff != "" || err != nil {

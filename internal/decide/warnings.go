@@ -31,6 +31,11 @@ func (d *decider) warn() {
 				warnings = append(warnings, text)
 			}
 		}
+		for _, state := range change.Delta.StateChanges {
+			if text := stateWarning(state); !slices.Contains(warnings, text) {
+				warnings = append(warnings, text)
+			}
+		}
 		for _, orphan := range change.Delta.Orphans {
 			if !orphans[orphan] {
 				orphans[orphan] = true
@@ -42,6 +47,11 @@ func (d *decider) warn() {
 		warnings = append(warnings, warning.Text)
 	}
 	d.decision.Warnings = warnings
+}
+
+func stateWarning(change graph.StateChange) string {
+	return fmt.Sprintf("Stack %s now keeps its state in %s, so what %s records is orphaned, and would be created again. To keep it, move the state with `terraform init -migrate-state` before you apply.",
+		change.Stack, change.To, change.From)
 }
 
 func orphanWarning(orphan graph.Orphan, commit string) string {

@@ -11,7 +11,12 @@ type Delta struct {
 	Orphans []Orphan
 	// Moved maps a stack's present name to the earlier name that had its state.
 	Moved map[string]string
+	// StateChanges are the stacks that keep their name and have another state.
+	StateChanges []StateChange
 }
+
+// StateChange holds a stack's earlier and present state. A star stands for a part that is not known.
+type StateChange struct{ Stack, From, To string }
 
 // Orphan is a deleted image or stack. Exactly one of Image and Stack is set.
 type Orphan struct {

@@ -80,7 +80,10 @@ func (c *comparison) compareImages(before, now *contents) {
 
 func (c *comparison) compareStacks(before, now *contents) {
 	for _, old := range before.stacks {
-		if now.stack(old.Name) != nil {
+		if s := now.stack(old.Name); s != nil {
+			if from, to := old.code.Backend.State, s.code.Backend.State; !from.Overlaps(to) {
+				c.delta.StateChanges = append(c.delta.StateChanges, graph.StateChange{Stack: s.Name, From: from.String(), To: to.String()})
+			}
 			continue
 		}
 		if heir := heirOf(old, before, now); heir != nil {

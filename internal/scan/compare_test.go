@@ -91,6 +91,21 @@ func TestRenamedStackWithUnknownStateIsNoOrphan(t *testing.T) {
 	expect(t, "delta", delta, graph.Delta{Stacks: map[string][]string{"web": {"moved from stacks/web"}}, Moved: map[string]string{"web": "stacks/web"}})
 }
 
+func TestStackWithAnotherStateIsReported(t *testing.T) {
+	partial := func(key string) string { return strings.Replace(backend(key), `bucket = "acme"`, "", 1) }
+	delta := deltaOf(t,
+		tree{"key/main.tf": backend("old"), "partial/main.tf": partial("p"), "completed/main.tf": partial("c"), "workspace/main.tf": backend("w")},
+		tree{
+			"key/main.tf": backend("new"), "partial/main.tf": partial("q"), "completed/main.tf": backend("c"), "workspace/main.tf": backend("w"),
+			configFile: "stacks: {workspace: {workspace: blue}}",
+		})
+	expect(t, "changes", delta.StateChanges, []graph.StateChange{
+		{Stack: "key", From: "s3://acme/old", To: "s3://acme/new"},
+		{Stack: "partial", From: "s3://*/p", To: "s3://*/q"},
+		{Stack: "workspace", From: "s3://acme/w", To: "s3://acme/env:/blue/w"},
+	})
+}
+
 func TestBadBaseHidesNothing(t *testing.T) {
 	clash := estate.with(tree{"api-v2/main.tf": backend("api")})
 	expect(t, "mending a clash", selected(deltaOf(t, clash, estate)), "api-v2")

@@ -85,6 +85,5 @@ func (l *linker) resolveRead(reader *stack, read tfcode.StateRead, byKey map[str
 }
 
 func mayBeSame(a, b tfcode.State) bool {
-	return eval.Telling(a.Key) && eval.Telling(b.Key) &&
-		eval.Overlap(a.Backend, b.Backend) && eval.Overlap(a.Store, b.Store) && eval.Overlap(a.Key, b.Key)
+	return eval.Telling(a.Key) && eval.Telling(b.Key) && a.Overlaps(b)
 }

@@ -25,6 +25,11 @@ type State struct {
 // Known reports whether every part is known.
 func (s State) Known() bool { return eval.Known(s.Backend + s.Store + s.Key) }
 
+// Overlaps reports whether two states may be the same.
+func (s State) Overlaps(other State) bool {
+	return eval.Overlap(s.Backend, other.Backend) && eval.Overlap(s.Store, other.Store) && eval.Overlap(s.Key, other.Key)
+}
+
 // String returns the state's address, such as "s3://acme/web.tfstate".
 func (s State) String() string {
 	return eval.Display(s.Backend + "://" + strings.TrimPrefix(s.Store+"/", "/") + s.Key)
