@@ -43,10 +43,7 @@ func (d *decider) warn() {
 			}
 		}
 	}
-	for _, warning := range d.Graph.Warnings {
-		warnings = append(warnings, warning.Text)
-	}
-	d.decision.Warnings = warnings
+	d.decision.Warnings = append(warnings, graph.Summarize(d.Graph.Warnings)...)
 }
 
 func stateWarning(change graph.StateChange) string {

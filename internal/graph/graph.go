@@ -19,14 +19,6 @@ type Graph struct {
 	Warnings []Warning
 }
 
-// Warning is something that the reader of a summary should know, with its remedy.
-type Warning struct {
-	// Image or Stack names what it concerns; both are empty for the whole project.
-	Image, Stack string
-	// Text stands alone: it names the thing, the cause and the way out.
-	Text string
-}
-
 // Input is a file, directory or glob that an image or stack reads.
 type Input struct {
 	Path string

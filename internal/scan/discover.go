@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"pipeline-gen/internal/gitrepo"
+	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/scan/files"
 )
 
@@ -19,7 +20,7 @@ type contents struct {
 	codeDirs, units []string
 	// problems make the project unusable. They are kept, so that a commit which mends them can still be compared.
 	problems []string
-	warnings []string
+	warnings []graph.Warning
 }
 
 func (c *contents) stack(name string) *stack {

@@ -41,7 +41,7 @@ func (p *Project) readImages(found *contents, dirs []string) {
 				others = append(others, candidate{p.imageName(template), template})
 			default:
 				for _, problem := range template.Problems() {
-					found.warnings = append(found.warnings, p.brokenText(problem)+" It may hide an image.")
+					found.warnings = append(found.warnings, graph.Warning{Text: p.brokenText(problem) + " It may hide an image."})
 				}
 			}
 		}
@@ -117,8 +117,12 @@ func (p *Project) renameClashes(found *contents, declared, others []candidate) [
 		if slices.ContainsFunc(declared, func(d candidate) bool { return d.name == c.name }) {
 			found.problems = append(found.problems, fmt.Sprintf("image %s: that is the name of a template that was found, and of one declared in %s. Rename the declared one.", c.name, p.config.File))
 		} else if c.name != others[i].name {
-			found.warnings = append(found.warnings, fmt.Sprintf("More than one image would be named %s, so this one is named %s. Its AMIs are tagged with its name: to fix one, declare it with `template: %s`.",
-				others[i].name, c.name, p.relative(c.template.Path)))
+			found.warnings = append(found.warnings, graph.Warning{
+				Text: fmt.Sprintf("More than one image would be named %s, so this one is named %s. Its AMIs are tagged with its name: to fix one, declare it with `template: %s`.",
+					others[i].name, c.name, p.relative(c.template.Path)),
+				Cause: "Images that would share a name are named by their paths. AMIs are tagged with that name: to fix one, declare the image with `template`. They are",
+				Place: c.name,
+			})
 		}
 	}
 	return renamed

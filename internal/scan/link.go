@@ -49,11 +49,11 @@ func (l *linker) refuse(format string, args ...any) {
 	l.errors = append(l.errors, fmt.Sprintf(format, args...))
 }
 
-// about says which item a warning concerns.
-type about struct{ image, stack string }
+// about says which item a warning concerns and, for a common one, its cause and place.
+type about struct{ image, stack, cause, place string }
 
 func (l *linker) warn(subject about, format string, args ...any) {
-	warning := graph.Warning{Image: subject.image, Stack: subject.stack, Text: fmt.Sprintf(format, args...)}
+	warning := graph.Warning{Image: subject.image, Stack: subject.stack, Cause: subject.cause, Place: subject.place, Text: fmt.Sprintf(format, args...)}
 	// Repeats come from the rounds of a loop, so they lie close together.
 	if recent := l.result.Warnings[max(len(l.result.Warnings)-32, 0):]; !slices.Contains(recent, warning) {
 		l.result.Warnings = append(l.result.Warnings, warning)

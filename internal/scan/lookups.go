@@ -13,6 +13,9 @@ import (
 const (
 	ownTagPrefix    = "tag:pipeline-gen:"
 	publishedFilter = "tag:published"
+
+	unsafeRemedy = `Add a filter with name = "tag:published" and values = ["true"].`
+	unsafeCause  = "Some lookups would find an AMI before it is published, even a pull request's. " + unsafeRemedy + " They look up"
 )
 
 // publicOwners publish the common base images: Amazon, Canonical, Debian, Red Hat, Flatcar and others.
@@ -80,8 +83,8 @@ func (l *linker) linkLookup(s *graph.Stack, lookup tfcode.Lookup) {
 			continue
 		}
 		i.UnsafeLookups = append(i.UnsafeLookups, unsafe)
-		l.warn(about{image: name, stack: s.Name}, "%s: %s would find an AMI of image %s before it is published, even a pull request's. Add a filter with name = \"tag:published\" and values = [\"true\"].",
-			s.Name, where, name)
+		l.warn(about{image: name, stack: s.Name, cause: unsafeCause, place: name + " (" + where + ")"},
+			"%s: %s would find an AMI of image %s before it is published, even a pull request's. %s", s.Name, where, name, unsafeRemedy)
 	}
 }
 

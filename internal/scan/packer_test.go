@@ -149,6 +149,18 @@ func TestWhereTheFingerprintCannotVouch(t *testing.T) {
 	}})
 }
 
+func TestASharedCauseIsSaidOnce(t *testing.T) {
+	clones := template("x", `provisioner "shell" { inline = ["git clone x"] }`)
+	texts := graph.Summarize(graphOf(t, tree{
+		"a/a.pkr.hcl": clones, "b/b.pkr.hcl": clones, "c/c.pkr.hcl": template("c", shell("gone.sh")),
+		"m/main.tf":   data("aws_ami", filter("name", `"c-*"`)),
+		"one/main.tf": backend("one") + call("../m"), "two/main.tf": backend("two") + call("../m"),
+	}).Warnings)
+	if len(texts) != 3 || !strings.Contains(texts[0], "AMI of image c") || !strings.HasSuffix(texts[1], "It runs in: a (a/a.pkr.hcl:6), b (b/b.pkr.hcl:6).") {
+		t.Errorf("got %q", texts)
+	}
+}
+
 func TestBrokenTemplatesStillSelect(t *testing.T) {
 	base := tree{
 		"hcl/a.pkr.hcl": template("a", "provisioner \"shell\" {\n  oops = =\n  script = \"../a.sh\"\n"),

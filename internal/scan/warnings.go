@@ -8,6 +8,11 @@ import (
 	"pipeline-gen/internal/scan/inputs"
 )
 
+const (
+	cloneRemedy = "Pin a commit there, list the files under `inputs:`, or schedule a refresh."
+	cloneCause  = "A change to what `git clone` fetches does not rebuild an image. " + cloneRemedy + " It runs in"
+)
+
 // listed joins names, and counts those past the first few.
 func listed(names []string) string {
 	const shown = 8
@@ -38,8 +43,9 @@ func (l *linker) warnOfInputs() {
 			}
 		}
 		for _, clone := range i.code.Clones {
-			l.warn(subject, "image %s: %s runs `git clone`, and a change to what it fetches does not rebuild the image. Pin a commit there, list the files under `inputs:`, or schedule a refresh.",
-				i.Name, l.at(clone.File, clone.Line))
+			where := l.at(clone.File, clone.Line)
+			l.warn(about{image: i.Name, cause: cloneCause, place: i.Name + " (" + where + ")"},
+				"image %s: %s runs `git clone`, and a change to what it fetches does not rebuild the image. %s", i.Name, where, cloneRemedy)
 		}
 	}
 	for _, s := range l.stacks {
@@ -106,7 +112,8 @@ func (l *linker) warnOfLeftovers() {
 	if len(l.units) > 0 {
 		l.warn(about{}, "Terragrunt units are never planned: %s. Run them with Terragrunt; to hide them, list them under `ignore`.", listed(mapped(l.units, l.relative)))
 	}
-	for _, text := range slices.Concat(l.warnings, l.config.Unmatched(l.imageNames(), l.stackNames())) {
+	l.result.Warnings = append(l.result.Warnings, l.warnings...)
+	for _, text := range l.config.Unmatched(l.imageNames(), l.stackNames()) {
 		l.warn(about{}, "%s", text)
 	}
 }
