@@ -81,7 +81,7 @@ func (c *comparison) compareImages(before, now *contents) {
 func (c *comparison) compareStacks(before, now *contents) {
 	for _, old := range before.stacks {
 		if s := now.stack(old.Name); s != nil {
-			if from, to := old.code.Backend.State, s.code.Backend.State; !from.Overlaps(to) {
+			if from, to := old.code.Backend.State, s.code.Backend.State; !from.Overlaps(to) && old.ValidateOnly != needsWorkspace && s.ValidateOnly != needsWorkspace {
 				c.delta.StateChanges = append(c.delta.StateChanges, graph.StateChange{Stack: s.Name, From: from.String(), To: to.String()})
 			}
 			continue
@@ -109,6 +109,9 @@ func (c *comparison) stackReasons(old, s *stack) []string {
 	reasons := c.changedFiles(old.code.Inputs, s.code.Inputs)
 	if !reflect.DeepEqual(old.Settings, s.Settings) {
 		reasons = append(reasons, "its settings changed")
+	}
+	if len(reasons) == 0 && old.ValidateOnly != "" && s.ValidateOnly == "" {
+		reasons = []string{"it was only validated before"}
 	}
 	// A path that is lost in a file that does not parse could be any.
 	if list := s.code.Inputs; len(reasons) == 0 && len(list.Broken) > 0 && len(list.Unknown) > 0 {

@@ -64,6 +64,7 @@ func (p *Project) read() (*contents, error) {
 		layout := p.search()
 		found.codeDirs = layout.terraform
 		p.readStacks(found, layout)
+		holdForWorkspaces(found)
 		p.readImages(found, layout.packer)
 		p.contents = found
 	}

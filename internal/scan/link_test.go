@@ -149,3 +149,21 @@ func TestSurvey(t *testing.T) {
 	testkit.Must(t, err)
 	expect(t, "survey", survey, scan.Survey{UnlockedStacks: []string{"bare"}, LocalStateStacks: []string{"none"}})
 }
+
+func TestStacksThatDifferOnlyInTheirWorkspacePrefix(t *testing.T) {
+	prefixed := func(prefix string) string {
+		return strings.Replace(backend("k"), "key =", "workspace_key_prefix = \""+prefix+"\"\nkey =", 1)
+	}
+	files := tree{
+		"a/main.tf": prefixed("a"), "b/main.tf": prefixed("b"), "c/main.tf": prefixed("c"),
+		"reader/main.tf": backend("reader") + reads(`"a/prod/k"`), configFile: "stacks: {c: {workspace: prod}}",
+	}
+	g := graphOf(t, files)
+	expect(t, "planned", []bool{g.Stack("a").ValidateOnly == "", g.Stack("c").ValidateOnly == ""}, []bool{false, true})
+	expect(t, "needs", g.Stack("reader").Needs, []string{"a"})
+	expectWarnings(t, g.Warnings, "only validated: a, b.")
+	expect(t, "one deleted", deltaOf(t, files, files.with(tree{"b/main.tf": deleted})), graph.Delta{
+		Stacks: map[string][]string{"a": {"it was only validated before"}}, Orphans: []graph.Orphan{{Stack: "b"}},
+	})
+	expectRefusal(t, tree{"a/main.tf": prefixed("a"), "copy/main.tf": prefixed("a")}, "both keep their state")
+}
