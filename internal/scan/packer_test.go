@@ -170,3 +170,24 @@ func TestBrokenTemplatesStillSelect(t *testing.T) {
 	expectSelections(t, base, map[string]string{"a.sh": "image:hcl image:json"})
 	expectWarnings(t, graphOf(t, base).Warnings, "hcl/a.pkr.hcl:7 does not parse", "json/a.json:1 does not parse")
 }
+
+func TestAnsibleReachesBeyondThePlaybook(t *testing.T) {
+	ansible := func(arguments string) string { return "provisioner \"ansible\" {\n" + arguments + "\n}" }
+	expectSelections(t, tree{
+		"web/a.pkr.hcl": template("a", ansible(`playbook_file = "../ansible/playbooks/web.yml"`)),
+		"ansible/playbooks/web.yml": "- import_playbook: ../../base/site.yml\n- vars_files: [\"{{ playbook_dir }}/../../vars/web.yml\"]\n" +
+			"  roles:\n    - role: ../../extra/nginx # not ../../unused.yml\n    - common\n",
+		"ansible/roles/common/tasks/main.yml": "", "extra/nginx/tasks/main.yml": "", "vars/web.yml": "", "unused.yml": "",
+		"base/site.yml": "- import_playbook: ../ansible/playbooks/web.yml\n- import_playbook: ../deep/x.yml\n", "deep/x.yml": "",
+
+		"db/a.pkr.hcl": template("a", ansible(`playbook_file = "site.yml"`)), "db/site.yml": "",
+		"db/ansible.cfg": "[defaults]\nroles_path = ~/.ansible/roles:../shared/roles\n# library = ../old\nlog_path = ../old/a\n", "shared/roles/a": "", "old/a": "",
+
+		"env/a.pkr.hcl": template("a", ansible("playbook_file = \"site.yml\"\nansible_env_vars = [\"ANSIBLE_CONFIG=../cfg/ci.cfg\", \"ANSIBLE_LIBRARY=../one:../two\"]")),
+		"env/site.yml":  "", "cfg/ci.cfg": "roles_path = roles", "cfg/roles/a": "", "one/a": "", "two/a": "",
+	}, map[string]string{
+		"ansible/roles/common/tasks/main.yml": "image:web", "extra/nginx/tasks/main.yml": "image:web", "extra/nginx/README.md": "", "vars/web.yml": "image:web",
+		"base/roles/x": "image:web", "deep/x.yml": "image:web", "unused.yml": "", "vars/db.yml": "",
+		"shared/roles/a": "image:db", "old/a": "", "cfg/roles/a": "image:env", "two/a": "image:env",
+	})
+}

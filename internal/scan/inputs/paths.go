@@ -103,6 +103,13 @@ func (l *List) Command(site Site, dir, command string) {
 	start, before := dir, len(l.Watches)
 	for i, word := range words {
 		word = strings.TrimPrefix(word, "file://")
+		if name, inside := Locate(dir, word); inside && i > 0 && words[i-1] == "ANSIBLE_CONFIG" {
+			l.ansibleConfig(site, name)
+		}
+		// Search paths and volume mounts join paths with colons.
+		if strings.Contains(word, ":") && !strings.Contains(word, "://") {
+			l.Command(site, dir, strings.ReplaceAll(word, ":", " "))
+		}
 		// A bare word such as "test" is seldom meant as the directory of that name.
 		if changesDirectory := i > 0 && words[i-1] == "cd"; changesDirectory || strings.ContainsAny(word, "/.") {
 			if l.Mention(site, dir, word); dir != start {
