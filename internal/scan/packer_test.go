@@ -191,3 +191,11 @@ func TestAnsibleReachesBeyondThePlaybook(t *testing.T) {
 		"shared/roles/a": "image:db", "old/a": "", "cfg/roles/a": "image:env", "two/a": "image:env",
 	})
 }
+
+func TestWorkdirFollowsPatternsToo(t *testing.T) {
+	expectSelections(t, tree{
+		"images/web/a.pkr.hcl": template("a", shell("scripts/${source.name}.sh")), "scripts/a.sh": "",
+		"images/db/a.pkr.hcl": template("a", `provisioner "shell-local" { command = "./tools/pack.sh" }`), "tools/pack.sh": "",
+		"images/own/a.pkr.hcl": template("a", shell("scripts/${source.name}.sh")), "images/own/scripts/a.sh": "",
+	}, map[string]string{"scripts/a.sh": "image:web", "tools/pack.sh": "image:db"})
+}

@@ -45,6 +45,8 @@ type List struct {
 	// Missing are the paths that code needs and git does not have.
 	Missing []Watch
 	Broken  []Problem
+	// Astray counts the patterns and scripts that lead nowhere. They may be optional, so they are not Missing.
+	Astray int
 
 	tree *files.Tree
 	// root is the project's directory.

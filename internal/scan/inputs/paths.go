@@ -80,7 +80,9 @@ func (l *List) pattern(site Site, text, shown, pattern string) *files.Set {
 		}
 	}
 	watch := Watch{Site: site, Path: eval.Display(shown), Set: l.tree.Glob(dir, rest)}
-	l.addOnce(watch)
+	if l.addOnce(watch) && l.tree.Resolve(dir).Mode == 0 {
+		l.Astray++
+	}
 	return watch.Set
 }
 
@@ -125,6 +127,8 @@ func (l *List) Command(site Site, dir, command string) {
 	}
 }
 
+var scriptPath = regexp.MustCompile(`^[\w./-]+\.(sh|bash|py|ps1|rb)$`)
+
 // Mention watches what text names, if it is a path at all. A directory that
 // holds dir is passed over: "." and ".." are too common to mean all that is in them.
 func (l *List) Mention(site Site, dir, text string) {
@@ -140,6 +144,9 @@ func (l *List) Mention(site Site, dir, text string) {
 	holdsDir := target.Mode == gitrepo.Directory && (files.Within(target.Path, dir) || l.IsTop(target.Path))
 	switch {
 	case target.Mode == 0:
+		if scriptPath.MatchString(text) {
+			l.Astray++
+		}
 	case fixed == name && !holdsDir:
 		l.Path(site, dir, text, Tree)
 	case fixed != name && (!holdsDir || strings.Contains(text, "/") && eval.Telling(strings.TrimPrefix(path.Clean(name), fixed))):
