@@ -199,3 +199,11 @@ func TestWorkdirFollowsPatternsToo(t *testing.T) {
 		"images/own/a.pkr.hcl": template("a", shell("scripts/${source.name}.sh")), "images/own/scripts/a.sh": "",
 	}, map[string]string{"scripts/a.sh": "image:web", "tools/pack.sh": "image:db"})
 }
+
+func TestProvisionerOverrides(t *testing.T) {
+	expectSelections(t, tree{
+		"new.pkr.hcl": template("a", "provisioner \"shell\" {\nscript = \"a.sh\"\noverride = { a = { scripts = [\"scripts/new.sh\"] } }\n}"),
+		"old.json":    `{"builders": [{"type": "amazon-ebs"}], "provisioners": [{"type": "shell", "override": {"amazon-ebs": {"script": "scripts/old.sh"}}}]}`,
+		"a.sh":        "", "scripts/new.sh": "", "scripts/old.sh": "",
+	}, map[string]string{"scripts/new.sh": "image:new", "scripts/old.sh": "image:old"})
+}

@@ -73,6 +73,15 @@ func (a *analysis) readStepArgument(site inputs.Site, step *syntax.Block, attr *
 	}
 	switch name := attr.Name; {
 	case kind == "file" && (is("direction", "download") || is("generated", "true")), name == "output", name == "destination":
+	case name == "override":
+		for _, source := range value.Elements() {
+			for _, name := range stepPaths {
+				a.paths(site, source.Value.Get(name))
+			}
+			if playbooks := a.paths(site, source.Value.Get("playbook_file")); len(playbooks) > 0 {
+				a.Inputs.Playbooks(site, a.Workdir, playbooks)
+			}
+		}
 	case name == "playbook_file" || name == "playbook_files":
 		a.Inputs.Playbooks(site, a.Workdir, a.paths(site, value))
 	case name == "script" || name == "scripts":
