@@ -167,3 +167,11 @@ func TestStacksThatDifferOnlyInTheirWorkspacePrefix(t *testing.T) {
 	})
 	expectRefusal(t, tree{"a/main.tf": prefixed("a"), "copy/main.tf": prefixed("a")}, "both keep their state")
 }
+
+func TestTagsThatPackerFillsIn(t *testing.T) {
+	g := graphOf(t, tree{
+		"web/a.pkr.hcl": strings.Replace(template("web", ""), "}\nbuild", "tags = { Name = \"web-{{ .BuildRegion }}\" }\n}\nbuild", 1),
+		"s/main.tf":     backend("s") + data("aws_ami", filter("tag:Name", `"web-us-east-1"`)),
+	})
+	expect(t, "launches", g.Stack("s").Launches, []string{"web"})
+}

@@ -126,7 +126,7 @@ func (l *linker) judgeFilter(filter tfcode.Filter, image string, source packerco
 		}
 	case filter.Name == publishedFilter || strings.HasPrefix(filter.Name, ownTagPrefix):
 	case isTag:
-		return compare(filter.Values, source.Tags.Get(tag).Texts(), filterRegexp)
+		return compare(filter.Values, source.Tag(tag).Texts(), filterRegexp)
 	}
 	return silent
 }

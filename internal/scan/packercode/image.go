@@ -35,6 +35,9 @@ type Source struct {
 	Name, Tags eval.Value
 }
 
+// Tag returns what the AMI's tag may be.
+func (s Source) Tag(key string) eval.Value { return filledIn(s.Tags.Get(key)) }
+
 // MakesAMI reports whether the template has an AMI builder in use.
 func (t *Template) MakesAMI(tree *files.Tree) bool {
 	a := t.analysis(tree, ".", t.Dir)
@@ -187,7 +190,7 @@ func (a *analysis) addSource(source, extra *syntax.Block, extraEnv eval.Env) {
 	}
 	env.Nested(&source.Body, addTag)
 	extraEnv.Nested(&extra.Body, addTag)
-	a.Sources = append(a.Sources, Source{Address: source.Label(0) + "." + name, Name: amiName(argument("ami_name")), Tags: eval.Union(tags...)})
+	a.Sources = append(a.Sources, Source{Address: source.Label(0) + "." + name, Name: filledIn(argument("ami_name")), Tags: eval.Union(tags...)})
 
 	for _, list := range append(argument("region").Leaves(), argument("ami_regions").Leaves()...) {
 		for region := range strings.SplitSeq(list, ",") {
@@ -198,8 +201,8 @@ func (a *analysis) addSource(source, extra *syntax.Block, extraEnv eval.Env) {
 	}
 }
 
-// amiName turns into wildcards what Packer fills in last, even in HCL.
-func amiName(name eval.Value) eval.Value {
+// filledIn turns into wildcards what Packer fills in last, even in HCL.
+func filledIn(name eval.Value) eval.Value {
 	var texts []string
 	for _, text := range name.Texts() {
 		texts = append(texts, lateValue.ReplaceAllLiteralString(lateClock.ReplaceAllLiteralString(text, eval.Clock), eval.Wild))
