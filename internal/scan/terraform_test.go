@@ -188,3 +188,14 @@ func TestWhatIsReportedAndNotPlanned(t *testing.T) {
 	expect(t, "planned", planned, map[string]bool{"hosted": false, "iam": false, "ours": true})
 	expectWarnings(t, g.Warnings, "nothing calls is never planned: example.", "Terragrunt units are never planned: both, live.", "typo")
 }
+
+func TestPathsThatArriveByName(t *testing.T) {
+	expectSelections(t, tree{
+		"m/main.tf":     "variable \"source_dir\" {}\n" + data("external", "program = [\"zip\"]\nquery = { from = var.source_dir }"),
+		"query/main.tf": backend("query") + call("../m", `source_dir = "../src/query"`),
+		"local/main.tf": backend("local") + "locals {\napp = \"${local.top}/local\"\ntop = \"${path.module}/../src\"\n}\n" + call("acme/app/aws", "code = local.app"),
+		"env/main.tf": backend("env") + "variable \"app\" { default = \"../src/env\" }\n" +
+			"resource \"acme_app\" \"a\" { code = var.app }\n",
+		"src/query/a": "", "src/local/a": "", "src/env/a": "",
+	}, map[string]string{"src/query/a": "query", "src/local/a": "local", "src/env/a": "env"})
+}

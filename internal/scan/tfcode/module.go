@@ -54,6 +54,8 @@ type module struct {
 	backend  *syntax.Block
 	problems []inputs.Problem
 	ignored  []Ignored
+	// pathNames are the references, such as "local.src", that may hold a path.
+	pathNames map[string]bool
 }
 
 // isTofu reports whether a binary is OpenTofu, which prefers x.tofu to x.tf.
@@ -151,6 +153,7 @@ func (m *module) override(overrides []block) {
 }
 
 func (m *module) index() {
+	m.findPathNames()
 	for _, b := range m.blocks {
 		switch b.Type {
 		case "module":
@@ -164,7 +167,7 @@ func (m *module) index() {
 		case "resource":
 			m.ignored = append(m.ignored, ignoredChanges(b)...)
 		}
-		if isNotable(b) {
+		if m.isNotable(b) {
 			m.notable = append(m.notable, b)
 		}
 	}

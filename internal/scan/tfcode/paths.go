@@ -37,22 +37,13 @@ var commandArguments = map[string][]string{
 	"provisioner.local-exec": {"command", "interpreter"},
 }
 
-var (
-	// pathLikeNames end the names of the arguments of other providers and of remote modules that may hold a path.
-	pathLikeNames = []string{"path", "paths", "file", "files", "filename", "dir", "directory", "folder", "chart", "context", "playbook", "source", "script", "pattern"}
-	// writtenArguments name what is written, or what lies on another machine.
-	writtenArguments = []string{"output_path", "destination", "destination_dir", "working_dir", "description", "inline"}
-)
+// writtenArguments name what is written, or what lies on another machine.
+var writtenArguments = []string{"output_path", "destination", "destination_dir", "working_dir", "description", "inline"}
 
 func kindOf(b *syntax.Block) string { return b.Type + "." + b.Label(0) }
 
-func mayHoldPath(attr *syntax.Attr) bool {
-	return inputs.MayMention(attr.Source) ||
-		slices.ContainsFunc(pathLikeNames, func(ending string) bool { return strings.HasSuffix(attr.Name, ending) })
-}
-
 // isNotable reports whether reading a block could find anything. It only saves time.
-func isNotable(b block) bool {
+func (m *module) isNotable(b block) bool {
 	if b.broken {
 		return true
 	}
@@ -64,7 +55,7 @@ func isNotable(b block) bool {
 	mentions := takesPaths(b)
 	notable := b.Block.Block("provisioner") != nil
 	b.EachAttr(func(attr *syntax.Attr) {
-		notable = notable || inputs.MayCall(attr.Source) || mentions && mayHoldPath(attr)
+		notable = notable || inputs.MayCall(attr.Source) || mentions && m.mayHoldPath(attr)
 	})
 	return notable
 }
@@ -116,7 +107,7 @@ func (r blockReader) body(b *syntax.Block, env eval.Env) {
 				list.Command(site, dir, text)
 				list.Command(site, r.instance.dir, text)
 			}
-		case r.mentions && mayHoldPath(attr) && isRead(kind, attr.Name):
+		case r.mentions && r.instance.mayHoldPath(attr) && isRead(kind, attr.Name):
 			before := len(list.Watches)
 			for _, text := range env.Attr(attr).Leaves() {
 				list.Mention(site, dir, text)
