@@ -199,3 +199,13 @@ func TestPathsThatArriveByName(t *testing.T) {
 		"src/query/a": "", "src/local/a": "", "src/env/a": "",
 	}, map[string]string{"src/query/a": "query", "src/local/a": "local", "src/env/a": "env"})
 }
+
+func TestReferencesThroughAnIndex(t *testing.T) {
+	files := tree{
+		"m/main.tf": output(`"../a.json"`),
+		"s/main.tf": backend("s") + "module \"m\" {\nsource = \"../m\"\ncount = 1\n}\n" + "data \"archive_file\" \"z\" {\ncount = 1\noutput_path = \"z.zip\"\n}\n" +
+			output(`[file(module.m[0].o), filemd5(data.archive_file.z[0].output_path), filemd5(data.archive_file.z[count.index].output_path)]`),
+	}
+	expectSelections(t, files, map[string]string{"a.json": "s"})
+	expectWarnings(t, graphOf(t, files).Warnings)
+}

@@ -71,9 +71,9 @@ func (e Env) Eval(expr hclsyntax.Expression) Value {
 	case *hclsyntax.TemplateExpr:
 		return Concat(e.evalAll(expr.Parts)...)
 	case *hclsyntax.ScopeTraversalExpr:
-		return e.reference(expr.Traversal)
+		return e.reference(e.withoutIndex(expr.Traversal))
 	case *hclsyntax.RelativeTraversalExpr:
-		return traverse(e.Eval(expr.Source), expr.Traversal)
+		return e.relative(expr)
 	case *hclsyntax.IndexExpr:
 		return index(e.Eval(expr.Collection), e.Eval(expr.Key))
 	case *hclsyntax.SplatExpr:

@@ -32,6 +32,16 @@ func (in *instance) Fileset(from, pattern string) []string {
 	return in.analysis.Inputs.Fileset(in.analysis.dir, from, pattern)
 }
 
+func (in *instance) AddressLength(root string) int {
+	switch root {
+	case "var", "local", "path", "terraform", "tofu", "each", "count", "self":
+		return 0
+	case "data":
+		return 3
+	}
+	return 2
+}
+
 func (in *instance) Lookup(names []string) (eval.Value, int) {
 	length := 3
 	switch names[0] {
