@@ -192,6 +192,18 @@ func TestAnsibleReachesBeyondThePlaybook(t *testing.T) {
 	})
 }
 
+func TestAPlaybooksDirectoryIsListedWhole(t *testing.T) {
+	g := graphOf(t, tree{
+		"web/a.pkr.hcl":    template("a", `provisioner "ansible" { playbook_file = "../ansible/site.yml" }`),
+		"ansible/site.yml": "- import_playbook: web.yml\n", "ansible/web.yml": "",
+	})
+	var paths []string
+	for _, input := range g.Image("web").Inputs {
+		paths = append(paths, input.Path)
+	}
+	expect(t, "inputs", paths, []string{"web", "ansible/site.yml", "ansible"})
+}
+
 func TestWorkdirFollowsPatternsToo(t *testing.T) {
 	expectSelections(t, tree{
 		"images/web/a.pkr.hcl": template("a", shell("scripts/${source.name}.sh")), "scripts/a.sh": "",

@@ -65,7 +65,9 @@ func (l *List) followYAML(site Site, file files.File, seen map[string]bool) {
 			if files.Within(name, dir) {
 				continue
 			}
-			l.ansiblePath(site, name)
+			if !files.Within(dir, name) || l.IsTop(dir) {
+				l.ansiblePath(site, name)
+			}
 			if target.Via = name; target.Mode.IsFile() && strings.Contains(line, "import_playbook") {
 				l.playbook(site, target.File, seen)
 			} else if isYAML(name) {
