@@ -209,3 +209,10 @@ func TestReferencesThroughAnIndex(t *testing.T) {
 	expectSelections(t, files, map[string]string{"a.json": "s"})
 	expectWarnings(t, graphOf(t, files).Warnings)
 }
+
+func TestCommandsThatAskTheShellForADirectory(t *testing.T) {
+	expectSelections(t, tree{
+		"s/main.tf": backend("s") + data("external", `program = ["sh", "-c", "$PWD/../a.sh $(git rev-parse --show-toplevel)/b.sh $(pwd)"]`),
+		"a.sh":      "", "b.sh": "",
+	}, map[string]string{"a.sh": "s", "b.sh": "s", "c.sh": ""})
+}
