@@ -216,3 +216,15 @@ func TestCommandsThatAskTheShellForADirectory(t *testing.T) {
 		"a.sh":      "", "b.sh": "",
 	}, map[string]string{"a.sh": "s", "b.sh": "s", "c.sh": ""})
 }
+
+func TestDefaultsInATypeConstraint(t *testing.T) {
+	files := tree{
+		"m/main.tf": output("file(var.policy)"),
+		"s/main.tf": backend("s") + call("../m", "for_each = var.teams", "policy = each.value.policy") + `variable "teams" {
+  type    = map(object({ policy = optional(string, "../usual.json"), size = optional(number) }))
+  default = { a = { policy = "../special.json" }, b = {} }
+}`,
+	}
+	expectSelections(t, files, map[string]string{"usual.json": "s", "special.json": "s", "other.json": ""})
+	expectWarnings(t, graphOf(t, files).Warnings)
+}

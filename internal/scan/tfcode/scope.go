@@ -61,7 +61,7 @@ func (in *instance) resolve(names []string) eval.Value {
 	a := in.analysis
 	switch name := names[1]; names[0] {
 	case "var":
-		return in.variable(name)
+		return in.typed(name, in.variable(name))
 	case "local":
 		for _, b := range slices.Backward(in.blocks) {
 			if b.Type == "locals" && b.Attr(name) != nil {
@@ -89,6 +89,15 @@ func (in *instance) resolve(names []string) eval.Value {
 		return in.argument("resource", names)
 	}
 	return eval.Unknown
+}
+
+func (in *instance) typed(name string, value eval.Value) eval.Value {
+	if declared, found := in.find("variable", name); found {
+		if constraint := declared.Attr("type"); constraint != nil && strings.Contains(constraint.Source, "optional") {
+			return eval.WithDefaults(value, constraint.Expr())
+		}
+	}
+	return value
 }
 
 func (in *instance) variable(name string) eval.Value {
