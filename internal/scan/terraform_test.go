@@ -228,3 +228,12 @@ func TestDefaultsInATypeConstraint(t *testing.T) {
 	expectSelections(t, files, map[string]string{"usual.json": "s", "special.json": "s", "other.json": ""})
 	expectWarnings(t, graphOf(t, files).Warnings)
 }
+
+func TestPathsHandedDownUnderAnyName(t *testing.T) {
+	expectSelections(t, tree{
+		"s/main.tf":     backend("s") + call("../outer", `app = "../src"`),
+		"outer/main.tf": call("../inner", "code = var.app"),
+		"inner/main.tf": "resource \"acme_app\" \"a\" { bundle = var.code }\n",
+		"src/a":         "",
+	}, map[string]string{"src/a": "s"})
+}

@@ -153,7 +153,6 @@ func (m *module) override(overrides []block) {
 }
 
 func (m *module) index() {
-	m.findPathNames()
 	for _, b := range m.blocks {
 		switch b.Type {
 		case "module":
@@ -167,6 +166,15 @@ func (m *module) index() {
 		case "resource":
 			m.ignored = append(m.ignored, ignoredChanges(b)...)
 		}
+	}
+	m.pathNames = map[string]bool{}
+	m.findNotable()
+}
+
+func (m *module) findNotable() {
+	m.findPathNames()
+	m.notable = nil
+	for _, b := range m.blocks {
 		if m.isNotable(b) {
 			m.notable = append(m.notable, b)
 		}

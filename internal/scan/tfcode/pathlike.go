@@ -42,9 +42,28 @@ func inName(r rune) bool {
 	return r == '_' || r == '-' || unicode.IsLetter(r) || unicode.IsDigit(r)
 }
 
-// findPathNames lists the variables and locals that may carry a path to an argument of any name.
+// handedPaths returns the module as it reads once its callers hand it paths under names that do not show it.
+func (in *instance) handedPaths() *module {
+	handed := map[string]bool{}
+	for _, c := range in.callers {
+		for _, attr := range c.call.Attrs {
+			holds := inputs.MayMention(attr.Source) || c.refersToPath(attr.Source)
+			if holds && attr.Name != "source" && !in.pathNames["var."+attr.Name] && !inputs.MayCall(attr.Source) {
+				handed["var."+attr.Name] = true
+			}
+		}
+	}
+	if len(handed) == 0 {
+		return in.module
+	}
+	wider := *in.module
+	wider.pathNames = handed
+	wider.findNotable()
+	return &wider
+}
+
+// findPathNames adds the variables and locals that may carry a path to an argument of any name.
 func (m *module) findPathNames() {
-	m.pathNames = map[string]bool{}
 	var others []*syntax.Attr
 	for _, b := range m.blocks {
 		switch b.Type {

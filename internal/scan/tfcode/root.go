@@ -54,6 +54,7 @@ func (r *Reader) Root(dir string, settings config.Stack) *Root {
 	a.readVariables(settings)
 	a.followCalls()
 	for _, in := range a.instances {
+		in.module = in.handedPaths()
 		for _, b := range in.notable {
 			in.read(b)
 		}
