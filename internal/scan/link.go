@@ -34,6 +34,7 @@ func (p *Project) link(found *contents) (*graph.Graph, error) {
 	}
 	l.linkLookups()
 	l.linkStateReads()
+	l.warnOfParents()
 	l.warnOfInputs()
 	l.warnOfLeftovers()
 	for _, s := range l.result.Stacks {

@@ -175,3 +175,16 @@ func TestTagsThatPackerFillsIn(t *testing.T) {
 	})
 	expect(t, "launches", g.Stack("s").Launches, []string{"web"})
 }
+
+func TestABaseThatIsNoDeclaredParent(t *testing.T) {
+	from := func(name, owner string) string {
+		return strings.Replace(template(name, ""), "}\nbuild", "source_ami_filter {\nfilters = { name = \"base-*\" }\nowners = [\""+owner+"\"]\n}\n}\nbuild", 1)
+	}
+	g := graphOf(t, tree{
+		"base/a.pkr.hcl": from("base", "self"), "web/a.pkr.hcl": from("web", "self"), "public/a.pkr.hcl": from("public", "amazon"),
+		"declared/a.pkr.hcl": from("declared", "self"), configFile: "images: {declared: {parent: {image: base, variable: v}}}",
+		"data/a.pkr.hcl": data("amazon-ami", `filters = { "tag:pipeline-gen:image" = "web" }`) + template("data", ""),
+		"old/a.json":     `{"builders": [{"type": "amazon-ebs", "ami_name": "old", "source_ami_filter": {"filters": {"name": "web-*"}}}]}`,
+	})
+	expectWarnings(t, g.Warnings, "web/a.pkr.hcl:3 starts from an AMI of base,", "data/a.pkr.hcl:1 starts from an AMI of web,", "old/a.json:1 starts from an AMI of web,")
+}

@@ -24,6 +24,10 @@ var publicOwners = []string{
 	"099720109477", "136693071363", "379101102735", "309956199498", "125523088429", "075585003325", "792107900819", "764336703387",
 }
 
+func onlyPublic(owners []string) bool {
+	return len(owners) > 0 && !slices.ContainsFunc(owners, func(owner string) bool { return !slices.Contains(publicOwners, owner) })
+}
+
 // verdict is how well a lookup, or one of its conditions, fits an image. The order matters.
 type verdict int
 
@@ -39,10 +43,9 @@ const (
 func (l *linker) linkLookups() {
 	for at, s := range l.stacks {
 		for _, lookup := range s.code.Lookups {
-			if len(lookup.Owners) > 0 && !slices.ContainsFunc(lookup.Owners, func(owner string) bool { return !slices.Contains(publicOwners, owner) }) {
-				continue
+			if !onlyPublic(lookup.Owners) {
+				l.linkLookup(l.result.Stacks[at], lookup)
 			}
-			l.linkLookup(l.result.Stacks[at], lookup)
 		}
 	}
 }

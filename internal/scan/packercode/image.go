@@ -21,6 +21,7 @@ type Image struct {
 	Inputs  *inputs.List
 	Workdir string
 	Sources []Source
+	Bases   []Base
 	// Regions are those that are wholly known.
 	Regions []string
 	// Clones are the provisioners that run `git clone`.

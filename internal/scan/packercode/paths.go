@@ -37,6 +37,7 @@ func (a *analysis) readPaths() {
 }
 
 func (a *analysis) readBlock(p part, b *syntax.Block, env eval.Env) {
+	a.readBase(p, b, env)
 	isStep := strings.HasSuffix(b.Type, "provisioner") || b.Type == "post-processor"
 	for _, attr := range b.Attrs {
 		a.Inputs.Calls(env, attr, p.Path, a.Dir)

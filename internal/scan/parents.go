@@ -1,0 +1,46 @@
+package scan
+
+import (
+	"slices"
+
+	"pipeline-gen/internal/scan/packercode"
+	"pipeline-gen/internal/scan/tfcode"
+)
+
+// warnOfParents reports the images that look up another as their base. Only a
+// declared parent rebuilds its child, since its AMI must be handed over in a variable.
+func (l *linker) warnOfParents() {
+	for _, child := range l.images {
+		for _, base := range child.code.Bases {
+			if child.Settings.Parent != nil || onlyPublic(base.Owners) {
+				continue
+			}
+			if parents := l.imagesFoundBy(base, child); len(parents) > 0 {
+				where := l.at(base.File, base.Line)
+				l.warn(about{image: child.Name, cause: parentCause, place: child.Name + " (" + where + ")"},
+					"image %s: %s starts from an AMI of %s, and a change to that image does not rebuild this one. %s", child.Name, where, listed(parents), parentRemedy)
+			}
+		}
+	}
+}
+
+const (
+	parentRemedy = "Take the AMI from a variable, and name that under `parent`."
+	parentCause  = "An image that looks up another as its base is not rebuilt with it. " + parentRemedy + " This concerns"
+)
+
+func (l *linker) imagesFoundBy(base packercode.Base, child *image) []string {
+	var lookup tfcode.Lookup
+	for _, filter := range base.Filters.Elements() {
+		for _, name := range filter.Key.Texts() {
+			lookup.Filters = append(lookup.Filters, tfcode.Filter{Name: name, Values: filter.Value.Leaves()})
+		}
+	}
+	var names []string
+	for _, i := range l.images {
+		if i != child && slices.ContainsFunc(i.code.Sources, func(source packercode.Source) bool { return l.judge(lookup, i.Name, source) == fits }) {
+			names = append(names, i.Name)
+		}
+	}
+	return names
+}
