@@ -4,14 +4,10 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"io"
 	"os"
 	"sort"
 	"sync"
 	"syscall"
-
-	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 )
 
 // The layout of a version 2 pack index: a header, 256 running totals by first
@@ -38,7 +34,6 @@ type pack struct {
 	// Both are mapped, so that opening costs the same however long the history is.
 	data, index []byte
 	count       int
-	scanners    sync.Pool
 
 	mu        sync.Mutex
 	bases     map[int64][]byte
@@ -60,14 +55,8 @@ func openPack(stem string) (*pack, error) {
 	if p.data, err = mapFile(stem + ".pack"); err != nil {
 		return nil, errors.Join(err, syscall.Munmap(index))
 	}
-	p.scanners.New = func() any { return packfile.NewScanner(shortReader{bytes.NewReader(p.data)}) }
 	return p, nil
 }
-
-// shortReader keeps the scanner from reading pages ahead for objects of a few dozen bytes.
-type shortReader struct{ *bytes.Reader }
-
-func (r shortReader) Read(into []byte) (int, error) { return r.Reader.Read(into[:min(len(into), 256)]) }
 
 func mapFile(name string) ([]byte, error) {
 	file, err := os.Open(name)
@@ -109,71 +98,4 @@ func (p *pack) find(id ID) (offset int64, found bool) {
 		return 0, false
 	}
 	return int64(binary.BigEndian.Uint64(offsets[long:])), true
-}
-
-func (p *pack) read(offset int64) (string, error) {
-	scanner := p.scanners.Get().(*packfile.Scanner)
-	data, err := p.object(scanner, offset, 0)
-	if err == nil {
-		p.scanners.Put(scanner)
-	}
-	return string(data), err
-}
-
-// object returns the object at offset, which depth deltas are waiting for.
-func (p *pack) object(scanner *packfile.Scanner, offset int64, depth int) ([]byte, error) {
-	header, err := scanner.SeekObjectHeader(offset)
-	switch {
-	case err != nil:
-		return nil, err
-	case header.Length > MaxFileSize && depth == 0 && !header.Type.IsDelta():
-		return nil, ErrTooLarge
-	case header.Length > MaxFileSize || header.Length < 0 || depth > maxDeltaChain:
-		return nil, errCorrupt
-	}
-	var data bytes.Buffer
-	data.Grow(int(header.Length))
-	if size, _, err := scanner.NextObject(writerOnly{&data}); err != nil || size != header.Length {
-		return nil, errors.Join(err, errCorrupt)
-	}
-	if !header.Type.IsDelta() {
-		return data.Bytes(), nil
-	}
-	baseOffset, found := header.OffsetReference, true
-	if header.Type == plumbing.REFDeltaObject {
-		baseOffset, found = p.find(ID(header.Reference[:]))
-	}
-	// A delta starts with the sizes of its base and of its result.
-	_, skip := binary.Uvarint(data.Bytes())
-	if size, _ := binary.Uvarint(data.Bytes()[max(skip, 0):]); !found || size > MaxFileSize {
-		return nil, errCorrupt
-	}
-	base, err := p.base(scanner, baseOffset, depth+1)
-	if err != nil {
-		return nil, err
-	}
-	return packfile.PatchDelta(base, data.Bytes())
-}
-
-// writerOnly hides a buffer's ReadFrom, which would grow it past the size that is known.
-type writerOnly struct{ io.Writer }
-
-func (p *pack) base(scanner *packfile.Scanner, offset int64, depth int) ([]byte, error) {
-	p.mu.Lock()
-	data, cached := p.bases[offset]
-	p.mu.Unlock()
-	if cached {
-		return data, nil
-	}
-	data, err := p.object(scanner, offset, depth)
-	if err != nil {
-		return nil, err
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.basesSize += len(data); p.basesSize > maxCachedBases {
-		p.bases, p.basesSize = map[int64][]byte{}, len(data)
-	}
-	p.bases[offset] = data
-	return data, nil
 }

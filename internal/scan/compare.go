@@ -11,6 +11,7 @@ import (
 	"pipeline-gen/internal/scan/eval"
 	"pipeline-gen/internal/scan/files"
 	"pipeline-gen/internal/scan/inputs"
+	"pipeline-gen/internal/scan/tfcode"
 )
 
 // maxReasons is how many changed files are named for one image or stack.
@@ -19,6 +20,11 @@ const maxReasons = 5
 // Compare returns the images and stacks that differ directly from base. A file
 // counts if the item reads it on either side, so deletions are seen too.
 func (p *Project) Compare(base *gitrepo.Snapshot) (graph.Delta, error) {
+	return p.compare(base, (*comparison).untouchedStacks)
+}
+
+// compare does not read again, at the base, the stacks that untouched returns.
+func (p *Project) compare(base *gitrepo.Snapshot, untouched func(*comparison, *contents) map[string]*tfcode.Root) (graph.Delta, error) {
 	delta := graph.Delta{Images: map[string][]string{}, Stacks: map[string][]string{}, Moved: map[string]string{}}
 	now, err := p.read()
 	if err != nil {
@@ -32,13 +38,16 @@ func (p *Project) Compare(base *gitrepo.Snapshot) (graph.Delta, error) {
 	if err != nil {
 		return delta, fmt.Errorf("reading the base commit's configuration: %w", err)
 	}
-	before, err := earlier.read()
-	if err != nil {
-		return delta, fmt.Errorf("reading the base commit: %w", err)
-	}
 	c := comparison{Project: p, delta: &delta, changes: map[string]gitrepo.Change{}, hits: map[*files.Set][]string{}}
 	for _, change := range changes {
 		c.changes[change.Path] = change
+	}
+	if reflect.DeepEqual(earlier.config, p.config) {
+		earlier.untouched = untouched(&c, now)
+	}
+	before, err := earlier.read()
+	if err != nil {
+		return delta, fmt.Errorf("reading the base commit: %w", err)
 	}
 	c.compareImages(before, now)
 	c.compareStacks(before, now)
@@ -51,6 +60,30 @@ type comparison struct {
 	changes map[string]gitrepo.Change
 	// hits holds the changed paths in each set. Many stacks share a module's.
 	hits map[*files.Set][]string
+}
+
+// untouchedStacks returns the code of the stacks that must be the same at the
+// base. That can be told only when files were edited in place: then every path
+// resolves as before, and a stack differs only through a file that it reads or
+// one below a directory that it owns.
+func (c *comparison) untouchedStacks(now *contents) map[string]*tfcode.Root {
+	touched := map[string]bool{}
+	for name, change := range c.changes {
+		if !change.Before.Mode.IsFile() || !change.After.Mode.IsFile() {
+			return nil
+		}
+		for dir := path.Dir(name); !touched[dir]; dir = path.Dir(dir) {
+			touched[dir] = true
+		}
+	}
+	isTouched := func(dir string) bool { return touched[c.tree.Resolve(dir).Path] }
+	untouched := map[string]*tfcode.Root{}
+	for _, s := range now.stacks {
+		if len(c.changedFiles(s.code.Inputs)) == 0 && !isTouched(path.Join(c.root, s.Dir)) && !slices.ContainsFunc(s.code.Modules, isTouched) {
+			untouched[s.Name] = s.code
+		}
+	}
+	return untouched
 }
 
 func (c *comparison) compareImages(before, now *contents) {

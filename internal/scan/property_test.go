@@ -172,3 +172,28 @@ func checkedGraph(t *testing.T, snapshot *gitrepo.Snapshot) *graph.Graph {
 	expect(t, "a stack read alone", got, want)
 	return g
 }
+
+// The edits are in place, and change what is a stack, what calls what, and what is read.
+func TestSparingUntouchedStacksChangesNoAnswer(t *testing.T) {
+	var trees []tree
+	for seed := range uint64(300) {
+		m := newModel(seed)
+		names := slices.DeleteFunc(slices.Sorted(maps.Keys(m.files)), func(name string) bool { return strings.HasPrefix(m.files[name], link) })
+		name := pick(m, names...)
+		up := strings.Repeat("../", strings.Count(name, "/"))
+		trees = append(trees, m.files, m.files.with(tree{name: pick(m, "# gone", backend("new"), call(up+pick(m, m.units...)), output(`file("`+up+m.dataPath()+`")`))}))
+	}
+	commits, allSpared := snapshots(t, trees...), 0
+	for at, head := range commits {
+		base := commits[at^1]
+		want, spared, err := project(t, head).ComparePlainly(base)
+		testkit.Must(t, err)
+		allSpared += spared
+		if expect(t, "the delta", compare(t, base, head), want); t.Failed() {
+			t.Fatalf("seed %d", at/2)
+		}
+	}
+	if allSpared < len(commits) {
+		t.Errorf("only %d stacks were spared, which proves little", allSpared)
+	}
+}
