@@ -114,7 +114,7 @@ func (c *comparison) compareImages(before, now *contents) {
 func (c *comparison) compareStacks(before, now *contents) {
 	for _, old := range before.stacks {
 		if s := now.stack(old.Name); s != nil {
-			if from, to := old.code.Backend.State, s.code.Backend.State; !from.Overlaps(to) && old.ValidateOnly != needsWorkspace && s.ValidateOnly != needsWorkspace {
+			if from, to := old.code.Backend.State, s.code.Backend.State; !from.Overlaps(to) {
 				c.delta.StateChanges = append(c.delta.StateChanges, graph.StateChange{Stack: s.Name, From: from.String(), To: to.String()})
 			}
 			continue
@@ -156,9 +156,9 @@ func (c *comparison) stackReasons(old, s *stack) []string {
 // heirOf returns the stack that now has the state of one that is gone. Where
 // the key is not known, only a new name for the same code and settings counts.
 func heirOf(old *stack, before, now *contents) *stack {
-	state := old.code.Backend.State
+	state := old.state()
 	for _, s := range now.stacks {
-		if s.code.Backend.State != state {
+		if s.state() != state {
 			continue
 		}
 		renamed := before.stack(s.Name) == nil && s.Dir == old.Dir &&

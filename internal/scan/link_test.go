@@ -162,6 +162,7 @@ func TestStacksThatDifferOnlyInTheirWorkspacePrefix(t *testing.T) {
 	expect(t, "planned", []bool{g.Stack("a").ValidateOnly == "", g.Stack("c").ValidateOnly == ""}, []bool{false, true})
 	expect(t, "needs", g.Stack("reader").Needs, []string{"a"})
 	expectWarnings(t, g.Warnings, "only validated: a, b.")
+	expectSelections(t, files, map[string]string{"a/main.tf": "a", "reader/main.tf": "reader"})
 	expect(t, "one deleted", deltaOf(t, files, files.with(tree{"b/main.tf": deleted})), graph.Delta{
 		Stacks: map[string][]string{"a": {"it was only validated before"}}, Orphans: []graph.Orphan{{Stack: "b"}},
 	})

@@ -12,7 +12,7 @@ import (
 func (l *linker) linkStateReads() {
 	byKey := map[string][]*stack{}
 	for _, s := range l.stacks {
-		key := s.code.Backend.State.Key
+		key := s.state().Key
 		if !eval.Known(key) {
 			key = eval.Wild
 		}
@@ -58,7 +58,7 @@ func (l *linker) resolveRead(reader *stack, read tfcode.StateRead, byKey map[str
 		vague = vague || !eval.Known(state.Key)
 		for _, s := range candidates {
 			switch {
-			case !mayBeSame(state, s.code.Backend.State):
+			case !mayBeSame(state, s.state()):
 			case s == reader:
 				own = true
 			case !slices.Contains(names, s.Name):
