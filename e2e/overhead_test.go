@@ -14,7 +14,7 @@ import (
 )
 
 // BenchmarkPlanJob runs a deploy build's plan job on the AWS example, in turn
-// with bare Terraform in the same checkout. The agent's own start and checkout
+// with bare Terraform in the same checkout and with the same provider cache. The agent's own start and checkout
 // are left out; its commands, which the job calls, are real.
 func BenchmarkPlanJob(b *testing.B) {
 	testkit.NeedBuilder(b)
@@ -27,7 +27,7 @@ func BenchmarkPlanJob(b *testing.B) {
 	testkit.Must(b, err)
 	model := fakebk.New(fakebk.Step{Key: "generate", Command: "generate"})
 	server := bkserver.Start(b, model)
-	env := testkit.NewEnv(b, "terraform", "buildkite-agent").With(aws.Env(), server.Env(), Env{bundle.KeyVariable: key})
+	env := testkit.NewEnv(b, "terraform", "buildkite-agent").With(aws.Env(), server.Env(), Env{bundle.KeyVariable: key, "TF_PLUGIN_CACHE_DIR": b.TempDir()})
 	env.Run(b, repo.Dir, binary, "image", "build", "web")
 	env.Run(b, repo.Dir, binary, "image", "publish", "web")
 
