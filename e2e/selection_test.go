@@ -64,3 +64,16 @@ resource "local_file" "motd" {
 		t.Errorf("the file holds %q", got)
 	}
 }
+
+func TestAForcePushThatRemovesTheBaseSelectsEverythingAndRunsNoPacker(t *testing.T) {
+	w := NewWorld(t, Image("web"), ValueStack("app", "one"))
+	w.Push("Start").Deploy()
+	gone := w.Repo.Head()
+	w.Repo.Git("commit", "--quiet", "--amend", "--message", "Start again")
+	build := w.Push("")
+	w.Repo.Git("-C", filepath.Join(w.dir, "ops.git"), "gc", "--quiet", "--prune=now")
+
+	build.Run().WantState(fakebk.BuildPassed).WantJobs("image web", "publish web", "validate app", "plan app")
+	build.Summary().Want("Everything is selected, because commit " + gone[:12] + " could not be fetched")
+	w.WantPackerRuns(1)
+}
