@@ -80,7 +80,7 @@ stacks:
 	expect(t, "backend_config", stack.BackendConfig, []string{`key=1.10\eu-west-1//`, "1.10.backend"})
 	expect(t, "apply_step", stack.ApplyStep, ApplyUpfront)
 	expect(t, "image_vars", stack.ImageVars["ami"], ImageRef{Image: "web", Region: "eu-west-1"})
-	expect(t, "steps", stack.Steps.For(StepPlan), values{"agents": values{"queue": "1.10"}})
+	expect(t, "steps", MergeSteps(StepPlan, stack.Steps), values{"agents": values{"queue": "1.10"}})
 }
 
 func TestValuesKeepTheirSpelling(t *testing.T) {

@@ -32,9 +32,6 @@ var refusals = []struct {
 	{[]string{"soft_fail"}, "later steps would run after a failure. Only `validate` may fail softly"},
 }
 
-// For returns the attributes of one kind of step: a copy of `all`, with the kind's own merged in.
-func (s Steps) For(kind StepKind) map[string]any { return MergeSteps(kind, s) }
-
 // MergeSteps returns the attributes of one kind of step, later layers winning.
 // Maps merge, lists replace, and null removes an attribute. A step takes from
 // `all` only what suits it, so an apply never inherits an automatic retry.

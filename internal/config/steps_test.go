@@ -25,23 +25,23 @@ stacks:
 		"agents": agents("plan"), "retry": values{"automatic": true}, "depends_on": "tests",
 		"artifact_paths": []any{"b"}, "timeout_in_minutes": 30, "env": values{"V": "1.10", "W": 1.5},
 	}
-	expect(t, "plan", c.Steps.For(StepPlan), plan)
-	expect(t, "approve", c.Steps.For(StepApprove), values{"allowed_teams": []any{"everyone"}, "depends_on": "tests", "prompt": "Sure?"})
-	expect(t, "validate", c.Steps.For(StepValidate), values{"agents": agents("ops"), "depends_on": "tests", "artifact_paths": []any{"a"}, "soft_fail": true})
-	expect(t, "apply", c.Steps.For(StepApply), values{"agents": agents("ops"), "depends_on": "tests", "artifact_paths": []any{"a"}})
+	expect(t, "plan", MergeSteps(StepPlan, c.Steps), plan)
+	expect(t, "approve", MergeSteps(StepApprove, c.Steps), values{"allowed_teams": []any{"everyone"}, "depends_on": "tests", "prompt": "Sure?"})
+	expect(t, "validate", MergeSteps(StepValidate, c.Steps), values{"agents": agents("ops"), "depends_on": "tests", "artifact_paths": []any{"a"}, "soft_fail": true})
+	expect(t, "apply", MergeSteps(StepApply, c.Steps), values{"agents": agents("ops"), "depends_on": "tests", "artifact_paths": []any{"a"}})
 
 	own := c.Stack("web").Steps
 	expect(t, "a stack's `all` over the project's `plan`", MergeSteps(StepPlan, c.Steps, own)["agents"], any(agents("web")))
 	expect(t, "a stack's retry", MergeSteps(StepApply, c.Steps, own)["retry"], any(values{"manual": false}))
 	expect(t, "no layers", MergeSteps(StepPlan, nil), values{})
 
-	changed := c.Steps.For(StepPlan)
+	changed := MergeSteps(StepPlan, c.Steps)
 	changed["agents"].(values)["os"], changed["artifact_paths"].([]any)[0] = "changed", "changed"
-	expect(t, "plan after a caller changed its copy", c.Steps.For(StepPlan), plan)
+	expect(t, "plan after a caller changed its copy", MergeSteps(StepPlan, c.Steps), plan)
 }
 
 func TestPluginsKeepTheirOrder(t *testing.T) {
 	c := mustLoad(t, "steps: {all: {plugins: {z#v1: ~, a#v1: {role: ops}}}, plan: {plugins: one#v1}}")
-	expect(t, "mapping", c.Steps.For(StepImage)["plugins"], any([]any{values{"z#v1": nil}, values{"a#v1": values{"role": "ops"}}}))
-	expect(t, "one name", c.Steps.For(StepPlan)["plugins"], any([]any{"one#v1"}))
+	expect(t, "mapping", MergeSteps(StepImage, c.Steps)["plugins"], any([]any{values{"z#v1": nil}, values{"a#v1": values{"role": "ops"}}}))
+	expect(t, "one name", MergeSteps(StepPlan, c.Steps)["plugins"], any([]any{"one#v1"}))
 }
