@@ -32,19 +32,25 @@ func EscapedYAML(steps []Step) ([]byte, error) {
 // dollar can only come from the default of a variable that is not set.
 var escapeDollars = strings.NewReplacer(`\\`, `\\`, `\$`, `${PIPELINE_GEN_BACKSLASH-\}$$`, `$`, `$$`)
 
+// render encodes each step alone, since an encoder keeps every event of its document in memory.
 func render(steps []Step, escape func(string) string) ([]byte, error) {
-	list := &yaml.Node{Kind: yaml.SequenceNode}
+	if len(steps) == 0 {
+		return []byte("steps: []\n"), nil
+	}
+	out := []byte("steps:\n")
 	for _, step := range steps {
-		list.Content = append(list.Content, toNode(map[string]any(step), escape))
+		var item bytes.Buffer
+		encoder := yaml.NewEncoder(&item)
+		encoder.SetIndent(2)
+		err := encoder.Encode(toNode([]any{map[string]any(step)}, escape))
+		if err := errors.Join(err, encoder.Close()); err != nil {
+			return nil, fmt.Errorf("writing the pipeline: %w", err)
+		}
+		for line := range bytes.Lines(item.Bytes()) {
+			out = append(append(out, "  "...), line...)
+		}
 	}
-	var out bytes.Buffer
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	err := encoder.Encode(&yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{text("steps"), list}})
-	if err := errors.Join(err, encoder.Close()); err != nil {
-		return nil, fmt.Errorf("writing the pipeline: %w", err)
-	}
-	return out.Bytes(), nil
+	return out, nil
 }
 
 func toNode(value any, escape func(string) string) *yaml.Node {
