@@ -53,7 +53,8 @@ func (c *Client) load(ctx context.Context) (aws.Config, error) {
 		if err != nil {
 			return aws.Config{}, fmt.Errorf("loading the AWS configuration: %w.\nCheck AWS_PROFILE and ~/.aws/config", err)
 		}
-		cfg.Retryer = c.retryer
+		// Wrapped only now, since AWS_CA_BUNDLE needs the SDK's own client type.
+		cfg.Retryer, cfg.HTTPClient = c.retryer, plainBodies{cfg.HTTPClient}
 		c.config = &cfg
 	}
 	return *c.config, nil
