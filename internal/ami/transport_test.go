@@ -24,7 +24,7 @@ func TestARequestBodyCanBeDrainedAfterTheResponse(t *testing.T) {
 	request, err := smithyhttp.NewStackRequest().(*smithyhttp.Request).SetStream(strings.NewReader(content))
 	testkit.Must(t, err)
 	request.ContentLength = int64(len(content))
-	_, _, err = smithyhttp.NewClientHandler(plainBodies{transport}).Handle(t.Context(), request)
+	_, _, err = smithyhttp.NewClientHandlerWithOptions(plainBodies{transport}).Handle(t.Context(), request)
 	testkit.Must(t, err)
 
 	if surplus, err := io.Copy(io.Discard, body); surplus != 0 || err != nil {
