@@ -28,6 +28,14 @@ const (
 // ErrNotFound means that EC2 does not know an AMI: it is gone, or not visible yet.
 var ErrNotFound = errors.New("EC2 does not know this AMI")
 
+// ErrDenied means that these credentials may not do something, or not in that region.
+var ErrDenied = errors.New("access is denied")
+
+// denied keeps EC2's own words.
+type denied struct{ error }
+
+func (d denied) Unwrap() []error { return []error{d.error, ErrDenied} }
+
 // Client calls AWS with the environment's configuration, which it loads on
 // first use. The zero value is ready.
 type Client struct {
@@ -54,7 +62,7 @@ func (c *Client) load(ctx context.Context) (aws.Config, error) {
 			return aws.Config{}, fmt.Errorf("loading the AWS configuration: %w.\nCheck AWS_PROFILE and ~/.aws/config", err)
 		}
 		// Wrapped only now, since AWS_CA_BUNDLE needs the SDK's own client type.
-		cfg.Retryer, cfg.HTTPClient = c.retryer, plainBodies{cfg.HTTPClient}
+		cfg.Retryer, cfg.HTTPClient = c.retryer, onlyAWS{plainBodies{cfg.HTTPClient}}
 		c.config = &cfg
 	}
 	return *c.config, nil
@@ -115,8 +123,12 @@ func explain(err error, action, region string) error {
 	case "InvalidAMIID.NotFound", "InvalidAMIID.Unavailable":
 		err = ErrNotFound
 	case "UnauthorizedOperation", "AccessDenied", "AccessDeniedException":
-		advice = "\nAllow " + action + " for these credentials"
-	case "AuthFailure", "InvalidClientTokenId", "ExpiredToken", "RequestExpired", "OptInRequired":
+		err, advice = denied{err}, "\nAllow "+action+" for these credentials"
+	case "AuthFailure", "OptInRequired":
+		// That is how a region answers that the account has not enabled.
+		err = denied{err}
+		fallthrough
+	case "InvalidClientTokenId", "ExpiredToken", "RequestExpired":
 		advice = "\nRenew the AWS credentials, and check that the account has enabled " + region
 	case "RequestLimitExceeded", "Throttling":
 		advice = "\nAWS is throttling this account. Retry later"

@@ -28,8 +28,11 @@ const (
 // Image is an AMI that the account owns.
 type Image struct {
 	ID     string
+	Name   string
 	Region string
 	State  string
+	// CopyOf is the id of the AMI that it was copied from, or that its instance was started from.
+	CopyOf string
 	// Created is zero when EC2 gives no date.
 	Created   time.Time
 	Tags      map[string]string
@@ -109,6 +112,8 @@ func imageOf(described types.Image, region string) Image {
 	protection := aws.ToString(described.DeregistrationProtection)
 	image := Image{
 		ID:        aws.ToString(described.ImageId),
+		Name:      aws.ToString(described.Name),
+		CopyOf:    aws.ToString(described.SourceImageId),
 		Region:    region,
 		State:     string(described.State),
 		Tags:      make(map[string]string, len(described.Tags)),
@@ -177,11 +182,26 @@ func (c *Client) Delete(ctx context.Context, image Image) error {
 	if err = explain(err, "ec2:DeregisterImage", image.Region); err != nil && !errors.Is(err, ErrNotFound) {
 		return err
 	}
+	left := slices.Clone(image.Snapshots)
+	if result != nil {
+		for _, r := range result.DeleteSnapshotResults {
+			// EC2 skips one that another AMI uses.
+			if r.ReturnCode == types.SnapshotReturnCodesSuccess || r.ReturnCode == types.SnapshotReturnCodesWarnSkipped {
+				left = slices.DeleteFunc(left, func(snapshot string) bool { return snapshot == aws.ToString(r.SnapshotId) })
+			}
+		}
+	}
+	if len(left) == 0 {
+		return nil
+	}
+	// DeleteSnapshot refuses only the root device of another AMI.
+	others, err := c.list(ctx, image.Region)
+	if err != nil {
+		return fmt.Errorf("%s is deregistered, but its snapshots %s are left to delete by hand: %w", image.ID, strings.Join(left, ", "), err)
+	}
 	var failures []error
-	for _, snapshot := range image.Snapshots {
-		if result != nil && slices.ContainsFunc(result.DeleteSnapshotResults, func(r types.DeleteSnapshotReturnCode) bool {
-			return aws.ToString(r.SnapshotId) == snapshot && r.ReturnCode == types.SnapshotReturnCodesSuccess
-		}) {
+	for _, snapshot := range left {
+		if slices.ContainsFunc(others, func(other Image) bool { return other.ID != image.ID && slices.Contains(other.Snapshots, snapshot) }) {
 			continue
 		}
 		_, err := client.DeleteSnapshot(ctx, &ec2.DeleteSnapshotInput{SnapshotId: &snapshot})

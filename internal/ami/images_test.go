@@ -2,6 +2,9 @@ package ami_test
 
 import (
 	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"testing"
@@ -108,17 +111,32 @@ func TestDeleteAccountsForEverySnapshot(t *testing.T) {
 	ec2, client := newScripted(t)
 	var asked []string
 	ec2.script = func(action string, form url.Values) string {
-		if action == "DeregisterImage" {
+		switch action {
+		case "DeregisterImage":
 			expect(t, "DeleteAssociatedSnapshots", form.Get("DeleteAssociatedSnapshots"), "true")
-			return "<deleteSnapshotResultSet><item><snapshotId>deleted</snapshotId><returnCode>success</returnCode></item></deleteSnapshotResultSet>"
+			return "<deleteSnapshotResultSet><item><snapshotId>deleted</snapshotId><returnCode>success</returnCode></item>" +
+				"<item><snapshotId>skipped</snapshotId><returnCode>skipped</returnCode></item></deleteSnapshotResultSet>"
+		case "DescribeImages":
+			return "<imagesSet><item><imageId>ami-2</imageId><blockDeviceMapping><item><ebs><snapshotId>shared</snapshotId></ebs></item></blockDeviceMapping></item></imagesSet>"
 		}
 		asked = append(asked, form.Get("SnapshotId"))
 		return map[string]string{"gone": "!InvalidSnapshot.NotFound", "used": "!InvalidSnapshot.InUse", "denied": "!UnauthorizedOperation"}[form.Get("SnapshotId")]
 	}
-	image := ami.Image{ID: "ami-1", Region: region, Snapshots: []string{"deleted", "gone", "used", "left"}}
+	image := ami.Image{ID: "ami-1", Region: region, Snapshots: []string{"deleted", "skipped", "shared", "gone", "used", "left"}}
 	testkit.Must(t, client.Delete(t.Context(), image))
 	expect(t, "snapshots deleted one by one", asked, []string{"gone", "used", "left"})
 
 	image.Snapshots = []string{"denied"}
 	expectError(t, client.Delete(t.Context(), image), "its snapshot denied is left to delete by hand")
+}
+
+func TestAReplyThatIsNotEC2sIsAFailedLookup(t *testing.T) {
+	for _, body := range []string{"", "<html><body>Sign in</body></html>", `{"images": []}`} {
+		_, client := newScripted(t)
+		proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) }))
+		t.Cleanup(proxy.Close)
+		t.Setenv("AWS_ENDPOINT_URL", proxy.URL)
+		_, err := client.Search(t.Context(), region, nil)
+		expectError(t, err, "not one of AWS's")
+	}
 }

@@ -25,8 +25,8 @@ type madeAlready struct {
 	id string
 }
 
-func (m madeAlready) Build(context.Context, packer.Template) ([]record.AMI, error) {
-	return []record.AMI{{ID: m.id, Region: region, Source: "amazon-ebs.web"}}, nil
+func (m madeAlready) Build(context.Context, packer.Template) (packer.Result, error) {
+	return packer.Result{AMIs: []record.AMI{{ID: m.id, Region: region, Source: "amazon-ebs.web"}}}, nil
 }
 
 // newService returns the image service on the real client, with the one image "web".

@@ -106,7 +106,7 @@ func (s *survey) launchConfigurations(ctx context.Context) error {
 }
 
 func (s *survey) launchTemplates(ctx context.Context) error {
-	pages := ec2.NewDescribeLaunchTemplatesPaginator(s.ec2, &ec2.DescribeLaunchTemplatesInput{})
+	pages := ec2.NewDescribeLaunchTemplatesPaginator(s.ec2, &ec2.DescribeLaunchTemplatesInput{IncludeManagedResources: aws.Bool(true)})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
@@ -140,11 +140,13 @@ func (s *survey) liveVersions(template types.LaunchTemplate) []int64 {
 // templateVersion asks for one version at a time, since a group may name one that was deleted.
 func (s *survey) templateVersion(ctx context.Context, template types.LaunchTemplate, version int64) error {
 	result, err := s.ec2.DescribeLaunchTemplateVersions(ctx, &ec2.DescribeLaunchTemplateVersionsInput{
-		LaunchTemplateId: template.LaunchTemplateId,
-		Versions:         []string{strconv.FormatInt(version, 10)},
-		ResolveAlias:     aws.Bool(true),
+		LaunchTemplateId:        template.LaunchTemplateId,
+		Versions:                []string{strconv.FormatInt(version, 10)},
+		ResolveAlias:            aws.Bool(true),
+		IncludeManagedResources: aws.Bool(true),
 	})
-	if errorCode(err) == "InvalidLaunchTemplateId.VersionNotFound" {
+	// The template itself may have been deleted since it was listed.
+	if code := errorCode(err); strings.HasPrefix(code, "InvalidLaunchTemplate") && strings.Contains(code, "NotFound") {
 		return nil
 	} else if err != nil {
 		return explain(err, "ec2:DescribeLaunchTemplateVersions", s.region)
@@ -167,6 +169,8 @@ func (s *survey) instances(ctx context.Context) error {
 	pages := ec2.NewDescribeInstancesPaginator(s.ec2, &ec2.DescribeInstancesInput{
 		Filters:    []types.Filter{filter("instance-state-name", "pending", "running", "shutting-down", "stopping", "stopped")},
 		MaxResults: aws.Int32(pageSize),
+		// Those that another service runs for the account are hidden by default.
+		IncludeManagedResources: aws.Bool(true),
 	})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)

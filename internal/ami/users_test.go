@@ -76,3 +76,19 @@ func TestUsersNeverGivesPartOfTheAnswer(t *testing.T) {
 		expectError(t, err, test.want)
 	}
 }
+
+func TestUsersIncludeManagedInstancesAndOutliveADeletedTemplate(t *testing.T) {
+	ec2, client := newScripted(t)
+	ec2.script = func(action string, form url.Values) string {
+		switch {
+		case action == "DescribeLaunchTemplateVersions":
+			return "!InvalidLaunchTemplateId.NotFound"
+		case action == "DescribeInstances" && form.Get("IncludeManagedResources") != "true":
+			return "<reservationSet/>"
+		}
+		return fleet(action, form)
+	}
+	users, err := client.Users(t.Context(), region)
+	testkit.Must(t, err)
+	expect(t, "the instance", users["ami-running"], "instance i-1")
+}

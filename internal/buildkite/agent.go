@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"pipeline-gen/internal/host"
 )
 
 // Agent runs the buildkite-agent command, which signs, redacts and retries for itself.
@@ -56,13 +58,9 @@ func (a Agent) Annotate(ctx context.Context, note Annotation) error {
 	return err
 }
 
-// UploadPipeline adds steps to the build, exactly as written. Steps that an
-// earlier attempt of this job already added count as uploaded.
+// UploadPipeline adds steps to the build, exactly as written: all of them, or none.
 func (a Agent) UploadPipeline(ctx context.Context, pipeline []byte) error {
 	_, err := a.run(ctx, "", string(pipeline), "pipeline", "upload", "--no-interpolation")
-	if err != nil && strings.Contains(err.Error(), "has already been used by another step") {
-		return nil
-	}
 	return err
 }
 
@@ -74,33 +72,22 @@ func (a Agent) HasStep(ctx context.Context, key string) bool {
 
 // UploadArtifact stores a file under the given plain name.
 func (a Agent) UploadArtifact(ctx context.Context, name string, content []byte) error {
-	return inTempDir(func(dir string) error {
-		if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
-			return err
-		}
-		_, err := a.run(ctx, dir, "", "artifact", "upload", name)
+	return host.WithScratchFile(name, content, func(file string) error {
+		_, err := a.run(ctx, filepath.Dir(file), "", "artifact", "upload", name)
 		return err
 	})
 }
 
 // DownloadArtifact returns what one job uploaded, even if that job was since retried.
 func (a Agent) DownloadArtifact(ctx context.Context, jobID, name string) (content []byte, err error) {
-	err = inTempDir(func(dir string) error {
-		if _, err := a.run(ctx, dir, "", "artifact", "download", "--step", jobID, "--include-retried-jobs", name, "."); err != nil {
-			return err
-		}
-		content, err = os.ReadFile(filepath.Join(dir, name))
-		return err
-	})
-	return content, err
-}
-
-func inTempDir(work func(dir string) error) error {
-	dir, err := os.MkdirTemp("", "pipeline-gen-artifact-")
+	dir, remove, err := host.Scratch()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return errors.Join(work(dir), os.RemoveAll(dir))
+	if _, err = a.run(ctx, dir, "", "artifact", "download", "--step", jobID, "--include-retried-jobs", name, "."); err == nil {
+		content, err = os.ReadFile(filepath.Join(dir, name))
+	}
+	return content, errors.Join(err, remove())
 }
 
 func (Agent) run(ctx context.Context, dir, stdin string, args ...string) (string, error) {

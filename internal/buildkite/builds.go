@@ -10,20 +10,42 @@ import (
 
 // Build is a build as the REST API lists it.
 type Build struct {
-	ID          string    `json:"id"`
-	Number      int       `json:"number"`
-	URL         string    `json:"web_url"`
-	Commit      string    `json:"commit"`
-	Branch      string    `json:"branch"`
-	Tag         string    `json:"tag"`
-	State       string    `json:"state"`
-	Source      string    `json:"source"`
-	PullRequest Reference `json:"pull_request"`
-	RebuiltFrom Reference `json:"rebuilt_from"`
-	Env         Strings   `json:"env"`
-	MetaData    Strings   `json:"meta_data"`
+	ID          string      `json:"id"`
+	Number      int         `json:"number"`
+	URL         string      `json:"web_url"`
+	Commit      string      `json:"commit"`
+	Branch      string      `json:"branch"`
+	Tag         string      `json:"tag"`
+	State       string      `json:"state"`
+	Source      string      `json:"source"`
+	PullRequest PullRequest `json:"pull_request"`
+	RebuiltFrom Reference   `json:"rebuilt_from"`
+	Env         Strings     `json:"env"`
+	MetaData    Strings     `json:"meta_data"`
 	// Jobs is filled by Client.Build only.
 	Jobs []Job `json:"jobs"`
+}
+
+// PullRequest is what the API says of a build's pull request. It is zero for a build that has none.
+type PullRequest struct {
+	Exists bool
+	// Repository is the one that it comes from.
+	Repository string
+}
+
+// UnmarshalJSON implements json.Unmarshaler. The API gives null or {} for none.
+func (p *PullRequest) UnmarshalJSON(data []byte) error {
+	var value any
+	err := json.Unmarshal(data, &value)
+	fields, _ := value.(map[string]any)
+	p.Exists = len(fields) > 0
+	p.Repository, _ = fields["repository"].(string)
+	return err
+}
+
+// IsForeign reports whether the build is a pull request's that is not known to come from the given repository.
+func (b Build) IsForeign(repository string) bool {
+	return b.PullRequest.Exists && !sameRepository(b.PullRequest.Repository, repository)
 }
 
 // IsPush reports whether a push started the build.

@@ -22,6 +22,7 @@ type Env struct {
 	Organization  string
 	Pipeline      string
 	DefaultBranch string
+	Repository    string
 
 	Source string
 	Branch string
@@ -32,7 +33,8 @@ type Env struct {
 	Creator string
 
 	PullRequest bool
-	Fork        bool
+	// Fork and OwnPullRequest say whose repository a pull request comes from. Both are false when that is not given.
+	Fork, OwnPullRequest bool
 	// TargetBranch and TargetCommit are what a pull request or merge queue entry will join.
 	TargetBranch string
 	TargetCommit string
@@ -69,7 +71,9 @@ func ReadEnv(getenv func(string) string) Env {
 		Tag:               get("TAG"),
 		Creator:           cmp.Or(get("BUILD_CREATOR"), get("BUILD_AUTHOR")),
 		PullRequest:       pullRequest,
-		Fork:              pullRequest && from != "" && repositoryID(from) != repositoryID(get("REPO")),
+		Fork:              pullRequest && from != "" && !sameRepository(from, get("REPO")),
+		OwnPullRequest:    pullRequest && sameRepository(from, get("REPO")),
+		Repository:        get("REPO"),
 		TargetBranch:      cmp.Or(get("PULL_REQUEST_BASE_BRANCH"), get("MERGE_QUEUE_BASE_BRANCH")),
 		TargetCommit:      get("MERGE_QUEUE_BASE_COMMIT"),
 		RebuiltFromID:     get("REBUILT_FROM_BUILD_ID"),
@@ -87,6 +91,8 @@ func (e Env) IsPush() bool { return e.Source == sourcePush && e.RebuiltFromID ==
 const sourcePush = "webhook"
 
 var remotePrefix = regexp.MustCompile(`^([a-z+]+://([^/@]+@)?[^/]*|[^/:]+:)`)
+
+func sameRepository(a, b string) bool { return a != "" && repositoryID(a) == repositoryID(b) }
 
 // repositoryID reduces a remote URL to its path. The host is left out, since
 // pipelines often clone through an SSH alias and a fork is on the same host.

@@ -75,8 +75,11 @@ type Manifest struct {
 	Requires map[string]string `json:"requires,omitempty"`
 	// AMIs are the project's own that the plan launches.
 	AMIs []record.AMI `json:"amis,omitempty"`
-	// Vars are those that pipeline-gen supplied, for planning again after apply.
+	// Vars are those that pipeline-gen supplied.
 	Vars map[string]string `json:"vars,omitempty"`
+	// Variables maps each var file to its SHA-256, and Modules each remote module's call to a checksum of its files.
+	Variables map[string]string `json:"variables,omitempty"`
+	Modules   map[string]string `json:"modules,omitempty"`
 }
 
 // Entries returns the archive's files.

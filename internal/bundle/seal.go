@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"filippo.io/age"
+	"filippo.io/age/armor"
 )
 
 // KeyVariable holds the key that seals plans.
@@ -76,8 +77,27 @@ func (k *Key) Seal(b *Bundle) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// Open reads a file that Seal made, with or without a key.
+// SealAsText is Seal for a log. The key must not be nil.
+func (k *Key) SealAsText(b *Bundle) ([]byte, error) {
+	sealed, err := k.Seal(b)
+	if err != nil {
+		return nil, err
+	}
+	var text bytes.Buffer
+	encoder := armor.NewWriter(&text)
+	_, err = encoder.Write(sealed)
+	err = errors.Join(err, encoder.Close())
+	return text.Bytes(), err
+}
+
+// Open reads a file that Seal or SealAsText made, with or without a key.
 func (k *Key) Open(file []byte) (*Bundle, error) {
+	if bytes.HasPrefix(bytes.TrimSpace(file), []byte(armor.Header)) {
+		var err error
+		if file, err = io.ReadAll(armor.NewReader(bytes.NewReader(file))); err != nil {
+			return nil, fmt.Errorf("the sealed text is damaged: %w.\nCopy it again, from its BEGIN line to its END line", err)
+		}
+	}
 	if bytes.HasPrefix(file, []byte(ageHeader)) {
 		if k == nil {
 			return nil, errors.New("the plan is sealed, and " + KeyVariable + " is not set.\nSet it to the key that the plan job had")

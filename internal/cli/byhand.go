@@ -56,6 +56,7 @@ func (p *project) plan(ctx context.Context, target *graph.Stack, flags *planFlag
 		request.Purpose = stack.ToFindDrift
 	}
 	request.Stack, request.Validate, request.Unprotect = target, true, requests.Unprotect.Has(target.Name)
+	request.NewState = requests.NewState.Has(target.Name)
 	request.Destroy, request.Replace = flags.destroy || requests.Destroy.Has(target.Name), slices.Concat(flags.replace, requests.Replace[target.Name])
 	if request.ImageVars, err = p.imageVars(ctx, target, request.Purpose); err != nil {
 		return nil, err
@@ -65,6 +66,9 @@ func (p *project) plan(ctx context.Context, target *graph.Stack, flags *planFlag
 		// Such an entry may be this stack's own settings, misspelled.
 		plan.Warnings = append(plan.Warnings, g.Config.Unmatched(imageNames(g), stackNames(g))...)
 		report.PlanText(p.app.stdout, p.app.style, target.Name, plan)
+	}
+	if err == nil && plan.RunsRemotely && request.Purpose == stack.ToApply {
+		err = fmt.Errorf("%s: %w", target.Name, stack.ErrRunsRemotely)
 	}
 	if err == nil && requests.Drift && plan.Changes {
 		err = &job.ExitError{Status: pipeline.ExitDrift, Err: fmt.Errorf("%s differs from its code", target.Name)}

@@ -18,6 +18,7 @@ import (
 
 	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/host"
 	"pipeline-gen/internal/job"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/report"
@@ -50,7 +51,7 @@ type app struct {
 
 // Main runs the process's command line, and returns its exit status.
 func Main() int {
-	// Further signals are swallowed: dying would kill Terraform before it has saved its state.
+	// Further signals do not end this process: dying would kill Terraform before it has saved its state.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -60,12 +61,16 @@ func Main() int {
 	a.log = report.NewLog(os.Stderr, a.env.InJob(), a.styleOf(os.Stderr))
 	// Not ctx: waiting for Terraform to stop is the wait that most needs it.
 	go a.log.Heartbeat(context.Background(), heartbeat)
+	host.RemoveLeftovers()
 	err := a.prepareEnvironment()
 	if err == nil {
 		err = a.run(ctx, os.Args[1:])
 	}
 	if err == nil {
 		return 0
+	}
+	if ctx.Err() != nil && err == ctx.Err() { //nolint:errorlint // One that is wrapped says what was interrupted.
+		err = errors.New("it was interrupted")
 	}
 	a.log.Fail(err)
 	if exit := (*job.ExitError)(nil); errors.As(err, &exit) {
@@ -145,7 +150,7 @@ Exit status:
 		commands []*cobra.Command
 	}{
 		{"Decide:", []*cobra.Command{a.generateCommand(), a.explainCommand(), a.statusCommand()}},
-		{"Run:", []*cobra.Command{a.imageCommand(), a.validateCommand(), a.planCommand(), a.applyCommand(), a.unlockCommand()}},
+		{"Run:", []*cobra.Command{a.imageCommand(), a.validateCommand(), a.planCommand(), a.applyCommand(), a.unlockCommand(), a.recoverCommand()}},
 		{"Set up:", []*cobra.Command{a.initCommand(), a.doctorCommand(), a.keygenCommand(), a.unsealCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

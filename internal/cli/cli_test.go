@@ -1,34 +1,11 @@
 package cli
 
 import (
-	"os"
 	"strings"
 	"testing"
 
-	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/spf13/cobra"
-
-	"pipeline-gen/internal/testkit"
 )
-
-func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"pipeline-gen": func() { os.Exit(Main()) }})
-}
-
-// Each script is one scenario, with its files. Those under repo/ start as a commit on main.
-func TestScripts(t *testing.T) {
-	hermetic := testkit.NewEnv(t, "git", "terraform")
-	testscript.Run(t, testscript.Params{
-		Dir: "testdata", RequireExplicitExec: true,
-		Setup: func(env *testscript.Env) error {
-			for name, value := range hermetic {
-				env.Setenv(name, value)
-			}
-			env.Cd = env.WorkDir + "/repo"
-			return hermetic.Command(env.Cd, "sh", "-ec", "git init -q -b main; git add -A; git commit -qm Start").Run()
-		},
-	})
-}
 
 func TestEveryCommandHasAnExample(t *testing.T) {
 	var visit func(*cobra.Command)

@@ -40,7 +40,7 @@ func (p *project) imageRequest(ctx context.Context, typed string) (*image.Servic
 	if err != nil {
 		return nil, image.Request{}, err
 	}
-	request := image.Request{Name: name, Commit: p.commit, BuildURL: p.app.env.BuildURL}
+	request := image.Request{Name: name, Commit: p.commit, BuildURL: p.app.env.BuildURL, Deploys: p.isOnDeployBranch(ctx)}
 	if requests.Refresh.Has(name) {
 		request.Refresh = "terminal-" + rand.Text()
 	}

@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"time"
 
 	"pipeline-gen/internal/buildkite"
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/gitrepo"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/history"
@@ -58,6 +60,7 @@ func (a *app) withProject(ctx context.Context, v view, work func(*project) error
 		return err
 	}
 	defer repo.Close()
+	repo.Unattended = a.env.InJob()
 
 	p := &project{app: a, repo: repo, root: repo.Root()}
 	if a.dir != "" && dir != repo.Root() {
@@ -112,6 +115,24 @@ func (p *project) Compare(ctx context.Context, commit string) (graph.Delta, erro
 	return p.Project.Compare(base)
 }
 
+// UndoneSince counts each version of the configuration, since one file holds every item's settings.
+func (p *project) UndoneSince(ctx context.Context, base string) ([]string, error) {
+	return p.repo.UndoneSince(ctx, base, p.commit, path.Join(p.within, cmp.Or(p.Config().File, config.DefaultFile)))
+}
+
+// isOnDeployBranch takes a detached HEAD for the branch that has its commit.
+func (p *project) isOnDeployBranch(ctx context.Context) bool {
+	if branch := p.repo.CurrentBranch(); branch != "" {
+		return branch == p.deployBranch()
+	}
+	tip, err := p.repo.BranchTip(ctx, p.deployBranch(), false)
+	if err != nil {
+		return false
+	}
+	on, _ := p.repo.IsAncestor(ctx, p.commit, tip)
+	return on
+}
+
 func (p *project) deployBranch() string {
 	if branch := cmp.Or(p.Config().DeployBranch, p.app.env.DefaultBranch); branch != "" {
 		return branch
@@ -131,7 +152,10 @@ func (p *project) imageService() (*image.Service, error) {
 }
 
 func (p *project) stackService() *stack.Service {
+	// A key that is not valid is reported where one is needed.
+	key, _ := p.app.key()
 	return &stack.Service{
+		Key:     key,
 		Project: p.name, Checkout: p.repo.Root(), Root: p.root, Commit: p.commit, Build: p.app.env.BuildURL,
 		Disposable: p.app.env.InJob(), MinFreeSpace: p.Config().MinFreeSpace, Log: p.app.log,
 		FindAMIs: p.findAMIs, Machine: os.DirFS("/"),
@@ -169,7 +193,10 @@ func (p *project) job() (*job.Job, error) {
 	}
 	client, err := a.apiClient()
 	if client != nil {
-		j.History = &history.History{API: client, Keys: j.Keys}
+		j.History = &history.History{API: client, Keys: j.Keys, DeployBranch: j.DeployBranch, Repository: a.env.Repository}
+		if a.env.Repository == "" {
+			j.History.Repository = p.repo.OriginURL()
+		}
 	}
 	return j, err
 }

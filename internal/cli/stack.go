@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -134,4 +135,43 @@ func (a *app) unlockCommand() *cobra.Command {
 		})
 	}
 	return command
+}
+
+func (a *app) recoverCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "recover STACK FILE",
+		Short: "Push a state that an apply could not save",
+		Long: `Push a rescued state to a stack's backend. FILE is an errored.tfstate, or an apply
+job's errored-state artifact. Terraform refuses a state that is older than the
+backend's, or of another lineage.`,
+		Example:           "  pipeline-gen recover stacks/web stacks/web/errored.tfstate",
+		Args:              cobra.ExactArgs(2),
+		ValidArgsFunction: a.completeNames(false, true),
+		RunE: func(command *cobra.Command, args []string) error {
+			if a.env.InJob() {
+				return errors.New("recover is for terminals: in a job it would go around the build's approval.\nDownload the artifact, and run it by hand")
+			}
+			state, err := os.ReadFile(args[1])
+			if err != nil {
+				return err
+			}
+			if len(state) > 0 && state[0] != '{' {
+				opened, err := a.openBundle(args[1])
+				if err != nil {
+					return err
+				}
+				if opened.Manifest.Stack != args[0] {
+					return fmt.Errorf("%s is of stack %s.\nName that stack", args[1], opened.Manifest.Stack)
+				}
+				state = opened.State
+			}
+			return a.withProject(command.Context(), a.checkedOut(), func(p *project) error {
+				target, err := p.stackNamed(args[0])
+				if err != nil {
+					return err
+				}
+				return p.stackService().Recover(command.Context(), target, state)
+			})
+		},
+	}
 }

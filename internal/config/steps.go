@@ -52,6 +52,10 @@ func MergeSteps(kind StepKind, layers ...Steps) map[string]any {
 			delete(result, "retry")
 		}
 	}
+	if kind == StepApply || kind == StepPublish {
+		// Another job's failure must not stop one of these halfway.
+		delete(result, "cancel_on_build_failing")
+	}
 	maps.DeleteFunc(result, func(_ string, value any) bool { return value == nil })
 	return result
 }

@@ -8,6 +8,7 @@ steps:
   all:
     agents: {queue: ops, os: linux}
     retry: {automatic: true}
+    cancel_on_build_failing: true
     allowed_teams: [everyone]
     depends_on: tests
     artifact_paths: [a]
@@ -23,11 +24,12 @@ stacks:
 	agents := func(queue string) values { return values{"queue": queue, "os": "linux"} }
 	plan := values{
 		"agents": agents("plan"), "retry": values{"automatic": true}, "depends_on": "tests",
-		"artifact_paths": []any{"b"}, "timeout_in_minutes": 30, "env": values{"V": "1.10", "W": 1.5},
+		"cancel_on_build_failing": true, "artifact_paths": []any{"b"}, "timeout_in_minutes": 30, "env": values{"V": "1.10", "W": 1.5},
 	}
 	expect(t, "plan", MergeSteps(StepPlan, c.Steps), plan)
 	expect(t, "approve", MergeSteps(StepApprove, c.Steps), values{"allowed_teams": []any{"everyone"}, "depends_on": "tests", "prompt": "Sure?"})
-	expect(t, "validate", MergeSteps(StepValidate, c.Steps), values{"agents": agents("ops"), "depends_on": "tests", "artifact_paths": []any{"a"}, "soft_fail": true})
+	expect(t, "validate", MergeSteps(StepValidate, c.Steps), values{"agents": agents("ops"), "depends_on": "tests", "artifact_paths": []any{"a"}, "soft_fail": true, "cancel_on_build_failing": true})
+	expect(t, "publish", MergeSteps(StepPublish, c.Steps)["cancel_on_build_failing"], nil)
 	expect(t, "apply", MergeSteps(StepApply, c.Steps), values{"agents": agents("ops"), "depends_on": "tests", "artifact_paths": []any{"a"}})
 
 	own := c.Stack("web").Steps

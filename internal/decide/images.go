@@ -76,6 +76,8 @@ func validateOnly(image *graph.Image, parent record.Image) string {
 	switch {
 	case parent.Action == record.Validate:
 		return fmt.Sprintf("its parent %s is not built", parent.Name)
+	case image.Replaces != "":
+		return fmt.Sprintf("`force_deregister` at %s would delete the published AMI, which has the same name", image.Replaces)
 	case image.Settings.Preview == config.PreviewValidate:
 		return "its settings say `preview: validate`"
 	case image.Settings.Preview != config.PreviewBuild && len(image.UnsafeLookups) > 0:

@@ -23,6 +23,11 @@ func (d *decider) warn() {
 			warnings = append(warnings, "Earlier builds ran under another project name. If this project was renamed, its images are built again. "+olderBuilds)
 		}
 	}
+	for _, choice := range d.decision.Images {
+		if image := d.Graph.Image(choice.Name); image.Replaces != "" && choice.Action == record.Build {
+			warnings = append(warnings, image.ReplacementWarning())
+		}
+	}
 	orphans := map[graph.Orphan]bool{}
 	for _, change := range d.Changes {
 		for _, name := range slices.Sorted(maps.Keys(change.Delta.Moved)) {
@@ -33,6 +38,11 @@ func (d *decider) warn() {
 		}
 		for _, state := range change.Delta.StateChanges {
 			if text := stateWarning(state); !slices.Contains(warnings, text) {
+				warnings = append(warnings, text)
+			}
+		}
+		for _, text := range change.Delta.Warnings {
+			if !slices.Contains(warnings, text) {
 				warnings = append(warnings, text)
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"regexp"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -30,6 +31,7 @@ func (r *Repo) command(ctx context.Context, call invocation) *exec.Cmd {
 	cmd.Env = append(cmd.Env, call.env...)
 	// An ssh master process may keep git's pipes open after git has gone.
 	cmd.WaitDelay = 2 * time.Second
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: r.Unattended}
 	return cmd
 }
 

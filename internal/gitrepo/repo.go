@@ -22,8 +22,11 @@ type Repo struct {
 	gitDir    string
 	commonDir string
 	objects   *objectStore
-	// scratch holds the objects of work tree snapshots, which stay out of the repository.
-	scratch []string
+	// scratch removes the objects of work tree snapshots, which stay out of the repository.
+	scratch []func() error
+
+	// Unattended makes a prompt of ssh fail at once, since nobody is there to answer it.
+	Unattended bool
 }
 
 // Open opens the repository that contains dir.
@@ -41,6 +44,11 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	case errors.Is(err, exec.ErrNotFound):
 		return nil, errors.New("git is not on PATH. Install it: changes are read from the repository's history")
 	case err != nil && strings.Contains(err.Error(), "not a git repository"):
+		for above := dir; above != filepath.Dir(above); above = filepath.Dir(above) {
+			if _, statErr := os.Lstat(filepath.Join(above, ".git")); statErr == nil {
+				return nil, errDamaged(above, "git cannot open its .git")
+			}
+		}
 		return nil, fmt.Errorf("%s is not in a git repository. Run this in a checkout, or name one with -C", dir)
 	case err != nil:
 		return nil, fmt.Errorf("opening the repository at %s: %w", dir, err)
@@ -67,11 +75,24 @@ func absolute(base, path string) string {
 // Close releases the repository. Its snapshots cannot be read afterwards.
 func (r *Repo) Close() error {
 	err := r.objects.close()
-	for _, dir := range r.scratch {
-		err = errors.Join(err, os.RemoveAll(dir))
+	for _, remove := range r.scratch {
+		err = errors.Join(err, remove())
 	}
 	r.scratch = nil
 	return err
+}
+
+func errDamaged(root, sign string) error {
+	return fmt.Errorf("the repository at %s is damaged: %s.\nRun `git fsck` to see more, or clone it afresh", root, sign)
+}
+
+// Context returns the one that the repository was opened with.
+func (r *Repo) Context() context.Context { return r.ctx }
+
+// OriginURL returns the URL of origin, or "".
+func (r *Repo) OriginURL() string {
+	url, _ := r.git(r.ctx, "config", "--get", "remote.origin.url")
+	return url
 }
 
 // Root returns the absolute root of the work tree, with symlinks resolved.
@@ -79,8 +100,7 @@ func (r *Repo) Root() string { return r.root }
 
 // Name returns the repository's name at origin, or else its directory's.
 func (r *Repo) Name() string {
-	url, _ := r.git(r.ctx, "config", "--get", "remote.origin.url")
-	url = strings.TrimRight(strings.TrimSuffix(strings.TrimRight(url, "/"), ".git"), "/")
+	url := strings.TrimRight(strings.TrimSuffix(strings.TrimRight(r.OriginURL(), "/"), ".git"), "/")
 	if name := url[strings.LastIndexAny(url, "/:")+1:]; name != "" && name != "." && name != ".." {
 		return name
 	}

@@ -245,3 +245,19 @@ func TestNames(t *testing.T) {
 	origin.Git("checkout", "-q", "--detach")
 	expect(t, "names", []string{repo.Name(), repo.CurrentBranch(), repo.DefaultBranch()}, []string{"infra", "", "master"})
 }
+
+func TestUndoneSince(t *testing.T) {
+	work := testkit.NewRepo(t, "ops")
+	commit := func(files map[string]string) string {
+		work.Write(files)
+		return work.Commit("change")
+	}
+	base := commit(map[string]string{"a": "1", "b": "1", "settings": "1"})
+	commit(map[string]string{"b": "2"})
+	hidden := commit(map[string]string{"a": "2"})
+	settings := commit(map[string]string{"a": "1", "settings": "2"})
+	head := commit(map[string]string{"b": "3", "settings": "3"})
+	undone, err := open(t, work.Dir).UndoneSince(t.Context(), base, head, "settings")
+	testkit.Must(t, err)
+	expect(t, "the commits that base does not stand for", undone, []string{settings, hidden})
+}

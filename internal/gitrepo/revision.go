@@ -3,6 +3,8 @@ package gitrepo
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 )
@@ -17,12 +19,13 @@ var (
 // checkout lacks is fetched from origin.
 func (r *Repo) Resolve(ctx context.Context, rev string) (string, error) {
 	id, err := r.lookUp(ctx, rev)
+	if id == "" && rev == "HEAD" && ctx.Err() == nil {
+		return "", r.whyNoHead(ctx)
+	}
 	if id != "" || err != nil {
 		return id, err
 	}
 	switch {
-	case rev == "HEAD":
-		return "", fmt.Errorf("%s has no commit yet. Commit your files first", r.root)
 	case fullID.MatchString(rev):
 		id, err = r.fetchCommit(ctx, rev)
 	case inHistory.MatchString(rev):
@@ -40,6 +43,21 @@ func (r *Repo) Resolve(ctx context.Context, rev string) (string, error) {
 		return "", fmt.Errorf("%q is no commit of this repository. Name a branch, a tag or a commit id", rev)
 	}
 	return id, nil
+}
+
+// whyNoHead tells a new repository from one that has lost its commit or its branch.
+func (r *Repo) whyNoHead(ctx context.Context) error {
+	if id, err := r.git(ctx, "rev-parse", "--verify", "--quiet", "HEAD"); err == nil {
+		return errDamaged(r.root, fmt.Sprintf("HEAD names commit %.12s, which cannot be read", id))
+	}
+	branch, err := r.git(ctx, "symbolic-ref", "HEAD")
+	if err != nil {
+		return errDamaged(r.root, "HEAD names no valid branch")
+	}
+	if _, err := os.Stat(filepath.Join(r.commonDir, "logs", branch)); err == nil {
+		return errDamaged(r.root, branch+" had commits, and is gone")
+	}
+	return fmt.Errorf("%s has no commit yet. Commit your files first", r.root)
 }
 
 // lookUp returns "" for a revision that the checkout does not have.

@@ -9,6 +9,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"pipeline-gen/internal/host"
+
+	"golang.org/x/sys/unix"
 )
 
 // Worktree returns HEAD with every uncommitted edit and every untracked file
@@ -23,11 +27,11 @@ func (r *Repo) Worktree(ctx context.Context) (*Snapshot, error) {
 }
 
 func (r *Repo) writeWorktree(ctx context.Context) (ID, error) {
-	dir, err := os.MkdirTemp("", "pipeline-gen-worktree-")
+	dir, remove, err := host.Scratch()
 	if err != nil {
 		return "", err
 	}
-	r.scratch = append(r.scratch, dir)
+	r.scratch = append(r.scratch, remove)
 	index, objects := filepath.Join(dir, "index"), filepath.Join(dir, "objects")
 	if err := errors.Join(os.Mkdir(objects, 0o700), copyIndex(filepath.Join(r.gitDir, "index"), index)); err != nil {
 		return "", err
@@ -141,10 +145,34 @@ func (s stage) addEdits(ctx context.Context) error {
 	if err := s.update(ctx, deleted, "--force-remove"); err != nil {
 		return err
 	}
+	if edited, err = s.markUnreadable(ctx, edited); err != nil {
+		return err
+	}
 	if err := s.update(ctx, edited, "--add", "--remove", "--replace"); err != nil {
 		return err
 	}
 	return s.markDirty(ctx, dirtySubmodules)
+}
+
+// markUnreadable stages each file that cannot be opened as an edit of what git last had, and returns the others.
+// So it selects whatever reads it, and stops nothing else.
+func (s stage) markUnreadable(ctx context.Context, paths []string) (readable []string, err error) {
+	for _, path := range paths {
+		full := filepath.Join(s.repo.root, path)
+		if info, err := os.Lstat(full); err != nil || !info.Mode().IsRegular() || !errors.Is(unix.Access(full, unix.R_OK), fs.ErrPermission) {
+			readable = append(readable, path)
+			continue
+		}
+		last, _ := s.git(ctx, nil, "cat-file", "blob", ":0:"+path)
+		id, err := s.repo.run(ctx, invocation{env: s.env, args: []string{"hash-object", "-w", "--stdin"}, stdin: last + "\n\n"})
+		if err == nil {
+			_, err = s.git(ctx, nil, "update-index", "--add", "--cacheinfo", "100644", id, path)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return readable, nil
 }
 
 // markDirty gives each edited submodule the id of no commit, derived from its files.

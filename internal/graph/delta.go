@@ -13,6 +13,8 @@ type Delta struct {
 	Moved map[string]string
 	// StateChanges are the stacks that keep their name and have another state.
 	StateChanges []StateChange
+	// Warnings name the changes that may matter and select nothing.
+	Warnings []string
 }
 
 // StateChange holds a stack's earlier and present state. A star stands for a part that is not known.

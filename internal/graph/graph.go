@@ -5,6 +5,7 @@
 package graph
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -42,12 +43,20 @@ type Image struct {
 	// Sources are the AMI builders, as "amazon-ebs.web".
 	Sources []string
 	// Regions are those that the template names, as far as can be read.
-	Regions  []string
+	Regions []string
+	// BuildRegion is where all its sources start their instances; empty when they differ, or it cannot be read.
+	BuildRegion string
+	// RegionFromEnv says that the image's `env` gives that region, which is then no part of its digest.
+	RegionFromEnv bool
+	// Replaces is the file and line of a force_deregister whose AMI name may repeat; empty when there is none.
+	Replaces string
 	Settings config.Image
 	Inputs   []Input
 	// Digest hashes the image's own inputs and variables. With the parent's
 	// AMI ids it makes the fingerprint.
 	Digest string
+	// Hashed describes each thing that went into Digest. It is made on demand.
+	Hashed func() []string
 	// UnsafeLookups are aws_ami sources that would find this image before it is published.
 	UnsafeLookups []Lookup
 }
@@ -125,6 +134,12 @@ func find[T any](sorted []*T, name string, nameOf func(*T) string) *T {
 		return nil
 	}
 	return sorted[at]
+}
+
+// ReplacementWarning is for an image whose Replaces is set.
+func (i *Image) ReplacementWarning() string {
+	return fmt.Sprintf("Image %s cannot be rolled back: `force_deregister` at %s deletes the published AMI before the new one exists. "+
+		"Put a timestamp in `ami_name`, and remove `force_deregister`.", i.Name, i.Replaces)
 }
 
 // ParentName returns the name of the image that this one is built from, or "".

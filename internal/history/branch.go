@@ -23,6 +23,8 @@ type Deploys struct {
 	Since []Unrecorded
 	// OtherProject says that one of those was decided under another project name.
 	OtherProject bool
+	// Earlier are all of those builds, and more back to the last that was no rollback. One has the newest commit so far.
+	Earlier []buildkite.Build
 }
 
 // Unrecorded is a deploy build with no decision to build on.
@@ -42,26 +44,36 @@ func (h *History) Deploys(ctx context.Context, branch string, before int) (Deplo
 		if err != nil {
 			return Deploys{}, err
 		}
-		if before > 0 && build.Number >= before || !mayDeploy(build) {
+		if before > 0 && build.Number >= before || !h.mayDeploy(build) {
 			continue
 		}
 		past, err := h.read(build)
 		switch {
+		case past != nil && past.Decision.Kind != record.Deploy:
+			continue
+		case deploys.Base != nil:
 		case err != nil:
 			return Deploys{}, err
 		case past == nil || past.Decision.OneOff:
 			deploys.Since = append(deploys.Since, Unrecorded{build, past != nil})
 			deploys.OtherProject = deploys.OtherProject || h.hasOtherProject(build)
-		case past.Decision.Kind == record.Deploy:
+		default:
 			deploys.Base = past
-			return deploys, past.readClaims(h.Records(build))
+			if err := past.readClaims(h.Records(build)); err != nil {
+				return Deploys{}, err
+			}
+		}
+		deploys.Earlier = append(deploys.Earlier, build)
+		if deploys.Base != nil && past != nil && !past.Decision.Rollback {
+			break
 		}
 	}
 	return deploys, nil
 }
 
-func mayDeploy(build buildkite.Build) bool {
-	return !bool(build.PullRequest) && build.Tag == "" && build.Env[ModeVariable] != string(record.Drift)
+// mayDeploy is given a build of the deploy branch. While a pull request from that branch is open, each of its pushes carries it.
+func (h *History) mayDeploy(build buildkite.Build) bool {
+	return !build.IsForeign(h.Repository) && build.Tag == "" && build.Env[ModeVariable] != string(record.Drift)
 }
 
 func (h *History) hasOtherProject(build buildkite.Build) bool {
@@ -118,7 +130,7 @@ func (h *History) LatestClaims(ctx context.Context, branch string, items []recor
 			return nil, err
 		}
 		for _, item := range items {
-			if claims[item] != nil || !mayDeploy(build) {
+			if claims[item] != nil || !h.mayDeploy(build) {
 				continue
 			}
 			claim, err := h.Records(build).Claim(item)

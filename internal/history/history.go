@@ -27,6 +27,8 @@ type API interface {
 type History struct {
 	API  API
 	Keys record.Keys
+	// DeployBranch and Repository tell which builds may have deployed.
+	DeployBranch, Repository string
 }
 
 // Records returns a reader of a listed build's records.
@@ -68,10 +70,14 @@ func (h *History) LatestClaim(ctx context.Context, item record.Item) (*record.Cl
 		if err != nil {
 			return nil, err
 		}
-		if build.PullRequest {
+		if build.IsForeign(h.Repository) || build.PullRequest.Exists && build.Branch != h.DeployBranch {
 			continue
 		}
 		claim, err := h.Records(build).Claim(item)
+		if errors.Is(err, record.ErrRedacted) {
+			// Its build may have done anything: it bars older builds, and makes their plans stale.
+			return &record.Claim{Phase: record.Started, Build: record.BuildRef{Number: build.Number, URL: build.URL}, LastStart: "unknown in " + build.ID}, nil
+		}
 		if err != nil {
 			return nil, fmt.Errorf("build %d: %w", build.Number, err)
 		}

@@ -1,5 +1,5 @@
 // Package host reads what the machine can tell about a job's safety: free
-// disk space and out-of-memory kills. It also locks files between jobs.
+// disk space and out-of-memory kills. It also locks directories between jobs, and keeps temporary files.
 package host
 
 import (

@@ -39,11 +39,11 @@ func TestRequireSpace(t *testing.T) {
 func TestADirectoryHasOneClaimantAtATime(t *testing.T) {
 	dir := t.TempDir() + "/new"
 	for range 2 {
-		release, err := ClaimDir(dir)
+		release, err := LockDir(dir)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err := ClaimDir(dir); !errors.Is(err, ErrBusy) {
+		if _, err := LockDir(dir); !errors.Is(err, ErrBusy) {
 			t.Errorf("a second claim gave %v", err)
 		}
 		if err := release(); err != nil {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"pipeline-gen/internal/ami"
+	"pipeline-gen/internal/packer"
 	"pipeline-gen/internal/record"
 )
 
@@ -34,6 +35,31 @@ func (s *Service) claim(ctx context.Context, t target, amis []record.AMI) (notes
 			"The tag was removed: remove it from the template too.", t.Name))
 	}
 	return notes, errors.Join(append(failures, err)...)
+}
+
+// unreported finds the AMIs that a failed or canceled run left and Packer did not report: those that
+// are new, belong to no set, and were named by it, or copied from one that it made.
+func (s *Service) unreported(ctx context.Context, t target, result packer.Result, began time.Time) (amis []record.AMI, err error) {
+	if result.Said == "" {
+		return nil, nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), claimTimeout)
+	defer cancel()
+	regions, err := s.regions(ctx, t.Name, slices.Concat(regionsOf(result.AMIs), result.Regions())...)
+	for _, region := range regions {
+		images, searchErr := s.Cloud.Search(ctx, region, nil)
+		if searchErr != nil {
+			err = errors.Join(err, fmt.Errorf("the run may have left AMIs in %s, which could not be looked for: %w", region, searchErr))
+		}
+		for _, image := range images {
+			isNew := !image.Created.Before(began.Truncate(time.Second)) && image.Tags[tagRun] == ""
+			reported := slices.ContainsFunc(result.AMIs, func(member record.AMI) bool { return member.ID == image.ID })
+			if isNew && !reported && (result.Mentions(image.ID, image.Name) || result.Made(image.CopyOf)) {
+				amis = append(amis, record.AMI{ID: image.ID, Region: region})
+			}
+		}
+	}
+	return amis, err
 }
 
 // accept makes a whole run usable, once it is available and has passed its checks.
@@ -65,6 +91,14 @@ func (s *Service) accept(ctx context.Context, t target, amis []record.AMI) (Set,
 }
 
 func (s *Service) awaitAvailable(ctx context.Context, amis []record.AMI) error {
+	// One that has been deleted is not worth the long wait.
+	err := s.await(ctx, visibilityWait, "EC2 to show "+spell(amis), func() (bool, error) {
+		images, err := s.describe(ctx, amis)
+		return len(images) == len(amis), err
+	})
+	if err != nil {
+		return err
+	}
 	return s.await(ctx, pendingWait, spell(amis)+" to be available", func() (bool, error) {
 		images, err := s.describe(ctx, amis)
 		if err != nil {

@@ -1,6 +1,7 @@
 package image
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,12 +42,30 @@ func (s *Service) Build(ctx context.Context, req Request) (Outcome, error) {
 	if found != nil {
 		return Outcome{Set: found.Set, Why: why}, nil
 	}
+	if err := t.guardReplacement(); err != nil {
+		return Outcome{}, err
+	}
 	s.logf("Building image %s: %s", t.Name, why)
+	if t.image.Replaces != "" {
+		s.logf("Warning: %s", t.image.ReplacementWarning())
+	}
 	set, notes, err := s.build(ctx, t)
 	if err != nil {
 		return Outcome{}, fmt.Errorf("image %s: %w", t.Name, err)
 	}
 	return Outcome{Set: set, Built: true, Why: why, Notes: notes}, nil
+}
+
+func (t target) guardReplacement() error {
+	switch {
+	case t.image.Replaces == "":
+	case !t.Deploys:
+		return fmt.Errorf("image %s: `force_deregister` at %s would delete the published AMI, which has the same name, so only the deploy branch may build it.\n"+
+			"Put a timestamp in `ami_name`, or check the template with `%s`", t.Name, t.image.Replaces, command("validate", t.Name))
+	case t.BeforeReplacing != nil:
+		return t.BeforeReplacing()
+	}
+	return nil
 }
 
 // Validate runs the named image's setup and lint commands and `packer validate`. It does not call AWS.
@@ -72,10 +91,15 @@ func (s *Service) build(ctx context.Context, t target) (Set, []string, error) {
 	if err := s.prepare(ctx, t.image); err != nil {
 		return Set{}, nil, err
 	}
-	amis, buildErr := s.Packer.Build(ctx, s.template(t.image, parentID))
-	amis = withSources(amis, t.image.Sources)
-	if len(amis) == 0 && buildErr == nil {
+	began := s.Now()
+	result, buildErr := s.Packer.Build(ctx, s.template(t.image, parentID))
+	amis, err := withSources(result.AMIs, t.image.Sources)
+	if buildErr = cmp.Or(buildErr, err); len(amis) == 0 && buildErr == nil {
 		buildErr = errors.New("the Packer run succeeded but made no AMI. Check the template for skip_create_ami")
+	}
+	if buildErr != nil {
+		unreported, err := s.unreported(ctx, t, result, began)
+		amis, buildErr = append(amis, unreported...), errors.Join(buildErr, err)
 	}
 	notes, err := s.claim(ctx, t, amis)
 	if err = errors.Join(buildErr, err); err != nil {
@@ -104,11 +128,13 @@ func (s *Service) parentAMI(ctx context.Context, t target) (string, error) {
 	if _, _, err := s.usableRun(ctx, parent.Image, t.Parent); err != nil {
 		return "", err
 	}
-	region := s.DefaultRegion(ctx)
-	if len(t.image.Regions) == 1 {
-		region = t.image.Regions[0]
+	// An AMI can be started only in its own region.
+	ref := parent.ImageRef
+	ref.Region = cmp.Or(ref.Region, t.image.BuildRegion)
+	if ref.Region != "" && !slices.Contains(regionsOf(t.Parent), ref.Region) {
+		return "", fmt.Errorf("it builds in %s, where its parent %s has no AMI.\nAdd that region to the parent's `ami_regions`", ref.Region, parent.Image)
 	}
-	picked, err := Pick(t.Parent, parent.ImageRef, region)
+	picked, err := Pick(t.Parent, ref, s.DefaultRegion(ctx))
 	if err != nil {
 		return "", fmt.Errorf("choosing its parent: %w", err)
 	}
@@ -158,18 +184,35 @@ func (s *Service) template(image *graph.Image, parentID string) packer.Template 
 }
 
 // withSources sorts amis, and turns Packer's names for their builds into the template's sources.
-func withSources(amis []record.AMI, sources []string) []record.AMI {
-	amis = slices.Clone(amis)
-	for i, member := range amis {
-		parts := strings.Split(member.Source, ".")
-		amis[i].Source = strings.Join(parts[max(0, len(parts)-2):], ".")
+// Where two build blocks use one source in one region, their AMIs keep the block's name in front.
+func withSources(reported []record.AMI, sources []string) (amis []record.AMI, err error) {
+	short := func(build string) string {
+		parts := strings.Split(build, ".")
+		name := strings.Join(parts[max(0, len(parts)-2):], ".")
 		for _, source := range sources {
 			// A named build block comes first in Packer's name, and a legacy builder's name has no type.
-			if strings.HasSuffix(member.Source, "."+source) || namesSource(member.Source, source) {
-				amis[i].Source = source
+			if strings.HasSuffix(build, "."+source) || namesSource(build, source) {
+				name = source
+			}
+		}
+		return name
+	}
+	shared := map[string]bool{}
+	for i, member := range reported {
+		for _, other := range reported[:i] {
+			if other.Region == member.Region && short(other.Source) == short(member.Source) {
+				if shared[short(member.Source)] = true; other.Source == member.Source {
+					err = fmt.Errorf("source %s made more than one AMI in %s, which no lookup could tell apart.\nGive each use of the source its own `name`", member.Source, member.Region)
+				}
 			}
 		}
 	}
+	for _, member := range reported {
+		if !shared[short(member.Source)] {
+			member.Source = short(member.Source)
+		}
+		amis = append(amis, member)
+	}
 	slices.SortFunc(amis, compareAMIs)
-	return amis
+	return amis, err
 }

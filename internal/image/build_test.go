@@ -10,6 +10,7 @@ import (
 	"pipeline-gen/internal/ami"
 	"pipeline-gen/internal/packer"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/testkit"
 )
 
 func TestBuildRunsTheToolsInOrder(t *testing.T) {
@@ -142,6 +143,8 @@ func TestSourcesAreNamedAsInTheTemplate(t *testing.T) {
 		"amazon-ebs":             "amazon-ebs.amazon-ebs",
 		"amazon-chroot.v1.2":     "amazon-chroot.v1.2",
 	} {
-		expect(t, packerName, withSources([]record.AMI{{Source: packerName}}, sources)[0].Source, want)
+		amis, err := withSources([]record.AMI{{Source: packerName}}, sources)
+		testkit.Must(t, err)
+		expect(t, packerName, amis[0].Source, want)
 	}
 }

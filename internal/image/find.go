@@ -24,6 +24,9 @@ type Request struct {
 	Refresh string
 	// Parent is the parent's whole set. When empty it is the one that Find gives for the parent.
 	Parent []record.AMI
+	// Deploys allows a Packer run that deletes the published AMI. BeforeReplacing, if set, can still refuse one.
+	Deploys         bool
+	BeforeReplacing func() error
 }
 
 // target is a Request with its image, parent and fingerprint worked out.
@@ -114,8 +117,13 @@ func (s *Service) findParent(ctx context.Context, parent string, descendants []s
 
 // candidates returns the usable runs of t's fingerprint, newest first.
 func (s *Service) candidates(ctx context.Context, t target) ([]*run, error) {
-	runs, err := s.search(ctx, t.Name, regionsOf(t.Prefer)...)
-	return where(runs, func(r *run) bool { return r.Fingerprint == t.fingerprint && r.usable() }), err
+	runs, _, err := s.searchAlso(ctx, t.Name, nil, regionsOf(t.Prefer))
+	return where(runs, func(r *run) bool {
+		// A region that only `env` gives is in no fingerprint.
+		inRegion := !t.image.RegionFromEnv || slices.Contains(regionsOf(r.AMIs), t.image.BuildRegion) ||
+			!slices.ContainsFunc(r.AMIs, func(member record.AMI) bool { return !slices.Contains(t.image.Regions, member.Region) })
+		return r.Fingerprint == t.fingerprint && r.usable() && inRegion
+	}), err
 }
 
 // reusable applies the rules of reuse, and says why it chose that run, or none.

@@ -115,7 +115,7 @@ func TestParents(t *testing.T) {
 
 	refreshed := w.built(Request{Name: "base", Refresh: "a"})
 	w.reuses(app, child, "it is the newest image of these inputs")
-	w.Graph.Image("app").Regions = []string{west}
+	w.Graph.Image("app").BuildRegion = west
 	second := w.built(Request{Name: "app", Parent: refreshed.AMIs})
 	expect(t, "the parent in the child's region", w.templates[3].Required["source_ami"], refreshed.AMIs[1].ID)
 

@@ -42,10 +42,9 @@ func Pick(amis []record.AMI, ref config.ImageRef, defaultRegion string) (record.
 		ref.Image, len(matches), strings.Join(keys, " and "), spellChoices(matches))
 }
 
-// namesSource reports whether name is source, "amazon-ebs.web", or its short form, "web".
+// namesSource reports whether name is source, "amazon-ebs.web", or an end of it, "web".
 func namesSource(name, source string) bool {
-	_, short, _ := strings.Cut(source, ".")
-	return name == source || name == short
+	return name == source || strings.HasSuffix(source, "."+name)
 }
 
 func spellChoices(amis []record.AMI) string {

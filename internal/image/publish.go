@@ -1,10 +1,12 @@
 package image
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"pipeline-gen/internal/ami"
@@ -31,19 +33,25 @@ func (s *Service) Publish(ctx context.Context, name string, amis, previous []rec
 	if len(amis) == 0 {
 		return Publication{}, fmt.Errorf("image %s has no AMI to publish. Run `%s` first", name, command("build", name))
 	}
-	chosen, runs, err := s.usableRun(ctx, name, amis, regionsOf(previous)...)
+	chosen, all, err := s.usableRun(ctx, name, amis, regionsOf(previous)...)
 	if err != nil {
 		return Publication{}, err
 	}
+	previous = slices.DeleteFunc(slices.Clone(previous), func(member record.AMI) bool { return slices.Contains(all.denied, member.Region) })
 	previous, err = s.displaced(ctx, chosen, previous)
 	if err != nil {
 		return Publication{}, err
 	}
-	publication, err := s.moveTag(ctx, chosen, runs, previous)
-	if err != nil {
+	publication, err := s.moveTag(ctx, chosen, all.runs, previous)
+	if errors.Is(err, errOvertaken) {
+		return Publication{}, fmt.Errorf("publishing image %s: %w", name, err)
+	} else if err != nil {
 		return Publication{}, fmt.Errorf("publishing image %s: %w\nLookups may find the old AMIs or the new. Retry to complete the publish", name, err)
 	}
 	publication.Notes = emptyLookups(publication)
+	for _, region := range all.denied {
+		publication.Notes = append(publication.Notes, fmt.Sprintf("Image %s once had AMIs in %s, where access is now denied. If one is left there, it keeps the `published` tag.", name, region))
+	}
 	return publication, nil
 }
 
@@ -69,13 +77,22 @@ func (s *Service) otherOwner(image ami.Image, name string) string {
 	return ""
 }
 
+var errOvertaken = errors.New("another publish of it came at the same time, and won")
+
 // moveTag adds the tag before it removes any, so that no lookup is ever empty.
+//
+// EC2 has no lock, so two publishes can untag each other. But both see the same times, so
+// both work towards the same winner, and each ends on a read which shows that one alone.
 func (s *Service) moveTag(ctx context.Context, chosen *run, runs []*run, previous []record.AMI) (Publication, error) {
-	tags := map[string]string{tagPublished: "true", tagPublishedAt: s.publicationTime(chosen, runs).Format(time.RFC3339)}
-	for _, member := range chosen.AMIs {
-		if err := s.tag(ctx, member, tags); err != nil {
-			return Publication{}, err
+	ours := *chosen
+	ours.PublishedAt = s.publicationTime(chosen, runs)
+	mark := func(r *run) error {
+		for _, member := range r.AMIs {
+			if err := s.tag(ctx, member, map[string]string{tagPublished: "true", tagPublishedAt: r.PublishedAt.Format(time.RFC3339)}); err != nil {
+				return err
+			}
 		}
+		return nil
 	}
 	var result Publication
 	unpublish := func(amis []record.AMI) error {
@@ -88,22 +105,40 @@ func (s *Service) moveTag(ctx context.Context, chosen *run, runs []*run, previou
 		}
 		return errors.Join(failures...)
 	}
+	if err := mark(&ours); err != nil {
+		return Publication{}, err
+	}
 	if err := unpublish(append(rivals(chosen, runs), previous...)); err != nil {
 		return Publication{}, err
 	}
+
 	regions := regionsOf(slices.Concat(chosen.AMIs, result.Unpublished))
 	err := s.await(ctx, visibilityWait, "EC2 to show the published tag on "+spell(chosen.AMIs)+" alone", func() (bool, error) {
 		runs, err := s.search(ctx, chosen.Image, regions...)
 		if err != nil {
 			return false, err
 		}
-		// A tag that was set just before this publish may appear only now.
-		if late := rivals(chosen, runs); len(late) > 0 {
+		winner := &ours
+		for _, r := range runs {
+			if !r.usable() || cmp.Or(r.PublishedAt.Compare(winner.PublishedAt), strings.Compare(r.id, winner.id)) <= 0 {
+				continue
+			}
+			// What is known to have come before loses, though its time showed only now.
+			if slices.ContainsFunc(previous, func(member record.AMI) bool { return r.has(member.ID) }) {
+				ours.PublishedAt = r.PublishedAt.Add(time.Second)
+				return false, mark(&ours)
+			}
+			winner = r
+		}
+		shown := holding(runs, winner.AMIs)
+		if late := rivals(winner, runs); len(late) > 0 || shown == nil || !shown.Published {
+			if err := mark(winner); err != nil {
+				return false, err
+			}
 			return false, unpublish(late)
 		}
-		shown := holding(runs, chosen.AMIs)
-		if shown == nil || !shown.Published {
-			return false, nil
+		if winner.id != ours.id {
+			return false, fmt.Errorf("%w: %s is published.\nTo publish this set after all, run it again", errOvertaken, spell(winner.AMIs))
 		}
 		result.Set = shown.Set
 		return true, nil

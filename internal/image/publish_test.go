@@ -1,8 +1,14 @@
 package image
 
 import (
+	"errors"
+	"iter"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
+
+	"pipeline-gen/internal/ami"
 
 	"pipeline-gen/internal/record"
 )
@@ -111,4 +117,70 @@ func TestPublishRefusesWhatIsNotOneOfItsSets(t *testing.T) {
 		expectError(t, err, "pipeline-gen image build web")
 	}
 	w.expectPublished()
+}
+
+// Each seed is one order of the two publishes' calls.
+func TestOfTwoPublishesAtOnceOneWins(t *testing.T) {
+	for seed := range uint64(200) {
+		w := newWorld(t)
+		w.regions = []string{east, west}
+		w.release("web", "one")
+		sets := []Set{w.built(Request{Name: "web", Refresh: "a"}), w.built(Request{Name: "web", Refresh: "b"})}
+
+		var pause func(struct{}) bool
+		w.cloud.Before = func(string, string, string) error {
+			mine := pause
+			mine(struct{}{})
+			pause = mine
+			return nil
+		}
+		var running []func() (struct{}, bool)
+		var passed []Set
+		for _, set := range sets {
+			resume, stop := iter.Pull(func(yield func(struct{}) bool) {
+				pause = yield
+				if _, err := w.Publish(t.Context(), "web", set.AMIs, nil); err == nil {
+					passed = append(passed, set)
+				} else if !errors.Is(err, errOvertaken) {
+					t.Errorf("seed %d: %v", seed, err)
+				}
+			})
+			t.Cleanup(stop)
+			running = append(running, resume)
+		}
+		for dice := rand.New(rand.NewPCG(seed, 0)); len(running) > 0; {
+			next := dice.IntN(len(running))
+			if _, paused := running[next](); !paused {
+				running = slices.Delete(running, next, next+1)
+			}
+		}
+		if len(passed) == 0 {
+			t.Fatalf("seed %d: neither passed", seed)
+		}
+		if w.expectPublished(passed[len(passed)-1]); t.Failed() {
+			t.Fatalf("seed %d", seed)
+		}
+	}
+}
+
+func TestARegionThatWasDroppedAndThenDeniedBlocksNothing(t *testing.T) {
+	w := newWorld(t)
+	w.regions = []string{east, west}
+	old := w.release("web", "one")
+	w.regions = []string{east}
+	w.cloud.Before = func(_, region, _ string) error {
+		if region == west {
+			return ami.ErrDenied
+		}
+		return nil
+	}
+	w.Graph.Image("web").Digest = "two"
+	publication, err := w.Publish(t.Context(), "web", w.built(web).AMIs, old.AMIs)
+	w.must(err)
+	expectText(t, strings.Join(publication.Notes, "\n"), "us-west-2, where access is now denied")
+
+	// One that the image still has is needed.
+	w.Graph.Image("web").Regions = []string{west}
+	_, err = w.Build(t.Context(), web)
+	expect(t, "denied", errors.Is(err, ami.ErrDenied), true)
 }

@@ -16,13 +16,26 @@ const everyImage = ""
 // search returns the named image's runs, newest first. It looks in the
 // image's regions, the extra ones, and any that the AMIs it finds name.
 func (s *Service) search(ctx context.Context, name string, extra ...string) ([]*run, error) {
+	runs, _, err := s.searchAlso(ctx, name, extra, nil)
+	return runs, err
+}
+
+// searchAlso also looks in former regions. Like those that only old AMIs name, they may have
+// been dropped from the image and then closed, so one that denies access is passed over and returned.
+func (s *Service) searchAlso(ctx context.Context, name string, extra, former []string) (runs []*run, denied []string, err error) {
 	if s.Project == "" || len(s.Project) > maxTagValue || len(name) > maxTagValue {
-		return nil, fmt.Errorf("the names of project %q and image %q must each fit an EC2 tag: 1 to %d bytes. Set `project`, or rename the image under `images`",
+		return nil, nil, fmt.Errorf("the names of project %q and image %q must each fit an EC2 tag: 1 to %d bytes. Set `project`, or rename the image under `images`",
 			s.Project, name, maxTagValue)
 	}
 	regions, err := s.regions(ctx, name, extra...)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
+	}
+	needed := len(regions)
+	for _, region := range former {
+		if !slices.Contains(regions, region) {
+			regions = append(regions, region)
+		}
 	}
 	tags := map[string]string{tagProject: s.Project}
 	if name != everyImage {
@@ -31,8 +44,10 @@ func (s *Service) search(ctx context.Context, name string, extra ...string) ([]*
 	var images []ami.Image
 	for next := 0; next < len(regions); next++ {
 		found, err := s.Cloud.Search(ctx, regions[next], tags)
-		if err != nil {
-			return nil, err
+		if next >= needed && errors.Is(err, ami.ErrDenied) {
+			denied = append(denied, regions[next])
+		} else if err != nil {
+			return nil, nil, err
 		}
 		images = append(images, found...)
 		for _, image := range found {
@@ -43,7 +58,7 @@ func (s *Service) search(ctx context.Context, name string, extra ...string) ([]*
 			}
 		}
 	}
-	return runsOf(images), nil
+	return runsOf(images), denied, nil
 }
 
 // regions returns where a search for the named image starts.
@@ -79,28 +94,34 @@ func (s *Service) describe(ctx context.Context, amis []record.AMI) ([]ami.Image,
 	return images, nil
 }
 
+// survey is all of an image's runs, and the former regions that could not be searched.
+type survey struct {
+	runs   []*run
+	denied []string
+}
+
 // usableRun returns the run of the named image that has amis, and all of the
 // image's runs. An earlier job may have only just tagged it, so it waits for
 // a flaw that could be EC2's lag.
-func (s *Service) usableRun(ctx context.Context, name string, amis []record.AMI, extra ...string) (found *run, runs []*run, err error) {
+func (s *Service) usableRun(ctx context.Context, name string, amis []record.AMI, former ...string) (found *run, all survey, err error) {
 	err = s.await(ctx, visibilityWait, "EC2 to show "+spell(amis), func() (bool, error) {
-		if runs, err = s.search(ctx, name, append(regionsOf(amis), extra...)...); err != nil {
+		if all.runs, all.denied, err = s.searchAlso(ctx, name, regionsOf(amis), former); err != nil {
 			return false, err
 		}
-		found = holding(runs, amis)
+		found = holding(all.runs, amis)
 		return found != nil && (found.usable() || found.Revoked), nil
 	})
 	if err != nil && !errors.Is(err, errStillWaiting) {
-		return nil, nil, err
+		return nil, all, err
 	}
 	flaw := fmt.Sprintf("EC2 shows no such set in project %s", s.Project)
 	if found != nil {
 		flaw = found.flaw()
 	}
 	if flaw != "" {
-		return nil, nil, fmt.Errorf("image %s (%s) cannot be used: %s.\nStart a new build, or run `%s`", name, spell(amis), flaw, command("build", name))
+		return nil, all, fmt.Errorf("image %s (%s) cannot be used: %s.\nStart a new build, or run `%s`", name, spell(amis), flaw, command("build", name))
 	}
-	return found, runs, nil
+	return found, all, nil
 }
 
 // Status is what EC2 shows of one AMI.

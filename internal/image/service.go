@@ -1,7 +1,7 @@
 // Package image builds, reuses, publishes, revokes and prunes a project's AMIs.
 //
-// Tags in EC2 are its only memory. It takes no lock: callers keep two
-// publishes of one image apart. It knows nothing of Buildkite.
+// Tags in EC2 are its only memory. It takes no lock: of two publishes of
+// one image at once, the one with the later time wins. It knows nothing of Buildkite.
 package image
 
 import (
@@ -13,7 +13,6 @@ import (
 	"pipeline-gen/internal/ami"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/packer"
-	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/shell"
 )
 
@@ -30,9 +29,9 @@ type Cloud interface {
 	Delete(ctx context.Context, image ami.Image) error
 }
 
-// Builder is Packer. A Build that fails still returns the AMIs that it left.
+// Builder is Packer, as packer.Runner documents it.
 type Builder interface {
-	Build(ctx context.Context, template packer.Template) ([]record.AMI, error)
+	Build(ctx context.Context, template packer.Template) (packer.Result, error)
 	Validate(ctx context.Context, template packer.Template) error
 }
 

@@ -134,10 +134,15 @@ func (c *cancelOn) Write(p []byte) (int, error) {
 func TestACanceledRunCleansUp(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	s, _, env := onRealTools(t, &cancelOn{[]string{"Waiting for SSH", "amazon-ebs.arm' finished"}, cancel})
+	s, account, env := onRealTools(t, &cancelOn{[]string{"Waiting for SSH", "amazon-ebs.arm' finished"}, cancel})
 	t.Setenv(testkit.BuilderHang, "x86")
 	_, err := s.Build(ctx, Request{Name: "base"})
 	expect(t, "canceled", errors.Is(err, context.Canceled), true)
-	expectError(t, err, "did not report the AMIs of release.amazon-ebs.arm")
+	expectError(t, err, "The run left us-east-1:ami-", "us-west-2:ami-")
+	for _, region := range []string{east, west} {
+		for id, tags := range account.Images(region) {
+			expect(t, "the image and published tags of "+id, tags[tagImage]+tags[tagPublished], "base")
+		}
+	}
 	expect(t, "sources that cleaned up", env.BuilderEvents(t, "canceled"), []string{"x86"})
 }

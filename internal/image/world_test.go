@@ -71,7 +71,8 @@ func newWorld(t *testing.T) *world {
 
 type fakeTools struct{ *world }
 
-func (f fakeTools) Build(_ context.Context, template packer.Template) (amis []record.AMI, err error) {
+func (f fakeTools) Build(_ context.Context, template packer.Template) (_ packer.Result, err error) {
+	var amis []record.AMI
 	f.calls, f.templates, f.now = append(f.calls, "packer build"), append(f.templates, template), f.now.Add(time.Minute)
 	var images []*ami.Image
 	for _, source := range f.sources {
@@ -83,7 +84,7 @@ func (f fakeTools) Build(_ context.Context, template packer.Template) (amis []re
 	if f.afterPacker != nil {
 		err = f.afterPacker(images)
 	}
-	return amis, err
+	return packer.Result{AMIs: amis}, err
 }
 
 func (f fakeTools) Validate(_ context.Context, template packer.Template) error {

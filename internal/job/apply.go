@@ -48,6 +48,7 @@ func (j *Job) apply(ctx context.Context, choice record.Stack, attempt int, plann
 	alreadyApplied := own != nil && own.Plan == planned.Job && own.Phase != record.Started
 	if alreadyApplied && own.IsSettled() {
 		fmt.Fprintf(j.Log, "%s: this build has already applied this plan.\n", name)
+		j.progress(ctx, item, record.StatusApplied, planned.Counts)
 		return nil
 	}
 	claim, err := j.latestClaim(ctx, item, own)

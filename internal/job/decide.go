@@ -29,7 +29,9 @@ type inquiry struct {
 	basis    string
 	rollback bool
 	// tip is the deploy branch's commit; empty unless it was fetched.
-	tip      string
+	tip string
+	// late says why a push deploys nothing; empty when it does.
+	late     string
 	warnings []string
 }
 
@@ -64,7 +66,12 @@ func (j *Job) Decide(ctx context.Context, selection Selection) (*record.Decision
 		return nil, err
 	}
 
+	if q.late != "" {
+		return &record.Decision{Kind: record.Preview, Late: true, Commit: j.Commit, Root: j.root(), Basis: q.late}, nil
+	}
+
 	decision := decide.Decide(q.facts)
+	decision.Root = j.root()
 	decision.Commit, decision.Basis, decision.Rollback = j.Commit, q.basis, q.rollback
 	decision.Fork, decision.OneOff = j.Env.Fork, selection.Base != "" && decision.Kind == record.Deploy
 	decision.HasToken = j.History != nil
@@ -132,7 +139,8 @@ func (q *inquiry) commitIsOnBranch(ctx context.Context) (bool, error) {
 		return true, nil
 	}
 	on, err := contains(true)
-	if err != nil && (known || q.Env.IsPush()) {
+	// A push vouches for its branch, which a pull request's webhook does not.
+	if err != nil && (known || q.Env.IsPush() && !q.Env.PullRequest) {
 		return true, nil
 	}
 	return on, err
@@ -187,14 +195,26 @@ func (q *inquiry) askDeploy(ctx context.Context) error {
 	}
 	deploys, err := q.History.Deploys(ctx, q.DeployBranch, q.Env.BuildNumber)
 	if err != nil {
+		if q.isPush() && q.branchHasMovedOn(ctx) {
+			return fmt.Errorf("%s has moved past this commit, and earlier builds cannot be read to tell whether they have deployed a newer one: %w.\nRetry this job, or leave it to the newer commit's build", q.DeployBranch, err)
+		}
 		q.doubt("earlier builds could not be read", err)
 		return nil
+	}
+	if q.isPush() {
+		if q.late = q.whyLate(ctx, deploys.Earlier); q.late != "" {
+			return nil
+		}
 	}
 	q.facts.Deploys = deploys
 	base := deploys.Base
 	if base == nil {
 		q.everything("no earlier deploy build left a record")
 		return nil
+	}
+	if root := base.Decision.Root; root != "" && root != q.root() {
+		q.everything(fmt.Sprintf("build %d had this project in another directory", base.Build.Number))
+		q.warn("Build %d ran project %s from `%s`, and this one from `%s`. If both are in use, set a different `project` in each.", base.Build.Number, q.Keys.Project, root, q.root())
 	}
 
 	q.basis = fmt.Sprintf("Compared with build %d, at commit `%.12s`.", base.Build.Number, base.Decision.Commit)
@@ -214,6 +234,44 @@ func (q *inquiry) askDeploy(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (q *inquiry) isPush() bool { return q.inBuild() && q.Env.IsPush() }
+
+// whyLate recognises a webhook that came after that of a newer commit. Deploying it would
+// be a rollback that nobody asked for. A force push back to an older commit is not one.
+func (q *inquiry) whyLate(ctx context.Context, earlier []buildkite.Build) string {
+	seen := map[string]bool{q.Commit: true, "HEAD": true, "": true}
+	for _, build := range earlier {
+		if seen[build.Commit] {
+			continue
+		}
+		seen[build.Commit] = true
+		// A commit that cannot be had is not on the branch, or else is doubt when it is compared.
+		if newer, _ := q.Git.IsAncestor(ctx, q.Commit, build.Commit); !newer {
+			continue
+		}
+		if tip, err := q.Git.BranchTip(ctx, q.DeployBranch, true); err == nil {
+			if stays, err := q.Git.IsAncestor(ctx, build.Commit, tip); !stays && err == nil {
+				continue
+			}
+		}
+		return fmt.Sprintf("This push came late: build %d already had the newer commit `%.12s`, so this one deploys nothing. "+
+			"If that build did not finish, start a New Build. To roll back to this commit, use Rebuild.", build.Number, build.Commit)
+	}
+	return ""
+}
+
+func (q *inquiry) branchHasMovedOn(ctx context.Context) bool {
+	tip, err := q.Git.BranchTip(ctx, q.DeployBranch, true)
+	if err != nil {
+		tip, err = q.Git.BranchTip(ctx, q.DeployBranch, false)
+	}
+	if err != nil || tip == q.Commit {
+		return false
+	}
+	behind, _ := q.Git.IsAncestor(ctx, q.Commit, tip)
+	return behind
 }
 
 func (q *inquiry) compareUnrecorded(ctx context.Context, build history.Unrecorded) {
@@ -268,11 +326,8 @@ func (q *inquiry) askPreview(ctx context.Context) {
 		return
 	}
 	target := cmp.Or(q.Env.TargetBranch, q.DeployBranch)
-	if base, err := q.mergeBase(ctx, target); err != nil {
+	if err := q.compareWithTarget(ctx, target); err != nil {
 		q.doubt("the merge base with "+target+" could not be found", err)
-	} else {
-		q.basis = fmt.Sprintf("Compared with commit `%.12s`, the merge base with `%s`.", base, target)
-		q.compare(ctx, base, "")
 	}
 	if q.History == nil || len(q.facts.Graph.Images) == 0 {
 		return
@@ -287,17 +342,41 @@ func (q *inquiry) askPreview(ctx context.Context) {
 	}
 }
 
-func (q *inquiry) mergeBase(ctx context.Context, target string) (string, error) {
+// compareWithTarget compares with the merge base. Where origin cannot be asked, the checkout's copy of
+// the target may be old, so the true merge base may be any commit since: none of those may hide a change.
+func (q *inquiry) compareWithTarget(ctx context.Context, target string) (err error) {
 	var tip string
-	var err error
+	var notFetched error
 	if q.Env.TargetCommit != "" {
 		tip, err = q.Git.Resolve(ctx, q.Env.TargetCommit)
-	} else if tip, err = q.Git.BranchTip(ctx, target, true); err != nil && !q.Env.InJob() {
-		// A terminal may be offline. An agent's copy of the branch can be months old.
-		tip, err = q.Git.BranchTip(ctx, target, false)
+	} else if tip, notFetched = q.Git.BranchTip(ctx, target, true); notFetched != nil {
+		if tip, err = q.Git.BranchTip(ctx, target, false); err != nil {
+			return notFetched
+		}
 	}
 	if err != nil {
-		return "", err
+		return err
 	}
-	return q.Git.MergeBase(ctx, q.Commit, tip)
+	base, err := q.Git.MergeBase(ctx, q.Commit, tip)
+	if err != nil {
+		return err
+	}
+	q.basis = fmt.Sprintf("Compared with commit `%.12s`, the merge base with `%s`.", base, target)
+	// In a terminal, that copy is the one which the user sees.
+	if !q.compare(ctx, base, "") || notFetched == nil || !q.Env.InJob() {
+		return nil
+	}
+	q.basis = fmt.Sprintf("Compared with commit `%.12s`, the merge base with the checkout's own copy of `%s`, since this job cannot fetch.", base, target)
+	if base == q.Commit {
+		// The branch may have been reset since.
+		return notFetched
+	}
+	undone, err := q.Project.UndoneSince(ctx, base)
+	if err != nil {
+		return errors.Join(notFetched, err)
+	}
+	for _, commit := range undone {
+		q.compare(ctx, commit, fmt.Sprintf("commit %.12s, which may be the merge base", commit))
+	}
+	return nil
 }

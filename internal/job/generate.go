@@ -72,6 +72,9 @@ func (j *Job) generate(ctx context.Context, selection Selection, oneUpload bool)
 			len(steps), pipeline.MaxJobsPerUpload)
 	}
 	g, err := j.Project.Graph()
+	if err == nil {
+		err = j.reserveProject(ctx)
+	}
 	if err != nil {
 		return nil, false, err
 	}
@@ -96,12 +99,22 @@ func (j *Job) recordDecision(ctx context.Context) error {
 	if err := j.summarize(ctx, record.Board{}); err != nil || j.decision.Kind == record.Drift {
 		return err
 	}
-	return j.Agent.Set(ctx, j.Keys.Decision(), encoded)
+	if err := j.Agent.Set(ctx, j.Keys.Decision(), encoded); err != nil {
+		return err
+	}
+	// The agent may have redacted it, and no job could then work from it.
+	_, err = j.records(ctx).Decision()
+	return err
 }
 
 // ReportGenerateFailure puts a failure to generate on the build's page. A later summary takes its place.
 func ReportGenerateFailure(ctx context.Context, agent Agent, keys record.Keys, failure error) error {
 	ctx, cancel := lastWords(ctx)
 	defer cancel()
-	return agent.Annotate(ctx, summaryAnnotation(keys, report.Failure("no steps could be generated", keys.Project, failure)))
+	note := summaryAnnotation(keys, report.Failure("no steps could be generated", keys.Project, failure))
+	if errors.Is(failure, ErrProjectTaken) {
+		// The summary is the other root's.
+		note.Context += "-taken"
+	}
+	return agent.Annotate(ctx, note)
 }

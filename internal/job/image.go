@@ -76,7 +76,12 @@ func (j *Job) BuildImage(ctx context.Context, name string) error {
 		if outcome.Built {
 			status = record.StatusBuilt
 		}
-		j.showImage(ctx, status, report.BuildResult(outcome), outcome.Set, outcome.Notes)
+		result := report.BuildResult(outcome)
+		// This may be a retry, after the publish.
+		if own, _ := j.records(ctx).Claim(record.ImageItem(name)); own.IsSettled() && slices.Equal(own.AMIs, outcome.Set.AMIs) {
+			status, result = record.StatusPublished, "published"
+		}
+		j.showImage(ctx, status, result, outcome.Set, outcome.Notes)
 		return nil
 	})
 }
@@ -98,7 +103,14 @@ func (j *Job) imageChoice(name string) record.Image {
 
 func (j *Job) imageRequest(ctx context.Context, name string, earlier *record.Built) (request image.Request, err error) {
 	choice := j.imageChoice(name)
-	request = image.Request{Name: name, Commit: j.Commit, BuildURL: j.Env.BuildURL, Refresh: choice.Refresh}
+	request = image.Request{Name: name, Commit: j.Commit, BuildURL: j.Env.BuildURL, Refresh: choice.Refresh, Deploys: j.deploys()}
+	if j.deploys() {
+		// Such a Packer run changes production by itself, so an older build may not make one.
+		request.BeforeReplacing = func() error {
+			_, err := j.latestClaim(ctx, record.ImageItem(name), nil)
+			return err
+		}
+	}
 	switch {
 	case earlier != nil && !earlier.Failed:
 		request.Prefer = earlier.AMIs
@@ -146,6 +158,7 @@ func (j *Job) PublishImage(ctx context.Context, name string) error {
 		}
 		if own.IsSettled() && slices.Equal(own.AMIs, amis) {
 			fmt.Fprintf(j.Log, "This build has already published %s.\n", name)
+			j.progress(ctx, item, record.StatusPublished, record.Counts{})
 			return nil
 		}
 		images, err := j.Images()

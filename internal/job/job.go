@@ -6,9 +6,12 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"pipeline-gen/internal/buildkite"
@@ -42,6 +45,8 @@ type Project interface {
 	Stack(name string) (*graph.Stack, error)
 	// Compare returns what differs from an earlier commit.
 	Compare(ctx context.Context, commit string) (graph.Delta, error)
+	// UndoneSince returns the commits after base that differ from the job's in a way that base does not show.
+	UndoneSince(ctx context.Context, base string) ([]string, error)
 }
 
 // Git is the repository's history, as gitrepo.Repo documents it.
@@ -134,15 +139,27 @@ func (j *Job) upload(ctx context.Context, steps []pipeline.Step) error {
 	if err != nil {
 		return err
 	}
-	return j.Agent.UploadPipeline(ctx, text)
+	err = j.Agent.UploadPipeline(ctx, text)
+	// Buildkite refuses the steps that an earlier try of this job has added, in words that it does not document.
+	if err != nil && j.Agent.HasStep(ctx, steps[0].Key()) && j.Agent.HasStep(ctx, steps[len(steps)-1].Key()) {
+		return nil
+	}
+	return err
 }
 
 func (j *Job) isDrift() bool { return j.Getenv(history.ModeVariable) == string(record.Drift) }
 
 // loadDecision leaves j.decision nil in a drift check, and in a step that generate did not make.
 func (j *Job) loadDecision(ctx context.Context) (err error) {
-	if j.decision, err = j.records(ctx).Decision(); err != nil || !j.deploys() {
+	if j.decision, err = j.records(ctx).Decision(); err != nil || j.decision == nil {
 		return err
+	}
+	if j.decision.Root != "" && j.decision.Root != j.root() {
+		j.decision = nil
+		return j.errProjectTaken()
+	}
+	if !j.deploys() {
+		return nil
 	}
 	// The record alone is not trusted with production.
 	if !j.onDeployBranch(j.Env.Branch) {
@@ -154,8 +171,32 @@ func (j *Job) loadDecision(ctx context.Context) (err error) {
 	return nil
 }
 
+// onDeployBranch allows for a pull request from the deploy branch, which Buildkite attaches to that branch's pushes.
 func (j *Job) onDeployBranch(branch string) bool {
-	return branch == j.DeployBranch && !j.Env.PullRequest && j.Env.Tag == ""
+	return branch == j.DeployBranch && (!j.Env.PullRequest || j.Env.OwnPullRequest) && j.Env.Tag == ""
+}
+
+func (j *Job) root() string { return cmp.Or(j.Launcher.Root, ".") }
+
+// ErrProjectTaken is a second root in one build under the same project name.
+var ErrProjectTaken = errors.New("another root in this build has the same project name")
+
+func (j *Job) errProjectTaken() error {
+	return fmt.Errorf("%s: %w, %s, so the two would share their records, steps and AMIs.\nSet a different `project` in each root's %s",
+		j.root(), ErrProjectTaken, j.Keys.Project, config.DefaultFile)
+}
+
+// reserveProject writes before it reads, so that of two roots which start at once, one at least sees the other.
+func (j *Job) reserveProject(ctx context.Context) error {
+	own := j.Keys.Root(j.Env.BuildID, j.root())
+	if err := j.Agent.Set(ctx, own, record.MarkerValue); err != nil {
+		return err
+	}
+	keys, err := j.Agent.Keys(ctx)
+	if slices.ContainsFunc(keys, func(key string) bool { return key != own && strings.HasPrefix(key, j.Keys.RootPrefix(j.Env.BuildID)) }) {
+		return j.errProjectTaken()
+	}
+	return err
 }
 
 func (j *Job) deploys() bool { return j.decision != nil && j.decision.Kind == record.Deploy }

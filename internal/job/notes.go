@@ -73,16 +73,25 @@ func (j *Job) summarize(ctx context.Context, board record.Board) error {
 
 // progress shows an item's new status in the summary.
 func (j *Job) progress(ctx context.Context, item record.Item, status record.Status, counts record.Counts) {
+	j.progressIf(ctx, item, status, counts, func(record.Status) bool { return true })
+}
+
+// takeBackFailure is progress for a job that is retried: it leaves any other status, which a later job gave.
+func (j *Job) takeBackFailure(ctx context.Context, item record.Item, status record.Status, counts record.Counts) {
+	j.progressIf(ctx, item, status, counts, func(shown record.Status) bool { return shown == record.StatusFailed || shown == "" && status != "" })
+}
+
+func (j *Job) progressIf(ctx context.Context, item record.Item, status record.Status, counts record.Counts, replaces func(shown record.Status) bool) {
 	if j.decision == nil {
 		return
 	}
-	if err := j.redraw(ctx, item, status, counts); err != nil {
+	if err := j.redraw(ctx, item, status, counts, replaces); err != nil {
 		fmt.Fprintf(j.Log, "Could not update the summary: %v\n", err)
 	}
 }
 
 // redraw looks again after it writes, so that of two jobs that report at once the later shows both.
-func (j *Job) redraw(ctx context.Context, item record.Item, status record.Status, counts record.Counts) error {
+func (j *Job) redraw(ctx context.Context, item record.Item, status record.Status, counts record.Counts, replaces func(record.Status) bool) error {
 	read := func() (record.Board, error) {
 		keys, err := j.Agent.Keys(ctx)
 		return record.ReadBoard(j.Keys, j.Env.BuildID, keys), err
@@ -91,8 +100,7 @@ func (j *Job) redraw(ctx context.Context, item record.Item, status record.Status
 	if err != nil {
 		return err
 	}
-	// No status only takes back a failure.
-	if status == "" && board.Of(item).Status != record.StatusFailed {
+	if !replaces(board.Of(item).Status) {
 		return nil
 	}
 	if err := j.Agent.Set(ctx, board.Add(item, status, counts), record.MarkerValue); err != nil {

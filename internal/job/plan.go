@@ -29,7 +29,7 @@ func (j *Job) Validate(ctx context.Context, name string) error {
 		if j.stackChoice(name).ValidateOnly != "" {
 			j.progress(ctx, record.StackItem(name), record.StatusValid, record.Counts{})
 		} else if j.Env.Retried {
-			j.progress(ctx, record.StackItem(name), "", record.Counts{})
+			j.takeBackFailure(ctx, record.StackItem(name), "", record.Counts{})
 		}
 		return nil
 	})
@@ -93,7 +93,7 @@ func (j *Job) plan(ctx context.Context, name string, request stack.PlanRequest) 
 		return nil, err
 	}
 	choice := j.stackChoice(name)
-	request.Destroy, request.Replace, request.Unprotect = choice.Destroy, choice.Replace, choice.Unprotect
+	request.Destroy, request.Replace, request.Unprotect, request.NewState = choice.Destroy, choice.Replace, choice.Unprotect, choice.NewState
 	if choice.Destroy {
 		g, err := j.Project.Graph()
 		if err != nil {
@@ -114,14 +114,16 @@ func (j *Job) plan(ctx context.Context, name string, request stack.PlanRequest) 
 // showPlan gives a plan an annotation of its own when there is something to read in it.
 func (j *Job) showPlan(ctx context.Context, name string, plan *stack.Plan, status record.Status, attempt int) error {
 	report.PlanText(j.Log, report.Style{}, name, plan)
-	if plan.Changes || len(plan.Warnings)+len(plan.Notes) > 0 {
+	if plan.Changes || len(plan.Warnings)+len(plan.ToolWarnings)+len(plan.Notes) > 0 {
 		if err := j.annotate(ctx, planTopic(name), report.Plan(name, plan, nil)); err != nil {
 			return err
 		}
 	} else {
 		j.passed(ctx, planTopic(name), "no changes", j.Env.Retried || attempt > 1)
 	}
-	if !plan.Changes {
+	if plan.RunsRemotely {
+		status = record.StatusValid
+	} else if !plan.Changes {
 		status = record.StatusUnchanged
 	}
 	j.progress(ctx, record.StackItem(name), status, plan.Counts)

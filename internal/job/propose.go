@@ -20,8 +20,8 @@ func (j *Job) planToApply(ctx context.Context, choice record.Stack, attempt int)
 	if planned != nil && planned.Changes {
 		// Its block may already be answered, so no other plan may take its place.
 		fmt.Fprintln(j.Log, "Using the plan that an earlier try of this job made.")
-		if planned.Ask {
-			j.progress(ctx, record.StackItem(choice.Name), record.StatusAsking, planned.Counts)
+		if err := j.restoreProgress(ctx, choice.Name, planned); err != nil {
+			return err
 		}
 	} else if planned, err = j.propose(ctx, choice, attempt); err != nil {
 		return err
@@ -34,6 +34,20 @@ func (j *Job) planToApply(ctx context.Context, choice record.Stack, attempt int)
 		prompt = "This is a rollback. " + prompt
 	}
 	return j.upload(ctx, j.builder().ApplySteps(choice, attempt, planned.Ask, prompt))
+}
+
+// restoreProgress takes back what a failed try of a plan job put in the summary, and nothing that came after the plan.
+func (j *Job) restoreProgress(ctx context.Context, name string, planned *record.Plan) error {
+	item := record.StackItem(name)
+	switch own, err := j.records(ctx).Claim(item); {
+	case err != nil:
+		return err
+	case own.IsSettled() && own.Plan == planned.Job:
+		j.progress(ctx, item, record.StatusApplied, planned.Counts)
+	case own == nil && planned.Ask:
+		j.takeBackFailure(ctx, item, record.StatusAsking, planned.Counts)
+	}
+	return nil
 }
 
 // propose makes a plan and records it.
@@ -55,7 +69,7 @@ func (j *Job) propose(ctx context.Context, choice record.Stack, attempt int) (*r
 		return nil, err
 	}
 
-	plan, err := j.plan(ctx, name, stack.PlanRequest{Purpose: stack.ToApply, Verify: true, Known: &latest, NewState: choice.NewState})
+	plan, err := j.plan(ctx, name, stack.PlanRequest{Purpose: stack.ToApply, Verify: true, Known: &latest})
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +77,9 @@ func (j *Job) propose(ctx context.Context, choice record.Stack, attempt int) (*r
 	if plan.Changes {
 		err = j.offer(ctx, choice, attempt, plan, planned, key)
 	} else {
-		latest.State, latest.StateBefore, latest.Plan = &plan.State, nil, ""
+		if latest.StateBefore, latest.Plan = nil, ""; !plan.RunsRemotely {
+			latest.State = &plan.State
+		}
 		if err = j.claim(ctx, item, &latest, record.Settled); err == nil {
 			err = j.showPlan(ctx, name, plan, record.StatusUnchanged, attempt)
 		}

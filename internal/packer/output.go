@@ -2,6 +2,8 @@ package packer
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -15,6 +17,8 @@ import (
 const (
 	keptErrors = 4 << 10
 	maxLine    = 1 << 20
+	// mask is what Packer puts in place of a sensitive value, in every line.
+	mask = "<sensitive>"
 )
 
 var (
@@ -22,6 +26,9 @@ var (
 	// Volume builders report volumes and snapshots in the same shape.
 	regionalAMI   = regexp.MustCompile(`^([a-z0-9-]+):(ami-[0-9a-f]+)$`)
 	buildFinished = regexp.MustCompile(`^Build '(.+)' finished`)
+	// These two are the Amazon builder's words for the AMI that it makes only to copy it, and then deletes.
+	copying           = regexp.MustCompile(`^(?:==> )? *(.+): Copying/Encrypting AMI \((ami-[0-9a-f]+)\)`)
+	deletingTemporary = regexp.MustCompile(`^(?:==> )? *(.+): Deregistering the AMI and deleting unencrypted temporary`)
 )
 
 // output reads Packer's machine-readable lines: time,target,type,data…
@@ -31,10 +38,17 @@ type output struct {
 	amis   []record.AMI
 	// finished names the builds that ran to their end.
 	finished []string
+	// copied maps a build to the AMI that it copied from, and deleted lists those that were temporary.
+	copied  map[string]string
+	deleted []string
+	// masked says that the id of an Amazon builder's artifact cannot be read.
+	masked bool
+	// aboutAMIs keeps the lines that speak of one.
+	aboutAMIs *shell.Tail
 }
 
 func newOutput(log io.Writer) *output {
-	return &output{log: log, errors: shell.NewTail(keptErrors)}
+	return &output{log: log, errors: shell.NewTail(keptErrors), aboutAMIs: shell.NewTail(maxLine), copied: map[string]string{}}
 }
 
 func (o *output) machineLine(line string) {
@@ -52,12 +66,47 @@ func (o *output) machineLine(line string) {
 		o.print(unescape.Replace(rest))
 		if match := buildFinished.FindStringSubmatch(rest); match != nil {
 			o.finished = append(o.finished, match[1])
+		} else if match := copying.FindStringSubmatch(rest); match != nil {
+			o.copied[match[1]] = match[2]
+		} else if match := deletingTemporary.FindStringSubmatch(rest); match != nil {
+			o.deleted = append(o.deleted, o.copied[match[1]])
 		}
 	case kind == "artifact":
-		if ids, found := strings.CutPrefix(rest, "id,"); found {
-			o.addArtifact(target, unescape.Replace(ids))
+		field, value, _ := strings.Cut(rest, ",")
+		if field == "id" {
+			o.addArtifact(target, unescape.Replace(value))
+		}
+		o.masked = o.masked || mayRead(field, "id") && strings.Contains(field+value, mask) && mayBeAMIs.MatchString(strings.ReplaceAll(unescape.Replace(value), mask, "\x00"))
+	}
+	if kind != "error" && (strings.Contains(line, "AMI") || strings.Contains(line, "ami-") || strings.Contains(line, "Copying to: ")) {
+		_, _ = io.WriteString(o.aboutAMIs, unescape.Replace(rest)+"\n")
+	}
+}
+
+// mayBeAMIs matches a list of REGION:ID in which a NUL stands for what is masked.
+var mayBeAMIs = regexp.MustCompile(`^[a-z0-9\x00-]*[:\x00][ami\x00-]*[0-9a-f\x00]*([,\x00].*)?$`)
+
+// mayRead reports whether masked may stand for text.
+func mayRead(masked, text string) bool {
+	return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(masked), mask, ".+") + "$").MatchString(text)
+}
+
+// result says what the run made, and why that may not be all of it.
+func (o *output) result() (Result, error) {
+	result := Result{Said: o.aboutAMIs.String()}
+	// With skip_save_build_region, the builder reports an AMI that it has deleted.
+	result.AMIs = slices.DeleteFunc(o.amis, func(member record.AMI) bool { return slices.Contains(o.deleted, member.ID) })
+	if o.masked {
+		return result, errors.New("Packer masked a part of the AMI ids that it reported, since the value of a `sensitive` variable occurs in them, so the set cannot be recorded.\n" +
+			"Remove `sensitive = true` from any variable that holds a region, or only a few characters")
+	}
+	for i, build := range o.finished {
+		if slices.Contains(o.finished[:i], build) && slices.ContainsFunc(o.amis, func(member record.AMI) bool { return member.Source == build }) {
+			return result, fmt.Errorf("the template builds source %s more than once under that name, and Packer reports only one of those, so the set cannot be recorded.\n"+
+				"Give each use of the source its own `name`", build)
 		}
 	}
+	return result, nil
 }
 
 func (o *output) addArtifact(target, ids string) {
@@ -79,15 +128,6 @@ func (o *output) errorLine(line string) {
 func (o *output) print(line string) { _, _ = io.WriteString(o.log, line+"\n") }
 
 func (o *output) errorText() string { return strings.TrimSpace(o.errors.String()) }
-
-// lostText warns of what a cancel loses: Packer then reports no artifact, even of builds that had finished.
-func (o *output) lostText() string {
-	if len(o.finished) == 0 || len(o.amis) > 0 {
-		return ""
-	}
-	return "Packer did not report the AMIs of " + strings.Join(o.finished, ", ") +
-		", which had finished. Prune will not find them: look for their ids in the log, and deregister them by hand"
-}
 
 // lineWriter hands each line to handle, under lock. It cuts a line at maxLine bytes.
 type lineWriter struct {

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"pipeline-gen/internal/host"
-	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/shell"
 )
 
@@ -59,10 +58,9 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Err }
 
-// Build runs `packer init` and `packer build`. It returns the AMIs that Packer
-// reported even with an error, since some sources may have succeeded. Each
-// AMI's Source is Packer's name for its build, as "[build.]amazon-ebs.web".
-func (r Runner) Build(ctx context.Context, template Template) ([]record.AMI, error) {
+// Build runs `packer init` and `packer build`. It has a result
+// even with an error, since some sources may have succeeded.
+func (r Runner) Build(ctx context.Context, template Template) (Result, error) {
 	return r.initAnd(ctx, "build", template)
 }
 
@@ -72,28 +70,30 @@ func (r Runner) Validate(ctx context.Context, template Template) error {
 	return err
 }
 
-func (r Runner) initAnd(ctx context.Context, command string, template Template) ([]record.AMI, error) {
+func (r Runner) initAnd(ctx context.Context, command string, template Template) (Result, error) {
 	if err := host.RequireSpace(r.MinFreeSpace, "Packer", template.Workdir, os.TempDir()); err != nil {
-		return nil, err
+		return Result{}, err
 	}
 	if !template.LegacyJSON {
 		if _, err := r.run(ctx, template, "init"); err != nil {
-			return nil, err
+			return Result{}, err
 		}
 	}
-	varFile, err := writeVars(template)
+	dir, remove, err := host.Scratch()
 	if err != nil {
-		return nil, fmt.Errorf("writing Packer's variables: %w", err)
+		return Result{}, err
 	}
-	if varFile != "" {
-		defer func() { _ = os.Remove(varFile) }()
+	defer func() { _ = remove() }()
+	varFile, err := writeVars(template, dir)
+	if err != nil {
+		return Result{}, fmt.Errorf("writing Packer's variables: %w", err)
 	}
 	return r.run(ctx, template, command, varFlags(template, varFile)...)
 }
 
-func (r Runner) run(ctx context.Context, template Template, command string, flags ...string) ([]record.AMI, error) {
+func (r Runner) run(ctx context.Context, template Template, command string, flags ...string) (Result, error) {
 	if err := ctx.Err(); err != nil {
-		return nil, &Error{Command: command, Err: err}
+		return Result{}, &Error{Command: command, Err: err}
 	}
 	out := newOutput(r.Log)
 	var writing sync.Mutex
@@ -107,12 +107,12 @@ func (r Runner) run(ctx context.Context, template Template, command string, flag
 	cmd.Env = shell.Environ(template.Env)
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 	cmd.WaitDelay = pipeGrace
-	// In a group of its own, Packer gets no signal but ours.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	// In a session of its own, Packer gets no signal but ours, and a prompt fails rather than hangs.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); errors.Is(err, exec.ErrNotFound) {
-		return nil, errors.New("packer is not on PATH. Install it, or send image steps to agents that have it with `steps: {image: {agents: …}}`")
+		return Result{}, errors.New("packer is not on PATH. Install it, or send image steps to agents that have it with `steps: {image: {agents: …}}`")
 	} else if err != nil {
-		return nil, &Error{Command: command, Err: err}
+		return Result{}, &Error{Command: command, Err: err}
 	}
 	// Packer ignores a SIGINT that is sent to its pid alone.
 	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Signal(syscall.SIGTERM) })()
@@ -120,11 +120,12 @@ func (r Runner) run(ctx context.Context, template Template, command string, flag
 	stdout.flush()
 	stderr.flush()
 
+	result, unreadable := out.result()
 	switch {
 	case ctx.Err() != nil:
-		return out.amis, &Error{Command: command, Output: out.lostText(), Err: ctx.Err()}
+		return result, &Error{Command: command, Err: ctx.Err()}
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
-		return out.amis, &Error{Command: command, Output: out.errorText(), Err: err}
+		return result, &Error{Command: command, Output: out.errorText(), Err: err}
 	}
-	return out.amis, nil
+	return result, unreadable
 }

@@ -51,7 +51,7 @@ build {
   provisioner "shell-local" { inline = ["echo \"$GREETING\""] }
 }`}, "packer")
 	var log strings.Builder
-	amis, err := Runner{Log: &log}.Build(t.Context(), Template{
+	result, err := Runner{Log: &log}.Build(t.Context(), Template{
 		Path: filepath.Join(dir, "my image"), Workdir: dir,
 		VarFiles: []string{filepath.Join(dir, "shared.pkrvars.hcl")},
 		Vars: map[string]any{
@@ -62,7 +62,7 @@ build {
 		Env:      map[string]string{"GREETING": "hello, world"},
 	})
 	testkit.Must(t, err)
-	expect(t, "AMIs", amis, nil)
+	expect(t, "AMIs", result.AMIs, nil)
 	expect(t, "variables", testkit.ReadFile(t, dir, "out"), `"${a}" %{b} 🚀|filed|1.10|3|ami-1|3.20|note`)
 	if !strings.Contains(log.String(), "file.out: hello, world\n") || strings.Contains(log.String(), ",ui,") {
 		t.Errorf("the log is not plain text:\n%s", &log)
@@ -127,12 +127,12 @@ exit 1
 		}
 		cancel()
 	}}
-	amis, err := Runner{Log: log}.Build(ctx, Template{Path: dir, Workdir: dir, LegacyJSON: true})
+	result, err := Runner{Log: log}.Build(ctx, Template{Path: dir, Workdir: dir, LegacyJSON: true})
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 	expect(t, "signals", testkit.ReadFile(t, dir, "signals"), "TERM\n")
-	expect(t, "AMIs reported after the signal", len(amis), 1)
+	expect(t, "AMIs reported after the signal", len(result.AMIs), 1)
 }
 
 func TestWhatARunNeeds(t *testing.T) {

@@ -2,9 +2,9 @@ package packer
 
 import (
 	"encoding/json"
-	"errors"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"pipeline-gen/internal/config"
@@ -25,8 +25,8 @@ func varFlags(template Template, varFile string) []string {
 	return flags
 }
 
-// writeVars saves template.Vars in a temporary file, and returns "" when there are none.
-func writeVars(template Template) (string, error) {
+// writeVars saves template.Vars in dir, and returns "" when there are none.
+func writeVars(template Template, dir string) (string, error) {
 	if len(template.Vars) == 0 {
 		return "", nil
 	}
@@ -34,20 +34,14 @@ func writeVars(template Template) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	file, err := os.CreateTemp("", "pipeline-gen-*.pkrvars.json")
-	if err != nil {
-		return "", err
-	}
-	_, err = file.Write(content)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return "", errors.Join(err, os.Remove(file.Name()))
-	}
-	return file.Name(), nil
+	file := filepath.Join(dir, "pipeline-gen.pkrvars.json")
+	return file, os.WriteFile(file, content, 0o600)
 }
 
 func encodeVars(vars map[string]any, legacy bool) ([]byte, error) {
 	if !legacy {
-		return json.Marshal(config.KeepSpelling(vars))
+		// An error quotes whole lines, so each variable gets its own.
+		return json.MarshalIndent(config.KeepSpelling(vars), "", "  ")
 	}
 	texts := make(map[string]string, len(vars))
 	for name, value := range vars {

@@ -20,6 +20,10 @@ const (
 type Decision struct {
 	Kind   Kind   `json:"kind"`
 	Commit string `json:"commit"`
+	// Root is the project's directory in the repository, "." for its top; empty in the first release's records.
+	Root string `json:"root,omitempty"`
+	// Late marks a push that came after a newer commit's. It selects nothing, and is recorded as a preview, so that no build starts from it.
+	Late bool `json:"late,omitempty"`
 	// Proposer is who wrote the commit or started the build.
 	Proposer string `json:"proposer,omitempty"`
 	// OneOff marks a decision made against --base, which cannot be a later build's base.

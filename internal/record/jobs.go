@@ -40,6 +40,8 @@ type Counts struct {
 	Change  int `json:"change,omitempty"`
 	Replace int `json:"replace,omitempty"`
 	Destroy int `json:"destroy,omitempty"`
+	// Invoke counts the runs of action blocks.
+	Invoke int `json:"invoke,omitempty"`
 	// Other counts moves, imports, forgotten resources and outputs.
 	Other int `json:"other,omitempty"`
 }

@@ -53,6 +53,14 @@ func hash(parts ...string) string {
 // Decision is the key of the decision record.
 func (k Keys) Decision() string { return keyPrefix + k.ID(k.Project) + decisionSuffix }
 
+// RootPrefix starts the keys by which each generate step of a build says where its project lies.
+func (k Keys) RootPrefix(buildID string) string {
+	return keyPrefix + "root:" + hash(k.Project, buildID) + ":"
+}
+
+// Root is that key for the project in one directory.
+func (k Keys) Root(buildID, root string) string { return k.RootPrefix(buildID) + hash(root) }
+
 // IsDecisionKey reports whether key is any project's Decision key.
 func IsDecisionKey(key string) bool {
 	return strings.HasPrefix(key, keyPrefix) && strings.HasSuffix(key, decisionSuffix)

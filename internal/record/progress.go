@@ -69,11 +69,15 @@ func ReadBoard(keys Keys, buildID string, metaDataKeys []string) Board {
 	return board
 }
 
-const countsFormat = "%d-%d-%d-%d-%d"
+const countsFormat = "%d-%d-%d-%d-%d-%d"
 
 // parse reads countsFormat. Sscanf would be a third of the cost of redrawing a large summary.
 func (c *Counts) parse(text string) bool {
-	for _, count := range [...]*int{&c.Add, &c.Change, &c.Replace, &c.Destroy, &c.Other} {
+	for _, count := range [...]*int{&c.Add, &c.Change, &c.Replace, &c.Destroy, &c.Other, &c.Invoke} {
+		// An earlier release wrote fewer counts.
+		if text == "" {
+			break
+		}
 		var digits string
 		var err error
 		digits, text, _ = strings.Cut(text, "-")
@@ -93,5 +97,5 @@ func (b *Board) Add(item Item, status Status, c Counts) string {
 	entry := Progress{Status: status, Counts: c, sequence: b.entries[id].sequence + 1}
 	b.entries[id] = entry
 	b.Size++
-	return b.prefix + fmt.Sprintf("%s:%d:%s:"+countsFormat, id, entry.sequence, status, c.Add, c.Change, c.Replace, c.Destroy, c.Other)
+	return b.prefix + fmt.Sprintf("%s:%d:%s:"+countsFormat, id, entry.sequence, status, c.Add, c.Change, c.Replace, c.Destroy, c.Other, c.Invoke)
 }

@@ -50,17 +50,21 @@ func Encode(buildID string, record any) (string, error) {
 		}
 		wrapped.Data, wrapped.Gzip = nil, packed.Bytes()
 	}
-	value, err := json.Marshal(wrapped)
+	encoded, err := json.Marshal(wrapped)
+	value := escapeRedacted.Replace(string(encoded))
 	if len(value) > maxValue {
 		return "", ErrTooLarge
 	}
-	return string(value), err
+	return value, err
 }
 
 // decode returns nil when value is empty or belongs to another build.
 func decode[T any](buildID, value string) (*T, error) {
 	if value == "" {
 		return nil, nil
+	}
+	if isDamaged(value) {
+		return nil, ErrRedacted
 	}
 	var wrapped envelope
 	if err := json.Unmarshal([]byte(value), &wrapped); err != nil {

@@ -30,7 +30,7 @@ var (
 		}},
 	}
 	samplePlan = &Plan{
-		Job: "job-1", Changes: true, Counts: Counts{1, 2, 3, 4, 5}, Ask: true, Artifact: "plan.tar.gz.age", SHA256: "5ha", LastStart: "job-0", AnsweredEarly: true, HasToken: true,
+		Job: "job-1", Changes: true, Counts: Counts{Add: 1, Change: 2, Replace: 3, Destroy: 4, Other: 5}, Ask: true, Artifact: "plan.tar.gz.age", SHA256: "5ha", LastStart: "job-0", AnsweredEarly: true, HasToken: true,
 	}
 	sampleClaim = &Claim{
 		Phase: Settled, Build: BuildRef{9, "https://buildkite.com/acme/ops/builds/9"}, LastStart: "job-2", Plan: "job-1",

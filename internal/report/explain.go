@@ -44,6 +44,8 @@ type Explained struct {
 	After        []string `json:"after,omitempty"`
 	// Inputs is filled only for an item that was asked for by name.
 	Inputs []Input `json:"inputs,omitempty"`
+	// Hashed lists all that the fingerprint covers, for an image that was asked for by name.
+	Hashed []string `json:"hashed,omitempty"`
 }
 
 // Input is a graph.Input, as JSON.
@@ -79,6 +81,9 @@ func Explain(g *graph.Graph, decision *record.Decision, name string) Explanation
 			if choice.Action == record.Reuse {
 				item.Reasons = []string{strings.TrimSpace("already built from the same inputs " + choice.Known.MadeBy)}
 			}
+		}
+		if image.Name == name {
+			item.Hashed = image.Hashed()
 		}
 		keep(&e.Images, item, image.Inputs)
 	}
@@ -158,6 +163,12 @@ func (item Explained) text(w io.Writer, style Style, basis string) {
 		fmt.Fprintf(table, "      %s\t%s\n", oneLine(input.Path), oneLine(why))
 	}
 	_ = table.Flush()
+	if len(item.Hashed) > 0 {
+		fmt.Fprintln(w, "    Its fingerprint covers:")
+	}
+	for _, line := range item.Hashed {
+		fmt.Fprintf(w, "      %s\n", oneLine(line))
+	}
 }
 
 // Commands writes what to run by hand, in order, as a shell script. root is the argument of -C.

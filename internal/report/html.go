@@ -85,7 +85,8 @@ func CountsText(counts record.Counts) string {
 		n    int
 		text string
 	}{
-		{counts.Destroy, "to destroy"}, {counts.Replace, "to replace"}, {counts.Change, "to change"}, {counts.Add, "to add"}, {counts.Other, "other"},
+		{counts.Destroy, "to destroy"}, {counts.Replace, "to replace"}, {counts.Invoke, "to invoke"},
+		{counts.Change, "to change"}, {counts.Add, "to add"}, {counts.Other, "other"},
 	} {
 		if part.n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", part.n, part.text))

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -17,7 +18,7 @@ import (
 const openChanges = 10
 
 var actionIcons = map[stack.Action]string{
-	stack.Destroy: "🔴", stack.Replace: "🔴", stack.Forget: "🟠", stack.Update: "🟡", stack.Create: "🟢",
+	stack.Destroy: "🔴", stack.Replace: "🔴", stack.Unknown: "🔴", stack.Invoke: "🟠", stack.Forget: "🟠", stack.Update: "🟡", stack.Create: "🟢",
 	stack.Import: "🔵", stack.Move: "🔵", stack.Output: "⚪",
 }
 
@@ -33,11 +34,11 @@ func Plan(name string, plan *stack.Plan, refusal error) Note {
 		style = "error"
 		p.failure(refusal)
 	}
-	p.messages("⚠️", plan.Warnings)
+	p.messages("⚠️", slices.Concat(plan.Warnings, toolWarnings(plan)))
 
 	var dangerous, rest [][]string
 	for _, change := range plan.Resources {
-		row := []string{actionIcons[change.Action] + " " + change.Action.String(), code(change.Address), escape(changeDetail(change))}
+		row := []string{actionIcons[change.Action] + " " + change.Action.String(), code(change.Name()), escape(changeDetail(change))}
 		if change.Action <= stack.Forget {
 			dangerous = append(dangerous, row)
 		} else {
@@ -62,7 +63,24 @@ func Plan(name string, plan *stack.Plan, refusal error) Note {
 	return Note{style, p.String()}
 }
 
+func toolWarnings(plan *stack.Plan) (texts []string) {
+	for _, warning := range plan.ToolWarnings {
+		text := "Terraform warns"
+		if warning.Place != "" {
+			text += " of `" + warning.Place + "`"
+		}
+		if warning.More != "" {
+			text += " " + warning.More
+		}
+		texts = append(texts, text+": "+cmp.Or(warning.Summary, "`plan_detail: addresses` hides its words")+".")
+	}
+	return texts
+}
+
 func planHeadline(plan *stack.Plan) string {
+	if plan.RunsRemotely {
+		return "only validated"
+	}
 	if !plan.Changes {
 		return "no changes"
 	}
@@ -80,6 +98,8 @@ func changeDetail(change stack.Change) string {
 	replaces := change.Action == stack.Replace
 	note("because of "+attributes, replaces && attributes != "")
 	note(attributes, !replaces && attributes != "")
+	note(change.Cause, change.Cause != "")
+	note("an old copy, left by an earlier replacement; the live one stays", change.Deposed != "")
 	note("created first", replaces && change.CreateFirst)
 	note("destroyed first", replaces && !change.CreateFirst)
 	note("moved from "+change.From, change.From != "")
@@ -164,7 +184,7 @@ func PlanText(w io.Writer, style Style, name string, plan *stack.Plan) {
 		if change.Action <= stack.Forget {
 			action = style.red(action)
 		}
-		line := "  " + action + "  " + oneLine(change.Address)
+		line := "  " + action + "  " + oneLine(change.Name())
 		if detail := changeDetail(change); detail != "" {
 			line += style.dim("  (" + oneLine(detail) + ")")
 		}
@@ -176,7 +196,7 @@ func PlanText(w io.Writer, style Style, name string, plan *stack.Plan) {
 	for _, drift := range plan.Drift {
 		fmt.Fprintf(w, "  %s: %s\n", oneLine(drift.Address), oneLine(driftDetail(drift)))
 	}
-	Warnings(w, style, plan.Warnings)
+	Warnings(w, style, slices.Concat(plan.Warnings, toolWarnings(plan)))
 	for _, note := range plan.Notes {
 		fmt.Fprintln(w, "Note:", oneLine(note))
 	}

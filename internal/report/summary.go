@@ -69,7 +69,7 @@ func Summary(project string, decision *record.Decision, board record.Board) Note
 	switch {
 	case slices.Contains(statuses, record.StatusFailed):
 		style = "error"
-	case decision.Rollback || slices.Contains(statuses, record.StatusAsking):
+	case decision.Rollback || decision.Late || slices.Contains(statuses, record.StatusAsking):
 		style = "warning"
 	case !slices.ContainsFunc(statuses, func(s record.Status) bool { return standings[s].rank < finished || s == record.StatusSuperseded }):
 		style = "success"
@@ -82,6 +82,9 @@ func Summary(project string, decision *record.Decision, board record.Board) Note
 // Headline says in a few words what a build does.
 func Headline(decision *record.Decision) string {
 	what := selected(decision)
+	if decision.Late {
+		return "nothing to do, as a newer commit came first"
+	}
 	if what == "" {
 		return "nothing to do, as no image or stack is affected"
 	}
@@ -179,7 +182,7 @@ func (p *page) stacks(decision *record.Decision, board record.Board) {
 func unsettled(names []string, board record.Board) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		status := board.Of(record.StackItem(name)).Status
-		return status == record.StatusApplied || status == record.StatusUnchanged
+		return status == record.StatusApplied || status == record.StatusUnchanged || status == record.StatusValid
 	})
 }
 
@@ -203,7 +206,7 @@ func countsCell(counts record.Counts) string {
 	if counts == (record.Counts{}) {
 		return ""
 	}
-	dangerous := record.Counts{Destroy: counts.Destroy, Replace: counts.Replace}
+	dangerous := record.Counts{Destroy: counts.Destroy, Replace: counts.Replace, Invoke: counts.Invoke}
 	safe := record.Counts{Add: counts.Add, Change: counts.Change, Other: counts.Other}
 	var parts []string
 	if dangerous != (record.Counts{}) {

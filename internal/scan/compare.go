@@ -51,6 +51,11 @@ func (p *Project) compare(base *gitrepo.Snapshot, untouched func(*comparison, *c
 	}
 	c.compareImages(before, now)
 	c.compareStacks(before, now)
+	for _, change := range changes {
+		if p.tree.MayHideTemplate(files.File{ID: change.After.ID}) && files.MayBeLegacyTemplate(change.Path) && !p.isIgnored(change.Path) {
+			delta.Warnings = append(delta.Warnings, p.relative(change.Path)+" changed, and is too large or too deeply nested to tell whether it is a Packer template. If it is one, split it; if not, list it under `ignore`.")
+		}
+	}
 	return delta, nil
 }
 
@@ -99,6 +104,9 @@ func (c *comparison) compareImages(before, now *contents) {
 		}
 		if len(reasons) == 0 && old.Digest != i.Digest {
 			reasons = []string{"it reads other files than before"}
+		}
+		if len(reasons) == 0 {
+			reasons = c.pastLimit(i.code.Inputs, i.Settings.Inputs)
 		}
 		if len(reasons) > 0 {
 			c.delta.Images[i.Name] = reasons
@@ -150,7 +158,18 @@ func (c *comparison) stackReasons(old, s *stack) []string {
 	if list := s.code.Inputs; len(reasons) == 0 && len(list.Broken) > 0 && len(list.Unknown) > 0 {
 		reasons = []string{c.relative(list.Broken[0].File) + " does not parse, and may name what changed"}
 	}
+	if len(reasons) == 0 {
+		return c.pastLimit(s.code.Inputs, s.Settings.Inputs)
+	}
 	return reasons
+}
+
+// pastLimit selects, for any change, an item whose paths may be lost, unless its inputs are declared.
+func (c *comparison) pastLimit(list *inputs.List, declared []string) []string {
+	if len(list.Overflows) == 0 || vouched(declared) {
+		return nil
+	}
+	return []string{c.at(list.Overflows[0].File, list.Overflows[0].Line) + " is too large to follow, and may name what changed"}
 }
 
 // heirOf returns the stack that now has the state of one that is gone. Where

@@ -59,16 +59,18 @@ func joinProblems(problems []string) error { return errors.New(strings.Join(prob
 
 // read finds and reads every image and stack. It fails only if the snapshot cannot be read.
 func (p *Project) read() (*contents, error) {
-	if p.contents == nil {
-		found := &contents{}
-		layout := p.search()
-		found.codeDirs = layout.terraform
-		p.readStacks(found, layout)
-		holdForWorkspaces(found)
-		p.readImages(found, layout.packer)
-		p.contents = found
-	}
-	return p.contents, p.tree.Err()
+	return untilCanceled(p, func() (*contents, error) {
+		if p.contents == nil {
+			found := &contents{}
+			layout := p.search()
+			found.codeDirs = layout.terraform
+			p.readStacks(found, layout)
+			holdForWorkspaces(found)
+			p.readImages(found, layout.packer)
+			p.contents = found
+		}
+		return p.contents, p.tree.Err()
+	})
 }
 
 // layout lists the directories whose file names suggest each tool.

@@ -140,10 +140,13 @@ func (p *Project) readImage(c candidate, siblings []config.Image) *image {
 		Name: c.name, Path: p.relative(imagePath(c.template)),
 		Template: p.relative(c.template.Path), Workdir: p.relative(code.Workdir), LegacyJSON: c.template.Legacy,
 		Sources: mapped(code.Sources, func(source packercode.Source) string { return source.Address }),
-		Regions: code.Regions, Settings: settings, Inputs: p.describe(code.Inputs),
+		Regions: code.Regions, BuildRegion: code.BuildRegion, RegionFromEnv: code.RegionFromEnv, Settings: settings, Inputs: p.describe(code.Inputs),
 	}}
 	slices.Sort(i.Sources)
 	i.Sources = slices.Compact(i.Sources)
-	i.Digest = p.digest(i)
+	if site := code.Replaces; site != nil {
+		i.Replaces = p.at(site.File, site.Line)
+	}
+	i.Digest, i.Hashed = p.digest(i), func() []string { return p.describeHashed(i) }
 	return i
 }

@@ -1,11 +1,14 @@
 package scan_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
 	"pipeline-gen/internal/gitrepo"
+	"pipeline-gen/internal/testkit"
 )
 
 func TestPastALimitComesARefusal(t *testing.T) {
@@ -50,4 +53,53 @@ func TestNothingExplodes(t *testing.T) {
 	loops := strings.Repeat("[for x in [1, 2] : ", 30) + `file("../leaf")` + strings.Repeat("]", 30)
 	files["values/main.tf"] = backend("values") + locals + "}\n" + output(`[file(local.text30), file(local.self), file(flatten(local.list30)[0]), `+loops+`]`)
 	expectSelections(t, files, map[string]string{"leaf": "cycle diamond links templates values"})
+}
+
+func TestALimitNeverReadsAsNoChange(t *testing.T) {
+	command := func(lines int) string {
+		return "resource \"terraform_data\" \"a\" {\n provisioner \"local-exec\" {\n command = <<E\nbash ${path.module}/../seed.sh\n" + strings.Repeat("echo "+strings.Repeat("more work ", 600)+"\n", lines) + "E\n}\n}\n"
+	}
+	var entries strings.Builder
+	for i := range 21_000 {
+		fmt.Fprintf(&entries, "k%d = \"v\"\n", i)
+	}
+	for name, test := range map[string]struct {
+		files tree
+		// followed says that the path is found, so that no other change need select.
+		followed bool
+	}{
+		"a long command": {tree{"s/a.tf": command(2)}, true},
+		"a huge command": {tree{"s/a.tf": command(200)}, false},
+		"a huge map":     {tree{"s/a.tf": "locals {\n m = {\n script = \"../seed.sh\"\n" + entries.String() + "}\n}\n" + output("file(local.m.script)")}, false},
+		"a huge template": {tree{
+			"s/a.tf": output(`templatefile("t", {})`), "s/t": `${file("../seed.sh")}` + strings.Repeat(" ", gitrepo.MaxFileSize),
+		}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			files := test.files.with(tree{"s/main.tf": backend("s"), "seed.sh": "", "other": ""})
+			if test.followed {
+				expectSelections(t, files, map[string]string{"seed.sh": "s", "other": ""})
+				return
+			}
+			expectSelections(t, files, map[string]string{"seed.sh": "s"})
+			expectWarnings(t, graphOf(t, files).Warnings[:1], "is too large to follow")
+			expectSelections(t, files.with(tree{configFile: "stacks: {s: {inputs: [seed.sh]}}"}), map[string]string{"seed.sh": "s", "other": ""})
+		})
+	}
+}
+
+func TestACancelStopsAScan(t *testing.T) {
+	work := testkit.NewRepo(t, "ops")
+	work.Write(tree{"s/main.tf": backend("s")})
+	work.Commit("first")
+	ctx, cancel := context.WithCancel(t.Context())
+	repo, err := gitrepo.Open(ctx, work.Dir)
+	testkit.Must(t, err)
+	defer repo.Close()
+	snapshot, err := repo.Snapshot(ctx, "HEAD")
+	testkit.Must(t, err)
+	p := project(t, snapshot)
+	cancel()
+	_, err = p.Graph()
+	expect(t, "canceled", errors.Is(err, context.Canceled), true)
 }

@@ -62,13 +62,35 @@ func (p *Project) Graph() (*graph.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.graph, err = p.link(found)
+	p.graph, err = untilCanceled(p, func() (*graph.Graph, error) { return p.link(found) })
 	return p.graph, err
+}
+
+// untilCanceled returns at once when the repository's context ends. Evaluation is
+// not worth threading a context through, so it is abandoned, and the project is of no more use.
+func untilCanceled[T any](p *Project, work func() (T, error)) (none T, _ error) {
+	ctx := p.snapshot.Repo().Context()
+	if ctx.Err() != nil {
+		return none, ctx.Err()
+	}
+	var result T
+	ended := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = work()
+		ended <- err
+	}()
+	select {
+	case err := <-ended:
+		return result, err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
 }
 
 // Stack returns one stack, reading only what it needs. Launches, Needs, After and Reads are left empty.
 func (p *Project) Stack(name string) (*graph.Stack, error) {
-	if found := p.stackNamed(name); found != nil && p.tree.Err() == nil {
+	if found, err := untilCanceled(p, func() (*stack, error) { return p.stackNamed(name), p.tree.Err() }); found != nil && err == nil {
 		return found.Stack, nil
 	}
 	found, err := p.read()

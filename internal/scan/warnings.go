@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/scan/inputs"
 )
 
@@ -31,9 +32,16 @@ func vouched(patterns []string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return !strings.HasPrefix(pattern, "!") })
 }
 
+func (l *linker) warnOfSettings(subject about, name string, settings config.Common) {
+	if warning := settings.UnexpandedWarning(); warning != "" {
+		l.warn(subject, "%s: %s", name, warning)
+	}
+}
+
 func (l *linker) warnOfInputs() {
 	for _, i := range l.images {
 		subject := about{image: i.Name}
+		l.warnOfSettings(subject, "image "+i.Name, i.Settings.Common)
 		l.warnOfCode(subject, "image "+i.Name, i.code.Inputs, i.Settings.Inputs)
 		for _, missing := range i.code.Inputs.Missing {
 			// Setup commands make what is not in git, from the declared inputs.
@@ -50,6 +58,7 @@ func (l *linker) warnOfInputs() {
 	}
 	for _, s := range l.stacks {
 		subject := about{stack: s.Name}
+		l.warnOfSettings(subject, s.Name, s.Settings.Common)
 		l.warnOfCode(subject, s.Name, s.code.Inputs, s.Settings.Inputs)
 		for _, missing := range s.code.Inputs.Missing {
 			if len(s.Settings.Setup) == 0 && (strings.HasPrefix(missing.Why, "module ") || missing.Why == "var_files" || missing.Why == "backend_config") {
@@ -80,6 +89,13 @@ func (l *linker) warnOfCode(subject about, name string, list *inputs.List, decla
 	}
 	if vouched(declared) {
 		return
+	}
+	for _, site := range list.Overflows {
+		effect := "so any change selects it"
+		if subject.image != "" {
+			effect = "so its fingerprint may lack a file"
+		}
+		l.warn(subject, "%s: %s at %s is too large to follow, %s. List what that reads under `inputs:`.", name, site.Why, l.at(site.File, site.Line), effect)
 	}
 	for _, site := range list.Unknown {
 		l.warn(subject, "%s: the path for %s at %s cannot be worked out, so a change to that file may be missed. List it under `inputs:`.", name, site.Why, l.at(site.File, site.Line))

@@ -57,10 +57,10 @@ func (r Runner) Run(ctx context.Context, purpose string, commands []string, dir 
 		cmd.Stdout = io.MultiWriter(r.Log, output)
 		cmd.Stderr = cmd.Stdout
 		cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-		// A group of its own lets a cancel reach its children, but would stop it at a terminal's
-		// prompt. There, Ctrl-C reaches them by itself.
+		// A session of its own lets a cancel reach its children, and makes a prompt fail at once.
+		// At a terminal, prompts should work, and Ctrl-C reaches the children by itself.
 		if !term.IsTerminal(int(os.Stdin.Fd())) {
-			cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+			cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 			cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 		}
 		cmd.WaitDelay = pipeGrace

@@ -1,7 +1,9 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,7 +31,7 @@ func (a agent) Set(ctx context.Context, key, value string) error {
 	if err := a.reach(ctx, metaDataSet); err != nil {
 		return err
 	}
-	if err := a.job.Build.SetMetaData(key, value); err != nil {
+	if err := a.job.Build.SetMetaData(key, a.redact(value)); err != nil {
 		return a.refused(err)
 	}
 	return a.reach(ctx, metaDataSetReply)
@@ -54,7 +56,10 @@ func (a agent) UploadPipeline(ctx context.Context, text []byte) error {
 	if err := a.reach(ctx, upload); err != nil {
 		return err
 	}
-	if err := a.job.Upload(parse(text)); err != nil && !strings.Contains(err.Error(), "has already been used by another step") {
+	if err := a.job.Upload(parse(text)); err != nil && strings.Contains(err.Error(), "has already been used by another step") {
+		// Buildkite does not document its words for this.
+		return errors.New("422 Unprocessable Entity")
+	} else if err != nil {
 		return a.refused(err)
 	}
 	return a.reach(ctx, uploadReply)
@@ -143,8 +148,12 @@ func (r restAPI) Build(ctx context.Context, number int) (buildkite.Build, error)
 
 // listed copies the meta-data, since a reply does not change while its reader is paused.
 func listed(b *fakebk.Build) buildkite.Build {
+	var request buildkite.PullRequest
+	if b.PullRequest != nil {
+		request = buildkite.PullRequest{Exists: true, Repository: cmp.Or(b.PullRequest.Repository, ownRepository)}
+	}
 	return buildkite.Build{
 		ID: b.ID, Number: b.Number, URL: b.URL(), Commit: b.Commit, Branch: b.Branch, Tag: b.Tag, State: string(b.State()), Source: b.Source,
-		PullRequest: b.PullRequest != nil, RebuiltFrom: b.RebuiltFrom != nil, Env: b.Env, MetaData: maps.Clone(b.MetaData),
+		PullRequest: request, RebuiltFrom: b.RebuiltFrom != nil, Env: b.Env, MetaData: maps.Clone(b.MetaData),
 	}
 }

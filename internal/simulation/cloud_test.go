@@ -111,9 +111,9 @@ func (b builder) Validate(ctx context.Context, _ packer.Template) error {
 	return b.reach(ctx, packerStarts)
 }
 
-func (b builder) Build(ctx context.Context, template packer.Template) (amis []record.AMI, err error) {
+func (b builder) Build(ctx context.Context, template packer.Template) (result packer.Result, err error) {
 	if err := b.reach(ctx, packerStarts); err != nil {
-		return nil, err
+		return result, err
 	}
 	name := path.Base(template.Path)
 	run := &packerRun{recipe: recipe{name, b.commit.tree[name], b.cloud.runOf[template.Required["source_ami"]]}, by: b.process}
@@ -121,15 +121,15 @@ func (b builder) Build(ctx context.Context, template packer.Template) (amis []re
 	b.oracle.packerStarts(run)
 	b.cloud.runs = append(b.cloud.runs, run)
 	if err := b.reach(ctx, packerEnds); err != nil {
-		return nil, err
+		return result, err
 	}
 	for _, region := range b.project.image(name).regions() {
 		made := b.cloud.Register(region, b.oracle.now())
 		run.amis, b.cloud.runOf[made.ID] = append(run.amis, made), run
-		amis = append(amis, record.AMI{ID: made.ID, Region: region, Source: "amazon-ebs." + name})
+		result.AMIs = append(result.AMIs, record.AMI{ID: made.ID, Region: region, Source: "amazon-ebs." + name})
 	}
-	b.logf("%v: Packer makes %s of %v", b.process, amis[0].ID, run.code)
-	return amis, nil
+	b.logf("%v: Packer makes %s of %v", b.process, result.AMIs[0].ID, run.code)
+	return result, nil
 }
 
 func noSleep(ctx context.Context, _ time.Duration) error { return ctx.Err() }

@@ -36,6 +36,7 @@ var (
 	comparedSince     = newEvent("a stack differs only from a build with no record")
 	refreshTakenOver  = newEvent("a refresh is taken over")
 	rolledBack        = newEvent("a build is a rollback")
+	cameLate          = newEvent("a webhook comes late")
 	restored          = newEvent("a Rebuild asks for its original's image")
 	refreshed         = newEvent("a refresh runs Packer again")
 	reused            = newEvent("an image is reused")
@@ -109,6 +110,7 @@ func (w *world) noteDecision(b *fakebk.Build) {
 	}
 	w.logf("build %d is a %s. %s", b.Number, decision.Kind, decision.Basis)
 	w.noteIf(decision.Rollback, rolledBack)
+	w.noteIf(decision.Late, cameLate)
 	w.noteIf(slices.ContainsFunc(w.bk.Builds()[b.Number:], func(newer *fakebk.Build) bool { return newer.Uploads > 0 }), generatedLate)
 	for _, image := range decision.Images {
 		if image.HasStep() {

@@ -53,7 +53,9 @@ func monorepo(t *testing.T, stacks int) scenario {
 func TestAThousandChangedStacksStayInsideBuildkitesLimits(t *testing.T) {
 	s := monorepo(t, 1000)
 	// Redrawing a thousand rows would take most of this test's time, so only some jobs get to.
-	s.fails = func(_ *process, c call) bool { return c == metaDataKeys && len(s.processes)%50 != 0 }
+	s.fails = func(p *process, c call) bool {
+		return c == metaDataKeys && p.kind != generateJob && len(s.processes)%50 != 0
+	}
 	build := s.deploy(s.push(change()))
 	s.wantApplies(1000)
 	s.wantShown(build, "</strong> applied")

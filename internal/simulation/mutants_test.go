@@ -25,6 +25,7 @@ var mutants = []mutant{
 	{"stale check", "job/apply.go", "claim.LastStart != planned.LastStart", "false", []promise{onlyApproved}},
 	{"carry-forward", "decide/decide.go", "d.selectUnsettled()", "", []promise{nothingLost, neverStalled}},
 	{"comparison with unrecorded builds", "job/decide.go", "q.compareUnrecorded(ctx, build)", "", []promise{nothingLost}},
+	{"late webhook check", "job/decide.go", "q.whyLate(ctx, deploys.Earlier)", `""`, []promise{onlyDeploys}},
 	{"early answer check", "job/propose.go", "planned.AnsweredEarly, err =", "_, err =", []promise{onlyApproved}},
 	{"concurrency group", "pipeline/pipeline.go", `b.group("stack", b.Keys.ID(name))`, `b.group("stack", b.BuildID+name)`, []promise{oneAtATime}},
 	{"eager order", "pipeline/pipeline.go", "= 1, group, method", `= 1, group, "ordered"`, []promise{neverStalled}},

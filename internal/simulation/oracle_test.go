@@ -38,6 +38,8 @@ type oracle struct {
 	spent     map[*savedPlan]bool
 	// rollbacks are the Rebuilds of a commit that the branch had left behind.
 	rollbacks map[*fakebk.Build]bool
+	// late are the webhooks that came after a newer commit's.
+	late map[*fakebk.Build]bool
 	// newest is the number of the newest build to have changed or settled each item.
 	newest    map[string]int
 	terraform map[string]*process
@@ -54,7 +56,7 @@ type refreshRequest struct {
 func newOracle(w *world) *oracle {
 	return &oracle{
 		w: w, madeAt: map[*savedPlan]int{}, appliedAt: map[string]int{}, approved: map[*savedPlan]bool{}, spent: map[*savedPlan]bool{},
-		rollbacks: map[*fakebk.Build]bool{}, newest: map[string]int{}, terraform: map[string]*process{},
+		rollbacks: map[*fakebk.Build]bool{}, late: map[*fakebk.Build]bool{}, newest: map[string]int{}, terraform: map[string]*process{},
 	}
 }
 
@@ -75,7 +77,7 @@ func (o *oracle) violate(broken promise, format string, args ...any) {
 
 func (o *oracle) deploys(b *fakebk.Build) bool {
 	onBranch := b.Commit == "HEAD" || o.w.repo.branches[deployBranch].contains(o.w.repo.commits[b.Commit])
-	return o.mayDeploy(b) && onBranch
+	return o.mayDeploy(b) && onBranch && !o.late[b]
 }
 
 func (o *oracle) buildCreated(b *fakebk.Build) {
@@ -179,7 +181,7 @@ func (o *oracle) packerStarts(run *packerRun) {
 
 // mayDeploy is whether a build asked for the deploy branch, which is all that a later one can see before it has generated.
 func (o *oracle) mayDeploy(b *fakebk.Build) bool {
-	return b.Branch == deployBranch && b.PullRequest == nil && b.Tag == ""
+	return b.Branch == deployBranch && (b.PullRequest == nil || b.PullRequest.Repository == "") && b.Tag == ""
 }
 
 // nothingRuns is told when no job is running and none can start, so that only people could move things on.

@@ -153,6 +153,9 @@ func (w *world) start(j *fakebk.Job) *process {
 // main does what package cli does for a job.
 func (p *process) main(ctx context.Context) error {
 	env := p.job.Env()
+	if p.tamper != nil {
+		p.tamper(p, env)
+	}
 	getenv := func(name string) string { return env[name] }
 	j := &job.Job{
 		Env: buildkite.ReadEnv(getenv), Getenv: getenv, Agent: agent{p}, Keys: keys,
@@ -165,8 +168,9 @@ func (p *process) main(ctx context.Context) error {
 			}, nil
 		},
 	}
+	j.Launcher.Root = env["ROOT"]
 	if !p.noToken {
-		j.History = &history.History{API: restAPI{p}, Keys: keys}
+		j.History = &history.History{API: restAPI{p}, Keys: keys, DeployBranch: deployBranch, Repository: ownRepository}
 	}
 	switch p.kind {
 	case generateJob:

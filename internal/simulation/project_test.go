@@ -42,6 +42,8 @@ type stackSpec struct {
 	needs, after []string
 
 	upfront, onlyDestructiveAsks, manual bool
+	// retryWhenPassed lets a person retry its plan job after it passed.
+	retryWhenPassed bool
 }
 
 func (i imageSpec) regions() []string {
@@ -124,6 +126,7 @@ func (p project) configFile() []byte {
 		set(stack.upfront, "apply_step", "upfront")
 		set(stack.onlyDestructiveAsks, "approval", "destructive")
 		set(stack.manual, "manual", true)
+		set(stack.retryWhenPassed, "steps", object{"plan": object{"retry": object{"manual": object{"permit_on_passed": true}}}})
 	}
 	file := object{"images": images, "stacks": stacks}
 	if p.maxParallel > 0 {

@@ -132,6 +132,13 @@ func (c checkout) Compare(ctx context.Context, id string) (graph.Delta, error) {
 	return delta, nil
 }
 
+func (c checkout) UndoneSince(_ context.Context, base string) (undone []string, _ error) {
+	for between := c.commit.parent; between.id != base; between = between.parent {
+		undone = append(undone, between.id)
+	}
+	return undone, nil
+}
+
 func (c checkout) Resolve(ctx context.Context, rev string) (string, error) {
 	return c.repo.commits[rev].id, c.reach(ctx, gitFetch)
 }

@@ -174,11 +174,16 @@ func (s scenario) wantError(b *fakebk.Build, command string, want error) {
 	}
 }
 
-func (s scenario) wantRefusal(b *fakebk.Build, command, words string) {
+func (s scenario) wantFailure(b *fakebk.Build, command, words string) {
 	s.t.Helper()
 	if got := s.errorOf(b, command); got == nil || !strings.Contains(got.Error(), words) {
 		s.t.Fatalf("build %d's %q ended with %v, want %q", b.Number, command, got, words)
 	}
+}
+
+func (s scenario) wantRefusal(b *fakebk.Build, command, words string) {
+	s.t.Helper()
+	s.wantFailure(b, command, words)
 	s.wantShown(b, words)
 }
 

@@ -81,6 +81,10 @@ func (s *schedule) trigger() *fakebk.Build {
 	switch roll := s.IntN(100); {
 	case s.repo.branches["feature"] != nil && roll < 50:
 		return s.merge("feature")
+	case roll < 5 && s.tip().parent != s.repo.root && !s.noToken:
+		return s.lateWebhook(s.tip().parent)
+	case roll < 10:
+		return s.pushWithPullRequest(s.edit)
 	case roll < 30:
 		return s.push(s.edit)
 	case roll < 38:

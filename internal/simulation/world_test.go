@@ -27,6 +27,10 @@ type world struct {
 	oracle      *oracle
 
 	noToken bool
+	// secret is the value of a variable that the agents redact.
+	secret string
+	// tamper, if set, changes a job as it starts. ROOT, in its environment, stands for -C.
+	tamper func(*process, map[string]string)
 	// fails says whether a call fails.
 	fails     func(*process, call) bool
 	running   []*process
@@ -35,6 +39,15 @@ type world struct {
 	reached map[event]bool
 	tracing bool
 	trace   []string
+}
+
+const ownRepository = "git@git.example:acme/ops.git"
+
+func (w *world) redact(value string) string {
+	if w.secret == "" {
+		return value
+	}
+	return strings.ReplaceAll(value, w.secret, "[REDACTED]")
 }
 
 func nothingFails(*process, call) bool { return false }
@@ -84,6 +97,19 @@ func (w *world) build(how string, trigger fakebk.Trigger) *fakebk.Build {
 
 func (w *world) push(edit func(tree)) *fakebk.Build {
 	return w.build("a push", fakebk.Trigger{Commit: w.repo.commit(deployBranch, edit).id})
+}
+
+// lateWebhook starts a push's build for a commit that the branch has left behind.
+func (w *world) lateWebhook(c *commit) *fakebk.Build {
+	b := w.build("a late webhook", fakebk.Trigger{Commit: c.id})
+	w.oracle.late[b] = !w.noToken
+	return b
+}
+
+// pushWithPullRequest is a push while a pull request from the deploy branch is open.
+func (w *world) pushWithPullRequest(edit func(tree)) *fakebk.Build {
+	request := &fakebk.PullRequest{Number: 3, BaseBranch: "release"}
+	return w.build("a push, with a pull request from main", fakebk.Trigger{Commit: w.repo.commit(deployBranch, edit).id, PullRequest: request})
 }
 
 func (w *world) pullRequest(branch string, edit func(tree)) *fakebk.Build {

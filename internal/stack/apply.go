@@ -41,8 +41,8 @@ func (s *Service) Apply(ctx context.Context, request ApplyRequest) error {
 	if err := s.CheckOrigin(request.Stack, request.Bundle); err != nil {
 		return err
 	}
-	return s.inSession(ctx, request.Stack, manifest.DataDir, func(run *session) error {
-		if err := run.restore(ctx, request.Bundle); err != nil {
+	return s.inSession(ctx, request.Stack, manifest.DataDir, manifest.Vars, func(run *session) error {
+		if err := run.restore(ctx, request); err != nil {
 			return err
 		}
 		if !request.ChecksOnly {
@@ -53,7 +53,7 @@ func (s *Service) Apply(ctx context.Context, request ApplyRequest) error {
 		if manifest.Destroy {
 			return nil
 		}
-		if err := run.converge(ctx, manifest.Vars); err != nil {
+		if err := run.converge(ctx); err != nil {
 			return err
 		}
 		return run.verify(ctx)
@@ -84,7 +84,8 @@ func (s *Service) guardOrigin(stack *graph.Stack, b *bundle.Bundle) error {
 }
 
 // restore makes the directory as it was when the plan was made.
-func (r *session) restore(ctx context.Context, b *bundle.Bundle) error {
+func (r *session) restore(ctx context.Context, request ApplyRequest) error {
+	b := request.Bundle
 	if b.Manifest.Tool != r.tf.Version {
 		return fmt.Errorf("the plan was made with %s, and this is %s.\nRun the apply with the same version, or make a new plan", b.Manifest.Tool, r.tf.Version)
 	}
@@ -96,6 +97,11 @@ func (r *session) restore(ctx context.Context, b *bundle.Bundle) error {
 	}
 	if err := r.init(ctx); err != nil {
 		return err
+	}
+	if !request.ChecksOnly {
+		if err := r.guardModules(b.Manifest.Modules); err != nil {
+			return err
+		}
 	}
 	return r.unpackFiles(b, false)
 }
@@ -119,6 +125,11 @@ func (r *session) apply(ctx context.Context, request ApplyRequest) error {
 	if err := os.WriteFile(planFile, request.Bundle.Plan, 0o600); err != nil {
 		return err
 	}
+	varFiles := r.tf.VarFiles
+	defer func() { r.tf.VarFiles = varFiles }()
+	if err := r.keepPlannedVariables(ctx, manifest, planFile); err != nil {
+		return err
+	}
 	if request.Starting != nil {
 		if err := request.Starting(before.State); err != nil {
 			return err
@@ -127,6 +138,7 @@ func (r *session) apply(ctx context.Context, request ApplyRequest) error {
 
 	kills := host.OOMKills(r.Machine)
 	err = r.tf.Apply(ctx, planFile)
+	printed := terraform.PrintedState(err)
 	switch {
 	case errors.Is(err, context.Canceled):
 		err = fmt.Errorf("%w.\nIt was left to save its state and unlock, but part of the plan may be applied. Plan again to see what is left", err)
@@ -136,7 +148,7 @@ func (r *session) apply(ctx context.Context, request ApplyRequest) error {
 		err = errors.Join(err, errors.New("the kernel killed a process for lack of memory during the apply, so its result cannot be trusted.\n"+
 			"Give the agent more memory or set `max_parallel`, then plan again and read the plan with care"))
 	}
-	return errors.Join(err, r.conclude(ctx, request, err == nil))
+	return errors.Join(err, r.conclude(ctx, request, before.State, printed, err == nil))
 }
 
 // moved ignores the lineage of a state that was never written, which the tools make up on each read.
@@ -146,10 +158,10 @@ func moved(planned, now record.State) bool {
 }
 
 // conclude saves and reports the state, even after a cancel.
-func (r *session) conclude(ctx context.Context, request ApplyRequest, succeeded bool) error {
+func (r *session) conclude(ctx context.Context, request ApplyRequest, before record.State, printed []byte, succeeded bool) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rescueTimeout)
 	defer cancel()
-	rescueErr := r.rescueState(ctx, request.Rescue)
+	rescueErr := r.rescueState(ctx, request, before, printed)
 	if request.Ended == nil {
 		return rescueErr
 	}
@@ -158,32 +170,4 @@ func (r *session) conclude(ctx context.Context, request ApplyRequest, succeeded 
 		after = &state.State
 	}
 	return errors.Join(rescueErr, request.Ended(after, succeeded))
-}
-
-func (r *session) erroredState() string { return filepath.Join(r.dir, "errored.tfstate") }
-
-// rescueState deals with the file that Terraform leaves when it cannot write to its backend.
-func (r *session) rescueState(ctx context.Context, rescue func([]byte) (string, error)) error {
-	path := r.erroredState()
-	if !isFile(path) {
-		return nil
-	}
-	r.Log.Section("Rescue the state")
-	if r.tf.PushState(ctx, path) == nil {
-		return errors.Join(errors.New("the state could not be saved at first, and has now been pushed.\nPlan again to see what is left to do"), os.Remove(path))
-	}
-	onDisk := fmt.Errorf("the state could not be saved, and its only copy is %s.\nOnce the backend works, run `terraform state push` on it before anything else", path)
-	if rescue == nil {
-		return onDisk
-	}
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return errors.Join(onDisk, err)
-	}
-	where, err := rescue(content)
-	if err != nil {
-		return errors.Join(onDisk, err)
-	}
-	return errors.Join(fmt.Errorf("the state could not be saved, and its only copy is %s.\n"+
-		"Once the backend works, open it with `pipeline-gen unseal` and run `terraform state push state.tfstate` before anything else", where), os.Remove(path))
 }

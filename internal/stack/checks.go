@@ -84,18 +84,14 @@ func (*unconverged) Error() string {
 // ToolOutput returns the plan that should have been empty.
 func (e *unconverged) ToolOutput() string { return e.plan }
 
-func (r *session) converge(ctx context.Context, supplied map[string]string) error {
+func (r *session) converge(ctx context.Context) error {
 	if !r.settings.Converge {
 		return nil
 	}
 	r.Log.Section("Check that it has converged")
-	varFiles, err := r.varFiles(supplied)
-	if err != nil {
-		return err
-	}
-	changes, text, err := r.tf.Plan(ctx, terraform.PlanOptions{Out: filepath.Join(r.temp, "converge.tfplan"), VarFiles: varFiles})
-	if err == nil && changes {
-		return &unconverged{text}
+	planned, err := r.tf.Plan(ctx, terraform.PlanOptions{Out: filepath.Join(r.temp, "converge.tfplan")})
+	if err == nil && planned.Changes {
+		return &unconverged{planned.Text}
 	}
 	return err
 }

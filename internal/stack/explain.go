@@ -10,11 +10,13 @@ import (
 )
 
 var (
-	alreadyExists = regexp.MustCompile(`(?i)already ?exists|AlreadyOwnedByYou|\.Duplicate\b`)
-	noCredentials = regexp.MustCompile(`No valid credential sources found|ExpiredToken|InvalidClientTokenId`)
-	emptyLookup   = regexp.MustCompile(`Your query returned no results.* with (\S+\.)?data\.aws_ami\.`)
-	noRemoteState = regexp.MustCompile(`^Unable to find remote state|^\S+: Unable to read remote state$`)
-	noOutput      = regexp.MustCompile(`^Unsupported attribute.*terraform_remote_state.*does not have an attribute named "([^"]+)"`)
+	alreadyExists  = regexp.MustCompile(`(?i)already ?exists|AlreadyOwnedByYou|\.Duplicate\b`)
+	noCredentials  = regexp.MustCompile(`No valid credential sources found|ExpiredToken|InvalidClientTokenId`)
+	wantsPrompt    = regexp.MustCompile(`could not read (Username|Password)|Host key verification failed|Permission denied \(publickey|/dev/tty`)
+	needsWorkspace = regexp.MustCompile(`(?i)selected workspace .* does not exist|default workspace not supported|no existing workspaces`)
+	emptyLookup    = regexp.MustCompile(`Your query returned no results.* with (\S+\.)?data\.aws_ami\.`)
+	noRemoteState  = regexp.MustCompile(`^Unable to find remote state|^\S+: Unable to read remote state$`)
+	noOutput       = regexp.MustCompile(`^Unsupported attribute.*terraform_remote_state.*does not have an attribute named "([^"]+)"`)
 )
 
 // explain adds the way out to the failures that have a known one.
@@ -27,6 +29,10 @@ func (r *session) explain(err error) error {
 	switch {
 	case terraform.Says(err, alreadyExists):
 		return fmt.Errorf("%w.\nSomething that it creates already exists. If that should be this stack's, adopt it with a block such as `import { to = ADDRESS, id = \"ID\" }`; if not, check that this is the right state", err)
+	case terraform.Says(err, wantsPrompt):
+		return fmt.Errorf("%w.\nTerraform runs without a terminal, so git and ssh cannot ask for anything. Use ssh-agent or a credential helper, and accept the host's key first", err)
+	case terraform.Says(err, needsWorkspace) && r.workspace == "":
+		return fmt.Errorf("%w.\nIts backend has no default workspace. Set the stack's `workspace`", err)
 	case terraform.Says(err, noCredentials):
 		return fmt.Errorf("%w.\nIt has no working AWS credentials. Give the agent a role, or in a terminal set AWS_PROFILE", err)
 	case terraform.Says(err, emptyLookup):

@@ -36,7 +36,7 @@ func (r *session) nearbyFiles() map[string]fileVersion {
 				return nil
 			}
 			name := entry.Name()
-			if entry.IsDir() && (name == ".git" || path == filepath.Join(own, "providers") || strings.HasPrefix(name, defaultDataDir) && path != own) {
+			if entry.IsDir() && (name == ".git" || path == filepath.Join(own, "providers") || path == filepath.Join(own, "plugin-cache") || strings.HasPrefix(name, defaultDataDir) && path != own) {
 				return filepath.SkipDir
 			}
 			if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && !strings.Contains(name, ".tfstate") {
@@ -162,7 +162,10 @@ func (r *session) unpackFiles(b *bundle.Bundle, lock bool) error {
 		files = append(files, file)
 	}
 	undo, err := bundle.Write(r.Root, files)
-	r.later(undo)
+	// The lock file is put back by preserveLockFile.
+	if !lock {
+		r.later(undo)
+	}
 	return err
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -14,6 +13,7 @@ import (
 
 	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/terraform"
 )
 
 // guardLocalState refuses a state that would be lost with the agent's checkout.
@@ -60,6 +60,23 @@ func (r *session) guardLineage(state record.State, known *record.Claim) error {
 		r.backend.Location, known.Build.Number, resources, decide.NewStateVariable, r.stack.Name)
 }
 
+// guardWorkspace refuses an empty default workspace beside one that is in use: most likely none was chosen by mistake.
+func (r *session) guardWorkspace(ctx context.Context, request PlanRequest, state terraform.State, plan *Plan) error {
+	if !state.IsEmpty() || r.settings.Workspace != "" || r.getenv("TF_WORKSPACE") != "" || r.backend.MayRunRemotely {
+		return nil
+	}
+	switch other, err := r.tf.WorkspaceInUse(ctx); {
+	case request.NewState && (err != nil || other != ""):
+		plan.Warnings = append(plan.Warnings, fmt.Sprintf("The default workspace is empty, and others may have states. %s accepts that.", decide.NewStateVariable))
+	case err != nil:
+		return fmt.Errorf("its default workspace is empty, and the others cannot be read: %w.\nSet the stack's `workspace`, to `default` if that one is meant", err)
+	case other != "":
+		return fmt.Errorf("its default workspace is empty, while workspace %s has a state, so this would make a second copy of everything.\n"+
+			"Set the stack's `workspace`. If the default one is meant, write `workspace: default`, or run it once with %s=%s", other, decide.NewStateVariable, r.stack.Name)
+	}
+	return nil
+}
+
 // warnings lists what is unusual about how a plan was asked for.
 func (r *session) warnings(request PlanRequest, state record.State) []string {
 	var warnings []string
@@ -75,6 +92,9 @@ func (r *session) warnings(request PlanRequest, state record.State) []string {
 	}
 	for _, address := range request.Replace {
 		warnings = append(warnings, fmt.Sprintf("`%s` is replaced on request.", address))
+	}
+	if warning := r.settings.UnexpandedWarning(); warning != "" {
+		warnings = append(warnings, warning)
 	}
 	for _, name := range r.tf.IgnoredArgs {
 		warning := fmt.Sprintf("%s is set, and was ignored because it could change what a plan does. Unset it, and use the stack's `vars`, `var_files` or `lock_timeout`.", name)
@@ -102,7 +122,7 @@ func (r *session) guardProtected(shown *tfjson.Plan, plan *Plan, unprotect bool)
 			return pattern.MatchString(change.Address) || change.From != "" && pattern.MatchString(change.From)
 		}
 		if (change.Action == Destroy || change.Action == Replace) && slices.ContainsFunc(patterns, protects) {
-			hit = append(hit, change.Address)
+			hit = append(hit, change.Name())
 		}
 	}
 	if len(hit) == 0 {
@@ -223,14 +243,6 @@ func dependsOnPath(shown *tfjson.Plan, dir string) (address string) {
 		})
 	}
 	return address
-}
-
-// guardRescuedState keeps Terraform from overwriting the only copy of a state.
-func (r *session) guardRescuedState() error {
-	if _, err := os.Stat(r.erroredState()); err == nil {
-		return fmt.Errorf("%s is left from an apply that could not save its state.\nRun `terraform state push` on it, then delete it", r.erroredState())
-	}
-	return nil
 }
 
 func unique(values []string) []string {

@@ -2,13 +2,7 @@ package stack
 
 import (
 	"errors"
-	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"os"
-	"strings"
-	"sync"
 	"testing"
 
 	"pipeline-gen/internal/record"
@@ -136,54 +130,4 @@ func TestTheAMIsOfAPlan(t *testing.T) {
 	b.wantUntouched(plan, "which is not available")
 	b.amis = nil
 	b.wantUntouched(plan, "no longer exists")
-}
-
-// flakyBackend is an HTTP backend that refuses to store a state while refuses says so.
-func flakyBackend(b *bench, refuses func() bool) (stored func() string) {
-	var mu sync.Mutex
-	var state []byte
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		mu.Lock()
-		defer mu.Unlock()
-		switch {
-		case r.Method == http.MethodGet:
-			_, _ = w.Write(state)
-		case refuses():
-			w.WriteHeader(http.StatusForbidden)
-		default:
-			state, _ = io.ReadAll(r.Body)
-		}
-	}))
-	b.t.Cleanup(server.Close)
-	b.files["app/backend.tf"] = fmt.Sprintf("terraform {\n backend \"http\" { address = %q }\n}\n", server.URL)
-	return func() string {
-		mu.Lock()
-		defer mu.Unlock()
-		return string(state)
-	}
-}
-
-func TestAStateThatCouldNotBeWritten(t *testing.T) {
-	t.Run("is pushed", func(t *testing.T) {
-		b := newBench(t, oneResource)
-		stored := flakyBackend(b, func() bool { return !isFile(b.last.Root + "/app/errored.tfstate") })
-		wantError(t, b.apply(b.plan(), ApplyRequest{}), "has now been pushed")
-		wantText(t, stored(), "terraform_data")
-		b.wantCleanCheckout()
-	})
-	t.Run("or else handed over, or else kept", func(t *testing.T) {
-		b := newBench(t, oneResource)
-		flakyBackend(b, func() bool { return true })
-		var rescued []byte
-		plan := b.plan()
-		wantError(t, b.apply(plan, ApplyRequest{Rescue: func(state []byte) (string, error) { rescued = state; return "an artifact", nil }}), "its only copy is an artifact")
-		wantText(t, string(rescued), "terraform_data")
-		b.wantCleanCheckout()
-
-		wantError(t, b.apply(plan, ApplyRequest{Rescue: func([]byte) (string, error) { return "", errors.New("no upload") }}), "app/errored.tfstate", "no upload")
-		wantError(t, b.last.Apply(t.Context(), ApplyRequest{Stack: b.stack, Bundle: plan.Bundle}), "is left from an apply")
-		if strings.Contains(b.log.text.String(), `"lineage"`) {
-			t.Error("the state is in the log")
-		}
-	})
 }

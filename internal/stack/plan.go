@@ -2,8 +2,8 @@ package stack
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -61,19 +61,23 @@ type Plan struct {
 	State record.State
 	// Warnings make the plan ask for approval whatever the stack's setting. Notes do not.
 	Warnings, Notes []string
+	// ToolWarnings are Terraform's own. Most are deprecations that come with every plan, so they do not ask.
+	ToolWarnings []terraform.Warning
+	// RunsRemotely says that the stack was only validated, since its workspace runs Terraform elsewhere.
+	RunsRemotely bool
 	// Bundle is set for a plan to apply that has changes.
 	Bundle *bundle.Bundle
 }
 
-// Harmless reports whether nothing is destroyed, replaced or warned of.
+// Harmless reports whether nothing is destroyed, replaced, invoked or warned of.
 func (p *Plan) Harmless() bool {
-	return p.Counts.Destroy == 0 && p.Counts.Replace == 0 && len(p.Warnings) == 0
+	return p.Counts.Destroy == 0 && p.Counts.Replace == 0 && p.Counts.Invoke == 0 && len(p.Warnings) == 0
 }
 
 // Plan makes a plan and holds it to the guards. With a refusal it still
 // returns the plan, where there is one to show, but never a bundle.
 func (s *Service) Plan(ctx context.Context, request PlanRequest) (plan *Plan, err error) {
-	err = s.inSession(ctx, request.Stack, "", func(run *session) (err error) {
+	err = s.inSession(ctx, request.Stack, "", s.suppliedVariables(request.Stack, request.ImageVars), func(run *session) (err error) {
 		if err := run.init(ctx); err != nil {
 			return err
 		}
@@ -83,6 +87,10 @@ func (s *Service) Plan(ctx context.Context, request PlanRequest) (plan *Plan, er
 			}
 		}
 		draft, err := run.draft(ctx, request)
+		if errors.Is(err, terraform.ErrRemoteExecution) {
+			plan, err = validateOnly(request)
+			return err
+		}
 		if err != nil {
 			return err
 		}
@@ -94,33 +102,29 @@ func (s *Service) Plan(ctx context.Context, request PlanRequest) (plan *Plan, er
 
 // draft is a plan as Terraform made it.
 type draft struct {
-	file    string
-	changes bool
-	text    string
-	vars    map[string]string
+	terraform.Planned
+	file string
+	// modules and variables are the checksums of what it was made from.
+	modules, variables map[string]string
 	// made are the files that planning wrote near the stack.
 	made []string
 }
 
-func (r *session) draft(ctx context.Context, request PlanRequest) (*draft, error) {
+func (r *session) draft(ctx context.Context, request PlanRequest) (_ *draft, err error) {
 	r.Log.Section("Plan")
 	if err := r.requireSpace("plan"); err != nil {
 		return nil, err
 	}
-	d := &draft{file: filepath.Join(r.temp, "plan.tfplan"), vars: map[string]string{}}
-	maps.Copy(d.vars, request.ImageVars)
-	for name, value := range map[string]string{"pipeline_gen_commit": r.Commit, "pipeline_gen_build": r.Build} {
-		if slices.Contains(r.stack.Variables, name) {
-			d.vars[name] = value
+	d := &draft{file: filepath.Join(r.temp, "plan.tfplan"), variables: r.variableChecksums()}
+	// Before the plan, which may write into a module's directory.
+	if request.Purpose == ToApply {
+		if d.modules, err = r.moduleChecksums(); err != nil {
+			return nil, err
 		}
-	}
-	varFiles, err := r.varFiles(d.vars)
-	if err != nil {
-		return nil, err
 	}
 
 	before, kills := r.nearbyFiles(), host.OOMKills(r.Machine)
-	d.changes, d.text, err = r.tf.Plan(ctx, terraform.PlanOptions{Out: d.file, VarFiles: varFiles, Destroy: request.Destroy, Replace: request.Replace})
+	d.Planned, err = r.tf.Plan(ctx, terraform.PlanOptions{Out: d.file, Destroy: request.Destroy, Replace: request.Replace, MayBeRemote: r.backend.MayRunRemotely})
 	d.made = r.madeSince(before)
 	if host.OOMKills(r.Machine) > kills {
 		// A killed helper can read as an empty answer, and give a plan that looks healthy.
@@ -129,12 +133,24 @@ func (r *session) draft(ctx context.Context, request PlanRequest) (*draft, error
 	return d, err
 }
 
+// validateOnly is all that can be done for a workspace with remote execution: its plan is not ours to guard or apply.
+func validateOnly(request PlanRequest) (*Plan, error) {
+	if request.Destroy || len(request.Replace) > 0 {
+		return nil, ErrRunsRemotely
+	}
+	// A plan that does not validate comes after a step that did.
+	return &Plan{RunsRemotely: true, Warnings: []string{"Nothing was planned: " + ErrRunsRemotely.Error() + "."}}, nil
+}
+
 func (r *session) review(ctx context.Context, request PlanRequest, d *draft) (*Plan, error) {
 	state, err := r.tf.PlannedState(ctx, d.file)
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{Changes: d.changes, Text: d.text, State: state.State, Warnings: r.warnings(request, state.State)}
+	plan := &Plan{Changes: d.Changes, Text: d.Text, State: state.State, Warnings: r.warnings(request, state.State), ToolWarnings: d.Warnings}
+	if err := r.guardWorkspace(ctx, request, state, plan); err != nil {
+		return nil, err
+	}
 	if err := r.guardLineage(state.State, request.Known); err != nil {
 		if !request.NewState {
 			return nil, err
@@ -142,17 +158,18 @@ func (r *session) review(ctx context.Context, request PlanRequest, d *draft) (*P
 		plan.Warnings = append(plan.Warnings, fmt.Sprintf("This is not the state that build %d left. %s accepts it.", request.Known.Build.Number, decide.NewStateVariable))
 	}
 
+	hasCheckWarning := slices.ContainsFunc(d.Warnings, func(warning terraform.Warning) bool { return warning.OfCheck })
 	// Showing a plan loads every provider again, which an empty one seldom needs.
-	if d.changes || len(r.settings.Checks.Policy) > 0 || len(r.stack.Ignored) > 0 {
+	if d.Changes || len(r.settings.Checks.Policy) > 0 || len(r.stack.Ignored) > 0 || hasCheckWarning {
 		if err := r.inspect(ctx, request, d, plan, state); err != nil {
 			plan.Bundle = nil
 			return plan, err
 		}
 	}
-	if !d.changes && len(request.Replace) > 0 {
+	if !d.Changes && len(request.Replace) > 0 {
 		return nil, fmt.Errorf("the state has nothing at %s to replace.\nCheck the address with `terraform state list`", strings.Join(request.Replace, ", "))
 	}
-	if !d.changes && request.Verify && !request.Destroy {
+	if !d.Changes && request.Verify && !request.Destroy {
 		return plan, r.verify(ctx)
 	}
 	return plan, nil
@@ -164,6 +181,8 @@ func (r *session) inspect(ctx context.Context, request PlanRequest, d *draft, pl
 		return err
 	}
 	plan.Summary = summarize(shown)
+	plan.Summary.addUnknownSections(planJSON)
+	plan.Warnings = append(plan.Warnings, failedChecks(shown, r.tf.HideValues)...)
 	plan.Warnings = append(plan.Warnings, plan.Summary.warnings(state.Resources, request.Destroy)...)
 	certain, possible := rolloutNotes(shown, r.stack.Ignored)
 	plan.Warnings, plan.Notes = append(plan.Warnings, certain...), append(possible, suggestMoves(shown)...)
@@ -176,13 +195,13 @@ func (r *session) inspect(ctx context.Context, request PlanRequest, d *draft, pl
 	if err := r.checkPolicy(ctx, planJSON); err != nil {
 		return err
 	}
-	if request.Purpose != ToApply || !d.changes {
+	if request.Purpose != ToApply || !d.Changes {
 		return nil
 	}
 
 	manifest := bundle.Manifest{
 		Project: r.Project, Stack: r.stack.Name, Commit: r.Commit, Tool: r.tf.Version, Workspace: r.workspace,
-		DataDir: r.dataDir, State: state.State, Destroy: request.Destroy, Vars: d.vars,
+		DataDir: r.dataDir, State: state.State, Destroy: request.Destroy, Vars: r.supplied, Variables: d.variables, Modules: d.modules,
 	}
 	if manifest.AMIs, err = r.guardLaunches(ctx, request, shown, plan); err != nil {
 		return err

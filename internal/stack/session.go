@@ -3,10 +3,8 @@ package stack
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -17,7 +15,6 @@ import (
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/host"
-	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/shell"
 	"pipeline-gen/internal/terraform"
 )
@@ -38,15 +35,18 @@ type session struct {
 	// dataDir is relative to dir.
 	dataDir   string
 	workspace string
-	backend   terraform.Backend
+	// supplied are the variables that pipeline-gen sets.
+	supplied map[string]string
+	backend  terraform.Backend
 	// env is what Terraform and the checks get on top of this process's environment.
 	env     map[string]string
 	began   time.Time
 	cleanup []func() error
 }
 
-func (s *Service) inSession(ctx context.Context, stack *graph.Stack, dataDir string, work func(*session) error) error {
-	run := &session{Service: s, stack: stack, settings: stack.Settings, dir: s.absolute(stack.Dir), dataDir: dataDir}
+// inSession takes the data directory and the supplied variables of the plan to apply, if there is one.
+func (s *Service) inSession(ctx context.Context, stack *graph.Stack, dataDir string, supplied map[string]string, work func(*session) error) error {
+	run := &session{Service: s, stack: stack, settings: stack.Settings, dir: s.absolute(stack.Dir), dataDir: dataDir, supplied: supplied}
 	defer func() {
 		for _, undo := range slices.Backward(run.cleanup) {
 			if err := undo(); err != nil {
@@ -77,22 +77,30 @@ func (r *session) open(ctx context.Context) (err error) {
 	if _, err := os.Stat(r.dir); err != nil {
 		return fmt.Errorf("its directory is not checked out: %w.\nIf the checkout is sparse, add the stack's inputs to it", err)
 	}
-	if r.temp, err = os.MkdirTemp("", "pipeline-gen-"); err != nil {
+	var removeTemp func() error
+	if r.temp, removeTemp, err = host.Scratch(); err != nil {
 		return err
 	}
-	r.later(func() error { return os.RemoveAll(r.temp) })
+	r.later(removeTemp)
 	// Files are dated by a coarser clock than time.Now.
 	made, err := os.Stat(r.temp)
 	if err != nil {
 		return err
 	}
 	r.began = made.ModTime()
-	if err := errors.Join(r.chooseWorkspace(), r.claimDataDir()); err != nil {
+	if err := errors.Join(r.chooseWorkspace(), r.lockDataDir(ctx)); err != nil {
 		return err
 	}
 
 	cache, release := terraform.ClaimProviderCache(r.getenv("TF_PLUGIN_CACHE_DIR"))
 	r.later(release)
+	if cache == "" {
+		// With none named, Terraform would fall back on that of its own configuration.
+		cache = filepath.Join(r.dir, r.dataDir, "plugin-cache")
+		if err := os.Mkdir(cache, 0o755); err != nil {
+			return err
+		}
+	}
 	r.env = map[string]string{}
 	maps.Copy(r.env, r.settings.Env)
 	maps.Copy(r.env, map[string]string{
@@ -115,17 +123,22 @@ func (r *session) open(ctx context.Context) (err error) {
 	if strings.Contains(binary, "/") {
 		binary = r.absolute(binary)
 	}
+	varFiles, err := r.varFiles()
+	if err != nil {
+		return err
+	}
+	if err := r.preserveLockFile(); err != nil {
+		return err
+	}
 	r.tf, err = terraform.Open(ctx, terraform.Options{
-		Binary: binary, Dir: r.dir, Env: env, Log: r.Log,
+		Binary: binary, Dir: r.dir, Env: env, Workspace: r.workspace, VarFiles: varFiles, Log: r.Log, Interactive: !r.Disposable,
 		HideValues: r.settings.PlanDetail == config.DetailAddresses, LockTimeout: r.settings.LockTimeout,
 	})
-	r.preserve(filepath.Join(r.dir, lockFile))
 	return err
 }
 
 func (r *session) getenv(name string) string { return cmp.Or(r.settings.Env[name], os.Getenv(name)) }
 
-// chooseWorkspace honours TF_WORKSPACE, which terraform-exec would drop.
 func (r *session) chooseWorkspace() error {
 	inherited, own := r.getenv("TF_WORKSPACE"), r.settings.Workspace
 	if inherited != "" && own != "" && inherited != own {
@@ -137,59 +150,8 @@ func (r *session) chooseWorkspace() error {
 	return nil
 }
 
-// claimDataDir gives Terraform an empty data directory. An agent uses the
-// usual one, so that path.module reads as it does under bare Terraform. In a
-// terminal that one is the user's, and stacks may share it.
-func (r *session) claimDataDir() error {
-	own := defaultDataDir + "-" + record.Keys{Project: r.Project}.ID(r.stack.Name)
-	switch {
-	case r.dataDir == "" && r.Disposable:
-		r.dataDir = defaultDataDir
-	case r.dataDir == "":
-		r.dataDir = own
-	case r.dataDir != own && r.dataDir != defaultDataDir:
-		return fmt.Errorf("the plan names the data directory %q, which is not this stack's.\nMake a new plan", r.dataDir)
-	}
-	path := filepath.Join(r.dir, r.dataDir)
-	if _, err := os.Lstat(path); err == nil && r.dataDir == defaultDataDir && !r.Disposable {
-		return fmt.Errorf("the plan was made on an agent, and needs %s to itself.\nMove that directory away, or make a new plan here", path)
-	}
-	// What a link leads to, such as a cache, is not ours to empty.
-	if info, err := os.Lstat(path); err == nil && !info.IsDir() {
-		if err := os.Remove(path); err != nil {
-			return err
-		}
-	}
-	release, err := host.ClaimDir(path)
-	if err != nil {
-		return fmt.Errorf("claiming %s: %w.\nWait for any other pipeline-gen in this checkout", path, err)
-	}
-	r.later(func() error { return errors.Join(os.RemoveAll(path), release()) })
-	leftovers, err := os.ReadDir(path)
-	for _, entry := range leftovers {
-		err = errors.Join(err, os.RemoveAll(filepath.Join(path, entry.Name())))
-	}
-	return errors.Join(err, os.WriteFile(filepath.Join(path, ".gitignore"), []byte("*\n"), 0o644))
-}
-
-// preserve puts a file back as it is now, or removes it, when the session ends.
-func (r *session) preserve(path string) {
-	content, err := os.ReadFile(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		r.later(func() error { return os.RemoveAll(path) })
-	case err == nil:
-		r.later(func() error {
-			if now, err := os.ReadFile(path); err == nil && slices.Equal(now, content) {
-				return nil
-			}
-			return os.WriteFile(path, content, 0o644)
-		})
-	}
-}
-
 func (r *session) requireSpace(before string) error {
-	return host.RequireSpace(r.MinFreeSpace, before, r.dir, r.temp, cmp.Or(r.env["TF_PLUGIN_CACHE_DIR"], r.dir))
+	return host.RequireSpace(r.MinFreeSpace, before, r.dir, r.temp, r.env["TF_PLUGIN_CACHE_DIR"])
 }
 
 func (r *session) initWithoutBackend(ctx context.Context) error {
@@ -214,37 +176,8 @@ func (r *session) init(ctx context.Context) (err error) {
 	if err := r.tf.Init(ctx, backendConfig); err != nil {
 		return err
 	}
-	if r.backend, err = r.tf.Backend(filepath.Join(r.dir, r.dataDir), r.workspace); err != nil {
+	if r.backend, err = r.tf.Backend(filepath.Join(r.dir, r.dataDir)); err != nil {
 		return err
 	}
-	if err := r.guardLocalState(); err != nil {
-		return err
-	}
-	if r.workspace == "" {
-		return nil
-	}
-	fmt.Fprintf(r.Log, "Using workspace %s.\n", r.workspace)
-	return r.tf.UseWorkspace(ctx, r.workspace)
-}
-
-// varFiles returns the stack's var files, then one with its vars and the supplied ones, which wins.
-func (r *session) varFiles(supplied map[string]string) ([]string, error) {
-	var files []string
-	for _, file := range r.settings.VarFiles {
-		files = append(files, r.absolute(file))
-	}
-	vars := map[string]any{}
-	maps.Copy(vars, r.settings.Vars)
-	for name, value := range supplied {
-		vars[name] = value
-	}
-	if len(vars) == 0 {
-		return files, nil
-	}
-	content, err := json.Marshal(config.KeepSpelling(vars))
-	if err != nil {
-		return nil, err
-	}
-	file := filepath.Join(r.temp, "pipeline-gen.tfvars.json")
-	return append(files, file), os.WriteFile(file, content, 0o600)
+	return r.guardLocalState()
 }

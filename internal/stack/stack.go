@@ -8,9 +8,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 
+	"pipeline-gen/internal/bundle"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/terraform"
 )
 
 // Log takes the tools' output, in sections.
@@ -35,7 +38,9 @@ type Service struct {
 	// Build is the URL of the build; empty in a terminal.
 	Build string
 	// Disposable says that the checkout is an agent's, and will not be kept.
-	Disposable   bool
+	Disposable bool
+	// Key seals a rescued state that is left in a file; nil leaves it in clear.
+	Key          *bundle.Key
 	MinFreeSpace uint64
 	Log          Log
 	// FindAMIs returns the project's own among ids, looking in regions too.
@@ -48,13 +53,17 @@ type Service struct {
 var (
 	// ErrStale is a plan whose state has moved on. Nothing was applied.
 	ErrStale = errors.New("the plan is stale")
+	// ErrRunsRemotely is a stack that can only be validated.
+	ErrRunsRemotely = fmt.Errorf("%w. Run it there, or set the workspace's execution mode to local", terraform.ErrRemoteExecution)
 	// ErrOutOfMemory is a plan thrown away, which is worth making again.
 	ErrOutOfMemory = errors.New("the kernel killed a process for lack of memory")
 )
 
 // Validate checks a stack's code and runs its lint checks. It touches no state.
 func (s *Service) Validate(ctx context.Context, stack *graph.Stack) error {
-	return s.inSession(ctx, stack, "", func(run *session) error {
+	return s.inSession(ctx, stack, "", nil, func(run *session) error {
+		// Validation needs no values, so a file that only the plan's agent has may be missing.
+		run.tf.VarFiles = slices.DeleteFunc(run.tf.VarFiles, func(file string) bool { return !isFile(file) })
 		if err := run.initWithoutBackend(ctx); err != nil {
 			return err
 		}
@@ -64,7 +73,7 @@ func (s *Service) Validate(ctx context.Context, stack *graph.Stack) error {
 
 // Unlock releases a state lock whose holder is gone.
 func (s *Service) Unlock(ctx context.Context, stack *graph.Stack, lockID string) error {
-	return s.inSession(ctx, stack, "", func(run *session) error {
+	return s.inSession(ctx, stack, "", nil, func(run *session) error {
 		if err := run.init(ctx); err != nil {
 			return err
 		}

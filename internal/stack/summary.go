@@ -2,9 +2,11 @@ package stack
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	tfjson "github.com/hashicorp/terraform-json"
 
@@ -18,6 +20,10 @@ type Action int
 const (
 	Destroy Action = iota
 	Replace
+	// Unknown is a kind of change that this release does not know.
+	Unknown
+	// Invoke runs an action block, which can do anything.
+	Invoke
 	Forget
 	Update
 	Create
@@ -27,7 +33,7 @@ const (
 )
 
 func (a Action) String() string {
-	return [...]string{"destroy", "replace", "forget", "update", "create", "import", "move", "output"}[a]
+	return [...]string{"destroy", "replace", "unknown", "invoke", "forget", "update", "create", "import", "move", "output"}[a]
 }
 
 // Summary is a plan without its values.
@@ -45,6 +51,10 @@ type Summary struct {
 type Change struct {
 	Action  Action
 	Address string
+	// Deposed is the key of an old copy that a replacement left behind. The live resource is not touched.
+	Deposed string
+	// Cause is what triggers an action, or Terraform's word for a change of an unknown kind.
+	Cause string
 	// Attributes are those that change, or for a replacement those that force it.
 	Attributes []string
 	// From is the address that the resource moves from.
@@ -54,6 +64,14 @@ type Change struct {
 	CreateFirst bool
 	// UndoesDrift says that the change only puts back what was changed outside Terraform.
 	UndoesDrift bool
+}
+
+// Name is the address, with the mark of a deposed copy.
+func (c Change) Name() string {
+	if c.Deposed != "" {
+		return c.Address + " (deposed object " + c.Deposed + ")"
+	}
+	return c.Address
 }
 
 // Drift is one resource that changed outside Terraform.
@@ -78,7 +96,8 @@ func summarize(shown *tfjson.Plan) Summary {
 	}
 
 	for _, resource := range shown.ResourceChanges {
-		if resource.Mode != tfjson.ManagedResourceMode {
+		// Reading a data source, and opening an ephemeral resource, change nothing.
+		if resource.Mode == tfjson.DataResourceMode || resource.Mode == "ephemeral" {
 			continue
 		}
 		change, changes := describe(resource)
@@ -88,7 +107,7 @@ func summarize(shown *tfjson.Plan) Summary {
 		if !changes {
 			continue
 		}
-		if drift, ok := drifted[change.Address]; ok {
+		if drift, ok := drifted[change.Address]; ok && change.Deposed == "" {
 			change.UndoesDrift = undoes(change, resource.Change, drift)
 		}
 		summary.add(change)
@@ -98,20 +117,75 @@ func summarize(shown *tfjson.Plan) Summary {
 			summary.add(Change{Action: Output, Address: "output." + name})
 		}
 	}
-	slices.SortStableFunc(summary.Resources, func(a, b Change) int {
+	for _, invocation := range shown.ActionInvocations {
+		change := Change{Action: Invoke, Address: invocation.Address}
+		if trigger := invocation.LifecycleActionTrigger; trigger != nil {
+			change.Cause = "on " + trigger.ActionTriggerEvent + " of " + trigger.TriggeringResourceAddress
+		}
+		summary.add(change)
+	}
+	summary.sort()
+	return summary
+}
+
+func (s *Summary) sort() {
+	slices.SortStableFunc(s.Resources, func(a, b Change) int {
 		return cmp.Or(cmp.Compare(a.Action, b.Action), cmp.Compare(a.Address, b.Address))
 	})
-	return summary
+}
+
+// addUnknownSections adds each list of changes in a plan's JSON that summarize does not read.
+func (s *Summary) addUnknownSections(planJSON []byte) {
+	var sections map[string]json.RawMessage
+	_ = json.Unmarshal(planJSON, &sections) // It has been parsed once already.
+	for name, content := range sections {
+		known := name == "resource_changes" || name == "output_changes" || name == "action_invocations"
+		listsChanges := strings.HasSuffix(name, "_changes") || strings.HasSuffix(name, "_invocations")
+		if !known && listsChanges && len(content) > len("null") {
+			s.add(Change{Action: Unknown, Address: name, Cause: "a part of the plan"})
+		}
+	}
+	s.sort()
+}
+
+// failedChecks words each check block that fails. Terraform only warns of one, and plans on.
+func failedChecks(shown *tfjson.Plan, hideValues bool) (warnings []string) {
+	for _, check := range shown.Checks {
+		if check.Status != tfjson.CheckStatusFail && check.Status != tfjson.CheckStatusError {
+			continue
+		}
+		var messages []string
+		for _, instance := range check.Instances {
+			for _, problem := range instance.Problems {
+				if !hideValues {
+					messages = append(messages, " "+problem.Message)
+				}
+			}
+		}
+		warnings = append(warnings, fmt.Sprintf("`%s` fails.%s", check.Address.ToDisplay, strings.Join(record.Abridge(unique(messages), 3), "")))
+	}
+	return warnings
+}
+
+var knownActions = tfjson.Actions{tfjson.ActionNoop, tfjson.ActionCreate, tfjson.ActionUpdate, tfjson.ActionDelete, tfjson.ActionForget}
+
+func isKnown(resource *tfjson.ResourceChange) bool {
+	actions := resource.Change.Actions
+	return resource.Mode == tfjson.ManagedResourceMode &&
+		!slices.ContainsFunc(actions, func(action tfjson.Action) bool { return !slices.Contains(knownActions, action) }) &&
+		(len(actions) == 1 || slices.Contains(actions, tfjson.ActionDelete) || slices.Contains(actions, tfjson.ActionForget))
 }
 
 func describe(resource *tfjson.ResourceChange) (change Change, changes bool) {
 	actions := resource.Change.Actions
-	change = Change{Address: resource.Address, From: resource.PreviousAddress, Imported: resource.Change.Importing != nil}
+	change = Change{Address: resource.Address, Deposed: resource.DeposedKey, From: resource.PreviousAddress, Imported: resource.Change.Importing != nil}
 	switch {
 	case actions.Replace():
 		change.Action, change.Attributes, change.CreateFirst = Replace, forcedBy(resource.Change), actions.CreateBeforeDestroy()
 	case slices.Contains(actions, tfjson.ActionDelete):
 		change.Action = Destroy
+	case !isKnown(resource):
+		change.Action, change.Cause = Unknown, strings.Trim(fmt.Sprint(actions), "[]")
 	case slices.Contains(actions, tfjson.ActionForget):
 		change.Action = Forget
 	case actions.Create():
@@ -148,6 +222,8 @@ func (s *Summary) add(change Change) {
 		s.Counts.Change++
 	case Create:
 		s.Counts.Add++
+	case Invoke:
+		s.Counts.Invoke++
 	default:
 		s.Counts.Other++
 	}
@@ -159,6 +235,9 @@ func (s *Summary) warnings(stateResources int, destroyRequested bool) (warnings 
 	}
 	if slices.ContainsFunc(s.Resources, func(change Change) bool { return change.Action == Forget }) {
 		warnings = append(warnings, "Forgotten resources go on existing, but Terraform no longer manages them.")
+	}
+	if slices.ContainsFunc(s.Resources, func(change Change) bool { return change.Action == Unknown }) {
+		warnings = append(warnings, "The plan has a kind of change that pipeline-gen does not know. Read the full plan, and upgrade pipeline-gen.")
 	}
 	return warnings
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	tfjson "github.com/hashicorp/terraform-json"
 
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/testkit"
@@ -101,5 +102,17 @@ func TestDestroyAndReplaceOnRequestAlwaysAsk(t *testing.T) {
 	testkit.Must(t, b.apply(destroy, ApplyRequest{}))
 	if left := b.plan().State.Resources; replace.Counts.Replace != 1 || left != 0 {
 		t.Errorf("the counts were %+v, and %d resources are left", replace.Counts, left)
+	}
+}
+
+func TestAKindOfChangeThatIsNotKnownIsNeverHarmless(t *testing.T) {
+	shown := &tfjson.Plan{ResourceChanges: []*tfjson.ResourceChange{
+		{Address: "aws_instance.web", Mode: tfjson.ManagedResourceMode, Change: &tfjson.Change{Actions: tfjson.Actions{"teleport"}}},
+	}}
+	plan := &Plan{Summary: summarize(shown)}
+	plan.Warnings = plan.Summary.warnings(5, false)
+	wantText(t, plan.Resources, "aws_instance.web")
+	if plan.Harmless() {
+		t.Errorf("got %+v", plan)
 	}
 }

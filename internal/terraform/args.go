@@ -1,6 +1,7 @@
 package terraform
 
 import (
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,4 +34,21 @@ func removeArgs(env map[string]string) (ignored []string, parallelism int) {
 	}
 	slices.Sort(ignored)
 	return slices.Compact(ignored), parallelism
+}
+
+const logPathVariable = "TF_LOG_PATH"
+
+// loggingOf returns the variables that turn on the tool's debug log.
+func loggingOf(env map[string]string) map[string]string {
+	logging := map[string]string{}
+	for _, name := range []string{"TF_LOG", "TF_LOG_CORE", "TF_LOG_PROVIDER", logPathVariable} {
+		if env[name] != "" {
+			logging[name] = env[name]
+		}
+	}
+	// The tool runs in another directory than the one where the path was typed.
+	if path, err := filepath.Abs(env[logPathVariable]); err == nil && env[logPathVariable] != "" {
+		logging[logPathVariable] = path
+	}
+	return logging
 }

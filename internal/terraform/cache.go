@@ -1,10 +1,12 @@
 package terraform
 
 import (
-	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
+
+	"golang.org/x/sys/unix"
 
 	"pipeline-gen/internal/host"
 )
@@ -27,13 +29,21 @@ func ClaimProviderCache(preferred string) (dir string, release func() error) {
 		}
 	}
 	for _, dir := range candidates {
-		release, err := host.ClaimDir(dir)
-		if err == nil {
+		if release, err := host.LockDir(dir); err == nil && isWritable(dir) {
 			return dir, release
-		}
-		if !errors.Is(err, host.ErrBusy) {
-			break
+		} else if err == nil {
+			_ = release()
 		}
 	}
 	return "", func() error { return nil }
+}
+
+// isWritable looks at every directory of a cache, since another user may have filled a part of it.
+func isWritable(cache string) bool {
+	return filepath.WalkDir(cache+"/", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() {
+			return err
+		}
+		return unix.Access(path, unix.W_OK)
+	}) == nil
 }

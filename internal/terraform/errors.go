@@ -11,17 +11,38 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 )
 
-// Error is a command that the tool refused or failed.
+// Error is a command that failed or was interrupted.
 type Error struct {
 	Command    string
 	output     string
 	hideValues bool
+	// cause is the context's error, after an interrupt.
+	cause error
+	// silent says how a command ended that printed no error.
+	silent string
+	// state is one that the tool printed, since it could not be saved.
+	state []byte
+}
+
+func (e *Error) Unwrap() error { return e.cause }
+
+// PrintedState returns the state that a failed command printed in place of saving it, or nil.
+func PrintedState(err error) []byte {
+	if failure, isTools := errors.AsType[*Error](err); isTools {
+		return failure.state
+	}
+	return nil
 }
 
 var errorHeading = regexp.MustCompile(`(?m)^Error: (.{1,300})`)
 
 func (e *Error) Error() string {
-	if e.hideValues {
+	switch {
+	case e.cause != nil:
+		return e.Command + " was interrupted"
+	case e.silent != "":
+		return e.Command + " failed: " + e.silent
+	case e.hideValues:
 		return e.Command + " failed. Its messages are hidden by `plan_detail: addresses`; run Terraform in a terminal to read them"
 	}
 	for _, heading := range errorHeading.FindAllStringSubmatch(e.output, -1) {
@@ -44,15 +65,6 @@ func (e *Error) ToolOutput() string {
 	}
 	return shown.String()
 }
-
-// interrupted is a command that was canceled.
-type interrupted struct {
-	command string
-	cause   error
-}
-
-func (e interrupted) Error() string { return e.command + " was interrupted" }
-func (e interrupted) Unwrap() error { return e.cause }
 
 // Messages returns each error that the tool printed, on one line. Every
 // failure exits 1, so only these tell them apart. They may hold secrets.

@@ -3,7 +3,9 @@ package terraform
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
+	"os"
 	"regexp"
 	"strings"
 
@@ -11,50 +13,79 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 )
 
-// PlanOptions says what to plan. Paths are absolute.
+// ErrRemoteExecution is a workspace whose plans and applies run on HCP Terraform's own workers.
+var ErrRemoteExecution = errors.New("its workspace runs Terraform remotely")
+
+// PlanOptions says what to plan.
 type PlanOptions struct {
-	// Out must not exist: a plan that fails early leaves an older file in place.
-	Out      string
-	VarFiles []string
-	Destroy  bool
-	Replace  []string
+	// Out is an absolute path that must not exist: a plan that fails early leaves an older file in place.
+	Out     string
+	Destroy bool
+	Replace []string
+	// MayBeRemote says that the backend is one that can run Terraform elsewhere.
+	MayBeRemote bool
 }
 
-// planStart matches the first line after the refresh's progress.
-var planStart = regexp.MustCompile(`(?m)^(Note: Objects have changed|\w+ used the selected providers|\w+ will perform|Changes to Outputs:|No changes\.)`)
+// Planned is what a plan printed.
+type Planned struct {
+	Changes bool
+	// Text is the plan as the tool words it; empty when values are hidden.
+	Text     string
+	Warnings []Warning
+}
 
-// Plan reports whether there are changes, and returns the plan as the tool
-// words it. The text is empty when values are hidden.
-func (c *CLI) Plan(ctx context.Context, plan PlanOptions) (changes bool, text string, err error) {
-	options := []tfexec.PlanOption{tfexec.LockTimeout(c.LockTimeout), tfexec.Parallelism(c.parallelism), tfexec.Out(plan.Out)}
+var (
+	// planStart matches the first line after the refresh's progress.
+	planStart = regexp.MustCompile(`(?m)^(Note: Objects have changed|\w+ used the selected providers|\w+ will perform|Changes to Outputs:|No changes\.)`)
+	notLocal  = regexp.MustCompile(`^(Custom parallelism values are|Saving a generated plan is) currently not supported`)
+)
+
+// Plan saves a plan.
+func (c *CLI) Plan(ctx context.Context, plan PlanOptions) (planned Planned, err error) {
+	parallelism := c.parallelism
+	if plan.MayBeRemote && parallelism == defaultParallelism {
+		// Remote execution refuses any other number before it queues a run, which is how it is told from local.
+		parallelism--
+	}
+	options := []tfexec.PlanOption{tfexec.LockTimeout(c.LockTimeout), tfexec.Parallelism(parallelism), tfexec.Out(plan.Out)}
 	if plan.Destroy {
 		options = append(options, tfexec.Destroy(true))
-	}
-	for _, file := range plan.VarFiles {
-		options = append(options, tfexec.VarFile(file))
 	}
 	for _, address := range plan.Replace {
 		options = append(options, tfexec.Replace(address))
 	}
 	var out bytes.Buffer
-	err = c.run(ctx, "plan", io.MultiWriter(&out, c.log()), func(ctx context.Context) (err error) {
-		changes, err = c.tf.Plan(ctx, options...)
+	err = c.run(ctx, call{command: "plan", stdout: io.MultiWriter(&out, c.log())}, func(ctx context.Context) (err error) {
+		planned.Changes, err = c.tf.Plan(ctx, options...)
 		return err
 	})
-	if err != nil || c.HideValues {
-		return changes, "", err
+	if plan.MayBeRemote && (Says(err, notLocal) || isRemotePlan(plan.Out)) {
+		return Planned{}, ErrRemoteExecution
 	}
-	text = out.String()
-	if start := planStart.FindStringIndex(text); start != nil {
-		text = text[start[0]:]
+	if err != nil {
+		return Planned{}, err
 	}
-	return changes, strings.TrimSpace(text), nil
+	planned.Warnings = warningsIn(out.String(), c.HideValues)
+	if !c.HideValues {
+		planned.Text = out.String()
+		if start := planStart.FindStringIndex(planned.Text); start != nil {
+			planned.Text = planned.Text[start[0]:]
+		}
+		planned.Text = strings.TrimSpace(planned.Text)
+	}
+	return planned, nil
+}
+
+// isRemotePlan recognises a file that only points to a run.
+func isRemotePlan(file string) bool {
+	content, _ := os.ReadFile(file)
+	return bytes.HasPrefix(content, []byte(`{"remote_plan_format"`))
 }
 
 // Show returns a saved plan, parsed and as JSON. Both hold secrets in clear.
 func (c *CLI) Show(ctx context.Context, file string) (plan *tfjson.Plan, raw []byte, err error) {
 	var out bytes.Buffer
-	err = c.run(ctx, "show", &out, func(ctx context.Context) (err error) {
+	err = c.run(ctx, call{command: "show", stdout: &out}, func(ctx context.Context) (err error) {
 		plan, err = c.tf.ShowPlanFile(ctx, file, tfexec.JSONNumber(true))
 		return err
 	})
@@ -63,7 +94,7 @@ func (c *CLI) Show(ctx context.Context, file string) (plan *tfjson.Plan, raw []b
 
 // Apply applies a saved plan.
 func (c *CLI) Apply(ctx context.Context, file string) error {
-	return c.run(ctx, "apply", c.log(), func(ctx context.Context) error {
+	return c.run(ctx, call{command: "apply", stdout: c.log()}, func(ctx context.Context) error {
 		return c.tf.Apply(ctx, tfexec.DirOrPlan(file), tfexec.LockTimeout(c.LockTimeout), tfexec.Parallelism(c.parallelism))
 	})
 }

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/hashicorp/terraform-exec/tfexec"
 
+	"pipeline-gen/internal/host"
 	"pipeline-gen/internal/record"
 )
 
@@ -22,24 +22,34 @@ import (
 type State struct {
 	record.State
 	Content []byte
+	// Encrypted is OpenTofu's state encryption, which shows only the lineage and serial.
+	Encrypted  bool
+	hasOutputs bool
 }
 
+// IsEmpty reports whether the state records nothing at all.
+func (s State) IsEmpty() bool { return s.Resources == 0 && !s.hasOutputs }
+
 // PullState reads the present state. One that does not exist reads as empty.
-func (c *CLI) PullState(ctx context.Context) (State, error) {
+func (c *CLI) PullState(ctx context.Context) (State, error) { return c.pullState(ctx, nil) }
+
+func (c *CLI) pullState(ctx context.Context, env map[string]string) (State, error) {
 	var content string
-	err := c.run(ctx, "state pull", io.Discard, func(ctx context.Context) (err error) {
+	err := c.run(ctx, call{command: "state pull", env: env}, func(ctx context.Context) (err error) {
 		content, err = c.tf.StatePull(ctx)
 		return err
 	})
 	if err != nil || strings.TrimSpace(content) == "" {
 		return State{}, err
 	}
-	return parseState([]byte(content))
+	return ParseState([]byte(content))
 }
 
-// PushState stores a state file. The tool refuses one that is older or of another lineage.
-func (c *CLI) PushState(ctx context.Context, file string) error {
-	return c.run(ctx, "state push", c.log(), func(ctx context.Context) error { return c.tf.StatePush(ctx, file, tfexec.Lock(true)) })
+// PushState stores a state, which must not be Encrypted. The tool refuses one that is older or of another lineage.
+func (c *CLI) PushState(ctx context.Context, state State) error {
+	return host.WithScratchFile("pushed.tfstate", state.Content, func(file string) error {
+		return c.run(ctx, call{command: "state push", stdout: c.log()}, func(ctx context.Context) error { return c.tf.StatePush(ctx, file, tfexec.Lock(true)) })
+	})
 }
 
 // PlannedState returns the stored state that a plan was made against.
@@ -76,13 +86,16 @@ func stateInPlan(planFile string) (State, error) {
 	if err != nil {
 		return State{}, err
 	}
-	return parseState(content)
+	return ParseState(content)
 }
 
-func parseState(content []byte) (State, error) {
+// ParseState reads a state file.
+func ParseState(content []byte) (State, error) {
 	var file struct {
 		Lineage   string
 		Serial    uint64
+		Encrypted string `json:"encrypted_data"`
+		Outputs   map[string]struct{}
 		Resources []struct {
 			Mode      string
 			Instances []struct{}
@@ -92,7 +105,7 @@ func parseState(content []byte) (State, error) {
 		// The decoder's own error would quote the state.
 		return State{}, errors.New("the state is not valid JSON. Check it with `terraform state pull`")
 	}
-	state := State{record.State{Lineage: file.Lineage, Serial: file.Serial}, content}
+	state := State{State: record.State{Lineage: file.Lineage, Serial: file.Serial}, Content: content, Encrypted: file.Encrypted != "", hasOutputs: len(file.Outputs) > 0}
 	for _, resource := range file.Resources {
 		if resource.Mode == "managed" {
 			state.Resources += len(resource.Instances)
@@ -107,10 +120,13 @@ type Backend struct {
 	Location string
 	// LocalPath is the absolute path of a local state; empty for any other backend.
 	LocalPath string
+	// MayRunRemotely is set for the backends of HCP Terraform and its likes.
+	MayRunRemotely bool
 }
 
 // Backend reads what init stored in the data directory, which is absolute.
-func (c *CLI) Backend(dataDir, workspace string) (Backend, error) {
+func (c *CLI) Backend(dataDir string) (Backend, error) {
+	workspace := c.Workspace
 	var stored struct {
 		Backend struct {
 			Type   string
@@ -137,7 +153,7 @@ func (c *CLI) Backend(dataDir, workspace string) (Backend, error) {
 		if workspace != "" {
 			location += " (workspace " + workspace + ")"
 		}
-		return Backend{Location: location}, nil
+		return Backend{Location: location, MayRunRemotely: kind == "remote" || kind == "cloud"}, nil
 	}
 	path := cmp.Or(setting("path"), "terraform.tfstate")
 	if workspace != "" {

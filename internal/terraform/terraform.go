@@ -5,22 +5,23 @@
 package terraform
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
-	"runtime"
-	"slices"
 	"strings"
+	"syscall"
 
+	"github.com/hashicorp/go-version"
 	"github.com/hashicorp/terraform-exec/tfexec"
-
-	"pipeline-gen/internal/shell"
 )
-
-const keptErrorOutput = 64 << 10
 
 // Options says how to run the tool.
 type Options struct {
@@ -29,10 +30,16 @@ type Options struct {
 	Dir string
 	// Env is the whole environment.
 	Env map[string]string
-	Log io.Writer
+	// Workspace is empty for the default one.
+	Workspace string
+	// VarFiles go to every command that takes them. Their paths are absolute.
+	VarFiles []string
+	Log      io.Writer
 	// HideValues keeps all but addresses and positions out of the log and of errors.
 	HideValues  bool
 	LockTimeout string
+	// Interactive passes on every Ctrl-C after the first, which makes the tool stop without saving.
+	Interactive bool
 }
 
 // CLI is the tool, ready to run.
@@ -43,69 +50,119 @@ type CLI struct {
 	// IgnoredArgs names the TF_CLI_ARGS variables that were kept from the tool.
 	IgnoredArgs []string
 
-	tf          *tfexec.Terraform
-	parallelism int
+	tf      *tfexec.Terraform
+	path    string
+	release *version.Version
+	// tofu is nil until it matters.
+	tofu *bool
+	// env is the very map that the library reads. logging holds the TF_LOG variables, which it would blank.
+	env, logging map[string]string
+	parallelism  int
 }
 
 // Open finds the tool and asks its version.
 func Open(ctx context.Context, options Options) (*CLI, error) {
+	c := &CLI{Options: options, env: map[string]string{}}
 	path, err := exec.LookPath(options.Binary)
 	if err != nil {
 		return nil, fmt.Errorf("%s is not installed, or not on PATH.\nInstall it, or name another in the stack's `binary` setting", options.Binary)
 	}
-	if path, err = filepath.Abs(path); err != nil {
+	if c.path, err = filepath.Abs(path); err != nil {
 		return nil, err
 	}
-	cli := &CLI{Options: options}
-	if cli.tf, err = tfexec.NewTerraform(options.Dir, path); err != nil {
+	launcher, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	if c.tf, err = tfexec.NewTerraform(options.Dir, launcher); err != nil {
 		return nil, err
 	}
 	// SetEnv refuses TF_VAR_*, which users rely on, but it keeps the map that it is given.
-	env := map[string]string{}
-	if err := cli.tf.SetEnv(env); err != nil {
+	if err := c.tf.SetEnv(c.env); err != nil {
 		return nil, err
 	}
-	maps.Copy(env, options.Env)
+	maps.Copy(c.env, options.Env)
 	// Otherwise path.cwd would keep whichever symlink the caller came through.
-	env["PWD"] = options.Dir
-	cli.IgnoredArgs, cli.parallelism = removeArgs(env)
+	c.env["PWD"] = options.Dir
+	c.IgnoredArgs, c.parallelism = removeArgs(c.env)
+	c.logging = loggingOf(c.env)
+	if len(c.logging) > 0 && c.logging[logPathVariable] == "" && c.HideValues {
+		fmt.Fprintf(c.Log, "`plan_detail: addresses` hides what TF_LOG prints. Set %s to have it in a file.\n", logPathVariable)
+	}
 	// By default the library kills the tool a minute after a cancel, even in the middle of saving.
-	if err := cli.tf.SetWaitDelay(0); err != nil {
+	if err := c.tf.SetWaitDelay(0); err != nil {
 		return nil, err
 	}
 
-	err = cli.run(ctx, "version", io.Discard, func(ctx context.Context) error {
-		version, _, err := cli.tf.Version(ctx, false)
-		if err == nil {
-			cli.Version = filepath.Base(options.Binary) + " " + version.String()
+	err = c.run(ctx, call{command: "version"}, func(ctx context.Context) (err error) {
+		if c.release, _, err = c.tf.Version(ctx, false); err == nil {
+			c.Version = filepath.Base(options.Binary) + " " + c.release.String()
 		}
 		return err
 	})
-	return cli, err
+	return c, err
 }
 
-// run sends a command's stdout where the caller says, since that of show and state pull is secret.
-func (c *CLI) run(ctx context.Context, command string, stdout io.Writer, call func(context.Context) error) error {
-	stderr := shell.NewTail(keptErrorOutput)
-	c.tf.SetStdout(stdout)
-	c.tf.SetStderr(io.MultiWriter(stderr, c.log()))
-	toolCtx := ctx
-	if runtime.GOOS != "linux" && ctx.Err() == nil {
-		// Only on Linux does the library give the tool a process group of its own. Elsewhere
-		// Ctrl-C and a canceled job reach it directly, and a second signal would abort its save.
-		toolCtx = context.WithoutCancel(ctx)
+// call describes one command to run.
+type call struct {
+	// command is its name, as "state pull".
+	command string
+	// stdout is discarded unless it is set, since that of show and state pull is secret. stderr goes to the log.
+	stdout, stderr io.Writer
+	env            map[string]string
+}
+
+// run has the library run a command, by way of the launcher.
+func (c *CLI) run(ctx context.Context, what call, library func(context.Context) error) error {
+	start := launch{Path: c.path, Env: map[string]string{}, Command: strings.Fields(what.command), Flags: c.varFlags(ctx, what.command)}
+	maps.Copy(start.Env, c.logging)
+	maps.Copy(start.Env, what.env)
+	encoded, err := json.Marshal(start)
+	if err != nil {
+		return err
 	}
-	err := call(toolCtx)
-	switch name := filepath.Base(c.Binary) + " " + command; {
+	c.env[launchVariable] = string(encoded)
+	defer delete(c.env, launchVariable)
+
+	stderr := newStderrSorter(cmp.Or(what.stderr, c.log()))
+	c.tf.SetStdout(cmp.Or(what.stdout, io.Discard))
+	c.tf.SetStderr(stderr)
+	if c.Interactive {
+		defer passOnInterrupts(stderr)()
+	}
+	err = library(ctx)
+
+	failure := &Error{Command: filepath.Base(c.Binary) + " " + what.command, output: stderr.messages.String(), hideValues: c.HideValues, state: stderr.state}
+	switch {
 	case err == nil:
 		return nil
 	case ctx.Err() != nil:
 		// The library's own error can panic when a cancel races the start.
-		return interrupted{name, ctx.Err()}
-	case strings.TrimSpace(stderr.String()) == "":
-		return fmt.Errorf("%s failed: %w", name, err)
-	default:
-		return &Error{Command: name, output: stderr.String(), hideValues: c.HideValues}
+		failure.cause = ctx.Err()
+	case strings.TrimSpace(failure.output) == "":
+		// The rest of the library's error repeats stderr, unsorted.
+		first, _, _ := strings.Cut(err.Error(), "\n")
+		failure.silent = first
+	}
+	return failure
+}
+
+// passOnInterrupts sends the tool each Ctrl-C that follows a first signal, as a terminal would.
+// The first one reaches it by way of the context.
+func passOnInterrupts(tool *stderrSorter) (stop func()) {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	go func() {
+		<-signals
+		for received := range signals {
+			if pid := int(tool.pid.Load()); received == os.Interrupt && pid > 0 {
+				_ = syscall.Kill(-pid, syscall.SIGINT) // It may have ended meanwhile.
+			}
+		}
+	}()
+	return func() {
+		signal.Stop(signals)
+		close(signals)
 	}
 }
 
@@ -116,39 +173,50 @@ func (c *CLI) log() io.Writer {
 	return c.Log
 }
 
-// Init prepares the directory and its backend.
+// Init prepares the directory and its backend, and selects the workspace.
 func (c *CLI) Init(ctx context.Context, backendConfig []string) error {
 	var options []tfexec.InitOption
 	for _, setting := range backendConfig {
 		options = append(options, tfexec.BackendConfig(setting))
 	}
-	return c.run(ctx, "init", c.log(), func(ctx context.Context) error { return c.tf.Init(ctx, options...) })
+	if c.Workspace == "" {
+		return c.init(ctx, call{}, options...)
+	}
+	var held bytes.Buffer
+	err := c.init(ctx, call{env: inWorkspace(c.Workspace), stderr: &held}, options...)
+	if Says(err, noSuchWorkspace) {
+		fmt.Fprintf(c.Log, "Making workspace %s.\n", c.Workspace)
+		// Making one needs the backend. Backend "remote" has no default workspace and fails here, but is set up already.
+		_ = c.init(ctx, call{stdout: io.Discard, stderr: io.Discard}, options...)
+		if c.newWorkspace(ctx) != nil {
+			return fmt.Errorf("%w\nWorkspace %s could not be made either. Make it in the backend, or correct `workspace`", err, c.Workspace)
+		}
+		err = c.init(ctx, call{env: inWorkspace(c.Workspace)}, options...)
+	} else {
+		_, _ = held.WriteTo(c.log())
+	}
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(c.Log, "Using workspace %s.\n", c.Workspace)
+	return c.selectWorkspace(ctx)
 }
 
 // InitWithoutBackend installs modules and providers, and touches no state.
 func (c *CLI) InitWithoutBackend(ctx context.Context) error {
-	return c.run(ctx, "init", c.log(), func(ctx context.Context) error { return c.tf.Init(ctx, tfexec.Backend(false)) })
+	return c.init(ctx, call{env: inWorkspace(c.Workspace)}, tfexec.Backend(false))
 }
 
-// UseWorkspace selects a workspace, and makes it if there is none of that name.
-func (c *CLI) UseWorkspace(ctx context.Context, name string) error {
-	return c.run(ctx, "workspace", io.Discard, func(ctx context.Context) error {
-		existing, _, err := c.tf.WorkspaceList(ctx)
-		switch {
-		case err != nil:
-			return err
-		case slices.Contains(existing, name):
-			return c.tf.WorkspaceSelect(ctx, name)
-		}
-		return c.tf.WorkspaceNew(ctx, name)
-	})
+func (c *CLI) init(ctx context.Context, how call, options ...tfexec.InitOption) error {
+	how.command, how.stdout = "init", cmp.Or(how.stdout, c.log())
+	return c.run(ctx, how, func(ctx context.Context) error { return c.tf.Init(ctx, options...) })
 }
 
 // Validate checks the code, and logs what it finds.
 func (c *CLI) Validate(ctx context.Context) error {
 	var findings strings.Builder
 	valid := false
-	err := c.run(ctx, "validate", io.Discard, func(ctx context.Context) error {
+	err := c.run(ctx, call{command: "validate", env: inWorkspace(c.Workspace)}, func(ctx context.Context) error {
 		result, err := c.tf.Validate(ctx)
 		if err != nil {
 			return err
@@ -173,5 +241,5 @@ func (c *CLI) Validate(ctx context.Context) error {
 
 // Unlock releases the state lock of the given id.
 func (c *CLI) Unlock(ctx context.Context, id string) error {
-	return c.run(ctx, "force-unlock", c.log(), func(ctx context.Context) error { return c.tf.ForceUnlock(ctx, id) })
+	return c.run(ctx, call{command: "force-unlock", stdout: c.log()}, func(ctx context.Context) error { return c.tf.ForceUnlock(ctx, id) })
 }

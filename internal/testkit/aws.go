@@ -55,6 +55,9 @@ func NewAWS(t testing.TB) *AWS {
 	return a
 }
 
+// AccountAt returns the account that has this URL.
+func AccountAt(t testing.TB, url string) *AWS { return &AWS{URL: url, t: t} }
+
 // answerInstanceRefresh accepts StartInstanceRefresh, which moto lacks. No instance is replaced.
 func (a *AWS) answerInstanceRefresh(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -13,6 +13,8 @@ import (
 const (
 	// BuilderFail makes sources fail.
 	BuilderFail = "TEST_BUILDER_FAIL"
+	// BuilderFailLate makes sources fail after their region copies.
+	BuilderFailLate = "TEST_BUILDER_FAIL_LATE"
 	// BuilderHang makes sources wait until they are canceled.
 	BuilderHang = "TEST_BUILDER_HANG"
 )

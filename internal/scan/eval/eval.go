@@ -19,6 +19,13 @@ type Scope interface {
 	Absolute(path string) string
 	// Fileset returns what fileset() would.
 	Fileset(dir, pattern string) []string
+	// Overflowed is told that a value was past a bound, and has lost what it held.
+	Overflowed()
+}
+
+// Environment is a scope that has Packer's env().
+type Environment interface {
+	Getenv(name string) (value string, known bool)
 }
 
 // Env is a scope, with the variables of the loops around an expression.
@@ -60,7 +67,17 @@ func (e Env) Attr(attr *syntax.Attr) Value {
 }
 
 // Eval returns what expr may be.
-func (e Env) Eval(expr hclsyntax.Expression) Value {
+func (e Env) Eval(expr hclsyntax.Expression) Value { return e.checked(e.eval(expr)) }
+
+// checked tells the scope of an overflow, before a function or an index can drop the mark.
+func (e Env) checked(value Value) Value {
+	if value.overflowed {
+		e.scope.Overflowed()
+	}
+	return value
+}
+
+func (e Env) eval(expr hclsyntax.Expression) Value {
 	switch expr := expr.(type) {
 	case *hclsyntax.LiteralValueExpr:
 		return fromCty(expr.Val)
@@ -154,7 +171,7 @@ func (e Env) reference(traversal hcl.Traversal) Value {
 	names := []string{traversal.RootName()}
 	for b := e.bound; b != nil; b = b.outer {
 		if b.name == names[0] {
-			return traverse(b.value(), traversal[1:])
+			return traverse(e.checked(b.value()), traversal[1:])
 		}
 	}
 	for _, step := range traversal[1:] {
@@ -165,7 +182,7 @@ func (e Env) reference(traversal hcl.Traversal) Value {
 		names = append(names, attr.Name)
 	}
 	value, used := e.scope.Lookup(names)
-	return traverse(value, traversal[used:])
+	return traverse(e.checked(value), traversal[used:])
 }
 
 func traverse(value Value, traversal hcl.Traversal) Value {
@@ -231,5 +248,6 @@ var Constants = NewEnv(emptyScope{})
 type emptyScope struct{}
 
 func (emptyScope) Lookup(names []string) (Value, int) { return Unknown, len(names) }
+func (emptyScope) Overflowed()                        {}
 func (emptyScope) Absolute(string) string             { return Wild }
 func (emptyScope) Fileset(string, string) []string    { return []string{Wild} }

@@ -41,6 +41,15 @@ func (e Env) call(call *hclsyntax.FunctionCallExpr) Value {
 	switch name {
 	case "abspath":
 		return eachText(args, func(texts []string) Value { return Text(e.scope.Absolute(texts[0])) })
+	case "env":
+		return eachText(args, func(texts []string) Value {
+			if environment, has := e.scope.(Environment); has {
+				if value, known := environment.Getenv(texts[0]); known {
+					return Text(value)
+				}
+			}
+			return Unknown
+		})
 	case "fileset":
 		return eachText(args, func(texts []string) Value { return e.fileset(texts) })
 	}
@@ -79,6 +88,7 @@ func collectionFunction(name string, args []Value) (Value, bool) {
 		if element := first.anyElement().Value; len(element.items) == 0 && element.fields == nil {
 			texts := set(element.texts)
 			texts.partial = !first.Definite()
+			texts.overflowed = texts.overflowed || element.overflowed
 			return texts, true
 		}
 		return bag(members(first)...), true

@@ -158,7 +158,7 @@ func (m *Memo) Get(name string, compute func() Value) Value {
 		return value
 	}
 	if m.depth > syntax.MaxNesting {
-		return Unknown
+		return overflow
 	}
 	if m.values == nil {
 		m.values = map[string]Value{}

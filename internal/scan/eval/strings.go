@@ -40,14 +40,15 @@ func stringFunction(name string, args []Value) Value {
 
 // eachText applies a function to every combination of its arguments' texts.
 func eachText(args []Value, apply func([]string) Value) Value {
-	combinations := [][]string{nil}
+	combinations, overflowed := [][]string{nil}, false
 	for _, arg := range args {
 		texts := arg.texts
 		if len(arg.items) > 0 || arg.fields != nil || arg.ordered {
 			texts = []string{Wild}
 		}
 		if len(combinations)*len(texts) > maxTexts {
-			texts = []string{widen(texts)}
+			wide := widen(texts)
+			texts, overflowed = wide.texts, overflowed || wide.overflowed
 		}
 		var longer [][]string
 		for _, combination := range combinations {
@@ -57,14 +58,16 @@ func eachText(args []Value, apply func([]string) Value) Value {
 		}
 		combinations = longer
 	}
-	results := make([]Value, len(combinations))
+	results, size := make([]Value, len(combinations)), 0
 	for i, combination := range combinations {
 		results[i] = apply(combination)
-		if slices.ContainsFunc(results[i].texts, func(text string) bool { return len(text) > maxTextLength }) {
-			return Unknown
+		if size += length(results[i].texts); size > maxLength {
+			return overflow
 		}
 	}
-	return Union(results...)
+	result := Union(results...)
+	result.overflowed = result.overflowed || overflowed
+	return result
 }
 
 func applyToTexts(name string, texts []string) Value {
@@ -159,14 +162,14 @@ func join(separator, list Value) Value {
 	if !list.ordered {
 		return Unknown
 	}
-	joined := Text("")
+	var parts []Value
 	for i, item := range list.items {
 		if i > 0 {
-			joined = concatenate(joined, separator)
+			parts = append(parts, separator)
 		}
-		joined = concatenate(joined, item)
+		parts = append(parts, item)
 	}
-	return joined
+	return Concat(parts...)
 }
 
 func dirname(text string) string {

@@ -22,9 +22,10 @@ const (
 
 // Past these bounds a value is widened, so that no code can make evaluation explode.
 const (
-	maxTexts      = 512
-	maxTextLength = 8192
-	maxWeight     = 20_000
+	maxTexts = 512
+	// maxLength is for all of a value's texts together.
+	maxLength = 1 << 20
+	maxWeight = 20_000
 )
 
 // Value is everything that an expression may be. Numbers and booleans are
@@ -40,6 +41,8 @@ type Value struct {
 	partial bool
 	// nullable says that the value may also be null.
 	nullable bool
+	// overflowed says that a bound has cost the value, or one inside it, something that a wildcard does not stand for.
+	overflowed bool
 	// weight counts the values inside this one, shared ones each time.
 	weight int
 }
@@ -47,25 +50,39 @@ type Value struct {
 // Unknown may be anything.
 var Unknown = Text(Wild)
 
+// overflow takes the place of a value that is past a bound.
+var overflow = Value{texts: []string{Wild}, overflowed: true}
+
 // Text returns a value that is any one of texts.
 func Text(texts ...string) Value {
 	if len(texts) > 1 {
 		texts = slices.Compact(slices.Sorted(slices.Values(texts)))
 	}
 	if len(texts) > maxTexts {
-		texts = []string{widen(texts)}
+		return widen(texts)
 	}
 	return Value{texts: texts}
 }
 
 // widen returns one text that covers all of sorted.
-func widen(sorted []string) string {
+func widen(sorted []string) Value {
 	first, last := sorted[0], sorted[len(sorted)-1]
-	length := 0
-	for length < len(first) && first[length] == last[length] {
-		length++
+	shared := 0
+	for shared < len(first) && first[shared] == last[shared] {
+		shared++
 	}
-	return strings.ToValidUTF8(first[:length], "") + Wild
+	// In a path, a wildcard is taken not to lead out of its directory.
+	leadsOut := slices.ContainsFunc(sorted, func(text string) bool {
+		return strings.Contains(text[max(0, shared-2):], "../") || strings.Contains(text[max(0, shared-1):], Top)
+	})
+	return Value{texts: []string{strings.ToValidUTF8(first[:shared], "") + Wild}, overflowed: leadsOut}
+}
+
+func length(texts []string) (sum int) {
+	for _, text := range texts {
+		sum += len(text)
+	}
+	return sum
 }
 
 // List returns a list of exactly these items.
@@ -80,13 +97,13 @@ func Map(fields map[string]Value) Value { return bounded(Value{fields: fields}) 
 func bounded(v Value) Value {
 	v.weight = 0
 	for _, item := range v.items {
-		v.weight += item.weight + 1
+		v.weight, v.overflowed = v.weight+item.weight+1, v.overflowed || item.overflowed
 	}
 	for _, field := range v.fields {
-		v.weight += field.weight + 1
+		v.weight, v.overflowed = v.weight+field.weight+1, v.overflowed || field.overflowed
 	}
 	if v.weight > maxWeight {
-		return Unknown
+		return overflow
 	}
 	return v
 }
@@ -139,6 +156,7 @@ func Union(values ...Value) Value {
 	}
 	union := Text(texts...)
 	union.items, union.nullable, union.partial = items, nullable, true
+	union.overflowed = union.overflowed || slices.ContainsFunc(present, func(v Value) bool { return v.overflowed })
 	if fields != nil {
 		union.fields = map[string]Value{}
 		for key, options := range fields {
@@ -229,6 +247,10 @@ func (v Value) anyElement() Element {
 
 // Concat returns the texts of parts, one after the other.
 func Concat(parts ...Value) Value {
+	// Halving keeps a heredoc of many lines from being copied once for each.
+	if half := len(parts) / 2; half > 8 {
+		return concatenate(Concat(parts[:half]...), Concat(parts[half:]...))
+	}
 	text := Text("")
 	for _, part := range parts {
 		text = concatenate(text, part)
@@ -238,21 +260,23 @@ func Concat(parts ...Value) Value {
 
 // concatenate returns every text of a followed by every text of b.
 func concatenate(a, b Value) Value {
-	left, right := a.texts, b.texts
-	if len(left)*len(right) > maxTexts*8 {
-		right = []string{widen(right)}
+	overflowed := a.overflowed || b.overflowed
+	if len(a.texts)*len(b.texts) > maxTexts*8 {
+		b = widen(b.texts)
 	}
-	texts := make([]string, 0, len(left)*len(right))
-	for _, l := range left {
-		for _, r := range right {
+	if length(a.texts)*len(b.texts)+length(b.texts)*len(a.texts) > maxLength {
+		return overflow
+	}
+	texts := make([]string, 0, len(a.texts)*len(b.texts))
+	for _, l := range a.texts {
+		for _, r := range b.texts {
 			if strings.HasSuffix(l, Wild) {
 				r = strings.TrimPrefix(r, Wild)
-			}
-			if len(l)+len(r) > maxTextLength {
-				return Unknown
 			}
 			texts = append(texts, l+r)
 		}
 	}
-	return Text(texts...)
+	joined := Text(texts...)
+	joined.overflowed = joined.overflowed || overflowed || b.overflowed
+	return joined
 }

@@ -60,6 +60,8 @@ type outlineKey struct {
 type outline struct {
 	file *syntax.File
 	err  error
+	// passedOver marks JSON that is past a limit.
+	passedOver bool
 }
 
 // outlines holds parsed files by content.
@@ -94,7 +96,7 @@ func (o *outlines) get(snapshot *gitrepo.Snapshot, key outlineKey) outline {
 	}
 	if key.format == LegacyTemplate && pastLimit(result.err) {
 		// JSON like that is data, and no reason to refuse the project.
-		result.err = nil
+		result.err, result.passedOver = nil, true
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -125,21 +127,27 @@ func (t *Tree) Parse(file File, format Format) *syntax.File {
 	return result.file
 }
 
-// Text returns a file's content, or "" if it is too large to be a script or template.
-func (t *Tree) Text(file File) string {
-	if t.err != nil {
-		return ""
-	}
-	if content, cached := t.outlines.texts[file.ID]; cached {
-		return content
+// Text returns a file's content. whole is false, and the content empty, for one that is too large to read.
+func (t *Tree) Text(file File) (content string, whole bool) {
+	if content, cached := t.outlines.texts[file.ID]; cached || t.err != nil {
+		return content, true
 	}
 	content, err := t.snapshot.Read(file.ID)
-	if err != nil && !pastLimit(err) {
+	switch {
+	case pastLimit(err):
+		return "", false
+	case err != nil:
 		t.fail(readError(file, err))
-	} else if len(content) <= maxCachedText {
+	case len(content) <= maxCachedText:
 		t.outlines.texts[file.ID] = content
 	}
-	return content
+	return content, true
+}
+
+// MayHideTemplate reports whether a JSON file was passed over because it is past a limit.
+func (t *Tree) MayHideTemplate(file File) bool {
+	result, _ := t.outlines.cached(outlineKey{file.ID, LegacyTemplate})
+	return result.passedOver
 }
 
 // Preload parses code files on every core, and has a partial clone fetch them in one request.

@@ -92,7 +92,7 @@ func (t *Tree) List(dir string) []gitrepo.Entry {
 	}
 	entry := t.snapshot.Root()
 	if dir != "." {
-		entry = t.child(path.Dir(dir), path.Base(dir))
+		entry = t.Child(path.Dir(dir), path.Base(dir))
 	}
 	return t.list(dir, entry)
 }
@@ -113,7 +113,8 @@ func (t *Tree) list(dir string, entry gitrepo.Entry) []gitrepo.Entry {
 	return entries
 }
 
-func (t *Tree) child(dir, name string) gitrepo.Entry {
+// Child returns one entry of a directory whose path holds no symlink; it has no Mode if there is none.
+func (t *Tree) Child(dir, name string) gitrepo.Entry {
 	entries := t.List(dir)
 	at, found := slices.BinarySearchFunc(entries, name, func(entry gitrepo.Entry, name string) int {
 		return strings.Compare(entry.Name, name)
@@ -147,7 +148,7 @@ func (t *Tree) Resolve(name string) Target {
 			target.Path = path.Dir(target.Path)
 			target.ID, target.Mode = "", gitrepo.Directory
 		default:
-			dir, entry := target.Path, t.child(target.Path, step)
+			dir, entry := target.Path, t.Child(target.Path, step)
 			target.Path, target.ID, target.Mode = Join(dir, step), entry.ID, entry.Mode
 			if entry.Mode != gitrepo.Symlink {
 				continue

@@ -3,9 +3,11 @@ package inputs
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"pipeline-gen/internal/gitrepo"
+	"pipeline-gen/internal/scan/eval"
 	"pipeline-gen/internal/scan/files"
 )
 
@@ -24,11 +26,90 @@ var (
 // Playbooks watches each playbook's directory, since a playbook pulls in roles
 // and tasks by name, and what it names elsewhere. Ansible runs in workdir.
 func (l *List) Playbooks(site Site, workdir string, playbooks []files.File) {
-	seen := map[string]bool{}
+	seen, before := map[string]bool{}, len(l.Watches)
+	var playbookDirs []string
 	for _, playbook := range playbooks {
 		l.playbook(site, playbook, seen)
+		playbookDirs = append(playbookDirs, path.Dir(playbook.Via))
 	}
 	l.ansibleConfig(site, workdir+"/ansible.cfg")
+
+	// What this finds is added to the watches, and so read in its turn.
+	clear(seen)
+	for _, playbook := range playbooks {
+		l.followOutward(site, playbook, playbookDirs, seen)
+	}
+	for next := before; next < len(l.Watches); next++ {
+		for _, file := range l.Watches[next].Set.Files {
+			l.followOutward(site, file, playbookDirs, seen)
+		}
+	}
+}
+
+var (
+	// outwardPath matches a path that starts from one of Ansible's directories, or goes up from an unnamed one.
+	outwardPath = regexp.MustCompile(`(?:\{\{-?\s*\(?(playbook_dir|role_path|inventory_dir)((?:\s*\|\s*dirname)*)\s*-?\}\}/|(playbook_dir|role_path|inventory_dir)\s*[+~]\s*["']/|(?:^|[\s"'=\[,(@])(?:\./)?(\.\./))((?:[\w./*-]|\{\{.*?\}\})+)`)
+	jinja       = regexp.MustCompile(`\{\{.*?\}\}`)
+	yamlComment = regexp.MustCompile(`^\s*#.*|\s#[^"']*$`)
+)
+
+// followOutward watches what a role, a variable file or a template takes from outside its own tree.
+func (l *List) followOutward(site Site, file files.File, playbookDirs []string, seen map[string]bool) {
+	isCode := isYAML(file.Via) || path.Ext(file.Via) == ".j2" || path.Ext(file.Via) == "" && strings.Contains(file.Via, "_vars/")
+	if !isCode || !file.Mode.IsFile() || seen[file.Path] {
+		return
+	}
+	seen[file.Path] = true
+	for line := range strings.Lines(l.text(file)) {
+		if isYAML(file.Via) {
+			line = yamlComment.ReplaceAllString(line, "")
+		}
+		if !strings.Contains(line, "../") && !strings.Contains(line, "_dir") && !strings.Contains(line, "role_path") {
+			continue
+		}
+		for _, match := range outwardPath.FindAllStringSubmatch(line, -1) {
+			rest := strings.Repeat("../", strings.Count(match[2], "dirname")) + match[4] + jinja.ReplaceAllLiteralString(match[5], eval.Wild)
+			for _, dir := range searchedFrom(file.Via, match[1]+match[3], playbookDirs) {
+				switch name := path.Join(dir, rest); {
+				case files.Within(name, file.Via) || files.Within(name, dir):
+				case !eval.Known(name) || strings.Contains(name, "*"):
+					l.Mention(site, dir, "./"+rest)
+				case l.tree.Resolve(name).Mode != gitrepo.Directory || !l.isWatched(name):
+					l.ansiblePath(site, name)
+				}
+			}
+		}
+	}
+}
+
+// isWatched reports whether a directory lies in one that is watched whole.
+func (l *List) isWatched(dir string) bool {
+	return slices.ContainsFunc(l.Watches, func(watch Watch) bool { return !watch.Firm && files.Within(watch.Path, dir) })
+}
+
+// searchedFrom returns the directories that a path in file may start from, given the variable that it names, if any.
+func searchedFrom(file, variable string, playbookDirs []string) []string {
+	role := path.Dir(file)
+	for dir := role; dir != "."; dir = path.Dir(dir) {
+		if slices.Contains([]string{"tasks", "handlers", "vars", "defaults", "meta", "templates"}, path.Base(dir)) {
+			role = path.Dir(dir)
+			break
+		}
+	}
+	switch variable {
+	case "role_path":
+		return []string{role}
+	case "playbook_dir":
+		return playbookDirs
+	case "inventory_dir":
+		return append([]string{path.Dir(path.Dir(file))}, playbookDirs...)
+	}
+	// A task looks in the role's files or templates, in the role, beside itself, and then in the same by the playbook.
+	dirs := []string{role + "/files", role, path.Dir(file)}
+	for _, dir := range playbookDirs {
+		dirs = append(dirs, dir+"/files", dir)
+	}
+	return dirs
 }
 
 func (l *List) playbook(site Site, playbook files.File, seen map[string]bool) {
@@ -54,7 +135,7 @@ func (l *List) followYAML(site Site, file files.File, seen map[string]bool) {
 	}
 	seen[file.Path] = true
 	dir := path.Dir(file.Via)
-	for line := range strings.Lines(l.tree.Text(file)) {
+	for line := range strings.Lines(l.text(file)) {
 		line, _, _ = strings.Cut(line, "#")
 		if !strings.Contains(line, "../") && !strings.Contains(line, ".y") {
 			continue
@@ -84,7 +165,7 @@ func (l *List) ansibleConfig(site Site, name string) {
 		return
 	}
 	l.ansiblePath(site, name)
-	for _, match := range searchPath.FindAllStringSubmatch(l.tree.Text(config.File), -1) {
+	for _, match := range searchPath.FindAllStringSubmatch(l.text(config.File), -1) {
 		for _, entry := range strings.FieldsFunc(match[1], func(r rune) bool { return strings.ContainsRune(":, \t\r", r) }) {
 			if found, inside := Locate(path.Dir(name), entry); inside {
 				l.ansiblePath(site, found)

@@ -52,7 +52,7 @@ func (l *List) calls(env eval.Env, expr hclsyntax.Expression, file, dir string) 
 				}
 			case name == "templatefile" && len(call.Args) == 2:
 				for _, template := range l.Path(site, dir, text, File).Files {
-					l.render(site, template, dir, func() eval.Value { return env.Eval(call.Args[1]) })
+					l.render(template, dir, func() eval.Value { return env.Eval(call.Args[1]) })
 				}
 			case name == "fileexists":
 				l.Path(site, dir, text, Optional)
@@ -64,16 +64,16 @@ func (l *List) calls(env eval.Env, expr hclsyntax.Expression, file, dir string) 
 }
 
 // render watches the files that a template reads in its turn.
-func (l *List) render(site Site, template files.File, dir string, variables func() eval.Value) {
+func (l *List) render(template files.File, dir string, variables func() eval.Value) {
 	if !template.Mode.IsFile() || slices.Contains(l.rendering, template.Path) {
 		return
 	}
-	content := l.tree.Text(template)
+	content := l.text(template)
 	if !MayCall(content) {
 		return
 	}
 	if l.rendered++; l.rendered > maxRenderings || len(content) > syntax.MaxParsedSize {
-		l.NoteUnknown(site)
+		l.NoteOverflow()
 		return
 	}
 	l.rendering = append(l.rendering, template.Path)
@@ -90,6 +90,7 @@ type templateScope struct {
 }
 
 func (s templateScope) Lookup(names []string) (eval.Value, int) { return s.variables.Get(names[0]), 1 }
+func (s templateScope) Overflowed()                             { s.list.NoteOverflow() }
 func (s templateScope) Absolute(text string) string             { return Absolute(s.dir, text) }
 func (s templateScope) Fileset(from, pattern string) []string {
 	return s.list.Fileset(s.dir, from, pattern)

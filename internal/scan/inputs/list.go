@@ -42,6 +42,10 @@ type List struct {
 	Watches []Watch
 	// Unknown are the places that name a path which cannot be worked out.
 	Unknown []Site
+	// Overflows are the places where a limit was reached, so that paths may be lost.
+	Overflows []Site
+	// At is the place that is being read.
+	At Site
 	// Missing are the paths that code needs and git does not have.
 	Missing []Watch
 	Broken  []Problem
@@ -87,6 +91,30 @@ func (l *List) NoteUnknown(site Site) {
 	if !slices.Contains(l.Unknown, site) {
 		l.Unknown = append(l.Unknown, site)
 	}
+}
+
+// NoteOverflow records that a limit was reached at the place that is being read.
+func (l *List) NoteOverflow() {
+	if l.At.File != "" && !slices.Contains(l.Overflows, l.At) {
+		l.Overflows = append(l.Overflows, l.At)
+	}
+}
+
+// text returns a file in which paths are looked for.
+func (l *List) text(file files.File) string {
+	content, whole := l.tree.Text(file)
+	if !whole {
+		l.NoteOverflow()
+	}
+	return content
+}
+
+// FilesSince returns the files that were watched since the list had count watches.
+func (l *List) FilesSince(count int) (found []files.File) {
+	for _, watch := range l.Watches[count:] {
+		found = append(found, watch.Set.Files...)
+	}
+	return found
 }
 
 // Own watches code and the directory that it is in. At the top of the

@@ -96,6 +96,10 @@ func (l *List) Glob(site Site, dir, from, pattern string) {
 // wordBreaks part a command into what may be paths. "@" and "=" precede files in many options.
 const wordBreaks = " \t\n\"'`;&|<>()=@,"
 
+func commandWords(command string) []string {
+	return strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(wordBreaks, r) })
+}
+
 // shellDirectories are the usual ways for a command to start a path.
 var shellDirectories = strings.NewReplacer(
 	"$(git rev-parse --show-toplevel)", eval.Top, "`git rev-parse --show-toplevel`", eval.Top,
@@ -105,7 +109,7 @@ var shellDirectories = strings.NewReplacer(
 // Command watches each word of a command that names something in the repository.
 func (l *List) Command(site Site, dir, command string) {
 	command = shellDirectories.Replace(command)
-	words := strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(wordBreaks, r) })
+	words := commandWords(command)
 	if len(words) > 1 {
 		l.Mention(site, dir, command)
 	}

@@ -24,6 +24,13 @@ type Image struct {
 	Bases   []Base
 	// Regions are those that are wholly known.
 	Regions []string
+	// BuildRegion is where every source builds, if that is one known region. RegionFromEnv says that `env` gives it.
+	BuildRegion   string
+	RegionFromEnv bool
+	// Replaces is a force_deregister whose AMI name may be that of an earlier build.
+	Replaces *inputs.Site
+	// EnvRead names, in order, the entries of `env` that can change what is built.
+	EnvRead []string
 	// Clones are the provisioners that run `git clone`.
 	Clones []inputs.Site
 }
@@ -48,8 +55,15 @@ func (t *Template) MakesAMI(tree *files.Tree) bool {
 
 // Read reads the template of an image in the project at root.
 func (t *Template) Read(tree *files.Tree, root string, settings config.Image) *Image {
+	a := t.readInBestDir(tree, root, settings)
+	a.readOnHost(a.Inputs.Setup(settings.Setup, ""), settings.Setup...)
+	a.EnvRead = a.envRead()
+	return a.Image
+}
+
+func (t *Template) readInBestDir(tree *files.Tree, root string, settings config.Image) *analysis {
 	if settings.Workdir != "" {
-		return t.readIn(tree, root, path.Join(root, settings.Workdir), settings).Image
+		return t.readIn(tree, root, path.Join(root, settings.Workdir), settings)
 	}
 	// Try the template's directory, then the project's, then those between.
 	best := t.readIn(tree, root, t.Dir, settings)
@@ -65,7 +79,7 @@ func (t *Template) Read(tree *files.Tree, root string, settings config.Image) *I
 			best = other
 		}
 	}
-	return best.Image
+	return best
 }
 
 // analysis is the reading of a template from one working directory.
@@ -79,6 +93,11 @@ type analysis struct {
 	absent int
 	// written are the files that Packer itself writes.
 	written []string
+	// environment is the image's `env`, and given names the variables that a file or `vars` sets over it.
+	environment map[string]string
+	given       map[string]bool
+	// onHost holds the commands and scripts that run on the agent, and so see the environment.
+	onHost []string
 }
 
 func (t *Template) analysis(tree *files.Tree, root, workdir string) *analysis {
@@ -107,7 +126,7 @@ func (t *Template) readIn(tree *files.Tree, root, workdir string, settings confi
 
 // readVariables follows Packer's order of precedence.
 func (a *analysis) readVariables(settings config.Image) {
-	a.variables.SetFromEnv("PKR_VAR_", settings.Env)
+	a.environment = settings.Env
 	if a.Path == a.Dir {
 		loaded := a.tree.Children(a.Dir, files.IsAutoPackerVariables)
 		a.Inputs.Code(inputs.Site{}, loaded)
@@ -130,6 +149,14 @@ func (a *analysis) readVariables(settings config.Image) {
 	if settings.Parent != nil {
 		a.variables.SetAll(map[string]any{settings.Parent.Variable: eval.Wild})
 	}
+	// The environment gives way to all of those.
+	all := inputs.Variables{}
+	all.SetFromEnv(variablePrefix, settings.Env)
+	a.given = map[string]bool{}
+	for name, value := range a.variables {
+		all[name], a.given[name] = value, true
+	}
+	a.variables = all
 }
 
 // blocks calls visit for each top-level block of a type.
@@ -181,10 +208,14 @@ func (a *analysis) addSource(source, extra *syntax.Block, extraEnv eval.Env) {
 		}
 		return env.Attr(source.Attr(name))
 	}
-	tags := []eval.Value{argument("tags")}
+	tags, tagBlocks := []eval.Value{argument("tags")}, []string{"tag"}
+	// These builders put the instance's tags on the AMI too.
+	if skip, _ := argument("skip_ami_run_tags").Exact(); skip != "true" && strings.HasPrefix(source.Label(0), "amazon-ebs") {
+		tags, tagBlocks = append(tags, argument("run_tags")), append(tagBlocks, "run_tag")
+	}
 	addTag := func(tag *syntax.Block, env eval.Env) {
 		for _, key := range env.Attr(cmp.Or(tag.Attr("key"), tag.Attr("name"))).Texts() {
-			if tag.Type == "tag" {
+			if slices.Contains(tagBlocks, tag.Type) {
 				tags = append(tags, eval.Map(map[string]eval.Value{key: env.Attr(tag.Attr("value"))}))
 			}
 		}
@@ -192,6 +223,11 @@ func (a *analysis) addSource(source, extra *syntax.Block, extraEnv eval.Env) {
 	env.Nested(&source.Body, addTag)
 	extraEnv.Nested(&extra.Body, addTag)
 	a.Sources = append(a.Sources, Source{Address: source.Label(0) + "." + name, Name: filledIn(argument("ami_name")), Tags: eval.Union(tags...)})
+	a.noteBuildRegion(argument("region"))
+	attr := func(name string) *syntax.Attr { return cmp.Or(extra.Attr(name), source.Attr(name)) }
+	if force := argument("force_deregister"); mayBeTrue(force) && !a.isUnique(attr("ami_name")) && a.Replaces == nil {
+		a.Replaces = &inputs.Site{File: a.fileOf(attr("force_deregister")), Line: attr("force_deregister").Line}
+	}
 
 	for _, list := range append(argument("region").Leaves(), argument("ami_regions").Leaves()...) {
 		for region := range strings.SplitSeq(list, ",") {
@@ -200,6 +236,18 @@ func (a *analysis) addSource(source, extra *syntax.Block, extraEnv eval.Env) {
 			}
 		}
 	}
+}
+
+// noteBuildRegion is given the region of the source that was added last.
+func (a *analysis) noteBuildRegion(value eval.Value) {
+	region, _ := value.Exact()
+	if value.IsNull() {
+		region = cmp.Or(a.environment["AWS_REGION"], a.environment["AWS_DEFAULT_REGION"])
+	}
+	if len(a.Sources) > 1 && region != a.BuildRegion {
+		region = ""
+	}
+	a.BuildRegion, a.RegionFromEnv = region, region != "" && (a.RegionFromEnv || value.IsNull())
 }
 
 // filledIn turns into wildcards what Packer fills in last, even in HCL.

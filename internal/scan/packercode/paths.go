@@ -40,8 +40,10 @@ func (a *analysis) readBlock(p part, b *syntax.Block, env eval.Env) {
 	a.readBase(p, b, env)
 	isStep := strings.HasSuffix(b.Type, "provisioner") || b.Type == "post-processor"
 	for _, attr := range b.Attrs {
-		a.Inputs.Calls(env, attr, p.Path, a.Dir)
 		site := inputs.Site{Why: strings.TrimSpace(b.Label(0) + " " + attr.Name), File: p.Path, Line: attr.Line}
+		a.Inputs.At = site
+		a.Inputs.Calls(env, attr, p.Path, a.Dir)
+		before := len(a.Inputs.Watches)
 		switch {
 		case isStep:
 			a.readStepArgument(site, b, attr, env)
@@ -49,6 +51,9 @@ func (a *analysis) readBlock(p part, b *syntax.Block, env eval.Env) {
 			a.paths(site, env.Attr(attr))
 		case b.Type == "data" && attr.Name == "program", attr.Name == syntax.Stray:
 			a.commands(site, env.Attr(attr))
+		}
+		if b.Label(0) == "shell-local" || b.Label(0) == "ansible" || b.Type == "data" && attr.Name == "program" {
+			a.readOnHost(a.Inputs.FilesSince(before), attr.Source)
 		}
 	}
 	if b.Type == "post-processor" && b.Label(0) == "manifest" {
@@ -88,7 +93,8 @@ func (a *analysis) readStepArgument(site inputs.Site, step *syntax.Block, attr *
 	case name == "script" || name == "scripts":
 		for _, script := range a.paths(site, value) {
 			if script.Mode.IsFile() {
-				a.noteClone(inputs.Site{File: script.Path, Line: 1}, a.tree.Text(script))
+				text, _ := a.tree.Text(script)
+				a.noteClone(inputs.Site{File: script.Path, Line: 1}, text)
 			}
 		}
 	case slices.Contains(stepPaths, name):

@@ -46,7 +46,13 @@ func (a *analysis) variable(name string) eval.Value {
 
 // declared evaluates a name that has a block of its own, or is an attribute of a block of many.
 func (a *analysis) declared(single, valueName, many, name string) eval.Value {
-	var attr *syntax.Attr
+	if attr := a.declaration(single, valueName, many, name); attr != nil {
+		return a.env().Attr(attr)
+	}
+	return eval.Unknown
+}
+
+func (a *analysis) declaration(single, valueName, many, name string) (attr *syntax.Attr) {
 	a.blocks(single, func(b *syntax.Block) {
 		if b.Label(0) == name {
 			attr = b.Attr(valueName)
@@ -57,8 +63,7 @@ func (a *analysis) declared(single, valueName, many, name string) eval.Value {
 			attr = found
 		}
 	})
-	if attr == nil {
-		return eval.Unknown
-	}
-	return a.env().Attr(attr)
+	return attr
 }
+
+func (a *analysis) Overflowed() { a.Inputs.NoteOverflow() }

@@ -91,6 +91,8 @@ func legacyPipeline(action string) hclsyntax.Expression {
 	switch call[1] {
 	case "user":
 		expr = reference("var", call[2])
+	case "env":
+		expr = &hclsyntax.FunctionCallExpr{Name: "env", Args: []hclsyntax.Expression{literal(call[2], 0)}}
 	case "template_dir":
 		expr = reference("path", "root")
 	case "pwd":

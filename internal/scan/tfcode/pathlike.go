@@ -75,7 +75,7 @@ func (m *module) findPathNames() {
 			others = append(others, b.Attrs...)
 		}
 	}
-	for before, round := -1, 0; before != len(others) && round < syntax.MaxNesting; round++ {
+	for before := -1; before != len(others); {
 		before = len(others)
 		others = slices.DeleteFunc(others, func(local *syntax.Attr) bool {
 			holds := inputs.MayMention(local.Source) || m.refersToPath(local.Source)

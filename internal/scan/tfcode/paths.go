@@ -71,6 +71,7 @@ func takesPaths(b block) bool {
 // read collects the files, images and states that a block names.
 func (in *instance) read(b block) {
 	r := blockReader{analysis: in.analysis, instance: in, top: b, mentions: takesPaths(b)}
+	in.analysis.Inputs.At = inputs.Site{Why: strings.Join(b.Labels, "."), File: b.file, Line: b.Line}
 	for _, env := range in.env().Rounds(b.Block, "each") {
 		r.body(b.Block, env)
 		switch kindOf(b.Block) {
@@ -92,8 +93,9 @@ type blockReader struct {
 func (r blockReader) body(b *syntax.Block, env eval.Env) {
 	list, dir, kind := r.analysis.Inputs, r.analysis.dir, kindOf(b)
 	for _, attr := range b.Attrs {
-		list.Calls(env, attr, r.top.file, dir)
 		site := inputs.Site{Why: strings.TrimSpace(b.Label(0) + " " + attr.Name), File: r.top.file, Line: attr.Line}
+		list.At = site
+		list.Calls(env, attr, r.top.file, dir)
 		switch {
 		case slices.Contains(pathArguments[kind], attr.Name):
 			for _, text := range env.Attr(attr).Leaves() {

@@ -63,6 +63,10 @@ func (r *Reader) Root(dir string, settings config.Stack) *Root {
 		}
 		a.Ignored = append(a.Ignored, in.ignored...)
 	}
+	a.Inputs.At = inputs.Site{}
+	a.Inputs.Setup(settings.Setup, a.dir)
+	a.Inputs.Policy(settings.Checks.Policy, a.dir)
+	a.Inputs.Binary(settings.Binary, a.dir)
 	a.Backend = top.readBackend(settings.BackendConfig)
 	a.Variables, a.Outputs = top.names("variable"), top.names("output")
 	a.OnlyTofu = !slices.ContainsFunc(top.code.Files, func(file files.File) bool { return !strings.Contains(path.Base(file.Via), ".tofu") })
@@ -128,6 +132,7 @@ func (a *analysis) followCalls() {
 				if attr == nil {
 					continue
 				}
+				a.Inputs.At = inputs.Site{Why: "module " + call.Label(0), File: call.file, Line: attr.Line}
 				_, fixed := attr.Literal()
 				variable = variable || !fixed
 				for _, source := range caller.env().Attr(attr).Texts() {

@@ -32,6 +32,8 @@ func (in *instance) Fileset(from, pattern string) []string {
 	return in.analysis.Inputs.Fileset(in.analysis.dir, from, pattern)
 }
 
+func (in *instance) Overflowed() { in.analysis.Inputs.NoteOverflow() }
+
 func (in *instance) AddressLength(root string) int {
 	switch root {
 	case "var", "local", "path", "terraform", "tofu", "each", "count", "self":

@@ -2,8 +2,10 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -26,7 +28,8 @@ func (b *builder) Run(ctx context.Context, ui packer.Ui, hook packer.Hook) (pack
 	switch {
 	case ctx.Err() != nil:
 		ui.Say("Terminating the source AWS instance...")
-		return nil, errors.Join(ctx.Err(), b.log("canceled"))
+		// The real builder reports no error, so Packer says that the build finished.
+		return nil, b.log("canceled")
 	case err != nil:
 		return nil, errors.Join(err, b.log("failed"))
 	case b.config.SkipCreateAMI:
@@ -38,6 +41,18 @@ func (b *builder) Run(ctx context.Context, ui packer.Ui, hook packer.Hook) (pack
 
 // build returns the artifact's id: sorted, comma-joined REGION:AMI pairs.
 func (b *builder) build(ctx context.Context, ui packer.Ui, hook packer.Hook) (string, error) {
+	c := b.config
+	copies := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(c.AMIRegions))), func(region string) bool { return region == c.Region })
+	if c.ForceDeregister {
+		// The real builder does this just before it creates the AMI. Either way, before it can know that the build will succeed.
+		for _, region := range append(copies, c.Region) {
+			if err := deregisterNamed(ctx, region, c); err != nil {
+				return "", err
+			}
+		}
+	} else if !c.SkipSaveBuildRegion {
+		ui.Say("Prevalidating AMI Name: " + c.AMIName)
+	}
 	ui.Say("Launching a source AWS instance from " + b.config.SourceAMI + "...")
 	if b.listedIn("TEST_BUILDER_HANG") {
 		ui.Say("Waiting for SSH to become available...")
@@ -53,18 +68,51 @@ func (b *builder) build(ctx context.Context, ui packer.Ui, hook packer.Hook) (st
 	if b.config.SkipCreateAMI {
 		return "", nil
 	}
-	regions := append([]string{b.config.Region}, b.config.AMIRegions...)
-	slices.Sort(regions)
-	var ids []string
-	for _, region := range slices.Compact(regions) {
-		ui.Say(fmt.Sprintf("Creating AMI %s in %s", b.config.AMIName, region))
-		id, err := registerImage(ctx, region, b.config)
-		if err != nil {
+	return b.createAMIs(ctx, ui, copies)
+}
+
+// createAMIs says what the real builder says at each step, since pipeline-gen reads some of it.
+func (b *builder) createAMIs(ctx context.Context, ui packer.Ui, copies []string) (string, error) {
+	c, name := b.config, b.config.AMIName
+	if c.SkipSaveBuildRegion {
+		name = rand.Text()[:7]
+	}
+	tags := map[string]string{}
+	if !c.SkipRunTags {
+		maps.Copy(tags, c.RunTags)
+	}
+	maps.Copy(tags, c.Tags)
+
+	ui.Say(fmt.Sprintf("Creating AMI %s from instance i-0123456789abcdef0", name))
+	first, err := registerImage(ctx, c.Region, name, c.Description, tags)
+	if err != nil {
+		return "", err
+	}
+	ui.Say("AMI: " + first)
+	made := map[string]string{c.Region: first}
+	if len(copies) > 0 {
+		ui.Say(fmt.Sprintf("Copying/Encrypting AMI (%s) to other regions...", first))
+	}
+	for _, region := range copies {
+		ui.Say("Copying to: " + region)
+		if made[region], err = registerImage(ctx, region, c.AMIName, c.Description, tags); err != nil {
 			return "", err
 		}
-		ids = append(ids, region+":"+id)
 	}
-	return strings.Join(ids, ","), nil
+	if b.listedIn("TEST_BUILDER_FAIL_LATE") {
+		return "", errors.Join(errors.New("a copy failed"), deregister(ctx, c.Region, first))
+	}
+	var ids []string
+	for _, region := range slices.Sorted(maps.Keys(made)) {
+		ui.Say(fmt.Sprintf("Adding tags to AMI (%s)...", made[region]))
+		ids = append(ids, region+":"+made[region])
+	}
+	if c.SkipSaveBuildRegion {
+		// Its id is reported all the same.
+		ui.Say("Deregistering the AMI and deleting unencrypted temporary AMIs and snapshots")
+		err = deregister(ctx, c.Region, first)
+	}
+	return strings.Join(ids, ","), err
 }
 
 func (b *builder) listedIn(variable string) bool {

@@ -24,6 +24,12 @@ type config struct {
 	SourceAMI     string            `json:"source_ami"`
 	Tags          map[string]string `json:"tags"`
 	SkipCreateAMI bool              `json:"skip_create_ami"`
+
+	RunTags             map[string]string `json:"run_tags"`
+	SkipRunTags         bool              `json:"skip_ami_run_tags"`
+	SkipSaveBuildRegion bool              `json:"skip_save_build_region"`
+	ForceDeregister     bool              `json:"force_deregister"`
+	ForceDeleteSnapshot bool              `json:"force_delete_snapshot"`
 }
 
 // ConfigSpec accepts the attributes that templates commonly give amazon-ebs.
@@ -32,7 +38,8 @@ func (*builder) ConfigSpec() hcldec.ObjectSpec {
 	add(spec, cty.String, "ami_name", "ami_description", "region", "source_ami", "instance_type", "profile",
 		"communicator", "ssh_username", "ssh_timeout", "ssh_interface", "winrm_username", "user_data", "user_data_file",
 		"subnet_id", "vpc_id", "iam_instance_profile", "kms_key_id", "imds_support", "deprecate_at")
-	add(spec, cty.Bool, "skip_create_ami", "encrypt_boot", "ena_support", "associate_public_ip_address", "force_deregister")
+	add(spec, cty.Bool, "skip_create_ami", "encrypt_boot", "ena_support", "associate_public_ip_address",
+		"force_deregister", "force_delete_snapshot", "skip_ami_run_tags", "skip_save_build_region")
 	add(spec, cty.List(cty.String), "ami_regions", "ami_users", "security_group_ids")
 	add(spec, cty.Map(cty.String), "tags", "run_tags", "snapshot_tags")
 

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/xml"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -15,22 +16,46 @@ import (
 // reply holds the fields that the builder reads from any of EC2's answers.
 type reply struct {
 	ImageID string `xml:"imageId"`
+	Images  []struct {
+		ID        string   `xml:"imageId"`
+		Snapshots []string `xml:"blockDeviceMapping>item>ebs>snapshotId"`
+	} `xml:"imagesSet>item"`
 }
 
 // registerImage makes an AMI. moto gives each one a snapshot of its own.
-func registerImage(ctx context.Context, region string, c config) (string, error) {
-	image, err := call(ctx, region, url.Values{"Action": {"RegisterImage"}, "Name": {c.AMIName}, "Description": {c.Description}})
-	if err != nil || len(c.Tags) == 0 {
+func registerImage(ctx context.Context, region, name, description string, withTags map[string]string) (string, error) {
+	image, err := call(ctx, region, url.Values{"Action": {"RegisterImage"}, "Name": {name}, "Description": {description}})
+	if err != nil || len(withTags) == 0 {
 		return image.ImageID, err
 	}
 	tags, n := url.Values{"Action": {"CreateTags"}, "ResourceId.1": {image.ImageID}}, 0
-	for key, value := range c.Tags {
+	for key, value := range withTags {
 		n++
 		tags.Set(fmt.Sprintf("Tag.%d.Key", n), key)
 		tags.Set(fmt.Sprintf("Tag.%d.Value", n), value)
 	}
 	_, err = call(ctx, region, tags)
 	return image.ImageID, err
+}
+
+func deregister(ctx context.Context, region, id string) error {
+	_, err := call(ctx, region, url.Values{"Action": {"DeregisterImage"}, "ImageId": {id}})
+	return err
+}
+
+// deregisterNamed is force_deregister.
+func deregisterNamed(ctx context.Context, region string, c config) error {
+	found, err := call(ctx, region, url.Values{"Action": {"DescribeImages"}, "Owner.1": {"self"}, "Filter.1.Name": {"name"}, "Filter.1.Value.1": {c.AMIName}})
+	for _, image := range found.Images {
+		err = errors.Join(err, deregister(ctx, region, image.ID))
+		for _, snapshot := range image.Snapshots {
+			if c.ForceDeleteSnapshot {
+				_, failure := call(ctx, region, url.Values{"Action": {"DeleteSnapshot"}, "SnapshotId": {snapshot}})
+				err = errors.Join(err, failure)
+			}
+		}
+	}
+	return err
 }
 
 // call sends one unsigned request, which only moto accepts. It reads the

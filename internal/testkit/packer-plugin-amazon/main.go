@@ -7,6 +7,7 @@
 //
 //	TEST_BUILDER_LOG    a file that gets a line "EVENT SOURCE [AMIS]" for each start, built, failed and canceled
 //	TEST_BUILDER_FAIL   comma-separated names of sources that fail, or "all"
+//	TEST_BUILDER_FAIL_LATE  the same, for sources that fail after their region copies, which stay
 //	TEST_BUILDER_HANG   the same, for sources that wait until they are canceled
 package main
 

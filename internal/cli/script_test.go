@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"pipeline-gen/internal/testkit"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"pipeline-gen": func() { os.Exit(Main()) }})
+}
+
+// Each script is one scenario, with its files. Those under repo/ start as a commit on main.
+// A script named *.tools.txtar runs twice: with terraform, and with tofu under that name.
+func TestScripts(t *testing.T) {
+	scripts, err := filepath.Glob("testdata/*.txtar")
+	testkit.Must(t, err)
+	runScripts(t, scripts, "terraform")
+	t.Run("tofu", func(t *testing.T) {
+		runScripts(t, slices.DeleteFunc(slices.Clone(scripts), func(name string) bool { return !strings.HasSuffix(name, ".tools.txtar") }), "tofu")
+	})
+}
+
+func runScripts(t *testing.T, scripts []string, tool string) {
+	testscript.Run(t, testscript.Params{
+		Files: scripts, RequireExplicitExec: true,
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"edit": edit, "commit": commit, "selects": selects, "aws": newAccount, "amis": listAMIs,
+		},
+		Setup: func(env *testscript.Env) error {
+			t := env.T().(testing.TB)
+			hermetic, bin := testkit.NewEnv(t, "git", "terraform", "tofu"), testkit.TempDir(t)
+			testkit.Must(t, os.Symlink(testkit.Tool(t, tool), filepath.Join(bin, "terraform")))
+			hermetic["PATH"] = bin + ":" + hermetic["PATH"]
+			for name, value := range hermetic {
+				env.Setenv(name, value)
+			}
+			env.Cd, env.Values["t"] = env.WorkDir+"/repo", t
+			return hermetic.Command(env.Cd, "sh", "-ec", "git init -q -b main; git add -A; git commit -qm Start").Run()
+		},
+	})
+}
+
+// edit FILE OLD NEW replaces text that must be there.
+func edit(ts *testscript.TestScript, _ bool, args []string) {
+	text := ts.ReadFile(args[0])
+	if !strings.Contains(text, args[1]) {
+		ts.Fatalf("%s does not hold %q", args[0], args[1])
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.Replace(text, args[1], args[2], 1)), 0o644))
+}
+
+// commit [FILE OLD NEW] commits all that has changed, after an edit if one is given.
+func commit(ts *testscript.TestScript, _ bool, args []string) {
+	if len(args) > 0 {
+		edit(ts, false, args)
+	}
+	ts.Check(ts.Exec("sh", "-ec", "git add -A; git commit -qm Change"))
+}
+
+// selects [NAME...] wants the last commit to select exactly these.
+func selects(ts *testscript.TestScript, _ bool, want []string) {
+	ts.Check(ts.Exec("pipeline-gen", "explain", "--base", "HEAD~1", "--format", "json"))
+	var explained struct {
+		Images, Stacks []struct {
+			Name     string
+			Selected bool
+		}
+	}
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &explained))
+	var got []string
+	for _, item := range append(explained.Images, explained.Stacks...) {
+		if item.Selected {
+			got = append(got, item.Name)
+		}
+	}
+	if !slices.Equal(got, want) {
+		ts.Fatalf("selected %q, want %q", got, want)
+	}
+}
+
+// aws gives the script an empty account in moto.
+func newAccount(ts *testscript.TestScript, _ bool, _ []string) {
+	t := ts.Value("t").(testing.TB)
+	testkit.NeedBuilder(t)
+	for name, value := range testkit.NewAWS(t).Env() {
+		ts.Setenv(name, value)
+	}
+}
+
+// amis REGION prints the source and `published` tags of each AMI, sorted.
+func listAMIs(ts *testscript.TestScript, _ bool, args []string) {
+	var lines []string
+	for _, tags := range testkit.AccountAt(ts.Value("t").(testing.TB), ts.Getenv("AWS_ENDPOINT_URL")).Images(args[0]) {
+		lines = append(lines, fmt.Sprintf("source=%s published=%s\n", tags["pipeline-gen:source"], tags["published"]))
+	}
+	slices.Sort(lines)
+	fmt.Fprint(ts.Stdout(), strings.Join(lines, ""))
+}

@@ -1,0 +1,102 @@
+package inputs
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/scan/eval"
+	"pipeline-gen/internal/scan/files"
+)
+
+// hostCommand watches what a command of the configuration names, and returns its words. It runs in the project's root.
+func (l *List) hostCommand(site Site, command, stackDir string) []string {
+	root, stack := path.Join(eval.Top, l.root), path.Join(eval.Top, stackDir)
+	command = strings.NewReplacer(
+		`"$PIPELINE_GEN_ROOT"`, root, "${PIPELINE_GEN_ROOT}", root, "$PIPELINE_GEN_ROOT", root,
+		`"$PIPELINE_GEN_STACK_DIR"`, stack, "${PIPELINE_GEN_STACK_DIR}", stack, "$PIPELINE_GEN_STACK_DIR", stack,
+	).Replace(command)
+	l.Command(site, l.root, command)
+	return commandWords(command)
+}
+
+// Setup watches what the commands of `setup` name, and returns those files.
+func (l *List) Setup(commands []string, stackDir string) []files.File {
+	site, before := Site{Why: "setup"}, len(l.Watches)
+	for _, command := range commands {
+		words := l.hostCommand(site, command, stackDir)
+		for i, word := range words {
+			// These take a file or directory that may be a bare word.
+			if i > 0 && slices.Contains([]string{"-C", "-f", "--file", "--directory", "sh", "bash", "python", "python3", "source", "."}, words[i-1]) {
+				l.Mention(site, l.root, word)
+			}
+			if word == "make" && !slices.Contains(words, "cd") && !slices.Contains(words, "-C") && !slices.Contains(words, "-f") {
+				for _, name := range []string{"GNUmakefile", "makefile", "Makefile"} {
+					l.Mention(site, l.root, name)
+				}
+			}
+		}
+	}
+	return l.FilesSince(before)
+}
+
+// Policy watches the files of the commands in `checks.policy`.
+func (l *List) Policy(commands []string, stackDir string) {
+	site := Site{Why: "checks.policy"}
+	for _, command := range commands {
+		words, named := l.hostCommand(site, command, stackDir), false
+		for i, word := range words {
+			if i > 0 && (slices.Contains([]string{"-p", "-d", "-b", "--data", "--bundle", "--config"}, words[i-1]) || strings.Contains(words[i-1], "polic") || strings.HasSuffix(words[i-1], "-dir")) {
+				l.Mention(site, l.root, word)
+			}
+			named = named || word == "-p" || word == "--policy"
+		}
+		if slices.ContainsFunc(words, func(word string) bool { return path.Base(word) == "conftest" }) {
+			if l.Mention(site, l.root, "conftest.toml"); !named {
+				l.Mention(site, l.root, "policy")
+			}
+		}
+	}
+}
+
+// Binary watches the stack's tool if that is in the repository, and the files by which a version manager chooses it.
+func (l *List) Binary(binary, stackDir string) {
+	if strings.Contains(binary, "/") {
+		l.Mention(Site{Why: "binary"}, l.root, binary)
+	}
+	// Each of these gives way to one that is nearer to the stack.
+	nearest := []string{".terraform-version", ".tfswitchrc", ".tfswitch.toml", ".opentofu-version"}
+	switch binary {
+	case "terraform":
+		nearest = nearest[:3]
+	case "tofu":
+		nearest = nearest[1:]
+	}
+	watch := func(file string) bool {
+		found := l.tree.One(file).Found
+		if found {
+			l.Path(Site{Why: "version file"}, ".", file, Optional)
+		}
+		return found
+	}
+	for dir := stackDir; ; dir = path.Dir(dir) {
+		nearest = slices.DeleteFunc(nearest, func(name string) bool { return l.hasEntry(dir, name) && watch(files.Join(dir, name)) })
+		// These add up, and list any number of tools.
+		for _, name := range []string{".tool-versions", "mise.toml", ".mise.toml", "mise/config.toml", ".mise/config.toml", ".config/mise.toml", ".config/mise/config.toml", "aqua.yaml", ".aqua.yaml"} {
+			first, _, _ := strings.Cut(name, "/")
+			if !l.hasEntry(dir, first) {
+				continue
+			}
+			if file := l.tree.Resolve(files.Join(dir, name)); file.Mode.IsFile() {
+				if text, _ := l.tree.Text(file.File); strings.Contains(text, "terraform") || strings.Contains(text, "tofu") {
+					watch(file.Via)
+				}
+			}
+		}
+		if dir == "." {
+			return
+		}
+	}
+}
+
+func (l *List) hasEntry(dir, name string) bool { return l.tree.Child(dir, name).Mode != 0 }

@@ -1,0 +1,154 @@
+package stack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/host"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/shell"
+	"pipeline-gen/internal/terraform"
+)
+
+// erroredState is the file that Terraform leaves when it cannot write to its backend.
+func (r *session) erroredState() string { return filepath.Join(r.dir, "errored.tfstate") }
+
+// guardRescuedState keeps Terraform from overwriting the only copy of a state.
+func (r *session) guardRescuedState() error {
+	if info, err := os.Stat(r.erroredState()); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+		return fmt.Errorf("%s is left from an apply that could not save its state.\nRun %s", r.erroredState(), r.recoverAdvice(r.erroredState()))
+	}
+	return nil
+}
+
+func (r *session) recoverAdvice(file string) string {
+	return fmt.Sprintf("`%s`, which does the `terraform state push`", shell.Join("pipeline-gen", "recover", r.stack.Name, file))
+}
+
+// rescueState saves a state that the backend would not take. Terraform leaves it
+// in errored.tfstate or, when it cannot write that either, has printed it.
+func (r *session) rescueState(ctx context.Context, request ApplyRequest, before record.State, printed []byte) error {
+	path := r.erroredState()
+	if !isFile(path) && printed == nil {
+		return nil
+	}
+	r.Log.Section("Rescue the state")
+	var written []byte
+	if isFile(path) {
+		written, _ = os.ReadFile(path)
+	}
+	state, onDisk := stateAfter(before, written)
+	if !onDisk {
+		var found bool
+		if state, found = stateAfter(before, printed); !found {
+			return fmt.Errorf("the state could not be saved, and what Terraform left of it, in %s, is not a whole state of this stack.\n"+
+				"Once the backend works, plan again, and adopt what this apply made with `import` blocks: the log names it", path)
+		}
+		// What the full disk cut short must not pass for the state.
+		_ = os.Remove(path)
+	}
+
+	opened, err := r.tf.Decrypt(ctx, state)
+	if err == nil && r.tf.PushState(ctx, opened) == nil {
+		return errors.Join(errors.New("the state could not be saved at first, and has now been pushed.\nPlan again to see what is left to do"), os.RemoveAll(path))
+	}
+	onlyCopy := func(where, file string) error {
+		return fmt.Errorf("the state could not be saved, and its only copy is %s.\nOnce the backend works, and before anything else, run %s", where, r.recoverAdvice(file))
+	}
+	var notHandedOver error
+	if request.Rescue != nil {
+		// Under our own seal it is of more use without OpenTofu's.
+		handed := state
+		if err == nil && r.Key != nil {
+			handed = opened
+		}
+		var where string
+		if where, notHandedOver = request.Rescue(handed.Content); notHandedOver == nil {
+			return errors.Join(onlyCopy(where, "FILE"), os.RemoveAll(path))
+		}
+	}
+	if !onDisk {
+		path = r.keepAnywhere(request.Bundle.Manifest, state)
+	}
+	// An agent's disk may be gone by the time that someone looks.
+	if (path == "" || r.Disposable && r.Key != nil) && r.printState(request.Bundle.Manifest, state) == nil && path == "" {
+		return errors.Join(onlyCopy("the one printed above, to be saved in a file", "FILE"), notHandedOver)
+	}
+	return errors.Join(onlyCopy(path, path), notHandedOver)
+}
+
+// stateAfter returns content if it is a whole state that follows from before.
+func stateAfter(before record.State, content []byte) (state terraform.State, follows bool) {
+	state, err := terraform.ParseState(content)
+	neverWritten := before.Serial == 0 && before.Resources == 0
+	return state, err == nil && state.Lineage != "" && (neverWritten || state.Lineage == before.Lineage && state.Serial >= before.Serial)
+}
+
+// keepAnywhere writes a state wherever there is room, and returns the file's path, or "".
+func (r *session) keepAnywhere(manifest bundle.Manifest, state terraform.State) string {
+	if os.WriteFile(r.erroredState(), state.Content, 0o600) == nil {
+		return r.erroredState()
+	}
+	_ = os.Remove(r.erroredState())
+	sealed, err := r.Key.Seal(&bundle.Bundle{Manifest: manifest, State: state.Content})
+	if err != nil {
+		return ""
+	}
+	dirs := host.TempDirs()
+	if home, err := os.UserHomeDir(); err == nil {
+		dirs = append([]string{home}, dirs...)
+	}
+	for _, dir := range dirs {
+		if file, err := os.CreateTemp(dir, "errored-state-*"+r.Key.Extension()); err == nil {
+			if _, err = file.Write(sealed); errors.Join(err, file.Close()) == nil {
+				return file.Name()
+			}
+			_ = os.Remove(file.Name())
+		}
+	}
+	return ""
+}
+
+// printState is the last resort. Without a key it shows the state in clear, which is better than to lose it.
+func (r *session) printState(manifest bundle.Manifest, state terraform.State) (err error) {
+	text := state.Content
+	if r.Key != nil {
+		if text, err = r.Key.SealAsText(&bundle.Bundle{Manifest: manifest, State: state.Content}); err != nil {
+			return err
+		}
+	}
+	_, err = fmt.Fprintf(r.Log, "This is the state that could not be saved:\n%s\n", text)
+	return err
+}
+
+// Recover pushes a rescued state to the stack's backend.
+func (s *Service) Recover(ctx context.Context, stack *graph.Stack, content []byte) error {
+	return s.inSession(ctx, stack, "", nil, func(run *session) error {
+		state, err := terraform.ParseState(content)
+		if err != nil || state.Lineage == "" {
+			return errors.New("that file holds no whole state.\nName an errored.tfstate, or an apply job's errored-state artifact")
+		}
+		if err := run.init(ctx); err != nil {
+			return err
+		}
+		s.Log.Section("Push the state")
+		if state, err = run.tf.Decrypt(ctx, state); err != nil {
+			return fmt.Errorf("decrypting the state: %w", err)
+		}
+		if err := run.tf.PushState(ctx, state); err != nil {
+			return err
+		}
+		fmt.Fprintf(s.Log, "The state is now in %s. Plan again to see what is left to do.\n", strings.TrimPrefix(run.backend.Location, "in "))
+		if left, err := os.ReadFile(run.erroredState()); err == nil && slices.Equal(left, content) {
+			return os.Remove(run.erroredState())
+		}
+		return nil
+	})
+}

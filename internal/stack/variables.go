@@ -1,0 +1,137 @@
+package stack
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclparse"
+
+	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/graph"
+)
+
+// ownVariables stands, among the names of var files, for those that the configuration itself sets.
+const ownVariables = "`vars` or `env`"
+
+// suppliedVariables returns the AMI ids, and the commit and build where the stack declares a variable for them.
+func (s *Service) suppliedVariables(stack *graph.Stack, imageVars map[string]string) map[string]string {
+	supplied := map[string]string{}
+	maps.Copy(supplied, imageVars)
+	for name, value := range map[string]string{"pipeline_gen_commit": s.Commit, "pipeline_gen_build": s.Build} {
+		if slices.Contains(stack.Variables, name) {
+			supplied[name] = value
+		}
+	}
+	return supplied
+}
+
+// varFiles returns the stack's var files, then one with its vars and the supplied ones, which wins.
+func (r *session) varFiles() ([]string, error) {
+	var files []string
+	for _, file := range r.settings.VarFiles {
+		files = append(files, r.absolute(file))
+	}
+	vars := map[string]any{}
+	maps.Copy(vars, r.settings.Vars)
+	if r.supplied == nil {
+		r.supplied = r.suppliedVariables(r.stack, nil)
+	}
+	for name, value := range r.supplied {
+		vars[name] = value
+	}
+	return r.addVarFile(files, "pipeline-gen", config.KeepSpelling(vars).(map[string]any))
+}
+
+func (r *session) addVarFile(files []string, name string, vars map[string]any) ([]string, error) {
+	if len(vars) == 0 {
+		return files, nil
+	}
+	// An error quotes whole lines, so each variable gets its own.
+	content, err := json.MarshalIndent(vars, "", "  ")
+	if err != nil {
+		return nil, err
+	}
+	file := filepath.Join(r.temp, name+".tfvars.json")
+	return append(files, file), os.WriteFile(file, content, 0o600)
+}
+
+// variableChecksums covers all that sets a variable, by the names of the files.
+func (r *session) variableChecksums() map[string]string {
+	names := slices.Clone(r.settings.VarFiles)
+	entries, _ := os.ReadDir(r.dir)
+	for _, entry := range entries {
+		if name := strings.TrimSuffix(entry.Name(), ".json"); name == "terraform.tfvars" || strings.HasSuffix(name, ".auto.tfvars") {
+			names = append(names, path.Join(r.stack.Dir, entry.Name()))
+		}
+	}
+	env := maps.Clone(r.settings.Env)
+	maps.DeleteFunc(env, func(name, _ string) bool { return !strings.HasPrefix(name, "TF_VAR_") })
+	own, _ := json.Marshal([]any{r.settings.Vars, env, r.settings.VarFiles})
+	checksums := map[string]string{ownVariables: bundle.Checksum(own)}
+	for _, name := range names {
+		content, _ := os.ReadFile(r.absolute(name))
+		checksums[name] = bundle.Checksum(content)
+	}
+	return checksums
+}
+
+// keepPlannedVariables deals with the var files that differ from the plan's.
+//
+// Apply needs them for the ephemeral variables, which a plan does not hold. So one that a person
+// has edited is refused. One that setup or the agent writes on each run, as for a short-lived token,
+// gives fresh values to those variables, and the plan's values are laid over its others.
+func (r *session) keepPlannedVariables(ctx context.Context, manifest bundle.Manifest, planFile string) error {
+	now := r.variableChecksums()
+	var rewritten []string
+	for _, name := range slices.Sorted(maps.Keys(now)) {
+		info, err := os.Stat(r.absolute(name))
+		bySetup := err == nil && !info.ModTime().Before(r.began)
+		switch {
+		case now[name] == manifest.Variables[name]:
+		case !r.Disposable && !bySetup && manifest.Variables != nil && manifest.Job == "":
+			return fmt.Errorf("the variables in %s have changed since the plan was made.\nNothing was applied. Make a new plan", name)
+		case err == nil:
+			rewritten = append(rewritten, r.absolute(name))
+		}
+	}
+	if len(rewritten) == 0 {
+		return nil
+	}
+	shown, _, err := r.tf.Show(ctx, planFile)
+	if err != nil {
+		return err
+	}
+	planned := map[string]any{}
+	for _, file := range rewritten {
+		for name := range assignmentsIn(file) {
+			if variable := shown.Variables[name]; variable != nil && variable.Value != nil {
+				planned[name] = variable.Value
+			}
+		}
+	}
+	r.tf.VarFiles, err = r.addVarFile(r.tf.VarFiles, "planned", planned)
+	return err
+}
+
+// assignmentsIn leaves it to Terraform to say what is wrong with a file.
+func assignmentsIn(varFile string) hcl.Attributes {
+	parse := hclparse.NewParser().ParseHCLFile
+	if strings.HasSuffix(varFile, ".json") {
+		parse = hclparse.NewParser().ParseJSONFile
+	}
+	file, problems := parse(varFile)
+	if problems.HasErrors() {
+		return nil
+	}
+	assignments, _ := file.Body.JustAttributes()
+	return assignments
+}
