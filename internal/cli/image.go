@@ -11,6 +11,7 @@ import (
 	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/job"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
 	"pipeline-gen/internal/shell"
@@ -92,7 +93,7 @@ are none, or when PIPELINE_GEN_REFRESH is "all" or names the image.`,
 	}
 }
 
-func (a *app) showSet(result string, set image.Set, notes []string) error {
+func (a *app) showSet(result string, set image.Set, notes []notice.Warning) error {
 	report.ImageText(a.log, result, set, notes)
 	return report.JSON(a.stdout, set)
 }
@@ -171,7 +172,7 @@ func publishBuilt(ctx context.Context, images *image.Service, request image.Requ
 	}
 	publication, err := images.Publish(ctx, request.Name, chosen.AMIs, nil)
 	if newer := newest.AMIs[0]; newer != chosen.AMIs[0] && newest.PublishedAt.IsZero() {
-		publication.Notes = append(publication.Notes, fmt.Sprintf("This is not the newest AMI of these inputs. To publish the one that a refresh made, add --ami %s.", report.AMIList([]record.AMI{newer})))
+		publication.Notes = append(publication.Notes, notice.NotNewest.With(report.AMIList([]record.AMI{newer})))
 	}
 	return publication, err
 }

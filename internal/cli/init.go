@@ -97,8 +97,8 @@ func (a *app) showFound(g *graph.Graph) {
 		if len(stack.Launches) > 0 {
 			line += ", which launches " + strings.Join(stack.Launches, ", ")
 		}
-		if stack.ValidateOnly != "" {
-			line += " (only validated: " + stack.ValidateOnly + ")"
+		if !stack.IsPlanned() {
+			line += " (only validated: " + stack.ValidateOnly.Text + ")"
 		}
 		fmt.Fprintln(a.log, line)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/job"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
 )
@@ -92,10 +93,10 @@ func (p *project) status(ctx context.Context) (report.Status, error) {
 			row.LastApply = claim.LastApply
 		}
 		switch {
-		case stack.ValidateOnly != "":
+		case !stack.IsPlanned():
 			row.State = "manual"
 		case next != nil && next.Stack(stack.Name) != nil:
-			row.State, row.Pending = "pending", next.Stack(stack.Name).Reasons
+			row.State, row.Pending = "pending", notice.Texts(next.Stack(stack.Name).Reasons)
 		case next != nil:
 			row.State = "current"
 		}
@@ -106,7 +107,7 @@ func (p *project) status(ctx context.Context) (report.Status, error) {
 	for _, image := range images.Graph.Images {
 		row := report.ImageStatus{Name: image.Name, State: "unknown", Pending: []string{}}
 		if next != nil && next.Image(image.Name).HasStep() {
-			row.Pending = next.Image(image.Name).Reasons
+			row.Pending = notice.Texts(next.Image(image.Name).Reasons)
 		}
 		// One failure is likely to be every lookup's, and each may be slow.
 		if lookupErr == nil {
@@ -148,7 +149,7 @@ func (p *project) deployHistory(ctx context.Context) (*record.Decision, map[reco
 	}
 	var items []record.Item
 	for _, stack := range g.Stacks {
-		if stack.ValidateOnly == "" {
+		if stack.IsPlanned() {
 			items = append(items, record.StackItem(stack.Name))
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"pipeline-gen/internal/notice"
+
 	"github.com/bmatcuk/doublestar/v4"
 )
 
@@ -129,7 +131,7 @@ func (es entries) resolve(name string) values {
 }
 
 // unmatched describes the entries that apply to none of names.
-func (es entries) unmatched(file, noun, declaredBy string, names []string) []string {
+func (es entries) unmatched(file, noun, declaredBy string, names []string) []notice.Warning {
 	known := make(map[string]bool, len(names))
 	for _, name := range names {
 		known[name] = true
@@ -146,7 +148,7 @@ func (es entries) unmatched(file, noun, declaredBy string, names []string) []str
 		}
 	}
 	slices.SortFunc(idle, func(a, b entry) int { return cmp.Or(a.line-b.line, strings.Compare(a.name, b.name)) })
-	var warnings []string
+	var warnings []notice.Warning
 	for _, e := range idle {
 		advice := fmt.Sprintf("Remove the entry, or declare the %s with `%s`.", noun, declaredBy)
 		if e.isGlob() {
@@ -155,7 +157,7 @@ func (es entries) unmatched(file, noun, declaredBy string, names []string) []str
 		if nearest := Nearest(e.name, names); nearest != "" {
 			advice = fmt.Sprintf("Did you mean %q?", nearest)
 		}
-		warnings = append(warnings, fmt.Sprintf("%s: %q matches no %s, so its settings do nothing. %s", position(file, e.line), e.name, noun, advice))
+		warnings = append(warnings, notice.Unmatched.With(position(file, e.line), e.name, noun, advice))
 	}
 	return warnings
 }

@@ -1,6 +1,10 @@
 package config
 
-import "slices"
+import (
+	"slices"
+
+	"pipeline-gen/internal/notice"
+)
 
 // Image returns the settings of the named image, whether or not the file mentions it.
 func (c *Config) Image(name string) Image {
@@ -65,7 +69,7 @@ func (c *Config) DeclaredImages() []string { return slices.Clone(c.images.declar
 func (c *Config) DeclaredStacks() []string { return slices.Clone(c.stacks.declared) }
 
 // Unmatched returns a warning for each entry that applies to none of the project's images or stacks.
-func (c *Config) Unmatched(imageNames, stackNames []string) []string {
+func (c *Config) Unmatched(imageNames, stackNames []string) []notice.Warning {
 	return append(
 		c.images.unmatched(c.File, "image", "template", imageNames),
 		c.stacks.unmatched(c.File, "stack", "dir", stackNames)...)

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"testing"
+
+	"pipeline-gen/internal/notice"
 )
 
 func TestExample(t *testing.T) {
@@ -107,7 +109,7 @@ stacks:
   "environments/*": {}
   something-else: {}
 `)
-	expect(t, "warnings", c.Unmatched([]string{"web"}, []string{"[legacy]", "stacks/network"}), []string{
+	expect(t, "warnings", notice.Texts(c.Unmatched([]string{"web"}, []string{"[legacy]", "stacks/network"})), []string{
 		`.buildkite/pipeline-gen.yml:2: "wbe" matches no image, so its settings do nothing. Did you mean "web"?`,
 		`.buildkite/pipeline-gen.yml:6: "network" matches no stack, so its settings do nothing. Did you mean "stacks/network"?`,
 		`.buildkite/pipeline-gen.yml:7: "environments/*" matches no stack, so its settings do nothing. Correct or remove the entry: * stops at a slash, ** does not.`,

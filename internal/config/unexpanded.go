@@ -2,7 +2,6 @@ package config
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -12,9 +11,9 @@ import (
 // shellReference matches, in JSON, ${NAME} or ${NAME:-default} anywhere, and $NAME as a whole value.
 var shellReference = regexp.MustCompile(`\$\{[A-Za-z_]\w*(:?[-?][^}]*)?\}|"\$[A-Z_][A-Z\d_]*"`)
 
-// UnexpandedWarning names the vars and env entries that look as if a shell would fill them in, or returns "".
+// Unexpanded lists the vars and env entries that look as if a shell would fill them in, or returns "".
 // It quotes no value, since one may be a password.
-func (c Common) UnexpandedWarning() string {
+func (c Common) Unexpanded() string {
 	var keys []string
 	check := func(key string, value any) {
 		if encoded, _ := json.Marshal(value); shellReference.Match(encoded) {
@@ -27,9 +26,5 @@ func (c Common) UnexpandedWarning() string {
 	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
 		check("env."+name, c.Env[name])
 	}
-	if keys == nil {
-		return ""
-	}
-	return fmt.Sprintf("A `${NAME}` in %s is not expanded: it is used as that literal text. "+
-		"To pass a value from the agent, set TF_VAR_name or PKR_VAR_name there. If the text is meant, move it to a var file.", strings.Join(keys, ", "))
+	return strings.Join(keys, ", ")
 }

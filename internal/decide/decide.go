@@ -5,11 +5,11 @@ package decide
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 	"slices"
 
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/history"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 )
 
@@ -20,8 +20,8 @@ type Facts struct {
 	BuildID  string
 	Requests Requests
 
-	// Everything says why all is selected; empty when changes decide.
-	Everything string
+	// Everything says why all is selected; zero when changes decide.
+	Everything notice.Reason
 	Changes    []Change
 	// Deploys is the deploy branch's history. A preview takes only known AMIs from it.
 	Deploys history.Deploys
@@ -29,6 +29,8 @@ type Facts struct {
 	LastPreview *history.Past
 	// Original is the build that this one rebuilds.
 	Original *history.Past
+	// Warnings are what the caller found while it asked.
+	Warnings []notice.Warning
 }
 
 // Change is what differs from one earlier commit.
@@ -43,8 +45,8 @@ type Change struct {
 func Decide(facts Facts) *record.Decision {
 	d := &decider{
 		Facts:    facts,
-		reasons:  map[record.Item][]string{},
-		decision: &record.Decision{Kind: facts.Kind, MaxParallel: facts.Graph.Config.MaxParallel},
+		reasons:  map[record.Item][]notice.Reason{},
+		decision: &record.Decision{Kind: facts.Kind, Everything: facts.Everything, MaxParallel: facts.Graph.Config.MaxParallel},
 	}
 	d.selectChanged()
 	if facts.Kind == record.Deploy {
@@ -58,20 +60,20 @@ func Decide(facts Facts) *record.Decision {
 
 type decider struct {
 	Facts
-	reasons  map[record.Item][]string
+	reasons  map[record.Item][]notice.Reason
 	decision *record.Decision
 }
 
-func (d *decider) add(item record.Item, format string, args ...any) {
-	d.reasons[item] = append(d.reasons[item], fmt.Sprintf(format, args...))
+func (d *decider) add(item record.Item, kind notice.ReasonKind, args ...any) {
+	d.reasons[item] = append(d.reasons[item], kind.With(args...))
 }
 
 func (d *decider) selected(item record.Item) bool { return len(d.reasons[item]) > 0 }
 
 // follow selects item because of another. When all is selected, that says nothing new.
-func (d *decider) follow(item record.Item, format string, args ...any) {
-	if d.Everything == "" {
-		d.add(item, format, args...)
+func (d *decider) follow(item record.Item, kind notice.ReasonKind, args ...any) {
+	if d.Everything.IsZero() {
+		d.add(item, kind, args...)
 	}
 }
 
@@ -80,24 +82,25 @@ func (d *decider) selectChanged() {
 		d.addDelta(change, record.ImageItem, change.Delta.Images)
 		d.addDelta(change, record.StackItem, change.Delta.Stacks)
 	}
-	if d.Everything == "" {
+	if d.Everything.IsZero() {
 		return
 	}
+	add := func(item record.Item) { d.reasons[item] = append(d.reasons[item], d.Everything) }
 	for _, image := range d.Graph.Images {
-		d.add(record.ImageItem(image.Name), "%s", d.Everything)
+		add(record.ImageItem(image.Name))
 	}
 	for _, stack := range d.Graph.Stacks {
-		d.add(record.StackItem(stack.Name), "%s", d.Everything)
+		add(record.StackItem(stack.Name))
 	}
 }
 
-func (d *decider) addDelta(change Change, itemOf func(string) record.Item, reasons map[string][]string) {
+func (d *decider) addDelta(change Change, itemOf func(string) record.Item, reasons map[string][]notice.Reason) {
 	for name, lines := range reasons {
 		switch item := itemOf(name); {
 		case change.Label == "":
 			d.reasons[item] = append(d.reasons[item], lines...)
 		case !d.selected(item):
-			d.add(item, "differs from %s", change.Label)
+			d.add(item, notice.DiffersFrom, change.Label)
 		}
 	}
 }
@@ -110,12 +113,12 @@ func (d *decider) selectUnsettled() {
 	}
 	for _, image := range base.Decision.Images {
 		if item := record.ImageItem(image.Name); image.Action == record.Build && !base.Settled[item] {
-			d.follow(item, "build %d has not published it", base.Build.Number)
+			d.follow(item, notice.NotPublished, base.Build.Number)
 		}
 	}
 	for _, stack := range base.Decision.Stacks {
-		if item := record.StackItem(stack.Name); stack.ValidateOnly == "" && !base.Settled[item] {
-			d.follow(item, "build %d has not settled it", base.Build.Number)
+		if item := record.StackItem(stack.Name); stack.IsPlanned() && !base.Settled[item] {
+			d.follow(item, notice.NotSettled, base.Build.Number)
 		}
 	}
 }

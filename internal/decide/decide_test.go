@@ -9,6 +9,7 @@ import (
 
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 )
 
@@ -20,8 +21,8 @@ func project() *graph.Graph {
 		Stacks: []*graph.Stack{
 			{Name: "app", Launches: []string{"a-web"}, Needs: []string{"db"}},
 			{Name: "db", After: []string{"iam"}},
-			{Name: "iam", ValidateOnly: "manual", After: []string{"net"}},
-			{Name: "net", Reads: []string{"x=y"}},
+			{Name: "iam", ValidateOnly: notice.Reason{Text: "manual"}, After: []string{"net"}},
+			{Name: "net", CyclicReads: []string{"x=y"}},
 			{Name: "x=y"},
 		},
 	}
@@ -31,10 +32,10 @@ func requestsOf(g *graph.Graph, env map[string]string) (Requests, error) {
 	return ReadRequests(func(name string) string { return env[name] }, g)
 }
 
-func changed(names ...string) map[string][]string {
-	reasons := map[string][]string{}
+func changed(names ...string) map[string][]notice.Reason {
+	reasons := map[string][]notice.Reason{}
 	for _, name := range names {
-		reasons[name] = []string{"changed"}
+		reasons[name] = notice.Stored("changed")
 	}
 	return reasons
 }
@@ -45,11 +46,11 @@ func wantSelection(t *testing.T, facts Facts, want ...string) {
 	var got []string
 	for _, image := range decision.Images {
 		if image.Action != record.Leave {
-			got = append(got, fmt.Sprintf("%s %s: %s", image.Action, image.Name, strings.Join(image.Reasons, "; ")))
+			got = append(got, fmt.Sprintf("%s %s: %s", image.Action, image.Name, strings.Join(notice.Texts(image.Reasons), "; ")))
 		}
 	}
 	for _, stack := range decision.Stacks {
-		got = append(got, fmt.Sprintf("%s %v: %s", stack.Name, stack.After, strings.Join(stack.Reasons, "; ")))
+		got = append(got, fmt.Sprintf("%s %v: %s", stack.Name, stack.After, strings.Join(notice.Texts(stack.Reasons), "; ")))
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

@@ -1,10 +1,9 @@
 package decide
 
 import (
-	"fmt"
-
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 )
 
@@ -12,17 +11,13 @@ func (d *decider) decideImages() {
 	if d.Kind == record.Drift {
 		return
 	}
-	var names []string
-	for _, image := range d.Graph.Images {
-		names = append(names, image.Name)
-	}
 	parentOf := func(name string) []string {
 		if parent := d.Graph.Image(name).ParentName(); parent != "" {
 			return []string{parent}
 		}
 		return nil
 	}
-	for _, name := range inOrder(names, parentOf) {
+	for _, name := range inOrder(d.Graph.ImageNames(), parentOf) {
 		d.decision.Images = append(d.decision.Images, d.decideImage(d.Graph.Image(name)))
 	}
 }
@@ -37,12 +32,12 @@ func (d *decider) decideImage(image *graph.Image) record.Image {
 	choice.Known = d.Deploys.Base.Had(image.Name, choice.Inputs)
 	choice.Refresh = d.refreshOf(image.Name)
 	if parent.Action != record.Leave {
-		d.follow(item, "is built from image %s", parent.Name)
+		d.follow(item, notice.BuiltFrom, parent.Name)
 	}
 	if base := d.Deploys.Base; d.Kind == record.Deploy && base != nil && !d.selected(item) {
 		// Files alone do not show a new pipeline-gen that finds more inputs.
 		if before := base.Decision.Image(image.Name); before == nil || before.Inputs != choice.Inputs {
-			d.add(item, "its inputs differ from those of build %d", base.Build.Number)
+			d.add(item, notice.InputsDiffer, base.Build.Number)
 		}
 	}
 	if !d.selected(item) {
@@ -61,30 +56,30 @@ func (d *decider) decideImage(image *graph.Image) record.Image {
 
 // limitPreview spares a preview the Packer runs that are unsafe or already done.
 func (d *decider) limitPreview(choice *record.Image, image *graph.Image, parent record.Image) {
-	if why := validateOnly(image, parent); why != "" {
+	if why := validateOnly(image, parent); !why.IsZero() {
 		choice.Action = record.Validate
-		choice.Reasons = append([]string{"only validated: " + why}, choice.Reasons...)
+		choice.Reasons = append([]notice.Reason{notice.OnlyValidated.With(why)}, choice.Reasons...)
 		return
 	}
 	had := d.LastPreview.Had(image.Name, choice.Inputs)
-	if had != nil && choice.Refresh == "" && !parent.HasStep() && d.Everything == "" {
+	if had != nil && choice.Refresh == "" && !parent.HasStep() && d.Everything.IsZero() {
 		choice.Action, choice.Known, choice.Restore = record.Reuse, had, false
 	}
 }
 
-func validateOnly(image *graph.Image, parent record.Image) string {
+func validateOnly(image *graph.Image, parent record.Image) (none notice.Reason) {
 	switch {
 	case parent.Action == record.Validate:
-		return fmt.Sprintf("its parent %s is not built", parent.Name)
+		return notice.ParentNotBuilt.With(parent.Name)
 	case image.Replaces != "":
-		return fmt.Sprintf("`force_deregister` at %s would delete the published AMI, which has the same name", image.Replaces)
+		return notice.WouldDeregister.With(image.Replaces)
 	case image.Settings.Preview == config.PreviewValidate:
-		return "its settings say `preview: validate`"
+		return notice.PreviewValidates.With()
 	case image.Settings.Preview != config.PreviewBuild && len(image.UnsafeLookups) > 0:
 		lookup := image.UnsafeLookups[0]
-		return fmt.Sprintf("the lookup at %s:%d does not filter on the tag `published`, so it would launch a preview's AMI", lookup.File, lookup.Line)
+		return notice.LookupIsUnsafe.With(lookup.File, lookup.Line)
 	}
-	return ""
+	return none
 }
 
 // refreshOf returns the id of the build whose refresh of an image is due, and selects the image for it.
@@ -93,7 +88,7 @@ func validateOnly(image *graph.Image, parent record.Image) string {
 func (d *decider) refreshOf(name string) string {
 	item := record.ImageItem(name)
 	if d.Requests.Refresh.Has(name) {
-		d.add(item, "%s asks for a refresh", RefreshVariable)
+		d.add(item, notice.RefreshAsked, RefreshVariable)
 		return d.BuildID
 	}
 	if d.Kind != record.Deploy {
@@ -101,7 +96,7 @@ func (d *decider) refreshOf(name string) string {
 	}
 	for _, build := range d.Deploys.Since {
 		if !bool(build.RebuiltFrom) && !build.IsCanceled() && parseNames(build.Env[RefreshVariable]).Has(name) {
-			d.add(item, "build %d asked for a refresh", build.Number)
+			d.add(item, notice.RefreshAskedEarlier, build.Number)
 			return build.ID
 		}
 	}
@@ -113,6 +108,6 @@ func (d *decider) refreshOf(name string) string {
 	if before == nil || before.Refresh == "" || before.Restore || built != nil && built.Failed {
 		return ""
 	}
-	d.add(item, "build %d has not finished a refresh", base.Build.Number)
+	d.add(item, notice.RefreshUnfinished, base.Build.Number)
 	return before.Refresh
 }

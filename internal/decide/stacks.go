@@ -5,6 +5,7 @@ import (
 
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 )
 
@@ -13,11 +14,11 @@ func (d *decider) decideStacks() {
 		item := record.StackItem(stack.Name)
 		for _, name := range stack.Launches {
 			if image := d.decision.Image(name); image != nil && image.Action != record.Leave {
-				d.follow(item, "launches image %s", name)
+				d.follow(item, notice.LaunchesImage, name)
 			}
 		}
 		for _, variable := range d.Requests.naming(stack.Name) {
-			d.add(item, "%s names it", variable)
+			d.add(item, notice.NamedByVariable, variable)
 		}
 	}
 	d.selectReaders()
@@ -42,7 +43,7 @@ func (d *decider) selectReaders() {
 	readers := map[string][]*graph.Stack{}
 	var queue []string
 	for _, stack := range d.Graph.Stacks {
-		for _, upstream := range slices.Concat(stack.Needs, stack.Reads) {
+		for _, upstream := range slices.Concat(stack.Needs, stack.CyclicReads) {
 			readers[upstream] = append(readers[upstream], stack)
 		}
 		if d.selected(record.StackItem(stack.Name)) {
@@ -57,9 +58,9 @@ func (d *decider) selectReaders() {
 				queue = append(queue, reader.Name)
 			}
 			if slices.Contains(reader.Settings.Needs, upstream) {
-				d.follow(item, "needs stack %s", upstream)
+				d.follow(item, notice.NeedsStack, upstream)
 			} else {
-				d.follow(item, "reads the state of stack %s", upstream)
+				d.follow(item, notice.ReadsState, upstream)
 			}
 		}
 	}
@@ -86,7 +87,7 @@ func (d *decider) decideStack(stack *graph.Stack) *record.Stack {
 
 // order has each planned stack wait for the nearest planned ones before it, through any that are not.
 func (d *decider) order(names []string, choices map[string]*record.Stack) {
-	planned := func(name string) bool { return choices[name] != nil && choices[name].ValidateOnly == "" }
+	planned := func(name string) bool { return choices[name] != nil && choices[name].IsPlanned() }
 	known := map[string][]string{}
 	var nearest func(name string) []string
 	nearest = func(name string) []string {

@@ -1,12 +1,14 @@
 package graph
 
+import "pipeline-gen/internal/notice"
+
 // Delta is what differs directly between an earlier commit and this one,
 // before anything flows along the graph.
 type Delta struct {
 	// Images and Stacks map each affected name to its reasons, such as
 	// "images/web/setup.sh changed".
-	Images map[string][]string
-	Stacks map[string][]string
+	Images map[string][]notice.Reason
+	Stacks map[string][]notice.Reason
 	// Orphans existed at the earlier commit and no longer do.
 	Orphans []Orphan
 	// Moved maps a stack's present name to the earlier name that had its state.
@@ -14,7 +16,7 @@ type Delta struct {
 	// StateChanges are the stacks that keep their name and have another state.
 	StateChanges []StateChange
 	// Warnings name the changes that may matter and select nothing.
-	Warnings []string
+	Warnings []notice.Warning
 }
 
 // StateChange holds a stack's earlier and present state. A star stands for a part that is not known.

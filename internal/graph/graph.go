@@ -5,11 +5,11 @@
 package graph
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/notice"
 )
 
 // Graph is a project at one commit. Images and Stacks are sorted by name.
@@ -17,7 +17,7 @@ type Graph struct {
 	Config   *config.Config
 	Images   []*Image
 	Stacks   []*Stack
-	Warnings []Warning
+	Warnings []notice.Warning
 }
 
 // Input is a file, directory or glob that an image or stack reads.
@@ -73,8 +73,8 @@ type Stack struct {
 	Name     string
 	Dir      string
 	Settings config.Stack
-	// ValidateOnly says why the pipeline never plans this stack; empty when it does.
-	ValidateOnly string
+	// ValidateOnly says why the pipeline never plans this stack; zero when it does.
+	ValidateOnly notice.Reason
 	// State identifies where the state lives, as "s3://acme/web.tfstate"; empty when unknown.
 	State  string
 	Inputs []Input
@@ -92,8 +92,8 @@ type Stack struct {
 	Needs []string
 	// After names the stacks that only order it. Needs and After hold no cycle.
 	After []string
-	// Reads names the stacks whose state it reads in a cycle: they select it but do not order it.
-	Reads []string
+	// CyclicReads names the stacks whose state it reads in a cycle: they select it but do not order it.
+	CyclicReads []string
 }
 
 // IgnoredChange is an ignore_changes that covers a resource's image or user data.
@@ -116,10 +116,29 @@ func (g *Graph) Stack(name string) *Stack {
 	return find(g.Stacks, name, func(stack *Stack) string { return stack.Name })
 }
 
+// IsPlanned reports whether the pipeline plans the stack.
+func (s *Stack) IsPlanned() bool { return s.ValidateOnly.IsZero() }
+
+// ImageNames returns the images' names, in order.
+func (g *Graph) ImageNames() (names []string) {
+	for _, image := range g.Images {
+		names = append(names, image.Name)
+	}
+	return names
+}
+
+// StackNames returns the stacks' names, in order.
+func (g *Graph) StackNames() (names []string) {
+	for _, stack := range g.Stacks {
+		names = append(names, stack.Name)
+	}
+	return names
+}
+
 // Dependents names the stacks that read or need the named one.
 func (g *Graph) Dependents(name string) (names []string) {
 	for _, stack := range g.Stacks {
-		if slices.Contains(stack.Needs, name) || slices.Contains(stack.Reads, name) {
+		if slices.Contains(stack.Needs, name) || slices.Contains(stack.CyclicReads, name) {
 			names = append(names, stack.Name)
 		}
 	}
@@ -134,12 +153,6 @@ func find[T any](sorted []*T, name string, nameOf func(*T) string) *T {
 		return nil
 	}
 	return sorted[at]
-}
-
-// ReplacementWarning is for an image whose Replaces is set.
-func (i *Image) ReplacementWarning() string {
-	return fmt.Sprintf("Image %s cannot be rolled back: `force_deregister` at %s deletes the published AMI before the new one exists. "+
-		"Put a timestamp in `ami_name`, and remove `force_deregister`.", i.Name, i.Replaces)
 }
 
 // ParentName returns the name of the image that this one is built from, or "".

@@ -9,17 +9,18 @@ import (
 	"time"
 
 	"pipeline-gen/internal/ami"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/packer"
 	"pipeline-gen/internal/record"
 )
 
-// claimTimeout bounds the tagging that goes on after a cancel.
-const claimTimeout = 10 * time.Minute
+// taggingTimeout bounds the tagging that goes on after a cancel.
+const taggingTimeout = 10 * time.Minute
 
-// claim marks what a Packer run left as this project's, so that prune finds
+// tagAsOurs marks what a Packer run left as this project's, so that prune finds
 // it whatever happens next. It does so even when ctx is canceled.
-func (s *Service) claim(ctx context.Context, t target, amis []record.AMI) (notes []string, err error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), claimTimeout)
+func (s *Service) tagAsOurs(ctx context.Context, t target, amis []record.AMI) (notes []notice.Warning, err error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), taggingTimeout)
 	defer cancel()
 	var failures []error
 	for _, member := range amis {
@@ -31,8 +32,7 @@ func (s *Service) claim(ctx context.Context, t target, amis []record.AMI) (notes
 		failures = append(failures, s.untag(ctx, member, tagPublished))
 	}
 	if slices.ContainsFunc(images, isPublished) {
-		notes = append(notes, fmt.Sprintf("The template of image %s sets the tag published=true, which shows an unchecked AMI to every plan. "+
-			"The tag was removed: remove it from the template too.", t.Name))
+		notes = append(notes, notice.TemplatePublishes.With(t.Name))
 	}
 	return notes, errors.Join(append(failures, err)...)
 }
@@ -43,7 +43,7 @@ func (s *Service) unreported(ctx context.Context, t target, result packer.Result
 	if result.Said == "" {
 		return nil, nil
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), claimTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), taggingTimeout)
 	defer cancel()
 	regions, err := s.regions(ctx, t.Name, slices.Concat(regionsOf(result.AMIs), result.Regions())...)
 	for _, region := range regions {
@@ -63,7 +63,7 @@ func (s *Service) unreported(ctx context.Context, t target, result packer.Result
 }
 
 // accept makes a whole run usable, once it is available and has passed its checks.
-func (s *Service) accept(ctx context.Context, t target, amis []record.AMI) (Set, []string, error) {
+func (s *Service) accept(ctx context.Context, t target, amis []record.AMI) (Set, []notice.Warning, error) {
 	if err := s.awaitAvailable(ctx, amis); err != nil {
 		return Set{}, nil, err
 	}
@@ -119,12 +119,11 @@ func (s *Service) awaitAvailable(ctx context.Context, amis []record.AMI) error {
 }
 
 // noteIfLost warns when no search would start in any region of amis.
-func (s *Service) noteIfLost(ctx context.Context, name string, amis []record.AMI) ([]string, error) {
+func (s *Service) noteIfLost(ctx context.Context, name string, amis []record.AMI) ([]notice.Warning, error) {
 	searched, err := s.regions(ctx, name)
 	landed := regionsOf(amis)
 	if err != nil || slices.ContainsFunc(landed, func(region string) bool { return slices.Contains(searched, region) }) {
 		return nil, err
 	}
-	return []string{fmt.Sprintf("Image %s is in %s, but only %s is searched for it, so it would be built again and never pruned. Set `regions: [%[2]s]` on the image.",
-		name, strings.Join(landed, ", "), strings.Join(searched, ", "))}, nil
+	return []notice.Warning{notice.RegionNotSearched.With(name, strings.Join(landed, ", "), strings.Join(searched, ", "))}, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"pipeline-gen/internal/ami"
 	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 )
 
@@ -58,7 +59,7 @@ func (s *Service) Adopt(ctx context.Context, req Request, specs []string) (Publi
 	if err := assignSources(image, amis); err != nil {
 		return Publication{}, err
 	}
-	notes, err := s.enrol(ctx, req, amis)
+	notes, err := s.tagAdopted(ctx, req, amis)
 	if err != nil {
 		return Publication{}, fmt.Errorf("adopting %s: %w", spell(amis), err)
 	}
@@ -145,9 +146,9 @@ func assignSources(image *graph.Image, amis []record.AMI) error {
 	return nil
 }
 
-// enrol verifies amis and tags them as a set. It tags nothing before the
+// tagAdopted verifies amis and tags them as a set. It tags nothing before the
 // checks pass, or prune would delete AMIs that pipeline-gen did not make.
-func (s *Service) enrol(ctx context.Context, req Request, amis []record.AMI) ([]string, error) {
+func (s *Service) tagAdopted(ctx context.Context, req Request, amis []record.AMI) ([]notice.Warning, error) {
 	t, err := s.resolve(ctx, req)
 	if err != nil {
 		return nil, err
@@ -173,7 +174,7 @@ func (s *Service) enrol(ctx context.Context, req Request, amis []record.AMI) ([]
 	notes, err := s.noteIfLost(ctx, t.Name, amis)
 	for _, region := range t.image.Regions {
 		if !slices.Contains(regionsOf(amis), region) {
-			notes = append(notes, fmt.Sprintf("Image %s is built for %s too, but no AMI was given there. Start a build with PIPELINE_GEN_REFRESH=%[1]s to make one.", t.Name, region))
+			notes = append(notes, notice.RegionNotAdopted.With(t.Name, region))
 		}
 	}
 	return notes, err

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 )
 
@@ -15,7 +16,7 @@ func TestAdoptionSparesTheFirstBuild(t *testing.T) {
 	w.must(err)
 	expect(t, "AMIs", publication.Set.AMIs, []record.AMI{{ID: existing.ID, Region: east, Source: "amazon-ebs.main"}})
 	expect(t, "calls", w.calls, []string{"verify"})
-	expectText(t, strings.Join(publication.Notes, "\n"), "is built for us-west-2 too")
+	expectText(t, strings.Join(notice.Texts(publication.Notes), "\n"), "is built for us-west-2 too")
 	w.reuses(web, publication.Set, "it is the published image")
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/packer"
 	"pipeline-gen/internal/record"
 )
@@ -26,7 +27,7 @@ type Outcome struct {
 	// Why says why it was built or reused, as "it is the published image".
 	Why string
 	// Notes are warnings for the caller to show.
-	Notes []string
+	Notes []notice.Warning
 }
 
 // Build returns a usable set of the present inputs, and runs Packer only when there is none to reuse.
@@ -47,7 +48,7 @@ func (s *Service) Build(ctx context.Context, req Request) (Outcome, error) {
 	}
 	s.logf("Building image %s: %s", t.Name, why)
 	if t.image.Replaces != "" {
-		s.logf("Warning: %s", t.image.ReplacementWarning())
+		s.logf("Warning: %s", notice.NoRollback.With(t.Name, t.image.Replaces))
 	}
 	set, notes, err := s.build(ctx, t)
 	if err != nil {
@@ -83,7 +84,7 @@ func (s *Service) Validate(ctx context.Context, name string) error {
 	return nil
 }
 
-func (s *Service) build(ctx context.Context, t target) (Set, []string, error) {
+func (s *Service) build(ctx context.Context, t target) (Set, []notice.Warning, error) {
 	parentID, err := s.parentAMI(ctx, t)
 	if err != nil {
 		return Set{}, nil, err
@@ -101,7 +102,7 @@ func (s *Service) build(ctx context.Context, t target) (Set, []string, error) {
 		unreported, err := s.unreported(ctx, t, result, began)
 		amis, buildErr = append(amis, unreported...), errors.Join(buildErr, err)
 	}
-	notes, err := s.claim(ctx, t, amis)
+	notes, err := s.tagAsOurs(ctx, t, amis)
 	if err = errors.Join(buildErr, err); err != nil {
 		return Set{}, nil, leftBehind(err, amis)
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"pipeline-gen/internal/ami"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/packer"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/testkit"
@@ -104,7 +105,7 @@ func TestATemplateCannotPublish(t *testing.T) {
 		}
 		w.expectPublished()
 		if err == nil {
-			expectText(t, strings.Join(outcome.Notes, "\n"), "The template of image web sets the tag published=true")
+			expectText(t, strings.Join(notice.Texts(outcome.Notes), "\n"), "The template of image web sets the tag published=true")
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"pipeline-gen/internal/ami"
 	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/notice"
 )
 
 var web = Request{Name: "web"}
@@ -83,7 +84,7 @@ func TestRegionsSearched(t *testing.T) {
 	w.regions = []string{"eu-west-1", west}
 	outcome, err := w.Build(t.Context(), web)
 	w.must(err)
-	expectText(t, strings.Join(outcome.Notes, "\n"), "Set `regions: [eu-west-1, us-west-2]`")
+	expectText(t, strings.Join(notice.Texts(outcome.Notes), "\n"), "Set `regions: [eu-west-1, us-west-2]`")
 	w.reuses(Request{Name: "web", Prefer: outcome.Set.AMIs}, outcome.Set, "an earlier run of this build had it")
 
 	// One region is enough: the tags name the rest.

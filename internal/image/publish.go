@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"pipeline-gen/internal/ami"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 )
 
@@ -19,7 +20,7 @@ type Publication struct {
 	// Unpublished are the AMIs that lost the tag.
 	Unpublished []record.AMI
 	// Notes are warnings for the caller to show.
-	Notes []string
+	Notes []notice.Warning
 }
 
 // Publish moves the named image's `published` tag to the set that has amis,
@@ -50,7 +51,7 @@ func (s *Service) Publish(ctx context.Context, name string, amis, previous []rec
 	}
 	publication.Notes = emptyLookups(publication)
 	for _, region := range all.denied {
-		publication.Notes = append(publication.Notes, fmt.Sprintf("Image %s once had AMIs in %s, where access is now denied. If one is left there, it keeps the `published` tag.", name, region))
+		publication.Notes = append(publication.Notes, notice.RegionDenied.With(name, region))
 	}
 	return publication, nil
 }
@@ -178,14 +179,13 @@ func (s *Service) publicationTime(chosen *run, runs []*run) time.Time {
 }
 
 // emptyLookups warns of each source and region that lost the tag with nothing in its place.
-func emptyLookups(p Publication) []string {
-	var notes []string
+func emptyLookups(p Publication) []notice.Warning {
+	var notes []notice.Warning
 	covered := slices.Clone(p.Set.AMIs)
 	for _, old := range p.Unpublished {
 		if !slices.ContainsFunc(covered, func(member record.AMI) bool { return member.Region == old.Region && member.Source == old.Source }) {
 			covered = append(covered, old)
-			notes = append(notes, fmt.Sprintf("Image %s no longer has a published AMI of %s in %s, so a lookup there finds nothing. Build it there, or remove the lookup.",
-				p.Set.Image, old.Source, old.Region))
+			notes = append(notes, notice.LookupEmptied.With(p.Set.Image, old.Source, old.Region))
 		}
 	}
 	return notes

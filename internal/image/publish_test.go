@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"pipeline-gen/internal/ami"
+	"pipeline-gen/internal/notice"
 
 	"pipeline-gen/internal/record"
 )
@@ -106,7 +107,7 @@ func TestPublishWarnsOfADroppedRegion(t *testing.T) {
 	w.regions = []string{east}
 	publication := w.publish(w.built(Request{Name: "web", Refresh: "a"}))
 	w.expectPublished(publication.Set)
-	expectText(t, strings.Join(publication.Notes, "\n"), "no longer has a published AMI of amazon-ebs.main in us-west-2")
+	expectText(t, strings.Join(notice.Texts(publication.Notes), "\n"), "no longer has a published AMI of amazon-ebs.main in us-west-2")
 }
 
 func TestPublishRefusesWhatIsNotOneOfItsSets(t *testing.T) {
@@ -177,7 +178,7 @@ func TestARegionThatWasDroppedAndThenDeniedBlocksNothing(t *testing.T) {
 	w.Graph.Image("web").Digest = "two"
 	publication, err := w.Publish(t.Context(), "web", w.built(web).AMIs, old.AMIs)
 	w.must(err)
-	expectText(t, strings.Join(publication.Notes, "\n"), "us-west-2, where access is now denied")
+	expectText(t, strings.Join(notice.Texts(publication.Notes), "\n"), "us-west-2, where access is now denied")
 
 	// One that the image still has is needed.
 	w.Graph.Image("web").Regions = []string{west}

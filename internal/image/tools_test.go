@@ -15,6 +15,7 @@ import (
 
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/testkit"
 )
 
@@ -70,7 +71,7 @@ func TestTheLifeOfAnImage(t *testing.T) {
 	base, err := s.Build(ctx, Request{Name: "base"})
 	testkit.Must(t, err)
 	expect(t, "AMIs", spellChoices(base.Set.AMIs), "amazon-ebs.arm in us-east-1, amazon-ebs.arm in us-west-2, amazon-ebs.x86 in us-east-1")
-	expectText(t, strings.Join(base.Notes, "\n"), "sets the tag published=true")
+	expectText(t, strings.Join(notice.Texts(base.Notes), "\n"), "sets the tag published=true")
 	again, err := s.Build(ctx, Request{Name: "base"})
 	testkit.Must(t, err)
 	expect(t, "reused", again, Outcome{Set: base.Set, Why: "it is the newest image of these inputs"})

@@ -10,6 +10,7 @@ import (
 	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/history"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 )
 
@@ -31,8 +32,7 @@ type inquiry struct {
 	// tip is the deploy branch's commit; empty unless it was fetched.
 	tip string
 	// late says why a push deploys nothing; empty when it does.
-	late     string
-	warnings []string
+	late string
 }
 
 // Decide asks git and history, and selects. It changes nothing.
@@ -49,11 +49,11 @@ func (j *Job) Decide(ctx context.Context, selection Selection) (*record.Decision
 		return nil, err
 	}
 	if selection.All {
-		q.everything("--all was given")
+		q.everything(notice.AllGiven.With())
 	}
 	switch {
 	case q.facts.Kind == record.Drift:
-		q.everything("this is a drift check")
+		q.everything(notice.DriftCheck.With())
 	case selection.Base != "":
 		err = q.askBase(ctx)
 	case q.facts.Kind == record.Deploy:
@@ -75,9 +75,8 @@ func (j *Job) Decide(ctx context.Context, selection Selection) (*record.Decision
 	decision.Commit, decision.Basis, decision.Rollback = j.Commit, q.basis, q.rollback
 	decision.Fork, decision.OneOff = j.Env.Fork, selection.Base != "" && decision.Kind == record.Deploy
 	decision.HasToken = j.History != nil
-	decision.Warnings = append(q.warnings, decision.Warnings...)
-	if q.facts.Everything != "" {
-		decision.Basis = "Everything is selected, because " + q.facts.Everything + "."
+	if !q.facts.Everything.IsZero() {
+		decision.Basis = "Everything is selected, because " + q.facts.Everything.Text + "."
 	}
 	// Whoever pushed a merge is seldom its author; whoever starts a build by hand is its proposer.
 	author, _ := j.Git.Author(j.Commit)
@@ -87,16 +86,16 @@ func (j *Job) Decide(ctx context.Context, selection Selection) (*record.Decision
 	return decision, nil
 }
 
-func (q *inquiry) everything(why string) { q.facts.Everything = cmp.Or(q.facts.Everything, why) }
+func (q *inquiry) everything(why notice.Reason) { q.facts.Everything = cmp.Or(q.facts.Everything, why) }
 
-func (q *inquiry) warn(format string, args ...any) {
-	q.warnings = append(q.warnings, fmt.Sprintf(format, args...))
+func (q *inquiry) warn(kind notice.WarningKind, args ...any) {
+	q.facts.Warnings = append(q.facts.Warnings, kind.With(args...))
 }
 
 // doubt selects everything, and says what could not be found out.
-func (q *inquiry) doubt(why string, cause error) {
+func (q *inquiry) doubt(why notice.Reason, cause error) {
 	q.everything(why)
-	q.warn("Everything is selected, because %s: %v", why, cause)
+	q.warn(notice.Doubt, why, cause)
 }
 
 // inBuild reports whether Buildkite describes a build, rather than flags.
@@ -116,7 +115,7 @@ func (q *inquiry) kind(ctx context.Context) (record.Kind, error) {
 		return "", fmt.Errorf("cannot tell whether commit %.12s is on %s: %w.\nLet this job fetch from origin, then retry it", q.Commit, q.DeployBranch, err)
 	}
 	if !on {
-		q.warn("Commit %.12s is not on %s, so this build is a preview: it publishes and applies nothing.", q.Commit, q.DeployBranch)
+		q.warn(notice.NotOnBranch, q.Commit, q.DeployBranch)
 		return record.Preview, nil
 	}
 	return record.Deploy, nil
@@ -150,7 +149,7 @@ func (q *inquiry) commitIsOnBranch(ctx context.Context) (bool, error) {
 func (q *inquiry) compare(ctx context.Context, commit, label string) bool {
 	delta, err := q.Project.Compare(ctx, commit)
 	if err != nil {
-		q.doubt(fmt.Sprintf("commit %.12s could not be fetched or read", commit), err)
+		q.doubt(notice.CommitUnreadable.With(commit), err)
 		return false
 	}
 	q.facts.Changes = append(q.facts.Changes, decide.Change{Commit: commit, Label: label, Delta: delta})
@@ -167,7 +166,7 @@ func (q *inquiry) askBase(ctx context.Context) error {
 		q.basis = fmt.Sprintf("Compared with commit `%.12s`.", base)
 		q.compare(ctx, base, "")
 	case q.inBuild() || commitLike.MatchString(q.Base):
-		q.doubt(fmt.Sprintf("the base %s could not be found", q.Base), err)
+		q.doubt(notice.BaseNotFound.With(q.Base), err)
 	default:
 		return fmt.Errorf("--base names %q, which is no branch or tag here.\nCheck its spelling, or pass --all to select everything", q.Base)
 	}
@@ -185,11 +184,11 @@ func (q *inquiry) askDeploy(ctx context.Context) error {
 	}
 	if q.History == nil {
 		if q.Getenv(buildkite.TokenVariable) != "" && !q.inBuild() {
-			q.everything("no --pipeline was named to read earlier builds from")
+			q.everything(notice.NoPipeline.With())
 		}
-		q.everything("there is no " + buildkite.TokenVariable + " to read earlier builds with")
+		q.everything(notice.NoToken.With(buildkite.TokenVariable))
 		if q.inBuild() {
-			q.warn("Without %s (scope `read_builds`), nothing stops an older build from publishing or applying over a newer one, except Terraform's own check for a stale plan.", buildkite.TokenVariable)
+			q.warn(notice.NoOrdering, buildkite.TokenVariable)
 		}
 		return nil
 	}
@@ -198,7 +197,7 @@ func (q *inquiry) askDeploy(ctx context.Context) error {
 		if q.isPush() && q.branchHasMovedOn(ctx) {
 			return fmt.Errorf("%s has moved past this commit, and earlier builds cannot be read to tell whether they have deployed a newer one: %w.\nRetry this job, or leave it to the newer commit's build", q.DeployBranch, err)
 		}
-		q.doubt("earlier builds could not be read", err)
+		q.doubt(notice.HistoryUnreadable.With(), err)
 		return nil
 	}
 	if q.isPush() {
@@ -209,12 +208,12 @@ func (q *inquiry) askDeploy(ctx context.Context) error {
 	q.facts.Deploys = deploys
 	base := deploys.Base
 	if base == nil {
-		q.everything("no earlier deploy build left a record")
+		q.everything(notice.NoBase.With())
 		return nil
 	}
 	if root := base.Decision.Root; root != "" && root != q.root() {
-		q.everything(fmt.Sprintf("build %d had this project in another directory", base.Build.Number))
-		q.warn("Build %d ran project %s from `%s`, and this one from `%s`. If both are in use, set a different `project` in each.", base.Build.Number, q.Keys.Project, root, q.root())
+		q.everything(notice.ProjectMoved.With(base.Build.Number))
+		q.warn(notice.OtherRoot, base.Build.Number, q.Keys.Project, root, q.root())
 	}
 
 	q.basis = fmt.Sprintf("Compared with build %d, at commit `%.12s`.", base.Build.Number, base.Decision.Commit)
@@ -226,9 +225,9 @@ func (q *inquiry) askDeploy(ctx context.Context) error {
 	compared := map[string]bool{base.Decision.Commit: true, q.Commit: true}
 	for _, build := range deploys.Since {
 		if !build.IsPush() || build.OneOff {
-			q.everything(fmt.Sprintf("build %d was no push, and left no record to build on", build.Number))
+			q.everything(notice.UnrecordedBuild.With(build.Number))
 		}
-		if q.facts.Everything == "" && !compared[build.Commit] {
+		if q.facts.Everything.IsZero() && !compared[build.Commit] {
 			compared[build.Commit] = true
 			q.compareUnrecorded(ctx, build)
 		}
@@ -276,20 +275,20 @@ func (q *inquiry) branchHasMovedOn(ctx context.Context) bool {
 
 func (q *inquiry) compareUnrecorded(ctx context.Context, build history.Unrecorded) {
 	if build.Commit == "HEAD" || build.Commit == "" {
-		q.everything(fmt.Sprintf("build %d left no record of its commit", build.Number))
+		q.everything(notice.UnrecordedCommit.With(build.Number))
 		return
 	}
 	q.compare(ctx, build.Commit, fmt.Sprintf("build %d, which left no record", build.Number))
 }
 
-func startedBy(env buildkite.Env) string {
+func startedBy(env buildkite.Env) notice.Reason {
 	if env.RebuiltFromID != "" {
-		return fmt.Sprintf("this is a Rebuild of build %d", env.RebuiltFromNumber)
+		return notice.Rebuild.With(env.RebuiltFromNumber)
 	}
-	return cmp.Or(map[string]string{
-		"ui": "this build was started by hand", "api": "this build was started through the API",
-		"schedule": "this is a scheduled build", "trigger_job": "another pipeline triggered this build",
-	}[env.Source], "no push started this build")
+	return cmp.Or(map[string]notice.Reason{
+		"ui": notice.StartedByHand.With(), "api": notice.StartedByAPI.With(),
+		"schedule": notice.Scheduled.With(), "trigger_job": notice.Triggered.With(),
+	}[env.Source], notice.NoPush.With())
 }
 
 // askOriginal finds the images that a Rebuild must bring back. Selecting more
@@ -322,12 +321,12 @@ func (q *inquiry) askOriginal(ctx context.Context) (err error) {
 }
 
 func (q *inquiry) askPreview(ctx context.Context) {
-	if q.facts.Everything != "" {
+	if !q.facts.Everything.IsZero() {
 		return
 	}
 	target := cmp.Or(q.Env.TargetBranch, q.DeployBranch)
 	if err := q.compareWithTarget(ctx, target); err != nil {
-		q.doubt("the merge base with "+target+" could not be found", err)
+		q.doubt(notice.MergeBaseNotFound.With(target), err)
 	}
 	if q.History == nil || len(q.facts.Graph.Images) == 0 {
 		return
@@ -338,7 +337,7 @@ func (q *inquiry) askPreview(ctx context.Context) {
 		q.facts.Deploys, err = q.History.Deploys(ctx, q.DeployBranch, q.Env.BuildNumber)
 	}
 	if err != nil {
-		q.warn("Earlier builds could not be read, so each changed image gets a job: %v", err)
+		q.warn(notice.NoPreviewHistory, err)
 	}
 }
 

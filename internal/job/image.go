@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"pipeline-gen/internal/image"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
 )
@@ -86,7 +87,7 @@ func (j *Job) BuildImage(ctx context.Context, name string) error {
 	})
 }
 
-func (j *Job) showImage(ctx context.Context, status record.Status, result string, set image.Set, notes []string) {
+func (j *Job) showImage(ctx context.Context, status record.Status, result string, set image.Set, notes []notice.Warning) {
 	report.ImageText(j.Log, result, set, notes)
 	j.mention(ctx, imageTopic(set.Image), report.Image(result, set, notes))
 	j.progress(ctx, record.ImageItem(set.Image), status, record.Counts{})

@@ -26,7 +26,7 @@ func (j *Job) Validate(ctx context.Context, name string) error {
 		}
 		j.passed(ctx, validateTopic(name), "valid", j.Env.Retried)
 		// Where a plan follows, the stack is still to run.
-		if j.stackChoice(name).ValidateOnly != "" {
+		if !j.stackChoice(name).IsPlanned() {
 			j.progress(ctx, record.StackItem(name), record.StatusValid, record.Counts{})
 		} else if j.Env.Retried {
 			j.takeBackFailure(ctx, record.StackItem(name), "", record.Counts{})
@@ -66,7 +66,7 @@ func (j *Job) Plan(ctx context.Context, name string, attempt int) error {
 	on.attempt = attempt
 	return j.attend(ctx, on, "the plan failed", func() error {
 		choice := j.stackChoice(name)
-		if j.deploys() && choice.Name != "" && choice.ValidateOnly == "" {
+		if j.deploys() && choice.Name != "" && choice.IsPlanned() {
 			return j.planToApply(ctx, choice, attempt)
 		}
 		request := stack.PlanRequest{Purpose: stack.ToReview}

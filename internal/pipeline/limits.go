@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 )
 
@@ -41,7 +42,7 @@ func Fit(decision *record.Decision) error {
 	}
 	for i := range decision.Stacks {
 		switch stack := &decision.Stacks[i]; {
-		case stack.ValidateOnly != "" || stack.Upfront:
+		case !stack.IsPlanned() || stack.Upfront:
 		case waitedFor[stack.Name]:
 			awaited = append(awaited, stack)
 		default:
@@ -57,9 +58,7 @@ func Fit(decision *record.Decision) error {
 	for _, stack := range uploaders[room:] {
 		stack.Upfront = true
 	}
-	decision.Warnings = slices.Insert(decision.Warnings, 0, fmt.Sprintf(
-		"Buildkite allows 500 uploads in a build, so %d stacks have their block and apply steps up front. The block of a stack with no changes needs no answer, unless another stack waits for it.",
-		len(uploaders)-room))
+	decision.Warnings = slices.Insert(decision.Warnings, 0, notice.TooManyUploads.With(len(uploaders)-room).Text)
 	return nil
 }
 
@@ -76,7 +75,7 @@ func mostJobs(decision *record.Decision) int {
 		count(1, image.HasStep() && deploy)
 	}
 	for _, stack := range decision.Stacks {
-		planned := stack.ValidateOnly == ""
+		planned := stack.IsPlanned()
 		count(1, decision.Kind != record.Drift && (!decision.FoldValidate || !planned))
 		count(1, planned)
 		count(2, planned && deploy)

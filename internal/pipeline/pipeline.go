@@ -154,12 +154,12 @@ func (b Builder) stackSteps(stack record.Stack, settledBy map[string]string) []S
 	name, kind := stack.Name, b.Decision.Kind
 	var steps []Step
 	var before []string
-	if kind != record.Drift && (!b.Decision.FoldValidate || stack.ValidateOnly != "") {
+	if kind != record.Drift && (!b.Decision.FoldValidate || !stack.IsPlanned()) {
 		validate := b.command(Validate, "validate", name, 1, nil)
 		validate.describe(":mag: Validate "+name, shortTimeout)
 		steps, before = append(steps, b.withAttributes(validate, config.StepValidate, name)), append(before, validate.Key())
 	}
-	if stack.ValidateOnly != "" {
+	if !stack.IsPlanned() {
 		return steps
 	}
 	if stack.UnlockID != "" {

@@ -10,6 +10,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/testkit"
 )
@@ -63,7 +64,7 @@ func outline(t *testing.T, steps []Step) (lines []string) {
 func TestShapes(t *testing.T) {
 	decision := record.Decision{
 		Images: []record.Image{{Name: "base", Action: record.Build}, {Name: "web", Parent: "base", Action: record.Build}, {Name: "idle"}},
-		Stacks: []record.Stack{{Name: "net", Launches: []string{"idle"}}, {Name: "iam", ValidateOnly: "manual"}, {Name: "app", Launches: []string{"web"}, After: []string{"net"}}},
+		Stacks: []record.Stack{{Name: "net", Launches: []string{"idle"}}, {Name: "iam", ValidateOnly: notice.Reason{Text: "manual"}}, {Name: "app", Launches: []string{"web"}, After: []string{"net"}}},
 	}
 	check := func(want ...string) {
 		t.Helper()

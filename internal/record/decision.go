@@ -3,6 +3,8 @@ package record
 import (
 	"fmt"
 	"slices"
+
+	"pipeline-gen/internal/notice"
 )
 
 // Kind says what a build may do.
@@ -37,8 +39,10 @@ type Decision struct {
 	MaxParallel  int  `json:"max_parallel,omitempty"`
 
 	// Basis says what the commit was compared with, or why everything is selected.
-	Basis    string   `json:"basis"`
-	Warnings []string `json:"warnings,omitempty"`
+	Basis string `json:"basis"`
+	// Everything is that reason. Each item has it too.
+	Everything notice.Reason `json:"everything,omitzero"`
+	Warnings   []string      `json:"warnings,omitempty"`
 
 	// Images holds every image, parents first.
 	Images []Image `json:"images,omitempty"`
@@ -64,9 +68,9 @@ type Image struct {
 	Name   string `json:"name"`
 	Parent string `json:"parent,omitempty"`
 	// Inputs hashes the inputs of the image and its ancestors.
-	Inputs  string   `json:"inputs"`
-	Action  Action   `json:"action,omitempty"`
-	Reasons []string `json:"reasons,omitempty"`
+	Inputs  string          `json:"inputs"`
+	Action  Action          `json:"action,omitempty"`
+	Reasons []notice.Reason `json:"reasons,omitempty"`
 	// Refresh is the id of the build that asked for a new Packer run.
 	Refresh string `json:"refresh,omitempty"`
 	// Known is the last set known to have these inputs.
@@ -80,11 +84,11 @@ func (i Image) HasStep() bool { return i.Action == Build || i.Action == Validate
 
 // Stack is the decision on one selected stack.
 type Stack struct {
-	Name    string   `json:"name"`
-	Reasons []string `json:"reasons,omitempty"`
+	Name    string          `json:"name"`
+	Reasons []notice.Reason `json:"reasons,omitempty"`
 	// ValidateOnly says why the stack is not planned.
-	ValidateOnly string   `json:"validate_only,omitempty"`
-	Launches     []string `json:"launches,omitempty"`
+	ValidateOnly notice.Reason `json:"validate_only,omitzero"`
+	Launches     []string      `json:"launches,omitempty"`
 	// After names the selected stacks that come first. Only a deploy build waits for them.
 	After   []string `json:"after,omitempty"`
 	Upfront bool     `json:"upfront,omitempty"`
@@ -96,6 +100,9 @@ type Stack struct {
 	Unprotect bool     `json:"unprotect,omitempty"`
 	UnlockID  string   `json:"unlock,omitempty"`
 }
+
+// IsPlanned reports whether the stack gets a plan job.
+func (s Stack) IsPlanned() bool { return s.ValidateOnly.IsZero() }
 
 // Image returns the decision on the named image, or nil.
 func (d *Decision) Image(name string) *Image {
@@ -121,10 +128,10 @@ func (d *Decision) Abridged(reasons, warnings int) *Decision {
 	short.Warnings = Abridge(d.Warnings, warnings)
 	short.Images, short.Stacks = slices.Clone(d.Images), slices.Clone(d.Stacks)
 	for i := range short.Images {
-		short.Images[i].Reasons = Abridge(short.Images[i].Reasons, reasons)
+		short.Images[i].Reasons = notice.Stored(Abridge(notice.Texts(short.Images[i].Reasons), reasons)...)
 	}
 	for i := range short.Stacks {
-		short.Stacks[i].Reasons = Abridge(short.Stacks[i].Reasons, reasons)
+		short.Stacks[i].Reasons = notice.Stored(Abridge(notice.Texts(short.Stacks[i].Reasons), reasons)...)
 	}
 	return &short
 }

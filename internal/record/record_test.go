@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"pipeline-gen/internal/notice"
+
 	"github.com/google/go-cmp/cmp"
 )
 
@@ -23,9 +25,9 @@ var (
 	sampleDecision = &Decision{
 		Kind: Deploy, Commit: "c0ffee", Proposer: "Robin", OneOff: true, Rollback: true, Fork: true, FoldValidate: true, HasToken: true, MaxParallel: 4,
 		Basis: "Compared with build 8.", Warnings: []string{"a warning"}, UnselectedStacks: 3,
-		Images: []Image{{Name: "web", Parent: "base", Inputs: "abc", Action: Build, Reasons: []string{"why"}, Refresh: "build-8", Known: sampleBuilt, Restore: true}},
+		Images: []Image{{Name: "web", Parent: "base", Inputs: "abc", Action: Build, Reasons: notice.Stored("why"), Refresh: "build-8", Known: sampleBuilt, Restore: true}},
 		Stacks: []Stack{{
-			Name: "stacks/web", Reasons: []string{"why"}, ValidateOnly: "manual", Launches: []string{"web"}, After: []string{"network"},
+			Name: "stacks/web", Reasons: notice.Stored("why"), ValidateOnly: notice.Reason{Text: "manual"}, Launches: []string{"web"}, After: []string{"network"},
 			Upfront: true, Destroy: true, Replace: []string{"a.b"}, NewState: true, Unprotect: true, UnlockID: "lock",
 		}},
 	}
@@ -90,7 +92,7 @@ func TestAnUnreadableRecordIsAnError(t *testing.T) {
 func TestOnlyWhatCannotBeCompressedIsTooLarge(t *testing.T) {
 	var large, noise Decision
 	for i := range 5000 {
-		large.Stacks = append(large.Stacks, Stack{Name: fmt.Sprintf("stacks/team/stack%04d", i), Reasons: []string{"modules/shared/main.tf changed"}})
+		large.Stacks = append(large.Stacks, Stack{Name: fmt.Sprintf("stacks/team/stack%04d", i), Reasons: notice.Stored("modules/shared/main.tf changed")})
 		noise.Stacks = append(noise.Stacks, Stack{Name: rand.Text() + rand.Text()})
 	}
 	value, err := Encode("b", large)

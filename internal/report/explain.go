@@ -11,6 +11,7 @@ import (
 
 	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/shell"
@@ -32,16 +33,16 @@ type Explanation struct {
 
 // Explained is one image, which has a Path, or one stack, which has a Dir.
 type Explained struct {
-	Name         string   `json:"name"`
-	Path         string   `json:"path,omitempty"`
-	Dir          string   `json:"dir,omitempty"`
-	Selected     bool     `json:"selected"`
-	Reasons      []string `json:"reasons"`
-	ValidateOnly string   `json:"validate_only,omitempty"`
-	Parent       string   `json:"parent,omitempty"`
-	Launches     []string `json:"launches,omitempty"`
-	Needs        []string `json:"needs,omitempty"`
-	After        []string `json:"after,omitempty"`
+	Name         string          `json:"name"`
+	Path         string          `json:"path,omitempty"`
+	Dir          string          `json:"dir,omitempty"`
+	Selected     bool            `json:"selected"`
+	Reasons      []notice.Reason `json:"reasons"`
+	ValidateOnly notice.Reason   `json:"validate_only,omitzero"`
+	Parent       string          `json:"parent,omitempty"`
+	Launches     []string        `json:"launches,omitempty"`
+	Needs        []string        `json:"needs,omitempty"`
+	After        []string        `json:"after,omitempty"`
 	// Inputs is filled only for an item that was asked for by name.
 	Inputs []Input `json:"inputs,omitempty"`
 	// Hashed lists all that the fingerprint covers, for an image that was asked for by name.
@@ -71,7 +72,7 @@ func Explain(g *graph.Graph, decision *record.Decision, name string) Explanation
 				item.Inputs = append(item.Inputs, Input{input.Path, input.Why, input.File, input.Line})
 			}
 		}
-		item.Reasons = append([]string{}, item.Reasons...)
+		item.Reasons = append([]notice.Reason{}, item.Reasons...)
 		*list = append(*list, item)
 	}
 	for _, image := range g.Images {
@@ -79,7 +80,7 @@ func Explain(g *graph.Graph, decision *record.Decision, name string) Explanation
 		if choice := decision.Image(image.Name); choice != nil {
 			item.Selected, item.Reasons = choice.HasStep(), choice.Reasons
 			if choice.Action == record.Reuse {
-				item.Reasons = []string{strings.TrimSpace("already built from the same inputs " + choice.Known.MadeBy)}
+				item.Reasons = []notice.Reason{notice.AlreadyBuilt.With(strings.TrimRight(" "+choice.Known.MadeBy, " "))}
 			}
 		}
 		if image.Name == name {
@@ -87,7 +88,7 @@ func Explain(g *graph.Graph, decision *record.Decision, name string) Explanation
 		}
 		keep(&e.Images, item, image.Inputs)
 	}
-	reasons := map[string][]string{}
+	reasons := map[string][]notice.Reason{}
 	for _, choice := range decision.Stacks {
 		reasons[choice.Name] = choice.Reasons
 	}
@@ -95,7 +96,7 @@ func Explain(g *graph.Graph, decision *record.Decision, name string) Explanation
 		why, selected := reasons[stack.Name]
 		keep(&e.Stacks, Explained{
 			Name: stack.Name, Dir: stack.Dir, Selected: selected, Reasons: why, ValidateOnly: stack.ValidateOnly,
-			Launches: stack.Launches, Needs: slices.Concat(stack.Needs, stack.Reads), After: stack.After,
+			Launches: stack.Launches, Needs: slices.Concat(stack.Needs, stack.CyclicReads), After: stack.After,
 		}, stack.Inputs)
 	}
 	if name != "" {
@@ -128,7 +129,7 @@ func (e Explanation) Text(w io.Writer, style Style) {
 			fmt.Fprintf(w, "\n%s\n", style.bold([]string{"Images", "Stacks"}[i]))
 		}
 		for _, item := range items {
-			item.text(w, style, e.Basis)
+			item.text(w, style, e.decision.Everything)
 		}
 	}
 	if len(e.Warnings) > 0 {
@@ -137,15 +138,16 @@ func (e Explanation) Text(w io.Writer, style Style) {
 	Warnings(w, style, e.Warnings)
 }
 
-func (item Explained) text(w io.Writer, style Style, basis string) {
+func (item Explained) text(w io.Writer, style Style, everything notice.Reason) {
 	if item.Selected {
 		fmt.Fprintf(w, "  %s %s\n", style.green("*"), oneLine(item.Name))
 	} else {
 		fmt.Fprintln(w, style.dim("  - "+oneLine(item.Name)+" (not selected)"))
 	}
-	why := record.Abridge(slices.DeleteFunc(slices.Clone(item.Reasons), func(reason string) bool { return strings.Contains(basis, reason) }), 5)
-	if item.ValidateOnly != "" {
-		why = append([]string{"only validated: " + item.ValidateOnly}, why...)
+	// The heading has said why everything is selected.
+	why := record.Abridge(notice.Texts(slices.DeleteFunc(slices.Clone(item.Reasons), func(reason notice.Reason) bool { return reason == everything })), 5)
+	if !item.ValidateOnly.IsZero() {
+		why = append([]string{notice.OnlyValidated.With(item.ValidateOnly).Text}, why...)
 	}
 	for _, reason := range why {
 		fmt.Fprintf(w, "      %s\n", oneLine(reason))
@@ -192,7 +194,7 @@ func (e Explanation) Commands(w io.Writer, root string) {
 	}
 	for _, stack := range e.decision.Stacks {
 		job := pipeline.Plan
-		if stack.ValidateOnly != "" {
+		if !stack.IsPlanned() {
 			job = pipeline.Validate
 		} else if deploy {
 			job = pipeline.Apply

@@ -14,6 +14,7 @@ import (
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/renderer/html"
 
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/stack"
 	"pipeline-gen/internal/testkit"
@@ -35,7 +36,7 @@ func exampleBuild() []Note {
 		Kind: record.Deploy, Basis: "Compared with build 411, at commit `9f2c41d07ab3`.", UnselectedStacks: 23,
 		Images: []record.Image{
 			{Name: "base", Known: &record.Built{MadeBy: "https://buildkite.com/acme/ops/builds/388"}},
-			{Name: "web", Action: record.Build, Reasons: []string{"images/web/scripts/nginx.sh changed"}},
+			{Name: "web", Action: record.Build, Reasons: notice.Stored("images/web/scripts/nginx.sh changed")},
 		},
 	}
 	plan := &stack.Plan{Changes: true, Text: "  # aws_instance.bastion must be replaced\n-/+ resource \"aws_instance\" \"bastion\" {\n      ~ ami = \"ami-1\" -> \"ami-2\" # forces replacement\n    }"}
@@ -48,7 +49,7 @@ func exampleBuild() []Note {
 		},
 		Drift: []stack.Drift{{Address: "aws_security_group.web", Attributes: []string{"ingress"}}},
 	}
-	plan.Warnings = []string{"`aws_instance.bastion` is destroyed before its replacement exists, because its image or user data changed. It is down in between, unless its lifecycle has `create_before_destroy = true`."}
+	plan.Warnings = []notice.Warning{{Text: "`aws_instance.bastion` is destroyed before its replacement exists, because its image or user data changed. It is down in between, unless its lifecycle has `create_before_destroy = true`."}}
 
 	board := record.ReadBoard(record.Keys{}, "", nil)
 	board.Add(record.ImageItem("web"), record.StatusPublished, record.Counts{})
@@ -59,9 +60,9 @@ func exampleBuild() []Note {
 	}
 	for _, service := range strings.Fields("api audit auth backup billing cache cdn database dns events ingest logs mail metrics network queue reports search storage web") {
 		for _, environment := range []string{"staging", "production"} {
-			choice := record.Stack{Name: environment + "/" + service, Reasons: []string{"modules/service/main.tf changed"}}
+			choice := record.Stack{Name: environment + "/" + service, Reasons: notice.Stored("modules/service/main.tf changed")}
 			if service == "web" {
-				choice.Reasons = []string{"launches image web"}
+				choice.Reasons = notice.Stored("launches image web")
 			}
 			if environment == "production" {
 				choice.After = []string{"staging/" + service}

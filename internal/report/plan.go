@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/stack"
 )
@@ -34,7 +35,7 @@ func Plan(name string, plan *stack.Plan, refusal error) Note {
 		style = "error"
 		p.failure(refusal)
 	}
-	p.messages("⚠️", slices.Concat(plan.Warnings, toolWarnings(plan)))
+	p.messages("⚠️", slices.Concat(notice.Texts(plan.Warnings), toolWarnings(plan)))
 
 	var dangerous, rest [][]string
 	for _, change := range plan.Resources {
@@ -56,7 +57,7 @@ func Plan(name string, plan *stack.Plan, refusal error) Note {
 		p.fold(Plural(len(rest), "change")+" that destroy nothing", func() { p.table(header, rest, maxAnnotation*9/16) })
 	}
 	p.drift(plan.Drift)
-	p.messages("💡", plan.Notes)
+	p.messages("💡", notice.Texts(plan.Notes))
 	if plan.Changes && plan.Text != "" {
 		p.fold("Full plan", func() { p.terminal(fitPlan(plan.Text, maxAnnotation-p.Len())) })
 	}
@@ -196,9 +197,9 @@ func PlanText(w io.Writer, style Style, name string, plan *stack.Plan) {
 	for _, drift := range plan.Drift {
 		fmt.Fprintf(w, "  %s: %s\n", oneLine(drift.Address), oneLine(driftDetail(drift)))
 	}
-	Warnings(w, style, slices.Concat(plan.Warnings, toolWarnings(plan)))
+	Warnings(w, style, slices.Concat(notice.Texts(plan.Warnings), toolWarnings(plan)))
 	for _, note := range plan.Notes {
-		fmt.Fprintln(w, "Note:", oneLine(note))
+		fmt.Fprintln(w, "Note:", oneLine(note.Text))
 	}
 }
 

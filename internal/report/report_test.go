@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/shell"
 	"pipeline-gen/internal/stack"
@@ -48,13 +49,13 @@ func TestOnlySilenceGetsAHeartbeat(t *testing.T) {
 var markup = regexp.MustCompile(`<img|<h1|href="x"`)
 
 func TestAnnotationsKeepUsersTextAsText(t *testing.T) {
-	plan := &stack.Plan{Changes: true, Text: hostile, Warnings: []string{hostile}, Notes: []string{"`" + hostile}}
+	plan := &stack.Plan{Changes: true, Text: hostile, Warnings: []notice.Warning{{Text: hostile}}, Notes: []notice.Warning{{Text: "`" + hostile}}}
 	plan.Resources = []stack.Change{{Action: stack.Destroy, Address: hostile, From: hostile, Attributes: []string{hostile}}}
 	plan.Drift = []stack.Drift{{Address: hostile, Attributes: []string{hostile}}}
 	decision := &record.Decision{
 		Kind: record.Deploy, Basis: hostile, Warnings: []string{hostile},
 		Images: []record.Image{{Name: hostile, Known: &record.Built{MadeBy: "https://x/" + hostile}}},
-		Stacks: []record.Stack{{Name: hostile, Reasons: []string{hostile}, After: []string{hostile}, ValidateOnly: hostile}},
+		Stacks: []record.Stack{{Name: hostile, Reasons: notice.Stored(hostile), After: []string{hostile}, ValidateOnly: notice.Reason{Text: hostile}}},
 	}
 	for name, note := range map[string]Note{
 		"plan":    Plan(hostile, plan, errors.New(hostile)),
@@ -95,7 +96,7 @@ func TestALargeSummaryLeadsWithWhatNeedsAttention(t *testing.T) {
 	board := record.ReadBoard(record.Keys{}, "b", nil)
 	for i := range 3900 {
 		name := fmt.Sprint(strings.Repeat("long/", 20), i)
-		decision.Stacks = append(decision.Stacks, record.Stack{Name: name, Reasons: []string{name + "/main.tf changed", strings.Repeat("<", 100)}})
+		decision.Stacks = append(decision.Stacks, record.Stack{Name: name, Reasons: notice.Stored(name+"/main.tf changed", strings.Repeat("<", 100))})
 		board.Add(record.StackItem(name), record.StatusUnchanged, record.Counts{})
 	}
 	board.Add(record.StackItem(decision.Stacks[3000].Name), record.StatusAsking, record.Counts{Add: 1})

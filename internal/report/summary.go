@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 )
 
@@ -108,10 +109,10 @@ func selected(decision *record.Decision) string {
 	return strings.Join(parts, " and ")
 }
 
-func reasons(lines []string) string {
+func reasons(lines []notice.Reason) string {
 	escaped := make([]string, len(lines))
 	for i, line := range lines {
-		escaped[i] = escape(line)
+		escaped[i] = escape(line.Text)
 	}
 	return strings.Join(escaped, "<br>")
 }
@@ -154,15 +155,14 @@ func (p *page) stacks(decision *record.Decision, board record.Board) {
 			status = "⏳ after " + escape(strings.Join(record.Abridge(waits, 2), ", "))
 		}
 		why := r.Reasons
-		if r.ValidateOnly != "" {
-			why = append([]string{"only validated: " + r.ValidateOnly}, why...)
+		if !r.IsPlanned() {
+			why = append([]notice.Reason{notice.OnlyValidated.With(r.ValidateOnly)}, why...)
 		}
 		cells = append(cells, []string{code(r.Name), status, countsCell(r.Counts), reasons(why)})
 	}
 	header := []string{"Stack", "Status", "Plan", "Why"}
 	// When everything is selected, the basis has given the one reason.
-	if !slices.ContainsFunc(cells, func(row []string) bool { return row[3] != cells[0][3] }) && len(rows[0].Reasons) == 1 &&
-		rows[0].ValidateOnly == "" && strings.Contains(decision.Basis, rows[0].Reasons[0]) {
+	if !decision.Everything.IsZero() && !slices.ContainsFunc(rows, func(r row) bool { return len(r.Reasons) > 1 || !r.IsPlanned() }) {
 		header = header[:3]
 	}
 	for i := range cells {

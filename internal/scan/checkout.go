@@ -2,30 +2,28 @@ package scan
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
-	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/scan/inputs"
 )
 
 // CheckoutWarnings reports the files on disk that Packer would read and no
 // digest covers, because git ignores them or the snapshot lacks them.
-func (p *Project) CheckoutWarnings(ctx context.Context) []graph.Warning {
+func (p *Project) CheckoutWarnings(ctx context.Context) []notice.Warning {
 	found, err := p.read()
 	if err != nil {
 		return nil // Graph reports it.
 	}
-	var warnings []graph.Warning
+	var warnings []notice.Warning
 	for _, i := range found.images {
 		unseen, err := p.unseenFiles(ctx, i.code.Inputs)
 		switch {
 		case err != nil:
-			warnings = append(warnings, graph.Warning{Image: i.Name, Text: fmt.Sprintf("image %s: %v", i.Name, err)})
+			warnings = append(warnings, notice.CheckoutUnreadable.With(i.Name, err).OfImage(i.Name))
 		case len(unseen) > 0:
-			warnings = append(warnings, graph.Warning{Image: i.Name, Text: fmt.Sprintf(
-				"image %s: these are among its inputs on disk, but ignored or untracked, so its fingerprint does not cover them: %s. Commit or delete them.", i.Name, listed(unseen))})
+			warnings = append(warnings, notice.UntrackedInputs.With(i.Name, listed(unseen)).OfImage(i.Name))
 		}
 	}
 	return warnings

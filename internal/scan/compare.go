@@ -8,6 +8,7 @@ import (
 
 	"pipeline-gen/internal/gitrepo"
 	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/scan/eval"
 	"pipeline-gen/internal/scan/files"
 	"pipeline-gen/internal/scan/inputs"
@@ -25,7 +26,7 @@ func (p *Project) Compare(base *gitrepo.Snapshot) (graph.Delta, error) {
 
 // compare does not read again, at the base, the stacks that untouched returns.
 func (p *Project) compare(base *gitrepo.Snapshot, untouched func(*comparison, *contents) map[string]*tfcode.Root) (graph.Delta, error) {
-	delta := graph.Delta{Images: map[string][]string{}, Stacks: map[string][]string{}, Moved: map[string]string{}}
+	delta := graph.Delta{Images: map[string][]notice.Reason{}, Stacks: map[string][]notice.Reason{}, Moved: map[string]string{}}
 	now, err := p.read()
 	if err != nil {
 		return delta, err
@@ -53,7 +54,7 @@ func (p *Project) compare(base *gitrepo.Snapshot, untouched func(*comparison, *c
 	c.compareStacks(before, now)
 	for _, change := range changes {
 		if p.tree.MayHideTemplate(files.File{ID: change.After.ID}) && files.MayBeLegacyTemplate(change.Path) && !p.isIgnored(change.Path) {
-			delta.Warnings = append(delta.Warnings, p.relative(change.Path)+" changed, and is too large or too deeply nested to tell whether it is a Packer template. If it is one, split it; if not, list it under `ignore`.")
+			delta.Warnings = append(delta.Warnings, notice.MayBeTemplate.With(p.relative(change.Path)))
 		}
 	}
 	return delta, nil
@@ -95,15 +96,15 @@ func (c *comparison) compareImages(before, now *contents) {
 	for _, i := range now.images {
 		old := before.image(i.Name)
 		if old == nil {
-			c.delta.Images[i.Name] = []string{"is new"}
+			c.delta.Images[i.Name] = []notice.Reason{notice.IsNew.With()}
 			continue
 		}
 		reasons := c.changedFiles(old.code.Inputs, i.code.Inputs)
 		if !reflect.DeepEqual(old.Settings, i.Settings) {
-			reasons = append(reasons, "its settings changed")
+			reasons = append(reasons, notice.SettingsChanged.With())
 		}
 		if len(reasons) == 0 && old.Digest != i.Digest {
-			reasons = []string{"it reads other files than before"}
+			reasons = []notice.Reason{notice.InputsChanged.With()}
 		}
 		if len(reasons) == 0 {
 			reasons = c.pastLimit(i.code.Inputs, i.Settings.Inputs)
@@ -127,8 +128,8 @@ func (c *comparison) compareStacks(before, now *contents) {
 			}
 			continue
 		}
-		if heir := heirOf(old, before, now); heir != nil {
-			c.delta.Moved[heir.Name] = old.Name
+		if successor := successorOf(old, before, now); successor != nil {
+			c.delta.Moved[successor.Name] = old.Name
 		} else if !c.isIgnored(path.Join(c.root, old.Dir)) {
 			c.delta.Orphans = append(c.delta.Orphans, graph.Orphan{Stack: old.Name, State: old.State})
 		}
@@ -140,23 +141,23 @@ func (c *comparison) compareStacks(before, now *contents) {
 	}
 }
 
-func (c *comparison) stackReasons(old, s *stack) []string {
+func (c *comparison) stackReasons(old, s *stack) []notice.Reason {
 	if from, moved := c.delta.Moved[s.Name]; moved {
-		return []string{"moved from " + from}
+		return []notice.Reason{notice.Moved.With(from)}
 	}
 	if old == nil {
-		return []string{"is new"}
+		return []notice.Reason{notice.IsNew.With()}
 	}
 	reasons := c.changedFiles(old.code.Inputs, s.code.Inputs)
 	if !reflect.DeepEqual(old.Settings, s.Settings) {
-		reasons = append(reasons, "its settings changed")
+		reasons = append(reasons, notice.SettingsChanged.With())
 	}
-	if len(reasons) == 0 && old.ValidateOnly != "" && s.ValidateOnly == "" {
-		reasons = []string{"it was only validated before"}
+	if len(reasons) == 0 && !old.IsPlanned() && s.IsPlanned() {
+		reasons = []notice.Reason{notice.NowPlanned.With()}
 	}
 	// A path that is lost in a file that does not parse could be any.
 	if list := s.code.Inputs; len(reasons) == 0 && len(list.Broken) > 0 && len(list.Unknown) > 0 {
-		reasons = []string{c.relative(list.Broken[0].File) + " does not parse, and may name what changed"}
+		reasons = []notice.Reason{notice.MayNameChange.With(c.relative(list.Broken[0].File))}
 	}
 	if len(reasons) == 0 {
 		return c.pastLimit(s.code.Inputs, s.Settings.Inputs)
@@ -165,16 +166,16 @@ func (c *comparison) stackReasons(old, s *stack) []string {
 }
 
 // pastLimit selects, for any change, an item whose paths may be lost, unless its inputs are declared.
-func (c *comparison) pastLimit(list *inputs.List, declared []string) []string {
-	if len(list.Overflows) == 0 || vouched(declared) {
+func (c *comparison) pastLimit(list *inputs.List, declared []string) []notice.Reason {
+	if len(list.Overflows) == 0 || hasDeclaredInputs(declared) {
 		return nil
 	}
-	return []string{c.at(list.Overflows[0].File, list.Overflows[0].Line) + " is too large to follow, and may name what changed"}
+	return []notice.Reason{notice.TooLargeToFollow.With(c.at(list.Overflows[0].File, list.Overflows[0].Line))}
 }
 
-// heirOf returns the stack that now has the state of one that is gone. Where
+// successorOf returns the stack that now has the state of one that is gone. Where
 // the key is not known, only a new name for the same code and settings counts.
-func heirOf(old *stack, before, now *contents) *stack {
+func successorOf(old *stack, before, now *contents) *stack {
 	state := old.state()
 	for _, s := range now.stacks {
 		if s.state() != state {
@@ -189,7 +190,7 @@ func heirOf(old *stack, before, now *contents) *stack {
 	return nil
 }
 
-func (c *comparison) changedFiles(lists ...*inputs.List) []string {
+func (c *comparison) changedFiles(lists ...*inputs.List) []notice.Reason {
 	var changed []string
 	for _, list := range lists {
 		for _, watch := range list.Watches {
@@ -201,7 +202,7 @@ func (c *comparison) changedFiles(lists ...*inputs.List) []string {
 	if len(changed) <= maxReasons {
 		return mapped(changed, c.describeChange)
 	}
-	return append(mapped(changed[:maxReasons-1], c.describeChange), fmt.Sprintf("%d more files changed", len(changed)-maxReasons+1))
+	return append(mapped(changed[:maxReasons-1], c.describeChange), notice.MoreFilesChanged.With(len(changed)-maxReasons+1))
 }
 
 func (c *comparison) changedIn(set *files.Set) []string {
@@ -217,14 +218,14 @@ func (c *comparison) changedIn(set *files.Set) []string {
 	return hits
 }
 
-func (c *comparison) describeChange(name string) string {
+func (c *comparison) describeChange(name string) notice.Reason {
 	switch change := c.changes[name]; {
 	case change.Before.Mode == 0:
-		return c.relative(name) + " was added"
+		return notice.FileAdded.With(c.relative(name))
 	case change.After.Mode == 0:
-		return c.relative(name) + " was deleted"
+		return notice.FileDeleted.With(c.relative(name))
 	case change.Before.ID == change.After.ID:
-		return c.relative(name) + " changed mode"
+		return notice.FileModeChanged.With(c.relative(name))
 	}
-	return c.relative(name) + " changed"
+	return notice.FileChanged.With(c.relative(name))
 }

@@ -67,11 +67,11 @@ func TestReasonsNameTheFiles(t *testing.T) {
 		"a/notes.txt": deleted, "a/new.tf": "", "policy.json": "[]", "images/web/setup.sh": runnable + "true",
 		"b/1": "", "b/2": "", "b/3": "", "b/4": "", "b/5": "", "b/6": "",
 	}))
-	expect(t, "stacks", delta.Stacks, map[string][]string{
+	expect(t, "stacks", delta.Stacks, reasons(map[string][]string{
 		"a": {"a/new.tf was added", "a/notes.txt was deleted", "policy.json changed"},
 		"b": {"b/1 was added", "b/2 was added", "b/3 was added", "b/4 was added", "2 more files changed"},
-	})
-	expect(t, "images", delta.Images, map[string][]string{"web": {"images/web/setup.sh changed mode"}})
+	}))
+	expect(t, "images", delta.Images, reasons(map[string][]string{"web": {"images/web/setup.sh changed mode"}}))
 }
 
 func TestDeletedAndMoved(t *testing.T) {
@@ -79,7 +79,7 @@ func TestDeletedAndMoved(t *testing.T) {
 	expect(t, "delta", deltaOf(t, base, estate.with(tree{
 		"images/web/web.pkr.hcl": deleted, "api/main.tf": deleted, "services/api/main.tf": backend("api"), configFile: "ignore: [api-v2]",
 	})), graph.Delta{
-		Stacks:  map[string][]string{"services/api": {"moved from api"}},
+		Stacks:  reasons(map[string][]string{"services/api": {"moved from api"}}),
 		Moved:   map[string]string{"services/api": "api"},
 		Orphans: []graph.Orphan{{Image: "web"}, {Stack: "a/nested", State: "s3://acme/nested"}},
 	})
@@ -88,7 +88,7 @@ func TestDeletedAndMoved(t *testing.T) {
 func TestRenamedStackWithUnknownStateIsNoOrphan(t *testing.T) {
 	base := tree{"stacks/web/main.tf": "terraform {\n  backend \"pg\" {}\n}\n"}
 	delta := deltaOf(t, base, base.with(tree{configFile: "stacks: {web: {dir: stacks/web}}"}))
-	expect(t, "delta", delta, graph.Delta{Stacks: map[string][]string{"web": {"moved from stacks/web"}}, Moved: map[string]string{"web": "stacks/web"}})
+	expect(t, "delta", delta, graph.Delta{Stacks: reasons(map[string][]string{"web": {"moved from stacks/web"}}), Moved: map[string]string{"web": "stacks/web"}})
 }
 
 func TestStackWithAnotherStateIsReported(t *testing.T) {
@@ -138,8 +138,8 @@ func TestProjectBelowTheTop(t *testing.T) {
 	}
 	expect(t, "a new project", selected(since(0, 1)), "image:image . web")
 	expect(t, "files outside", since(1, 2), graph.Delta{
-		Images: map[string][]string{"image": {"../app/install.sh changed"}},
-		Stacks: map[string][]string{".": {"../lib/main.tf changed"}, "web": {"../VERSION was added", "../app/install.sh changed"}},
+		Images: reasons(map[string][]string{"image": {"../app/install.sh changed"}}),
+		Stacks: reasons(map[string][]string{".": {"../lib/main.tf changed"}, "web": {"../VERSION was added", "../app/install.sh changed"}}),
 	})
 	expect(t, "a file at the project's top", selected(since(1, 3)), "")
 }

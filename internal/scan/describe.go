@@ -29,12 +29,12 @@ func (p *Project) describe(list *inputs.List) []graph.Input {
 	return described
 }
 
-// disown drops the files that the settings of items in one directory name from
+// dropOthersFiles drops the files that the settings of items in one directory name from
 // that directory. Each item still watches those that it names itself.
-func (p *Project) disown(list *inputs.List, named [][]string) {
+func (p *Project) dropOthersFiles(list *inputs.List, named [][]string) {
 	dropped := map[string]bool{}
 	for _, name := range slices.Concat(named...) {
 		dropped[path.Join(p.root, name)] = true
 	}
-	list.Disown(func(via string) bool { return dropped[via] })
+	list.DropOwned(func(via string) bool { return dropped[via] })
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"pipeline-gen/internal/gitrepo"
-	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/scan/files"
 )
 
@@ -20,7 +20,7 @@ type contents struct {
 	codeDirs, units []string
 	// problems make the project unusable. They are kept, so that a commit which mends them can still be compared.
 	problems []string
-	warnings []graph.Warning
+	warnings []notice.Warning
 }
 
 func (c *contents) stack(name string) *stack {

@@ -13,6 +13,7 @@ import (
 
 	"pipeline-gen/internal/gitrepo"
 	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/scan"
 	"pipeline-gen/internal/testkit"
 )
@@ -130,18 +131,29 @@ func expectSelections(t *testing.T, base tree, want map[string]string) {
 	}
 }
 
+// byText compares reasons and warnings as a reader would.
+var byText = cmp.Options{cmpopts.IgnoreFields(notice.Reason{}, "Kind"), cmpopts.IgnoreFields(notice.Warning{}, "Kind")}
+
+func reasons(texts map[string][]string) map[string][]notice.Reason {
+	typed := map[string][]notice.Reason{}
+	for name, lines := range texts {
+		typed[name] = notice.Stored(lines...)
+	}
+	return typed
+}
+
 func expect[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), byText); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }
 
 // expectWarnings wants one warning for each text, holding that text.
-func expectWarnings(t *testing.T, warnings []graph.Warning, want ...string) {
+func expectWarnings(t *testing.T, warnings []notice.Warning, want ...string) {
 	t.Helper()
 	for _, text := range want {
-		if !slices.ContainsFunc(warnings, func(w graph.Warning) bool { return strings.Contains(w.Text, text) }) {
+		if !slices.ContainsFunc(warnings, func(w notice.Warning) bool { return strings.Contains(w.Text, text) }) {
 			t.Errorf("no warning holds %q", text)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/scan/files"
 	"pipeline-gen/internal/scan/packercode"
 )
@@ -25,23 +26,23 @@ type candidate struct {
 
 func (p *Project) readImages(found *contents, dirs []string) {
 	declared := p.declaredImages(found)
-	claimed := map[string]bool{}
+	declaredFiles := map[string]bool{}
 	for _, c := range declared {
 		for _, file := range c.template.Files() {
-			claimed[file] = true
+			declaredFiles[file] = true
 		}
 	}
 	var others []candidate
 	for _, dir := range dirs {
 		for _, template := range packercode.Find(p.tree, dir) {
-			isClaimed := slices.ContainsFunc(template.Files(), func(file string) bool { return claimed[file] })
+			isDeclared := slices.ContainsFunc(template.Files(), func(file string) bool { return declaredFiles[file] })
 			switch {
-			case isClaimed || p.isIgnored(template.Path):
+			case isDeclared || p.isIgnored(template.Path):
 			case template.MakesAMI(p.tree):
 				others = append(others, candidate{p.imageName(template), template})
 			default:
 				for _, problem := range template.Problems() {
-					found.warnings = append(found.warnings, graph.Warning{Text: p.brokenText(problem) + " It may hide an image."})
+					found.warnings = append(found.warnings, notice.MayHide.With(p.brokenText(problem), "an image"))
 				}
 			}
 		}
@@ -117,12 +118,9 @@ func (p *Project) renameClashes(found *contents, declared, others []candidate) [
 		if slices.ContainsFunc(declared, func(d candidate) bool { return d.name == c.name }) {
 			found.problems = append(found.problems, fmt.Sprintf("image %s: that is the name of a template that was found, and of one declared in %s. Rename the declared one.", c.name, p.config.File))
 		} else if c.name != others[i].name {
-			found.warnings = append(found.warnings, graph.Warning{
-				Text: fmt.Sprintf("More than one image would be named %s, so this one is named %s. Its AMIs are tagged with its name: to fix one, declare it with `template: %s`.",
-					others[i].name, c.name, p.relative(c.template.Path)),
-				Cause: "Images that would share a name are named by their paths. AMIs are tagged with that name: to fix one, declare the image with `template`. They are",
-				Place: c.name,
-			})
+			clash := notice.NameClash.With(others[i].name, c.name, p.relative(c.template.Path))
+			clash.Place = c.name
+			found.warnings = append(found.warnings, clash)
 		}
 	}
 	return renamed
@@ -133,7 +131,7 @@ func (p *Project) readImage(c candidate, siblings []config.Image) *image {
 	settings := p.config.Image(c.name)
 	code := c.template.Read(p.tree, p.root, settings)
 	if len(siblings) > 1 {
-		p.disown(code.Inputs, mapped(siblings, func(s config.Image) []string { return s.VarFiles }))
+		p.dropOthersFiles(code.Inputs, mapped(siblings, func(s config.Image) []string { return s.VarFiles }))
 	}
 	code.Inputs.Declare(settings.Inputs)
 	i := &image{code: code, Image: &graph.Image{

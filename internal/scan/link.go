@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
 )
 
 // linker joins a project's items into its graph.
@@ -38,7 +39,7 @@ func (p *Project) link(found *contents) (*graph.Graph, error) {
 	l.warnOfInputs()
 	l.warnOfLeftovers()
 	for _, s := range l.result.Stacks {
-		for _, names := range []*[]string{&s.Launches, &s.Needs, &s.After, &s.Reads} {
+		for _, names := range []*[]string{&s.Launches, &s.Needs, &s.After, &s.CyclicReads} {
 			slices.Sort(*names)
 			*names = slices.Compact(*names)
 		}
@@ -50,11 +51,12 @@ func (l *linker) refuse(format string, args ...any) {
 	l.errors = append(l.errors, fmt.Sprintf(format, args...))
 }
 
-// about says which item a warning concerns and, for a common one, its cause and place.
-type about struct{ image, stack, cause, place string }
+// about says which item a warning concerns and, for a common one, its place in a list of many.
+type about struct{ image, stack, place string }
 
-func (l *linker) warn(subject about, format string, args ...any) {
-	warning := graph.Warning{Image: subject.image, Stack: subject.stack, Cause: subject.cause, Place: subject.place, Text: fmt.Sprintf(format, args...)}
+func (l *linker) warn(subject about, kind notice.WarningKind, args ...any) {
+	warning := kind.With(args...)
+	warning.Image, warning.Stack, warning.Place = subject.image, subject.stack, subject.place
 	// Repeats come from the rounds of a loop, so they lie close together.
 	if recent := l.result.Warnings[max(len(l.result.Warnings)-32, 0):]; !slices.Contains(recent, warning) {
 		l.result.Warnings = append(l.result.Warnings, warning)

@@ -81,7 +81,7 @@ func TestStateReadsAreEdges(t *testing.T) {
 	})
 	edges := map[string]string{}
 	for _, s := range g.Stacks {
-		if text := fmt.Sprint(s.Needs, s.After, s.Reads); text != "[] [] []" {
+		if text := fmt.Sprint(s.Needs, s.After, s.CyclicReads); text != "[] [] []" {
 			edges[s.Name] = text
 		}
 	}
@@ -159,12 +159,12 @@ func TestStacksThatDifferOnlyInTheirWorkspacePrefix(t *testing.T) {
 		"reader/main.tf": backend("reader") + reads(`"a/prod/k"`), configFile: "stacks: {c: {workspace: prod}}",
 	}
 	g := graphOf(t, files)
-	expect(t, "planned", []bool{g.Stack("a").ValidateOnly == "", g.Stack("c").ValidateOnly == ""}, []bool{false, true})
+	expect(t, "planned", []bool{g.Stack("a").IsPlanned(), g.Stack("c").IsPlanned()}, []bool{false, true})
 	expect(t, "needs", g.Stack("reader").Needs, []string{"a"})
 	expectWarnings(t, g.Warnings, "only validated: a, b.")
 	expectSelections(t, files, map[string]string{"a/main.tf": "a", "reader/main.tf": "reader"})
 	expect(t, "one deleted", deltaOf(t, files, files.with(tree{"b/main.tf": deleted})), graph.Delta{
-		Stacks: map[string][]string{"a": {"it was only validated before"}}, Orphans: []graph.Orphan{{Stack: "b"}},
+		Stacks: reasons(map[string][]string{"a": {"it was only validated before"}}), Orphans: []graph.Orphan{{Stack: "b"}},
 	})
 	expectRefusal(t, tree{"a/main.tf": prefixed("a"), "copy/main.tf": prefixed("a")}, "both keep their state")
 }

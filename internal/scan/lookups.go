@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/scan/eval"
 	"pipeline-gen/internal/scan/packercode"
 	"pipeline-gen/internal/scan/tfcode"
@@ -13,9 +14,6 @@ import (
 const (
 	ownTagPrefix    = "tag:pipeline-gen:"
 	publishedFilter = "tag:published"
-
-	unsafeRemedy = `Add a filter with name = "tag:published" and values = ["true"].`
-	unsafeCause  = "Some lookups would find an AMI before it is published, even a pull request's. " + unsafeRemedy + " They look up"
 )
 
 // publicOwners publish the common base images: Amazon, Canonical, Debian, Red Hat, Flatcar and others.
@@ -74,7 +72,7 @@ func (l *linker) linkLookup(s *graph.Stack, lookup tfcode.Lookup) {
 	s.Launches = slices.Concat(s.Launches, found[fits], found[doubtful])
 	where, published := l.at(lookup.File, lookup.Line), findsOnlyPublished(lookup)
 	if len(found[doubtful]) > 0 && len(found[fits]) == 0 {
-		l.warn(about{stack: s.Name}, "%s: which image %s looks up cannot be worked out, so it is taken to be any of %s. Filter on tag:pipeline-gen:image and tag:published, or use `image_vars`.",
+		l.warn(about{stack: s.Name}, notice.UnknownLookup,
 			s.Name, where, listed(found[doubtful]))
 	}
 	if byOurTags {
@@ -86,8 +84,7 @@ func (l *linker) linkLookup(s *graph.Stack, lookup tfcode.Lookup) {
 			continue
 		}
 		i.UnsafeLookups = append(i.UnsafeLookups, unsafe)
-		l.warn(about{image: name, stack: s.Name, cause: unsafeCause, place: name + " (" + where + ")"},
-			"%s: %s would find an AMI of image %s before it is published, even a pull request's. %s", s.Name, where, name, unsafeRemedy)
+		l.warn(about{image: name, stack: s.Name, place: name + " (" + where + ")"}, notice.UnsafeLookup, s.Name, where, name)
 	}
 }
 
@@ -155,7 +152,7 @@ func compare(patterns, texts []string, toRegexp func(string) string) verdict {
 // they overlap only because the wildcards of each swallow the other's text.
 func shareWord(a, b string) bool {
 	words := func(text string) []string {
-		return strings.FieldsFunc(text, func(r rune) bool { return !eval.Telling(string(r)) })
+		return strings.FieldsFunc(text, func(r rune) bool { return !eval.HasLetterOrDigit(string(r)) })
 	}
 	return slices.ContainsFunc(words(a), func(word string) bool { return strings.Contains(b, word) }) ||
 		slices.ContainsFunc(words(b), func(word string) bool { return strings.Contains(a, word) })

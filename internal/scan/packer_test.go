@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/testkit"
 )
 
@@ -143,7 +143,7 @@ func TestWhereTheFingerprintCannotVouch(t *testing.T) {
 	g, err := p.Graph()
 	testkit.Must(t, err)
 	expectWarnings(t, g.Warnings, "build (named at web/web.pkr.hcl:7) is not in git", "web/a.sh:3 runs `git clone`")
-	expect(t, "checkout", p.CheckoutWarnings(t.Context()), []graph.Warning{{
+	expect(t, "checkout", p.CheckoutWarnings(t.Context()), []notice.Warning{{
 		Image: "web",
 		Text:  "image web: these are among its inputs on disk, but ignored or untracked, so its fingerprint does not cover them: conf/new, conf/tls.key. Commit or delete them.",
 	}})
@@ -151,7 +151,7 @@ func TestWhereTheFingerprintCannotVouch(t *testing.T) {
 
 func TestASharedCauseIsSaidOnce(t *testing.T) {
 	clones := template("x", `provisioner "shell" { inline = ["git clone x"] }`)
-	texts := graph.Summarize(graphOf(t, tree{
+	texts := notice.Summarize(graphOf(t, tree{
 		"a/a.pkr.hcl": clones, "b/b.pkr.hcl": clones, "c/c.pkr.hcl": template("c", shell("gone.sh")),
 		"m/main.tf":   data("aws_ami", filter("name", `"c-*"`)),
 		"one/main.tf": backend("one") + call("../m"), "two/main.tf": backend("two") + call("../m"),

@@ -3,6 +3,7 @@ package scan
 import (
 	"slices"
 
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/scan/packercode"
 	"pipeline-gen/internal/scan/tfcode"
 )
@@ -17,17 +18,11 @@ func (l *linker) warnOfParents() {
 			}
 			if parents := l.imagesFoundBy(base, child); len(parents) > 0 {
 				where := l.at(base.File, base.Line)
-				l.warn(about{image: child.Name, cause: parentCause, place: child.Name + " (" + where + ")"},
-					"image %s: %s starts from an AMI of %s, and a change to that image does not rebuild this one. %s", child.Name, where, listed(parents), parentRemedy)
+				l.warn(about{image: child.Name, place: child.Name + " (" + where + ")"}, notice.UndeclaredParent, child.Name, where, listed(parents))
 			}
 		}
 	}
 }
-
-const (
-	parentRemedy = "Take the AMI from a variable, and name that under `parent`."
-	parentCause  = "An image that looks up another as its base is not rebuilt with it. " + parentRemedy + " This concerns"
-)
 
 func (l *linker) imagesFoundBy(base packercode.Base, child *image) []string {
 	var lookup tfcode.Lookup

@@ -88,9 +88,9 @@ func untilCanceled[T any](p *Project, work func() (T, error)) (none T, _ error) 
 	}
 }
 
-// Stack returns one stack, reading only what it needs. Launches, Needs, After and Reads are left empty.
+// Stack returns one stack, reading only what it needs. Launches, Needs, After and CyclicReads are left empty.
 func (p *Project) Stack(name string) (*graph.Stack, error) {
-	if found, err := untilCanceled(p, func() (*stack, error) { return p.stackNamed(name), p.tree.Err() }); found != nil && err == nil {
+	if found, err := untilCanceled(p, func() (*stack, error) { return p.stackNamed(name), p.tree.Err() }); found != nil && err == nil && !found.mayShareState() {
 		return found.Stack, nil
 	}
 	found, err := p.read()

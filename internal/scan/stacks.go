@@ -8,6 +8,7 @@ import (
 
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/scan/eval"
 	"pipeline-gen/internal/scan/files"
 	"pipeline-gen/internal/scan/tfcode"
@@ -114,7 +115,7 @@ func (p *Project) readStack(name, dir string, settings config.Stack, siblings []
 	if code == nil {
 		code = p.terraform.Root(dir, settings)
 		if len(siblings) > 1 {
-			p.disown(code.Inputs, mapped(siblings, func(s config.Stack) []string { return slices.Concat(s.VarFiles, s.BackendConfig) }))
+			p.dropOthersFiles(code.Inputs, mapped(siblings, func(s config.Stack) []string { return slices.Concat(s.VarFiles, s.BackendConfig) }))
 		}
 		code.Inputs.Declare(settings.Inputs)
 	}
@@ -131,9 +132,9 @@ func (p *Project) readStack(name, dir string, settings config.Stack, siblings []
 	}
 	switch {
 	case settings.Manual:
-		s.ValidateOnly = "it is marked `manual`, and is applied only from a terminal"
+		s.ValidateOnly = notice.Manual.With()
 	case code.Backend.Cloud && settings.Dir == "":
-		s.ValidateOnly = "its `cloud` block leaves runs to HCP Terraform; declare it with `dir` to plan it here"
+		s.ValidateOnly = notice.CloudBlock.With()
 	}
 	return s
 }

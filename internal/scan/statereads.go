@@ -3,6 +3,7 @@ package scan
 import (
 	"slices"
 
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/scan/eval"
 	"pipeline-gen/internal/scan/tfcode"
 )
@@ -36,9 +37,9 @@ func (l *linker) linkStateReads() {
 			case group[s.Name] != group[other] || slices.Contains(s.After, other):
 				s.Needs = append(s.Needs, other)
 			default:
-				if s.Reads = append(s.Reads, other); !warned[group[other]] {
+				if s.CyclicReads = append(s.CyclicReads, other); !warned[group[other]] {
 					warned[group[other]] = true
-					l.warn(about{stack: s.Name}, "Stacks depend on each other's state in a cycle: %s. A change to one selects the others, but these reads set no order. Declare the order with `needs`.",
+					l.warn(about{stack: s.Name}, notice.StateCycle,
 						arrows(append([]string{s.Name}, route(other, s.Name, next)...)))
 				}
 			}
@@ -68,14 +69,14 @@ func (l *linker) resolveRead(reader *stack, read tfcode.StateRead, byKey map[str
 	}
 	subject, where := about{stack: reader.Name}, l.at(read.File, read.Line)
 	switch {
-	case len(reader.Settings.Needs) > 0 || reader.ValidateOnly != "":
+	case len(reader.Settings.Needs) > 0 || !reader.IsPlanned():
 		// The remedy is in place, or nothing is planned that an order could matter to.
 	case vague && len(names) > 1:
-		l.warn(subject, "%s: the state that %s reads is only partly known, so it is taken to be any of %s. Name the right stack under `needs`.", reader.Name, where, listed(names))
+		l.warn(subject, notice.StatePartlyKnown, reader.Name, where, listed(names))
 	case vague && len(names) == 0:
-		l.warn(subject, "%s: the state that %s reads cannot be worked out. If it is a stack of this project, name that under `needs`.", reader.Name, where)
+		l.warn(subject, notice.StateUnknown, reader.Name, where)
 	case len(names) == 0 && !own:
-		l.warn(subject, "%s: %s reads %s, which is the state of no stack found here. If it is one's, name that under `needs`.", reader.Name, where, read.States[0])
+		l.warn(subject, notice.StateElsewhere, reader.Name, where, read.States[0])
 	}
 	// A declaration settles what the code leaves open.
 	if vague && slices.ContainsFunc(names, func(name string) bool { return slices.Contains(reader.Settings.Needs, name) }) {
@@ -85,5 +86,5 @@ func (l *linker) resolveRead(reader *stack, read tfcode.StateRead, byKey map[str
 }
 
 func mayBeSame(a, b tfcode.State) bool {
-	return eval.Telling(a.Key) && eval.Telling(b.Key) && a.Overlaps(b)
+	return eval.HasLetterOrDigit(a.Key) && eval.HasLetterOrDigit(b.Key) && a.Overlaps(b)
 }

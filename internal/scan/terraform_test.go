@@ -183,7 +183,7 @@ func TestWhatIsReportedAndNotPlanned(t *testing.T) {
 	})
 	planned := map[string]bool{}
 	for _, s := range g.Stacks {
-		planned[s.Name] = s.ValidateOnly == ""
+		planned[s.Name] = s.IsPlanned()
 	}
 	expect(t, "planned", planned, map[string]bool{"hosted": false, "iam": false, "ours": true})
 	expectWarnings(t, g.Warnings, "nothing calls is never planned: example.", "Terragrunt units are never planned: both, live.", "typo")

@@ -6,12 +6,8 @@ import (
 	"strings"
 
 	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/scan/inputs"
-)
-
-const (
-	cloneRemedy = "Pin a commit there, list the files under `inputs:`, or schedule a refresh."
-	cloneCause  = "A change to what `git clone` fetches does not rebuild an image. " + cloneRemedy + " It runs in"
 )
 
 // listed joins names, and counts those past the first few.
@@ -27,14 +23,14 @@ func (p *Project) brokenText(problem inputs.Problem) string {
 	return fmt.Sprintf("%s does not parse (%s), so only part of it was read. Mend it, or upgrade its syntax.", p.at(problem.File, problem.Line), problem.Text)
 }
 
-// vouched reports whether the settings add inputs, as the warnings of unknown paths ask.
-func vouched(patterns []string) bool {
+// hasDeclaredInputs reports whether the settings add inputs, as the warnings of unknown paths ask.
+func hasDeclaredInputs(patterns []string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return !strings.HasPrefix(pattern, "!") })
 }
 
 func (l *linker) warnOfSettings(subject about, name string, settings config.Common) {
-	if warning := settings.UnexpandedWarning(); warning != "" {
-		l.warn(subject, "%s: %s", name, warning)
+	if keys := settings.Unexpanded(); keys != "" {
+		l.warn(subject, notice.Unexpanded, name+": ", keys)
 	}
 }
 
@@ -45,15 +41,14 @@ func (l *linker) warnOfInputs() {
 		l.warnOfCode(subject, "image "+i.Name, i.code.Inputs, i.Settings.Inputs)
 		for _, missing := range i.code.Inputs.Missing {
 			// Setup commands make what is not in git, from the declared inputs.
-			if missing.Why != "inputs" && (len(i.Settings.Setup) == 0 || !vouched(i.Settings.Inputs)) {
-				l.warn(subject, "image %s: %s (%s) is not in git, so a change to it does not rebuild the image. Commit it, or make it with `setup` and list its sources under `inputs:`.",
+			if missing.Why != "inputs" && (len(i.Settings.Setup) == 0 || !hasDeclaredInputs(i.Settings.Inputs)) {
+				l.warn(subject, notice.ImageInputMissing,
 					i.Name, l.relative(missing.Path), l.origin(missing.Site))
 			}
 		}
 		for _, clone := range i.code.Clones {
 			where := l.at(clone.File, clone.Line)
-			l.warn(about{image: i.Name, cause: cloneCause, place: i.Name + " (" + where + ")"},
-				"image %s: %s runs `git clone`, and a change to what it fetches does not rebuild the image. %s", i.Name, where, cloneRemedy)
+			l.warn(about{image: i.Name, place: i.Name + " (" + where + ")"}, notice.GitClone, i.Name, where)
 		}
 	}
 	for _, s := range l.stacks {
@@ -62,11 +57,11 @@ func (l *linker) warnOfInputs() {
 		l.warnOfCode(subject, s.Name, s.code.Inputs, s.Settings.Inputs)
 		for _, missing := range s.code.Inputs.Missing {
 			if len(s.Settings.Setup) == 0 && (strings.HasPrefix(missing.Why, "module ") || missing.Why == "var_files" || missing.Why == "backend_config") {
-				l.warn(subject, "%s: %s (%s) is not in git. Commit it, or correct the path.", s.Name, l.relative(missing.Path), l.origin(missing.Site))
+				l.warn(subject, notice.StackInputMissing, s.Name, l.relative(missing.Path), l.origin(missing.Site))
 			}
 		}
 		if s.code.OnlyTofu && s.Settings.Binary == "terraform" {
-			l.warn(subject, "%s has only .tofu files, which Terraform does not read. Set `binary: tofu`.", s.Name)
+			l.warn(subject, notice.OnlyTofuFiles, s.Name)
 		}
 	}
 }
@@ -80,14 +75,14 @@ func (l *linker) origin(site inputs.Site) string {
 
 func (l *linker) warnOfCode(subject about, name string, list *inputs.List, declared []string) {
 	for _, problem := range list.Broken {
-		l.warn(subject, "%s: %s", name, l.brokenText(problem))
+		l.warn(subject, notice.DoesNotParse, name, l.brokenText(problem))
 	}
 	for _, missing := range list.Missing {
 		if missing.Why == "inputs" {
-			l.warn(subject, "%s: %s under `inputs:` matches no file in git. Paths there start from the project's root.", name, l.relative(missing.Path))
+			l.warn(subject, notice.InputMatchesNothing, name, l.relative(missing.Path))
 		}
 	}
-	if vouched(declared) {
+	if hasDeclaredInputs(declared) {
 		return
 	}
 	for _, site := range list.Overflows {
@@ -95,10 +90,10 @@ func (l *linker) warnOfCode(subject about, name string, list *inputs.List, decla
 		if subject.image != "" {
 			effect = "so its fingerprint may lack a file"
 		}
-		l.warn(subject, "%s: %s at %s is too large to follow, %s. List what that reads under `inputs:`.", name, site.Why, l.at(site.File, site.Line), effect)
+		l.warn(subject, notice.TooLarge, name, site.Why, l.at(site.File, site.Line), effect)
 	}
 	for _, site := range list.Unknown {
-		l.warn(subject, "%s: the path for %s at %s cannot be worked out, so a change to that file may be missed. List it under `inputs:`.", name, site.Why, l.at(site.File, site.Line))
+		l.warn(subject, notice.UnknownPath, name, site.Why, l.at(site.File, site.Line))
 	}
 }
 
@@ -116,20 +111,18 @@ func (l *linker) warnOfLeftovers() {
 	unused := slices.DeleteFunc(slices.Clone(l.codeDirs), func(dir string) bool { return accounted[l.relative(dir)] })
 	for _, dir := range unused {
 		for _, problem := range l.terraform.Problems(dir) {
-			l.warn(about{}, "%s It may hide a stack.", l.brokenText(problem))
+			l.warn(about{}, notice.MayHide, l.brokenText(problem), "a stack")
 		}
 		for _, callee := range l.terraform.Callees(dir) {
 			accounted[l.relative(callee)] = accounted[l.relative(callee)] || callee != dir
 		}
 	}
 	if uncalled := slices.DeleteFunc(mapped(unused, l.relative), func(dir string) bool { return accounted[dir] }); len(uncalled) > 0 {
-		l.warn(about{}, "Terraform code with no backend that nothing calls is never planned: %s. To run one, add a backend or declare it with `dir`; to hide one, list it under `ignore`.", listed(uncalled))
+		l.warn(about{}, notice.NeverPlanned, listed(uncalled))
 	}
 	if len(l.units) > 0 {
-		l.warn(about{}, "Terragrunt units are never planned: %s. Run them with Terragrunt; to hide them, list them under `ignore`.", listed(mapped(l.units, l.relative)))
+		l.warn(about{}, notice.TerragruntUnits, listed(mapped(l.units, l.relative)))
 	}
 	l.result.Warnings = append(l.result.Warnings, l.warnings...)
-	for _, text := range l.config.Unmatched(l.imageNames(), l.stackNames()) {
-		l.warn(about{}, "%s", text)
-	}
+	l.result.Warnings = append(l.result.Warnings, l.config.Unmatched(l.imageNames(), l.stackNames())...)
 }

@@ -3,42 +3,45 @@ package scan
 import (
 	"slices"
 
-	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/scan/tfcode"
 )
 
-const needsWorkspace = "only its `workspace_key_prefix` tells its state from another stack's; set `workspace` to plan it"
-
-// state returns where the stack's state lives. The code cannot hold that answer, since two commits may share it.
+// state returns where the stack's state lives. One that waits for a workspace has some named workspace's.
 func (s *stack) state() tfcode.State {
-	if s.ValidateOnly == needsWorkspace {
-		return s.code.Backend.Workspaces
+	if s.ValidateOnly.Kind == notice.SharedState {
+		return s.code.Backend.Prefixed
 	}
 	return s.code.Backend.State
 }
 
+// mayShareState reports whether the stack would run in the default workspace of a backend that is written for named ones.
+func (s *stack) mayShareState() bool {
+	backend := s.code.Backend
+	return s.State != "" && backend.Prefixed != (tfcode.State{}) && backend.State == backend.Default
+}
+
 // holdForWorkspaces finds the stacks that share a key and differ in their
-// workspace prefix. They never run in the default workspace, where they would
-// clash, so they are only validated until the configuration names one.
+// workspace prefix. They are not meant for the default workspace, where they would
+// clash, so each is only validated until its own settings name a workspace.
 func holdForWorkspaces(found *contents) {
-	sharing := map[string][]*stack{}
+	sharing := map[tfcode.State][]*stack{}
 	for _, s := range found.stacks {
-		if s.State != "" {
-			sharing[s.State] = append(sharing[s.State], s)
-		}
+		sharing[s.code.Backend.Default] = append(sharing[s.code.Backend.Default], s)
 	}
 	var held []string
 	for _, s := range found.stacks {
 		backend := s.code.Backend
-		differs := func(other *stack) bool { return other.code.Backend.Workspaces != backend.Workspaces }
-		if backend.Workspaces != (tfcode.State{}) && slices.ContainsFunc(sharing[s.State], differs) {
-			s.State, s.ValidateOnly = "", needsWorkspace
+		clashes := func(other *stack) bool {
+			// `workspace: default` is meant, unless the other would run there too.
+			return other.code.Backend.Prefixed != backend.Prefixed && (s.Settings.Workspace == "" || other.code.Backend.State == backend.State)
+		}
+		if s.mayShareState() && slices.ContainsFunc(sharing[backend.Default], clashes) {
+			s.State, s.ValidateOnly = "", notice.SharedState.With()
 			held = append(held, s.Name)
 		}
 	}
 	if len(held) > 0 {
-		found.warnings = append(found.warnings, graph.Warning{
-			Text: "Stacks that would share a state in the default workspace are only validated: " + listed(held) + ". To plan one, set its `workspace`.",
-		})
+		found.warnings = append(found.warnings, notice.HeldForWorkspace.With(listed(held)))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"pipeline-gen/internal/job"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/stack"
@@ -115,13 +116,13 @@ func (w *world) noteDecision(b *fakebk.Build) {
 	for _, image := range decision.Images {
 		if image.HasStep() {
 			w.logf("    image %s: %q", image.Name, image.Reasons)
-			w.noteIf(strings.Contains(image.Reasons[0], "has not published"), imageCarried)
+			w.noteIf(strings.Contains(image.Reasons[0].Text, "has not published"), imageCarried)
 			w.noteIf(image.Refresh != "" && image.Refresh != b.ID, refreshTakenOver)
 			w.noteIf(image.Restore, restored)
 		}
 	}
 	for _, stack := range decision.Stacks {
-		reasons := strings.Join(stack.Reasons, "; ")
+		reasons := strings.Join(notice.Texts(stack.Reasons), "; ")
 		w.logf("    stack %s: %s", stack.Name, reasons)
 		w.noteIf(len(stack.Reasons) == 1 && strings.Contains(reasons, "has not settled"), carriedForward)
 		w.noteIf(strings.HasPrefix(reasons, "differs from build"), comparedSince)

@@ -10,6 +10,7 @@ import (
 
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
 )
 
 const (
@@ -153,7 +154,7 @@ func (p project) graph() *graph.Graph {
 			stack.Launches = []string{spec.image}
 		}
 		if spec.manual {
-			stack.ValidateOnly = "it is manual"
+			stack.ValidateOnly = notice.Manual.With()
 		}
 		g.Stacks = append(g.Stacks, stack)
 	}

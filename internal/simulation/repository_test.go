@@ -8,6 +8,7 @@ import (
 
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
 )
 
 const deployBranch = "main"
@@ -119,14 +120,14 @@ func (c checkout) Compare(ctx context.Context, id string) (graph.Delta, error) {
 	if err := c.reach(ctx, gitCompare); err != nil {
 		return graph.Delta{}, err
 	}
-	delta := graph.Delta{Images: map[string][]string{}, Stacks: map[string][]string{}}
+	delta := graph.Delta{Images: map[string][]notice.Reason{}, Stacks: map[string][]notice.Reason{}}
 	for name, now := range c.commit.tree {
 		switch before, existed := c.repo.commits[id].tree[name]; {
 		case existed && before == now:
 		case c.commit.graph.Image(name) != nil:
-			delta.Images[name] = []string{name + " changed"}
+			delta.Images[name] = []notice.Reason{notice.FileChanged.With(name)}
 		default:
-			delta.Stacks[name] = []string{name + " changed"}
+			delta.Stacks[name] = []notice.Reason{notice.FileChanged.With(name)}
 		}
 	}
 	return delta, nil

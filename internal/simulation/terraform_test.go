@@ -7,6 +7,7 @@ import (
 
 	"pipeline-gen/internal/bundle"
 	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/stack"
 )
@@ -95,7 +96,7 @@ func (t terraform) describeChanges(plan *stack.Plan, request stack.PlanRequest, 
 	saved := &savedPlan{text: fmt.Sprintf("plan %d.", len(t.plans)+1), by: t.process, state: d.State, target: target, version: c.version}
 	switch {
 	case d.Resources == 0:
-		plan.Counts.Add, plan.Warnings = 1, []string{"The state is empty."}
+		plan.Counts.Add, plan.Warnings = 1, []notice.Warning{notice.EmptyState.With("")}
 	case c.destroys && c.version != d.version:
 		plan.Counts.Destroy = 1
 	default:

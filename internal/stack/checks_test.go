@@ -93,10 +93,10 @@ output "x" { value = data.terraform_remote_state.net.outputs.vpc }`)
 func TestJobsOnOneHostNeverShareAProviderCache(t *testing.T) {
 	testkit.NewEnv(t).Apply(t)
 	preferred := t.TempDir()
-	first, releaseFirst := terraform.ClaimProviderCache(preferred)
-	second, releaseSecond := terraform.ClaimProviderCache(preferred)
+	first, releaseFirst := terraform.LockProviderCache(preferred)
+	second, releaseSecond := terraform.LockProviderCache(preferred)
 	testkit.Must(t, releaseFirst())
-	third, releaseThird := terraform.ClaimProviderCache(preferred)
+	third, releaseThird := terraform.LockProviderCache(preferred)
 	if first != preferred || second == first || second == "" || third != preferred {
 		t.Errorf("got %q, %q and %q", first, second, third)
 	}

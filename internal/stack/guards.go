@@ -12,6 +12,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"pipeline-gen/internal/decide"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/terraform"
 )
@@ -67,7 +68,7 @@ func (r *session) guardWorkspace(ctx context.Context, request PlanRequest, state
 	}
 	switch other, err := r.tf.WorkspaceInUse(ctx); {
 	case request.NewState && (err != nil || other != ""):
-		plan.Warnings = append(plan.Warnings, fmt.Sprintf("The default workspace is empty, and others may have states. %s accepts that.", decide.NewStateVariable))
+		plan.Warnings = append(plan.Warnings, notice.DefaultWorkspaceAccepted.With(decide.NewStateVariable))
 	case err != nil:
 		return fmt.Errorf("its default workspace is empty, and the others cannot be read: %w.\nSet the stack's `workspace`, to `default` if that one is meant", err)
 	case other != "":
@@ -78,26 +79,25 @@ func (r *session) guardWorkspace(ctx context.Context, request PlanRequest, state
 }
 
 // warnings lists what is unusual about how a plan was asked for.
-func (r *session) warnings(request PlanRequest, state record.State) []string {
-	var warnings []string
+func (r *session) warnings(request PlanRequest, state record.State) []notice.Warning {
+	var warnings []notice.Warning
 	if state.Resources == 0 && !request.Destroy {
-		warnings = append(warnings, fmt.Sprintf("The state %s is empty. If this stack's resources already exist, check the backend key and workspace.", r.backend.Location))
+		warnings = append(warnings, notice.EmptyState.With(r.backend.Location))
 	}
 	if request.Destroy {
-		warnings = append(warnings, "This plan destroys the whole stack, on request.")
+		warnings = append(warnings, notice.DestroyRequested.With())
 	}
 	if request.Destroy && len(request.Dependents) > 0 {
-		warnings = append(warnings, fmt.Sprintf("These stacks rest on it, and cannot be planned or destroyed once it is gone: `%s`. Destroy them first.",
-			strings.Join(record.Abridge(request.Dependents, 10), "`, `")))
+		warnings = append(warnings, notice.HasDependents.With(strings.Join(record.Abridge(request.Dependents, 10), "`, `")))
 	}
 	for _, address := range request.Replace {
-		warnings = append(warnings, fmt.Sprintf("`%s` is replaced on request.", address))
+		warnings = append(warnings, notice.ReplaceRequested.With(address))
 	}
-	if warning := r.settings.UnexpandedWarning(); warning != "" {
-		warnings = append(warnings, warning)
+	if keys := r.settings.Unexpanded(); keys != "" {
+		warnings = append(warnings, notice.Unexpanded.With("", keys))
 	}
 	for _, name := range r.tf.IgnoredArgs {
-		warning := fmt.Sprintf("%s is set, and was ignored because it could change what a plan does. Unset it, and use the stack's `vars`, `var_files` or `lock_timeout`.", name)
+		warning := notice.ArgsIgnored.With(name)
 		fmt.Fprintln(r.Log, warning)
 		warnings = append(warnings, warning)
 	}
@@ -113,7 +113,7 @@ func (r *session) guardProtected(shown *tfjson.Plan, plan *Plan, unprotect bool)
 		// A glob may be meant for other stacks too; one address that matches nothing is more likely a slip.
 		exists := slices.ContainsFunc(shown.ResourceChanges, func(change *tfjson.ResourceChange) bool { return pattern.MatchString(change.Address) })
 		if !exists && !strings.ContainsAny(glob, "*?") && plan.Counts.Destroy+plan.Counts.Replace > 0 {
-			plan.Warnings = append(plan.Warnings, fmt.Sprintf("`protect` names `%s`, which this stack does not have. Check its spelling.", glob))
+			plan.Warnings = append(plan.Warnings, notice.ProtectMatchesNothing.With(glob))
 		}
 	}
 	var hit []string
@@ -130,7 +130,7 @@ func (r *session) guardProtected(shown *tfjson.Plan, plan *Plan, unprotect bool)
 	}
 	list := strings.Join(record.Abridge(hit, 10), ", ")
 	if unprotect {
-		plan.Warnings = append(plan.Warnings, fmt.Sprintf("%s lifts the protection of `%s`.", decide.UnprotectVariable, list))
+		plan.Warnings = append(plan.Warnings, notice.Unprotected.With(decide.UnprotectVariable, list))
 		return nil
 	}
 	return fmt.Errorf("the plan destroys or replaces %s, which `protect` names.\nIf that is meant, run it again with %s=%s", list, decide.UnprotectVariable, r.stack.Name)
@@ -175,7 +175,7 @@ func (r *session) guardLaunches(ctx context.Context, request PlanRequest, shown 
 	found, err := r.FindAMIs(ctx, unique(ids), unique(regions))
 	if err != nil {
 		fmt.Fprintf(r.Log, "Looking up the plan's AMIs: %v\n", err)
-		plan.Warnings = append(plan.Warnings, "EC2 could not be asked whether this plan's AMIs are published, available and not revoked. The log has the cause; the job needs `ec2:DescribeImages`.")
+		plan.Warnings = append(plan.Warnings, notice.AMIsUnchecked.With())
 		return nil, nil
 	}
 	var ours []record.AMI
@@ -184,7 +184,7 @@ func (r *session) guardLaunches(ctx context.Context, request PlanRequest, shown 
 			return nil, err
 		}
 		if !ami.Published {
-			plan.Warnings = append(plan.Warnings, fmt.Sprintf("The plan launches `%s` of image `%s`, which is not published.", ami.ID, ami.Image))
+			plan.Warnings = append(plan.Warnings, notice.LaunchesUnpublished.With(ami.ID, ami.Image))
 		}
 		ours = append(ours, ami.AMI)
 	}

@@ -3,6 +3,8 @@ package stack
 import (
 	"fmt"
 
+	"pipeline-gen/internal/notice"
+
 	tfjson "github.com/hashicorp/terraform-json"
 )
 
@@ -10,7 +12,7 @@ import (
 const maxTwinCandidates = 500
 
 // suggestMoves finds each destroyed resource that has exactly one twin among those created, and that one no other.
-func suggestMoves(shown *tfjson.Plan) (notes []string) {
+func suggestMoves(shown *tfjson.Plan) (notes []notice.Warning) {
 	var destroyed, created []*tfjson.ResourceChange
 	for _, change := range shown.ResourceChanges {
 		switch actions := change.Change.Actions; {
@@ -34,7 +36,7 @@ func suggestMoves(shown *tfjson.Plan) (notes []string) {
 	for _, from := range destroyed {
 		if len(twins[from]) == 1 && len(twins[twins[from][0]]) == 1 {
 			to := twins[from][0]
-			notes = append(notes, fmt.Sprintf("`%s` is destroyed and its twin `%s` created. If it was only renamed, add a `moved` block with `from = %[1]s` and `to = %[2]s`.", from.Address, to.Address))
+			notes = append(notes, notice.MayBeMoved.With(from.Address, to.Address))
 		}
 	}
 	return notes

@@ -13,6 +13,7 @@ import (
 	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/host"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/terraform"
 )
@@ -60,7 +61,7 @@ type Plan struct {
 	Text  string
 	State record.State
 	// Warnings make the plan ask for approval whatever the stack's setting. Notes do not.
-	Warnings, Notes []string
+	Warnings, Notes []notice.Warning
 	// ToolWarnings are Terraform's own. Most are deprecations that come with every plan, so they do not ask.
 	ToolWarnings []terraform.Warning
 	// RunsRemotely says that the stack was only validated, since its workspace runs Terraform elsewhere.
@@ -139,7 +140,7 @@ func validateOnly(request PlanRequest) (*Plan, error) {
 		return nil, ErrRunsRemotely
 	}
 	// A plan that does not validate comes after a step that did.
-	return &Plan{RunsRemotely: true, Warnings: []string{"Nothing was planned: " + ErrRunsRemotely.Error() + "."}}, nil
+	return &Plan{RunsRemotely: true, Warnings: []notice.Warning{notice.RunsRemotely.With(ErrRunsRemotely)}}, nil
 }
 
 func (r *session) review(ctx context.Context, request PlanRequest, d *draft) (*Plan, error) {
@@ -155,7 +156,7 @@ func (r *session) review(ctx context.Context, request PlanRequest, d *draft) (*P
 		if !request.NewState {
 			return nil, err
 		}
-		plan.Warnings = append(plan.Warnings, fmt.Sprintf("This is not the state that build %d left. %s accepts it.", request.Known.Build.Number, decide.NewStateVariable))
+		plan.Warnings = append(plan.Warnings, notice.NewStateAccepted.With(request.Known.Build.Number, decide.NewStateVariable))
 	}
 
 	hasCheckWarning := slices.ContainsFunc(d.Warnings, func(warning terraform.Warning) bool { return warning.OfCheck })
@@ -208,8 +209,7 @@ func (r *session) inspect(ctx context.Context, request PlanRequest, d *draft, pl
 	}
 	if address := dependsOnPath(shown, r.Checkout); address != "" {
 		manifest.Checkout = r.Checkout
-		plan.Warnings = append(plan.Warnings, fmt.Sprintf(
-			"`%s` holds the checkout's absolute path, so this plan can be applied only in a checkout at the same path. Use `path.module` without `abspath` or `path.cwd`.", address))
+		plan.Warnings = append(plan.Warnings, notice.HoldsCheckoutPath.With(address))
 	}
 	plan.Bundle = &bundle.Bundle{Manifest: manifest, State: state.Content}
 	if plan.Bundle.Plan, err = os.ReadFile(d.file); err != nil {

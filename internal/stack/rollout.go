@@ -1,7 +1,6 @@
 package stack
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,6 +8,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
 )
 
 const autoscalingGroup = "aws_autoscaling_group"
@@ -26,7 +26,7 @@ var (
 // rolloutNotes says where a green apply would change nothing on running
 // hosts, or take them down: hosts read their image and user data only at first
 // boot. The second list holds what may be so, but cannot be told from the plan.
-func rolloutNotes(shown *tfjson.Plan, ignored []graph.IgnoredChange) (certain, possible []string) {
+func rolloutNotes(shown *tfjson.Plan, ignored []graph.IgnoredChange) (certain, possible []notice.Warning) {
 	var templates []*tfjson.ResourceChange
 	for _, resource := range shown.ResourceChanges {
 		if actions := resource.Change.Actions; slices.Contains(templateTypes, resource.Type) && (actions.Update() || actions.Replace()) {
@@ -37,7 +37,7 @@ func rolloutNotes(shown *tfjson.Plan, ignored []graph.IgnoredChange) (certain, p
 		if resource.Mode != tfjson.ManagedResourceMode || resource.Change.Before == nil || resource.Change.After == nil {
 			continue
 		}
-		if note := hostNote(resource, templates); note != "" {
+		if note := hostNote(resource, templates); note.Kind != 0 {
 			certain = append(certain, note)
 		}
 		for _, rule := range ignored {
@@ -47,7 +47,7 @@ func rolloutNotes(shown *tfjson.Plan, ignored []graph.IgnoredChange) (certain, p
 			switch note, sure := ignoredNote(shown, resource, rule); {
 			case sure:
 				certain = append(certain, note)
-			case note != "" && !slices.Contains(possible, note):
+			case note.Kind != 0 && !slices.Contains(possible, note):
 				possible = append(possible, note)
 			}
 		}
@@ -55,10 +55,10 @@ func rolloutNotes(shown *tfjson.Plan, ignored []graph.IgnoredChange) (certain, p
 	return certain, possible
 }
 
-func hostNote(resource *tfjson.ResourceChange, templates []*tfjson.ResourceChange) string {
+func hostNote(resource *tfjson.ResourceChange, templates []*tfjson.ResourceChange) (none notice.Warning) {
 	change, isInstance := resource.Change, slices.Contains(instanceTypes, resource.Type)
 	if !isInstance && resource.Type != autoscalingGroup {
-		return ""
+		return none
 	}
 	template := templateOf(resource, templates)
 	newBoot := template != nil && mayChange(template.Change, bootAttributes...) ||
@@ -66,19 +66,19 @@ func hostNote(resource *tfjson.ResourceChange, templates []*tfjson.ResourceChang
 
 	switch {
 	case change.Actions.DestroyBeforeCreate() && newBoot:
-		return fmt.Sprintf("`%s` is destroyed before its replacement exists, because its image or user data changed. It is down in between, unless its lifecycle has `create_before_destroy = true`.", resource.Address)
+		return notice.Downtime.With(resource.Address)
 	case change.Actions.Replace():
-		return ""
+		return none
 	case isInstance && mayChange(change, userDataAttributes...):
-		return fmt.Sprintf("The user data of `%s` is updated in place. It is read at first boot only, so the new configuration will not run. Set `user_data_replace_on_change = true`.", resource.Address)
+		return notice.UserDataInPlace.With(resource.Address)
 	case isInstance || template == nil:
-		return ""
+		return none
 	case isEmpty(object(change.After)["instance_refresh"]):
-		return fmt.Sprintf("`%s` changes, but `%s` has no `instance_refresh`, so its running instances keep the old image and user data.", template.Address, resource.Address)
+		return notice.NoInstanceRefresh.With(template.Address, resource.Address)
 	case !mayChange(change, templateAttributes...):
-		return fmt.Sprintf("`%s` changes, but the version that `%s` names does not, so its `instance_refresh` will not start. Set the version to the template's `latest_version`.", template.Address, resource.Address)
+		return notice.RefreshWillNotStart.With(template.Address, resource.Address)
 	}
-	return ""
+	return none
 }
 
 // templateOf returns the changed launch template or configuration that a host is launched from, or nil.
@@ -97,7 +97,7 @@ func templateOf(resource *tfjson.ResourceChange, templates []*tfjson.ResourceCha
 }
 
 // ignoredNote compares what the code asks for with what the resource has, where the plan shows both.
-func ignoredNote(shown *tfjson.Plan, resource *tfjson.ResourceChange, rule graph.IgnoredChange) (note string, sure bool) {
+func ignoredNote(shown *tfjson.Plan, resource *tfjson.ResourceChange, rule graph.IgnoredChange) (note notice.Warning, sure bool) {
 	scope := scopeOf(shown, resource.ModuleAddress)
 	expressions := scope.expressions(rule.Resource)
 	var doubtful []string
@@ -110,14 +110,13 @@ func ignoredNote(shown *tfjson.Plan, resource *tfjson.ResourceChange, rule graph
 		if !slices.Contains(imageAttributes, attribute) || !known || !amiID.MatchString(wanted) {
 			doubtful = append(doubtful, attribute)
 		} else if wanted != object(resource.Change.After)[attribute] {
-			return fmt.Sprintf("`%s` keeps its old image: `ignore_changes` at %s:%d hides the new one, `%s`.", resource.Address, rule.File, rule.Line, wanted), true
+			return notice.ImageIgnored.With(resource.Address, rule.File, rule.Line, wanted), true
 		}
 	}
 	if len(doubtful) == 0 {
-		return "", false
+		return note, false
 	}
-	return fmt.Sprintf("`ignore_changes` at %s:%d hides any change to `%s` of `%s`: it is not in this plan, and running hosts do not get it.",
-		rule.File, rule.Line, strings.Join(doubtful, "`, `"), rule.Resource), false
+	return notice.MayBeIgnored.With(rule.File, rule.Line, strings.Join(doubtful, "`, `"), rule.Resource), false
 }
 
 // scope is one instance of a module in a plan's configuration.

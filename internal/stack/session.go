@@ -92,7 +92,7 @@ func (r *session) open(ctx context.Context) (err error) {
 		return err
 	}
 
-	cache, release := terraform.ClaimProviderCache(r.getenv("TF_PLUGIN_CACHE_DIR"))
+	cache, release := terraform.LockProviderCache(r.getenv("TF_PLUGIN_CACHE_DIR"))
 	r.later(release)
 	if cache == "" {
 		// With none named, Terraform would fall back on that of its own configuration.

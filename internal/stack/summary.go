@@ -10,6 +10,7 @@ import (
 
 	tfjson "github.com/hashicorp/terraform-json"
 
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 )
 
@@ -149,7 +150,7 @@ func (s *Summary) addUnknownSections(planJSON []byte) {
 }
 
 // failedChecks words each check block that fails. Terraform only warns of one, and plans on.
-func failedChecks(shown *tfjson.Plan, hideValues bool) (warnings []string) {
+func failedChecks(shown *tfjson.Plan, hideValues bool) (warnings []notice.Warning) {
 	for _, check := range shown.Checks {
 		if check.Status != tfjson.CheckStatusFail && check.Status != tfjson.CheckStatusError {
 			continue
@@ -162,7 +163,7 @@ func failedChecks(shown *tfjson.Plan, hideValues bool) (warnings []string) {
 				}
 			}
 		}
-		warnings = append(warnings, fmt.Sprintf("`%s` fails.%s", check.Address.ToDisplay, strings.Join(record.Abridge(unique(messages), 3), "")))
+		warnings = append(warnings, notice.CheckFails.With(check.Address.ToDisplay, strings.Join(record.Abridge(unique(messages), 3), "")))
 	}
 	return warnings
 }
@@ -229,15 +230,15 @@ func (s *Summary) add(change Change) {
 	}
 }
 
-func (s *Summary) warnings(stateResources int, destroyRequested bool) (warnings []string) {
+func (s *Summary) warnings(stateResources int, destroyRequested bool) (warnings []notice.Warning) {
 	if stateResources > 0 && s.kept == 0 && len(s.Resources) > 0 && !destroyRequested {
-		warnings = append(warnings, fmt.Sprintf("The plan keeps none of the state's resources (%d). Check that this is the right state, account and region for this code.", stateResources))
+		warnings = append(warnings, notice.KeepsNothing.With(stateResources))
 	}
 	if slices.ContainsFunc(s.Resources, func(change Change) bool { return change.Action == Forget }) {
-		warnings = append(warnings, "Forgotten resources go on existing, but Terraform no longer manages them.")
+		warnings = append(warnings, notice.Forgets.With())
 	}
 	if slices.ContainsFunc(s.Resources, func(change Change) bool { return change.Action == Unknown }) {
-		warnings = append(warnings, "The plan has a kind of change that pipeline-gen does not know. Read the full plan, and upgrade pipeline-gen.")
+		warnings = append(warnings, notice.UnknownChange.With())
 	}
 	return warnings
 }

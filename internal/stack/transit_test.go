@@ -198,7 +198,7 @@ func TestInheritedVariables(t *testing.T) {
 
 	t.Setenv("TF_CLI_ARGS", "-no-color")
 	t.Setenv("TF_CLI_ARGS_plan", "-parallelism=2 -destroy")
-	if plan := b.plan(); plan.Changes || len(plan.Warnings) != 1 || !strings.HasPrefix(plan.Warnings[0], "TF_CLI_ARGS_plan is set, and was ignored") {
+	if plan := b.plan(); plan.Changes || len(plan.Warnings) != 1 || !strings.HasPrefix(plan.Warnings[0].Text, "TF_CLI_ARGS_plan is set, and was ignored") {
 		t.Errorf("got %+v", plan)
 	}
 	b.stack.Settings.Workspace = "production"

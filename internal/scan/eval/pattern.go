@@ -13,8 +13,8 @@ const clockRunes = "0123456789-_:.+ TZtz"
 // Known reports whether text holds no wildcard.
 func Known(text string) bool { return !strings.ContainsAny(text, Wild+Clock) }
 
-// Telling reports whether text holds a letter or digit, and so says something about what it matches.
-func Telling(text string) bool {
+// HasLetterOrDigit reports whether text holds a letter or digit, and so says something about what it matches.
+func HasLetterOrDigit(text string) bool {
 	return strings.ContainsFunc(text, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
 }
 

@@ -84,7 +84,7 @@ func (l *List) followOutward(site Site, file files.File, playbookDirs []string, 
 
 // isWatched reports whether a directory lies in one that is watched whole.
 func (l *List) isWatched(dir string) bool {
-	return slices.ContainsFunc(l.Watches, func(watch Watch) bool { return !watch.Firm && files.Within(watch.Path, dir) })
+	return slices.ContainsFunc(l.Watches, func(watch Watch) bool { return !watch.Explicit && files.Within(watch.Path, dir) })
 }
 
 // searchedFrom returns the directories that a path in file may start from, given the variable that it names, if any.

@@ -24,8 +24,8 @@ type Watch struct {
 	// Path is relative to the repository.
 	Path string
 	Set  *files.Set
-	// Firm files are code, or named one by one. No exclusion applies to them.
-	Firm bool
+	// Explicit files are code, or named one by one. No exclusion applies to them.
+	Explicit bool
 	// owned files are watched only because of where they lie.
 	owned bool
 }
@@ -49,8 +49,8 @@ type List struct {
 	// Missing are the paths that code needs and git does not have.
 	Missing []Watch
 	Broken  []Problem
-	// Astray counts the patterns and scripts that lead nowhere. They may be optional, so they are not Missing.
-	Astray int
+	// Unresolved counts the patterns and scripts that lead nowhere. They may be optional, so they are not Missing.
+	Unresolved int
 
 	tree *files.Tree
 	// root is the project's directory.
@@ -124,7 +124,7 @@ func (l *List) Own(site Site, dir string, code *files.Set, owner files.Owner) {
 		l.Code(site, code)
 		return
 	}
-	l.Add(Watch{Site: site, Path: dir, Set: code, Firm: true})
+	l.Add(Watch{Site: site, Path: dir, Set: code, Explicit: true})
 	l.Add(Watch{Site: site, Path: dir, Set: l.tree.Owned(dir, owner), owned: true})
 }
 
@@ -137,7 +137,7 @@ func (l *List) Code(site Site, code *files.Set) {
 		site.Why = "own code"
 	}
 	for _, file := range code.Files {
-		l.addOnce(Watch{Site: site, Path: file.Via, Set: l.tree.One(file.Via), Firm: true})
+		l.addOnce(Watch{Site: site, Path: file.Via, Set: l.tree.One(file.Via), Explicit: true})
 	}
 }
 
@@ -172,13 +172,13 @@ func (l *List) Declare(patterns []string) {
 	}
 }
 
-// Exclude drops files from the watches so far, unless they are firm.
+// Exclude drops files from the watches so far, unless they are explicit.
 func (l *List) Exclude(excluded func(via string) bool) {
-	l.drop(func(watch Watch) bool { return !watch.Firm }, excluded)
+	l.drop(func(watch Watch) bool { return !watch.Explicit }, excluded)
 }
 
-// Disown drops files that are watched only because of where they lie.
-func (l *List) Disown(excluded func(via string) bool) {
+// DropOwned drops files that are watched only because of where they lie.
+func (l *List) DropOwned(excluded func(via string) bool) {
 	l.drop(func(watch Watch) bool { return watch.owned }, excluded)
 }
 

@@ -63,7 +63,7 @@ func (l *List) literal(site Site, name string, kind Kind) Watch {
 	if kind == Tree && l.tree.Resolve(name).Mode == gitrepo.Directory {
 		return Watch{Site: site, Path: path.Clean(name), Set: l.tree.All(name)}
 	}
-	return Watch{Site: site, Path: path.Clean(name), Set: l.tree.One(name), Firm: true}
+	return Watch{Site: site, Path: path.Clean(name), Set: l.tree.One(name), Explicit: true}
 }
 
 // pattern watches a glob. text is the path as the code gives it, and shown is the glob for people.
@@ -73,7 +73,7 @@ func (l *List) pattern(site Site, text, shown, pattern string) *files.Set {
 		dir, _ = files.SplitGlob(wildcards.ReplaceAllLiteralString(pattern, "*"))
 	}
 	// With nothing known before the first slash, or after a top directory, it could be any file.
-	vague := !eval.Known(shown) && !eval.Telling(strings.TrimPrefix(shown, dir))
+	vague := !eval.Known(shown) && !eval.HasLetterOrDigit(strings.TrimPrefix(shown, dir))
 	if strings.HasPrefix(text, eval.Wild) || vague && l.IsTop(dir) {
 		if l.NoteUnknown(site); vague {
 			return &files.Set{}
@@ -81,7 +81,7 @@ func (l *List) pattern(site Site, text, shown, pattern string) *files.Set {
 	}
 	watch := Watch{Site: site, Path: eval.Display(shown), Set: l.tree.Glob(dir, rest)}
 	if l.addOnce(watch) && l.tree.Resolve(dir).Mode == 0 {
-		l.Astray++
+		l.Unresolved++
 	}
 	return watch.Set
 }
@@ -156,11 +156,11 @@ func (l *List) Mention(site Site, dir, text string) {
 	switch {
 	case target.Mode == 0:
 		if scriptPath.MatchString(text) {
-			l.Astray++
+			l.Unresolved++
 		}
 	case fixed == name && !holdsDir:
 		l.Path(site, dir, text, Tree)
-	case fixed != name && (!holdsDir || strings.Contains(text, "/") && eval.Telling(strings.TrimPrefix(path.Clean(name), fixed))):
+	case fixed != name && (!holdsDir || strings.Contains(text, "/") && eval.HasLetterOrDigit(strings.TrimPrefix(path.Clean(name), fixed))):
 		l.Path(site, dir, strings.ReplaceAll(text, "*", eval.Wild), Optional)
 	}
 }

@@ -119,8 +119,8 @@ func (t *Template) readIn(tree *files.Tree, root, workdir string, settings confi
 	a.readVariables(settings)
 	a.readSources()
 	a.readPaths()
-	a.absent = len(a.Inputs.Missing) + a.Inputs.Astray
-	a.Inputs.Disown(func(via string) bool { return slices.Contains(a.written, via) })
+	a.absent = len(a.Inputs.Missing) + a.Inputs.Unresolved
+	a.Inputs.DropOwned(func(via string) bool { return slices.Contains(a.written, via) })
 	return a
 }
 

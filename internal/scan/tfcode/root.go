@@ -48,7 +48,7 @@ func (r *Reader) Root(dir string, settings config.Stack) *Root {
 		dir: target.Path, tofu: isTofu(settings.Binary), workspace: workspaceOf(settings), byDir: map[string]*instance{},
 	}
 	if len(target.Links) > 0 {
-		a.Inputs.Add(inputs.Watch{Site: inputs.Site{Why: "own directory"}, Path: dir, Set: r.tree.One(dir), Firm: true})
+		a.Inputs.Add(inputs.Watch{Site: inputs.Site{Why: "own directory"}, Path: dir, Set: r.tree.One(dir), Explicit: true})
 	}
 	top := a.instance(a.dir, inputs.Site{Why: "own directory"})
 	a.readVariables(settings)

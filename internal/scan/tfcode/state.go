@@ -44,8 +44,8 @@ type Backend struct {
 	Unlocked bool
 	// InCheckout says that the state is a file at a relative path.
 	InCheckout bool
-	// Workspaces is where named workspaces go. It is set if the backend has a prefix for them and none is selected.
-	Workspaces State
+	// Default is the default workspace's state. Prefixed is where named workspaces go, if the backend sets a prefix for them.
+	Default, Prefixed State
 }
 
 // StateRead is a data source that reads another stack's state.
@@ -95,9 +95,9 @@ func (in *instance) readBackend(overrides []string) Backend {
 	backend := Backend{Cloud: kind == "cloud", State: State{Backend: kind, Store: eval.Wild, Key: eval.Wild}}
 	// A file that is not in git may set anything.
 	if states := locate(kind, get, a.workspace, a.dir); len(states) == 1 && complete {
-		backend.State = states[0]
-		if a.workspace == defaultWorkspace && !get("workspace_key_prefix").IsNull() {
-			backend.Workspaces = locate(kind, get, eval.Wild, a.dir)[0]
+		backend.State, backend.Default = states[0], locate(kind, get, defaultWorkspace, a.dir)[0]
+		if !get("workspace_key_prefix").IsNull() {
+			backend.Prefixed = locate(kind, get, eval.Wild, a.dir)[0]
 		}
 	}
 	backend.Unlocked = complete && takesNoLock(kind, get)

@@ -1,0 +1,67 @@
+package notice
+
+// The reasons. Each is a phrase that follows the name of an image or stack, or the word "because".
+var (
+	// What differs from an earlier commit.
+	FileAdded        = reason("%s was added")
+	FileDeleted      = reason("%s was deleted")
+	FileModeChanged  = reason("%s changed mode")
+	FileChanged      = reason("%s changed")
+	MoreFilesChanged = reason("%d more files changed")
+	IsNew            = reason("is new")
+	SettingsChanged  = reason("its settings changed")
+	InputsChanged    = reason("it reads other files than before")
+	Moved            = reason("moved from %s")
+	NowPlanned       = reason("it was only validated before")
+	MayNameChange    = reason("%s does not parse, and may name what changed")
+	TooLargeToFollow = reason("%s is too large to follow, and may name what changed")
+
+	// What earlier builds left undone.
+	DiffersFrom         = reason("differs from %s")
+	NotPublished        = reason("build %d has not published it")
+	NotSettled          = reason("build %d has not settled it")
+	InputsDiffer        = reason("its inputs differ from those of build %d")
+	RefreshAskedEarlier = reason("build %d asked for a refresh")
+	RefreshUnfinished   = reason("build %d has not finished a refresh")
+
+	// What flows along the graph, and what a build's variables ask for.
+	BuiltFrom       = reason("is built from image %s")
+	RefreshAsked    = reason("%s asks for a refresh")
+	LaunchesImage   = reason("launches image %s")
+	NeedsStack      = reason("needs stack %s")
+	ReadsState      = reason("reads the state of stack %s")
+	NamedByVariable = reason("%s names it")
+
+	// Why an image or stack is only validated.
+	OnlyValidated    = reason("only validated: %s")
+	ParentNotBuilt   = reason("its parent %s is not built")
+	WouldDeregister  = reason("`force_deregister` at %s would delete the published AMI, which has the same name")
+	PreviewValidates = reason("its settings say `preview: validate`")
+	LookupIsUnsafe   = reason("the lookup at %s:%d does not filter on the tag `published`, so it would launch a preview's AMI")
+	Manual           = reason("it is marked `manual`, and is applied only from a terminal")
+	CloudBlock       = reason("its `cloud` block leaves runs to HCP Terraform; declare it with `dir` to plan it here")
+	SharedState      = reason("only its `workspace_key_prefix` tells its state from another stack's; set `workspace` to plan it")
+
+	// Why everything is selected.
+	AllGiven          = reason("--all was given")
+	DriftCheck        = reason("this is a drift check")
+	CommitUnreadable  = reason("commit %.12s could not be fetched or read")
+	BaseNotFound      = reason("the base %s could not be found")
+	MergeBaseNotFound = reason("the merge base with %s could not be found")
+	NoPipeline        = reason("no --pipeline was named to read earlier builds from")
+	NoToken           = reason("there is no %s to read earlier builds with")
+	HistoryUnreadable = reason("earlier builds could not be read")
+	NoBase            = reason("no earlier deploy build left a record")
+	ProjectMoved      = reason("build %d had this project in another directory")
+	UnrecordedBuild   = reason("build %d was no push, and left no record to build on")
+	UnrecordedCommit  = reason("build %d left no record of its commit")
+	Rebuild           = reason("this is a Rebuild of build %d")
+	StartedByHand     = reason("this build was started by hand")
+	StartedByAPI      = reason("this build was started through the API")
+	Scheduled         = reason("this is a scheduled build")
+	Triggered         = reason("another pipeline triggered this build")
+	NoPush            = reason("no push started this build")
+
+	// Why an image has no step.
+	AlreadyBuilt = reason("already built from the same inputs%s")
+)

@@ -1,0 +1,96 @@
+package notice
+
+const (
+	olderBuilds  = "Cancel older deploy builds that can still run: they do not share this build's locks."
+	cloneRemedy  = "Pin a commit there, list the files under `inputs:`, or schedule a refresh."
+	parentRemedy = "Take the AMI from a variable, and name that under `parent`."
+	lookupRemedy = `Add a filter with name = "tag:published" and values = ["true"].`
+)
+
+// The warnings.
+var (
+	// The code and the configuration.
+	CheckoutUnreadable = warning("image %s: %v")
+	UntrackedInputs    = warning("image %s: these are among its inputs on disk, but ignored or untracked, so its fingerprint does not cover them: %s. Commit or delete them.")
+	MayBeTemplate      = warning("%s changed, and is too large or too deeply nested to tell whether it is a Packer template. If it is one, split it; if not, list it under `ignore`.")
+	DoesNotParse       = warning("%s: %s")
+	MayHide            = warning("%s It may hide %s.")
+	TooLarge           = warning("%s: %s at %s is too large to follow, %s. List what that reads under `inputs:`.")
+	Unexpanded         = warning("%sA `${NAME}` in %s is not expanded: it is used as that literal text. " +
+		"To pass a value from the agent, set TF_VAR_name or PKR_VAR_name there. If the text is meant, move it to a var file.")
+	Unmatched        = warning("%s: %q matches no %s, so its settings do nothing. %s")
+	HeldForWorkspace = warning("Stacks that would share a state in the default workspace are only validated: %s. To plan one, set its `workspace`.")
+	NameClash        = common("More than one image would be named %s, so this one is named %s. Its AMIs are tagged with its name: to fix one, declare it with `template: %s`.",
+		"Images that would share a name are named by their paths. AMIs are tagged with that name: to fix one, declare the image with `template`. They are")
+	GitClone = common("image %s: %s runs `git clone`, and a change to what it fetches does not rebuild the image. "+cloneRemedy,
+		"A change to what `git clone` fetches does not rebuild an image. "+cloneRemedy+" It runs in")
+	UndeclaredParent = common("image %s: %s starts from an AMI of %s, and a change to that image does not rebuild this one. "+parentRemedy,
+		"An image that looks up another as its base is not rebuilt with it. "+parentRemedy+" This concerns")
+	UnsafeLookup = common("%s: %s would find an AMI of image %s before it is published, even a pull request's. "+lookupRemedy,
+		"Some lookups would find an AMI before it is published, even a pull request's. "+lookupRemedy+" They look up")
+	ImageInputMissing   = warning("image %s: %s (%s) is not in git, so a change to it does not rebuild the image. Commit it, or make it with `setup` and list its sources under `inputs:`.")
+	StackInputMissing   = warning("%s: %s (%s) is not in git. Commit it, or correct the path.")
+	OnlyTofuFiles       = warning("%s has only .tofu files, which Terraform does not read. Set `binary: tofu`.")
+	InputMatchesNothing = warning("%s: %s under `inputs:` matches no file in git. Paths there start from the project's root.")
+	UnknownPath         = warning("%s: the path for %s at %s cannot be worked out, so a change to that file may be missed. List it under `inputs:`.")
+	NeverPlanned        = warning("Terraform code with no backend that nothing calls is never planned: %s. To run one, add a backend or declare it with `dir`; to hide one, list it under `ignore`.")
+	TerragruntUnits     = warning("Terragrunt units are never planned: %s. Run them with Terragrunt; to hide them, list them under `ignore`.")
+	UnknownLookup       = warning("%s: which image %s looks up cannot be worked out, so it is taken to be any of %s. Filter on tag:pipeline-gen:image and tag:published, or use `image_vars`.")
+	StateCycle          = warning("Stacks depend on each other's state in a cycle: %s. A change to one selects the others, but these reads set no order. Declare the order with `needs`.")
+	StatePartlyKnown    = warning("%s: the state that %s reads is only partly known, so it is taken to be any of %s. Name the right stack under `needs`.")
+	StateUnknown        = warning("%s: the state that %s reads cannot be worked out. If it is a stack of this project, name that under `needs`.")
+	StateElsewhere      = warning("%s: %s reads %s, which is the state of no stack found here. If it is one's, name that under `needs`.")
+
+	// A build and those before it.
+	MaxParallelChanged = warning("max_parallel has changed since build %d. " + olderBuilds)
+	ProjectRenamed     = warning("Earlier builds ran under another project name. If this project was renamed, its images are built again. " + olderBuilds)
+	StackRenamed       = warning("Stack %s was called %s, with the same state. " + olderBuilds)
+	StateChanged       = warning("Stack %s now keeps its state in %s, so what %s records is orphaned, and would be created again. To keep it, move the state with `terraform init -migrate-state` before you apply.")
+	ImageOrphaned      = warning("Image %s is orphaned: its template is gone, and its AMIs remain. Once nothing launches them, deregister the AMIs tagged pipeline-gen:image=%s.")
+	StackOrphaned      = warning("Stack %s is orphaned: its code is gone, and nothing in %s was destroyed. To destroy it, check out %.12s and run `%s`.")
+	Doubt              = warning("Everything is selected, because %s: %v")
+	NotOnBranch        = warning("Commit %.12s is not on %s, so this build is a preview: it publishes and applies nothing.")
+	NoOrdering         = warning("Without %s (scope `read_builds`), nothing stops an older build from publishing or applying over a newer one, except Terraform's own check for a stale plan.")
+	OtherRoot          = warning("Build %d ran project %s from `%s`, and this one from `%s`. If both are in use, set a different `project` in each.")
+	NoPreviewHistory   = warning("Earlier builds could not be read, so each changed image gets a job: %v")
+	TooManyUploads     = warning("Buildkite allows 500 uploads in a build, so %d stacks have their block and apply steps up front. The block of a stack with no changes needs no answer, unless another stack waits for it.")
+
+	// Images.
+	NoRollback = warning("Image %s cannot be rolled back: `force_deregister` at %s deletes the published AMI before the new one exists. " +
+		"Put a timestamp in `ami_name`, and remove `force_deregister`.")
+	TemplatePublishes = warning("The template of image %s sets the tag published=true, which shows an unchecked AMI to every plan. " +
+		"The tag was removed: remove it from the template too.")
+	RegionNotSearched = warning("Image %s is in %s, but only %s is searched for it, so it would be built again and never pruned. Set `regions: [%[2]s]` on the image.")
+	RegionNotAdopted  = warning("Image %s is built for %s too, but no AMI was given there. Start a build with PIPELINE_GEN_REFRESH=%[1]s to make one.")
+	RegionDenied      = warning("Image %s once had AMIs in %s, where access is now denied. If one is left there, it keeps the `published` tag.")
+	LookupEmptied     = warning("Image %s no longer has a published AMI of %s in %s, so a lookup there finds nothing. Build it there, or remove the lookup.")
+	NotNewest         = warning("This is not the newest AMI of these inputs. To publish the one that a refresh made, add --ami %s.")
+
+	// Plans. Each of these makes a plan ask for approval.
+	DefaultWorkspaceAccepted = warning("The default workspace is empty, and others may have states. %s accepts that.")
+	EmptyState               = warning("The state %s is empty. If this stack's resources already exist, check the backend key and workspace.")
+	DestroyRequested         = warning("This plan destroys the whole stack, on request.")
+	HasDependents            = warning("These stacks rest on it, and cannot be planned or destroyed once it is gone: `%s`. Destroy them first.")
+	ReplaceRequested         = warning("`%s` is replaced on request.")
+	ArgsIgnored              = warning("%s is set, and was ignored because it could change what a plan does. Unset it, and use the stack's `vars`, `var_files` or `lock_timeout`.")
+	ProtectMatchesNothing    = warning("`protect` names `%s`, which this stack does not have. Check its spelling.")
+	Unprotected              = warning("%s lifts the protection of `%s`.")
+	AMIsUnchecked            = warning("EC2 could not be asked whether this plan's AMIs are published, available and not revoked. The log has the cause; the job needs `ec2:DescribeImages`.")
+	LaunchesUnpublished      = warning("The plan launches `%s` of image `%s`, which is not published.")
+	RunsRemotely             = warning("Nothing was planned: %v.")
+	NewStateAccepted         = warning("This is not the state that build %d left. %s accepts it.")
+	HoldsCheckoutPath        = warning("`%s` holds the checkout's absolute path, so this plan can be applied only in a checkout at the same path. Use `path.module` without `abspath` or `path.cwd`.")
+	CheckFails               = warning("`%s` fails.%s")
+	KeepsNothing             = warning("The plan keeps none of the state's resources (%d). Check that this is the right state, account and region for this code.")
+	Forgets                  = warning("Forgotten resources go on existing, but Terraform no longer manages them.")
+	UnknownChange            = warning("The plan has a kind of change that pipeline-gen does not know. Read the full plan, and upgrade pipeline-gen.")
+	Downtime                 = warning("`%s` is destroyed before its replacement exists, because its image or user data changed. It is down in between, unless its lifecycle has `create_before_destroy = true`.")
+	UserDataInPlace          = warning("The user data of `%s` is updated in place. It is read at first boot only, so the new configuration will not run. Set `user_data_replace_on_change = true`.")
+	NoInstanceRefresh        = warning("`%s` changes, but `%s` has no `instance_refresh`, so its running instances keep the old image and user data.")
+	RefreshWillNotStart      = warning("`%s` changes, but the version that `%s` names does not, so its `instance_refresh` will not start. Set the version to the template's `latest_version`.")
+	ImageIgnored             = warning("`%s` keeps its old image: `ignore_changes` at %s:%d hides the new one, `%s`.")
+
+	// Notes on a plan, which do not make it ask.
+	MayBeIgnored = warning("`ignore_changes` at %s:%d hides any change to `%s` of `%s`: it is not in this plan, and running hosts do not get it.")
+	MayBeMoved   = warning("`%s` is destroyed and its twin `%s` created. If it was only renamed, add a `moved` block with `from = %[1]s` and `to = %[2]s`.")
+)
