@@ -1,23 +1,22 @@
 // Package config reads .buildkite/pipeline-gen.yml and resolves the settings
 // of each image and stack. Every path in it is clean, slash-separated and
-// relative to the project's root.
+// relative to the project's root. declare.go explains the tags that declare a setting.
 package config
 
 // Config is a project's configuration, with defaults filled in.
 type Config struct {
 	// File is where it was read from; empty when the project has none.
-	File string
+	File string `key:"-"`
 	// Project and DeployBranch are empty when unset: their defaults come from git or Buildkite.
-	Project      string
-	DeployBranch string
-	Ignore       []string
+	Project      string   `key:"project" kind:"line"`
+	DeployBranch string   `key:"deploy_branch" kind:"branch"`
+	Ignore       []string `key:"ignore" kind:"ignore-glob"`
 	// MaxParallel is 0 when every stack has a concurrency group of its own.
-	MaxParallel int
-	// PlansInClear is plan_encryption: off.
-	PlansInClear bool
+	MaxParallel  int  `key:"max_parallel" kind:"count"`
+	PlansInClear bool `key:"plan_encryption" choices:"required,off" true:"off"`
 	// MinFreeSpace is in bytes.
-	MinFreeSpace uint64
-	Steps        Steps
+	MinFreeSpace uint64 `key:"min_free_space" kind:"size" default:"1GB"`
+	Steps        Steps  `key:"steps"`
 
 	images, stacks entries
 }

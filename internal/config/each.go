@@ -32,7 +32,7 @@ func (placeholders) read(r *reader, where string, n *node) any {
 	}
 	bindings := []binding{{}}
 	for _, p := range r.mapping(where, n) {
-		choices, _ := list{oneLine}.read(r, within(where, p.key), p.value).([]string)
+		choices, _ := list{of: oneLine}.read(r, within(where, p.key), p.value).([]string)
 		switch {
 		case !placeholderName.MatchString(p.key):
 			r.fail(p.line, where, "%q cannot name a placeholder. Use letters, digits, - and _", p.key)

@@ -107,25 +107,16 @@ func (s section) index(all []entry) entries {
 	return result
 }
 
-// resolve merges the entries that match name into a value of the caller's own.
-func (es entries) resolve(name string) values {
-	result := values{}
-	lay := func(e entry) {
-		for key, value := range e.settings {
-			if more, ok := value.([]string); ok && (key == "inputs" || key == "protect") {
-				result[key] = append(get[[]string](result, key, nil), more...)
-			} else {
-				result[key] = merge(result[key], value)
-			}
-		}
-	}
+// resolve lays the entries that match name over the defaults, in a value of the caller's own.
+func (es entries) resolve(name string, defaults values) any {
+	result := merge(nil, defaults)
 	for _, e := range es.globs {
 		if e.matches(name) {
-			lay(e)
+			result = merge(result, e.settings)
 		}
 	}
 	for _, e := range es.exact[name] {
-		lay(e)
+		result = merge(result, e.settings)
 	}
 	return result
 }

@@ -1,62 +1,23 @@
 package config
 
-import "gopkg.in/yaml.v3"
+import (
+	"reflect"
+
+	"gopkg.in/yaml.v3"
+)
 
 // Every key of the file. A test holds pipeline-gen.schema.json and the manual to these.
 var (
-	fileShape = object{
-		"project":         scalar(oneLine),
-		"deploy_branch":   scalar(branchName),
-		"ignore":          list{ignoreGlob},
-		"max_parallel":    scalar(count),
-		"plan_encryption": choice{"required", "off"},
-		"min_free_space":  scalar(byteSize),
-		"steps":           stepsShape(StepAll, StepImage, StepPublish, StepValidate, StepPlan, StepApprove, StepApply),
-		"images":          section{settings: imageShape, declaredBy: "template"},
-		"stacks":          section{settings: stackShape, declaredBy: "dir"},
-	}
+	topShape, topDefaults     = declare(reflect.TypeFor[Config](), "")
+	imageShape, imageDefaults = declare(reflect.TypeFor[Image](), "images")
+	stackShape, stackDefaults = declare(reflect.TypeFor[Stack](), "stacks")
+	imageRefShape, _          = declare(reflect.TypeFor[ImageRef](), "")
+	parentShape, _            = declare(reflect.TypeFor[Parent](), "")
 
-	commonShape = object{
-		"each":      placeholders{},
-		"inputs":    list{inputGlob},
-		"vars":      dictionary{variable{}},
-		"var_files": list{filePath},
-		"env":       dictionary{scalar(anyText)},
-		"setup":     list{someText},
-	}
-
-	imageShape = commonShape.with(object{
-		"template": scalar(filePath),
-		"workdir":  scalar(filePath),
-		"parent":   parent{},
-		"regions":  list{region},
-		"preview":  choice{string(PreviewBuild), string(PreviewValidate)},
-		"checks":   object{"lint": list{someText}, "verify": list{someText}},
-		"steps":    stepsShape(StepAll, StepImage, StepPublish),
+	fileShape = topShape.with(object{
+		"images": section{settings: imageShape.with(object{"each": placeholders{}}), declaredBy: "template"},
+		"stacks": section{settings: stackShape.with(object{"each": placeholders{}}), declaredBy: "dir"},
 	})
-
-	stackShape = commonShape.with(object{
-		"dir":             scalar(filePath),
-		"binary":          scalar(oneLine),
-		"workspace":       scalar(oneLine),
-		"backend_config":  list{backendSetting},
-		"image_vars":      dictionary{imageRef{}},
-		"needs":           list{filePath},
-		"after":           list{filePath},
-		"apply_step":      choice{string(ApplyOnChange), string(ApplyUpfront)},
-		"approval":        choice{string(ApprovalAlways), string(ApprovalDestructive)},
-		"plan_detail":     choice{string(DetailFull), string(DetailAddresses)},
-		"protect":         list{someText},
-		"lock_timeout":    scalar(duration),
-		"manual":          scalar(boolean),
-		"ephemeral_state": scalar(boolean),
-		"converge":        scalar(boolean),
-		"checks":          object{"lint": list{someText}, "policy": list{someText}, "verify": list{someText}},
-		"steps":           stepsShape(StepAll, StepValidate, StepPlan, StepApprove, StepApply),
-	})
-
-	imageRefShape = object{"image": scalar(filePath), "region": scalar(region), "source": scalar(oneLine)}
-	parentShape   = imageRefShape.with(object{"variable": scalar(oneLine)})
 )
 
 // homeOf says where a key that is right elsewhere belongs, or "".
@@ -66,7 +27,7 @@ func homeOf(key string) string {
 		return ""
 	case fileShape[key] != nil:
 		return "at the top of the file"
-	case imageShape[key] != nil && stackShape[key] != nil:
+	case key == "each", imageShape[key] != nil && stackShape[key] != nil:
 		return "directly under a name in `images` or `stacks` (\"**\" names them all)"
 	case imageShape[key] != nil:
 		return "directly under a name in `images` (\"**\" names them all)"
@@ -84,7 +45,7 @@ func (imageRef) read(r *reader, where string, n *node) any {
 		name, _ := scalar(filePath).read(r, where, n).(string)
 		return ImageRef{Image: name}
 	}
-	return refOf(r.requiring(imageRefShape, where, n, "image"))
+	return decode[ImageRef](r.requiring(imageRefShape, where, n, "image"))
 }
 
 // parent is an image reference with the variable that takes its id.
@@ -95,8 +56,7 @@ func (parent) read(r *reader, where string, n *node) any {
 		r.fail(n.line, where, "name the image and the Packer variable that takes its id: {image: base, variable: source_ami}")
 		return nil
 	}
-	fields := r.requiring(parentShape, where, n, "image", "variable")
-	return Parent{ImageRef: refOf(fields), Variable: get(fields, "variable", "")}
+	return decode[Parent](r.requiring(parentShape, where, n, "image", "variable"))
 }
 
 func (r *reader) requiring(o object, where string, n *node, required ...string) values {
@@ -111,8 +71,4 @@ func (r *reader) requiring(o object, where string, n *node, required ...string) 
 		}
 	}
 	return fields
-}
-
-func refOf(fields values) ImageRef {
-	return ImageRef{Image: get(fields, "image", ""), Region: get(fields, "region", ""), Source: get(fields, "source", "")}
 }

@@ -12,9 +12,8 @@ import (
 const DefaultFile = ".buildkite/pipeline-gen.yml"
 
 const (
-	alternateFile       = ".buildkite/pipeline-gen.yaml"
-	defaultMinFreeSpace = 1_000_000_000
-	maxFileSize         = 1 << 20
+	alternateFile = ".buildkite/pipeline-gen.yaml"
+	maxFileSize   = 1 << 20
 )
 
 // Load reads the configuration of the project at the root of fsys. A project
@@ -59,16 +58,9 @@ func parse(file string, content []byte) (*Config, error) {
 	if err := r.err(file); err != nil {
 		return nil, err
 	}
-	return &Config{
-		File:         file,
-		Project:      get(top, "project", ""),
-		DeployBranch: get(top, "deploy_branch", ""),
-		Ignore:       get[[]string](top, "ignore", nil),
-		MaxParallel:  get(top, "max_parallel", 0),
-		PlansInClear: get(top, "plan_encryption", "") == "off",
-		MinFreeSpace: get[uint64](top, "min_free_space", defaultMinFreeSpace),
-		Steps:        stepsOf(top),
-		images:       get(top, "images", entries{}),
-		stacks:       get(top, "stacks", entries{}),
-	}, nil
+	c := decode[Config](merge(merge(nil, topDefaults), top))
+	c.File = file
+	c.images, _ = top["images"].(entries)
+	c.stacks, _ = top["stacks"].(entries)
+	return &c, nil
 }

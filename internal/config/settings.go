@@ -14,53 +14,60 @@ const (
 	StepApply    StepKind = "apply"
 )
 
+// stepKinds holds the keys that `steps:` takes in each section, and at the top of the file.
+var stepKinds = map[string][]StepKind{
+	"":       {StepAll, StepImage, StepPublish, StepValidate, StepPlan, StepApprove, StepApply},
+	"images": {StepAll, StepImage, StepPublish},
+	"stacks": {StepAll, StepValidate, StepPlan, StepApprove, StepApply},
+}
+
 // Steps holds Buildkite attributes to merge into generated steps. Values are
 // JSON-like: map[string]any, []any and scalars.
 type Steps map[StepKind]map[string]any
 
 // Checks are shell commands; each must exit 0.
 type Checks struct {
-	Lint   []string
-	Policy []string
-	Verify []string
+	Lint   []string `key:"lint" kind:"text"`
+	Policy []string `key:"policy" kind:"text" only:"stacks"`
+	Verify []string `key:"verify" kind:"text"`
 }
 
 // Common is what images and stacks both take.
 type Common struct {
 	// Inputs are globs, in order; one that starts with "!" excludes.
-	Inputs []string
+	Inputs []string `key:"inputs" kind:"input-glob" merge:"append"`
 	// Vars holds JSON-like values; numbers are json.Number, spelled as written.
-	Vars     map[string]any
-	VarFiles []string
-	Env      map[string]string
-	Setup    []string
-	Checks   Checks
-	Steps    Steps
+	Vars     map[string]any    `key:"vars" kind:"variable"`
+	VarFiles []string          `key:"var_files" kind:"path"`
+	Env      map[string]string `key:"env" kind:"any-text"`
+	Setup    []string          `key:"setup" kind:"text"`
+	Checks   Checks            `key:"checks"`
+	Steps    Steps             `key:"steps"`
 }
 
 // ImageRef picks one AMI of an image. Region and Source may be empty.
 type ImageRef struct {
-	Image  string
-	Region string
-	Source string
+	Image  string `key:"image" kind:"path"`
+	Region string `key:"region" kind:"region"`
+	Source string `key:"source" kind:"line"`
 }
 
 // Parent is the image that another is built from, and the Packer variable that takes its id.
 type Parent struct {
 	ImageRef
-	Variable string
+	Variable string `key:"variable" kind:"line"`
 }
 
 // Image is one image's resolved settings.
 type Image struct {
 	Common
-	Template string
-	Workdir  string
-	Parent   *Parent
+	Template string  `key:"template" kind:"path"`
+	Workdir  string  `key:"workdir" kind:"path"`
+	Parent   *Parent `key:"parent" kind:"parent"`
 	// Regions are searched for this image's AMIs, beside those that its template names.
-	Regions []string
+	Regions []string `key:"regions" kind:"region"`
 	// Preview is empty unless the configuration overrides what previews do.
-	Preview Preview
+	Preview Preview `key:"preview" choices:"build,validate"`
 }
 
 // Preview says what a preview build does with a changed image.
@@ -75,30 +82,29 @@ const (
 // Stack is one stack's resolved settings.
 type Stack struct {
 	Common
-	Dir string
-	// Binary defaults to "terraform".
-	Binary    string
-	Workspace string
+	Dir       string `key:"dir" kind:"path"`
+	Binary    string `key:"binary" kind:"line" default:"terraform"`
+	Workspace string `key:"workspace" kind:"line"`
 	// BackendConfig entries are files or key=value pairs, as Terraform takes them.
-	BackendConfig []string
-	ImageVars     map[string]ImageRef
-	Needs         []string
-	After         []string
-	ApplyStep     ApplyStep
-	Approval      Approval
-	PlanDetail    PlanDetail
-	Protect       []string
-	// LockTimeout is a duration as Terraform spells it; the default is "5m".
-	LockTimeout    string
-	Manual         bool
-	EphemeralState bool
-	Converge       bool
+	BackendConfig []string            `key:"backend_config" kind:"backend"`
+	ImageVars     map[string]ImageRef `key:"image_vars" kind:"image"`
+	Needs         []string            `key:"needs" kind:"path"`
+	After         []string            `key:"after" kind:"path"`
+	ApplyStep     ApplyStep           `key:"apply_step" choices:"on-change,upfront" default:"on-change"`
+	Approval      Approval            `key:"approval" choices:"always,destructive" default:"always"`
+	PlanDetail    PlanDetail          `key:"plan_detail" choices:"full,addresses" default:"full"`
+	Protect       []string            `key:"protect" kind:"text" merge:"append"`
+	// LockTimeout is a duration as Terraform spells it.
+	LockTimeout    string `key:"lock_timeout" kind:"duration" default:"5m"`
+	Manual         bool   `key:"manual" kind:"bool"`
+	EphemeralState bool   `key:"ephemeral_state" kind:"bool"`
+	Converge       bool   `key:"converge" kind:"bool"`
 }
 
 // ApplyStep says when a stack's block and apply steps enter the build.
 type ApplyStep string
 
-// The values of `apply_step:`; the first is the default.
+// The values of `apply_step:`.
 const (
 	ApplyOnChange ApplyStep = "on-change"
 	ApplyUpfront  ApplyStep = "upfront"
@@ -107,7 +113,7 @@ const (
 // Approval says which plans wait for a person.
 type Approval string
 
-// The values of `approval:`; the first is the default.
+// The values of `approval:`.
 const (
 	ApprovalAlways      Approval = "always"
 	ApprovalDestructive Approval = "destructive"
@@ -116,7 +122,7 @@ const (
 // PlanDetail says how much of Terraform's output reaches logs and annotations.
 type PlanDetail string
 
-// The values of `plan_detail:`; the first is the default.
+// The values of `plan_detail:`.
 const (
 	DetailFull      PlanDetail = "full"
 	DetailAddresses PlanDetail = "addresses"

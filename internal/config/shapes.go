@@ -17,13 +17,6 @@ type shape interface {
 // values holds settings in normal form, by key.
 type values = map[string]any
 
-func get[T any](from values, key string, fallback T) T {
-	if value, ok := from[key].(T); ok {
-		return value
-	}
-	return fallback
-}
-
 func within(where, key string) string {
 	if where == "" {
 		return key
@@ -102,7 +95,13 @@ func (d dictionary) read(r *reader, where string, n *node) any {
 }
 
 // list is a list of strings, or one string.
-type list struct{ of scalar }
+type list struct {
+	of      scalar
+	appends bool
+}
+
+// appended is a list that merge adds to an earlier one.
+type appended []string
 
 func (l list) read(r *reader, where string, n *node) any {
 	result := []string{}
@@ -110,6 +109,9 @@ func (l list) read(r *reader, where string, n *node) any {
 		if text, ok := l.of.read(r, where, item).(string); ok {
 			result = append(result, text)
 		}
+	}
+	if l.appends {
+		return appended(result)
 	}
 	return result
 }

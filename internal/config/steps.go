@@ -64,18 +64,7 @@ func suits(kind StepKind, attribute string) bool {
 	return slices.Contains(sharedWithBlock, attribute) || slices.Contains(blockOnly, attribute) == (kind == StepApprove)
 }
 
-func stepsOf(settings values) Steps {
-	var steps Steps
-	for kind, attributes := range mapOf[values](settings, "steps") {
-		if steps == nil {
-			steps = Steps{}
-		}
-		steps[StepKind(kind)] = attributes
-	}
-	return steps
-}
-
-func stepsShape(kinds ...StepKind) object {
+func stepsShape(kinds []StepKind) object {
 	result := object{}
 	for _, kind := range kinds {
 		result[string(kind)] = attributes(kind)

@@ -64,6 +64,9 @@ func merge(base, over any) any {
 			result[i] = merge(nil, item)
 		}
 		return result
+	case appended:
+		earlier, _ := base.(appended)
+		return slices.Concat(earlier, over)
 	case []string:
 		if len(over) == 0 {
 			return []string(nil)
@@ -71,17 +74,4 @@ func merge(base, over any) any {
 		return slices.Clone(over)
 	}
 	return over
-}
-
-// mapOf returns the dictionary at key with its values typed, or nil if it is empty.
-func mapOf[T any](from values, key string) map[string]T {
-	source := get[values](from, key, nil)
-	if len(source) == 0 {
-		return nil
-	}
-	result := make(map[string]T, len(source))
-	for name, value := range source {
-		result[name], _ = value.(T)
-	}
-	return result
 }
