@@ -11,6 +11,8 @@ import (
 
 	"filippo.io/age"
 	"filippo.io/age/armor"
+
+	"pipeline-gen/internal/textfile"
 )
 
 // KeyVariable holds the key that seals plans.
@@ -45,7 +47,8 @@ func NewKey() (string, error) {
 // nil for an empty text.
 func ParseKey(text string) (*Key, error) {
 	var key *Key
-	for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF")) {
+	text, _ = textfile.Decode(text) // A key in another encoding is refused below.
+	for line := range strings.Lines(text) {
 		line, _, _ = strings.Cut(line, "#")
 		for _, word := range strings.Fields(strings.ReplaceAll(line, ",", " ")) {
 			identity, err := age.ParseX25519Identity(word)

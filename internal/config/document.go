@@ -1,17 +1,16 @@
 package config
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
 	"gopkg.in/yaml.v3"
+
+	"pipeline-gen/internal/textfile"
 )
 
 const (
@@ -43,12 +42,13 @@ var syntaxError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
 
 // document parses a file. It returns nil for one that is empty or unreadable.
 func (r *reader) document(content []byte) *node {
-	text, ok := r.utf8Text(content)
-	if !ok {
+	text, badLine := textfile.Decode(string(content))
+	if badLine > 0 {
+		r.fail(badLine, "", textfile.BadEncoding)
 		return nil
 	}
 	var root *node
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return root
@@ -69,35 +69,7 @@ func (r *reader) document(content []byte) *node {
 	}
 }
 
-// utf8Text undoes what editors do: UTF-16, with or without its mark, and a UTF-8 mark.
-func (r *reader) utf8Text(content []byte) ([]byte, bool) {
-	if len(content) >= 2 {
-		little := content[0] == 0xFF && content[1] == 0xFE || content[0] != 0 && content[1] == 0
-		big := content[0] == 0xFE && content[1] == 0xFF || content[0] == 0 && content[1] != 0
-		if little || big {
-			order := unicode.LittleEndian
-			if big {
-				order = unicode.BigEndian
-			}
-			decoded, err := unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(content)
-			if err != nil {
-				r.fail(0, "", "%v. Save the file as UTF-8", err)
-				return nil, false
-			}
-			content = decoded
-		}
-	}
-	content = bytes.TrimLeft(content, "\uFEFF")
-	for i, line := range bytes.Split(content, []byte("\n")) {
-		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			r.fail(i+1, "", "this line is neither UTF-8 nor UTF-16. Save the file as UTF-8")
-			return nil, false
-		}
-	}
-	return content, true
-}
-
-func (r *reader) failSyntax(err error, text []byte) {
+func (r *reader) failSyntax(err error, text string) {
 	line, message := 0, err.Error()
 	if match := syntaxError.FindStringSubmatch(message); match != nil {
 		line, _ = strconv.Atoi(match[1])
@@ -105,13 +77,13 @@ func (r *reader) failSyntax(err error, text []byte) {
 	}
 	advice := "Check the indentation, and put quotes around text that starts with one of * ! { [ & @ or holds ? or \": \""
 	switch {
-	case bytes.Contains(text, []byte("\n\t")):
+	case strings.Contains(text, "\n\t"):
 		advice = "Indent with spaces, not tabs"
-	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")):
+	case strings.HasPrefix(strings.TrimSpace(text), "```"):
 		advice = "Remove the ``` lines around it"
-	case bytes.ContainsRune(text, '\u00a0'):
-		before, _, _ := bytes.Cut(text, []byte("\u00a0"))
-		advice = fmt.Sprintf("Line %d has a no-break space, as text from a web page may: type a plain one", bytes.Count(before, []byte("\n"))+1)
+	case strings.ContainsRune(text, '\u00a0'):
+		before, _, _ := strings.Cut(text, "\u00a0")
+		advice = fmt.Sprintf("Line %d has a no-break space, as text from a web page may: type a plain one", strings.Count(before, "\n")+1)
 	}
 	r.fail(line, "", "not valid YAML: %s. %s", message, advice)
 }

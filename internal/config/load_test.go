@@ -124,8 +124,6 @@ func TestSavedAnyWay(t *testing.T) {
 		"byte order mark":      "\uFEFF" + clean,
 		"UTF-16LE":             utf16(unicode.LittleEndian, unicode.UseBOM),
 		"UTF-16BE":             utf16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16LE, no mark":    utf16(unicode.LittleEndian, unicode.IgnoreBOM),
-		"UTF-16BE, no mark":    utf16(unicode.BigEndian, unicode.IgnoreBOM),
 		"document markers":     "---\n" + clean + "---\n",
 		"one value for a list": replace("[make assets]", "make assets", "[web-staging]", "web-staging", `["sandbox/**"]`, "sandbox/**"),
 		"dots and slashes":     replace("dir: stacks/web", "dir: ./stacks//web/", "stacks/iam:", "./stacks/iam/:", "!ansible", "!./ansible"),

@@ -53,6 +53,7 @@ var mistakes = []struct {
 	{"stacks:\n  web:\n    inputs:\n      - !docs/**", `Put it in quotes: "!docs/**"`, false},
 	{"stacks: {web: {<<: a}}", "`<<` takes a mapping", false},
 	{"project: ops\n# caf\xe9", ":2: this line is neither UTF-8 nor UTF-16", false},
+	{"a\x00:\x00\n\x00", ":1: this line is neither UTF-8 nor UTF-16 with a byte order mark. Save the file as UTF-8", false},
 	{"stacks: {web: {dir: /srv/web}}", "is absolute", false},
 	{`stacks: {web: {dir: 'C:\web'}}`, "is absolute", false},
 	{`stacks: {web: {dir: "stacks\network"}}`, "write / instead", false},

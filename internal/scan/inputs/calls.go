@@ -10,6 +10,7 @@ import (
 	"pipeline-gen/internal/scan/eval"
 	"pipeline-gen/internal/scan/files"
 	"pipeline-gen/internal/scan/syntax"
+	"pipeline-gen/internal/textfile"
 )
 
 // maxRenderings bounds the templates read for one image or stack that themselves read files.
@@ -78,7 +79,8 @@ func (l *List) render(template files.File, dir string, variables func() eval.Val
 	}
 	l.rendering = append(l.rendering, template.Path)
 	scope := templateScope{list: l, dir: dir, variables: variables()}
-	l.calls(eval.NewEnv(scope), syntax.ParseTemplate(syntax.Clean(content), 1), template.Path, dir)
+	content, _ = textfile.Decode(content) // The tool itself reports a template that it cannot read.
+	l.calls(eval.NewEnv(scope), syntax.ParseTemplate(content, 1), template.Path, dir)
 	l.rendering = l.rendering[:len(l.rendering)-1]
 }
 

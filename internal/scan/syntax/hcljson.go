@@ -28,8 +28,8 @@ var labelCounts = map[string]map[string]int{
 
 // ParseJSON outlines a file in HCL's JSON syntax. The only error is ErrTooDeep.
 func ParseJSON(src string) (*File, error) {
-	src = Clean(src)
-	root, problem, err := decodeJSON(src)
+	src, badEncoding := decode(src)
+	root, problem, err := decodeJSON(src, badEncoding)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func ParseJSON(src string) (*File, error) {
 
 // ParseJSONVariables outlines a JSON variable file, whose strings are not templates.
 func ParseJSONVariables(src string) (*File, error) {
-	root, problem, err := decodeJSON(Clean(src))
+	root, problem, err := decodeJSON(decode(src))
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -33,7 +34,8 @@ func (n *node) child(key string) *node {
 }
 
 // decodeJSON returns as much as precedes any syntax error.
-func decodeJSON(src string) (*node, *Problem, error) {
+// It takes the results of decode.
+func decodeJSON(src string, badEncoding *Problem) (*node, *Problem, error) {
 	d := jsonDecoder{Decoder: json.NewDecoder(strings.NewReader(src)), cursor: skimmer{src: src}}
 	d.UseNumber()
 	root := &node{}
@@ -47,7 +49,7 @@ func decodeJSON(src string) (*node, *Problem, error) {
 	if errors.Is(err, ErrTooDeep) {
 		return nil, nil, err
 	}
-	return root, &Problem{Line: d.line(), Text: "invalid JSON: " + err.Error()}, nil
+	return root, cmp.Or(badEncoding, &Problem{Line: d.line(), Text: "invalid JSON: " + err.Error()}), nil
 }
 
 type jsonDecoder struct {

@@ -20,8 +20,8 @@ func ParseLegacyTemplate(src string) (*File, error) {
 	if !strings.Contains(src, `"builders"`) {
 		return nil, nil
 	}
-	src = Clean(src)
-	root, problem, err := decodeJSON(src)
+	src, badEncoding := decode(src)
+	root, problem, err := decodeJSON(src, badEncoding)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func ParseLegacyTemplate(src string) (*File, error) {
 
 // ParseLegacyVariables outlines a variable file of a JSON template, whose strings may refer to other variables.
 func ParseLegacyVariables(src string) (*File, error) {
-	root, problem, err := decodeJSON(Clean(src))
+	root, problem, err := decodeJSON(decode(src))
 	if err != nil {
 		return nil, err
 	}

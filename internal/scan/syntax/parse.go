@@ -8,7 +8,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"golang.org/x/text/encoding/unicode"
+
+	"pipeline-gen/internal/textfile"
 )
 
 // MaxNesting is how deep blocks, brackets and chains of operators may go.
@@ -23,23 +24,27 @@ const MaxParsedSize = 1 << 20
 // ErrTooIntricate is the error for a file over MaxParsedSize that cannot be skimmed.
 var ErrTooIntricate = fmt.Errorf("it has a syntax error or rare syntax, and is larger than the limit of %d MiB for such a file", MaxParsedSize>>20)
 
-// Clean undoes what Windows editors do: UTF-16, a byte order mark and CRLF.
-func Clean(src string) string {
-	if strings.HasPrefix(src, "\xff\xfe") || strings.HasPrefix(src, "\xfe\xff") {
-		if decoded, err := unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().String(src); err == nil {
-			src = decoded
-		}
+// decode returns a file as text, and the problem to report in place of a syntax error if it is in
+// another encoding. A file that parses has no problem: the tools accept any byte in a comment.
+func decode(content string) (string, *Problem) {
+	src, badLine := textfile.Decode(content)
+	if badLine > 0 {
+		return src, &Problem{Line: badLine, Text: textfile.BadEncoding}
 	}
-	return strings.ReplaceAll(strings.TrimPrefix(src, "\ufeff"), "\r\n", "\n")
+	return src, nil
 }
 
 // ParseHCL outlines a file in HCL's native syntax. It fails only with ErrTooDeep or ErrTooIntricate.
-func ParseHCL(src string) (*File, error) {
-	src = Clean(src)
+func ParseHCL(content string) (*File, error) {
+	src, badEncoding := decode(content)
 	if body, ok := skim(src); ok {
 		return &File{Body: body}, nil
 	}
-	return parseFully(src)
+	file, err := parseFully(src)
+	if err == nil && file.Problem != nil {
+		file.Problem = cmp.Or(badEncoding, file.Problem)
+	}
+	return file, err
 }
 
 func parseFully(src string) (*File, error) {

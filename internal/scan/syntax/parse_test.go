@@ -101,6 +101,19 @@ func TestByteOrderMarkAndCRLFChangeNothing(t *testing.T) {
 	}
 }
 
+func TestAnotherEncodingIsAProblem(t *testing.T) {
+	for _, parse := range []func(string) (*File, error){ParseHCL, ParseJSON} {
+		for _, src := range []string{"caf\xe9 = 1\n", "a\x00=\x001\x00"} {
+			if file, err := parse(src); err != nil || file.Problem == nil || !strings.Contains(file.Problem.Text, "Save the file as UTF-8") {
+				t.Errorf("%q gave %+v, %v", src, file, err)
+			}
+		}
+	}
+	if file, err := ParseHCL("# caf\xe9\na = 1\n"); err != nil || file.Problem != nil {
+		t.Errorf("a Latin-1 comment, which HCL accepts, gave %+v, %v", file, err)
+	}
+}
+
 func TestSalvage(t *testing.T) {
 	file, err := ParseHCL(`resource "a" "b" {
   tags { "Name" = "x", b = 1 }
