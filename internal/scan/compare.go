@@ -12,7 +12,6 @@ import (
 	"pipeline-gen/internal/scan/eval"
 	"pipeline-gen/internal/scan/files"
 	"pipeline-gen/internal/scan/inputs"
-	"pipeline-gen/internal/scan/tfcode"
 )
 
 // maxReasons is how many changed files are named for one image or stack.
@@ -21,11 +20,6 @@ const maxReasons = 5
 // Compare returns the images and stacks that differ directly from base. A file
 // counts if the item reads it on either side, so deletions are seen too.
 func (p *Project) Compare(base *gitrepo.Snapshot) (graph.Delta, error) {
-	return p.compare(base, (*comparison).untouchedStacks)
-}
-
-// compare does not read again, at the base, the stacks that untouched returns.
-func (p *Project) compare(base *gitrepo.Snapshot, untouched func(*comparison, *contents) map[string]*tfcode.Root) (graph.Delta, error) {
 	delta := graph.Delta{Images: map[string][]notice.Reason{}, Stacks: map[string][]notice.Reason{}, Moved: map[string]string{}}
 	now, err := p.read()
 	if err != nil {
@@ -42,9 +36,6 @@ func (p *Project) compare(base *gitrepo.Snapshot, untouched func(*comparison, *c
 	c := comparison{Project: p, delta: &delta, changes: map[string]gitrepo.Change{}, hits: map[*files.Set][]string{}}
 	for _, change := range changes {
 		c.changes[change.Path] = change
-	}
-	if reflect.DeepEqual(earlier.config, p.config) {
-		earlier.untouched = untouched(&c, now)
 	}
 	before, err := earlier.read()
 	if err != nil {
@@ -68,30 +59,6 @@ type comparison struct {
 	hits map[*files.Set][]string
 }
 
-// untouchedStacks returns the code of the stacks that must be the same at the
-// base. That can be told only when files were edited in place: then every path
-// resolves as before, and a stack differs only through a file that it reads or
-// one below a directory that it owns.
-func (c *comparison) untouchedStacks(now *contents) map[string]*tfcode.Root {
-	touched := map[string]bool{}
-	for name, change := range c.changes {
-		if !change.Before.Mode.IsFile() || !change.After.Mode.IsFile() {
-			return nil
-		}
-		for dir := path.Dir(name); !touched[dir]; dir = path.Dir(dir) {
-			touched[dir] = true
-		}
-	}
-	isTouched := func(dir string) bool { return touched[c.tree.Resolve(dir).Path] }
-	untouched := map[string]*tfcode.Root{}
-	for _, s := range now.stacks {
-		if len(c.changedFiles(s.code.Inputs)) == 0 && !isTouched(path.Join(c.root, s.Dir)) && !slices.ContainsFunc(s.code.Modules, isTouched) {
-			untouched[s.Name] = s.code
-		}
-	}
-	return untouched
-}
-
 func (c *comparison) compareImages(before, now *contents) {
 	for _, i := range now.images {
 		old := before.image(i.Name)
@@ -107,7 +74,7 @@ func (c *comparison) compareImages(before, now *contents) {
 			reasons = []notice.Reason{notice.InputsChanged.With()}
 		}
 		if len(reasons) == 0 {
-			reasons = c.pastLimit(i.code.Inputs, i.Settings.Inputs)
+			reasons = c.unreadCode(i.code.Inputs, i.Settings.Inputs)
 		}
 		if len(reasons) > 0 {
 			c.delta.Images[i.Name] = reasons
@@ -155,18 +122,18 @@ func (c *comparison) stackReasons(old, s *stack) []notice.Reason {
 	if len(reasons) == 0 && !old.IsPlanned() && s.IsPlanned() {
 		reasons = []notice.Reason{notice.NowPlanned.With()}
 	}
-	// A path that is lost in a file that does not parse could be any.
-	if list := s.code.Inputs; len(reasons) == 0 && len(list.Broken) > 0 && len(list.Unknown) > 0 {
-		reasons = []notice.Reason{notice.MayNameChange.With(c.relative(list.Broken[0].File))}
-	}
 	if len(reasons) == 0 {
-		return c.pastLimit(s.code.Inputs, s.Settings.Inputs)
+		return c.unreadCode(s.code.Inputs, s.Settings.Inputs)
 	}
 	return reasons
 }
 
-// pastLimit selects, for any change, an item whose paths may be lost, unless its inputs are declared.
-func (c *comparison) pastLimit(list *inputs.List, declared []string) []notice.Reason {
+// unreadCode selects an item for any change if part of its code could not be read, since that
+// part may name the changed file. Declared inputs make up for a limit, but not for a syntax error.
+func (c *comparison) unreadCode(list *inputs.List, declared []string) []notice.Reason {
+	if len(list.Broken) > 0 {
+		return []notice.Reason{notice.MayNameChange.With(c.relative(list.Broken[0].File))}
+	}
 	if len(list.Overflows) == 0 || hasDeclaredInputs(declared) {
 		return nil
 	}

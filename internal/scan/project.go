@@ -25,9 +25,6 @@ type Project struct {
 	config    *config.Config
 	terraform *tfcode.Reader
 
-	// untouched is set at a base: the code of stacks that another commit has already read.
-	untouched map[string]*tfcode.Root
-
 	contents *contents
 	graph    *graph.Graph
 }

@@ -24,6 +24,8 @@ type model struct {
 	calls map[string][]string
 	// reads holds globs, in the syntax of path.Match.
 	reads map[string][]string
+	// broken holds the directories with a syntax error, which depend on every file.
+	broken []string
 }
 
 func pick[T any](m *model, options ...T) T { return options[m.IntN(len(options))] }
@@ -85,7 +87,11 @@ func (m *model) writeTerraform(dir, up string, modules []string) {
 		case 5:
 			m.files[name] = fmt.Sprintf("locals { p%d = %q }\n", i, full) + output(fmt.Sprintf("<<X\n${filesha1(local.p%d)}\nX", i))
 		default:
-			m.files[name] = resource("a_b", `c = file("`+full+`")`) + pick(m, "", "tags { \"old\" = 1 }\n")
+			m.files[name] = resource("a_b", `c = file("`+full+`")`)
+			if m.IntN(4) == 0 {
+				m.files[name] += "tags { \"old\" = 1 }\n"
+				m.broken = append(m.broken, dir)
+			}
 		}
 		m.reads[dir] = append(m.reads[dir], target)
 	}
@@ -98,7 +104,7 @@ func (m *model) depends(dir, file string, seen map[string]bool) bool {
 	}
 	seen[dir] = true
 	owner := path.Dir(file)
-	return owner == dir && path.Ext(file) != ".md" ||
+	return slices.Contains(m.broken, dir) || owner == dir && path.Ext(file) != ".md" ||
 		slices.ContainsFunc(m.reads[dir], func(glob string) bool { matched, _ := path.Match(glob, file); return matched }) ||
 		slices.ContainsFunc(m.calls[dir], func(callee string) bool { return m.depends(callee, file, seen) })
 }
@@ -171,29 +177,4 @@ func checkedGraph(t *testing.T, snapshot *gitrepo.Snapshot) *graph.Graph {
 	testkit.Must(t, err)
 	expect(t, "a stack read alone", got, want)
 	return g
-}
-
-// The edits are in place, and change what is a stack, what calls what, and what is read.
-func TestSparingUntouchedStacksChangesNoAnswer(t *testing.T) {
-	var trees []tree
-	for seed := range uint64(300) {
-		m := newModel(seed)
-		names := slices.DeleteFunc(slices.Sorted(maps.Keys(m.files)), func(name string) bool { return strings.HasPrefix(m.files[name], link) })
-		name := pick(m, names...)
-		up := strings.Repeat("../", strings.Count(name, "/"))
-		trees = append(trees, m.files, m.files.with(tree{name: pick(m, "# gone", backend("new"), call(up+pick(m, m.units...)), output(`file("`+up+m.dataPath()+`")`))}))
-	}
-	commits, allSpared := snapshots(t, trees...), 0
-	for at, head := range commits {
-		base := commits[at^1]
-		want, spared, err := project(t, head).ComparePlainly(base)
-		testkit.Must(t, err)
-		allSpared += spared
-		if expect(t, "the delta", compare(t, base, head), want); t.Failed() {
-			t.Fatalf("seed %d", at/2)
-		}
-	}
-	if allSpared < len(commits) {
-		t.Errorf("only %d stacks were spared, which proves little", allSpared)
-	}
 }

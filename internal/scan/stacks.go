@@ -100,7 +100,7 @@ func (p *Project) declaredStack(name string, declared map[string][]config.Stack)
 func (p *Project) foundStack(dir string, declared map[string][]config.Stack) *stack {
 	name := p.relative(dir)
 	settings := p.config.Stack(name)
-	if declared[dir] != nil || p.untouched[name] == nil && !p.terraform.HasBackend(dir, settings.Binary) {
+	if declared[dir] != nil || !p.terraform.HasBackend(dir, settings.Binary) {
 		return nil
 	}
 	if unit, isUnit := p.terraform.Terragrunt(dir); isUnit && !unit.Plain {
@@ -111,14 +111,11 @@ func (p *Project) foundStack(dir string, declared map[string][]config.Stack) *st
 
 // readStack is given the settings of every stack declared in dir, as siblings.
 func (p *Project) readStack(name, dir string, settings config.Stack, siblings []config.Stack) *stack {
-	code := p.untouched[name]
-	if code == nil {
-		code = p.terraform.Root(dir, settings)
-		if len(siblings) > 1 {
-			p.dropOthersFiles(code.Inputs, mapped(siblings, func(s config.Stack) []string { return slices.Concat(s.VarFiles, s.BackendConfig) }))
-		}
-		code.Inputs.Declare(settings.Inputs)
+	code := p.terraform.Root(dir, settings)
+	if len(siblings) > 1 {
+		p.dropOthersFiles(code.Inputs, mapped(siblings, func(s config.Stack) []string { return slices.Concat(s.VarFiles, s.BackendConfig) }))
 	}
+	code.Inputs.Declare(settings.Inputs)
 	s := &stack{code: code, Stack: &graph.Stack{
 		Name: name, Dir: p.relative(dir), Settings: settings,
 		Inputs: p.describe(code.Inputs), Modules: mapped(code.Modules, p.relative),

@@ -87,7 +87,7 @@ func TestEverySpellingOfAPath(t *testing.T) {
 	}
 	expectSelections(t, base, map[string]string{
 		"shared/conf/app.json": strings.Join(slices.Sorted(maps.Keys(spellings)), " "),
-		"other/app.yml":        "",
+		"other/app.yml":        "broken-json old-quotes unclosed",
 	})
 	expectWarnings(t, graphOf(t, base).Warnings, "old-quotes/x.tf:3 does not parse", "unclosed/x.tf:", "broken-json/x.tf.json:1 does not parse")
 }
@@ -105,7 +105,7 @@ func TestWhatAStackOwns(t *testing.T) {
 		"real/module/main.tf":     call("../sibling"),
 		"real/sibling/main.tf":    "",
 		"vendor":                  submodule + "1",
-		"old/main.tf":             "terraform {\n  backend \"s3\" { bucket = \"acme\", key = \"old\" }\n}\n" + call("../lib"),
+		"old/main.tf":             backend("old") + call("../lib"),
 		"s/.terraform/x/main.tf":  backend("s"),
 		"s/files/deep/config.yml": "",
 	}, map[string]string{
@@ -119,6 +119,21 @@ func TestWhatAStackOwns(t *testing.T) {
 
 func TestPathLostInBrokenFileSelectsOnAnyChange(t *testing.T) {
 	expectSelections(t, tree{"s/main.tf": backend("s") + "locals {\n  a = file(=\n"}, map[string]string{"anything": "s"})
+}
+
+func TestSyntaxErrorHidesNoStackOrImage(t *testing.T) {
+	const unclosed = "locals {\n  a = [\n"
+	expectSelections(t, tree{
+		"after/main.tf":     unclosed + backend("after"),
+		"cloud/main.tf":     unclosed + "terraform {\n  cloud {\n  }\n}\n",
+		"json/main.tf.json": `{"locals": {,}, "terraform": {"backend": {"s3": {"key": "json"}}}}`,
+		"old/main.tf":       "terraform {\n  backend \"s3\" { bucket = \"acme\", key = \"old\" }\n}\n",
+		"module/main.tf":    unclosed + "# backend \"s3\" {}\n",
+		"caller/main.tf":    backend("caller") + call("../module"),
+		configFile:          "stacks: {after: {image_vars: {ami: web}}}",
+		"sound/main.tf":     "# caf\xe9\n" + backend("sound"),
+		"web/a.pkr.hcl":     unclosed + template("web", ""),
+	}, map[string]string{"anything": "image:web after caller cloud json old"})
 }
 
 func TestModuleSourceFromVariable(t *testing.T) {

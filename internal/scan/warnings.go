@@ -82,7 +82,8 @@ func (l *linker) warnOfCode(subject about, name string, list *inputs.List, decla
 			l.warn(subject, notice.InputMatchesNothing, name, l.relative(missing.Path))
 		}
 	}
-	if hasDeclaredInputs(declared) {
+	// No change is missed where a file does not parse, because any change selects the item.
+	if hasDeclaredInputs(declared) || len(list.Broken) > 0 {
 		return
 	}
 	for _, site := range list.Overflows {

@@ -49,7 +49,7 @@ func (a *analysis) readBlock(p part, b *syntax.Block, env eval.Env) {
 			a.readStepArgument(site, b, attr, env)
 		case b.Type == "source" && slices.Contains(sourcePaths, attr.Name):
 			a.paths(site, env.Attr(attr))
-		case b.Type == "data" && attr.Name == "program", attr.Name == syntax.Stray:
+		case b.Type == "data" && attr.Name == "program":
 			a.commands(site, env.Attr(attr))
 		}
 		if b.Label(0) == "shell-local" || b.Label(0) == "ansible" || b.Type == "data" && attr.Name == "program" {
@@ -112,7 +112,7 @@ func (a *analysis) readStepArgument(site inputs.Site, step *syntax.Block, attr *
 		if kind == "shell-local" || kind == "ansible" {
 			a.commands(site, value)
 		}
-	case kind == "ansible" || kind == "shell-local" || name == syntax.Stray:
+	case kind == "ansible" || kind == "shell-local":
 		// These run on the build host, so an option or a variable may name a file.
 		a.commands(site, value)
 	case !strings.Contains(name, "command") && !strings.HasPrefix(name, "remote") && !strings.HasPrefix(name, "env"):

@@ -1,11 +1,5 @@
 package syntax
 
-import (
-	"regexp"
-	"strconv"
-	"strings"
-)
-
 // labelCounts says, for each type of block, which keys of it are blocks and
 // how many labels they take. JSON cannot tell a block from an object by itself.
 var labelCounts = map[string]map[string]int{
@@ -39,7 +33,7 @@ func ParseJSON(src string) (*File, error) {
 		file.Attrs, file.Blocks = append(file.Attrs, body.Attrs...), append(file.Blocks, body.Blocks...)
 	}
 	if problem != nil {
-		file.Blocks = append(file.Blocks, strayBlocks(src, ParseTemplate)...)
+		file.restoreHeaders(src)
 	}
 	return file, nil
 }
@@ -96,33 +90,6 @@ func (n *node) blocks(blockType string, labels []string, count int) []*Block {
 		}
 		for _, child := range object.children {
 			blocks = append(blocks, child.blocks(blockType, append(labels[:len(labels):len(labels)], child.key), count)...)
-		}
-	}
-	return blocks
-}
-
-var jsonString = regexp.MustCompile(`(?:"(source|backend)"\s*:[\s\[{]*)?("(?:[^"\\\n]|\\.)*")`)
-
-// strayBlocks keeps every string of a broken JSON file, wherever it stands.
-func strayBlocks(src string, template templater) []*Block {
-	strays := &Block{Type: Stray, Line: 1}
-	blocks := []*Block{strays}
-	cursor := skimmer{src: src}
-	for _, match := range jsonString.FindAllStringSubmatchIndex(src, -1) {
-		cursor.at = match[4]
-		text, err := strconv.Unquote(strings.ReplaceAll(src[match[4]:match[5]], `\/`, "/"))
-		if err != nil {
-			continue
-		}
-		value := &node{kind: '"', key: Stray, text: text, line: cursor.line()}
-		strays.Attrs = append(strays.Attrs, value.attr(template))
-		switch key := src[max(match[2], 0):max(match[3], 0)]; {
-		case key == "source" && strings.HasPrefix(text, "."):
-			value.key = key
-			blocks = append(blocks, &Block{Type: "module", Labels: []string{Stray}, Line: value.line, Body: Body{Attrs: []*Attr{value.attr(template)}}})
-		case key == "backend" && strings.Contains(src[match[0]:match[4]], "{"):
-			backend := &Block{Type: key, Labels: []string{text}, Line: value.line}
-			blocks = append(blocks, &Block{Type: "terraform", Line: value.line, Body: Body{Blocks: []*Block{backend}}})
 		}
 	}
 	return blocks

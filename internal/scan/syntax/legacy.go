@@ -47,9 +47,6 @@ func ParseLegacyTemplate(src string) (*File, error) {
 		}
 	}
 	file.Blocks = append(file.Blocks, build, root.child("variables").legacyBlock("variables"))
-	if problem != nil {
-		file.Blocks = append(file.Blocks, strayBlocks(src, legacyTemplate)...)
-	}
 	return file, nil
 }
 

@@ -13,7 +13,7 @@ import (
 // File is the outline of one file.
 type File struct {
 	Body
-	// Problem is set when the file does not parse. Body then holds what could be read.
+	// Problem is set when the file does not parse. Body may then lack any part of it.
 	Problem *Problem
 }
 
@@ -103,7 +103,7 @@ func (a *Attr) Expr() hclsyntax.Expression {
 	case a.build != nil:
 		a.expr = a.build()
 	default:
-		// A heredoc needs its final newline. Errors arise only in a file that has a Problem.
+		// A heredoc needs its final newline. The skimmer has checked the syntax.
 		a.expr, _ = hclsyntax.ParseExpression([]byte(a.Source+"\n"), "", hcl.Pos{Line: a.Line, Column: 1})
 	}
 	return a.expr

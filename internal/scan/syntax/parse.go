@@ -3,6 +3,7 @@ package syntax
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -55,27 +56,55 @@ func parseFully(src string) (*File, error) {
 	if tooDeep(tokens) {
 		return nil, ErrTooDeep
 	}
-	file, diagnostics := hclsyntax.ParseConfig([]byte(src), "", hcl.InitialPos)
+	parsed, diagnostics := hclsyntax.ParseConfig([]byte(src), "", hcl.InitialPos)
+	file := &File{Body: outline(parsed.Body.(*hclsyntax.Body), src)}
 	if !diagnostics.HasErrors() {
-		return &File{Body: outline(file.Body.(*hclsyntax.Body), src)}, nil
+		return file, nil
 	}
-	var problem *Problem
 	for _, diagnostic := range diagnostics {
 		line := 1
 		if diagnostic.Subject != nil {
 			line = diagnostic.Subject.Start.Line
 		}
-		if problem == nil || line < problem.Line {
-			problem = &Problem{Line: line, Text: strings.ToLower(diagnostic.Summary)}
+		if file.Problem == nil || line < file.Problem.Line {
+			file.Problem = &Problem{Line: line, Text: strings.ToLower(diagnostic.Summary)}
 		}
 	}
-	return &File{Body: salvage(strings.ReplaceAll(src, "\r", "\n")), Problem: problem}, nil
+	file.restoreHeaders(src)
+	return file, nil
+}
+
+// These match, in HCL or its JSON syntax, the blocks that make a directory a stack or an image.
+var (
+	backendHeader = regexp.MustCompile(`(?m)^[^#\n]*\bbackend(?:[ \t]+"?|"\s*:[\s\[{]+")(\w+)"?\s*[:{]`)
+	cloudHeader   = regexp.MustCompile(`(?m)^\s*(cloud|"cloud"\s*:)\s*\{`)
+	sourceHeader  = regexp.MustCompile(`(?m)^[^#\n]*\bsource(?:[ \t]+"?|"\s*:[\s\[{]+")(amazon-\w+)`)
+)
+
+// restoreHeaders adds an empty backend, cloud or source block where a syntax error cost the file its own.
+// Without one, the stack or image would vanish from the build instead of failing in it.
+func (f *File) restoreHeaders(src string) {
+	restore := func(header *Block) {
+		if !slices.ContainsFunc(f.Blocks, func(b *Block) bool { return b.Type == "terraform" && b.Block(header.Type) != nil }) {
+			f.Blocks = append(f.Blocks, &Block{Type: "terraform", Line: 1, Body: Body{Blocks: []*Block{header}}})
+		}
+	}
+	if match := backendHeader.FindStringSubmatch(src); match != nil {
+		restore(&Block{Type: "backend", Labels: match[1:], Line: 1})
+	} else if cloudHeader.MatchString(src) {
+		restore(&Block{Type: "cloud", Line: 1})
+	}
+	if match := sourceHeader.FindStringSubmatch(src); match != nil && f.Block("source") == nil {
+		f.Blocks = append(f.Blocks, &Block{Type: "source", Labels: []string{match[1], match[1]}, Line: 1})
+	}
 }
 
 func outline(parsed *hclsyntax.Body, src string) Body {
 	var body Body
 	for _, attr := range parsed.Attributes {
-		source := src[attr.Expr.Range().Start.Byte:attr.SrcRange.End.Byte]
+		// After a syntax error, an expression's range can be empty or reversed.
+		end := attr.SrcRange.End.Byte
+		source := src[min(attr.Expr.Range().Start.Byte, end):end]
 		body.Attrs = append(body.Attrs, &Attr{Name: attr.Name, Line: attr.NameRange.Start.Line, Source: source, expr: attr.Expr})
 	}
 	slices.SortFunc(body.Attrs, func(a, b *Attr) int { return cmp.Compare(a.Line, b.Line) })

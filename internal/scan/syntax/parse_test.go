@@ -85,6 +85,7 @@ func FuzzParse(f *testing.F) {
 					if attr.Expr() == nil {
 						t.Fatalf("%s has no expression", attr.Name)
 					}
+					attr.References()
 				})
 			}
 		}
@@ -114,25 +115,13 @@ func TestAnotherEncodingIsAProblem(t *testing.T) {
 	}
 }
 
-func TestSalvage(t *testing.T) {
-	file, err := ParseHCL(`resource "a" "b" {
-  tags { "Name" = "x", b = 1 }
-  data = "${file(\"../x.sh\")}"
-  broken = = 
-
-module "m" {
-<<<<<<< HEAD
-  source = "../m"
-}
-`)
-	if err != nil || file.Problem == nil || file.Problem.Line != 2 {
-		t.Fatalf("got %v, %v; want a problem on line 2", file.Problem, err)
+func TestSyntaxErrorKeepsWhatCameBefore(t *testing.T) {
+	file, err := ParseHCL("module \"m\" {\n  source = \"../m\"\n}\nlocals {\n<<<<<<< HEAD\n  broken = =\n")
+	if err != nil || file.Problem == nil || file.Problem.Line < 4 {
+		t.Fatalf("got %v, %v; want a problem in the second block", file, err)
 	}
-	got := strings.Join(flatten(file.Body, ""), "\n")
-	for _, want := range []string{`2 resource.a.b/tags/Name = "x"`, `3 resource.a.b/? = file("../x.sh")`, `8 module.m/source = "../m"`} {
-		if !strings.Contains(got, want) {
-			t.Errorf("%s is not in:\n%s", want, got)
-		}
+	if got := strings.Join(flatten(file.Body, ""), "\n"); !strings.Contains(got, `2 module.m/source = "../m"`) {
+		t.Errorf("the module is not in:\n%s", got)
 	}
 }
 

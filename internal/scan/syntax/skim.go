@@ -26,8 +26,6 @@ type skimmer struct {
 	src   string
 	at    int
 	depth int
-	// lenient accepts whatever has a clear end, valid or not.
-	lenient bool
 
 	newlines, countedTo int
 }

@@ -51,7 +51,7 @@ func (s *skimmer) operand(space spacing) bool {
 		switch c := s.next(space); {
 		case c == '.' && !s.sees("..."):
 			s.at++
-			if s.name() == "" && !(s.lenient && (s.take("*") || s.digits())) {
+			if s.name() == "" {
 				return false
 			}
 		case c == '[':
@@ -92,10 +92,8 @@ func (s *skimmer) term(space spacing) bool {
 	if s.name() == "" {
 		return false
 	}
-	for s.take("::") {
-		if !s.lenient || s.name() == "" {
-			return false
-		}
+	if s.sees("::") {
+		return false
 	}
 	end := s.at
 	if s.expect(space, "(") {
@@ -177,7 +175,7 @@ func (s *skimmer) quoted() bool {
 		if s.take(`"`) {
 			return true
 		}
-		if !s.take(`\`) || s.at == len(s.src) || !s.lenient && !strings.Contains(`nrt"\`, s.src[s.at:s.at+1]) {
+		if !s.take(`\`) || s.at == len(s.src) || !strings.Contains(`nrt"\`, s.src[s.at:s.at+1]) {
 			return false
 		}
 		s.at++
@@ -191,7 +189,7 @@ func (s *skimmer) heredoc() bool {
 	for marker != "" && s.take("\n") {
 		if end := s.lineEnd(); strings.TrimSpace(s.src[s.at:end]) == marker {
 			s.at = end
-			return end < len(s.src) || s.lenient
+			return end < len(s.src)
 		}
 		if !s.templateText("$%\n") {
 			return false
@@ -212,28 +210,19 @@ func (s *skimmer) templateText(stops string) bool {
 		case c != '$' && c != '%':
 			return true
 		case s.take("${"):
-			if !s.interpolation() {
+			if !s.expression(anyLines) || !s.expect(anyLines, "}") {
 				return false
 			}
 		case s.take("$${") || s.take("%%{"):
 			// HCL's lexer reads what follows an escape in ways of its own.
-			if !s.lenient && !isLetter(s.peek()) {
+			if !isLetter(s.peek()) {
 				return false
 			}
-		case s.lenient && s.take("%{"):
-			s.at += strings.IndexByte(s.src[s.at:s.lineEnd()], '}') + 1
 		default:
 			s.at++
-			if after := s.peek(); !s.lenient && (after == '{' || after == '$' || after == '%' || after == '\\' || after == '\n') {
+			if after := s.peek(); after == '{' || after == '$' || after == '%' || after == '\\' || after == '\n' {
 				return false
 			}
 		}
 	}
-}
-
-func (s *skimmer) interpolation() bool {
-	if s.lenient {
-		s.take("~")
-	}
-	return s.expression(anyLines) && (s.expect(anyLines, "}") || s.lenient && s.take("~}"))
 }

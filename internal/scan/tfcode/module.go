@@ -35,8 +35,7 @@ func NewReader(tree *files.Tree, root string) *Reader {
 // block is a top-level block.
 type block struct {
 	*syntax.Block
-	file   string
-	broken bool
+	file string
 }
 
 func (b block) is(blockType string, labels ...string) bool {
@@ -94,14 +93,14 @@ func (r *Reader) module(dir string, tofu bool) *module {
 
 func topLevel(outline *syntax.File, file string) []block {
 	blocks := make([]block, 0, len(outline.Blocks))
-	add := func(b *syntax.Block) { blocks = append(blocks, block{b, file, outline.Problem != nil}) }
+	add := func(b *syntax.Block) { blocks = append(blocks, block{b, file}) }
 	for _, b := range outline.Blocks {
 		if add(b); b.Type == "check" && b.Block("data") != nil {
 			add(b.Block("data"))
 		}
 	}
 	if len(outline.Attrs) > 0 {
-		add(&syntax.Block{Type: syntax.Stray, Line: 1, Body: syntax.Body{Attrs: outline.Attrs}})
+		add(&syntax.Block{Line: 1, Body: syntax.Body{Attrs: outline.Attrs}})
 	}
 	return blocks
 }

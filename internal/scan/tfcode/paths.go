@@ -44,9 +44,6 @@ func kindOf(b *syntax.Block) string { return b.Type + "." + b.Label(0) }
 
 // isNotable reports whether reading a block could find anything. It only saves time.
 func (m *module) isNotable(b block) bool {
-	if b.broken {
-		return true
-	}
 	if b.Type == "data" || b.Type == "resource" {
 		if kind := kindOf(b.Block); pathArguments[kind] != nil || commandArguments[kind] != nil || linkKinds[kind] {
 			return true
@@ -103,12 +100,6 @@ func (r blockReader) body(b *syntax.Block, env eval.Env) {
 			}
 		case slices.Contains(commandArguments[kind], attr.Name):
 			r.command(site, b, attr, env)
-		case r.top.broken && !(b.Type == "module" && attr.Name == "source"):
-			site.Why = "named in a file that does not parse"
-			for _, text := range env.Attr(attr).Leaves() {
-				list.Command(site, dir, text)
-				list.Command(site, r.instance.dir, text)
-			}
 		case r.mentions && r.instance.mayHoldPath(attr) && isRead(kind, attr.Name):
 			before := len(list.Watches)
 			for _, text := range env.Attr(attr).Leaves() {
