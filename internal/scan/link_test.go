@@ -163,7 +163,8 @@ func TestStacksThatDifferOnlyInTheirWorkspacePrefix(t *testing.T) {
 	expect(t, "needs", g.Stack("reader").Needs, []string{"a"})
 	expectWarnings(t, g.Warnings, "only validated: a, b.")
 	expectSelections(t, files, map[string]string{"a/main.tf": "a", "reader/main.tf": "reader"})
-	expect(t, "one deleted", deltaOf(t, files, files.with(tree{"b/main.tf": deleted})), graph.Delta{
+	pair := files.with(tree{"c/main.tf": deleted, configFile: deleted})
+	expect(t, "one deleted", deltaOf(t, pair, pair.with(tree{"b/main.tf": deleted})), graph.Delta{
 		Stacks: reasons(map[string][]string{"a": {"it was only validated before"}}), Orphans: []graph.Orphan{{Stack: "b"}},
 	})
 	expectRefusal(t, tree{"a/main.tf": prefixed("a"), "copy/main.tf": prefixed("a")}, "both keep their state")
