@@ -15,7 +15,7 @@ const (
 
 var (
 	placeholderName = regexp.MustCompile(`^[A-Za-z_][\w-]*$`)
-	// The optional $ makes a shell's ${env} one match, which names no placeholder.
+	// The pattern includes a leading $, so that a shell's ${env} is not mistaken for the placeholder {env}.
 	placeholderUse = regexp.MustCompile(`\$?\{[A-Za-z_][\w-]*\}`)
 )
 

@@ -21,7 +21,7 @@ type entry struct {
 
 func (e entry) isGlob() bool { return strings.ContainsAny(e.name, "*?[{") }
 
-// matches also takes the name literally, for a directory such as "[legacy]".
+// matches reports whether the entry applies to name. A pattern also matches its own text, so that a directory called "[legacy]" can be named.
 func (e entry) matches(name string) bool {
 	return e.name == name || doublestar.MatchUnvalidated(e.name, name)
 }
@@ -107,7 +107,7 @@ func (s section) index(all []entry) entries {
 	return result
 }
 
-// resolve lays the entries that match name over the defaults, in a value of the caller's own.
+// resolve merges the entries that match name over the defaults. The result is a copy, which the caller may change.
 func (es entries) resolve(name string, defaults values) any {
 	result := merge(nil, defaults)
 	for _, e := range es.globs {

@@ -20,7 +20,7 @@ var (
 	})
 )
 
-// homeOf says where a key that is right elsewhere belongs, or "".
+// homeOf says where a misplaced key belongs. It returns "" if it has no single place to suggest.
 func homeOf(key string) string {
 	switch {
 	case key == "steps":

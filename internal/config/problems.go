@@ -54,7 +54,7 @@ func (r *reader) fail(line int, where, format string, args ...any) {
 	if where != "" {
 		problem.Text = where + ": " + problem.Text
 	}
-	// `each` reads the same line once per name.
+	// A repeated problem is reported once, because `each` reads the same line for every name.
 	if !slices.Contains(r.problems, problem) {
 		r.problems = append(r.problems, problem)
 	}

@@ -53,7 +53,7 @@ func MergeSteps(kind StepKind, layers ...Steps) map[string]any {
 		}
 	}
 	if kind == StepApply || kind == StepPublish {
-		// Another job's failure must not stop one of these halfway.
+		// The attribute is dropped, because another job's failure must not stop an apply or a publish halfway.
 		delete(result, "cancel_on_build_failing")
 	}
 	maps.DeleteFunc(result, func(_ string, value any) bool { return value == nil })
@@ -104,7 +104,8 @@ func (a attributes) checkRetry(r *reader, where string, retry *node) {
 	}
 }
 
-// misspelled returns the attribute that a name is a slip away from. A slip in allowed_teams would leave a block open to all.
+// misspelled returns the known attribute that name is probably a typo of. Typos are refused because
+// one in allowed_teams would leave a block step open to everyone.
 func misspelled(name string) string {
 	known := slices.Concat(blockOnly, []string{"agents", "artifact_paths", "depends_on", "plugins", "priority", "secrets", "soft_fail", "timeout_in_minutes"})
 	for _, attribute := range known {

@@ -71,7 +71,7 @@ func (r *Repo) resolveAll(ctx context.Context, revs ...string) ([]string, error)
 	return ids, nil
 }
 
-// wholeSince reports whether no commit that tips have and base lacks has had its parents cut off.
+// wholeSince reports whether the history from base to tips is complete: none of its commits is at the edge of a shallow clone.
 func (r *Repo) wholeSince(ctx context.Context, cut map[string]bool, base string, tips []string) (bool, error) {
 	if len(cut) == 0 {
 		return true, nil
@@ -98,7 +98,7 @@ func (r *Repo) deepenUntil(ctx context.Context, tips []string, certain func(cut 
 		if step == len(steps) {
 			return errors.New("the clone is shallow and origin has no more history. Use a full clone")
 		}
-		// Origin may not know a tip, such as a local commit; its branches then have to do.
+		// If origin does not know a tip, such as a local commit, its branches are deepened instead.
 		if r.fetch(ctx, append([]string{steps[step], "origin"}, tips...)...) != nil {
 			if err := r.fetch(ctx, steps[step], "origin"); err != nil {
 				return fmt.Errorf("deepening the shallow clone: %w", err)

@@ -36,7 +36,7 @@ func (c *catFile) read(id ID) (string, error) {
 			return "", commandError(err, "")
 		}
 	}
-	// In a partial clone a read is a fetch.
+	// A read gets the timeout of a fetch, because in a partial clone git may fetch the object.
 	deadline := time.AfterFunc(fetchTimeout, c.cancel)
 	defer deadline.Stop()
 	data, err := c.ask(id)

@@ -26,7 +26,7 @@ type invocation struct {
 func (r *Repo) command(ctx context.Context, call invocation) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "git", call.args...)
 	cmd.Dir = r.root
-	// go-git knows nothing of replace refs, and both readers must agree.
+	// Replace refs are turned off, because the direct reader ignores them and git must give the same objects.
 	cmd.Env = append(os.Environ(), "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_NO_REPLACE_OBJECTS=1", "GIT_OPTIONAL_LOCKS=0")
 	cmd.Env = append(cmd.Env, call.env...)
 	// An ssh master process may keep git's pipes open after git has gone.

@@ -28,8 +28,8 @@ func newDirectReader(dir string) *directReader {
 	return d
 }
 
-// add takes in an object directory and those that it borrows from.
-// Whatever cannot be opened is left to git, which reads it or says why not.
+// add opens an object directory and its alternates. Errors are ignored, because git is asked
+// for any object that is not found here, and reports what is wrong.
 func (d *directReader) add(dir string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()

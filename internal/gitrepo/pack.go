@@ -26,12 +26,12 @@ const (
 	maxCachedBases = 8 << 20
 )
 
-// errCorrupt sends a read on to git.
+// errCorrupt is for an object that this reader cannot decode. objectStore then asks git for it.
 var errCorrupt = errors.New("the object cannot be decoded")
 
 // pack is a pack file and its index. It is safe for concurrent use.
 type pack struct {
-	// Both are mapped, so that opening costs the same however long the history is.
+	// Both files are memory-mapped, so that the cost of opening a pack does not grow with the history.
 	data, index []byte
 	count       int
 

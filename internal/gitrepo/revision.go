@@ -85,7 +85,7 @@ func (r *Repo) fetchCommit(ctx context.Context, id string) (string, error) {
 		args = append([]string{"--depth=1"}, args...)
 	}
 	if refused := r.fetch(ctx, args...); refused != nil {
-		// Some servers hand out only what a branch leads to.
+		// Every branch is fetched instead, because some servers refuse to send a commit by its id.
 		args = []string{"origin", "+refs/heads/*:refs/remotes/origin/*"}
 		if len(cut) > 0 {
 			args = append([]string{"--unshallow"}, args...)

@@ -10,8 +10,8 @@ import (
 // maxUndone bounds the commits that a caller goes on to compare with.
 const maxUndone = 20
 
-// UndoneSince returns commits between base and head which, with base, show every file that any commit
-// between them has otherwise than head. For the files in byContent, they show every version too.
+// UndoneSince returns the commits between base and head whose changes a comparison with base alone would
+// miss, because a later commit undid them. For the files in byContent, every different version counts.
 func (r *Repo) UndoneSince(ctx context.Context, base, head string, byContent ...string) ([]string, error) {
 	between, err := r.git(ctx, "rev-list", "^"+base, head, "--")
 	if err != nil {

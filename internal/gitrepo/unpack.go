@@ -50,7 +50,7 @@ func (p *pack) read(offset int64) (string, error) {
 	return string(data), err
 }
 
-// object returns the object at offset, which depth deltas are waiting for.
+// object returns the object at offset. depth is the length of the delta chain that led to it.
 func (p *pack) object(f *inflater, offset int64, depth int) ([]byte, error) {
 	if offset <= 0 || offset >= int64(len(p.data)) || depth > maxDeltaChain {
 		return nil, errCorrupt
@@ -86,7 +86,7 @@ func (p *pack) object(f *inflater, offset int64, depth int) ([]byte, error) {
 	return packfile.PatchDelta(base, delta)
 }
 
-// header starts on an object. Its first byte has a flag for more, the kind, and the size's low four bits.
+// header reads an object's kind and size. The first byte holds a continuation bit, the kind, and the size's low four bits.
 func (f *inflater) header(object []byte) (kind plumbing.ObjectType, size uint64, err error) {
 	first := object[0]
 	f.source.Reset(object[1:])

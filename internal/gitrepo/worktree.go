@@ -52,7 +52,7 @@ func (r *Repo) writeWorktree(ctx context.Context) (ID, error) {
 	return parseID(tree)
 }
 
-// copyIndex keeps the modification time, by which git knows which entries it cannot trust.
+// copyIndex copies the index with its modification time, because git uses that time to tell which entries it must check again.
 func copyIndex(from, to string) error {
 	info, err := os.Stat(from)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -131,7 +131,7 @@ func (s stage) addEdits(ctx context.Context) error {
 		path := fields[len(fields)-1]
 		switch {
 		case kind == "?" && (strings.HasSuffix(path, "/") || strings.Contains("/"+path, "/.terraform/")):
-			// Another repository, or gigabytes of providers: neither is source.
+			// Nested repositories and provider caches are skipped, because they are not source and can be gigabytes.
 		case kind == "1" && fields[1][1] == '.':
 			// Staged, and the same on disk.
 		case kind == "1" && fields[1][1] == 'D':
@@ -154,8 +154,8 @@ func (s stage) addEdits(ctx context.Context) error {
 	return s.markDirty(ctx, dirtySubmodules)
 }
 
-// markUnreadable stages each file that cannot be opened as an edit of what git last had, and returns the others.
-// So it selects whatever reads it, and stops nothing else.
+// markUnreadable stages each file that cannot be opened as changed, and returns the other files. An
+// unreadable file thus selects whatever reads it, instead of failing the whole command.
 func (s stage) markUnreadable(ctx context.Context, paths []string) (readable []string, err error) {
 	for _, path := range paths {
 		full := filepath.Join(s.repo.root, path)
@@ -175,7 +175,7 @@ func (s stage) markUnreadable(ctx context.Context, paths []string) (readable []s
 	return readable, nil
 }
 
-// markDirty gives each edited submodule the id of no commit, derived from its files.
+// markDirty stages each edited submodule under a made-up commit id, derived from its files, so that it counts as changed.
 func (s stage) markDirty(ctx context.Context, submodules []string) error {
 	for _, path := range submodules {
 		inner, err := Open(ctx, filepath.Join(s.repo.root, path))

@@ -32,7 +32,7 @@ func (p *Project) CheckoutWarnings(ctx context.Context) []notice.Warning {
 func (p *Project) unseenFiles(ctx context.Context, list *inputs.List) ([]string, error) {
 	var named []string
 	for _, watch := range list.Watches {
-		// What is missing altogether has a warning in the graph.
+		// Paths that git does not have are skipped, because the graph already warns of them.
 		if target := p.tree.Resolve(watch.Path); watch.Set.Found && target.Mode != 0 && watch.File != "" {
 			named = append(named, target.Path)
 		}

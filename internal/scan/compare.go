@@ -140,8 +140,8 @@ func (c *comparison) unreadCode(list *inputs.List, declared []string) []notice.R
 	return []notice.Reason{notice.TooLargeToFollow.With(c.at(list.Overflows[0].File, list.Overflows[0].Line))}
 }
 
-// successorOf returns the stack that now has the state of one that is gone. Where
-// the key is not known, only a new name for the same code and settings counts.
+// successorOf returns the stack that has taken over the state of a removed one, or nil. If the state's
+// key is not known, only a new stack with the same directory, workspace and backend settings counts.
 func successorOf(old *stack, before, now *contents) *stack {
 	state := old.state()
 	for _, s := range now.stacks {

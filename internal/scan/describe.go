@@ -29,8 +29,8 @@ func (p *Project) describe(list *inputs.List) []graph.Input {
 	return described
 }
 
-// dropOthersFiles drops the files that the settings of items in one directory name from
-// that directory. Each item still watches those that it names itself.
+// dropOthersFiles keeps items that share a directory from watching each other's variable and backend
+// files. Each item still watches the files that its own settings name.
 func (p *Project) dropOthersFiles(list *inputs.List, named [][]string) {
 	dropped := map[string]bool{}
 	for _, name := range slices.Concat(named...) {

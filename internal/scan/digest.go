@@ -13,9 +13,9 @@ import (
 // digestVersion is part of every digest. Changing it, or what is hashed, rebuilds every user's images.
 const digestVersion = "pipeline-gen image 1"
 
-// eachHashed visits what goes into an image: a kind, then its values. It leaves out steps,
-// checks and the env entries that nothing reads, which do not. A new kind must be visited
-// only where it applies, so that other images keep their fingerprints.
+// eachHashed visits everything that an image's digest covers: a kind, then its values. Steps, checks and
+// unread env entries are left out, because they do not change the image. Visit a new kind only for the
+// images that use it, so that other images keep their fingerprints.
 func (p *Project) eachHashed(i *image, visit func(fields ...string)) {
 	visit("template", i.Template)
 	visit("workdir", i.Workdir)
@@ -49,7 +49,7 @@ func (p *Project) eachHashed(i *image, visit func(fields ...string)) {
 
 func (p *Project) digest(i *image) string {
 	hash := sha256.New()
-	// Lengths keep one field from passing for two.
+	// Each field is prefixed with its length, so that ("ab", "c") and ("a", "bc") hash differently.
 	write := func(fields ...string) {
 		for _, field := range fields {
 			fmt.Fprintf(hash, "%d:%s", len(field), field)

@@ -11,14 +11,15 @@ import (
 	"pipeline-gen/internal/scan/files"
 )
 
-// contents is what a project holds, each item read by itself.
+// contents holds a project's images and stacks, before the dependencies between them are worked out.
 type contents struct {
 	// images and stacks are sorted by name.
 	images []*image
 	stacks []*stack
 	// codeDirs are the directories with Terraform code, and units those that Terragrunt runs.
 	codeDirs, units []string
-	// problems make the project unusable. They are kept, so that a commit which mends them can still be compared.
+	// problems make the project unusable. They are stored instead of returned, so that a broken
+	// base can still be compared with the commit that mends it.
 	problems []string
 	warnings []notice.Warning
 }

@@ -97,7 +97,7 @@ func withoutExtension(name string) string {
 	return strings.TrimSuffix(name, ".json")
 }
 
-// renameClashes names by its path each found image whose short name is not its alone.
+// renameClashes names a discovered image by its path when another image has the same short name.
 func (p *Project) renameClashes(found *contents, declared, others []candidate) []candidate {
 	renamed := slices.Clone(others)
 	for _, longer := range []func(*packercode.Template) string{
@@ -126,7 +126,7 @@ func (p *Project) renameClashes(found *contents, declared, others []candidate) [
 	return renamed
 }
 
-// readImage is given the settings of every image in the template's directory, as siblings.
+// readImage reads one image. siblings holds the settings of every image in the template's directory.
 func (p *Project) readImage(c candidate, siblings []config.Image) *image {
 	settings := p.config.Image(c.name)
 	code := c.template.Read(p.tree, p.root, settings)

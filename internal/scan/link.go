@@ -14,12 +14,12 @@ type linker struct {
 	*Project
 	*contents
 	result *graph.Graph
-	// errors are the problems, of contents and of the links between them.
+	// errors holds the problems found while reading the items, and those found while linking them.
 	errors []string
 }
 
 func (p *Project) link(found *contents) (*graph.Graph, error) {
-	// The graph gets copies, so that what Stack returns does not depend on what was called before.
+	// The graph gets copies of the items, because linking changes them and Project.Stack returns the originals.
 	l := &linker{Project: p, contents: found, errors: slices.Clone(found.problems), result: &graph.Graph{
 		Config: p.config,
 		Images: mapped(found.images, func(i *image) *graph.Image { return new(*i.Image) }),
@@ -51,13 +51,13 @@ func (l *linker) refuse(format string, args ...any) {
 	l.errors = append(l.errors, fmt.Sprintf(format, args...))
 }
 
-// about says which item a warning concerns and, for a common one, its place in a list of many.
+// about names the image or stack that a warning concerns. place is how it is listed when warnings of one kind are merged.
 type about struct{ image, stack, place string }
 
 func (l *linker) warn(subject about, kind notice.WarningKind, args ...any) {
 	warning := kind.With(args...)
 	warning.Image, warning.Stack, warning.Place = subject.image, subject.stack, subject.place
-	// Repeats come from the rounds of a loop, so they lie close together.
+	// Only recent warnings are searched for a duplicate, because duplicates come from one loop and so are adjacent.
 	if recent := l.result.Warnings[max(len(l.result.Warnings)-32, 0):]; !slices.Contains(recent, warning) {
 		l.result.Warnings = append(l.result.Warnings, warning)
 	}

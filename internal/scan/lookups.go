@@ -26,7 +26,7 @@ func onlyPublic(owners []string) bool {
 	return len(owners) > 0 && !slices.ContainsFunc(owners, func(owner string) bool { return !slices.Contains(publicOwners, owner) })
 }
 
-// verdict is how well a lookup, or one of its conditions, fits an image. The order matters.
+// verdict is how well a lookup, or one of its conditions, fits an image. The values run from the weakest to the strongest.
 type verdict int
 
 const (
@@ -148,8 +148,8 @@ func compare(patterns, texts []string, toRegexp func(string) string) verdict {
 	return result
 }
 
-// shareWord reports whether two patterns agree on something. Without that,
-// they overlap only because the wildcards of each swallow the other's text.
+// shareWord reports whether two patterns have a word in common. An overlap without one is no
+// evidence of a match, because "web-*" and "*-db" overlap through their wildcards alone.
 func shareWord(a, b string) bool {
 	words := func(text string) []string {
 		return strings.FieldsFunc(text, func(r rune) bool { return !eval.HasLetterOrDigit(string(r)) })

@@ -63,8 +63,8 @@ func (p *Project) Graph() (*graph.Graph, error) {
 	return p.graph, err
 }
 
-// untilCanceled returns at once when the repository's context ends. Evaluation is
-// not worth threading a context through, so it is abandoned, and the project is of no more use.
+// untilCanceled runs work, but returns at once when the repository's context ends. The work is
+// left running, because evaluation takes no context, so the Project must not be used afterwards.
 func untilCanceled[T any](p *Project, work func() (T, error)) (none T, _ error) {
 	ctx := p.snapshot.Repo().Context()
 	if ctx.Err() != nil {

@@ -54,7 +54,7 @@ func (p *Project) readStacks(found *contents, layout layout) {
 		switch {
 		case s == nil:
 		case sourced[dir] && !eval.Known(s.code.Backend.State.Key):
-			// An empty backend block, for Terragrunt to fill in.
+			// This is not a stack: its backend block is empty, and Terragrunt fills it in.
 		case slices.Contains(names, s.Name):
 			found.problems = append(found.problems, fmt.Sprintf("stack %s: that is the name of the stack found in the directory %s, and of one declared in %s. Rename the declared one.",
 				s.Name, s.Dir, p.config.File))
@@ -66,7 +66,7 @@ func (p *Project) readStacks(found *contents, layout layout) {
 	slices.SortFunc(found.stacks, func(a, b *stack) int { return strings.Compare(a.Name, b.Name) })
 }
 
-// stackNamed reads one stack without a search. It returns nil where only a search can tell.
+// stackNamed reads one stack without searching the project. It returns nil if only a full search can tell whether the stack exists.
 func (p *Project) stackNamed(name string) *stack {
 	declared := p.declaredDirs()
 	if p.config.Stack(name).Dir != "" {
@@ -109,7 +109,7 @@ func (p *Project) foundStack(dir string, declared map[string][]config.Stack) *st
 	return p.readStack(name, dir, settings, nil)
 }
 
-// readStack is given the settings of every stack declared in dir, as siblings.
+// readStack reads one stack. siblings holds the settings of every stack that is declared in dir.
 func (p *Project) readStack(name, dir string, settings config.Stack, siblings []config.Stack) *stack {
 	code := p.terraform.Root(dir, settings)
 	if len(siblings) > 1 {

@@ -8,8 +8,8 @@ import (
 	"pipeline-gen/internal/scan/tfcode"
 )
 
-// linkStateReads adds an edge for each terraform_remote_state. One that lies
-// on a cycle selects but does not order, so that nothing stalls.
+// linkStateReads adds an edge for each terraform_remote_state. An edge on a cycle selects the
+// reader but does not make it wait, because stacks that wait for each other would never run.
 func (l *linker) linkStateReads() {
 	byKey := map[string][]*stack{}
 	for _, s := range l.stacks {
@@ -70,7 +70,7 @@ func (l *linker) resolveRead(reader *stack, read tfcode.StateRead, byKey map[str
 	subject, where := about{stack: reader.Name}, l.at(read.File, read.Line)
 	switch {
 	case len(reader.Settings.Needs) > 0 || !reader.IsPlanned():
-		// The remedy is in place, or nothing is planned that an order could matter to.
+		// No warning is needed: the stack already declares `needs`, or it is never planned.
 	case vague && len(names) > 1:
 		l.warn(subject, notice.StatePartlyKnown, reader.Name, where, listed(names))
 	case vague && len(names) == 0:
@@ -78,7 +78,7 @@ func (l *linker) resolveRead(reader *stack, read tfcode.StateRead, byKey map[str
 	case len(names) == 0 && !own:
 		l.warn(subject, notice.StateElsewhere, reader.Name, where, read.States[0])
 	}
-	// A declaration settles what the code leaves open.
+	// If `needs` names one of the candidates, that is taken as the answer and the others get no edge.
 	if vague && slices.ContainsFunc(names, func(name string) bool { return slices.Contains(reader.Settings.Needs, name) }) {
 		return nil
 	}

@@ -40,8 +40,8 @@ func (l *linker) warnOfInputs() {
 		l.warnOfSettings(subject, "image "+i.Name, i.Settings.Common)
 		l.warnOfCode(subject, "image "+i.Name, i.code.Inputs, i.Settings.Inputs)
 		for _, missing := range i.code.Inputs.Missing {
-			// Setup commands make what is not in git, from the declared inputs.
-			if missing.Why != "inputs" && (len(i.Settings.Setup) == 0 || !hasDeclaredInputs(i.Settings.Inputs)) {
+			// A missing file gets no warning if the image has `setup` and `inputs`, because setup is expected to make it.
+			if missing.Origin != inputs.FromInputs && (len(i.Settings.Setup) == 0 || !hasDeclaredInputs(i.Settings.Inputs)) {
 				l.warn(subject, notice.ImageInputMissing,
 					i.Name, l.relative(missing.Path), l.origin(missing.Site))
 			}
@@ -56,7 +56,7 @@ func (l *linker) warnOfInputs() {
 		l.warnOfSettings(subject, s.Name, s.Settings.Common)
 		l.warnOfCode(subject, s.Name, s.code.Inputs, s.Settings.Inputs)
 		for _, missing := range s.code.Inputs.Missing {
-			if len(s.Settings.Setup) == 0 && (strings.HasPrefix(missing.Why, "module ") || missing.Why == "var_files" || missing.Why == "backend_config") {
+			if len(s.Settings.Setup) == 0 && (missing.Origin == inputs.FromModuleCall || missing.Origin == inputs.FromSetting) {
 				l.warn(subject, notice.StackInputMissing, s.Name, l.relative(missing.Path), l.origin(missing.Site))
 			}
 		}
@@ -78,7 +78,7 @@ func (l *linker) warnOfCode(subject about, name string, list *inputs.List, decla
 		l.warn(subject, notice.DoesNotParse, name, l.brokenText(problem))
 	}
 	for _, missing := range list.Missing {
-		if missing.Why == "inputs" {
+		if missing.Origin == inputs.FromInputs {
 			l.warn(subject, notice.InputMatchesNothing, name, l.relative(missing.Path))
 		}
 	}

@@ -37,7 +37,7 @@ func WithDefaults(value Value, constraint hclsyntax.Expression) Value {
 		for _, item := range object.Items {
 			name, _ := Constants.Eval(item.KeyExpr).Exact()
 			field := value.fields[name]
-			// A value that stands for several objects may lack the attribute in one.
+			// The default is kept as a possibility, because the value may stand for several objects and one may lack the attribute.
 			field.nullable = field.nullable || value.partial
 			if field = WithDefaults(field, item.ValueExpr); !field.IsNull() {
 				value.fields[name] = field

@@ -69,7 +69,7 @@ func (e Env) Attr(attr *syntax.Attr) Value {
 // Eval returns what expr may be.
 func (e Env) Eval(expr hclsyntax.Expression) Value { return e.checked(e.eval(expr)) }
 
-// checked tells the scope of an overflow, before a function or an index can drop the mark.
+// checked reports an overflow to the scope at once, because a later function or index may drop the value's flag.
 func (e Env) checked(value Value) Value {
 	if value.overflowed {
 		e.scope.Overflowed()
@@ -147,7 +147,7 @@ func fromCty(value cty.Value) Value {
 		return Value{}
 	}
 	if value.Type() == cty.Number {
-		// A huge exponent would take minutes to write out.
+		// Numbers are cut to 15 digits, because one with a huge exponent would take minutes to write out in full.
 		return Text(value.AsBigFloat().Text('g', 15))
 	}
 	text, err := convert.Convert(value, cty.String)

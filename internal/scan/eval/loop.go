@@ -36,7 +36,7 @@ func (e Env) loopRounds(expr *hclsyntax.ForExpr) []Env {
 	return rounds
 }
 
-// loop ignores the expression's condition, which can only narrow it.
+// loop evaluates a for expression. Its `if` clause is ignored, which is safe because that only removes elements.
 func (e Env) loop(expr *hclsyntax.ForExpr) Value {
 	var items []Value
 	fields := map[string]Value{}

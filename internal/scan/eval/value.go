@@ -1,6 +1,3 @@
-// Package eval works out what an HCL expression may be, without running
-// Terraform or Packer. Its answers err on the wide side: a value is a set of
-// possibilities, and a part of a string that cannot be known is a wildcard.
 package eval
 
 import (
@@ -41,9 +38,9 @@ type Value struct {
 	partial bool
 	// nullable says that the value may also be null.
 	nullable bool
-	// overflowed says that a bound has cost the value, or one inside it, something that a wildcard does not stand for.
+	// overflowed says that this value, or one inside it, hit a limit and lost possibilities that no wildcard covers.
 	overflowed bool
-	// weight counts the values inside this one, shared ones each time.
+	// weight counts the values inside this one. A value that occurs twice counts twice.
 	weight int
 }
 
@@ -247,7 +244,7 @@ func (v Value) anyElement() Element {
 
 // Concat returns the texts of parts, one after the other.
 func Concat(parts ...Value) Value {
-	// Halving keeps a heredoc of many lines from being copied once for each.
+	// The parts are joined in halves, because joining them in turn would copy a long heredoc once for each line.
 	if half := len(parts) / 2; half > 8 {
 		return concatenate(Concat(parts[:half]...), Concat(parts[half:]...))
 	}

@@ -53,8 +53,8 @@ const (
 	Playbook  Owner = "playbook"
 )
 
-// Owned returns what lies in and below dir, less what is not its owner's: code,
-// which is watched apart, other stacks, modules and images, and Markdown.
+// Owned returns the files in and below dir that belong to its stack, module or image. It leaves out
+// code, which is watched separately, other stacks, modules and images, and Markdown.
 func (t *Tree) Owned(dir string, owner Owner) *Set {
 	return t.cachedSet(setKey{string(owner), dir}, func() *Set {
 		return t.walk(dir, filter{

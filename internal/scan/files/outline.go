@@ -95,7 +95,7 @@ func (o *outlines) get(snapshot *gitrepo.Snapshot, key outlineKey) outline {
 		result.file, result.err = parsers[key.format](content)
 	}
 	if key.format == LegacyTemplate && pastLimit(result.err) {
-		// JSON like that is data, and no reason to refuse the project.
+		// JSON past a limit is skipped instead of failing the project, because it is almost always data.
 		result.err, result.passedOver = nil, true
 	}
 	o.mu.Lock()
@@ -165,7 +165,7 @@ func (t *Tree) Preload(code []File) {
 		}
 	}
 	t.snapshot.Prefetch(ids)
-	// One failure is enough: with origin out of reach, each read would wait for it again.
+	// Reading stops at the first failure, because each further read would wait again for an unreachable origin.
 	var failure atomic.Pointer[error]
 	parallel.For(len(keys), func(i int) {
 		if failure.Load() != nil {

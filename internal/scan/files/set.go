@@ -84,7 +84,7 @@ func (t *Tree) Glob(dir, pattern string) *Set {
 				return strings.Contains(pattern, "**") || strings.Count(below, "/") < levels
 			},
 			keep: func(_ File, below string) bool {
-				// An invalid pattern is doubt, and doubt selects.
+				// An invalid pattern matches every file, because selecting too much is safer than missing a change.
 				matched, err := doublestar.Match(pattern, below)
 				return matched || err != nil
 			},
@@ -119,7 +119,7 @@ type walker struct {
 	visits map[string]int
 }
 
-// maxVisits is how many paths to one directory are told apart. Symlinks can make endlessly many.
+// maxVisits bounds how often a walk enters one directory, because a cycle of symlinks gives it endlessly many paths.
 const maxVisits = 8
 
 func (w *walker) directory(dir File, below string, f filter) {

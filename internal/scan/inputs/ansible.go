@@ -34,7 +34,7 @@ func (l *List) Playbooks(site Site, workdir string, playbooks []files.File) {
 	}
 	l.ansibleConfig(site, workdir+"/ansible.cfg")
 
-	// What this finds is added to the watches, and so read in its turn.
+	// The second loop below also covers the watches that it adds, so that files named by those files are found too.
 	clear(seen)
 	for _, playbook := range playbooks {
 		l.followOutward(site, playbook, playbookDirs, seen)
@@ -188,7 +188,7 @@ func (l *List) ansiblePath(site Site, name string) {
 
 func isYAML(name string) bool { return path.Ext(name) == ".yml" || path.Ext(name) == ".yaml" }
 
-// PlaybooksSince takes for playbooks the YAML files named since the list had count watches.
+// PlaybooksSince treats as playbooks the YAML files that were added after the first count watches.
 func (l *List) PlaybooksSince(site Site, workdir string, count int) {
 	var playbooks []files.File
 	for _, watch := range l.Watches[count:] {

@@ -11,8 +11,25 @@ import (
 	"pipeline-gen/internal/scan/files"
 )
 
-// Site is a place in the code, and what it does there.
+// Origin is the kind of thing that names a path. It decides which warning a missing file gets.
+type Origin int
+
+// The origins.
+const (
+	// FromCode is an expression or a command, or anything else that is not listed here.
+	FromCode Origin = iota
+	// FromModuleCall is the source of a module block.
+	FromModuleCall
+	// FromSetting is a setting that hands a file to the tool: var_files or backend_config.
+	FromSetting
+	// FromInputs is a pattern under `inputs`.
+	FromInputs
+)
+
+// Site is a place in the code or the configuration that names a path.
 type Site struct {
+	Origin Origin
+	// Why describes the place to people, as "file()" or "module vpc" does. Decide by Origin, not by this.
 	Why  string
 	File string
 	Line int
@@ -72,7 +89,7 @@ func NewList(tree *files.Tree, root string) *List { return &List{tree: tree, roo
 // Add watches a set of files.
 func (l *List) Add(watch Watch) { l.Watches = append(l.Watches, watch) }
 
-// addOnce is for code that may be evaluated many times over.
+// addOnce adds a watch unless the same site already has it, and reports whether it did. Loops visit a site many times.
 func (l *List) addOnce(watch Watch) bool {
 	key := watchKey{watch.Site, watch.Set}
 	if l.seen[key] {
@@ -117,8 +134,8 @@ func (l *List) FilesSince(count int) (found []files.File) {
 	return found
 }
 
-// Own watches code and the directory that it is in. At the top of the
-// project or above, that directory holds everything, so only the code counts.
+// Own watches code and the rest of its directory. If that directory is the project's or above it,
+// only the code is watched, because otherwise every change would select the item.
 func (l *List) Own(site Site, dir string, code *files.Set, owner files.Owner) {
 	if l.IsTop(dir) {
 		l.Code(site, code)
@@ -146,13 +163,13 @@ func (l *List) Setting(key, name string) (files.File, bool) {
 	if path.IsAbs(name) {
 		return files.File{}, false
 	}
-	l.Path(Site{Why: key}, l.root, name, File)
+	l.Path(Site{Origin: FromSetting, Why: key}, l.root, name, File)
 	target := l.tree.Resolve(l.root + "/" + name)
 	return target.File, target.Mode.IsFile()
 }
 
-// Declare applies the configuration's `inputs`. An exclusion holds against
-// what was found, and against the patterns before it.
+// Declare applies the configuration's `inputs`, in order. An exclusion removes files that were found
+// in the code or matched by an earlier pattern.
 func (l *List) Declare(patterns []string) {
 	for _, pattern := range patterns {
 		pattern, negated := strings.CutPrefix(pattern, "!")
@@ -161,7 +178,7 @@ func (l *List) Declare(patterns []string) {
 			l.Exclude(func(via string) bool { return files.MatchBelow(full, via) })
 			continue
 		}
-		watch := Watch{Site: Site{Why: "inputs"}, Path: path.Join(l.root, pattern)}
+		watch := Watch{Site: Site{Origin: FromInputs, Why: "inputs"}, Path: path.Join(l.root, pattern)}
 		if watch.Set = l.tree.All(watch.Path); !watch.Set.Found && files.IsGlob(pattern) {
 			dir, rest := files.SplitGlob(full)
 			watch.Set = l.tree.Glob(dir, "{"+rest+","+rest+"/**}")

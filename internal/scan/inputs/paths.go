@@ -72,7 +72,8 @@ func (l *List) pattern(site Site, text, shown, pattern string) *files.Set {
 	if rest == "**" && !eval.Known(pattern) {
 		dir, _ = files.SplitGlob(wildcards.ReplaceAllLiteralString(pattern, "*"))
 	}
-	// With nothing known before the first slash, or after a top directory, it could be any file.
+	// A path that starts with a wildcard, or has nothing known below the project's directory, is
+	// reported as unknown, because it could be any file.
 	vague := !eval.Known(shown) && !eval.HasLetterOrDigit(strings.TrimPrefix(shown, dir))
 	if strings.HasPrefix(text, eval.Wild) || vague && l.IsTop(dir) {
 		if l.NoteUnknown(site); vague {
@@ -140,8 +141,8 @@ func (l *List) Command(site Site, dir, command string) {
 
 var scriptPath = regexp.MustCompile(`^[\w./-]+\.(sh|bash|py|ps1|rb)$`)
 
-// Mention watches what text names, if it is a path at all. A directory that
-// holds dir is passed over: "." and ".." are too common to mean all that is in them.
+// Mention watches what text names, if that is a path in the repository. A directory that contains
+// dir is skipped, because "." and ".." are common and seldom mean that every file in them is read.
 func (l *List) Mention(site Site, dir, text string) {
 	name, inside := Locate(dir, text)
 	if !inside || strings.Contains(text, "\n") || strings.HasPrefix(text, eval.Wild) {

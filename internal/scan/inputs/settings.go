@@ -26,7 +26,7 @@ func (l *List) Setup(commands []string, stackDir string) []files.File {
 	for _, command := range commands {
 		words := l.hostCommand(site, command, stackDir)
 		for i, word := range words {
-			// These take a file or directory that may be a bare word.
+			// The argument of these commands is treated as a path even if it is a bare word.
 			if i > 0 && slices.Contains([]string{"-C", "-f", "--file", "--directory", "sh", "bash", "python", "python3", "source", "."}, words[i-1]) {
 				l.Mention(site, l.root, word)
 			}
@@ -64,7 +64,7 @@ func (l *List) Binary(binary, stackDir string) {
 	if strings.Contains(binary, "/") {
 		l.Mention(Site{Why: "binary"}, l.root, binary)
 	}
-	// Each of these gives way to one that is nearer to the stack.
+	// Only the nearest file of each name is watched, because a version manager stops at the first that it finds.
 	nearest := []string{".terraform-version", ".tfswitchrc", ".tfswitch.toml", ".opentofu-version"}
 	switch binary {
 	case "terraform":
@@ -81,7 +81,7 @@ func (l *List) Binary(binary, stackDir string) {
 	}
 	for dir := stackDir; ; dir = path.Dir(dir) {
 		nearest = slices.DeleteFunc(nearest, func(name string) bool { return l.hasEntry(dir, name) && watch(files.Join(dir, name)) })
-		// These add up, and list any number of tools.
+		// Every file of these names on the way up counts, because their entries are merged and each may list any tool.
 		for _, name := range []string{".tool-versions", "mise.toml", ".mise.toml", "mise/config.toml", ".mise/config.toml", ".config/mise.toml", ".config/mise/config.toml", "aqua.yaml", ".aqua.yaml"} {
 			first, _, _ := strings.Cut(name, "/")
 			if !l.hasEntry(dir, first) {

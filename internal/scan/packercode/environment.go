@@ -58,7 +58,7 @@ func (a *analysis) envRead() []string {
 	})
 	onHost := strings.Join(a.onHost, "\n")
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(a.environment)), func(name string) bool {
-		// As a shell, Make, Ansible's lookup('env', …) or a script's getenv spell it.
+		// This matches the name as a shell, Make, Ansible's lookup('env', …) or a script's getenv would spell it.
 		named := regexp.MustCompile(`(\$[{(]?|(?i:env)[^\n]{0,10}["'.])` + regexp.QuoteMeta(name) + `\b`)
 		return !read[name] && !readsAny && !named.MatchString(onHost)
 	})

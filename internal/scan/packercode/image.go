@@ -149,7 +149,7 @@ func (a *analysis) readVariables(settings config.Image) {
 	if settings.Parent != nil {
 		a.variables.SetAll(map[string]any{settings.Parent.Variable: eval.Wild})
 	}
-	// The environment gives way to all of those.
+	// Variables from the environment have the lowest precedence, so the others are laid over them.
 	all := inputs.Variables{}
 	all.SetFromEnv(variablePrefix, settings.Env)
 	a.given = map[string]bool{}
@@ -238,7 +238,7 @@ func (a *analysis) addSource(source, extra *syntax.Block, extraEnv eval.Env) {
 	}
 }
 
-// noteBuildRegion is given the region of the source that was added last.
+// noteBuildRegion records the region of the source that was just added. Sources that disagree leave BuildRegion empty.
 func (a *analysis) noteBuildRegion(value eval.Value) {
 	region, _ := value.Exact()
 	if value.IsNull() {
@@ -250,7 +250,7 @@ func (a *analysis) noteBuildRegion(value eval.Value) {
 	a.BuildRegion, a.RegionFromEnv = region, region != "" && (a.RegionFromEnv || value.IsNull())
 }
 
-// filledIn turns into wildcards what Packer fills in last, even in HCL.
+// filledIn replaces each {{ ... }} with a wildcard, because Packer expands those at build time, even in HCL.
 func filledIn(name eval.Value) eval.Value {
 	var texts []string
 	for _, text := range name.Texts() {

@@ -12,7 +12,7 @@ import (
 var (
 	random = regexp.MustCompile(`\buuid(v4)?\s*(\(|[|}])`)
 	clock  = regexp.MustCompile(`\btimestamp\s*(\(|[|}])|\bisotime\b|\b(legacy_isotime|(legacy_)?strftime)\b`)
-	// coarsened matches what may cut a time short, and seconds the formats that keep them.
+	// coarsened matches the functions that may cut the seconds off a time. seconds matches the time formats that keep them.
 	coarsened = regexp.MustCompile("\\b(formatdate|substr|split|regex)\\s*\\(|(isotime|strftime)\\s*\\(?\\s*\\\\?[\"`][^\"`]")
 	seconds   = regexp.MustCompile("formatdate\\s*\\(\\s*\"[^\"]*ss|isotime\\s*\\(?\\s*\\\\?[\"`][^\"`]*04.?05|%[STs]")
 )

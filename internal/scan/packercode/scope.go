@@ -38,7 +38,7 @@ func (a *analysis) variable(name string) eval.Value {
 	}
 	value := a.declared("variable", "default", "variables", name)
 	if a.Legacy && value.IsNull() {
-		// Null marks a variable that must be given.
+		// A null default counts as unknown, because it marks a variable that must be given.
 		return eval.Unknown
 	}
 	return value

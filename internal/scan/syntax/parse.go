@@ -130,7 +130,8 @@ func ParseTemplate(src string, line int) hclsyntax.Expression {
 	return expr
 }
 
-// chains returns the levels that an opening token leaves behind when it has closed: a[b][c] nests, as does %{ if }.
+// chains returns the depth that an opening token still adds after it has closed. HCL parses a[b][c] and
+// %{ if } as nested nodes, although their brackets do not nest.
 func chains(opener, next hclsyntax.Token) int {
 	isDirective, keyword := opener.Type == hclsyntax.TokenTemplateControl, string(next.Bytes)
 	switch {

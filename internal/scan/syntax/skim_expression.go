@@ -214,7 +214,7 @@ func (s *skimmer) templateText(stops string) bool {
 				return false
 			}
 		case s.take("$${") || s.take("%%{"):
-			// HCL's lexer reads what follows an escape in ways of its own.
+			// Anything but a letter after an escape is left to HCL's parser, because its lexer has special cases there.
 			if !isLetter(s.peek()) {
 				return false
 			}

@@ -66,7 +66,7 @@ type Ignored struct {
 
 var (
 	rolloutAttributes = []string{"ami", "image_id", "user_data", "user_data_base64", "launch_template", "launch_configuration"}
-	// launchers are the resources for which ignoring everything hides a rollout, whatever they set.
+	// launchers are the resources that start instances. `ignore_changes = all` on one always hides a new image.
 	launchers = []string{"aws_instance", "aws_spot_instance_request", "aws_launch_template", "aws_launch_configuration", "aws_autoscaling_group"}
 	comments  = regexp.MustCompile(`(?s)/\*.*?\*/|(#|//)[^\n]*`)
 	// ignoredName matches the first name of each entry, quoted or not.

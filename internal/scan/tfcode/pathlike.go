@@ -42,7 +42,7 @@ func inName(r rune) bool {
 	return r == '_' || r == '-' || unicode.IsLetter(r) || unicode.IsDigit(r)
 }
 
-// handedPaths returns the module as it reads once its callers hand it paths under names that do not show it.
+// handedPaths returns the module with the variables marked that a caller sets to a path, because their names may not suggest one.
 func (in *instance) handedPaths() *module {
 	handed := map[string]bool{}
 	for _, c := range in.callers {

@@ -57,7 +57,7 @@ func (m *module) isNotable(b block) bool {
 	return notable
 }
 
-// takesPaths reports whether a block hands its arguments to code that is out of sight.
+// takesPaths reports whether any argument of a block may be a path, because a provider or a remote module reads it.
 func takesPaths(b block) bool {
 	if source := b.Attr("source"); b.Type == "module" && source != nil {
 		return !slices.ContainsFunc(eval.Constants.Attr(source).Texts(), isLocal)

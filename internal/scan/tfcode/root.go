@@ -132,7 +132,7 @@ func (a *analysis) followCalls() {
 				if attr == nil {
 					continue
 				}
-				a.Inputs.At = inputs.Site{Why: "module " + call.Label(0), File: call.file, Line: attr.Line}
+				a.Inputs.At = inputs.Site{Origin: inputs.FromModuleCall, Why: "module " + call.Label(0), File: call.file, Line: attr.Line}
 				_, fixed := attr.Literal()
 				variable = variable || !fixed
 				for _, source := range caller.env().Attr(attr).Texts() {
@@ -156,7 +156,7 @@ func isLocal(source string) bool {
 
 // follow connects a call to the modules that source may name, and reports whether any connection is new.
 func (in *instance) follow(call block, source string, line int) (added bool) {
-	a, site := in.analysis, inputs.Site{Why: "module " + call.Label(0), File: call.file, Line: line}
+	a, site := in.analysis, inputs.Site{Origin: inputs.FromModuleCall, Why: "module " + call.Label(0), File: call.file, Line: line}
 	if strings.HasPrefix(source, eval.Wild) {
 		a.Inputs.NoteUnknown(site)
 	}

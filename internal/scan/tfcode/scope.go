@@ -123,7 +123,7 @@ func (in *instance) variable(name string) eval.Value {
 			continue
 		}
 		options = append(options, c.env().AnyRound(c.call.Block).Attr(attr))
-		// Null gives way to the default in a variable that is not nullable.
+		// The default is a possibility too, because a variable that is not nullable takes it in place of null.
 		if declared, found := in.find("variable", name); found && declared.Attr("nullable") != nil && declared.Attr("default") != nil {
 			options = append(options, fallback())
 		}

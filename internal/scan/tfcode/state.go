@@ -93,7 +93,7 @@ func (in *instance) readBackend(overrides []string) Backend {
 		return eval.Value{}
 	})
 	backend := Backend{Cloud: kind == "cloud", State: State{Backend: kind, Store: eval.Wild, Key: eval.Wild}}
-	// A file that is not in git may set anything.
+	// The state stays unknown if a backend_config file is not in git, because that file may set anything.
 	if states := locate(kind, get, a.workspace, a.dir); len(states) == 1 && complete {
 		backend.State, backend.Default = states[0], locate(kind, get, defaultWorkspace, a.dir)[0]
 		if !get("workspace_key_prefix").IsNull() {
@@ -127,7 +127,7 @@ func takesNoLock(kind string, get backendSettings) bool {
 	}
 	switch kind {
 	case "s3":
-		// Without its bucket and key, the block is completed from somewhere out of sight.
+		// A block without a bucket and key is not judged, because the rest of its settings come from elsewhere.
 		return !get("bucket").IsNull() && !get("key").IsNull() &&
 			is("use_lockfile", "false", "false") && is("dynamodb_table", "", "") && is("lock_table", "", "")
 	case "http":

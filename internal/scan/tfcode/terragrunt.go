@@ -35,7 +35,7 @@ func (r *Reader) Terragrunt(dir string) (Unit, bool) {
 			for _, source := range eval.Constants.Attr(b.Attr("source")).Texts() {
 				from := dir
 				if rest, fromTop := strings.CutPrefix(source, eval.Wild+"/"); fromTop {
-					// Most likely get_repo_root().
+					// An unknown prefix is taken to be the top of the repository, because it is most likely get_repo_root().
 					from, source = ".", rest
 				}
 				unit.Sources = append(unit.Sources, path.Join(from, source))
