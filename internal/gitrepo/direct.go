@@ -13,9 +13,9 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/objfile"
 )
 
-// directReader reads SHA-1 object directories with go-git's decoders. Its
-// storage layer is not used: that misses borrowed objects and loose-* packs,
-// is not safe on two goroutines, and indexes every object before it reads one.
+// directReader reads SHA-1 object directories, using go-git only for deltas and loose objects.
+// go-git's own pack readers are not used, because the fastest makes a large repository take
+// 1.8 times as long. docs/performance.md has the figures.
 type directReader struct {
 	mu    sync.RWMutex
 	dirs  []string

@@ -29,7 +29,7 @@ func parseID(text string) (ID, error) {
 	return ID(raw), nil
 }
 
-// objectStore reads objects with go-git, and with git whatever go-git cannot
+// objectStore reads objects from disk, and asks git for those that it cannot
 // find: those of a partial clone, of a later fetch, or of a SHA-256 repository.
 // It is safe for concurrent use.
 type objectStore struct {

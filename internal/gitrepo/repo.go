@@ -1,7 +1,7 @@
 // Package gitrepo reads a git repository as CI leaves it: shallow, partial,
-// sparse or borrowed from a mirror. Objects are read with go-git. Refs,
-// ancestry, fetching and any object that go-git cannot read go through the git
-// command. Something unreadable is always an error, never an empty answer.
+// sparse or borrowed from a mirror. Objects are read straight from disk. Refs,
+// ancestry, fetching and any object that cannot be read that way go through the
+// git command. Something unreadable is always an error, never an empty answer.
 package gitrepo
 
 import (
