@@ -10,7 +10,7 @@ func TestAWrongTagFailsAtOnce(t *testing.T) {
 		``:                                   "",
 		`key:"a"`:                            "",
 		`key:"a" kind:"lnie"`:                "",
-		`key:"a" kind:"line" defualt:"b"`:    "",
+		`key:"a" kind:"line" initial:"b"`:    "",
 		`key:"a" kind:"bool"`:                "",
 		`key:"a" kind:"count"`:               []string{},
 		`key:"a" kind:"line"`:                map[string]int{},
