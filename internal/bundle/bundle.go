@@ -32,6 +32,9 @@ const (
 	filesPrefix   = "files/"
 )
 
+// ErrStale is a plan whose state or modules have moved on. Nothing was applied.
+var ErrStale = errors.New("the plan is stale")
+
 // Bundle is a plan and all that its apply needs. One with no Plan carries a rescued state.
 type Bundle struct {
 	Manifest Manifest

@@ -1,4 +1,4 @@
-// Package cli defines the commands and their flags, and wires the other packages together.
+// Package cli defines the commands and their flags.
 package cli
 
 import (
@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -18,10 +17,11 @@ import (
 
 	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/checkout"
 	"pipeline-gen/internal/host"
-	"pipeline-gen/internal/job"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/report"
+	"pipeline-gen/internal/run"
 )
 
 // version is set by the release build.
@@ -34,20 +34,7 @@ const (
 )
 
 // app is what every command shares.
-type app struct {
-	env    buildkite.Env
-	stdin  io.Reader
-	stdout io.Writer
-	stderr io.Writer
-	log    *report.Log
-	// style is that of stdout.
-	style report.Style
-	// dir is the -C flag.
-	dir string
-	// plugin is set when the plugin's hook started this process.
-	plugin  buildkite.Plugin
-	planKey string
-}
+type app struct{ checkout.Process }
 
 // Main runs the process's command line, and returns its exit status.
 func Main() int {
@@ -56,11 +43,11 @@ func Main() int {
 	defer stop()
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	a := &app{env: buildkite.ReadEnv(os.Getenv), stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, planKey: os.Getenv(bundle.KeyVariable)}
-	a.style = a.styleOf(os.Stdout)
-	a.log = report.NewLog(os.Stderr, a.env.InJob(), a.styleOf(os.Stderr))
+	a := &app{checkout.Process{Env: buildkite.ReadEnv(os.Getenv), Stdin: os.Stdin, Stdout: os.Stdout, PlanKey: os.Getenv(bundle.KeyVariable)}}
+	a.Style = a.styleOf(os.Stdout)
+	a.Log = report.NewLog(os.Stderr, a.Env.InJob(), a.styleOf(os.Stderr))
 	// Not ctx: waiting for Terraform to stop is the wait that most needs it.
-	go a.log.Heartbeat(context.Background(), heartbeat)
+	go a.Log.Heartbeat(context.Background(), heartbeat)
 	host.RemoveLeftovers()
 	err := a.prepareEnvironment()
 	if err == nil {
@@ -72,8 +59,8 @@ func Main() int {
 	if ctx.Err() != nil && err == ctx.Err() { //nolint:errorlint // One that is wrapped says what was interrupted.
 		err = errors.New("it was interrupted")
 	}
-	a.log.Fail(err)
-	if exit := (*job.ExitError)(nil); errors.As(err, &exit) {
+	a.Log.Fail(err)
+	if exit, has := errors.AsType[*run.ExitError](err); has {
 		return exit.Status
 	}
 	return exitFailure
@@ -87,14 +74,12 @@ func (a *app) styleOf(file *os.File) report.Style {
 func (a *app) prepareEnvironment() error {
 	const sessionVariable, maxSessionName = "AWS_ROLE_SESSION_NAME", 64
 	err := os.Unsetenv(bundle.KeyVariable)
-	if a.env.InJob() && os.Getenv(sessionVariable) == "" {
-		name := fmt.Sprintf("buildkite-%s-%d", a.env.Pipeline, a.env.BuildNumber)
+	if a.Env.InJob() && os.Getenv(sessionVariable) == "" {
+		name := fmt.Sprintf("buildkite-%s-%d", a.Env.Pipeline, a.Env.BuildNumber)
 		err = errors.Join(err, os.Setenv(sessionVariable, name[max(0, len(name)-maxSessionName):]))
 	}
 	return err
 }
-
-func (a *app) key() (*bundle.Key, error) { return bundle.ParseKey(a.planKey) }
 
 func (a *app) run(ctx context.Context, args []string) error {
 	root := a.rootCommand()
@@ -109,8 +94,15 @@ func (a *app) run(ctx context.Context, args []string) error {
 	return err
 }
 
+// inProject makes a command of work on the code that is checked out.
+func (a *app) inProject(work func(context.Context, *checkout.Project, []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		return a.With(command.Context(), a.CheckedOut(), func(p *checkout.Project) error { return work(command.Context(), p, args) })
+	}
+}
+
 func usageError(command *cobra.Command, err error) error {
-	return &job.ExitError{Status: exitUsage, Err: fmt.Errorf("%w\nSee `%s --help`", err, command.CommandPath())}
+	return &run.ExitError{Status: exitUsage, Err: fmt.Errorf("%w\nSee `%s --help`", err, command.CommandPath())}
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -139,10 +131,10 @@ Exit status:
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(explainFlagError)
-	root.SetOut(a.stdout)
-	root.SetErr(a.stderr)
+	root.SetOut(a.Stdout)
+	root.SetErr(os.Stderr)
 	root.SetVersionTemplate("pipeline-gen {{.Version}}\n")
-	root.PersistentFlags().StringVarP(&a.dir, "root", "C", "", "the project's root `DIR` (default: the repository's)")
+	root.PersistentFlags().StringVarP(&a.Dir, "root", "C", "", "the project's root `DIR` (default: the repository's)")
 	_ = root.MarkPersistentFlagDirname("root")
 
 	for _, group := range []struct {
@@ -161,7 +153,7 @@ Exit status:
 	}
 	root.AddCommand(a.pluginCommand(), &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
-		Run: func(*cobra.Command, []string) { fmt.Fprintln(a.stdout, "pipeline-gen", versionText()) },
+		Run: func(*cobra.Command, []string) { fmt.Fprintln(a.Stdout, "pipeline-gen", versionText()) },
 	})
 	return root
 }

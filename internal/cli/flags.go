@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"pipeline-gen/internal/checkout"
+
 	"github.com/spf13/cobra"
 )
 
@@ -88,32 +90,16 @@ func (a *age) Set(value string) error {
 	return nil
 }
 
-// attemptFlag is how a generated step says which of a stack's plans it belongs to.
-func attemptFlag(command *cobra.Command) *int {
-	attempt := command.Flags().Int("attempt", 1, "")
-	_ = command.Flags().MarkHidden("attempt")
-	return attempt
-}
-
 // completeNames completes the names of the project's images, stacks or both.
-func (a *app) completeNames(images, stacks bool) cobra.CompletionFunc {
+func (a *app) completeNames(kinds checkout.Kinds) cobra.CompletionFunc {
 	return func(command *cobra.Command, args []string, _ string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
-		if len(args) > 0 {
-			return nil, cobra.ShellCompDirectiveNoFileComp
-		}
 		// A project that cannot be read has nothing to offer.
-		_ = a.withProject(command.Context(), atCommit("HEAD"), func(p *project) error {
+		_ = a.With(command.Context(), checkout.View{Rev: "HEAD"}, func(p *checkout.Project) error {
 			g, err := p.Graph()
-			if err != nil {
-				return err
+			if err == nil && len(args) == 0 {
+				names = kinds.Names(g)
 			}
-			if images {
-				names = append(names, imageNames(g)...)
-			}
-			if stacks {
-				names = append(names, stackNames(g)...)
-			}
-			return nil
+			return err
 		})
 		return names, cobra.ShellCompDirectiveNoFileComp
 	}

@@ -6,21 +6,21 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"reflect"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"pipeline-gen/internal/buildkite"
-	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/checkout"
 	"pipeline-gen/internal/job"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
+	"pipeline-gen/internal/selection"
+	"pipeline-gen/internal/terminal"
 )
 
 // selectionFlags are those that generate and explain share.
 type selectionFlags struct {
-	job.Selection
+	selection.Options
 	commit   string
 	worktree bool
 }
@@ -35,30 +35,26 @@ func addSelectionFlags(command *cobra.Command) *selectionFlags {
 	return &s
 }
 
-func (a *app) withSelection(ctx context.Context, s *selectionFlags, work func(*project, *job.Job) error) error {
-	v := atCommit(cmp.Or(s.commit, a.env.Commit, "HEAD"))
+func (a *app) withSelection(ctx context.Context, s *selectionFlags, work func(*checkout.Project, *job.Job, job.Decide) error) error {
+	view := checkout.View{Rev: cmp.Or(s.commit, a.Env.Commit, "HEAD")}
 	if s.worktree {
-		v = view{rev: "HEAD", worktree: true}
+		view = checkout.View{Rev: "HEAD", Worktree: true}
 	}
-	return a.withProject(ctx, v, func(p *project) error {
-		if s.Branch = cmp.Or(s.Branch, a.env.Branch); s.Branch == "" {
-			s.Branch = p.repo.CurrentBranch()
+	return a.With(ctx, view, func(p *checkout.Project) error {
+		if s.Branch = cmp.Or(s.Branch, a.Env.Branch); s.Branch == "" {
+			s.Branch = p.Repo.CurrentBranch()
 		}
-		if !s.worktree && v.rev == "HEAD" && !a.env.InJob() && p.configIsEdited() {
-			fmt.Fprintln(a.log, "The configuration has uncommitted edits, which are not read. `pipeline-gen explain --worktree` includes them.")
+		if !s.worktree && view.Rev == "HEAD" && !a.Env.InJob() && p.ConfigIsEdited() {
+			fmt.Fprintln(a.Log, "The configuration has uncommitted edits, which are not read. `pipeline-gen explain --worktree` includes them.")
 		}
-		j, err := p.job()
+		j, err := p.Job()
 		if err != nil {
 			return err
 		}
-		return work(p, j)
+		return work(p, j, func(ctx context.Context) (*record.Decision, error) {
+			return p.Selector(j.History, a.Env, os.Getenv).Decide(ctx, s.Options)
+		})
 	})
-}
-
-func (p *project) configIsEdited() bool {
-	saved, err := config.Load(os.DirFS(p.root))
-	// A sparse checkout may lack the file.
-	return err != nil || saved.File != "" && !reflect.DeepEqual(saved, p.Config())
 }
 
 func (a *app) generateCommand() *cobra.Command {
@@ -72,21 +68,21 @@ It reads the commit, not the work tree, and runs neither Terraform nor Packer.`,
   pipeline-gen generate | buildkite-agent pipeline upload`,
 		Args: cobra.NoArgs,
 	}
-	selection := addSelectionFlags(command)
+	flags := addSelectionFlags(command)
 	upload := command.Flags().Bool("upload", false, "add the steps to the running build")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		ctx := command.Context()
-		if *upload && !a.env.InJob() {
+		if *upload && !a.Env.InJob() {
 			return errors.New("--upload works only in a Buildkite job.\nLeave it out to print the pipeline")
 		}
 		keys := record.Keys{Project: "pipeline-gen"}
-		err := a.withSelection(ctx, selection, func(_ *project, j *job.Job) error {
+		err := a.withSelection(ctx, flags, func(_ *checkout.Project, j *job.Job, decide job.Decide) error {
 			if keys = j.Keys; *upload {
-				return j.Upload(ctx, selection.Selection)
+				return j.Upload(ctx, decide)
 			}
-			return j.Print(ctx, selection.Selection, a.stdout)
+			return j.Print(ctx, decide, a.Stdout)
 		})
-		if err != nil && a.env.InJob() {
+		if err != nil && a.Env.InJob() {
 			// The error itself is about to be printed, and says more than a failure to show it would.
 			_ = job.ReportGenerateFailure(ctx, buildkite.Agent{}, keys, err)
 		}
@@ -106,55 +102,36 @@ stack's inputs, each with the file and line that names it.`,
   pipeline-gen explain stacks/web
   pipeline-gen explain --all --format commands   # what to run by hand, in order`,
 		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: a.completeNames(true, true),
+		ValidArgsFunction: a.completeNames(checkout.ImagesOrStacks),
 	}
-	selection := addSelectionFlags(command)
-	command.Flags().BoolVar(&selection.worktree, "worktree", false, "include uncommitted edits and untracked files")
+	flags := addSelectionFlags(command)
+	command.Flags().BoolVar(&flags.worktree, "worktree", false, "include uncommitted edits and untracked files")
 	a.pipelineFlag(command)
 	format := formatFlag(command, "text", "json", "commands", "mermaid")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		if selection.worktree && selection.commit != "" {
+		if flags.worktree && flags.commit != "" {
 			return usageError(command, errors.New("--worktree lays edits over HEAD, so it cannot take --commit"))
 		}
 		if len(args) > 0 && format.value != "text" && format.value != "json" {
 			return usageError(command, fmt.Errorf("--format %s covers the whole project, so it takes no name", format.value))
 		}
-		return a.withSelection(command.Context(), selection, func(p *project, j *job.Job) error {
-			explanation, err := p.explain(command.Context(), j, selection.Selection, args)
+		return a.withSelection(command.Context(), flags, func(p *checkout.Project, _ *job.Job, decide job.Decide) error {
+			explanation, err := terminal.Explain(command.Context(), p, decide, cmp.Or(args...))
 			if err != nil {
 				return err
 			}
 			switch format.value {
 			case "json":
-				return report.JSON(a.stdout, explanation)
+				return report.JSON(a.Stdout, explanation)
 			case "commands":
-				explanation.Commands(a.stdout, a.dir)
+				explanation.Commands(a.Stdout, a.Dir)
 			case "mermaid":
-				explanation.Mermaid(a.stdout)
+				explanation.Mermaid(a.Stdout)
 			default:
-				explanation.Text(a.stdout, a.style)
+				explanation.Text(a.Stdout, a.Style)
 			}
 			return nil
 		})
 	}
 	return command
-}
-
-func (p *project) explain(ctx context.Context, j *job.Job, selection job.Selection, args []string) (report.Explanation, error) {
-	g, err := p.Graph()
-	if err != nil {
-		return report.Explanation{}, err
-	}
-	name := ""
-	if len(args) > 0 {
-		if name, err = p.match(g, args[0], "image or stack", slices.Concat(imageNames(g), stackNames(g))); err != nil {
-			return report.Explanation{}, err
-		}
-	}
-	g.Warnings = append(g.Warnings, p.CheckoutWarnings(ctx)...)
-	decision, err := j.Decide(ctx, selection)
-	if err != nil {
-		return report.Explanation{}, err
-	}
-	return report.Explain(g, decision, name), nil
 }

@@ -18,10 +18,10 @@ func (a *app) pluginCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "plugin", Hidden: true, Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
-			if a.plugin, err = buildkite.ReadPlugin(os.Getenv); err != nil {
+			if a.Plugin, err = buildkite.ReadPlugin(os.Getenv); err != nil {
 				return err
 			}
-			args, err := pluginArguments(a.plugin.Options)
+			args, err := pluginArguments(a.Plugin.Options)
 			if err != nil {
 				return err
 			}

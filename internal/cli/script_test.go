@@ -87,11 +87,15 @@ func selects(ts *testscript.TestScript, _ bool, want []string) {
 	}
 }
 
-// aws gives the script an empty account in moto.
-func newAccount(ts *testscript.TestScript, _ bool, _ []string) {
+// aws [BUCKET...] gives the script a new account in moto.
+func newAccount(ts *testscript.TestScript, _ bool, buckets []string) {
 	t := ts.Value("t").(testing.TB)
 	testkit.NeedBuilder(t)
-	for name, value := range testkit.NewAWS(t).Env() {
+	account := testkit.NewAWS(t)
+	for _, bucket := range buckets {
+		account.CreateBucket(bucket)
+	}
+	for name, value := range account.Env() {
 		ts.Setenv(name, value)
 	}
 }

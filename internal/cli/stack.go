@@ -1,56 +1,29 @@
 package cli
 
 import (
+	"context"
 	"errors"
-	"fmt"
-	"os"
+
+	"pipeline-gen/internal/checkout"
+	"pipeline-gen/internal/pipeline"
+	"pipeline-gen/internal/terminal"
 
 	"github.com/spf13/cobra"
-
-	"pipeline-gen/internal/job"
 )
 
 func (a *app) validateCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:               "validate STACK",
-		Short:             "Validate and lint a stack, without touching its state",
-		Example:           "  pipeline-gen validate stacks/web",
-		Args:              oneArgument,
-		ValidArgsFunction: a.completeNames(false, true),
-		RunE: func(command *cobra.Command, args []string) error {
-			ctx := command.Context()
-			return a.either(ctx, func(j *job.Job) error { return j.Validate(ctx, args[0]) }, func(p *project) error {
-				target, err := p.stackNamed(args[0])
-				if err != nil {
-					return err
-				}
-				return p.stackService().Validate(ctx, target)
-			})
-		},
+	command := &cobra.Command{
+		Use:     "validate STACK",
+		Short:   "Validate and lint a stack, without touching its state",
+		Example: "  pipeline-gen validate stacks/web",
 	}
+	a.step(command, pipeline.Validate)
+	return command
 }
 
-// planFlags are those that plan and apply share.
-type planFlags struct {
-	destroy bool
-	replace []string
-}
-
-func addPlanFlags(command *cobra.Command) *planFlags {
-	var flags planFlags
-	command.Flags().BoolVar(&flags.destroy, "destroy", false, "plan to destroy the whole stack")
-	command.Flags().StringArrayVar(&flags.replace, "replace", nil, "plan to replace the resource at `ADDRESS`; may be repeated")
-	return &flags
-}
-
-// onlyByHand refuses, in a job, the flags that would go around its records and approval.
-func (a *app) onlyByHand(command *cobra.Command, flags ...string) error {
-	for _, flag := range flags {
-		if a.env.InJob() && command.Flags().Changed(flag) {
-			return fmt.Errorf("--%s is for terminals: a job takes its plan and approval from its build.\nLet `pipeline-gen generate` make the steps", flag)
-		}
-	}
-	return nil
+func addPlanFlags(command *cobra.Command, flags *terminal.Flags) {
+	command.Flags().BoolVar(&flags.Destroy, "destroy", false, "plan to destroy the whole stack")
+	command.Flags().StringArrayVar(&flags.Replace, "replace", nil, "plan to replace the resource at `ADDRESS`; may be repeated")
 }
 
 func (a *app) planCommand() *cobra.Command {
@@ -61,20 +34,10 @@ func (a *app) planCommand() *cobra.Command {
 exits 0. The file from --out is sealed when PIPELINE_GEN_PLAN_KEY is set.`,
 		Example: `  pipeline-gen plan stacks/web
   pipeline-gen plan stacks/web --out web.plan`,
-		Args:              oneArgument,
-		ValidArgsFunction: a.completeNames(false, true),
 	}
-	flags, attempt := addPlanFlags(command), attemptFlag(command)
-	out := command.Flags().String("out", "", "save the plan in `FILE`, for apply --plan")
-	command.RunE = func(command *cobra.Command, args []string) error {
-		ctx := command.Context()
-		if err := a.onlyByHand(command, "out", "destroy", "replace"); err != nil {
-			return err
-		}
-		return a.either(ctx,
-			func(j *job.Job) error { return j.Plan(ctx, args[0], *attempt) },
-			func(p *project) error { return p.planByHand(ctx, args[0], flags, *out) })
-	}
+	flags := a.step(command, pipeline.Plan)
+	addPlanFlags(command, flags)
+	command.Flags().StringVar(&flags.Out, "out", "", "save the plan in `FILE`, for apply --plan")
 	return command
 }
 
@@ -87,52 +50,35 @@ plan. Then run the stack's verify checks. With no answer and no --yes it refuses
 		Example: `  pipeline-gen apply stacks/web
   pipeline-gen apply stacks/web --plan web.plan --yes
   pipeline-gen apply stacks/old --destroy`,
-		Args:              oneArgument,
-		ValidArgsFunction: a.completeNames(false, true),
 	}
-	flags, attempt := addPlanFlags(command), attemptFlag(command)
-	saved := command.Flags().String("plan", "", "apply the plan saved in `FILE`")
-	yes := command.Flags().Bool("yes", false, "do not ask")
-	command.RunE = func(command *cobra.Command, args []string) error {
-		ctx := command.Context()
-		if *saved != "" && (flags.destroy || len(flags.replace) > 0) {
+	flags := a.step(command, pipeline.Apply)
+	addPlanFlags(command, flags)
+	command.Flags().StringVar(&flags.Plan, "plan", "", "apply the plan saved in `FILE`")
+	command.Flags().BoolVar(&flags.Yes, "yes", false, "do not ask")
+	command.PreRunE = func(*cobra.Command, []string) error {
+		if flags.Plan != "" && (flags.Destroy || len(flags.Replace) > 0) {
 			return usageError(command, errors.New("a saved plan is applied as it is: give --destroy and --replace to plan"))
 		}
-		if err := a.onlyByHand(command, "plan", "yes", "destroy", "replace"); err != nil {
-			return err
-		}
-		return a.either(ctx,
-			func(j *job.Job) error { return j.Apply(ctx, args[0], *attempt) },
-			func(p *project) error { return p.applyByHand(ctx, args[0], flags, *saved, *yes) })
+		return nil
 	}
 	return command
 }
 
 func (a *app) unlockCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:               "unlock STACK LOCK_ID",
-		Short:             "Release a state lock whose holder is dead",
-		Long:              "Release a stack's state lock. A plan that fails on the lock prints its id and holder.",
-		Example:           "  pipeline-gen unlock stacks/web 5f3c9c1e-8f0a-4d55-b1c7-0d6e2a1b7c44",
-		Args:              cobra.RangeArgs(1, 2),
-		ValidArgsFunction: a.completeNames(false, true),
+		Use:     "unlock STACK LOCK_ID",
+		Short:   "Release a state lock whose holder is dead",
+		Long:    "Release a stack's state lock. A plan that fails on the lock prints its id and holder.",
+		Example: "  pipeline-gen unlock stacks/web 5f3c9c1e-8f0a-4d55-b1c7-0d6e2a1b7c44",
+		Args:    cobra.RangeArgs(1, 2),
 	}
-	yes := command.Flags().Bool("yes", false, "do not ask")
-	command.RunE = func(command *cobra.Command, args []string) error {
-		ctx := command.Context()
-		return a.either(ctx, func(j *job.Job) error { return j.Unlock(ctx, args[0]) }, func(p *project) error {
-			if len(args) != 2 {
-				return usageError(command, errors.New("write `pipeline-gen unlock STACK LOCK_ID`"))
-			}
-			target, err := p.stackNamed(args[0])
-			if err == nil && !*yes {
-				err = a.confirm(ctx, "If its holder is still running, this can corrupt the state. Release the lock?")
-			}
-			if err != nil {
-				return err
-			}
-			return p.stackService().Unlock(ctx, target, args[1])
-		})
+	flags := a.step(command, pipeline.Unlock)
+	command.Flags().BoolVar(&flags.Yes, "yes", false, "do not ask")
+	command.PreRunE = func(_ *cobra.Command, args []string) error {
+		if flags.LockID = args[len(args)-1]; len(args) != 2 && !a.Env.InJob() {
+			return usageError(command, errors.New("write `pipeline-gen unlock STACK LOCK_ID`"))
+		}
+		return nil
 	}
 	return command
 }
@@ -146,32 +92,9 @@ job's errored-state artifact. Terraform refuses a state that is older than the
 backend's, or of another lineage.`,
 		Example:           "  pipeline-gen recover stacks/web stacks/web/errored.tfstate",
 		Args:              cobra.ExactArgs(2),
-		ValidArgsFunction: a.completeNames(false, true),
-		RunE: func(command *cobra.Command, args []string) error {
-			if a.env.InJob() {
-				return errors.New("recover is for terminals: in a job it would go around the build's approval.\nDownload the artifact, and run it by hand")
-			}
-			state, err := os.ReadFile(args[1])
-			if err != nil {
-				return err
-			}
-			if len(state) > 0 && state[0] != '{' {
-				opened, err := a.openBundle(args[1])
-				if err != nil {
-					return err
-				}
-				if opened.Manifest.Stack != args[0] {
-					return fmt.Errorf("%s is of stack %s.\nName that stack", args[1], opened.Manifest.Stack)
-				}
-				state = opened.State
-			}
-			return a.withProject(command.Context(), a.checkedOut(), func(p *project) error {
-				target, err := p.stackNamed(args[0])
-				if err != nil {
-					return err
-				}
-				return p.stackService().Recover(command.Context(), target, state)
-			})
-		},
+		ValidArgsFunction: a.completeNames(checkout.Stacks),
+		RunE: a.inProject(func(ctx context.Context, p *checkout.Project, args []string) error {
+			return terminal.Recover(ctx, p, args[0], args[1])
+		}),
 	}
 }

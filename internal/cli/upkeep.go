@@ -7,13 +7,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"pipeline-gen/internal/checkout"
 	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/report"
 )
 
 func (a *app) withImages(command *cobra.Command, work func(*image.Service) error) error {
-	return a.withProject(command.Context(), a.checkedOut(), func(p *project) error {
-		images, err := p.imageService()
+	return a.With(command.Context(), a.CheckedOut(), func(p *checkout.Project) error {
+		images, err := p.Images()
 		if err != nil {
 			return err
 		}
@@ -34,10 +35,10 @@ published or applied again. Running instances are left alone.`,
 			return a.withImages(command, func(images *image.Service) error {
 				revocation, err := images.Revoke(command.Context(), args[0])
 				for _, set := range revocation.Revoked {
-					fmt.Fprintf(a.stdout, "Revoked %s: %s\n", report.Printable(set.Image), report.AMIList(set.AMIs))
+					fmt.Fprintf(a.Stdout, "Revoked %s: %s\n", report.Printable(set.Image), report.AMIList(set.AMIs))
 				}
 				for _, advice := range revocation.Advice {
-					fmt.Fprintln(a.log, advice)
+					fmt.Fprintln(a.Log, advice)
 				}
 				return err
 			})
@@ -71,12 +72,12 @@ any younger than --older-than, and any that is in use or shared with another acc
 				return err
 			}
 			if format.value == "json" {
-				return errors.Join(err, report.JSON(a.stdout, append([]image.Verdict{}, verdicts...)))
+				return errors.Join(err, report.JSON(a.Stdout, append([]image.Verdict{}, verdicts...)))
 			}
-			if old := report.Verdicts(a.stdout, verdicts, time.Now()); len(verdicts) == 0 {
-				fmt.Fprintf(a.log, "Project %s has no AMIs.\n", images.Project)
+			if old := report.Verdicts(a.Stdout, verdicts, time.Now()); len(verdicts) == 0 {
+				fmt.Fprintf(a.Log, "Project %s has no AMIs.\n", images.Project)
 			} else if old > 0 && !*yes {
-				fmt.Fprintln(a.log, "Nothing was deleted. Add --yes to delete those marked old.")
+				fmt.Fprintln(a.Log, "Nothing was deleted. Add --yes to delete those marked old.")
 			}
 			return err
 		})

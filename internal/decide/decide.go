@@ -11,6 +11,7 @@ import (
 	"pipeline-gen/internal/history"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/request"
 )
 
 // Facts is all that a decision rests on.
@@ -18,7 +19,7 @@ type Facts struct {
 	Graph    *graph.Graph
 	Kind     record.Kind
 	BuildID  string
-	Requests Requests
+	Requests request.Requests
 
 	// Everything says why all is selected; zero when changes decide.
 	Everything notice.Reason

@@ -11,6 +11,7 @@ import (
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/request"
 )
 
 // project has a child image, and stacks in a line: net, iam (manual), db, app.
@@ -28,8 +29,8 @@ func project() *graph.Graph {
 	}
 }
 
-func requestsOf(g *graph.Graph, env map[string]string) (Requests, error) {
-	return ReadRequests(func(name string) string { return env[name] }, g)
+func requestsOf(g *graph.Graph, env map[string]string) (request.Requests, error) {
+	return request.Read(func(name string) string { return env[name] }, g)
 }
 
 func changed(names ...string) map[string][]notice.Reason {
@@ -74,7 +75,7 @@ func TestOrderHoldsThroughStacksThatAreNotPlanned(t *testing.T) {
 func TestAStackIsDestroyedAfterThoseThatRestOnIt(t *testing.T) {
 	facts := Facts{Graph: project(), Kind: record.Deploy}
 	var err error
-	if facts.Requests, err = requestsOf(facts.Graph, map[string]string{DestroyVariable: "db, net"}); err != nil {
+	if facts.Requests, err = requestsOf(facts.Graph, map[string]string{request.DestroyVariable: "db, net"}); err != nil {
 		t.Fatal(err)
 	}
 	wantSelection(t, facts, "app []: reads the state of stack db", "db [app]: PIPELINE_GEN_DESTROY names it", "net [db]: PIPELINE_GEN_DESTROY names it")
@@ -109,12 +110,12 @@ func TestAnotherStateIsReportedOnce(t *testing.T) {
 }
 
 func TestRequests(t *testing.T) {
-	requests, err := requestsOf(project(), map[string]string{ReplaceVariable: `x=y=a.b["c,d=e"], app=a.c` + "\r\napp=a.d[0]"})
+	requests, err := requestsOf(project(), map[string]string{request.ReplaceVariable: `x=y=a.b["c,d=e"], app=a.c` + "\r\napp=a.d[0]"})
 	if diff := cmp.Diff(map[string][]string{"x=y": {`a.b["c,d=e"]`}, "app": {"a.c", "a.d[0]"}}, requests.Replace); diff != "" || err != nil {
 		t.Error(diff, err)
 	}
 	for variable, value := range map[string]string{
-		RefreshVariable: "wbe", DestroyVariable: "all", NewStateVariable: "ap", UnprotectVariable: "*", ReplaceVariable: "app", UnlockVariable: "nope=id", "PIPELINE_GEN_MODE": "drfit",
+		request.RefreshVariable: "wbe", request.DestroyVariable: "all", request.NewStateVariable: "ap", request.UnprotectVariable: "*", request.ReplaceVariable: "app", request.UnlockVariable: "nope=id", "PIPELINE_GEN_MODE": "drfit",
 	} {
 		if _, err := requestsOf(project(), map[string]string{variable: value}); err == nil || !strings.Contains(err.Error(), variable) {
 			t.Errorf("%s=%s gave %v", variable, value, err)

@@ -5,6 +5,7 @@ import (
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/request"
 )
 
 func (d *decider) decideImages() {
@@ -88,14 +89,14 @@ func validateOnly(image *graph.Image, parent record.Image) (none notice.Reason) 
 func (d *decider) refreshOf(name string) string {
 	item := record.ImageItem(name)
 	if d.Requests.Refresh.Has(name) {
-		d.add(item, notice.RefreshAsked, RefreshVariable)
+		d.add(item, notice.RefreshAsked, request.RefreshVariable)
 		return d.BuildID
 	}
 	if d.Kind != record.Deploy {
 		return ""
 	}
 	for _, build := range d.Deploys.Since {
-		if !bool(build.RebuiltFrom) && !build.IsCanceled() && parseNames(build.Env[RefreshVariable]).Has(name) {
+		if !bool(build.RebuiltFrom) && !build.IsCanceled() && request.ParseNames(build.Env[request.RefreshVariable]).Has(name) {
 			d.add(item, notice.RefreshAskedEarlier, build.Number)
 			return build.ID
 		}

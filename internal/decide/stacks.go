@@ -17,7 +17,7 @@ func (d *decider) decideStacks() {
 				d.follow(item, notice.LaunchesImage, name)
 			}
 		}
-		for _, variable := range d.Requests.naming(stack.Name) {
+		for _, variable := range d.Requests.Naming(stack.Name) {
 			d.add(item, notice.NamedByVariable, variable)
 		}
 	}
@@ -67,22 +67,14 @@ func (d *decider) selectReaders() {
 }
 
 func (d *decider) decideStack(stack *graph.Stack) *record.Stack {
-	name := stack.Name
-	choice := &record.Stack{
-		Name:         name,
-		Reasons:      d.reasons[record.StackItem(name)],
-		ValidateOnly: stack.ValidateOnly,
-		Launches:     stack.Launches,
-		Destroy:      d.Requests.Destroy.Has(name),
-		Replace:      d.Requests.Replace[name],
-		NewState:     d.Requests.NewState.Has(name),
-		Unprotect:    d.Requests.Unprotect.Has(name),
-	}
+	choice := d.Requests.Of(stack.Name)
+	choice.Reasons, choice.ValidateOnly, choice.Launches = d.reasons[record.StackItem(stack.Name)], stack.ValidateOnly, stack.Launches
 	if d.Kind == record.Deploy {
 		choice.Upfront = stack.Settings.ApplyStep == config.ApplyUpfront
-		choice.UnlockID = d.Requests.Unlock[name]
+	} else {
+		choice.UnlockID = ""
 	}
-	return choice
+	return &choice
 }
 
 // order has each planned stack wait for the nearest planned ones before it, through any that are not.

@@ -6,13 +6,10 @@ import (
 
 	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/request"
 )
 
-const (
-	buildsPerPage = 30
-	// ModeVariable set to "drift" makes a build a drift check.
-	ModeVariable = "PIPELINE_GEN_MODE"
-)
+const buildsPerPage = 30
 
 // Deploys is the deploy branch's history, back to the base.
 type Deploys struct {
@@ -73,7 +70,7 @@ func (h *History) Deploys(ctx context.Context, branch string, before int) (Deplo
 
 // mayDeploy is given a build of the deploy branch. While a pull request from that branch is open, each of its pushes carries it.
 func (h *History) mayDeploy(build buildkite.Build) bool {
-	return !build.IsForeign(h.Repository) && build.Tag == "" && build.Env[ModeVariable] != string(record.Drift)
+	return !build.IsForeign(h.Repository) && build.Tag == "" && build.Env[request.ModeVariable] != string(record.Drift)
 }
 
 func (h *History) hasOtherProject(build buildkite.Build) bool {

@@ -24,26 +24,26 @@ func parseSpec(spec string) (record.AMI, error) {
 	return record.AMI{Source: match[1], Region: match[2], ID: match[3]}, nil
 }
 
-// Adopt publishes existing AMIs, each given as ID, REGION:ID or
+// Adopt returns the set to publish for existing AMIs, each given as ID, REGION:ID or
 // SOURCE=REGION:ID. AMIs that no project has tagged are verified and become a
-// set of the present inputs. One of the image's own publishes its whole set,
+// set of the present inputs. One of the image's own stands for its whole set,
 // whatever its inputs were, which is a rollback by hand.
-func (s *Service) Adopt(ctx context.Context, req Request, specs []string) (Publication, error) {
+func (s *Service) Adopt(ctx context.Context, req Request, specs []string) ([]record.AMI, []notice.Warning, error) {
 	image, err := s.image(req.Name)
 	if err != nil {
-		return Publication{}, err
+		return nil, nil, err
 	}
 	amis, found, err := s.locate(ctx, req.Name, specs)
 	if err != nil {
-		return Publication{}, err
+		return nil, nil, err
 	}
 	runs, err := s.search(ctx, req.Name, regionsOf(amis)...)
 	if err != nil {
-		return Publication{}, err
+		return nil, nil, err
 	}
 	own := holding(runs, amis)
 	if own != nil && own.usable() {
-		return s.Publish(ctx, req.Name, own.AMIs, nil)
+		return own.AMIs, nil, nil
 	}
 	for _, member := range found {
 		// An adoption that died halfway left whole tags, of these very AMIs, on some.
@@ -51,21 +51,19 @@ func (s *Service) Adopt(ctx context.Context, req Request, specs []string) (Publi
 		switch {
 		case member.Tags[tagRun] == "" || resumed:
 		case own != nil:
-			return Publication{}, fmt.Errorf("%s cannot be published: %s.\nChoose another AMI, or run `%s`", member.ID, own.flaw(), command("build", req.Name))
+			return nil, nil, fmt.Errorf("%s cannot be published: %s.\nChoose another AMI, or run `%s`", member.ID, own.flaw(), command("build", req.Name))
 		default:
-			return Publication{}, fmt.Errorf("%s already belongs to a set of image %s. Name it alone, or only AMIs that no project has tagged", member.ID, req.Name)
+			return nil, nil, fmt.Errorf("%s already belongs to a set of image %s. Name it alone, or only AMIs that no project has tagged", member.ID, req.Name)
 		}
 	}
 	if err := assignSources(image, amis); err != nil {
-		return Publication{}, err
+		return nil, nil, err
 	}
 	notes, err := s.tagAdopted(ctx, req, amis)
 	if err != nil {
-		return Publication{}, fmt.Errorf("adopting %s: %w", spell(amis), err)
+		return nil, nil, fmt.Errorf("adopting %s: %w", spell(amis), err)
 	}
-	publication, err := s.Publish(ctx, req.Name, amis, nil)
-	publication.Notes = append(notes, publication.Notes...)
-	return publication, err
+	return amis, notes, nil
 }
 
 // locate finds each spec's AMI, and refuses those that the named image can never have.

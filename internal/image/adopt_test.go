@@ -1,6 +1,7 @@
 package image
 
 import (
+	"context"
 	"strings"
 	"testing"
 
@@ -12,7 +13,7 @@ func TestAdoptionSparesTheFirstBuild(t *testing.T) {
 	w := newWorld(t)
 	w.Graph.Image("web").Regions = []string{east, west}
 	existing := w.cloud.Register(east, w.now.Add(-100*day))
-	publication, err := w.Adopt(t.Context(), Request{Name: "web", Commit: "abc"}, []string{existing.ID})
+	publication, err := w.adopt(t.Context(), Request{Name: "web", Commit: "abc"}, []string{existing.ID})
 	w.must(err)
 	expect(t, "AMIs", publication.Set.AMIs, []record.AMI{{ID: existing.ID, Region: east, Source: "amazon-ebs.main"}})
 	expect(t, "calls", w.calls, []string{"verify"})
@@ -24,7 +25,7 @@ func TestAnAdoptionThatFailsItsChecksTagsNothing(t *testing.T) {
 	w := newWorld(t)
 	existing := w.cloud.Register(east, w.now)
 	w.onCommand = func(string, string, map[string]string) error { return errBroken }
-	_, err := w.Adopt(t.Context(), web, []string{existing.ID})
+	_, err := w.adopt(t.Context(), web, []string{existing.ID})
 	expectError(t, err, errBroken.Error())
 	expect(t, "tags", existing.Tags, map[string]string{})
 }
@@ -35,11 +36,11 @@ func TestARetryCompletesAnAdoptionThatDiedAnywhere(t *testing.T) {
 		w.Graph.Image("web").Sources = []string{"amazon-ebs.arm", "amazon-ebs.x86"}
 		specs := []string{"x86=" + w.cloud.Register(east, w.now).ID, "amazon-ebs.arm=us-west-2:" + w.cloud.Register(west, w.now).ID}
 		w.failCall("", call)
-		if _, err := w.Adopt(t.Context(), web, specs); err == nil {
+		if _, err := w.adopt(t.Context(), web, specs); err == nil {
 			expect(t, "some calls were failed", call > 6, true)
 			return
 		}
-		publication, err := w.Adopt(t.Context(), web, specs)
+		publication, err := w.adopt(t.Context(), web, specs)
 		w.must(err)
 		expect(t, "AMIs", publication.Set.AMIs, []record.AMI{
 			{ID: "ami-00000002", Region: west, Source: "amazon-ebs.arm"}, {ID: "ami-00000001", Region: east, Source: "amazon-ebs.x86"},
@@ -53,7 +54,7 @@ func TestRollbackByHand(t *testing.T) {
 	w.regions = []string{east, west}
 	old := w.release("web", "one")
 	w.release("web", "two")
-	publication, err := w.Adopt(t.Context(), web, []string{old.AMIs[0].ID})
+	publication, err := w.adopt(t.Context(), web, []string{old.AMIs[0].ID})
 	w.must(err)
 	w.expectPublished(old)
 	expect(t, "fingerprint", publication.Set.Fingerprint, old.Fingerprint)
@@ -84,9 +85,20 @@ func TestAdoptionRefusals(t *testing.T) {
 		"are both amazon-ebs.arm in us-east-1":   {"arm=" + a, "arm=" + b},
 		"Add --ami amazon-ebs.x86=REGION:ID":     {"arm=" + a},
 	} {
-		_, err := w.Adopt(t.Context(), web, specs)
+		_, err := w.adopt(t.Context(), web, specs)
 		expectError(t, err, want)
 	}
 	w.expectPublished()
 	expect(t, "tags", w.cloud.Image(a).Tags, map[string]string{})
+}
+
+// adopt does what `image publish --ami` does.
+func (w *world) adopt(ctx context.Context, req Request, specs []string) (Publication, error) {
+	amis, notes, err := w.Adopt(ctx, req, specs)
+	if err != nil {
+		return Publication{}, err
+	}
+	publication, err := w.Publish(ctx, req.Name, amis, nil)
+	publication.Notes = append(notes, publication.Notes...)
+	return publication, err
 }

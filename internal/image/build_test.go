@@ -80,7 +80,7 @@ func TestAFailedRunIsTaggedButNeverUsed(t *testing.T) {
 			}
 
 			w.afterPacker, w.onCommand = nil, nil
-			_, err = w.Adopt(t.Context(), web, []string{"ami-00000001"})
+			_, err = w.adopt(t.Context(), web, []string{"ami-00000001"})
 			expectError(t, err, "never verified")
 			w.built(web)
 		})

@@ -2,6 +2,7 @@ package image
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,9 @@ import (
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/shell"
 )
+
+// ErrNotBuilt is an image that Packer has yet to build.
+var ErrNotBuilt = errors.New("has no usable AMI of its present inputs")
 
 // Request asks for an image of the present inputs.
 type Request struct {
@@ -109,8 +113,8 @@ func (s *Service) findParent(ctx context.Context, parent string, descendants []s
 		return nil, err
 	}
 	if found == nil {
-		return nil, fmt.Errorf("image %s is built from %s, which has no usable AMI of its present inputs.\nRun `%s` first",
-			descendants[len(descendants)-1], parent, command("build", parent))
+		return nil, fmt.Errorf("image %s is built from %s, which %w.\nRun `%s` first",
+			descendants[len(descendants)-1], parent, ErrNotBuilt, command("build", parent))
 	}
 	return found.AMIs, nil
 }

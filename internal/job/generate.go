@@ -9,11 +9,15 @@ import (
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
+	"pipeline-gen/internal/run"
 )
 
+// Decide selects for the job's commit, as selection.Selector does.
+type Decide func(context.Context) (*record.Decision, error)
+
 // Upload decides, and adds the steps to the build.
-func (j *Job) Upload(ctx context.Context, selection Selection) error {
-	steps, _, err := j.generate(ctx, selection, false)
+func (j *Job) Upload(ctx context.Context, decide Decide) error {
+	steps, _, err := j.generate(ctx, decide, false)
 	if err != nil {
 		return err
 	}
@@ -26,8 +30,8 @@ func (j *Job) Upload(ctx context.Context, selection Selection) error {
 }
 
 // Print decides, and writes the steps for `buildkite-agent pipeline upload` to read.
-func (j *Job) Print(ctx context.Context, selection Selection, out io.Writer) error {
-	steps, retried, err := j.generate(ctx, selection, true)
+func (j *Job) Print(ctx context.Context, decide Decide, out io.Writer) error {
+	steps, retried, err := j.generate(ctx, decide, true)
 	if err != nil {
 		return err
 	}
@@ -44,26 +48,27 @@ func (j *Job) Print(ctx context.Context, selection Selection, out io.Writer) err
 
 // generate returns the build's steps. In a job it first records its decision,
 // or takes the one that an earlier try recorded.
-func (j *Job) generate(ctx context.Context, selection Selection, oneUpload bool) (steps []pipeline.Step, retried bool, err error) {
+func (j *Job) generate(ctx context.Context, decide Decide, oneUpload bool) (steps []pipeline.Step, retried bool, err error) {
+	var decision *record.Decision
 	if j.Env.InJob() {
-		if err := j.loadDecision(ctx); err != nil {
+		if decision, err = j.loadDecision(ctx); err != nil {
 			return nil, false, err
 		}
-		if j.decision != nil {
+		if decision != nil {
 			fmt.Fprintln(j.Log, "Using the decision that an earlier try of this job recorded.")
-			return j.builder().Steps(), true, nil
+			return j.builder(decision).Steps(), true, nil
 		}
 	}
-	if j.decision, err = j.Decide(ctx, selection); err != nil {
+	if decision, err = decide(ctx); err != nil {
 		return nil, false, err
 	}
-	if err := pipeline.Fit(j.decision); err != nil {
+	if err := pipeline.Fit(decision); err != nil {
 		return nil, false, err
 	}
-	steps = j.builder().Steps()
+	steps = j.builder(decision).Steps()
 	if !j.Env.InJob() {
-		fmt.Fprintf(j.Log, "%s: %s. %s\n", j.Keys.Project, report.Headline(j.decision), j.decision.Basis)
-		report.Warnings(j.Log, report.Style{}, j.decision.Warnings)
+		fmt.Fprintf(j.Log, "%s: %s. %s\n", j.Keys.Project, report.Headline(decision), decision.Basis)
+		report.Warnings(j.Log, report.Style{}, decision.Warnings)
 		return steps, false, nil
 	}
 
@@ -78,38 +83,38 @@ func (j *Job) generate(ctx context.Context, selection Selection, oneUpload bool)
 	if err != nil {
 		return nil, false, err
 	}
-	report.Explain(g, j.decision, "").Text(j.Log, report.Style{})
-	return steps, j.Env.Retried, j.recordDecision(ctx)
+	report.Explain(g, decision, "").Text(j.Log, report.Style{})
+	return steps, j.Env.Retried, j.recordDecision(ctx, decision)
 }
 
 // recordDecision gives up reasons, which the log has in full, until the record fits.
-func (j *Job) recordDecision(ctx context.Context) error {
-	whole := j.decision
+func (j *Job) recordDecision(ctx context.Context, whole *record.Decision) error {
+	var decision *record.Decision
 	var encoded string
 	err := record.ErrTooLarge
 	for _, keep := range [][2]int{{3, 30}, {1, 10}, {0, 1}} {
 		if errors.Is(err, record.ErrTooLarge) {
-			j.decision = whole.Abridged(keep[0], keep[1])
-			encoded, err = record.Encode(j.Env.BuildID, j.decision)
+			decision = whole.Abridged(keep[0], keep[1])
+			encoded, err = record.Encode(j.Env.BuildID, decision)
 		}
 	}
 	if err != nil {
 		return fmt.Errorf("recording the decision: %w. Nothing was uploaded.\nSplit the repository into projects, each with its own `root`", err)
 	}
-	if err := j.summarize(ctx, record.Board{}); err != nil || j.decision.Kind == record.Drift {
+	if err := j.summarize(ctx, decision, record.Board{}); err != nil || decision.Kind == record.Drift {
 		return err
 	}
 	if err := j.Agent.Set(ctx, j.Keys.Decision(), encoded); err != nil {
 		return err
 	}
 	// The agent may have redacted it, and no job could then work from it.
-	_, err = j.records(ctx).Decision()
+	_, err = j.ledger().Records(ctx).Decision()
 	return err
 }
 
 // ReportGenerateFailure puts a failure to generate on the build's page. A later summary takes its place.
 func ReportGenerateFailure(ctx context.Context, agent Agent, keys record.Keys, failure error) error {
-	ctx, cancel := lastWords(ctx)
+	ctx, cancel := run.CleanupContext(ctx)
 	defer cancel()
 	note := summaryAnnotation(keys, report.Failure("no steps could be generated", keys.Project, failure))
 	if errors.Is(failure, ErrProjectTaken) {

@@ -1,8 +1,5 @@
-// Package job runs a command as a Buildkite job: it adds the records,
-// annotations, artifacts and late uploads, and keeps the promises between builds.
-//
-// A job can die between any two of its side effects. So each writes its record
-// before it uploads steps, and its claim before it changes anything outside.
+// Package job runs a command as a Buildkite job. It gives package run the build's
+// decision, ledger and blocks, and puts the results on the build's page.
 package job
 
 import (
@@ -12,71 +9,29 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/bundle"
 	"pipeline-gen/internal/config"
-	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/history"
-	"pipeline-gen/internal/image"
+	"pipeline-gen/internal/ledger"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
-	"pipeline-gen/internal/stack"
+	"pipeline-gen/internal/run"
 )
 
 // Agent is the Buildkite agent, as buildkite.Agent documents it.
 type Agent interface {
-	Get(ctx context.Context, buildID, key string) (string, error)
-	Set(ctx context.Context, key, value string) error
+	ledger.Store
 	Keys(ctx context.Context) ([]string, error)
 	Annotate(ctx context.Context, note buildkite.Annotation) error
 	UploadPipeline(ctx context.Context, pipeline []byte) error
 	HasStep(ctx context.Context, key string) bool
-	UploadArtifact(ctx context.Context, name string, content []byte) error
-	DownloadArtifact(ctx context.Context, jobID, name string) ([]byte, error)
 }
 
-// Project is the code at the job's commit.
-type Project interface {
-	Config() *config.Config
-	Graph() (*graph.Graph, error)
-	// Stack reads one stack alone, without its edges.
-	Stack(name string) (*graph.Stack, error)
-	// Compare returns what differs from an earlier commit.
-	Compare(ctx context.Context, commit string) (graph.Delta, error)
-	// UndoneSince returns the commits after base that differ from the job's in a way that base does not show.
-	UndoneSince(ctx context.Context, base string) ([]string, error)
-}
-
-// Git is the repository's history, as gitrepo.Repo documents it.
-type Git interface {
-	Resolve(ctx context.Context, rev string) (string, error)
-	BranchTip(ctx context.Context, branch string, fetch bool) (string, error)
-	MergeBase(ctx context.Context, a, b string) (string, error)
-	IsAncestor(ctx context.Context, ancestor, descendant string) (bool, error)
-	Author(commit string) (string, error)
-}
-
-// Stacks is Terraform, as stack.Service documents it.
-type Stacks interface {
-	Validate(ctx context.Context, stack *graph.Stack) error
-	Plan(ctx context.Context, request stack.PlanRequest) (*stack.Plan, error)
-	Apply(ctx context.Context, request stack.ApplyRequest) error
-	Unlock(ctx context.Context, stack *graph.Stack, lockID string) error
-}
-
-// Images is Packer and EC2, as image.Service documents it.
-type Images interface {
-	Validate(ctx context.Context, name string) error
-	Build(ctx context.Context, request image.Request) (image.Outcome, error)
-	Publish(ctx context.Context, name string, amis, previous []record.AMI) (image.Publication, error)
-	Published(ctx context.Context, name string) (image.Set, bool, error)
-	DefaultRegion(ctx context.Context) string
-}
-
-// Job is one job of one build. Decide also works outside a job, with no Agent.
+// Job is one job of one build.
 type Job struct {
+	run.Tools
 	Env    buildkite.Env
 	Getenv func(string) string
 	Agent  Agent
@@ -84,54 +39,25 @@ type Job struct {
 	History  *history.History
 	Keys     record.Keys
 	Launcher pipeline.Launcher
-
-	Project      Project
-	Git          Git
-	Commit       string
-	DeployBranch string
-
-	Stacks Stacks
-	// Images needs the whole graph, which most stacks' jobs can do without.
-	Images func() (Images, error)
-	// PlanKey is nil when there is none.
+	// PlanKey returns nil when there is none.
 	PlanKey func() (*bundle.Key, error)
-
-	Log stack.Log
-	Now func() time.Time
-
-	decision *record.Decision
 }
 
-// ExitError is a failure whose exit status a generated step acts on.
-type ExitError struct {
-	Status int
-	Err    error
+func (j *Job) ledger() *ledger.Ledger {
+	return &ledger.Ledger{Store: j.Agent, Keys: j.Keys, Env: j.Env, History: j.History, Key: func() (*bundle.Key, error) {
+		if j.Project.Config().PlansInClear {
+			return nil, nil
+		}
+		key, err := j.PlanKey()
+		if err == nil && key == nil {
+			return nil, bundle.ErrNoKey
+		}
+		return key, err
+	}}
 }
 
-func (e *ExitError) Error() string { return e.Err.Error() }
-func (e *ExitError) Unwrap() error { return e.Err }
-
-// ErrSuperseded is an item that a newer deploy build has taken over.
-var ErrSuperseded = errors.New("superseded")
-
-func (j *Job) records(ctx context.Context) record.Reader {
-	return record.Reader{Keys: j.Keys, BuildID: j.Env.BuildID, Get: func(key string) (string, error) { return j.Agent.Get(ctx, "", key) }}
-}
-
-func (j *Job) store(ctx context.Context, key string, value any) error {
-	encoded, err := record.Encode(j.Env.BuildID, value)
-	if err != nil {
-		return err
-	}
-	return j.Agent.Set(ctx, key, encoded)
-}
-
-func (j *Job) buildRef() record.BuildRef {
-	return record.BuildRef{Number: j.Env.BuildNumber, URL: j.Env.BuildURL}
-}
-
-func (j *Job) builder() pipeline.Builder {
-	return pipeline.Builder{Config: j.Project.Config(), Keys: j.Keys, Launcher: j.Launcher, Decision: j.decision, BuildID: j.Env.BuildID}
+func (j *Job) builder(decision *record.Decision) pipeline.Builder {
+	return pipeline.Builder{Config: j.Project.Config(), Keys: j.Keys, Launcher: j.Launcher, Decision: decision, BuildID: j.Env.BuildID}
 }
 
 func (j *Job) upload(ctx context.Context, steps []pipeline.Step) error {
@@ -147,33 +73,24 @@ func (j *Job) upload(ctx context.Context, steps []pipeline.Step) error {
 	return err
 }
 
-func (j *Job) isDrift() bool { return j.Getenv(history.ModeVariable) == string(record.Drift) }
-
-// loadDecision leaves j.decision nil in a drift check, and in a step that generate did not make.
-func (j *Job) loadDecision(ctx context.Context) (err error) {
-	if j.decision, err = j.records(ctx).Decision(); err != nil || j.decision == nil {
-		return err
-	}
-	if j.decision.Root != "" && j.decision.Root != j.root() {
-		j.decision = nil
-		return j.errProjectTaken()
-	}
-	if !j.deploys() {
-		return nil
-	}
+// loadDecision returns nil in a drift check, and in a step that generate did not make.
+// With an error it may still return the decision, for the summary.
+func (j *Job) loadDecision(ctx context.Context) (*record.Decision, error) {
+	switch decision, err := j.ledger().Records(ctx).Decision(); {
+	case err != nil || decision == nil:
+		return nil, err
+	case decision.Root != "" && decision.Root != j.root():
+		return nil, j.errProjectTaken()
+	case decision.Kind != record.Deploy:
+		return decision, nil
 	// The record alone is not trusted with production.
-	if !j.onDeployBranch(j.Env.Branch) {
-		return fmt.Errorf("this build's record calls it a deploy build, but it is not a build of %s.\nStart a new build", j.DeployBranch)
+	case j.Env.Branch != j.DeployBranch || !j.Env.MayDeploy():
+		return decision, fmt.Errorf("this build's record calls it a deploy build, but it is not a build of %s.\nStart a new build", j.DeployBranch)
+	case decision.Commit != j.Commit:
+		return decision, fmt.Errorf("this job checked out %.12s, but the build was decided at %.12s.\nStart a new build", j.Commit, decision.Commit)
+	default:
+		return decision, nil
 	}
-	if j.decision.Commit != j.Commit {
-		return fmt.Errorf("this job checked out %.12s, but the build was decided at %.12s.\nStart a new build", j.Commit, j.decision.Commit)
-	}
-	return nil
-}
-
-// onDeployBranch allows for a pull request from the deploy branch, which Buildkite attaches to that branch's pushes.
-func (j *Job) onDeployBranch(branch string) bool {
-	return branch == j.DeployBranch && (!j.Env.PullRequest || j.Env.OwnPullRequest) && j.Env.Tag == ""
 }
 
 func (j *Job) root() string { return cmp.Or(j.Launcher.Root, ".") }
@@ -197,11 +114,4 @@ func (j *Job) reserveProject(ctx context.Context) error {
 		return j.errProjectTaken()
 	}
 	return err
-}
-
-func (j *Job) deploys() bool { return j.decision != nil && j.decision.Kind == record.Deploy }
-
-func (j *Job) errNotDeploying(what, name string) error {
-	return fmt.Errorf("%s: this build may not %s it. Only the steps that `pipeline-gen generate` makes for a build of %s do that.\nStart a New Build of that branch",
-		name, what, j.DeployBranch)
 }

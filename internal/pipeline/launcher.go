@@ -2,9 +2,12 @@ package pipeline
 
 import (
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/request"
 	"pipeline-gen/internal/shell"
 )
 
@@ -21,6 +24,9 @@ const (
 	Apply         Job = "apply"
 	Unlock        Job = "unlock"
 )
+
+// IsImage reports whether the job works on an image, and not on a stack.
+func (j Job) IsImage() bool { return strings.HasPrefix(string(j), "image-") }
 
 // Jobs lists them all.
 var Jobs = []Job{ImageBuild, ImageValidate, ImagePublish, Validate, Plan, Apply, Unlock}
@@ -47,12 +53,12 @@ type Launcher struct {
 }
 
 // Arguments returns the command line of a job, without the program's name.
-func Arguments(root string, job Job, name string, attempt int) []string {
+func Arguments(root string, job Job, name string, attempt int, flags ...string) []string {
 	var args []string
 	if root != "" {
 		args = append(args, "-C", root)
 	}
-	args = append(args, strings.Split(string(job), "-")...)
+	args = slices.Concat(args, strings.Split(string(job), "-"), flags)
 	if attempt > 1 {
 		args = append(args, "--attempt", strconv.Itoa(attempt))
 	}
@@ -65,6 +71,28 @@ func Arguments(root string, job Job, name string, attempt int) []string {
 // Command returns a job as a line for a shell.
 func Command(root string, job Job, name string, attempt int) string {
 	return "pipeline-gen " + shell.Join(Arguments(root, job, name, attempt)...)
+}
+
+// ByHand returns the lines for a shell that run a stack's job with all that a build's variables ask of it.
+func ByHand(root string, job Job, stack record.Stack) (lines []string) {
+	if stack.UnlockID != "" {
+		lines = append(lines, Command(root, Unlock, stack.Name, 1)+" "+shell.Join(stack.UnlockID))
+	}
+	var flags []string
+	if stack.Destroy {
+		flags = append(flags, "--destroy")
+	}
+	for _, address := range stack.Replace {
+		flags = append(flags, "--replace", address)
+	}
+	line := "pipeline-gen " + shell.Join(Arguments(root, job, stack.Name, 1, flags...)...)
+	if stack.Unprotect {
+		line = request.UnprotectVariable + "=" + shell.Join(stack.Name) + " " + line
+	}
+	if stack.NewState {
+		line = request.NewStateVariable + "=" + shell.Join(stack.Name) + " " + line
+	}
+	return append(lines, line)
 }
 
 func (l Launcher) launch(step Step, job Job, name string, attempt int) {

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"pipeline-gen/internal/config"
-	"pipeline-gen/internal/history"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/request"
 )
 
 // Default timeouts in minutes, so that nothing holds a group for ever. An
@@ -227,7 +227,7 @@ func (b Builder) planStep(name string, attempt int, dependsOn []string) Step {
 		step["soft_fail"] = []any{map[string]any{"exit_status": ExitPending}}
 	case record.Drift:
 		// A drift check leaves no record for its jobs to read.
-		step["env"] = map[string]any{history.ModeVariable: string(record.Drift)}
+		step["env"] = map[string]any{request.ModeVariable: string(record.Drift)}
 	}
 	return b.withAttributes(step, config.StepPlan, name)
 }

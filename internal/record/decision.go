@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -121,6 +122,12 @@ func (d *Decision) Stack(name string) *Stack {
 	}
 	return nil
 }
+
+// OnStack is Stack, with an empty choice for a stack that is not selected.
+func (d *Decision) OnStack(name string) Stack { return *cmp.Or(d.Stack(name), &Stack{}) }
+
+// OnImage is Image, with an empty choice for an image that the decision does not know.
+func (d *Decision) OnImage(name string) Image { return *cmp.Or(d.Image(name), &Image{}) }
 
 // Abridged returns a copy with at most the given number of reasons per item, and of warnings.
 func (d *Decision) Abridged(reasons, warnings int) *Decision {

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/request"
 	"pipeline-gen/internal/shell"
 )
 
@@ -180,7 +180,7 @@ func (e Explanation) Commands(w io.Writer, root string) {
 	for _, image := range e.decision.Images {
 		prefix := ""
 		if image.Refresh != "" {
-			prefix = decide.RefreshVariable + "=" + shell.Join(image.Name) + " "
+			prefix = request.RefreshVariable + "=" + shell.Join(image.Name) + " "
 		}
 		switch image.Action {
 		case record.Validate:
@@ -199,7 +199,7 @@ func (e Explanation) Commands(w io.Writer, root string) {
 		} else if deploy {
 			job = pipeline.Apply
 		}
-		fmt.Fprintln(w, pipeline.Command(root, job, stack.Name, 1))
+		fmt.Fprintln(w, strings.Join(pipeline.ByHand(root, job, stack), "\n"))
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/stack"
 	"pipeline-gen/internal/testkit"
+	"pipeline-gen/internal/tfplan"
 )
 
 var picture = flag.String("picture", "", "draw the example build into this PNG file, with chromium")
@@ -40,14 +41,14 @@ func exampleBuild() []Note {
 		},
 	}
 	plan := &stack.Plan{Changes: true, Text: "  # aws_instance.bastion must be replaced\n-/+ resource \"aws_instance\" \"bastion\" {\n      ~ ami = \"ami-1\" -> \"ami-2\" # forces replacement\n    }"}
-	plan.Summary = stack.Summary{
+	plan.Summary = tfplan.Summary{
 		Counts: record.Counts{Replace: 1, Change: 2},
-		Resources: []stack.Change{
-			{Action: stack.Replace, Address: "aws_instance.bastion", Attributes: []string{"ami"}},
-			{Action: stack.Update, Address: "aws_launch_template.web", Attributes: []string{"image_id"}},
-			{Action: stack.Update, Address: "aws_security_group.web", Attributes: []string{"ingress"}, UndoesDrift: true},
+		Resources: []tfplan.Change{
+			{Action: tfplan.Replace, Address: "aws_instance.bastion", Attributes: []string{"ami"}},
+			{Action: tfplan.Update, Address: "aws_launch_template.web", Attributes: []string{"image_id"}},
+			{Action: tfplan.Update, Address: "aws_security_group.web", Attributes: []string{"ingress"}, UndoesDrift: true},
 		},
-		Drift: []stack.Drift{{Address: "aws_security_group.web", Attributes: []string{"ingress"}}},
+		Drift: []tfplan.Drift{{Address: "aws_security_group.web", Attributes: []string{"ingress"}}},
 	}
 	plan.Warnings = []notice.Warning{{Text: "`aws_instance.bastion` is destroyed before its replacement exists, because its image or user data changed. It is down in between, unless its lifecycle has `create_before_destroy = true`."}}
 

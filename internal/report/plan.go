@@ -14,13 +14,14 @@ import (
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/stack"
+	"pipeline-gen/internal/tfplan"
 )
 
 const openChanges = 10
 
-var actionIcons = map[stack.Action]string{
-	stack.Destroy: "🔴", stack.Replace: "🔴", stack.Unknown: "🔴", stack.Invoke: "🟠", stack.Forget: "🟠", stack.Update: "🟡", stack.Create: "🟢",
-	stack.Import: "🔵", stack.Move: "🔵", stack.Output: "⚪",
+var actionIcons = map[tfplan.Action]string{
+	tfplan.Destroy: "🔴", tfplan.Replace: "🔴", tfplan.Unknown: "🔴", tfplan.Invoke: "🟠", tfplan.Forget: "🟠", tfplan.Update: "🟡", tfplan.Create: "🟢",
+	tfplan.Import: "🔵", tfplan.Move: "🔵", tfplan.Output: "⚪",
 }
 
 // Plan is a stack's plan for a reviewer. refusal, when not nil, is why it may not be applied.
@@ -40,7 +41,7 @@ func Plan(name string, plan *stack.Plan, refusal error) Note {
 	var dangerous, rest [][]string
 	for _, change := range plan.Resources {
 		row := []string{actionIcons[change.Action] + " " + change.Action.String(), code(change.Name()), escape(changeDetail(change))}
-		if change.Action <= stack.Forget {
+		if change.Action <= tfplan.Forget {
 			dangerous = append(dangerous, row)
 		} else {
 			rest = append(rest, row)
@@ -88,7 +89,7 @@ func planHeadline(plan *stack.Plan) string {
 	return CountsText(plan.Counts)
 }
 
-func changeDetail(change stack.Change) string {
+func changeDetail(change tfplan.Change) string {
 	var parts []string
 	note := func(text string, when bool) {
 		if when {
@@ -96,7 +97,7 @@ func changeDetail(change stack.Change) string {
 		}
 	}
 	attributes := strings.Join(record.Abridge(change.Attributes, 6), ", ")
-	replaces := change.Action == stack.Replace
+	replaces := change.Action == tfplan.Replace
 	note("because of "+attributes, replaces && attributes != "")
 	note(attributes, !replaces && attributes != "")
 	note(change.Cause, change.Cause != "")
@@ -104,19 +105,19 @@ func changeDetail(change stack.Change) string {
 	note("created first", replaces && change.CreateFirst)
 	note("destroyed first", replaces && !change.CreateFirst)
 	note("moved from "+change.From, change.From != "")
-	note("imported", change.Imported && change.Action != stack.Import)
+	note("imported", change.Imported && change.Action != tfplan.Import)
 	note("undoes a change made outside Terraform", change.UndoesDrift)
 	return strings.Join(parts, "; ")
 }
 
-func driftDetail(drift stack.Drift) string {
+func driftDetail(drift tfplan.Drift) string {
 	if drift.Deleted {
 		return "deleted"
 	}
 	return strings.Join(record.Abridge(drift.Attributes, 6), ", ") + " changed"
 }
 
-func (p *page) drift(drifts []stack.Drift) {
+func (p *page) drift(drifts []tfplan.Drift) {
 	var rows [][]string
 	for _, drift := range drifts {
 		rows = append(rows, []string{code(drift.Address), escape(driftDetail(drift))})
@@ -182,7 +183,7 @@ func PlanText(w io.Writer, style Style, name string, plan *stack.Plan) {
 	fmt.Fprintln(w, style.bold(oneLine(name)+": "+planHeadline(plan)))
 	for _, change := range plan.Resources {
 		action := fmt.Sprintf("%-7s", change.Action)
-		if change.Action <= stack.Forget {
+		if change.Action <= tfplan.Forget {
 			action = style.red(action)
 		}
 		line := "  " + action + "  " + oneLine(change.Name())

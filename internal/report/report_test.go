@@ -13,6 +13,7 @@ import (
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/shell"
 	"pipeline-gen/internal/stack"
+	"pipeline-gen/internal/tfplan"
 )
 
 const hostile = "<img src=x>&amp; \"q\"\n\n# heading [link](x) </details>\x1b]1339;url=x\a\u202e\n```\n+++ header"
@@ -50,8 +51,8 @@ var markup = regexp.MustCompile(`<img|<h1|href="x"`)
 
 func TestAnnotationsKeepUsersTextAsText(t *testing.T) {
 	plan := &stack.Plan{Changes: true, Text: hostile, Warnings: []notice.Warning{{Text: hostile}}, Notes: []notice.Warning{{Text: "`" + hostile}}}
-	plan.Resources = []stack.Change{{Action: stack.Destroy, Address: hostile, From: hostile, Attributes: []string{hostile}}}
-	plan.Drift = []stack.Drift{{Address: hostile, Attributes: []string{hostile}}}
+	plan.Resources = []tfplan.Change{{Action: tfplan.Destroy, Address: hostile, From: hostile, Attributes: []string{hostile}}}
+	plan.Drift = []tfplan.Drift{{Address: hostile, Attributes: []string{hostile}}}
 	decision := &record.Decision{
 		Kind: record.Deploy, Basis: hostile, Warnings: []string{hostile},
 		Images: []record.Image{{Name: hostile, Known: &record.Built{MadeBy: "https://x/" + hostile}}},
@@ -75,11 +76,11 @@ func TestAnnotationsKeepUsersTextAsText(t *testing.T) {
 
 func TestAHugePlanFitsWithItsDestroysFirst(t *testing.T) {
 	plan := &stack.Plan{Changes: true}
-	plan.Resources = []stack.Change{{Action: stack.Destroy, Address: "aws_db_instance.last"}}
+	plan.Resources = []tfplan.Change{{Action: tfplan.Destroy, Address: "aws_db_instance.last"}}
 	var text strings.Builder
 	for i := 0; text.Len() < 5<<20; i++ {
 		address := fmt.Sprintf("aws_sqs_queue.q[\"<%d>\"]", i)
-		plan.Resources = append(plan.Resources, stack.Change{Action: stack.Create, Address: address})
+		plan.Resources = append(plan.Resources, tfplan.Change{Action: tfplan.Create, Address: address})
 		fmt.Fprintf(&text, "  # %s will be created\n  + resource {\n      + name = \"é%s\"\n    }\n\n", address, strings.Repeat("`", i%300))
 	}
 	plan.Text = text.String() + "  # aws_db_instance.last will be destroyed\n  - resource {}\n"

@@ -3,8 +3,8 @@ package simulation
 import (
 	"testing"
 
-	"pipeline-gen/internal/decide"
-	"pipeline-gen/internal/stack"
+	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/request"
 	"pipeline-gen/internal/testkit/fakebk"
 )
 
@@ -31,7 +31,7 @@ func TestAFreshPlanAfterAStaleOneAlwaysAsks(t *testing.T) {
 	build := s.runAllBut(s.push(change("app")), "apply app")
 	s.deployments["app"].Serial++
 
-	s.wantError(s.run(build), "apply app", stack.ErrStale)
+	s.wantError(s.run(build), "apply app", bundle.ErrStale)
 	s.wantOpenBlocks(build, 1)
 	s.wantLive("app", "app v0")
 }
@@ -103,7 +103,7 @@ func TestAnotherStateIsRefusedUntilABuildNamesTheStack(t *testing.T) {
 	*s.deployments["app"] = deployment{}
 
 	s.wantError(s.approve(s.push(change("app"))), "plan app", errOtherLineage)
-	s.deploy(s.newBuild(map[string]string{decide.NewStateVariable: "app"}))
+	s.deploy(s.newBuild(map[string]string{request.NewStateVariable: "app"}))
 	s.deploy(s.push(change("app")))
 	s.wantLive("app", "app v2")
 }
@@ -116,7 +116,7 @@ func TestWithoutATokenOnlyTerraformsOwnCheckRemains(t *testing.T) {
 	s.deploy(newer)
 
 	s.answerWaiting(older)
-	s.wantError(s.run(older), "apply app", stack.ErrStale)
+	s.wantError(s.run(older), "apply app", bundle.ErrStale)
 	s.wantLive("app", "app v2")
 	// This is the limit that the summary warns of: a second approval does go back.
 	s.deploy(older)
@@ -130,7 +130,7 @@ func TestWithoutATokenAKilledApplyIsStillNotRepeated(t *testing.T) {
 	s.answerWaiting(build)
 	s.pause(build, "apply app", applySavesPart).kill()
 
-	s.wantError(s.run(s.retryJob(build, "apply app")), "apply app", stack.ErrStale)
+	s.wantError(s.run(s.retryJob(build, "apply app")), "apply app", bundle.ErrStale)
 	s.wantLive("app", halfApplied)
 }
 

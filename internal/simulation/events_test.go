@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"pipeline-gen/internal/job"
+	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/ledger"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
-	"pipeline-gen/internal/stack"
 	"pipeline-gen/internal/testkit/fakebk"
 )
 
@@ -76,7 +76,7 @@ func (w *world) noteIf(happened bool, e event) {
 }
 
 func (p *process) noteOutcome() {
-	superseded := errors.Is(p.err, job.ErrSuperseded)
+	superseded := errors.Is(p.err, ledger.ErrSuperseded)
 	switch p.kind {
 	case generateJob:
 		if p.err == nil {
@@ -92,7 +92,7 @@ func (p *process) noteOutcome() {
 	case pipeline.Apply:
 		wasKilled := errors.Is(p.err, errKilled)
 		p.noteIf(superseded, applySuperseded)
-		p.noteIf(errors.Is(p.err, stack.ErrStale), wentStale)
+		p.noteIf(errors.Is(p.err, bundle.ErrStale), wentStale)
 		p.noteIf(p.err == nil && p.attempt > 1, appliedAfterStale)
 		p.noteIf(wasKilled && p.pausedAt == applySavesPart, diedSerialSame)
 		p.noteIf(wasKilled && p.pausedAt == applySavesAll, diedSerialMoved)

@@ -21,12 +21,12 @@ type mutant struct {
 }
 
 var mutants = []mutant{
-	{"superseded check", "job/claim.go", "theirs.Build.Number > j.Env.BuildNumber", "false", []promise{neverOverNewer}},
-	{"stale check", "job/apply.go", "claim.LastStart != planned.LastStart", "false", []promise{onlyApproved}},
+	{"superseded check", "ledger/claim.go", "newest.Build.Number > l.Env.BuildNumber", "false", []promise{neverOverNewer}},
+	{"stale check", "ledger/claim.go", "c.LastStart != planned.LastStart", "false", []promise{onlyApproved}},
 	{"carry-forward", "decide/decide.go", "d.selectUnsettled()", "", []promise{nothingLost, neverStalled}},
-	{"comparison with unrecorded builds", "job/decide.go", "q.compareUnrecorded(ctx, build)", "", []promise{nothingLost}},
-	{"late webhook check", "job/decide.go", "q.whyLate(ctx, deploys.Earlier)", `""`, []promise{onlyDeploys}},
-	{"early answer check", "job/propose.go", "planned.AnsweredEarly, err =", "_, err =", []promise{onlyApproved}},
+	{"comparison with unrecorded builds", "selection/deploy.go", "f.compareUnrecorded(ctx, build)", "", []promise{nothingLost}},
+	{"late webhook check", "selection/deploy.go", "f.whyLate(ctx, deploys.Earlier)", `""`, []promise{onlyDeploys}},
+	{"early answer check", "run/plan.go", "planned.AnsweredEarly, err =", "_, err =", []promise{onlyApproved}},
 	{"concurrency group", "pipeline/pipeline.go", `b.group("stack", b.Keys.ID(name))`, `b.group("stack", b.BuildID+name)`, []promise{oneAtATime}},
 	{"eager order", "pipeline/pipeline.go", "= 1, group, method", `= 1, group, "ordered"`, []promise{neverStalled}},
 	{"reuse of a refresh", "image/find.go", "len(refreshed) > 0", "false", []promise{noNeedlessRun}},

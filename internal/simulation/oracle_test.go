@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/pipeline"
+	"pipeline-gen/internal/request"
 	"pipeline-gen/internal/testkit/fakebk"
 )
 
@@ -82,7 +82,7 @@ func (o *oracle) deploys(b *fakebk.Build) bool {
 
 func (o *oracle) buildCreated(b *fakebk.Build) {
 	o.rollbacks[b] = b.RebuiltFrom != nil && b.Commit != "HEAD" && b.Commit != o.w.tip().id
-	if b.Env[decide.RefreshVariable] != "" {
+	if b.Env[request.RefreshVariable] != "" {
 		o.refreshes = append(o.refreshes, &refreshRequest{build: b})
 	}
 }
@@ -165,14 +165,14 @@ func (o *oracle) packerStarts(run *packerRun) {
 		return
 	}
 	build := run.by.job.Build
-	for _, request := range slices.Backward(o.refreshes) {
-		names := request.build.Env[decide.RefreshVariable]
-		takenOver := request.build.Number < build.Number && o.mayDeploy(request.build) && o.deploys(build) &&
-			(request.lastBuild == 0 || build.Number <= request.lastBuild)
-		served := slices.ContainsFunc(twins, func(twin *packerRun) bool { return twin.refresh == request })
-		if (names == "all" || names == run.image) && (request.build == build || takenOver) && !served {
-			run.refresh = request
-			o.w.note(refreshed, "%v refreshes, as build %d asked", run.by, request.build.Number)
+	for _, asked := range slices.Backward(o.refreshes) {
+		names := asked.build.Env[request.RefreshVariable]
+		takenOver := asked.build.Number < build.Number && o.mayDeploy(asked.build) && o.deploys(build) &&
+			(asked.lastBuild == 0 || build.Number <= asked.lastBuild)
+		served := slices.ContainsFunc(twins, func(twin *packerRun) bool { return twin.refresh == asked })
+		if (names == "all" || names == run.image) && (asked.build == build || takenOver) && !served {
+			run.refresh = asked
+			o.w.note(refreshed, "%v refreshes, as build %d asked", run.by, asked.build.Number)
 			return
 		}
 	}

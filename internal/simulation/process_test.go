@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,9 @@ import (
 	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/job"
 	"pipeline-gen/internal/pipeline"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/run"
+	"pipeline-gen/internal/selection"
 	"pipeline-gen/internal/testkit/fakebk"
 )
 
@@ -150,7 +154,7 @@ func (w *world) start(j *fakebk.Job) *process {
 	return p
 }
 
-// main does what package cli does for a job.
+// main does what package checkout does for a job.
 func (p *process) main(ctx context.Context) error {
 	env := p.job.Env()
 	if p.tamper != nil {
@@ -158,35 +162,31 @@ func (p *process) main(ctx context.Context) error {
 	}
 	getenv := func(name string) string { return env[name] }
 	j := &job.Job{
-		Env: buildkite.ReadEnv(getenv), Getenv: getenv, Agent: agent{p}, Keys: keys,
-		Project: checkout{p}, Git: checkout{p}, Commit: p.commit.id, DeployBranch: deployBranch,
-		Stacks: terraform{p}, PlanKey: func() (*bundle.Key, error) { return planKey, nil }, Log: silence{}, Now: p.oracle.now,
-		Images: func() (job.Images, error) {
-			return &image.Service{
-				Project: projectName, Root: "/checkout", Graph: p.commit.graph,
-				Cloud: ec2{p.cloud.Cloud, p}, Packer: builder{p}, Log: silence{}, Now: p.oracle.now, Sleep: noSleep,
-			}, nil
+		Env: buildkite.ReadEnv(getenv), Getenv: getenv, Agent: agent{p}, Keys: keys, PlanKey: func() (*bundle.Key, error) { return planKey, nil },
+		Tools: run.Tools{
+			Project: checkout{p}, Commit: p.commit.id, DeployBranch: deployBranch, Stacks: terraform{p}, Log: silence{}, Now: p.oracle.now,
+			Images: func() (run.Images, error) {
+				return &image.Service{
+					Project: projectName, Root: "/checkout", Graph: p.commit.graph,
+					Cloud: ec2{p.cloud.Cloud, p}, Packer: builder{p}, Log: silence{}, Now: p.oracle.now, Sleep: noSleep,
+				}, nil
+			},
 		},
 	}
 	j.Launcher.Root = env["ROOT"]
 	if !p.noToken {
 		j.History = &history.History{API: restAPI{p}, Keys: keys, DeployBranch: deployBranch, Repository: ownRepository}
 	}
-	switch p.kind {
-	case generateJob:
-		return j.Upload(ctx, job.Selection{Branch: j.Env.Branch})
-	case pipeline.ImageBuild:
-		return j.BuildImage(ctx, p.name)
-	case pipeline.ImagePublish:
-		return j.PublishImage(ctx, p.name)
-	case pipeline.Validate:
-		return j.Validate(ctx, p.name)
-	case pipeline.Plan:
-		return j.Plan(ctx, p.name, p.attempt)
-	case pipeline.Apply:
-		return j.Apply(ctx, p.name, p.attempt)
+	if p.kind != generateJob {
+		return j.Run(ctx, p.kind, p.name, p.attempt)
 	}
-	panic("no simulated project has the job " + p.kind)
+	selector := selection.Selector{
+		Project: checkout{p}, Git: checkout{p}, Commit: j.Commit, DeployBranch: deployBranch, Root: cmp.Or(j.Launcher.Root, "."),
+		Keys: keys, History: j.History, Env: j.Env, Getenv: getenv, MetaData: j.Agent.Get,
+	}
+	return j.Upload(ctx, func(ctx context.Context) (*record.Decision, error) {
+		return selector.Decide(ctx, selection.Options{Branch: j.Env.Branch})
+	})
 }
 
 // runUntil goes on until just before a call that pause picks, and reports whether the job is still running.
@@ -195,7 +195,7 @@ func (p *process) runUntil(pause func(call) bool) (paused bool) {
 	if p.pausedAt, paused = p.resume(); paused {
 		return true
 	}
-	var exitErr *job.ExitError
+	var exitErr *run.ExitError
 	switch {
 	case p.err == nil:
 		p.logf("%v passes", p)
@@ -212,7 +212,7 @@ func (p *process) runUntil(pause func(call) bool) (paused bool) {
 
 func (p *process) finish() { p.runUntil(func(call) bool { return false }) }
 
-// kill gives the job no last words.
+// kill leaves the job no time to record anything.
 func (p *process) kill() {
 	p.note(killed, "%v is killed before %s", p, p.pausedAt)
 	p.stop()

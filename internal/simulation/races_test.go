@@ -3,8 +3,8 @@ package simulation
 import (
 	"testing"
 
-	"pipeline-gen/internal/job"
-	"pipeline-gen/internal/stack"
+	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/ledger"
 	"pipeline-gen/internal/testkit/fakebk"
 )
 
@@ -24,7 +24,7 @@ func TestARefreshThatGeneratesLateStillReachesTheStacks(t *testing.T) {
 
 	s.approve(late)
 	s.wantPackerRuns(2)
-	s.wantError(late, "image publish web", job.ErrSuperseded)
+	s.wantError(late, "image publish web", ledger.ErrSuperseded)
 	s.wantLive("app", "app v0 on ami-00000002")
 	s.wantLive("fleet", "fleet v0 on ami-00000002")
 	s.wantLive("tools", "tools v1")
@@ -55,7 +55,7 @@ func TestAnOlderPublishIsSupersededByANewerOneThatMovedTheTagAndDied(t *testing.
 	publish.kill()
 
 	s.approve(s.retryJob(older, "image publish web"))
-	s.wantError(older, "image publish web", job.ErrSuperseded)
+	s.wantError(older, "image publish web", ledger.ErrSuperseded)
 	s.wantShown(older, "superseded by build 3")
 	s.wantLive("app", "app v0 on ami-00000001")
 
@@ -74,7 +74,7 @@ func TestNoEarlierPlanRunsAfterAnApplyWasKilledWithTheSerialUnchanged(t *testing
 	s.answerWaiting(newer)
 	s.run(newer)
 	for _, build := range []*fakebk.Build{older, newer} {
-		s.wantError(build, "apply app", stack.ErrStale)
+		s.wantError(build, "apply app", bundle.ErrStale)
 		s.wantOpenBlocks(build, 1)
 	}
 	s.wantApplies(2)
@@ -122,14 +122,14 @@ func TestOfTwoBlockedBuildsTheNewerWinsInEitherOrder(t *testing.T) {
 		s := deployed(t, only(stackSpec{name: "app"}))
 		older, newer := s.run(s.push(change("app"))), s.run(s.push(change("app")))
 		s.deploy(newer)
-		s.wantError(s.approve(older), "apply app", job.ErrSuperseded)
+		s.wantError(s.approve(older), "apply app", ledger.ErrSuperseded)
 		s.wantLive("app", "app v2")
 	})
 	t.Run("older first", func(t *testing.T) {
 		s := deployed(t, only(stackSpec{name: "app"}))
 		older, newer := s.run(s.push(change("app"))), s.run(s.push(change("app")))
 		s.deploy(older)
-		s.wantError(s.deploy(newer), "apply app", stack.ErrStale)
+		s.wantError(s.deploy(newer), "apply app", bundle.ErrStale)
 		s.wantLive("app", "app v2")
 	})
 }
@@ -139,7 +139,7 @@ func TestAnOlderPlanIsSupersededByARevertWithNothingToApply(t *testing.T) {
 	older := s.run(s.push(change("app")))
 	s.wantState(s.run(s.revert(s.tip())), fakebk.BuildPassed)
 
-	s.wantError(s.approve(older), "apply app", job.ErrSuperseded)
+	s.wantError(s.approve(older), "apply app", ledger.ErrSuperseded)
 	s.wantLive("app", "app v0")
 }
 

@@ -102,7 +102,7 @@ func changes(from, to *commit) func(tree) {
 	}
 }
 
-// checkout is a job's job.Git and job.Project.
+// checkout is a job's selection.Git and run.Project.
 type checkout struct{ *process }
 
 func (c checkout) Config() *config.Config        { return c.commit.graph.Config }

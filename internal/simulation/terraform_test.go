@@ -48,7 +48,7 @@ func (w *world) resources(spec stackSpec, c code, ami string) string {
 	return text
 }
 
-// terraform is a job's job.Stacks. It takes no state lock, so that an overlap shows.
+// terraform is a job's run.Stacks. It takes no state lock, so that an overlap shows.
 type terraform struct{ *process }
 
 func (t terraform) Validate(ctx context.Context, _ *graph.Stack) error {
@@ -122,7 +122,7 @@ func (t terraform) Apply(ctx context.Context, request stack.ApplyRequest) error 
 	}
 	if plan.state != d.State {
 		t.note(stateMoved, "%v finds that the state has moved", t.process)
-		return fmt.Errorf("%w: the state has changed", stack.ErrStale)
+		return fmt.Errorf("%w: the state has changed", bundle.ErrStale)
 	}
 	if err := request.Starting(d.State); err != nil {
 		return err

@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"pipeline-gen/internal/bundle"
-	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/image/imagetest"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/request"
 	"pipeline-gen/internal/testkit/fakebk"
 )
 
@@ -129,7 +129,7 @@ func (w *world) newBuild(env map[string]string) *fakebk.Build {
 }
 
 func (w *world) refresh(images string) *fakebk.Build {
-	return w.newBuild(map[string]string{decide.RefreshVariable: images})
+	return w.newBuild(map[string]string{request.RefreshVariable: images})
 }
 
 func (w *world) rebuild(b *fakebk.Build) *fakebk.Build { return w.created(b.Rebuild(), "a Rebuild") }

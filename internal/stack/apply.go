@@ -35,29 +35,47 @@ type ApplyRequest struct {
 
 var staleMessage = regexp.MustCompile(`^Saved plan (is stale|does not match the given state)`)
 
-// Apply applies the very plan in a bundle, then runs the stack's checks.
-func (s *Service) Apply(ctx context.Context, request ApplyRequest) error {
-	manifest := request.Bundle.Manifest
-	if err := s.CheckOrigin(request.Stack, request.Bundle); err != nil {
+// Apply applies the very plan in a bundle, then runs the stack's checks. For a plan with no changes it only verifies.
+func (s *Service) Apply(ctx context.Context, req ApplyRequest) error {
+	manifest := req.Bundle.Manifest
+	if err := s.CheckOrigin(req.Stack, req.Bundle); err != nil {
 		return err
 	}
-	return s.inSession(ctx, request.Stack, manifest.DataDir, manifest.Vars, func(run *session) error {
-		if err := run.restore(ctx, request); err != nil {
+	if manifest.NoChanges && (manifest.Destroy || len(req.Stack.Settings.Checks.Verify) == 0) {
+		return nil
+	}
+	return s.inSession(ctx, req.Stack, manifest.DataDir, manifest.Vars, func(run *session) error {
+		if manifest.NoChanges {
+			return run.initialised(ctx, Start{}, func() error { return run.verify(ctx) })
+		}
+		if err := errors.Join(run.guardSameTool(manifest), run.unpackLockFile(req.Bundle)); err != nil {
 			return err
 		}
-		if !request.ChecksOnly {
-			if err := run.apply(ctx, request); err != nil {
-				return err
-			}
-		}
-		if manifest.Destroy {
-			return nil
-		}
-		if err := run.converge(ctx); err != nil {
-			return err
-		}
-		return run.verify(ctx)
+		return run.initialised(ctx, Start{}, func() error { return run.applyAndCheck(ctx, req) })
 	})
+}
+
+func (r *session) applyAndCheck(ctx context.Context, req ApplyRequest) error {
+	if !req.ChecksOnly {
+		if err := r.guardModules(req.Bundle.Manifest.Modules); err != nil {
+			return err
+		}
+	}
+	if err := r.unpackFiles(req.Bundle); err != nil {
+		return err
+	}
+	if !req.ChecksOnly {
+		if err := r.apply(ctx, req); err != nil {
+			return err
+		}
+	}
+	if req.Bundle.Manifest.Destroy {
+		return nil
+	}
+	if err := r.converge(ctx); err != nil {
+		return err
+	}
+	return r.verify(ctx)
 }
 
 // CheckOrigin refuses a bundle that was made for another stack, commit or checkout.
@@ -71,7 +89,7 @@ func (s *Service) CheckOrigin(stack *graph.Stack, b *bundle.Bundle) error {
 func (s *Service) guardOrigin(stack *graph.Stack, b *bundle.Bundle) error {
 	switch manifest := b.Manifest; {
 	case len(b.Plan) == 0 && !manifest.NoChanges:
-		return errors.New("this file holds a rescued state, not a plan.\nOpen it with `pipeline-gen unseal`")
+		return errors.New("this file holds a rescued state, not a plan.\nPush it with `pipeline-gen recover`")
 	case manifest.Project != s.Project || manifest.Stack != stack.Name:
 		return fmt.Errorf("the plan is for stack %s of project %s.\nApply it there, or make a new plan", manifest.Stack, manifest.Project)
 	case manifest.Commit != s.Commit:
@@ -83,32 +101,19 @@ func (s *Service) guardOrigin(stack *graph.Stack, b *bundle.Bundle) error {
 	return nil
 }
 
-// restore makes the directory as it was when the plan was made.
-func (r *session) restore(ctx context.Context, request ApplyRequest) error {
-	b := request.Bundle
-	if b.Manifest.Tool != r.tf.Version {
-		return fmt.Errorf("the plan was made with %s, and this is %s.\nRun the apply with the same version, or make a new plan", b.Manifest.Tool, r.tf.Version)
+func (r *session) guardSameTool(manifest bundle.Manifest) error {
+	if manifest.Tool != r.tf.Version {
+		return fmt.Errorf("the plan was made with %s, and this is %s.\nRun the apply with the same version, or make a new plan", manifest.Tool, r.tf.Version)
 	}
-	if b.Manifest.Workspace != r.workspace {
-		return fmt.Errorf("the plan is for workspace %q, and this run would use %q.\nSet the stack's `workspace` in place of TF_WORKSPACE, and make a new plan", b.Manifest.Workspace, r.workspace)
+	if manifest.Workspace != r.workspace {
+		return fmt.Errorf("the plan is for workspace %q, and this run would use %q.\nSet the stack's `workspace` in place of TF_WORKSPACE, and make a new plan", manifest.Workspace, r.workspace)
 	}
-	if err := r.unpackFiles(b, true); err != nil {
-		return err
-	}
-	if err := r.init(ctx); err != nil {
-		return err
-	}
-	if !request.ChecksOnly {
-		if err := r.guardModules(b.Manifest.Modules); err != nil {
-			return err
-		}
-	}
-	return r.unpackFiles(b, false)
+	return nil
 }
 
-func (r *session) apply(ctx context.Context, request ApplyRequest) error {
+func (r *session) apply(ctx context.Context, req ApplyRequest) error {
 	r.Log.Section("Apply")
-	manifest, planFile := request.Bundle.Manifest, filepath.Join(r.temp, "plan.tfplan")
+	manifest, planFile := req.Bundle.Manifest, filepath.Join(r.temp, "plan.tfplan")
 	if err := errors.Join(r.requireSpace("apply"), r.guardRescuedState(), r.guardRequiredFiles(manifest)); err != nil {
 		return err
 	}
@@ -117,12 +122,12 @@ func (r *session) apply(ctx context.Context, request ApplyRequest) error {
 		return err
 	}
 	if moved(manifest.State, before.State) {
-		return fmt.Errorf("%w: state %s has changed since it was made (serial %d, now %d)", ErrStale, r.backend.Location, manifest.State.Serial, before.Serial)
+		return fmt.Errorf("%w: state %s has changed since it was made (serial %d, now %d)", bundle.ErrStale, r.backend.Location, manifest.State.Serial, before.Serial)
 	}
 	if err := r.guardStillLaunchable(ctx, manifest.AMIs); err != nil {
 		return err
 	}
-	if err := os.WriteFile(planFile, request.Bundle.Plan, 0o600); err != nil {
+	if err := os.WriteFile(planFile, req.Bundle.Plan, 0o600); err != nil {
 		return err
 	}
 	varFiles := r.tf.VarFiles
@@ -130,8 +135,8 @@ func (r *session) apply(ctx context.Context, request ApplyRequest) error {
 	if err := r.keepPlannedVariables(ctx, manifest, planFile); err != nil {
 		return err
 	}
-	if request.Starting != nil {
-		if err := request.Starting(before.State); err != nil {
+	if req.Starting != nil {
+		if err := req.Starting(before.State); err != nil {
 			return err
 		}
 	}
@@ -143,12 +148,12 @@ func (r *session) apply(ctx context.Context, request ApplyRequest) error {
 	case errors.Is(err, context.Canceled):
 		err = fmt.Errorf("%w.\nIt was left to save its state and unlock, but part of the plan may be applied. Plan again to see what is left", err)
 	case terraform.Says(err, staleMessage):
-		err = fmt.Errorf("%w: state %s has changed since it was made", ErrStale, r.backend.Location)
+		err = fmt.Errorf("%w: state %s has changed since it was made", bundle.ErrStale, r.backend.Location)
 	case host.OOMKills(r.Machine) > kills:
 		err = errors.Join(err, errors.New("the kernel killed a process for lack of memory during the apply, so its result cannot be trusted.\n"+
 			"Give the agent more memory or set `max_parallel`, then plan again and read the plan with care"))
 	}
-	return errors.Join(err, r.conclude(ctx, request, before.State, printed, err == nil))
+	return errors.Join(err, r.conclude(ctx, req, before.State, printed, err == nil))
 }
 
 // moved ignores the lineage of a state that was never written, which the tools make up on each read.
@@ -158,16 +163,16 @@ func moved(planned, now record.State) bool {
 }
 
 // conclude saves and reports the state, even after a cancel.
-func (r *session) conclude(ctx context.Context, request ApplyRequest, before record.State, printed []byte, succeeded bool) error {
+func (r *session) conclude(ctx context.Context, req ApplyRequest, before record.State, printed []byte, succeeded bool) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rescueTimeout)
 	defer cancel()
-	rescueErr := r.rescueState(ctx, request, before, printed)
-	if request.Ended == nil {
+	rescueErr := r.rescueState(ctx, req, before, printed)
+	if req.Ended == nil {
 		return rescueErr
 	}
 	var after *record.State
 	if state, err := r.tf.PullState(ctx); err == nil {
 		after = &state.State
 	}
-	return errors.Join(rescueErr, request.Ended(after, succeeded))
+	return errors.Join(rescueErr, req.Ended(after, succeeded))
 }

@@ -31,7 +31,7 @@ func (r *session) validate(ctx context.Context) error {
 		}
 		commands = append(commands, command)
 	}
-	return r.shell(ctx, "lint", commands, r.dir)
+	return r.shell(ctx, "lint", commands, r.tf.Dir)
 }
 
 func isFile(path string) bool {

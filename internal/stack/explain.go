@@ -3,8 +3,9 @@ package stack
 import (
 	"fmt"
 	"regexp"
+	"slices"
 
-	"pipeline-gen/internal/decide"
+	"pipeline-gen/internal/request"
 	"pipeline-gen/internal/shell"
 	"pipeline-gen/internal/terraform"
 )
@@ -24,7 +25,7 @@ func (r *session) explain(err error) error {
 	if lock := terraform.HeldLock(err); lock != nil {
 		return fmt.Errorf("%w.\nAfter %s, the lock is still held by %s (%s, since %s). If that run is dead, start a build with %s=%s=%s, or run `%s`",
 			err, r.settings.LockTimeout, lock.Who, lock.Operation, lock.Created,
-			decide.UnlockVariable, r.stack.Name, lock.ID, shell.Join("pipeline-gen", "unlock", r.stack.Name, lock.ID))
+			request.UnlockVariable, r.stack.Name, lock.ID, shell.Join("pipeline-gen", "unlock", r.stack.Name, lock.ID))
 	}
 	switch {
 	case terraform.Says(err, alreadyExists):
@@ -64,6 +65,6 @@ func OnlyMissing(err error) (missing Missing, only bool) {
 			return Missing{}, false
 		}
 	}
-	missing.Outputs = unique(missing.Outputs)
+	missing.Outputs = slices.Compact(slices.Sorted(slices.Values(missing.Outputs)))
 	return missing, len(messages) > 0
 }

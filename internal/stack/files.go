@@ -13,6 +13,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/tfplan"
 )
 
 type fileVersion struct {
@@ -23,8 +24,8 @@ type fileVersion struct {
 // which is where data sources write. Walking the whole checkout would be slow.
 func (r *session) nearbyFiles() map[string]fileVersion {
 	files := map[string]fileVersion{}
-	own := filepath.Join(r.dir, r.dataDir)
-	dirs := append([]string{r.stack.Dir}, r.stack.Modules...)
+	own := r.inWorkdir(r.dataDir)
+	dirs := append([]string{r.tf.Dir}, r.stack.Modules...)
 	// In a terminal a file that changes may be the user's own, saved meanwhile. What Terraform writes there stays.
 	if !r.Disposable {
 		dirs = []string{own}
@@ -81,12 +82,12 @@ func (r *session) packFiles(b *bundle.Bundle, made []string, shown *tfjson.Plan)
 		}
 	}
 	// A file written farther away is found by its name among the plan's values.
-	names, outputs := fileNames(shown)
+	names, outputs := tfplan.FileNames(shown)
 	for _, name := range names {
 		// Outside the checkout, a value such as a log group's name may match a busy file by chance.
 		isOutput := slices.Contains(outputs, name)
 		if !filepath.IsAbs(name) {
-			name = filepath.Join(r.dir, name)
+			name = r.inWorkdir(name)
 		}
 		if name != r.backend.LocalPath && (isOutput || within(r.Checkout, name)) {
 			consider(name, false)
@@ -115,8 +116,11 @@ func (r *session) packFiles(b *bundle.Bundle, made []string, shown *tfjson.Plan)
 			return err
 		}
 		name := file
-		if relative, err := filepath.Rel(r.Root, file); err == nil && within(r.Checkout, file) {
-			name = filepath.ToSlash(relative)
+		// Another checkout's working directory may lie elsewhere, so its files are named as the stack's own.
+		if within(r.tf.Dir, file) {
+			name = path.Join(r.stack.Dir, relative(r.tf.Dir, file))
+		} else if within(r.Checkout, file) {
+			name = relative(r.Root, file)
 		}
 		if fresh[file] && bundle.CanTravel(name) {
 			b.Files = append(b.Files, bundle.File{Path: name, Mode: info.Mode().Perm(), Content: content})
@@ -127,56 +131,52 @@ func (r *session) packFiles(b *bundle.Bundle, made []string, shown *tfjson.Plan)
 	return nil
 }
 
-// fileNames returns the values that could name a file, of data sources and of resources that change.
-// outputs are those among them that a data source says it writes.
-func fileNames(shown *tfjson.Plan) (names, outputs []string) {
-	collect := func(value string) {
-		if len(value) < 1024 && strings.ContainsAny(value, "./") && !strings.ContainsAny(value, "\n\x00") {
-			names = append(names, value)
-		}
-	}
-	for _, change := range shown.ResourceChanges {
-		if !change.Change.Actions.NoOp() {
-			eachString(change.Change.After, collect)
-		}
-	}
-	for _, resource := range priorResources(shown) {
-		if resource.Mode == tfjson.DataResourceMode {
-			eachString(resource.AttributeValues, collect)
-			eachString(resource.AttributeValues["output_path"], func(name string) { outputs = append(outputs, name) })
-		}
-	}
-	return unique(names), outputs
-}
-
-// unpackFiles writes a bundle's lock file, which init needs, or else its other files, which init could overwrite.
-func (r *session) unpackFiles(b *bundle.Bundle, lock bool) error {
-	var files []bundle.File
-	for _, file := range b.Files {
-		if (file.Path == path.Join(r.stack.Dir, lockFile)) != lock {
-			continue
-		}
-		if !lock && !r.Disposable && r.isUsersOwn(file) {
-			return fmt.Errorf("the plan was made with another %s than the one here.\nMove that file away, or make a new plan", file.Path)
-		}
-		files = append(files, file)
-	}
-	undo, err := bundle.Write(r.Root, files)
-	// The lock file is put back by preserveLockFile.
-	if !lock {
-		r.later(undo)
-	}
+// unpackLockFile comes before init, which needs it. preserveLockFile puts the checkout's own back.
+func (r *session) unpackLockFile(b *bundle.Bundle) error {
+	_, err := bundle.Write(r.Root, slices.DeleteFunc(slices.Clone(b.Files), func(file bundle.File) bool { return !r.isLockFile(file) }))
 	return err
 }
 
+func (r *session) isLockFile(file bundle.File) bool {
+	return file.Path == path.Join(r.stack.Dir, lockFile)
+}
+
+// unpackFiles writes the files that planning made. It comes after init, which could overwrite them.
+func (r *session) unpackFiles(b *bundle.Bundle) error {
+	byDir := map[string][]bundle.File{}
+	for _, file := range slices.DeleteFunc(slices.Clone(b.Files), r.isLockFile) {
+		dir, name := r.Root, file.Path
+		if within(r.dir, r.absolute(name)) && r.tf.Dir != r.dir {
+			dir, file.Path = r.tf.Dir, relative(r.dir, r.absolute(name))
+		}
+		if !r.Disposable && r.isUsersOwn(filepath.Join(dir, file.Path), file.Content) {
+			return fmt.Errorf("the plan was made with another %s than the one here.\nMove that file away, or make a new plan", name)
+		}
+		byDir[dir] = append(byDir[dir], file)
+	}
+	for dir, files := range byDir {
+		undo, err := bundle.Write(dir, files)
+		if r.later(undo); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// relative takes two absolute paths, which cannot fail.
+func relative(dir, path string) string {
+	name, _ := filepath.Rel(dir, path)
+	return filepath.ToSlash(name)
+}
+
 // isUsersOwn reports whether unpacking a file would replace one that this session did not make.
-func (r *session) isUsersOwn(file bundle.File) bool {
-	info, err := os.Stat(r.absolute(file.Path))
+func (r *session) isUsersOwn(path string, packed []byte) bool {
+	info, err := os.Stat(path)
 	if err != nil || !info.ModTime().Before(r.began) {
 		return false
 	}
-	content, err := os.ReadFile(r.absolute(file.Path))
-	return err != nil || !slices.Equal(content, file.Content)
+	content, err := os.ReadFile(path)
+	return err != nil || !slices.Equal(content, packed)
 }
 
 func (r *session) guardRequiredFiles(manifest bundle.Manifest) error {

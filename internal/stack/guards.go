@@ -5,16 +5,16 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	tfjson "github.com/hashicorp/terraform-json"
 
-	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/request"
 	"pipeline-gen/internal/terraform"
+	"pipeline-gen/internal/tfplan"
 )
 
 // guardLocalState refuses a state that would be lost with the agent's checkout.
@@ -32,10 +32,7 @@ func (r *session) guardLocalState() error {
 	return nil
 }
 
-func within(dir, path string) bool {
-	relative, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(relative)
-}
+func within(dir, path string) bool { return filepath.IsLocal(relative(dir, path)) }
 
 // guardLineage refuses a state that is not the one that history knows.
 func (r *session) guardLineage(state record.State, known *record.Claim) error {
@@ -58,39 +55,39 @@ func (r *session) guardLineage(state record.State, known *record.Claim) error {
 		resources = "1 resource"
 	}
 	return fmt.Errorf("state %s "+found+".\nCheck the backend key and workspace. If the state is meant to be new, start a build with %s=%s",
-		r.backend.Location, known.Build.Number, resources, decide.NewStateVariable, r.stack.Name)
+		r.backend.Location, known.Build.Number, resources, request.NewStateVariable, r.stack.Name)
 }
 
 // guardWorkspace refuses an empty default workspace beside one that is in use: most likely none was chosen by mistake.
-func (r *session) guardWorkspace(ctx context.Context, request PlanRequest, state terraform.State, plan *Plan) error {
+func (r *session) guardWorkspace(ctx context.Context, req PlanRequest, state terraform.State, plan *Plan) error {
 	if !state.IsEmpty() || r.settings.Workspace != "" || r.getenv("TF_WORKSPACE") != "" || r.backend.MayRunRemotely {
 		return nil
 	}
 	switch other, err := r.tf.WorkspaceInUse(ctx); {
-	case request.NewState && (err != nil || other != ""):
-		plan.Warnings = append(plan.Warnings, notice.DefaultWorkspaceAccepted.With(decide.NewStateVariable))
+	case req.NewState && (err != nil || other != ""):
+		plan.Warnings = append(plan.Warnings, notice.DefaultWorkspaceAccepted.With(request.NewStateVariable))
 	case err != nil:
 		return fmt.Errorf("its default workspace is empty, and the others cannot be read: %w.\nSet the stack's `workspace`, to `default` if that one is meant", err)
 	case other != "":
 		return fmt.Errorf("its default workspace is empty, while workspace %s has a state, so this would make a second copy of everything.\n"+
-			"Set the stack's `workspace`. If the default one is meant, write `workspace: default`, or run it once with %s=%s", other, decide.NewStateVariable, r.stack.Name)
+			"Set the stack's `workspace`. If the default one is meant, write `workspace: default`, or run it once with %s=%s", other, request.NewStateVariable, r.stack.Name)
 	}
 	return nil
 }
 
 // warnings lists what is unusual about how a plan was asked for.
-func (r *session) warnings(request PlanRequest, state record.State) []notice.Warning {
+func (r *session) warnings(req PlanRequest, state record.State) []notice.Warning {
 	var warnings []notice.Warning
-	if state.Resources == 0 && !request.Destroy {
+	if state.Resources == 0 && !req.Destroy {
 		warnings = append(warnings, notice.EmptyState.With(r.backend.Location))
 	}
-	if request.Destroy {
+	if req.Destroy {
 		warnings = append(warnings, notice.DestroyRequested.With())
 	}
-	if request.Destroy && len(request.Dependents) > 0 {
-		warnings = append(warnings, notice.HasDependents.With(strings.Join(record.Abridge(request.Dependents, 10), "`, `")))
+	if req.Destroy && len(req.Dependents) > 0 {
+		warnings = append(warnings, notice.HasDependents.With(strings.Join(record.Abridge(req.Dependents, 10), "`, `")))
 	}
-	for _, address := range request.Replace {
+	for _, address := range req.Replace {
 		warnings = append(warnings, notice.ReplaceRequested.With(address))
 	}
 	if keys := r.settings.Unexpanded(); keys != "" {
@@ -106,73 +103,33 @@ func (r *session) warnings(request PlanRequest, state record.State) []notice.War
 
 // guardProtected refuses to destroy or replace what `protect` names.
 func (r *session) guardProtected(shown *tfjson.Plan, plan *Plan, unprotect bool) error {
-	var patterns []*regexp.Regexp
-	for _, glob := range r.settings.Protect {
-		pattern := addressPattern(glob)
-		patterns = append(patterns, pattern)
-		// A glob may be meant for other stacks too; one address that matches nothing is more likely a slip.
-		exists := slices.ContainsFunc(shown.ResourceChanges, func(change *tfjson.ResourceChange) bool { return pattern.MatchString(change.Address) })
-		if !exists && !strings.ContainsAny(glob, "*?") && plan.Counts.Destroy+plan.Counts.Replace > 0 {
-			plan.Warnings = append(plan.Warnings, notice.ProtectMatchesNothing.With(glob))
-		}
-	}
-	var hit []string
-	for _, change := range plan.Resources {
-		protects := func(pattern *regexp.Regexp) bool {
-			return pattern.MatchString(change.Address) || change.From != "" && pattern.MatchString(change.From)
-		}
-		if (change.Action == Destroy || change.Action == Replace) && slices.ContainsFunc(patterns, protects) {
-			hit = append(hit, change.Name())
-		}
+	hit, unmatched := plan.Protected(shown, r.settings.Protect)
+	for _, address := range unmatched {
+		plan.Warnings = append(plan.Warnings, notice.ProtectMatchesNothing.With(address))
 	}
 	if len(hit) == 0 {
 		return nil
 	}
 	list := strings.Join(record.Abridge(hit, 10), ", ")
 	if unprotect {
-		plan.Warnings = append(plan.Warnings, notice.Unprotected.With(decide.UnprotectVariable, list))
+		plan.Warnings = append(plan.Warnings, notice.Unprotected.With(request.UnprotectVariable, list))
 		return nil
 	}
-	return fmt.Errorf("the plan destroys or replaces %s, which `protect` names.\nIf that is meant, run it again with %s=%s", list, decide.UnprotectVariable, r.stack.Name)
+	return fmt.Errorf("the plan destroys or replaces %s, which `protect` names.\nIf that is meant, run it again with %s=%s", list, request.UnprotectVariable, r.stack.Name)
 }
-
-// addressPattern matches a glob at any depth of modules, and whatever lies
-// within what it matches. Brackets are an address's own, not a character class.
-func addressPattern(glob string) *regexp.Regexp {
-	const modules = `(?:module\.[^.\[]+(?:\[(?:"(?:[^"\\]|\\.)*"|\d+)\])?\.)*`
-	wild := strings.NewReplacer(`\*`, `.*`, `\?`, `.`).Replace(regexp.QuoteMeta(glob))
-	return regexp.MustCompile(`^` + modules + wild + `(?:$|[.\[])`)
-}
-
-var amiID = regexp.MustCompile(`\bami-[0-9a-f]{8,17}\b`)
 
 // guardLaunches returns the project's AMIs that a plan launches. It warns of
 // one that is unpublished, and refuses one that cannot be used.
-func (r *session) guardLaunches(ctx context.Context, request PlanRequest, shown *tfjson.Plan, plan *Plan) ([]record.AMI, error) {
-	var ids, regions []string
+func (r *session) guardLaunches(ctx context.Context, req PlanRequest, shown *tfjson.Plan, plan *Plan) ([]record.AMI, error) {
+	ids, regions := tfplan.LaunchedAMIs(shown)
 	// One that was handed over counts even where the plan shows it only encoded, as in user data.
-	if !request.Destroy {
-		ids = slices.Collect(maps.Values(request.ImageVars))
-	}
-	for _, change := range shown.ResourceChanges {
-		if change.Change.Actions.NoOp() {
-			continue
-		}
-		// An instance that keeps its AMI launches nothing, and may well outlive it.
-		keepsImage := change.Type == "aws_instance" && change.Change.Actions.Update()
-		eachString(change.Change.After, func(value string) {
-			if found := amiID.FindAllString(value, -1); len(found) > 0 && !keepsImage {
-				ids = append(ids, found...)
-				if region, _ := object(change.Change.After)["region"].(string); region != "" {
-					regions = append(regions, region)
-				}
-			}
-		})
+	if !req.Destroy {
+		ids = slices.AppendSeq(ids, maps.Values(req.ImageVars))
 	}
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	found, err := r.FindAMIs(ctx, unique(ids), unique(regions))
+	found, err := r.FindAMIs(ctx, ids, regions)
 	if err != nil {
 		fmt.Fprintf(r.Log, "Looking up the plan's AMIs: %v\n", err)
 		plan.Warnings = append(plan.Warnings, notice.AMIsUnchecked.With())
@@ -200,7 +157,7 @@ func (r *session) guardStillLaunchable(ctx context.Context, amis []record.AMI) e
 	for _, ami := range amis {
 		ids, regions = append(ids, ami.ID), append(regions, ami.Region)
 	}
-	found, err := r.FindAMIs(ctx, ids, unique(regions))
+	found, err := r.FindAMIs(ctx, ids, regions)
 	if err != nil {
 		return fmt.Errorf("checking the plan's AMIs: %w", err)
 	}
@@ -226,26 +183,4 @@ func unusable(ami AMI) error {
 		return fmt.Errorf("the plan launches %s of image %s, which is not available.\n%s", ami.ID, ami.Image, newImageAdvice)
 	}
 	return nil
-}
-
-// dependsOnPath returns the address of a changed resource whose values hold dir, or "".
-// Applied elsewhere, such a plan fails halfway.
-func dependsOnPath(shown *tfjson.Plan, dir string) (address string) {
-	mention := regexp.MustCompile(`(^|[^\w./-]|://)` + regexp.QuoteMeta(dir) + `($|[^\w.-])`)
-	for _, change := range shown.ResourceChanges {
-		if change.Change.Actions.NoOp() {
-			continue
-		}
-		eachString(change.Change.After, func(value string) {
-			if address == "" && strings.Contains(value, dir) && mention.MatchString(value) {
-				address = change.Address
-			}
-		})
-	}
-	return address
-}
-
-func unique(values []string) []string {
-	slices.Sort(values)
-	return slices.Compact(values)
 }

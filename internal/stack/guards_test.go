@@ -7,6 +7,7 @@ import (
 
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/testkit"
+	"pipeline-gen/internal/tfplan"
 )
 
 // kill -9 is not counted as an OOM kill, so the test's own cgroup file stands in for the kernel's.
@@ -50,18 +51,6 @@ func TestProtect(t *testing.T) {
 	wantText(t, plan.Warnings, "lifts the protection", "keeps none of the state's resources")
 }
 
-func TestProtectPatterns(t *testing.T) {
-	const address = `module.app["a.b"].module.db.aws_db_instance.main["x"]`
-	for glob, want := range map[string]bool{
-		"aws_db_instance.*": true, "aws_db_instance.main": true, `aws_db_instance.main["x"]`: true, "aws_db_*": true, "module.db": true, "module.app.*": false,
-		"module.app": true, "*": true, "aws_db_instance.mai": false, "db_instance.*": false, `aws_db_instance.main["y"]`: false, "main": false,
-	} {
-		if got := addressPattern(glob).MatchString(address); got != want {
-			t.Errorf("%s gave %v", glob, got)
-		}
-	}
-}
-
 func TestLocalStateOnAnAgent(t *testing.T) {
 	b := newBench(t, `resource "terraform_data" "a" {}
 import {
@@ -76,7 +65,7 @@ import {
 	for range 2 {
 		plan, err := b.tryPlan(PlanRequest{Known: known})
 		testkit.Must(t, err)
-		if len(plan.Resources) != 1 || plan.Resources[0].Action != Import || plan.Harmless() {
+		if len(plan.Resources) != 1 || plan.Resources[0].Action != tfplan.Import || plan.Harmless() {
 			t.Errorf("got %+v", plan)
 		}
 		testkit.Must(t, b.apply(plan, ApplyRequest{Ended: func(after *record.State, _ bool) error { known.State = after; return nil }}))

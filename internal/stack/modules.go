@@ -9,12 +9,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"pipeline-gen/internal/bundle"
 )
 
 // moduleChecksums covers each remote module that init has fetched, by the address of its call.
 // A plan holds a module's code, but not the scripts and templates that apply goes on to read.
 func (r *session) moduleChecksums() (map[string]string, error) {
-	dir := filepath.Join(r.dir, r.dataDir, "modules")
+	dir := r.inWorkdir(r.dataDir, "modules")
 	entries, _ := os.ReadDir(dir)
 	checksums := map[string]string{}
 	for _, entry := range entries {
@@ -62,7 +64,7 @@ func (r *session) guardModules(planned map[string]string) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(planned)) {
 		if now[name] != planned[name] {
-			return fmt.Errorf("%w: the source of module %s has changed since it was made. A fixed `version` or `ref` prevents that", ErrStale, name)
+			return fmt.Errorf("%w: the source of module %s has changed since it was made. A fixed `version` or `ref` prevents that", bundle.ErrStale, name)
 		}
 	}
 	return nil

@@ -10,12 +10,13 @@ import (
 	"strings"
 
 	"pipeline-gen/internal/bundle"
-	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/host"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/request"
 	"pipeline-gen/internal/terraform"
+	"pipeline-gen/internal/tfplan"
 )
 
 // Purpose says what a plan is for.
@@ -56,7 +57,7 @@ type PlanRequest struct {
 // Plan is what a plan would do.
 type Plan struct {
 	Changes bool
-	Summary
+	tfplan.Summary
 	// Text is Terraform's own wording; empty under `plan_detail: addresses`.
 	Text  string
 	State record.State
@@ -77,28 +78,30 @@ func (p *Plan) Harmless() bool {
 
 // Plan makes a plan and holds it to the guards. With a refusal it still
 // returns the plan, where there is one to show, but never a bundle.
-func (s *Service) Plan(ctx context.Context, request PlanRequest) (plan *Plan, err error) {
-	err = s.inSession(ctx, request.Stack, "", s.suppliedVariables(request.Stack, request.ImageVars), func(run *session) (err error) {
-		if err := run.init(ctx); err != nil {
+func (s *Service) Plan(ctx context.Context, req PlanRequest) (plan *Plan, err error) {
+	err = s.inSession(ctx, req.Stack, "", s.suppliedVariables(req.Stack, req.ImageVars), func(run *session) error {
+		return run.initialised(ctx, Start{}, func() (err error) {
+			plan, err = run.plan(ctx, req)
 			return err
-		}
-		if request.Validate {
-			if err := run.validate(ctx); err != nil {
-				return err
-			}
-		}
-		draft, err := run.draft(ctx, request)
-		if errors.Is(err, terraform.ErrRemoteExecution) {
-			plan, err = validateOnly(request)
-			return err
-		}
-		if err != nil {
-			return err
-		}
-		plan, err = run.review(ctx, request, draft)
-		return err
+		})
 	})
 	return plan, err
+}
+
+func (r *session) plan(ctx context.Context, req PlanRequest) (*Plan, error) {
+	if req.Validate {
+		if err := r.validate(ctx); err != nil {
+			return nil, err
+		}
+	}
+	draft, err := r.draft(ctx, req)
+	if errors.Is(err, terraform.ErrRemoteExecution) {
+		return validateOnly(req)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.review(ctx, req, draft)
 }
 
 // draft is a plan as Terraform made it.
@@ -111,21 +114,21 @@ type draft struct {
 	made []string
 }
 
-func (r *session) draft(ctx context.Context, request PlanRequest) (_ *draft, err error) {
+func (r *session) draft(ctx context.Context, req PlanRequest) (_ *draft, err error) {
 	r.Log.Section("Plan")
 	if err := r.requireSpace("plan"); err != nil {
 		return nil, err
 	}
 	d := &draft{file: filepath.Join(r.temp, "plan.tfplan"), variables: r.variableChecksums()}
 	// Before the plan, which may write into a module's directory.
-	if request.Purpose == ToApply {
+	if req.Purpose == ToApply {
 		if d.modules, err = r.moduleChecksums(); err != nil {
 			return nil, err
 		}
 	}
 
 	before, kills := r.nearbyFiles(), host.OOMKills(r.Machine)
-	d.Planned, err = r.tf.Plan(ctx, terraform.PlanOptions{Out: d.file, Destroy: request.Destroy, Replace: request.Replace, MayBeRemote: r.backend.MayRunRemotely})
+	d.Planned, err = r.tf.Plan(ctx, terraform.PlanOptions{Out: d.file, Destroy: req.Destroy, Replace: req.Replace, MayBeRemote: r.backend.MayRunRemotely})
 	d.made = r.madeSince(before)
 	if host.OOMKills(r.Machine) > kills {
 		// A killed helper can read as an empty answer, and give a plan that looks healthy.
@@ -135,79 +138,78 @@ func (r *session) draft(ctx context.Context, request PlanRequest) (_ *draft, err
 }
 
 // validateOnly is all that can be done for a workspace with remote execution: its plan is not ours to guard or apply.
-func validateOnly(request PlanRequest) (*Plan, error) {
-	if request.Destroy || len(request.Replace) > 0 {
+func validateOnly(req PlanRequest) (*Plan, error) {
+	if req.Destroy || len(req.Replace) > 0 {
 		return nil, ErrRunsRemotely
 	}
 	// A plan that does not validate comes after a step that did.
 	return &Plan{RunsRemotely: true, Warnings: []notice.Warning{notice.RunsRemotely.With(ErrRunsRemotely)}}, nil
 }
 
-func (r *session) review(ctx context.Context, request PlanRequest, d *draft) (*Plan, error) {
+func (r *session) review(ctx context.Context, req PlanRequest, d *draft) (*Plan, error) {
 	state, err := r.tf.PlannedState(ctx, d.file)
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{Changes: d.Changes, Text: d.Text, State: state.State, Warnings: r.warnings(request, state.State), ToolWarnings: d.Warnings}
-	if err := r.guardWorkspace(ctx, request, state, plan); err != nil {
+	plan := &Plan{Changes: d.Changes, Text: d.Text, State: state.State, Warnings: r.warnings(req, state.State), ToolWarnings: d.Warnings}
+	if err := r.guardWorkspace(ctx, req, state, plan); err != nil {
 		return nil, err
 	}
-	if err := r.guardLineage(state.State, request.Known); err != nil {
-		if !request.NewState {
+	if err := r.guardLineage(state.State, req.Known); err != nil {
+		if !req.NewState {
 			return nil, err
 		}
-		plan.Warnings = append(plan.Warnings, notice.NewStateAccepted.With(request.Known.Build.Number, decide.NewStateVariable))
+		plan.Warnings = append(plan.Warnings, notice.NewStateAccepted.With(req.Known.Build.Number, request.NewStateVariable))
 	}
 
 	hasCheckWarning := slices.ContainsFunc(d.Warnings, func(warning terraform.Warning) bool { return warning.OfCheck })
 	// Showing a plan loads every provider again, which an empty one seldom needs.
 	if d.Changes || len(r.settings.Checks.Policy) > 0 || len(r.stack.Ignored) > 0 || hasCheckWarning {
-		if err := r.inspect(ctx, request, d, plan, state); err != nil {
+		if err := r.inspect(ctx, req, d, plan, state); err != nil {
 			plan.Bundle = nil
 			return plan, err
 		}
 	}
-	if !d.Changes && len(request.Replace) > 0 {
-		return nil, fmt.Errorf("the state has nothing at %s to replace.\nCheck the address with `terraform state list`", strings.Join(request.Replace, ", "))
+	if !d.Changes && len(req.Replace) > 0 {
+		return nil, fmt.Errorf("the state has nothing at %s to replace.\nCheck the address with `terraform state list`", strings.Join(req.Replace, ", "))
 	}
-	if !d.Changes && request.Verify && !request.Destroy {
+	if !d.Changes && req.Verify && !req.Destroy {
 		return plan, r.verify(ctx)
 	}
 	return plan, nil
 }
 
-func (r *session) inspect(ctx context.Context, request PlanRequest, d *draft, plan *Plan, state terraform.State) error {
+func (r *session) inspect(ctx context.Context, req PlanRequest, d *draft, plan *Plan, state terraform.State) error {
 	shown, planJSON, err := r.tf.Show(ctx, d.file)
 	if err != nil {
 		return err
 	}
-	plan.Summary = summarize(shown)
-	plan.Summary.addUnknownSections(planJSON)
-	plan.Warnings = append(plan.Warnings, failedChecks(shown, r.tf.HideValues)...)
-	plan.Warnings = append(plan.Warnings, plan.Summary.warnings(state.Resources, request.Destroy)...)
-	certain, possible := rolloutNotes(shown, r.stack.Ignored)
-	plan.Warnings, plan.Notes = append(plan.Warnings, certain...), append(possible, suggestMoves(shown)...)
-	if request.Purpose == ToFindDrift {
+	plan.Summary = tfplan.Summarize(shown, planJSON)
+	plan.Warnings = append(plan.Warnings, tfplan.FailedChecks(shown, r.tf.HideValues)...)
+	plan.Warnings = append(plan.Warnings, plan.Risks(state.Resources, req.Destroy)...)
+	certain, possible := tfplan.RolloutNotes(shown, r.stack.Ignored)
+	plan.Warnings, plan.Notes = append(plan.Warnings, certain...), append(possible, tfplan.SuggestMoves(shown)...)
+	if req.Purpose == ToFindDrift {
 		return nil
 	}
-	if err := r.guardProtected(shown, plan, request.Unprotect); err != nil {
+	if err := r.guardProtected(shown, plan, req.Unprotect); err != nil {
 		return err
 	}
 	if err := r.checkPolicy(ctx, planJSON); err != nil {
 		return err
 	}
-	if request.Purpose != ToApply || !d.Changes {
+	if req.Purpose != ToApply || !d.Changes {
 		return nil
 	}
 
 	manifest := bundle.Manifest{
 		Project: r.Project, Stack: r.stack.Name, Commit: r.Commit, Tool: r.tf.Version, Workspace: r.workspace,
-		DataDir: r.dataDir, State: state.State, Destroy: request.Destroy, Vars: r.supplied, Variables: d.variables, Modules: d.modules,
+		DataDir: r.dataDir, State: state.State, Destroy: req.Destroy, Vars: r.supplied, Variables: d.variables, Modules: d.modules,
 	}
-	if manifest.AMIs, err = r.guardLaunches(ctx, request, shown, plan); err != nil {
+	if manifest.AMIs, err = r.guardLaunches(ctx, req, shown, plan); err != nil {
 		return err
 	}
-	if address := dependsOnPath(shown, r.Checkout); address != "" {
+	if address := tfplan.DependsOnPath(shown, r.Checkout); address != "" {
 		manifest.Checkout = r.Checkout
 		plan.Warnings = append(plan.Warnings, notice.HoldsCheckoutPath.With(address))
 	}

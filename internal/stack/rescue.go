@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -18,7 +17,7 @@ import (
 )
 
 // erroredState is the file that Terraform leaves when it cannot write to its backend.
-func (r *session) erroredState() string { return filepath.Join(r.dir, "errored.tfstate") }
+func (r *session) erroredState() string { return r.inWorkdir("errored.tfstate") }
 
 // guardRescuedState keeps Terraform from overwriting the only copy of a state.
 func (r *session) guardRescuedState() error {
@@ -34,7 +33,7 @@ func (r *session) recoverAdvice(file string) string {
 
 // rescueState saves a state that the backend would not take. Terraform leaves it
 // in errored.tfstate or, when it cannot write that either, has printed it.
-func (r *session) rescueState(ctx context.Context, request ApplyRequest, before record.State, printed []byte) error {
+func (r *session) rescueState(ctx context.Context, req ApplyRequest, before record.State, printed []byte) error {
 	path := r.erroredState()
 	if !isFile(path) && printed == nil {
 		return nil
@@ -63,22 +62,22 @@ func (r *session) rescueState(ctx context.Context, request ApplyRequest, before 
 		return fmt.Errorf("the state could not be saved, and its only copy is %s.\nOnce the backend works, and before anything else, run %s", where, r.recoverAdvice(file))
 	}
 	var notHandedOver error
-	if request.Rescue != nil {
+	if req.Rescue != nil {
 		// Under our own seal it is of more use without OpenTofu's.
 		handed := state
 		if err == nil && r.Key != nil {
 			handed = opened
 		}
 		var where string
-		if where, notHandedOver = request.Rescue(handed.Content); notHandedOver == nil {
+		if where, notHandedOver = req.Rescue(handed.Content); notHandedOver == nil {
 			return errors.Join(onlyCopy(where, "FILE"), os.RemoveAll(path))
 		}
 	}
 	if !onDisk {
-		path = r.keepAnywhere(request.Bundle.Manifest, state)
+		path = r.keepAnywhere(req.Bundle.Manifest, state)
 	}
 	// An agent's disk may be gone by the time that someone looks.
-	if (path == "" || r.Disposable && r.Key != nil) && r.printState(request.Bundle.Manifest, state) == nil && path == "" {
+	if (path == "" || r.Disposable && r.Key != nil) && r.printState(req.Bundle.Manifest, state) == nil && path == "" {
 		return errors.Join(onlyCopy("the one printed above, to be saved in a file", "FILE"), notHandedOver)
 	}
 	return errors.Join(onlyCopy(path, path), notHandedOver)
@@ -135,20 +134,22 @@ func (s *Service) Recover(ctx context.Context, stack *graph.Stack, content []byt
 		if err != nil || state.Lineage == "" {
 			return errors.New("that file holds no whole state.\nName an errored.tfstate, or an apply job's errored-state artifact")
 		}
-		if err := run.init(ctx); err != nil {
-			return err
-		}
-		s.Log.Section("Push the state")
-		if state, err = run.tf.Decrypt(ctx, state); err != nil {
-			return fmt.Errorf("decrypting the state: %w", err)
-		}
-		if err := run.tf.PushState(ctx, state); err != nil {
-			return err
-		}
-		fmt.Fprintf(s.Log, "The state is now in %s. Plan again to see what is left to do.\n", strings.TrimPrefix(run.backend.Location, "in "))
-		if left, err := os.ReadFile(run.erroredState()); err == nil && slices.Equal(left, content) {
-			return os.Remove(run.erroredState())
-		}
-		return nil
+		return run.initialised(ctx, Start{}, func() error { return run.push(ctx, state) })
 	})
+}
+
+func (r *session) push(ctx context.Context, rescued terraform.State) error {
+	r.Log.Section("Push the state")
+	state, err := r.tf.Decrypt(ctx, rescued)
+	if err != nil {
+		return fmt.Errorf("decrypting the state: %w", err)
+	}
+	if err := r.tf.PushState(ctx, state); err != nil {
+		return err
+	}
+	fmt.Fprintf(r.Log, "The state is now in %s. Plan again to see what is left to do.\n", strings.TrimPrefix(r.backend.Location, "in "))
+	if left, err := os.ReadFile(r.erroredState()); err == nil && slices.Equal(left, rescued.Content) {
+		return os.Remove(r.erroredState())
+	}
+	return nil
 }

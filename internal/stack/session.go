@@ -32,7 +32,7 @@ type session struct {
 	tf       *terraform.CLI
 	// dir is the stack's directory and temp a private one; both are absolute.
 	dir, temp string
-	// dataDir is relative to dir.
+	// dataDir is relative to the working directory, which is tf.Dir.
 	dataDir   string
 	workspace string
 	// supplied are the variables that pipeline-gen sets.
@@ -152,32 +152,4 @@ func (r *session) chooseWorkspace() error {
 
 func (r *session) requireSpace(before string) error {
 	return host.RequireSpace(r.MinFreeSpace, before, r.dir, r.temp, r.env["TF_PLUGIN_CACHE_DIR"])
-}
-
-func (r *session) initWithoutBackend(ctx context.Context) error {
-	r.Log.Section("Initialise " + r.tf.Version)
-	if err := r.requireSpace("init"); err != nil {
-		return err
-	}
-	return r.tf.InitWithoutBackend(ctx)
-}
-
-func (r *session) init(ctx context.Context) (err error) {
-	r.Log.Section("Initialise " + r.tf.Version)
-	if err := r.requireSpace("init"); err != nil {
-		return err
-	}
-	backendConfig := slices.Clone(r.settings.BackendConfig)
-	for i, entry := range backendConfig {
-		if !strings.Contains(entry, "=") {
-			backendConfig[i] = r.absolute(entry)
-		}
-	}
-	if err := r.tf.Init(ctx, backendConfig); err != nil {
-		return err
-	}
-	if r.backend, err = r.tf.Backend(filepath.Join(r.dir, r.dataDir)); err != nil {
-		return err
-	}
-	return r.guardLocalState()
 }

@@ -45,14 +45,14 @@ type Service struct {
 	Log          Log
 	// FindAMIs returns the project's own among ids, looking in regions too.
 	FindAMIs func(ctx context.Context, ids, regions []string) ([]AMI, error)
+	// Tool is nil to run Terraform in place.
+	Tool Tool
 	// Machine is the root of the file system, where the kernel counts OOM kills.
 	Machine fs.FS
 }
 
 // Errors that callers act on.
 var (
-	// ErrStale is a plan whose state has moved on. Nothing was applied.
-	ErrStale = errors.New("the plan is stale")
 	// ErrRunsRemotely is a stack that can only be validated.
 	ErrRunsRemotely = fmt.Errorf("%w. Run it there, or set the workspace's execution mode to local", terraform.ErrRemoteExecution)
 	// ErrOutOfMemory is a plan thrown away, which is worth making again.
@@ -64,23 +64,19 @@ func (s *Service) Validate(ctx context.Context, stack *graph.Stack) error {
 	return s.inSession(ctx, stack, "", nil, func(run *session) error {
 		// Validation needs no values, so a file that only the plan's agent has may be missing.
 		run.tf.VarFiles = slices.DeleteFunc(run.tf.VarFiles, func(file string) bool { return !isFile(file) })
-		if err := run.initWithoutBackend(ctx); err != nil {
-			return err
-		}
-		return run.validate(ctx)
+		return run.initialised(ctx, Start{NoBackend: true}, func() error { return run.validate(ctx) })
 	})
 }
 
 // Unlock releases a state lock whose holder is gone.
 func (s *Service) Unlock(ctx context.Context, stack *graph.Stack, lockID string) error {
 	return s.inSession(ctx, stack, "", nil, func(run *session) error {
-		if err := run.init(ctx); err != nil {
-			return err
-		}
-		s.Log.Section("Release the lock")
-		if err := run.tf.Unlock(ctx, lockID); err != nil {
-			return fmt.Errorf("%w.\nCheck the lock's id: a plan that fails on the lock prints it", err)
-		}
-		return nil
+		return run.initialised(ctx, Start{}, func() error {
+			s.Log.Section("Release the lock")
+			if err := run.tf.Unlock(ctx, lockID); err != nil {
+				return fmt.Errorf("%w.\nCheck the lock's id: a plan that fails on the lock prints it", err)
+			}
+			return nil
+		})
 	})
 }

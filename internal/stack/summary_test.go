@@ -9,6 +9,7 @@ import (
 
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/testkit"
+	"pipeline-gen/internal/tfplan"
 )
 
 func TestEachKindOfChangeIsShownAsWhatItIs(t *testing.T) {
@@ -45,15 +46,15 @@ import {
   id = "x"
 }
 output "new" { value = 1 }`).deploy()
-		want := []Change{
-			{Action: Destroy, Address: "terraform_data.renamed"},
-			{Action: Replace, Address: "terraform_data.replaced", Attributes: []string{"triggers_replace"}},
-			{Action: Forget, Address: "terraform_data.forgotten"},
-			{Action: Update, Address: "terraform_data.updated", Attributes: []string{"input"}},
-			{Action: Create, Address: "terraform_data.twin"},
-			{Action: Import, Address: "terraform_data.imported", Imported: true},
-			{Action: Move, Address: "terraform_data.after", From: "terraform_data.before"},
-			{Action: Output, Address: "output.new"},
+		want := []tfplan.Change{
+			{Action: tfplan.Destroy, Address: "terraform_data.renamed"},
+			{Action: tfplan.Replace, Address: "terraform_data.replaced", Attributes: []string{"triggers_replace"}},
+			{Action: tfplan.Forget, Address: "terraform_data.forgotten"},
+			{Action: tfplan.Update, Address: "terraform_data.updated", Attributes: []string{"input"}},
+			{Action: tfplan.Create, Address: "terraform_data.twin"},
+			{Action: tfplan.Import, Address: "terraform_data.imported", Imported: true},
+			{Action: tfplan.Move, Address: "terraform_data.after", From: "terraform_data.before"},
+			{Action: tfplan.Output, Address: "output.new"},
 		}
 		if diff := cmp.Diff(want, plan.Resources); diff != "" || plan.Counts != (record.Counts{Add: 1, Change: 1, Replace: 1, Destroy: 1, Other: 4}) {
 			t.Error(diff, plan.Counts)
@@ -80,7 +81,7 @@ func TestDriftIsToldApartFromTheCommitsChanges(t *testing.T) {
 	b.files["app/more.tf"] = `resource "terraform_data" "b" {}`
 
 	plan := b.plan()
-	want := []any{[]Drift{{Address: "local_file.f", Deleted: true}}, []Change{{Action: Create, Address: "local_file.f", UndoesDrift: true}, {Action: Create, Address: "terraform_data.b"}}}
+	want := []any{[]tfplan.Drift{{Address: "local_file.f", Deleted: true}}, []tfplan.Change{{Action: tfplan.Create, Address: "local_file.f", UndoesDrift: true}, {Action: tfplan.Create, Address: "terraform_data.b"}}}
 	if diff := cmp.Diff(want, []any{plan.Drift, plan.Resources}); diff != "" {
 		t.Error(diff)
 	}
@@ -109,8 +110,8 @@ func TestAKindOfChangeThatIsNotKnownIsNeverHarmless(t *testing.T) {
 	shown := &tfjson.Plan{ResourceChanges: []*tfjson.ResourceChange{
 		{Address: "aws_instance.web", Mode: tfjson.ManagedResourceMode, Change: &tfjson.Change{Actions: tfjson.Actions{"teleport"}}},
 	}}
-	plan := &Plan{Summary: summarize(shown)}
-	plan.Warnings = plan.Summary.warnings(5, false)
+	plan := &Plan{Summary: tfplan.Summarize(shown, nil)}
+	plan.Warnings = plan.Risks(5, false)
 	wantText(t, plan.Resources, "aws_instance.web")
 	if plan.Harmless() {
 		t.Errorf("got %+v", plan)

@@ -135,7 +135,7 @@ func TestAPlanIsAppliedOnceAndRecordsTheStateAroundIt(t *testing.T) {
 	withBothTools(t, func(t *testing.T, binary string) {
 		b := newBench(t, oneResource)
 		b.stack.Settings.Binary = binary
-		if err := b.wantUntouched(b.deploy(), "has changed").err; !errors.Is(err, ErrStale) {
+		if err := b.wantUntouched(b.deploy(), "has changed").err; !errors.Is(err, bundle.ErrStale) {
 			t.Error(err)
 		}
 		stored := testkit.ReadFile(t, b.scratch, "state")

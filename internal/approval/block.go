@@ -1,0 +1,88 @@
+package approval
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"pipeline-gen/internal/buildkite"
+	"pipeline-gen/internal/ledger"
+	"pipeline-gen/internal/pipeline"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/report"
+)
+
+// Block asks for approval with a block step.
+type Block struct {
+	Ledger *ledger.Ledger
+	Steps  pipeline.Builder
+	Upload func(context.Context, []pipeline.Step) error
+}
+
+// Ask adds a recorded plan's apply step to the build, behind a block if the plan needs one.
+func (b Block) Ask(ctx context.Context, choice record.Stack, attempt int, planned *record.Plan) error {
+	if choice.Upfront {
+		return nil
+	}
+	prompt := "The plan has " + report.CountsText(planned.Counts) + ". Read its annotation before you approve."
+	if b.Steps.Decision.Rollback {
+		prompt = "This is a rollback. " + prompt
+	}
+	return b.Upload(ctx, b.Steps.ApplySteps(choice, attempt, planned.Ask, prompt))
+}
+
+// Answer returns who approved a plan and when, or refuses an answer that came before it.
+func (b Block) Answer(ctx context.Context, choice record.Stack, attempt int, planned *record.Plan) (done record.Apply, _ error) {
+	var block, planJob buildkite.Job
+	if b.Ledger.History != nil {
+		build, err := b.Ledger.History.API.Build(ctx, b.Ledger.Env.BuildNumber)
+		if err != nil {
+			return done, fmt.Errorf("%s: cannot tell who approved it: %w.\nNothing was changed. Retry this job", choice.Name, err)
+		}
+		blockKey := b.Steps.ApprovalKey(choice.Name, attempt)
+		for _, job := range build.Jobs {
+			if job.StepKey == blockKey {
+				block = job
+			} else if job.ID == planned.Job {
+				planJob = job
+			}
+		}
+	}
+	if !b.isBehindBlock(choice.Name, attempt, block) {
+		return done, fmt.Errorf("%s: its plan has not been approved, and this is not the step that waits for the answer.\nNothing was applied. Remove this step from the pipeline: generated steps do the applying", choice.Name)
+	}
+	done.Approver, done.ApprovedAt = cmp.Or(block.UnblockedBy.Name, b.Ledger.Env.Unblocker, "someone whom Buildkite does not name"), block.UnblockedAt
+	if !choice.Upfront {
+		return done, nil
+	}
+
+	answered, err := b.IsAnswered(ctx, choice)
+	timed := !block.UnblockedAt.IsZero() && !planJob.FinishedAt.IsZero()
+	switch {
+	case err != nil:
+		return done, err
+	case planned.AnsweredEarly, !answered && timed && block.UnblockedAt.Before(planJob.FinishedAt):
+		return done, fmt.Errorf("%s: its block was answered before its plan existed, which approves nothing.\nNothing was applied. Start a new build, and answer once the plan is shown", choice.Name)
+	case !answered && !timed:
+		return done, fmt.Errorf("%s: its block was answered without its field, so nothing shows that the plan existed by then.\n"+
+			"Nothing was applied. Start a new build, and have the script that unblocks send the field, or give this job %s", choice.Name, buildkite.TokenVariable)
+	}
+	return done, nil
+}
+
+// isBehindBlock tells the generated apply step from one written by hand. block is empty without a token.
+func (b Block) isBehindBlock(name string, attempt int, block buildkite.Job) bool {
+	if b.Ledger.Env.StepKey != "" {
+		return b.Ledger.Env.StepKey == b.Steps.ApplyKey(name, attempt)
+	}
+	return !block.UnblockedAt.IsZero() || block.ID == "" && b.Ledger.Env.Unblocker != ""
+}
+
+// IsAnswered reports whether a stack's upfront block has been answered.
+func (b Block) IsAnswered(ctx context.Context, choice record.Stack) (bool, error) {
+	if !choice.Upfront {
+		return false, nil
+	}
+	answer, err := b.Ledger.Store.Get(ctx, "", b.Ledger.Keys.Answer(choice.Name))
+	return answer == b.Steps.Answer(), err
+}

@@ -1,0 +1,187 @@
+// Package checkout opens the project that a command works on, and wires it to the real tools.
+package checkout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"reflect"
+
+	"pipeline-gen/internal/buildkite"
+	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/gitrepo"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/image"
+	"pipeline-gen/internal/report"
+	"pipeline-gen/internal/scan"
+)
+
+// Process is what a command has from outside the repository.
+type Process struct {
+	Env    buildkite.Env
+	Stdin  io.Reader
+	Stdout io.Writer
+	// Style is that of Stdout.
+	Style report.Style
+	Log   *report.Log
+	// Dir is the -C flag.
+	Dir string
+	// Plugin is set when the plugin's hook started this process.
+	Plugin  buildkite.Plugin
+	PlanKey string
+}
+
+// Key returns nil when there is no plan key.
+func (p *Process) Key() (*bundle.Key, error) { return bundle.ParseKey(p.PlanKey) }
+
+// OpenBundle reads a plan's file, or a rescued state's.
+func (p *Process) OpenBundle(file string) (*bundle.Bundle, error) {
+	key, err := p.Key()
+	if err != nil {
+		return nil, err
+	}
+	sealed, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("there is no file %s.\nMake one with `pipeline-gen plan STACK --out FILE`, or download a plan job's artifact", file)
+	}
+	if err != nil {
+		return nil, err
+	}
+	opened, err := key.Open(sealed)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	return opened, nil
+}
+
+// Project is the code that a command works on.
+type Project struct {
+	*scan.Project
+	*Process
+	Repo *gitrepo.Repo
+	// Root is absolute; Within is the same directory relative to the repository, and empty for its top.
+	Root, Within string
+	Commit, Name string
+
+	images *image.Service
+}
+
+// A View says which code a command reads.
+type View struct {
+	Rev string
+	// Worktree lays uncommitted edits over Rev, which is then HEAD.
+	Worktree bool
+}
+
+// CheckedOut is the code that the tools will run. In a terminal that includes
+// uncommitted edits; on an agent, stray files must not change a fingerprint.
+func (p *Process) CheckedOut() View { return View{Rev: "HEAD", Worktree: !p.Env.InJob()} }
+
+// With opens the project for the length of work.
+func (p *Process) With(ctx context.Context, v View, work func(*Project) error) error {
+	dir, err := filepath.Abs(cmp.Or(p.Dir, "."))
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return fmt.Errorf("the project's root cannot be opened: %w.\nCheck -C, or the plugin's `root`", err)
+	}
+	repo, err := gitrepo.Open(ctx, dir)
+	if err != nil {
+		return err
+	}
+	defer repo.Close()
+	repo.Unattended = p.Env.InJob()
+
+	project := &Project{Process: p, Repo: repo, Root: repo.Root()}
+	if p.Dir != "" && dir != repo.Root() {
+		within, err := filepath.Rel(repo.Root(), dir)
+		if err != nil {
+			return err
+		}
+		project.Root, project.Within = dir, filepath.ToSlash(within)
+	}
+	if err := project.load(ctx, v); err != nil {
+		return err
+	}
+	return work(project)
+}
+
+func (p *Project) load(ctx context.Context, v View) (err error) {
+	if p.Commit, err = p.Repo.Resolve(ctx, v.Rev); err != nil {
+		return err
+	}
+	var snapshot *gitrepo.Snapshot
+	if v.Worktree {
+		snapshot, err = p.Repo.Worktree(ctx)
+	} else {
+		snapshot, err = p.Repo.Snapshot(ctx, p.Commit)
+	}
+	if err != nil {
+		return err
+	}
+	if p.Project, err = scan.Open(snapshot, p.Within); err != nil {
+		return err
+	}
+	p.Name, p.images = cmp.Or(p.Config().Project, p.Repo.Name()), nil
+	return nil
+}
+
+// At returns the same project at another commit.
+func (p *Project) At(ctx context.Context, rev string) (*Project, error) {
+	other := *p
+	return &other, other.load(ctx, View{Rev: rev})
+}
+
+// Compare returns what differs from a commit, which is fetched if need be.
+func (p *Project) Compare(ctx context.Context, commit string) (graph.Delta, error) {
+	commit, err := p.Repo.Resolve(ctx, commit)
+	if err != nil {
+		return graph.Delta{}, err
+	}
+	base, err := p.Repo.Snapshot(ctx, commit)
+	if err != nil {
+		return graph.Delta{}, err
+	}
+	return p.Project.Compare(base)
+}
+
+// UndoneSince counts each version of the configuration, since one file holds every item's settings.
+func (p *Project) UndoneSince(ctx context.Context, base string) ([]string, error) {
+	return p.Repo.UndoneSince(ctx, base, p.Commit, path.Join(p.Within, cmp.Or(p.Config().File, config.DefaultFile)))
+}
+
+// IsOnDeployBranch takes a detached HEAD for the branch that has its commit.
+func (p *Project) IsOnDeployBranch(ctx context.Context) bool {
+	if branch := p.Repo.CurrentBranch(); branch != "" {
+		return branch == p.DeployBranch()
+	}
+	tip, err := p.Repo.BranchTip(ctx, p.DeployBranch(), false)
+	if err != nil {
+		return false
+	}
+	on, _ := p.Repo.IsAncestor(ctx, p.Commit, tip)
+	return on
+}
+
+// DeployBranch is the branch whose builds publish and apply.
+func (p *Project) DeployBranch() string {
+	if branch := cmp.Or(p.Config().DeployBranch, p.Env.DefaultBranch); branch != "" {
+		return branch
+	}
+	return p.Repo.DefaultBranch()
+}
+
+// ConfigIsEdited reports whether the configuration on disk is not the one that was read.
+func (p *Project) ConfigIsEdited() bool {
+	saved, err := config.Load(os.DirFS(p.Root))
+	// A sparse checkout may lack the file.
+	return err != nil || saved.File != "" && !reflect.DeepEqual(saved, p.Config())
+}

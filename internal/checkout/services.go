@@ -1,0 +1,98 @@
+package checkout
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"time"
+
+	"pipeline-gen/internal/buildkite"
+	"pipeline-gen/internal/history"
+	"pipeline-gen/internal/image"
+	"pipeline-gen/internal/job"
+	"pipeline-gen/internal/pipeline"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/run"
+	"pipeline-gen/internal/selection"
+	"pipeline-gen/internal/stack"
+)
+
+// Images returns Packer and EC2.
+func (p *Project) Images() (*image.Service, error) {
+	if p.images == nil {
+		g, err := p.Graph()
+		if err != nil {
+			return nil, err
+		}
+		p.images = image.New(p.Name, p.Root, g, p.Log)
+	}
+	return p.images, nil
+}
+
+// Stacks returns Terraform.
+func (p *Project) Stacks() *stack.Service {
+	// A key that is not valid is reported where one is needed.
+	key, _ := p.Key()
+	return &stack.Service{
+		Key:     key,
+		Project: p.Name, Checkout: p.Repo.Root(), Root: p.Root, Commit: p.Commit, Build: p.Env.BuildURL,
+		Disposable: p.Env.InJob(), MinFreeSpace: p.Config().MinFreeSpace, Log: p.Log,
+		FindAMIs: p.findAMIs, Machine: os.DirFS("/"),
+	}
+}
+
+func (p *Project) findAMIs(ctx context.Context, ids, regions []string) (found []stack.AMI, err error) {
+	images, err := p.Images()
+	if err != nil || len(images.Graph.Images) == 0 {
+		return nil, err
+	}
+	statuses, err := images.Inspect(ctx, ids, regions)
+	for _, s := range statuses {
+		found = append(found, stack.AMI{AMI: s.AMI, Image: s.Image, Available: s.Available, Published: s.Published, Revoked: s.Revoked})
+	}
+	return found, err
+}
+
+// Tools returns what package run needs of the checkout.
+func (p *Project) Tools() run.Tools {
+	return run.Tools{
+		Project: p, Commit: p.Commit, DeployBranch: p.DeployBranch(), Log: p.Log, Now: time.Now,
+		Stacks: p.Stacks(), Images: func() (run.Images, error) { return p.Images() },
+	}
+}
+
+// Keys names the project's records.
+func (p *Project) Keys() record.Keys { return record.Keys{Project: p.Name} }
+
+// History is nil without a token, or without a pipeline to ask about.
+func (p *Project) History() (*history.History, error) {
+	if p.Env.Organization == "" || p.Env.Pipeline == "" {
+		return nil, nil
+	}
+	client, err := buildkite.NewClient(os.Getenv, p.Env.Organization, p.Env.Pipeline, p.Log)
+	if client == nil {
+		return nil, err
+	}
+	past := &history.History{API: client, Keys: p.Keys(), DeployBranch: p.DeployBranch(), Repository: p.Env.Repository}
+	if past.Repository == "" {
+		past.Repository = p.Repo.OriginURL()
+	}
+	return past, err
+}
+
+// Selector decides for the build that env and getenv describe.
+func (p *Project) Selector(past *history.History, env buildkite.Env, getenv func(string) string) *selection.Selector {
+	return &selection.Selector{
+		Project: p, Git: p.Repo, Commit: p.Commit, DeployBranch: p.DeployBranch(), Root: cmp.Or(p.Within, "."),
+		Keys: p.Keys(), History: past, Env: env, Getenv: getenv, MetaData: buildkite.Agent{}.Get,
+	}
+}
+
+// Job returns this process as a job of its build.
+func (p *Project) Job() (*job.Job, error) {
+	past, err := p.History()
+	return &job.Job{
+		Tools: p.Tools(), Env: p.Env, Getenv: os.Getenv, Agent: buildkite.Agent{}, History: past, Keys: p.Keys(), PlanKey: p.Key,
+		Launcher: pipeline.Launcher{Root: p.Within, Plugin: p.Plugin.Source, Options: p.Plugin.Options},
+	}, err
+}

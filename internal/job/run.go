@@ -1,0 +1,142 @@
+package job
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"pipeline-gen/internal/approval"
+	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/pipeline"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/report"
+	"pipeline-gen/internal/request"
+	"pipeline-gen/internal/run"
+	"pipeline-gen/internal/stack"
+)
+
+// running is a job with its build's decision.
+type running struct {
+	run.Runner
+	*page
+	job *Job
+}
+
+// failureTitles head a failed job's annotation.
+var failureTitles = map[pipeline.Job]string{
+	pipeline.ImageValidate: "validation failed", pipeline.ImageBuild: "the image was not built", pipeline.ImagePublish: "the image was not published",
+	pipeline.Validate: "validation failed", pipeline.Plan: "the plan failed", pipeline.Apply: "the apply did not succeed", pipeline.Unlock: "the lock was not released",
+}
+
+// Run does a generated step's work, and puts its result or its failure on the build's page.
+func (j *Job) Run(ctx context.Context, kind pipeline.Job, name string, attempt int) error {
+	decision, err := j.loadDecision(ctx)
+	r := running{job: j, page: &page{job: j, decision: decision, topic: topicOf(kind, name), again: j.Env.Retried || attempt > 1}}
+	decision = cmp.Or(decision, &record.Decision{})
+	records := j.ledger()
+	records.NeedsHistory = decision.HasToken
+	r.Runner = run.Runner{
+		Tools: j.Tools, Decision: decision, Ledger: records, Reporter: r.page,
+		Approver:  approval.Block{Ledger: records, Steps: j.builder(decision), Upload: j.upload},
+		FindDrift: j.Getenv(request.ModeVariable) == string(record.Drift),
+	}
+	if err == nil {
+		err = r.do(ctx, kind, name, attempt)
+	}
+	if err == nil {
+		return nil
+	}
+	ctx, cancel := run.CleanupContext(ctx)
+	defer cancel()
+	if kind == pipeline.Plan {
+		// A retry offers a recorded plan for approval without showing it again, so a failure must not take its annotation's place.
+		if planned, err := records.Records(ctx).Plan(name, attempt); err != nil || planned != nil && planned.Changes {
+			r.topic = topicOf(pipeline.Apply, name)
+		}
+	}
+	r.fail(ctx, failureTitles[kind], err)
+	return err
+}
+
+func (j *running) do(ctx context.Context, kind pipeline.Job, name string, attempt int) error {
+	switch kind {
+	case pipeline.ImageValidate:
+		return j.validated(ctx, j.ValidateImage(ctx, name), true)
+	case pipeline.ImageBuild:
+		return j.buildImage(ctx, name)
+	case pipeline.ImagePublish:
+		return j.PublishImage(ctx, name)
+	case pipeline.Validate:
+		return j.validated(ctx, j.Validate(ctx, name), !j.Decision.OnStack(name).IsPlanned())
+	case pipeline.Plan:
+		return j.plan(ctx, name, attempt)
+	case pipeline.Apply:
+		return j.apply(ctx, name, attempt)
+	}
+	return j.Unlock(ctx, name)
+}
+
+// validated reports a validation that passed. Unless it is the item's last job, the item is still to run.
+func (j *running) validated(ctx context.Context, err error, isLast bool) error {
+	if err != nil {
+		return err
+	}
+	if j.passed(ctx, "valid"); isLast {
+		j.Progress(ctx, j.topic.item, record.StatusValid, record.Counts{})
+	} else if j.again {
+		j.takeBackFailure(ctx, "", record.Counts{})
+	}
+	return nil
+}
+
+func (j *running) buildImage(ctx context.Context, name string) error {
+	set, err := j.BuildImage(ctx, name)
+	var artifact bytes.Buffer
+	if err := cmp.Or(err, report.JSON(&artifact, set)); err != nil {
+		return err
+	}
+	return j.job.Agent.UploadArtifact(ctx, "image-"+j.job.Keys.ID(name)+".json", artifact.Bytes())
+}
+
+func (j *running) plan(ctx context.Context, name string, attempt int) error {
+	switch planned, err := j.Runner.Plan(ctx, name, attempt); {
+	case errors.Is(err, stack.ErrOutOfMemory):
+		return &run.ExitError{Status: pipeline.ExitOutOfMemory, Err: err}
+	case err != nil && j.Decision.Kind != record.Deploy:
+		return j.explainPending(j.Decision.OnStack(name), err)
+	case err != nil || planned == nil || planned.Job == j.job.Env.JobID:
+		return err
+	default:
+		return j.restoreProgress(ctx, planned)
+	}
+}
+
+// restoreProgress takes back what a failed try of a plan job put in the summary, and nothing that came after the plan.
+func (j *running) restoreProgress(ctx context.Context, planned *record.Plan) error {
+	switch claim, err := j.Ledger.Claim(ctx, j.topic.item); {
+	case err != nil:
+		return err
+	case claim.IsSettled() && claim.HasApplied(planned):
+		j.Progress(ctx, j.topic.item, record.StatusApplied, planned.Counts)
+	case claim.Phase == "" && planned.Ask:
+		j.takeBackFailure(ctx, record.StatusAsking, planned.Counts)
+	}
+	return nil
+}
+
+// apply follows a stale plan with a fresh one, which asks again.
+func (j *running) apply(ctx context.Context, name string, attempt int) error {
+	stale := j.Apply(ctx, name, attempt)
+	if !errors.Is(stale, bundle.ErrStale) {
+		return stale
+	}
+	if j.Decision.OnStack(name).Upfront {
+		return fmt.Errorf("%w.\nThis job applied nothing. Its steps are up front, so start a new build", stale)
+	}
+	if err := j.job.upload(ctx, j.job.builder(j.Decision).Replan(name, attempt+1)); err != nil {
+		return errors.Join(stale, err)
+	}
+	return &run.ExitError{Status: pipeline.ExitReplanned, Err: fmt.Errorf("%w.\nThis job applied nothing. A fresh plan follows in this build, and will ask again", stale)}
+}

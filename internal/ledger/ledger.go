@@ -1,0 +1,122 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+
+	"pipeline-gen/internal/buildkite"
+	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/history"
+	"pipeline-gen/internal/record"
+)
+
+// Store holds one build's meta-data and artifacts, as buildkite.Agent documents it.
+type Store interface {
+	Get(ctx context.Context, buildID, key string) (string, error)
+	Set(ctx context.Context, key, value string) error
+	UploadArtifact(ctx context.Context, name string, content []byte) error
+	DownloadArtifact(ctx context.Context, jobID, name string) ([]byte, error)
+}
+
+// Ledger is one job's access to its build's records.
+type Ledger struct {
+	Store Store
+	Keys  record.Keys
+	// Env is empty in a terminal.
+	Env buildkite.Env
+	// History is nil without an API token. NeedsHistory says that the build was promised one.
+	History      *history.History
+	NeedsHistory bool
+	// Key returns what seals plans, or nil to leave them in clear.
+	Key func() (*bundle.Key, error)
+}
+
+// Records reads this build's records.
+func (l *Ledger) Records(ctx context.Context) record.Reader {
+	return record.Reader{Keys: l.Keys, BuildID: l.Env.BuildID, Get: func(key string) (string, error) { return l.Store.Get(ctx, "", key) }}
+}
+
+// Put stores a record.
+func (l *Ledger) Put(ctx context.Context, key string, value any) error {
+	encoded, err := record.Encode(l.Env.BuildID, value)
+	if err != nil {
+		return err
+	}
+	return l.Store.Set(ctx, key, encoded)
+}
+
+// Build points to this build.
+func (l *Ledger) Build() record.BuildRef {
+	return record.BuildRef{Number: l.Env.BuildNumber, URL: l.Env.BuildURL}
+}
+
+// SavePlan seals and uploads a plan, and notes in its record where it is.
+func (l *Ledger) SavePlan(ctx context.Context, plan *bundle.Bundle, planned *record.Plan) error {
+	key, err := l.Key()
+	if err != nil {
+		return err
+	}
+	plan.Manifest.Job = planned.Job
+	sealed, err := key.Seal(plan)
+	if err != nil {
+		return err
+	}
+	planned.Artifact, planned.SHA256 = "plan-"+l.Keys.ID(plan.Manifest.Stack)+key.Extension(), bundle.Checksum(sealed)
+	return l.Store.UploadArtifact(ctx, planned.Artifact, sealed)
+}
+
+// LoadPlan returns the very plan that a record names.
+func (l *Ledger) LoadPlan(ctx context.Context, planned *record.Plan) (*bundle.Bundle, error) {
+	key, err := l.Key()
+	if err != nil {
+		return nil, err
+	}
+	sealed, err := l.Store.DownloadArtifact(ctx, planned.Job, planned.Artifact)
+	if err != nil {
+		return nil, fmt.Errorf("downloading the plan: %w.\nRetry this job. If the artifact has expired, start a new build", err)
+	}
+	if bundle.Checksum(sealed) != planned.SHA256 {
+		return nil, fmt.Errorf("artifact %s does not have the checksum that the plan job recorded.\nNothing was applied. Find out what changed it, then start a new build", planned.Artifact)
+	}
+	opened, err := key.Open(sealed)
+	if err == nil && opened.Manifest.Job != planned.Job {
+		return nil, fmt.Errorf("the plan was made by job %s, not by job %s as recorded.\nNothing was applied. Start a new build", opened.Manifest.Job, planned.Job)
+	}
+	return opened, err
+}
+
+// SaveState uploads a state that its backend would not take, and says where it is.
+func (l *Ledger) SaveState(ctx context.Context, manifest bundle.Manifest, state []byte) (where string, err error) {
+	key, err := l.Key()
+	if err != nil {
+		return "", err
+	}
+	sealed, err := key.Seal(&bundle.Bundle{Manifest: manifest, State: state})
+	if err != nil {
+		return "", err
+	}
+	name := "errored-state-" + l.Keys.ID(manifest.Stack) + key.Extension()
+	return "this job's artifact " + name, l.Store.UploadArtifact(ctx, name, sealed)
+}
+
+// Memory is a terminal's Store, which lasts for one command.
+type Memory map[string]string
+
+// Get implements Store.
+func (m Memory) Get(_ context.Context, _, key string) (string, error) { return m[key], nil }
+
+// Set implements Store.
+func (m Memory) Set(_ context.Context, key, value string) error {
+	m[key] = value
+	return nil
+}
+
+// UploadArtifact implements Store.
+func (m Memory) UploadArtifact(ctx context.Context, name string, content []byte) error {
+	return m.Set(ctx, name, string(content))
+}
+
+// DownloadArtifact implements Store.
+func (m Memory) DownloadArtifact(_ context.Context, _, name string) ([]byte, error) {
+	return []byte(m[name]), nil
+}

@@ -1,0 +1,159 @@
+// Package request reads the variables through which one build, or one command in a
+// terminal, asks for something out of the ordinary.
+package request
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/record"
+)
+
+// The variables.
+const (
+	// ModeVariable set to "drift" makes a build a drift check.
+	ModeVariable      = "PIPELINE_GEN_MODE"
+	RefreshVariable   = "PIPELINE_GEN_REFRESH"
+	NewStateVariable  = "PIPELINE_GEN_NEW_STATE"
+	UnprotectVariable = "PIPELINE_GEN_UNPROTECT"
+	DestroyVariable   = "PIPELINE_GEN_DESTROY"
+	ReplaceVariable   = "PIPELINE_GEN_REPLACE"
+	UnlockVariable    = "PIPELINE_GEN_UNLOCK"
+)
+
+// Requests is what a build's variables ask for.
+type Requests struct {
+	Drift                        bool
+	Refresh                      Names
+	NewState, Unprotect, Destroy Names
+	// Replace maps a stack to resource addresses, and Unlock to a lock's id.
+	Replace map[string][]string
+	Unlock  map[string]string
+}
+
+// Names is a list of images or stacks.
+type Names struct {
+	all  bool
+	list []string
+}
+
+// Has reports whether the list covers name.
+func (n Names) Has(name string) bool { return n.all || slices.Contains(n.list, name) }
+
+// ParseNames reads a list of images, where "all" stands for every one.
+func ParseNames(value string) Names {
+	list := splitList(value)
+	if slices.Contains(list, "all") {
+		return Names{all: true}
+	}
+	return Names{list: list}
+}
+
+// splitList splits at commas and line ends, but not inside an address's [key].
+func splitList(value string) []string {
+	depth := 0
+	var items []string
+	for _, item := range strings.FieldsFunc(value, func(r rune) bool {
+		switch r {
+		case '[':
+			depth++
+		case ']':
+			depth--
+		}
+		return r == '\n' || r == ',' && depth <= 0
+	}) {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// Read reads a build's variables. A name that the project lacks is an
+// error, since a typo would otherwise do nothing and look like success.
+func Read(getenv func(string) string, g *graph.Graph) (Requests, error) {
+	requests := Requests{Refresh: ParseNames(getenv(RefreshVariable)), Replace: map[string][]string{}, Unlock: map[string]string{}}
+	var problems []error
+	switch mode := getenv(ModeVariable); mode {
+	case "":
+	case string(record.Drift):
+		requests.Drift = true
+	default:
+		problems = append(problems, fmt.Errorf("%s is %q: set it to drift, or leave it out", ModeVariable, mode))
+	}
+	for _, name := range requests.Refresh.list {
+		if g.Image(name) == nil {
+			problems = append(problems, fmt.Errorf("%s names %q, which is not an image: write all, or names from `pipeline-gen explain` with commas between them", RefreshVariable, name))
+		}
+	}
+
+	checkStack := func(variable, name string) {
+		switch stack := g.Stack(name); {
+		case stack == nil:
+			problems = append(problems, fmt.Errorf("%s names %q, which is not a stack: write names from `pipeline-gen explain` with commas between them", variable, name))
+		case requests.Drift:
+			problems = append(problems, fmt.Errorf("%s cannot be used in a drift check: leave out one of the two", variable))
+		}
+	}
+	stacks := func(variable string) Names {
+		list := splitList(getenv(variable))
+		for _, name := range list {
+			checkStack(variable, name)
+		}
+		return Names{list: list}
+	}
+	requests.NewState, requests.Unprotect, requests.Destroy = stacks(NewStateVariable), stacks(UnprotectVariable), stacks(DestroyVariable)
+
+	pairs := func(variable, what string, keep func(stack, value string)) {
+		for _, pair := range splitList(getenv(variable)) {
+			name, value := cutStack(pair, g)
+			if value == "" {
+				problems = append(problems, fmt.Errorf("%s holds %q: write STACK=%s", variable, pair, what))
+				continue
+			}
+			checkStack(variable, name)
+			keep(name, value)
+		}
+	}
+	pairs(ReplaceVariable, "ADDRESS", func(stack, address string) { requests.Replace[stack] = append(requests.Replace[stack], address) })
+	pairs(UnlockVariable, "LOCK_ID", func(stack, id string) { requests.Unlock[stack] = id })
+	return requests, errors.Join(problems...)
+}
+
+// cutStack splits STACK=VALUE, where either side may itself hold "=".
+func cutStack(pair string, g *graph.Graph) (name, value string) {
+	for at, r := range pair {
+		if r == '=' && g.Stack(pair[:at]) != nil {
+			return pair[:at], pair[at+1:]
+		}
+	}
+	name, value, _ = strings.Cut(pair, "=")
+	return name, value
+}
+
+// Naming returns the variables that name a stack.
+func (r Requests) Naming(stack string) []string {
+	var variables []string
+	note := func(variable string, named bool) {
+		if named {
+			variables = append(variables, variable)
+		}
+	}
+	note(DestroyVariable, r.Destroy.Has(stack))
+	note(ReplaceVariable, len(r.Replace[stack]) > 0)
+	note(UnlockVariable, r.Unlock[stack] != "")
+	note(NewStateVariable, r.NewState.Has(stack))
+	note(UnprotectVariable, r.Unprotect.Has(stack))
+	return variables
+}
+
+// Of returns what is asked of one stack.
+func (r Requests) Of(name string) record.Stack {
+	return record.Stack{
+		Name: name, Destroy: r.Destroy.Has(name), Replace: r.Replace[name],
+		NewState: r.NewState.Has(name), Unprotect: r.Unprotect.Has(name), UnlockID: r.Unlock[name],
+	}
+}

@@ -1,0 +1,39 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"io"
+	"testing"
+
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/image"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/report"
+)
+
+type noTags struct {
+	Images
+	err error
+}
+
+func (i noTags) Published(context.Context, string) (image.Set, bool, error) {
+	return image.Set{}, false, i.err
+}
+
+func (noTags) DefaultRegion(context.Context) string { return "" }
+
+func TestAnotherAccountTakesAMIsFromHistoryButAFailedLookupDoesNot(t *testing.T) {
+	target := &graph.Stack{Settings: config.Stack{ImageVars: map[string]config.ImageRef{"ami": {Image: "web"}}}}
+	known := record.Image{Name: "web", Known: &record.Built{AMIs: []record.AMI{{ID: "ami-1"}}}}
+	for lookupErr, want := range map[error]string{nil: "ami-1", errors.New("throttled"): ""} {
+		r := &Runner{Decision: &record.Decision{Images: []record.Image{known}}, Tools: Tools{
+			Log:    report.NewLog(io.Discard, true, report.Style{}),
+			Images: func() (Images, error) { return noTags{err: lookupErr}, nil },
+		}}
+		if vars, err := r.imageVars(t.Context(), target); vars["ami"] != want || !errors.Is(err, lookupErr) {
+			t.Errorf("with %v: got %v, %v", lookupErr, vars, err)
+		}
+	}
+}

@@ -1,0 +1,189 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"pipeline-gen/internal/approval"
+	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/ledger"
+	"pipeline-gen/internal/pipeline"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/report"
+	"pipeline-gen/internal/stack"
+)
+
+// RefusedPlan is a failure that has a plan to show.
+type RefusedPlan struct {
+	Err  error
+	Plan *stack.Plan
+}
+
+func (r *RefusedPlan) Error() string { return r.Err.Error() }
+func (r *RefusedPlan) Unwrap() error { return r.Err }
+
+// Validate checks a stack's code.
+func (r *Runner) Validate(ctx context.Context, name string) error {
+	target, err := r.Project.Stack(name)
+	if err != nil {
+		return err
+	}
+	return r.Stacks.Validate(ctx, target)
+}
+
+// Unlock releases the state lock that the decision names.
+func (r *Runner) Unlock(ctx context.Context, name string) error {
+	lockID := r.Decision.OnStack(name).UnlockID
+	if !r.deploys() || lockID == "" {
+		return r.errNotDeploying("unlock", name)
+	}
+	target, err := r.Project.Stack(name)
+	if err != nil {
+		return err
+	}
+	return r.Stacks.Unlock(ctx, target, lockID)
+}
+
+// Plan plans a stack. Where the decision deploys it, it also settles the stack or asks
+// for approval, and returns the plan's record.
+func (r *Runner) Plan(ctx context.Context, name string, attempt int) (*record.Plan, error) {
+	choice := r.Decision.Stack(name)
+	if !r.deploys() || choice == nil || !choice.IsPlanned() {
+		return nil, r.review(ctx, name)
+	}
+	planned, err := r.Ledger.Records(ctx).Plan(name, attempt)
+	if err != nil {
+		return nil, err
+	}
+	if planned != nil && planned.Changes {
+		// Its block may already be answered, so no other plan may take its place.
+		fmt.Fprintln(r.Log, "Using the plan that an earlier try of this job made.")
+	} else if planned, err = r.propose(ctx, *choice, attempt); err != nil || !planned.Changes {
+		return planned, err
+	}
+	return planned, r.Approver.Ask(ctx, *choice, attempt, planned)
+}
+
+// review makes a plan that is only read.
+func (r *Runner) review(ctx context.Context, name string) error {
+	purpose := stack.ToReview
+	if r.FindDrift {
+		purpose = stack.ToFindDrift
+	}
+	plan, err := r.plan(ctx, name, stack.PlanRequest{Purpose: purpose})
+	if err != nil {
+		return err
+	}
+	if r.FindDrift && plan.Changes {
+		return &ExitError{pipeline.ExitDrift, &RefusedPlan{fmt.Errorf("%s differs from its code.\nA New Build of %s offers to repair it", name, r.DeployBranch), plan}}
+	}
+	return r.show(ctx, name, plan, false)
+}
+
+// propose makes a plan to apply, and records it.
+func (r *Runner) propose(ctx context.Context, choice record.Stack, attempt int) (*record.Plan, error) {
+	name := choice.Name
+	// A missing key fails now, and not on the first day that there are changes.
+	if _, err := r.Ledger.Key(); err != nil {
+		return nil, err
+	}
+	claim, err := r.Ledger.Claim(ctx, record.StackItem(name))
+	if err != nil {
+		return nil, err
+	}
+	if err := claim.TakeOver(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.Ledger.RequireSettled(ctx, name, r.comesAfter(choice)); err != nil {
+		return nil, err
+	}
+	plan, err := r.plan(ctx, name, stack.PlanRequest{Purpose: stack.ToApply, Verify: !r.VerifyLater, Known: &claim.Claim})
+	if err != nil {
+		return nil, err
+	}
+
+	planned := claim.NewPlan()
+	planned.Changes, planned.Counts = plan.Changes, plan.Counts
+	planned.Ask = plan.Changes && approval.Required(r.Project.Config().Stack(name).Approval, plan, r.Decision, choice, attempt)
+	if err := r.keep(ctx, choice, plan, planned, claim); err != nil {
+		return nil, err
+	}
+	if err := r.show(ctx, name, plan, planned.Ask); err != nil {
+		return nil, err
+	}
+	// Only now could anyone have read the plan.
+	if plan.Changes {
+		if planned.AnsweredEarly, err = r.Approver.IsAnswered(ctx, choice); err != nil {
+			return nil, err
+		}
+	}
+	return planned, r.Ledger.Put(ctx, r.Ledger.Keys.Plan(name, attempt), planned)
+}
+
+// keep saves a plan for Apply, or settles the stack if there is nothing left to do.
+func (r *Runner) keep(ctx context.Context, choice record.Stack, plan *stack.Plan, planned *record.Plan, claim *ledger.Claim) error {
+	switch {
+	case plan.RunsRemotely:
+		return claim.SettleUnchanged(ctx, nil)
+	case !plan.Changes && !r.VerifyLater:
+		return claim.SettleUnchanged(ctx, &plan.State)
+	case !plan.Changes:
+		plan.Bundle = &bundle.Bundle{Manifest: bundle.Manifest{Project: r.Ledger.Keys.Project, Stack: choice.Name, Commit: r.Commit, NoChanges: true, Destroy: choice.Destroy}}
+	}
+	plan.Bundle.Text = report.PlanFile(choice.Name, plan)
+	return r.Ledger.SavePlan(ctx, plan.Bundle, planned)
+}
+
+func (r *Runner) comesAfter(choice record.Stack) (items []record.Item) {
+	for _, name := range choice.Launches {
+		if r.Decision.OnImage(name).Action == record.Build {
+			items = append(items, record.ImageItem(name))
+		}
+	}
+	for _, name := range choice.After {
+		items = append(items, record.StackItem(name))
+	}
+	return items
+}
+
+// plan fills in what the decision asks of a stack, and plans it.
+func (r *Runner) plan(ctx context.Context, name string, req stack.PlanRequest) (plan *stack.Plan, err error) {
+	if req.Stack, err = r.Project.Stack(name); err != nil {
+		return nil, err
+	}
+	if req.ImageVars, err = r.imageVars(ctx, req.Stack); err != nil {
+		return nil, err
+	}
+	choice := r.Decision.OnStack(name)
+	req.Destroy, req.Replace, req.Unprotect, req.NewState = choice.Destroy, choice.Replace, choice.Unprotect, choice.NewState
+	req.Validate = r.Decision.FoldValidate
+	if choice.Destroy {
+		g, err := r.Project.Graph()
+		if err != nil {
+			return nil, err
+		}
+		req.Dependents = slices.DeleteFunc(g.Dependents(name), func(name string) bool { return r.Decision.OnStack(name).Destroy })
+	}
+	if plan, err = r.Stacks.Plan(ctx, req); err != nil && plan != nil {
+		return nil, &RefusedPlan{err, plan}
+	}
+	return plan, err
+}
+
+func (r *Runner) show(ctx context.Context, name string, plan *stack.Plan, asks bool) error {
+	if err := r.Reporter.Plan(ctx, name, plan); err != nil {
+		return err
+	}
+	status := record.StatusPlanned
+	switch {
+	case plan.RunsRemotely:
+		status = record.StatusValid
+	case !plan.Changes:
+		status = record.StatusUnchanged
+	case asks:
+		status = record.StatusAsking
+	}
+	r.Reporter.Progress(ctx, record.StackItem(name), status, plan.Counts)
+	return nil
+}

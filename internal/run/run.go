@@ -1,0 +1,108 @@
+// Package run holds each command once: validate, plan, apply, unlock, build and publish.
+// A job and a terminal differ only in the Ledger, Approver and Reporter that they give it.
+//
+// A process can die between any two of its side effects. So each command stores its claim
+// before it changes anything outside, and its record before it asks for what comes next.
+package run
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/image"
+	"pipeline-gen/internal/ledger"
+	"pipeline-gen/internal/notice"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/stack"
+)
+
+// Project is the code that is checked out.
+type Project interface {
+	Config() *config.Config
+	Graph() (*graph.Graph, error)
+	// Stack reads one stack alone, without its edges.
+	Stack(name string) (*graph.Stack, error)
+}
+
+// Stacks is Terraform, as stack.Service documents it.
+type Stacks interface {
+	Validate(ctx context.Context, stack *graph.Stack) error
+	Plan(ctx context.Context, request stack.PlanRequest) (*stack.Plan, error)
+	Apply(ctx context.Context, request stack.ApplyRequest) error
+	Unlock(ctx context.Context, stack *graph.Stack, lockID string) error
+}
+
+// Images is Packer and EC2, as image.Service documents it.
+type Images interface {
+	Validate(ctx context.Context, name string) error
+	Build(ctx context.Context, request image.Request) (image.Outcome, error)
+	Publish(ctx context.Context, name string, amis, previous []record.AMI) (image.Publication, error)
+	Published(ctx context.Context, name string) (image.Set, bool, error)
+	DefaultRegion(ctx context.Context) string
+}
+
+// Approver gets a plan approved, as package approval documents it.
+type Approver interface {
+	IsAnswered(ctx context.Context, choice record.Stack) (bool, error)
+	Ask(ctx context.Context, choice record.Stack, attempt int, planned *record.Plan) error
+	Answer(ctx context.Context, choice record.Stack, attempt int, planned *record.Plan) (record.Apply, error)
+}
+
+// Reporter shows results. An error from it fails the command, since nobody may approve a plan that was not shown.
+type Reporter interface {
+	Plan(ctx context.Context, name string, plan *stack.Plan) error
+	Applied(ctx context.Context, name string, counts record.Counts, apply record.Apply)
+	Image(ctx context.Context, result string, set image.Set, notes []notice.Warning) error
+	Progress(ctx context.Context, item record.Item, status record.Status, counts record.Counts)
+}
+
+// Tools is the checkout and what runs in it, which a job and a terminal have alike.
+type Tools struct {
+	Project              Project
+	Commit, DeployBranch string
+	Stacks               Stacks
+	// Images needs the whole graph, which most stacks' commands can do without.
+	Images func() (Images, error)
+	Log    stack.Log
+	Now    func() time.Time
+}
+
+// Runner runs the commands of one decision.
+type Runner struct {
+	Tools
+	// Decision is the build's, or one that a terminal makes from its flags.
+	Decision *record.Decision
+	Ledger   *ledger.Ledger
+	Approver Approver
+	Reporter Reporter
+
+	// FindDrift makes a plan with changes a failure.
+	FindDrift bool
+	// VerifyLater saves even a plan with no changes, and leaves its verify checks to Apply.
+	VerifyLater bool
+}
+
+// ExitError is a failure whose exit status a generated step or a script acts on.
+type ExitError struct {
+	Status int
+	Err    error
+}
+
+func (e *ExitError) Error() string { return e.Err.Error() }
+
+func (e *ExitError) Unwrap() error { return e.Err }
+
+// CleanupContext outlives a cancel for long enough to record how the command ended.
+func CleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+}
+
+func (r *Runner) deploys() bool { return r.Decision.Kind == record.Deploy }
+
+func (r *Runner) errNotDeploying(what, name string) error {
+	return fmt.Errorf("%s: this build may not %s it. Only the steps that `pipeline-gen generate` makes for a build of %s do that.\nStart a New Build of that branch",
+		name, what, r.DeployBranch)
+}

@@ -1,0 +1,176 @@
+package setup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/checkout"
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/report"
+)
+
+// checkTimeout bounds each question to a tool or a service.
+const checkTimeout = 30 * time.Second
+
+// examination prints findings as they come, since some take a while.
+type examination struct {
+	*checkout.Project
+	graph  *graph.Graph
+	counts map[report.Severity]int
+}
+
+func (e *examination) found(severity report.Severity, format string, args ...any) {
+	e.counts[severity]++
+	report.Finding{Severity: severity, Text: fmt.Sprintf(format, args...)}.Write(e.Stdout, e.Style)
+}
+
+// neededByAgents is the severity of a secret that is missing: a terminal can do without.
+func (e *examination) neededByAgents() report.Severity {
+	if e.Env.InJob() {
+		return report.Problem
+	}
+	return report.Warning
+}
+
+// Doctor prints each finding with its remedy, and fails if any is a problem.
+func Doctor(ctx context.Context, p *checkout.Project) (err error) {
+	e := &examination{Project: p, counts: map[report.Severity]int{}}
+	if e.graph, err = p.Graph(); err != nil {
+		e.found(report.Problem, "%s", report.Sentence(err))
+		e.graph = &graph.Graph{Config: p.Config()}
+	} else {
+		e.checkCode(ctx)
+	}
+	for _, check := range []func(context.Context){e.checkCheckout, e.checkTools, e.checkPlanKey, e.checkAWS, e.checkBuildkite, e.checkGracePeriod} {
+		ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+		check(ctx)
+		cancel()
+	}
+	if problems := e.counts[report.Problem]; problems > 0 {
+		return fmt.Errorf("%s to mend, marked FAIL", report.Plural(problems, "problem"))
+	}
+	return nil
+}
+
+func (e *examination) checkCode(ctx context.Context) {
+	if len(e.graph.Images)+len(e.graph.Stacks) == 0 {
+		e.found(report.Warning, "No image or stack was found.\nCheck -C, or declare them in %s.", config.DefaultFile)
+	} else {
+		e.found(report.Fine, "Project %s has %s and %s.", e.Name, report.Plural(len(e.graph.Images), "image"), report.Plural(len(e.graph.Stacks), "stack"))
+	}
+	if e.Config().Project == "" {
+		e.found(report.Warning, "The project is named after its repository, so a rename would rebuild every image.\nSet `project` in %s; `pipeline-gen init` does.", config.DefaultFile)
+	}
+	for _, warning := range slices.Concat(e.graph.Warnings, e.CheckoutWarnings(ctx)) {
+		e.found(report.Warning, "%s", warning.Text)
+	}
+	for _, file := range pipelineFiles {
+		if content, _ := os.ReadFile(filepath.Join(e.Repo.Root(), file)); strings.Contains(string(content), PlaceholderPlugin+"#") {
+			e.found(report.Warning, "%s still names the plugin %s.\nReplace that with where your copy lives.", file, PlaceholderPlugin)
+		}
+	}
+	survey, err := e.Survey()
+	if err != nil {
+		e.found(report.Problem, "%s", report.Sentence(err))
+	}
+	for _, name := range survey.UnlockedStacks {
+		e.found(report.Warning, "The backend of %s has no locking, so a terminal and a job could write its state at once.\nFor S3, set `use_lockfile = true`.", name)
+	}
+	for _, name := range survey.LocalStateStacks {
+		if stack := e.graph.Stack(name); stack.IsPlanned() && !stack.Settings.EphemeralState {
+			e.found(report.Problem, "The state of %s is a file in the checkout, which an agent refuses.\nGive it a remote backend, or set `manual: true`, or `ephemeral_state: true` if it imports all that it has.", name)
+		}
+	}
+}
+
+func (e *examination) checkCheckout(ctx context.Context) {
+	branch := e.DeployBranch()
+	tip, err := e.Repo.BranchTip(ctx, branch, e.Env.InJob())
+	if err == nil {
+		_, err = e.Repo.MergeBase(ctx, e.Commit, tip)
+	}
+	if err != nil {
+		e.found(report.Warning, "This checkout cannot be compared with the deploy branch %s, so everything would be selected: %v\nCheck `deploy_branch`, and that git can fetch from origin.", branch, err)
+		return
+	}
+	e.found(report.Fine, "The checkout shares history with the deploy branch, %s.", branch)
+}
+
+var versionNumber = regexp.MustCompile(`(\d+)\.(\d+)\.\d+`)
+
+func (e *examination) checkTools(ctx context.Context) {
+	// Each is the first to have what is used: fetching objects by id, packer init, and -replace.
+	e.checkTool(ctx, "git", 2, 29)
+	if len(e.graph.Images) > 0 {
+		e.checkTool(ctx, "packer", 1, 7)
+	}
+	var binaries []string
+	for _, stack := range e.graph.Stacks {
+		if binary := stack.Settings.Binary; !slices.Contains(binaries, binary) {
+			binaries = append(binaries, binary)
+			e.checkTool(ctx, binary, 1, 0)
+		}
+	}
+}
+
+func (e *examination) checkTool(ctx context.Context, name string, major, minor int) {
+	cmd := exec.CommandContext(ctx, name, "version")
+	cmd.Dir, cmd.Env = e.Root, append(os.Environ(), "CHECKPOINT_DISABLE=1")
+	out, err := cmd.Output()
+	version := versionNumber.FindString(string(out))
+	var has [2]int
+	if _, scanErr := fmt.Sscanf(version, "%d.%d", &has[0], &has[1]); err != nil || scanErr != nil {
+		e.found(report.Problem, "%s cannot be run: %v\nInstall %[1]s %[3]d.%d or later, and put it on PATH.", name, cmp.Or(err, errors.New("it prints no version")), major, minor)
+	} else if slices.Compare(has[:], []int{major, minor}) < 0 {
+		e.found(report.Problem, "%s %s is too old.\nInstall %d.%d or later.", name, version, major, minor)
+	} else {
+		e.found(report.Fine, "%s %s", name, version)
+	}
+}
+
+func (e *examination) checkPlanKey(context.Context) {
+	switch key, err := e.Key(); {
+	case e.Config().PlansInClear:
+		e.found(report.Warning, "Plans are uploaded in clear, so whoever can read artifacts can read every state.\nRemove `plan_encryption: off`, and set %s.", bundle.KeyVariable)
+	case err != nil:
+		e.found(report.Problem, "%s", report.Sentence(err))
+	case key == nil:
+		e.found(e.neededByAgents(), "%s", report.Sentence(bundle.ErrNoKey))
+	default:
+		e.found(report.Fine, "%s is a valid key.", bundle.KeyVariable)
+	}
+	redacts := func(pattern string) bool {
+		matches, _ := path.Match(pattern, bundle.KeyVariable)
+		return matches
+	}
+	if patterns, onAgent := os.LookupEnv("BUILDKITE_REDACTED_VARS"); onAgent && e.PlanKey != "" && !slices.ContainsFunc(strings.Split(patterns, ","), redacts) {
+		e.found(report.Warning, "This agent does not redact %s, so a hook that prints its environment would show the key.\nAdd it to the agent's redacted-vars, beside the defaults.", bundle.KeyVariable)
+	}
+}
+
+func (e *examination) checkAWS(ctx context.Context) {
+	if len(e.graph.Images) == 0 {
+		return
+	}
+	images, err := e.Images()
+	if err == nil {
+		err = images.CheckAccess(ctx)
+	}
+	if err != nil {
+		e.found(e.neededByAgents(), "%s", report.Sentence(err))
+		return
+	}
+	e.found(report.Fine, "AWS lets this account's AMIs be listed.")
+}

@@ -1,0 +1,136 @@
+package setup
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"pipeline-gen/internal/buildkite"
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/report"
+)
+
+// leastGrace is what Terraform needs to finish its calls in flight and save its state.
+const leastGrace = 5 * time.Minute
+
+func (e *examination) checkBuildkite(ctx context.Context) {
+	client, scopes := e.checkToken(ctx)
+	branch := e.DeployBranch()
+	cancelAdvice := fmt.Sprintf("In the pipeline's settings, give Cancel Intermediate Builds the filter !%s.", branch)
+	if !slices.Contains(scopes, "read_pipelines") {
+		e.found(report.Unchecked, "Canceling intermediate builds on %s would stop applies halfway; a token with read_pipelines would show whether it does.\n%s", branch, cancelAdvice)
+	} else if cancels, err := client.CancelsIntermediateBuilds(ctx, branch); err != nil {
+		e.found(report.Warning, "The pipeline's settings cannot be read: %v.", err)
+	} else if cancels {
+		e.found(report.Problem, "A push to %s cancels intermediate builds, even in the middle of an apply.\n%s", branch, cancelAdvice)
+	} else {
+		e.found(report.Fine, "A push to %s does not cancel running builds.", branch)
+	}
+
+	const queueAdvice = "A job with no agent holds its image's group until it expires. Start an agent, or mend `steps`."
+	queues := e.queues()
+	if len(queues) == 0 {
+		return
+	}
+	if !slices.Contains(scopes, "read_agents") {
+		e.found(report.Unchecked, "Steps name the queues %s; a token with read_agents would show whether each has an agent.\n%s", strings.Join(queues, ", "), queueAdvice)
+		return
+	}
+	served, err := client.Queues(ctx)
+	if err != nil {
+		e.found(report.Warning, "The agents cannot be listed: %v.", err)
+		return
+	}
+	for _, queue := range queues {
+		if served[queue] {
+			e.found(report.Fine, "Queue %s has an agent.", queue)
+		} else {
+			e.found(report.Warning, "Queue %s has no agents, which is fine only if it scales up from none.\n%s", queue, queueAdvice)
+		}
+	}
+}
+
+// checkToken returns the token's scopes, or none when the pipeline cannot be asked about.
+func (e *examination) checkToken(ctx context.Context) (*buildkite.Client, []string) {
+	env := e.Env
+	client, err := buildkite.NewClient(os.Getenv, env.Organization, env.Pipeline, e.Log)
+	if client == nil && err == nil {
+		e.found(e.neededByAgents(), "%s is not set. Without it every deploy build selects everything, and an older build can apply over a newer one.\nGive the agents an API token with the scope read_builds.", buildkite.TokenVariable)
+		return nil, nil
+	}
+	var scopes []string
+	if err == nil {
+		scopes, err = client.Scopes(ctx)
+	}
+	if err == nil && !slices.Contains(scopes, "read_builds") {
+		e.found(report.Problem, "%s lacks the scope read_builds.\nAdd it, under API Access Tokens in Buildkite.", buildkite.TokenVariable)
+		return nil, nil
+	}
+	if err == nil && (env.Organization == "" || env.Pipeline == "") {
+		e.found(report.Unchecked, "%s has the scope read_builds.\nPass --pipeline ORG/PIPELINE to try it on the pipeline.", buildkite.TokenVariable)
+		return nil, nil
+	}
+	if err == nil {
+		_, _, err = client.Builds(ctx, buildkite.Query{Page: 1, PerPage: 1})
+	}
+	if err != nil {
+		e.found(report.Problem, "%v.", err)
+		return nil, nil
+	}
+	e.found(report.Fine, "%s can read the builds of %s/%s.", buildkite.TokenVariable, env.Organization, env.Pipeline)
+	if writes := slices.DeleteFunc(slices.Clone(scopes), func(scope string) bool { return strings.HasPrefix(scope, "read_") }); len(writes) > 0 {
+		e.found(report.Warning, "%s also has %s, so code in a job could answer its own blocks.\nGive the agents a token with read_builds alone.", buildkite.TokenVariable, strings.Join(writes, ", "))
+	}
+	return client, scopes
+}
+
+// queues returns those that the configuration sends steps to.
+func (e *examination) queues() []string {
+	layers := []config.Steps{e.Config().Steps}
+	for _, image := range e.graph.Images {
+		layers = append(layers, image.Settings.Steps)
+	}
+	for _, stack := range e.graph.Stacks {
+		layers = append(layers, stack.Settings.Steps)
+	}
+	queues := map[string]bool{}
+	for _, steps := range layers {
+		for _, attributes := range steps {
+			switch agents := attributes["agents"].(type) {
+			case map[string]any:
+				if queue, ok := agents["queue"].(string); ok {
+					queues[queue] = true
+				}
+			case []any:
+				for _, rule := range agents {
+					if queue, ok := strings.CutPrefix(fmt.Sprint(rule), "queue="); ok {
+						queues[queue] = true
+					}
+				}
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(queues))
+}
+
+func (e *examination) checkGracePeriod(context.Context) {
+	advice := fmt.Sprintf("Start the agents with cancel-grace-period=%.0f or more (agent v4: cancel-signal-timeout=%s).", leastGrace.Seconds()+1, leastGrace)
+	setting := cmp.Or(os.Getenv("BUILDKITE_CANCEL_SIGNAL_TIMEOUT"), os.Getenv("BUILDKITE_SIGNAL_GRACE_PERIOD_SECONDS"), os.Getenv("BUILDKITE_CANCEL_GRACE_PERIOD"))
+	grace, err := time.ParseDuration(setting)
+	if err != nil {
+		grace, err = time.ParseDuration(setting + "s")
+	}
+	switch {
+	case err != nil || grace < 0:
+		e.found(report.Unchecked, "By default an agent's cancel grace period is 10 seconds, which kills an apply before it has saved its state.\n%s", advice)
+	case grace < leastGrace:
+		e.found(report.Warning, "This agent's cancel grace period is %s, so a canceled apply may be killed before it has saved its state.\n%s", grace, advice)
+	default:
+		e.found(report.Fine, "This agent's cancel grace period is %s.", grace)
+	}
+}

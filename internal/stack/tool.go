@@ -1,0 +1,74 @@
+package stack
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"pipeline-gen/internal/notice"
+	"pipeline-gen/internal/terraform"
+)
+
+// A Tool gets Terraform ready to work on a stack.
+type Tool interface {
+	// Run initialises, and calls work once. tf is set up for the stack's own directory. The CLI
+	// that work gets may have another working directory, such as a copy with generated files.
+	Run(ctx context.Context, tf *terraform.CLI, start Start, work func(*terraform.CLI) error) error
+}
+
+// Start says how to initialise.
+type Start struct {
+	// NoBackend installs modules and providers, and touches no state.
+	NoBackend     bool
+	BackendConfig []string
+}
+
+// inPlace runs Terraform in the stack's own directory.
+type inPlace struct{}
+
+func (inPlace) Run(ctx context.Context, tf *terraform.CLI, start Start, work func(*terraform.CLI) error) (err error) {
+	if start.NoBackend {
+		err = tf.InitWithoutBackend(ctx)
+	} else {
+		err = tf.Init(ctx, start.BackendConfig)
+	}
+	if err != nil {
+		return err
+	}
+	return work(tf)
+}
+
+// initialised runs work once the stack's tool is ready, and its backend has passed the guards.
+func (r *session) initialised(ctx context.Context, start Start, work func() error) error {
+	r.Log.Section("Initialise " + r.tf.Version)
+	if err := r.requireSpace("init"); err != nil {
+		return err
+	}
+	if r.stack.ValidateOnly.Kind == notice.SharedState && r.workspace == "" && !start.NoBackend {
+		return fmt.Errorf("in the default workspace it would take over another stack's state: %s", r.stack.ValidateOnly)
+	}
+	for _, entry := range r.settings.BackendConfig {
+		if !strings.Contains(entry, "=") {
+			entry = r.absolute(entry)
+		}
+		start.BackendConfig = append(start.BackendConfig, entry)
+	}
+	return cmp.Or[Tool](r.Tool, inPlace{}).Run(ctx, r.tf, start, func(tf *terraform.CLI) (err error) {
+		if r.tf = tf; start.NoBackend {
+			return work()
+		}
+		if r.backend, err = tf.Backend(r.inWorkdir(r.dataDir)); err != nil {
+			return err
+		}
+		if err := r.guardLocalState(); err != nil {
+			return err
+		}
+		return work()
+	})
+}
+
+func (r *session) inWorkdir(elements ...string) string {
+	return filepath.Join(r.tf.Dir, filepath.Join(elements...))
+}

@@ -1,0 +1,115 @@
+package terminal
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+
+	"pipeline-gen/internal/image"
+	"pipeline-gen/internal/notice"
+	"pipeline-gen/internal/pipeline"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/report"
+)
+
+// chooseImage hands over what a build would: to a review the image of the present inputs,
+// and to any other plan the published one. Each stands in for the other.
+func (t *Terminal) chooseImage(ctx context.Context, name string) error {
+	images, err := t.Images()
+	if err != nil || t.runner.Decision.Image(name) != nil {
+		return err
+	}
+	chosen, isPublished, err := images.Published(ctx, name)
+	if err != nil {
+		return err
+	}
+	switch present, isBuilt, err := images.Find(ctx, image.Request{Name: name}); {
+	case err != nil && !errors.Is(err, image.ErrNotBuilt):
+		return err
+	case isBuilt && (t.runner.Decision.Kind == record.Preview && !t.requests.Drift || !isPublished):
+		chosen = present
+	case isPublished && !slices.Equal(present.AMIs, chosen.AMIs):
+		fmt.Fprintf(t.Log, "The published image %s is used, which is not that of the present inputs. `image build` and `image publish` would make it so.\n", name)
+	}
+	t.runner.Decision.Images = append(t.runner.Decision.Images, record.Image{Name: name, Action: record.Reuse, Known: &record.Built{AMIs: chosen.AMIs}})
+	return nil
+}
+
+// selectImage decides to build an image of the code that is checked out.
+func (t *Terminal) selectImage(ctx context.Context, name string) image.Request {
+	choice := record.Image{Name: name, Action: record.Build}
+	if t.requests.Refresh.Has(name) {
+		choice.Refresh = "terminal-" + rand.Text()
+	}
+	t.runner.Decision.Images = []record.Image{choice}
+	if !t.isCommitted(ctx, name) {
+		t.runner.Commit += "-dirty"
+		fmt.Fprintf(t.Log, "The inputs of %s have uncommitted edits, so its image is not that of commit %.12s.\n", name, t.Commit)
+	}
+	return image.Request{Name: name, Commit: t.runner.Commit, Refresh: choice.Refresh}
+}
+
+func (t *Terminal) isCommitted(ctx context.Context, name string) bool {
+	committed, err := t.At(ctx, t.Commit)
+	if err != nil {
+		return false
+	}
+	g, err := committed.Graph()
+	return err == nil && g.Image(name) != nil && g.Image(name).Digest == t.graph.Image(name).Digest
+}
+
+func (t *Terminal) buildImage(ctx context.Context, name string) error {
+	if t.selectImage(ctx, name); !t.IsOnDeployBranch(ctx) {
+		t.runner.Decision.Kind = record.Preview
+	}
+	for _, warning := range slices.Concat(t.graph.Warnings, t.CheckoutWarnings(ctx)) {
+		if warning.Image == name {
+			report.Warnings(t.Log, report.Style{}, []string{warning.Text})
+		}
+	}
+	_, err := t.runner.BuildImage(ctx, name)
+	return err
+}
+
+// publishImage records a set that exists as if this command had built it, and publishes that.
+func (t *Terminal) publishImage(ctx context.Context, name string) error {
+	images, err := t.Images()
+	if err != nil {
+		return err
+	}
+	req := t.selectImage(ctx, name)
+	t.warnOffBranch("publishes")
+	var built record.Built
+	if len(t.Flags.AMIs) > 0 {
+		built.AMIs, t.notes, err = images.Adopt(ctx, req, t.Flags.AMIs)
+	} else {
+		built.AMIs, t.notes, err = findBuilt(ctx, images, req)
+	}
+	if err := cmp.Or(err, t.runner.Ledger.Put(ctx, t.Keys().Built(name), built)); err != nil {
+		return err
+	}
+	return t.runner.PublishImage(ctx, name)
+}
+
+// findBuilt returns the set that `image build` finds or, under a refresh, the newest.
+func findBuilt(ctx context.Context, images *image.Service, req image.Request) (_ []record.AMI, notes []notice.Warning, _ error) {
+	newest, found, err := images.Newest(ctx, req.Name)
+	chosen := newest
+	if found && req.Refresh == "" {
+		chosen, found, err = images.Find(ctx, req)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	if !found {
+		return nil, nil, fmt.Errorf("image %s has no AMI of its present inputs.\nRun `%s` first, or adopt an existing AMI with --ami",
+			req.Name, pipeline.Command("", pipeline.ImageBuild, req.Name, 1))
+	}
+	if newer := newest.AMIs[0]; newer != chosen.AMIs[0] && newest.PublishedAt.IsZero() {
+		notes = append(notes, notice.NotNewest.With(report.AMIList([]record.AMI{newer})))
+	}
+	return chosen.AMIs, notes, nil
+}

@@ -1,0 +1,117 @@
+// Package terminal runs a command for a person. It gives package run a decision made from
+// the command's flags and variables, a ledger in memory, a prompt, and plain text for results.
+package terminal
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	"pipeline-gen/internal/approval"
+	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/checkout"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/image"
+	"pipeline-gen/internal/ledger"
+	"pipeline-gen/internal/notice"
+	"pipeline-gen/internal/pipeline"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/report"
+	"pipeline-gen/internal/request"
+	"pipeline-gen/internal/run"
+	"pipeline-gen/internal/stack"
+)
+
+// Flags are those that only a terminal takes.
+type Flags struct {
+	Destroy bool
+	Replace []string
+	// Out is where plan saves its plan, and Plan where apply finds one.
+	Out, Plan string
+	Yes       bool
+	AMIs      []string
+	LockID    string
+}
+
+// Terminal is one command. It is also that command's run.Reporter.
+type Terminal struct {
+	*checkout.Project
+	Flags    Flags
+	graph    *graph.Graph
+	requests request.Requests
+	runner   run.Runner
+	prompt   approval.Prompt
+	// notes are shown with the image.
+	notes []notice.Warning
+}
+
+// Run does what a generated step of the same kind does.
+func Run(ctx context.Context, p *checkout.Project, flags Flags, kind pipeline.Job, typed string) error {
+	t := &Terminal{Project: p, Flags: flags}
+	name, err := p.Match(typed, checkout.KindsOf(kind))
+	if err != nil {
+		return err
+	}
+	if t.graph, err = p.Graph(); err != nil {
+		return err
+	}
+	if t.requests, err = request.Read(os.Getenv, t.graph); err != nil {
+		return err
+	}
+	t.prompt = approval.Prompt{In: p.Stdin, Log: p.Log, Yes: flags.Yes, Warn: func() { t.warnOffBranch("applies") }}
+	t.runner = run.Runner{
+		Tools: p.Tools(), Decision: &record.Decision{Kind: record.Deploy, FoldValidate: true}, Approver: t.prompt, Reporter: t,
+		Ledger:    &ledger.Ledger{Store: ledger.Memory{}, Keys: p.Keys(), Key: func() (*bundle.Key, error) { return nil, nil }},
+		FindDrift: t.requests.Drift,
+	}
+	switch kind {
+	case pipeline.ImageValidate:
+		return t.runner.ValidateImage(ctx, name)
+	case pipeline.ImageBuild:
+		return t.buildImage(ctx, name)
+	case pipeline.ImagePublish:
+		return t.publishImage(ctx, name)
+	case pipeline.Validate:
+		return t.runner.Validate(ctx, name)
+	case pipeline.Plan:
+		return t.plan(ctx, name)
+	case pipeline.Apply:
+		return t.apply(ctx, name)
+	}
+	return t.unlock(ctx, name)
+}
+
+// warnOffBranch says when a change to production is made from code that is not the deploy branch's.
+func (t *Terminal) warnOffBranch(does string) {
+	if branch := t.Repo.CurrentBranch(); branch != "" && branch != t.DeployBranch() {
+		fmt.Fprintf(t.Log, "Warning: this %s the code of branch %s, not of %s. A New Build of %[3]s would undo it.\n", does, branch, t.DeployBranch())
+	}
+}
+
+// Plan implements run.Reporter.
+func (t *Terminal) Plan(_ context.Context, name string, plan *stack.Plan) error {
+	report.PlanText(t.Stdout, t.Style, name, plan)
+	t.warnOfUnmatched()
+	if plan.RunsRemotely && t.runner.Decision.Kind == record.Deploy {
+		return fmt.Errorf("%s: %w", name, stack.ErrRunsRemotely)
+	}
+	return nil
+}
+
+// warnOfUnmatched names the entries that match nothing, since one may be this stack's own, misspelled.
+func (t *Terminal) warnOfUnmatched() {
+	report.Warnings(t.Stdout, t.Style, notice.Texts(t.Config().Unmatched(t.graph.ImageNames(), t.graph.StackNames())))
+}
+
+// Image implements run.Reporter.
+func (t *Terminal) Image(_ context.Context, result string, set image.Set, notes []notice.Warning) error {
+	report.ImageText(t.Log, result, set, slices.Concat(t.notes, notes))
+	return report.JSON(t.Stdout, set)
+}
+
+// Applied does nothing, since Terraform has said it.
+func (*Terminal) Applied(context.Context, string, record.Counts, record.Apply) {}
+
+// Progress does nothing: there is no summary to keep.
+func (*Terminal) Progress(context.Context, record.Item, record.Status, record.Counts) {}

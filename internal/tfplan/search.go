@@ -1,0 +1,101 @@
+package tfplan
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	tfjson "github.com/hashicorp/terraform-json"
+)
+
+var amiID = regexp.MustCompile(`\bami-[0-9a-f]{8,17}\b`)
+
+// LaunchedAMIs returns the AMI ids among the values that a plan changes, and the regions of their resources.
+func LaunchedAMIs(shown *tfjson.Plan) (ids, regions []string) {
+	for _, change := range shown.ResourceChanges {
+		if change.Change.Actions.NoOp() {
+			continue
+		}
+		// An instance that keeps its AMI launches nothing, and may well outlive it.
+		keepsImage := change.Type == "aws_instance" && change.Change.Actions.Update()
+		eachString(change.Change.After, func(value string) {
+			if found := amiID.FindAllString(value, -1); len(found) > 0 && !keepsImage {
+				ids = append(ids, found...)
+				if region, _ := object(change.Change.After)["region"].(string); region != "" {
+					regions = append(regions, region)
+				}
+			}
+		})
+	}
+	return unique(ids), unique(regions)
+}
+
+// DependsOnPath returns the address of a changed resource whose values hold dir, or "".
+// Applied elsewhere, such a plan fails halfway.
+func DependsOnPath(shown *tfjson.Plan, dir string) (address string) {
+	mention := regexp.MustCompile(`(^|[^\w./-]|://)` + regexp.QuoteMeta(dir) + `($|[^\w.-])`)
+	for _, change := range shown.ResourceChanges {
+		if change.Change.Actions.NoOp() {
+			continue
+		}
+		eachString(change.Change.After, func(value string) {
+			if address == "" && strings.Contains(value, dir) && mention.MatchString(value) {
+				address = change.Address
+			}
+		})
+	}
+	return address
+}
+
+// FileNames returns the values that could name a file, of data sources and of resources that change.
+// outputs are those among them that a data source says it writes.
+func FileNames(shown *tfjson.Plan) (names, outputs []string) {
+	collect := func(value string) {
+		if len(value) < 1024 && strings.ContainsAny(value, "./") && !strings.ContainsAny(value, "\n\x00") {
+			names = append(names, value)
+		}
+	}
+	for _, change := range shown.ResourceChanges {
+		if !change.Change.Actions.NoOp() {
+			eachString(change.Change.After, collect)
+		}
+	}
+	for _, resource := range priorResources(shown) {
+		if resource.Mode == tfjson.DataResourceMode {
+			eachString(resource.AttributeValues, collect)
+			eachString(resource.AttributeValues["output_path"], func(name string) { outputs = append(outputs, name) })
+		}
+	}
+	return unique(names), outputs
+}
+
+// Protected returns what a plan destroys or replaces among the resources that globs name, and the plain addresses that name nothing.
+func (s *Summary) Protected(shown *tfjson.Plan, globs []string) (hit, unmatched []string) {
+	var patterns []*regexp.Regexp
+	for _, glob := range globs {
+		pattern := addressPattern(glob)
+		patterns = append(patterns, pattern)
+		// A glob may be meant for other stacks too; one address that matches nothing is more likely a slip.
+		exists := slices.ContainsFunc(shown.ResourceChanges, func(change *tfjson.ResourceChange) bool { return pattern.MatchString(change.Address) })
+		if !exists && !strings.ContainsAny(glob, "*?") && s.Counts.Destroy+s.Counts.Replace > 0 {
+			unmatched = append(unmatched, glob)
+		}
+	}
+	for _, change := range s.Resources {
+		protects := func(pattern *regexp.Regexp) bool {
+			return pattern.MatchString(change.Address) || change.From != "" && pattern.MatchString(change.From)
+		}
+		if (change.Action == Destroy || change.Action == Replace) && slices.ContainsFunc(patterns, protects) {
+			hit = append(hit, change.Name())
+		}
+	}
+	return hit, unmatched
+}
+
+// addressPattern matches a glob at any depth of modules, and whatever lies
+// within what it matches. Brackets are an address's own, not a character class.
+func addressPattern(glob string) *regexp.Regexp {
+	const modules = `(?:module\.[^.\[]+(?:\[(?:"(?:[^"\\]|\\.)*"|\d+)\])?\.)*`
+	wild := strings.NewReplacer(`\*`, `.*`, `\?`, `.`).Replace(regexp.QuoteMeta(glob))
+	return regexp.MustCompile(`^` + modules + wild + `(?:$|[.\[])`)
+}
