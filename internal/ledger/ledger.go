@@ -22,7 +22,7 @@ type Store interface {
 type Ledger struct {
 	Store Store
 	Keys  record.Keys
-	// Env is empty in a terminal.
+	// Env names no job or build id in a terminal.
 	Env buildkite.Env
 	// History is nil without an API token. NeedsHistory says that the build was promised one.
 	History      *history.History

@@ -44,8 +44,8 @@ func (r *Runner) pick(ctx context.Context, ref config.ImageRef) (none record.AMI
 	if err != nil {
 		return none, err
 	}
-	// Another account cannot see the tags, but history knows what they say.
-	if known := r.Decision.OnImage(ref.Image).Known; amis == nil && known != nil {
+	// Fall back on the set that history knows, because a job in another AWS account cannot see the tags.
+	if known := r.Decision.OnImage(ref.Image).Known; amis == nil && known != nil && len(known.AMIs) > 0 {
 		fmt.Fprintf(r.Log, "EC2 does not show which AMIs of %s are published, so those of its last build are used.\n", ref.Image)
 		amis = known.AMIs
 	}

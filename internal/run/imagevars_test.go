@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 	"testing"
 
 	"pipeline-gen/internal/config"
@@ -23,6 +24,18 @@ func (i noTags) Published(context.Context, string) (image.Set, bool, error) {
 }
 
 func (noTags) DefaultRegion(context.Context) string { return "" }
+
+func TestAnImageWithNoAMIsIsNotSaidToComeFromHistory(t *testing.T) {
+	target := &graph.Stack{Settings: config.Stack{ImageVars: map[string]config.ImageRef{"ami": {Image: "web"}}}}
+	var log strings.Builder
+	r := &Runner{Decision: &record.Decision{Images: []record.Image{{Name: "web", Action: record.Reuse, Known: &record.Built{}}}}, Tools: Tools{
+		Log:    report.NewLog(&log, false, report.Style{}),
+		Images: func() (Images, error) { return noTags{}, nil },
+	}}
+	if _, err := r.imageVars(t.Context(), target); !errors.Is(err, ErrNoImage) || log.Len() > 0 {
+		t.Errorf("got %v, and the log %q", err, log.String())
+	}
+}
 
 func TestAnotherAccountTakesAMIsFromHistoryButAFailedLookupDoesNot(t *testing.T) {
 	target := &graph.Stack{Settings: config.Stack{ImageVars: map[string]config.ImageRef{"ami": {Image: "web"}}}}

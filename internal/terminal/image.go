@@ -49,7 +49,7 @@ func (t *Terminal) selectImage(ctx context.Context, name string) image.Request {
 		t.runner.Commit += "-dirty"
 		fmt.Fprintf(t.Log, "The inputs of %s have uncommitted edits, so its image is not that of commit %.12s.\n", name, t.Commit)
 	}
-	return image.Request{Name: name, Commit: t.runner.Commit, Refresh: choice.Refresh}
+	return image.Request{Name: name, Commit: t.runner.Commit, BuildURL: t.Env.BuildURL, Refresh: choice.Refresh}
 }
 
 func (t *Terminal) isCommitted(ctx context.Context, name string) bool {

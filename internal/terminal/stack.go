@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,7 +30,9 @@ func (t *Terminal) propose(ctx context.Context, name string, kind record.Kind) (
 	// A terminal always asks, as an upfront block does, whatever the stack's `approval` says.
 	choice.Destroy, choice.Replace, choice.Upfront = choice.Destroy || t.Flags.Destroy, slices.Concat(t.Flags.Replace, choice.Replace), true
 	t.runner.Decision.Kind, t.runner.Decision.Stacks = kind, []record.Stack{choice}
-	for _, ref := range t.graph.Stack(name).Settings.ImageVars {
+	refs := t.graph.Stack(name).Settings.ImageVars
+	for _, variable := range slices.Sorted(maps.Keys(refs)) {
+		ref := refs[variable]
 		if err := t.chooseImage(ctx, ref.Image); err != nil {
 			return nil, fmt.Errorf("%s: finding image %s: %w", name, ref.Image, err)
 		}

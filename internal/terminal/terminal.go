@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"pipeline-gen/internal/approval"
+	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/bundle"
 	"pipeline-gen/internal/checkout"
 	"pipeline-gen/internal/graph"
@@ -56,13 +57,15 @@ func Run(ctx context.Context, p *checkout.Project, flags Flags, kind pipeline.Jo
 	if t.graph, err = p.Graph(); err != nil {
 		return err
 	}
-	if t.requests, err = request.Read(os.Getenv, t.graph); err != nil {
+	// A mistake in the variables stops only the commands that act on them.
+	usesRequests := kind == pipeline.ImageBuild || kind == pipeline.ImagePublish || kind == pipeline.Plan || kind == pipeline.Apply && flags.Plan == ""
+	if t.requests, err = request.Read(os.Getenv, t.graph); err != nil && usesRequests {
 		return err
 	}
 	t.prompt = approval.Prompt{In: p.Stdin, Log: p.Log, Yes: flags.Yes, Warn: func() { t.warnOffBranch("applies") }}
 	t.runner = run.Runner{
 		Tools: p.Tools(), Decision: &record.Decision{Kind: record.Deploy, FoldValidate: true}, Approver: t.prompt, Reporter: t,
-		Ledger:    &ledger.Ledger{Store: ledger.Memory{}, Keys: p.Keys(), Key: func() (*bundle.Key, error) { return nil, nil }},
+		Ledger:    &ledger.Ledger{Store: ledger.Memory{}, Keys: p.Keys(), Env: buildkite.Env{BuildURL: p.Env.BuildURL}, Key: func() (*bundle.Key, error) { return nil, nil }},
 		FindDrift: t.requests.Drift,
 	}
 	switch kind {
