@@ -89,7 +89,9 @@ func TestTheLifeOfAnImage(t *testing.T) {
 	for _, name := range []string{"instance", "template", "shared", "unused", "published"} {
 		registered, err := client.RegisterImage(ctx, &ec2.RegisterImageInput{Name: &name})
 		testkit.Must(t, err)
-		_, err = s.adopt(ctx, Request{Name: "app"}, []string{*registered.ImageId})
+		amis, _, err := s.Adopt(ctx, Request{Name: "app"}, []string{*registered.ImageId})
+		testkit.Must(t, err)
+		_, err = s.Publish(ctx, "app", amis, nil)
 		testkit.Must(t, err)
 		adopted = append(adopted, *registered.ImageId)
 	}
