@@ -125,7 +125,7 @@ func explain(err error, action, region string) error {
 	case "UnauthorizedOperation", "AccessDenied", "AccessDeniedException":
 		err, advice = denied{err}, "\nAllow "+action+" for these credentials"
 	case "AuthFailure", "OptInRequired":
-		// That is how a region answers that the account has not enabled.
+		// A region that the account has not enabled answers with these codes.
 		err = denied{err}
 		fallthrough
 	case "InvalidClientTokenId", "ExpiredToken", "RequestExpired":

@@ -102,5 +102,5 @@ func repositoryID(url string) string {
 }
 
 // MayDeploy is false for a build of a tag, or of a pull request that is not known to be this repository's own.
-// One that is gets through, since Buildkite attaches a pull request from the deploy branch to that branch's pushes.
+// The repository's own pull request may deploy, because Buildkite attaches one from the deploy branch to that branch's pushes.
 func (e Env) MayDeploy() bool { return (!e.PullRequest || e.OwnPullRequest) && e.Tag == "" }

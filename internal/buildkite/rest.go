@@ -70,8 +70,7 @@ func (c *Client) get(ctx context.Context, path string, query url.Values, into an
 			return err
 		}
 		response, err := c.api.Do(request.WithContext(ctx), into)
-		var refusal *api.ErrorResponse
-		if errors.As(err, &refusal) {
+		if refusal, refused := errors.AsType[*api.ErrorResponse](err); refused {
 			return &StatusError{Code: refusal.Response.StatusCode}
 		}
 		more = err == nil && response.NextPage != 0

@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"strconv"
 	"time"
+
+	"pipeline-gen/internal/host"
 )
 
 const (
@@ -60,14 +62,7 @@ type retrier struct {
 }
 
 func newRetrier(patience time.Duration, log io.Writer) retrier {
-	return retrier{patience, log, func(ctx context.Context, wait time.Duration) error {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(wait):
-			return nil
-		}
-	}}
+	return retrier{patience, log, host.Sleep}
 }
 
 func (r retrier) do(ctx context.Context, request func(context.Context) error) error {

@@ -41,16 +41,12 @@ func (p *Project) Stacks() *stack.Service {
 	}
 }
 
-func (p *Project) findAMIs(ctx context.Context, ids, regions []string) (found []stack.AMI, err error) {
+func (p *Project) findAMIs(ctx context.Context, ids, regions []string) ([]record.AMIStatus, error) {
 	images, err := p.Images()
 	if err != nil || len(images.Graph.Images) == 0 {
 		return nil, err
 	}
-	statuses, err := images.Inspect(ctx, ids, regions)
-	for _, s := range statuses {
-		found = append(found, stack.AMI{AMI: s.AMI, Image: s.Image, Available: s.Available, Published: s.Published, Revoked: s.Revoked})
-	}
-	return found, err
+	return images.Inspect(ctx, ids, regions)
 }
 
 // Tools returns what package run needs of the checkout.

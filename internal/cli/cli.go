@@ -22,6 +22,7 @@ import (
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/report"
 	"pipeline-gen/internal/run"
+	"pipeline-gen/internal/terminal"
 )
 
 // version is set by the release build.
@@ -34,7 +35,11 @@ const (
 )
 
 // app is what every command shares.
-type app struct{ checkout.Process }
+type app struct {
+	checkout.Process
+	// flags are bound by the commands that a.step makes.
+	flags terminal.Flags
+}
 
 // Main runs the process's command line, and returns its exit status.
 func Main() int {
@@ -43,10 +48,10 @@ func Main() int {
 	defer stop()
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	a := &app{checkout.Process{Env: buildkite.ReadEnv(os.Getenv), Stdin: os.Stdin, Stdout: os.Stdout, PlanKey: os.Getenv(bundle.KeyVariable)}}
-	a.Style = a.styleOf(os.Stdout)
-	a.Log = report.NewLog(os.Stderr, a.Env.InJob(), a.styleOf(os.Stderr))
-	// Not ctx: waiting for Terraform to stop is the wait that most needs it.
+	a := &app{Process: checkout.Process{Env: buildkite.ReadEnv(os.Getenv), Stdin: os.Stdin, Stdout: os.Stdout, PlanKey: os.Getenv(bundle.KeyVariable)}}
+	a.Style = styleOf(os.Stdout)
+	a.Log = report.NewLog(os.Stderr, a.Env.InJob(), styleOf(os.Stderr))
+	// The heartbeat outlives a cancel, because the wait for Terraform to stop can be long and silent.
 	go a.Log.Heartbeat(context.Background(), heartbeat)
 	host.RemoveLeftovers()
 	err := a.prepareEnvironment()
@@ -66,7 +71,7 @@ func Main() int {
 	return exitFailure
 }
 
-func (a *app) styleOf(file *os.File) report.Style {
+func styleOf(file *os.File) report.Style {
 	return report.Style{Colour: term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }
 

@@ -12,37 +12,34 @@ import (
 )
 
 func (a *app) validateCommand() *cobra.Command {
-	command := &cobra.Command{
+	return a.step(pipeline.Validate, &cobra.Command{
 		Use:     "validate STACK",
 		Short:   "Validate and lint a stack, without touching its state",
 		Example: "  pipeline-gen validate stacks/web",
-	}
-	a.step(command, pipeline.Validate)
-	return command
+	})
 }
 
-func addPlanFlags(command *cobra.Command, flags *terminal.Flags) {
-	command.Flags().BoolVar(&flags.Destroy, "destroy", false, "plan to destroy the whole stack")
-	command.Flags().StringArrayVar(&flags.Replace, "replace", nil, "plan to replace the resource at `ADDRESS`; may be repeated")
+func (a *app) addPlanFlags(command *cobra.Command) {
+	command.Flags().BoolVar(&a.flags.Destroy, "destroy", false, "plan to destroy the whole stack")
+	command.Flags().StringArrayVar(&a.flags.Replace, "replace", nil, "plan to replace the resource at `ADDRESS`; may be repeated")
 }
 
 func (a *app) planCommand() *cobra.Command {
-	command := &cobra.Command{
+	command := a.step(pipeline.Plan, &cobra.Command{
 		Use:   "plan STACK",
 		Short: "Plan a stack",
 		Long: `Validate and plan a stack, and run its lint and policy checks. A plan with changes
 exits 0. The file from --out is sealed when PIPELINE_GEN_PLAN_KEY is set.`,
 		Example: `  pipeline-gen plan stacks/web
   pipeline-gen plan stacks/web --out web.plan`,
-	}
-	flags := a.step(command, pipeline.Plan)
-	addPlanFlags(command, flags)
-	command.Flags().StringVar(&flags.Out, "out", "", "save the plan in `FILE`, for apply --plan")
+	})
+	a.addPlanFlags(command)
+	command.Flags().StringVar(&a.flags.Out, "out", "", "save the plan in `FILE`, for apply --plan")
 	return command
 }
 
 func (a *app) applyCommand() *cobra.Command {
-	command := &cobra.Command{
+	command := a.step(pipeline.Apply, &cobra.Command{
 		Use:   "apply STACK",
 		Short: "Show a stack's plan, ask, and apply it",
 		Long: `Plan a stack, or take a saved plan, show it, ask for approval, and apply that very
@@ -50,13 +47,12 @@ plan. Then run the stack's verify checks. With no answer and no --yes it refuses
 		Example: `  pipeline-gen apply stacks/web
   pipeline-gen apply stacks/web --plan web.plan --yes
   pipeline-gen apply stacks/old --destroy`,
-	}
-	flags := a.step(command, pipeline.Apply)
-	addPlanFlags(command, flags)
-	command.Flags().StringVar(&flags.Plan, "plan", "", "apply the plan saved in `FILE`")
-	command.Flags().BoolVar(&flags.Yes, "yes", false, "do not ask")
+	})
+	a.addPlanFlags(command)
+	command.Flags().StringVar(&a.flags.Plan, "plan", "", "apply the plan saved in `FILE`")
+	command.Flags().BoolVar(&a.flags.Yes, "yes", false, "do not ask")
 	command.PreRunE = func(*cobra.Command, []string) error {
-		if flags.Plan != "" && (flags.Destroy || len(flags.Replace) > 0) {
+		if a.flags.Plan != "" && (a.flags.Destroy || len(a.flags.Replace) > 0) {
 			return usageError(command, errors.New("a saved plan is applied as it is: give --destroy and --replace to plan"))
 		}
 		return nil
@@ -65,17 +61,16 @@ plan. Then run the stack's verify checks. With no answer and no --yes it refuses
 }
 
 func (a *app) unlockCommand() *cobra.Command {
-	command := &cobra.Command{
+	command := a.step(pipeline.Unlock, &cobra.Command{
 		Use:     "unlock STACK LOCK_ID",
 		Short:   "Release a state lock whose holder is dead",
 		Long:    "Release a stack's state lock. A plan that fails on the lock prints its id and holder.",
 		Example: "  pipeline-gen unlock stacks/web 5f3c9c1e-8f0a-4d55-b1c7-0d6e2a1b7c44",
 		Args:    cobra.RangeArgs(1, 2),
-	}
-	flags := a.step(command, pipeline.Unlock)
-	command.Flags().BoolVar(&flags.Yes, "yes", false, "do not ask")
+	})
+	command.Flags().BoolVar(&a.flags.Yes, "yes", false, "do not ask")
 	command.PreRunE = func(_ *cobra.Command, args []string) error {
-		if flags.LockID = args[len(args)-1]; len(args) != 2 && !a.Env.InJob() {
+		if a.flags.LockID = args[len(args)-1]; len(args) != 2 && !a.Env.InJob() {
 			return usageError(command, errors.New("write `pipeline-gen unlock STACK LOCK_ID`"))
 		}
 		return nil

@@ -12,9 +12,7 @@ import (
 )
 
 // step makes command run as a job under Buildkite, and for a person anywhere else.
-// It returns the flags for the caller to bind.
-func (a *app) step(command *cobra.Command, kind pipeline.Job) *terminal.Flags {
-	var flags terminal.Flags
+func (a *app) step(kind pipeline.Job, command *cobra.Command) *cobra.Command {
 	// A generated step says with this flag which of a stack's plans it belongs to.
 	attempt := command.Flags().Int("attempt", 1, "")
 	_ = command.Flags().MarkHidden("attempt")
@@ -24,7 +22,7 @@ func (a *app) step(command *cobra.Command, kind pipeline.Job) *terminal.Flags {
 	}
 	command.RunE = a.inProject(func(ctx context.Context, p *checkout.Project, args []string) error {
 		if !a.Env.InJob() {
-			return terminal.Run(ctx, p, flags, kind, args[0])
+			return terminal.Run(ctx, p, a.flags, kind, args[0])
 		}
 		for _, flag := range []string{"out", "plan", "yes", "destroy", "replace", "ami"} {
 			if command.Flags().Changed(flag) && kind != pipeline.Unlock {
@@ -37,5 +35,5 @@ func (a *app) step(command *cobra.Command, kind pipeline.Job) *terminal.Flags {
 		}
 		return j.Run(ctx, kind, args[0], *attempt)
 	})
-	return &flags
+	return command
 }

@@ -5,7 +5,6 @@ package decide
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"slices"
 
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/history"
@@ -148,9 +147,4 @@ func inOrder(names []string, predecessors func(name string) []string) []string {
 func chain(digest, parentInputs string) string {
 	sum := sha256.Sum256([]byte(digest + "\x00" + parentInputs))
 	return hex.EncodeToString(sum[:12])
-}
-
-func sortedUnique(names []string) []string {
-	slices.Sort(names)
-	return slices.Compact(names)
 }

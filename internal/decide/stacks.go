@@ -95,7 +95,7 @@ func (d *decider) order(names []string, choices map[string]*record.Stack) {
 				found = append(found, nearest(upstream)...)
 			}
 		}
-		known[name] = sortedUnique(found)
+		known[name] = slices.Compact(slices.Sorted(slices.Values(found)))
 		return known[name]
 	}
 	for _, name := range names {

@@ -40,12 +40,12 @@ type objectStore struct {
 	fallback catFile
 	promisor func() string
 
-	mu    sync.Mutex
-	trees map[ID][]Entry
+	// trees caches each directory's []Entry by its ID.
+	trees sync.Map
 }
 
 func newObjectStore(repo *Repo, sha256 bool) *objectStore {
-	s := &objectStore{repo: repo, idSize: 32, fallback: catFile{repo: repo}, trees: map[ID][]Entry{}}
+	s := &objectStore{repo: repo, idSize: 32, fallback: catFile{repo: repo}}
 	s.promisor = sync.OnceValue(s.findPromisor)
 	if !sha256 {
 		s.idSize = 20

@@ -81,22 +81,18 @@ func (s *Snapshot) Root() Entry { return Entry{ID: s.root, Mode: Directory} }
 // List returns a directory's entries, sorted by name. The caller must not change them.
 func (s *Snapshot) List(dir ID) ([]Entry, error) {
 	store := s.repo.objects
-	store.mu.Lock()
-	entries, cached := store.trees[dir]
-	store.mu.Unlock()
-	if cached {
-		return entries, nil
+	if entries, cached := store.trees.Load(dir); cached {
+		return entries.([]Entry), nil
 	}
 	data, err := store.read(dir)
 	if err != nil {
 		return nil, err
 	}
-	if entries, err = parseTree(data, store.idSize); err != nil {
+	entries, err := parseTree(data, store.idSize)
+	if err != nil {
 		return nil, fmt.Errorf("tree %s: %w", dir, err)
 	}
-	store.mu.Lock()
-	store.trees[dir] = entries
-	store.mu.Unlock()
+	store.trees.Store(dir, entries)
 	return entries, nil
 }
 

@@ -132,7 +132,7 @@ func (h *History) LatestClaims(ctx context.Context, branch string, items []recor
 			}
 			claim, err := h.Records(build).Claim(item)
 			if err != nil {
-				return nil, inBuild(record.BuildRef{Number: build.Number}, err)
+				return nil, inBuild(build.Number, err)
 			}
 			if claim != nil {
 				claims[item] = claim

@@ -5,7 +5,6 @@ package history
 import (
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 
 	"pipeline-gen/internal/buildkite"
@@ -75,11 +74,11 @@ func (h *History) LatestClaim(ctx context.Context, item record.Item) (*record.Cl
 		}
 		claim, err := h.Records(build).Claim(item)
 		if errors.Is(err, record.ErrRedacted) {
-			// Its build may have done anything: it bars older builds, and makes their plans stale.
+			// Treat an unreadable claim as started, because its build may have done anything. That bars older builds, and makes their plans stale.
 			return &record.Claim{Phase: record.Started, Build: record.BuildRef{Number: build.Number, URL: build.URL}, LastStart: "unknown in " + build.ID}, nil
 		}
 		if err != nil {
-			return nil, fmt.Errorf("build %d: %w", build.Number, err)
+			return nil, inBuild(build.Number, err)
 		}
 		if claim != nil {
 			return claim, nil

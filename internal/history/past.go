@@ -20,7 +20,7 @@ type Past struct {
 func ReadImages(records record.Reader, build record.BuildRef) (*Past, error) {
 	decision, err := records.Decision()
 	if decision == nil {
-		return nil, inBuild(build, err)
+		return nil, inBuild(build.Number, err)
 	}
 	past := &Past{Build: build, Decision: decision, Built: map[string]*record.Built{}, Settled: map[record.Item]bool{}}
 	for _, image := range decision.Images {
@@ -28,7 +28,7 @@ func ReadImages(records record.Reader, build record.BuildRef) (*Past, error) {
 			continue
 		}
 		if past.Built[image.Name], err = records.Built(image.Name); err != nil {
-			return nil, inBuild(build, err)
+			return nil, inBuild(build.Number, err)
 		}
 	}
 	return past, nil
@@ -45,18 +45,18 @@ func (p *Past) readClaims(records record.Reader) error {
 	for _, item := range items {
 		claim, err := records.Claim(item)
 		if err != nil {
-			return inBuild(p.Build, err)
+			return inBuild(p.Build.Number, err)
 		}
 		p.Settled[item] = claim.IsSettled()
 	}
 	return nil
 }
 
-func inBuild(build record.BuildRef, err error) error {
+func inBuild(number int, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("build %d: %w", build.Number, err)
+	return fmt.Errorf("build %d: %w", number, err)
 }
 
 // Had returns the set that the build had for an image of these inputs, or nil.

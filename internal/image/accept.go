@@ -27,7 +27,7 @@ func (s *Service) tagAsOurs(ctx context.Context, t target, amis []record.AMI) (n
 		failures = append(failures, s.tag(ctx, member, s.identityTags(t, amis, member)))
 	}
 	images, err := s.describe(ctx, amis)
-	// That read may be too early to show the template's tags, so this one is removed unseen.
+	// Remove the `published` tag whether or not that read showed it, because EC2 may not show the template's tags yet.
 	for _, member := range amis {
 		failures = append(failures, s.untag(ctx, member, tagPublished))
 	}
@@ -53,8 +53,7 @@ func (s *Service) unreported(ctx context.Context, t target, result packer.Result
 		}
 		for _, image := range images {
 			isNew := !image.Created.Before(began.Truncate(time.Second)) && image.Tags[tagRun] == ""
-			reported := slices.ContainsFunc(result.AMIs, func(member record.AMI) bool { return member.ID == image.ID })
-			if isNew && !reported && (result.Mentions(image.ID, image.Name) || result.Made(image.CopyOf)) {
+			if isNew && !hasID(result.AMIs, image.ID) && (result.Mentions(image.ID, image.Name) || result.Made(image.CopyOf)) {
 				amis = append(amis, record.AMI{ID: image.ID, Region: region})
 			}
 		}
@@ -70,18 +69,16 @@ func (s *Service) accept(ctx context.Context, t target, amis []record.AMI) (Set,
 	if err := s.verify(ctx, t.image, amis); err != nil {
 		return Set{}, nil, err
 	}
-	// A revocation of the parent during the Packer run could not find this child.
+	// Check the parent again: if it was revoked during the Packer run, that revocation could not find this child.
 	if parent := t.image.ParentName(); parent != "" {
 		if _, _, err := s.usableRun(ctx, parent, t.Parent); err != nil {
 			return Set{}, nil, err
 		}
 	}
-	for _, member := range amis {
-		if err := s.tag(ctx, member, map[string]string{tagFingerprint: t.fingerprint}); err != nil {
-			return Set{}, nil, err
-		}
+	if err := s.tagAll(ctx, amis, map[string]string{tagFingerprint: t.fingerprint}); err != nil {
+		return Set{}, nil, err
 	}
-	// The next job must be able to find it.
+	// Wait until a search shows the set, because the next job must be able to find it.
 	made, _, err := s.usableRun(ctx, t.Name, amis)
 	if err != nil {
 		return Set{}, nil, err
@@ -91,7 +88,7 @@ func (s *Service) accept(ctx context.Context, t target, amis []record.AMI) (Set,
 }
 
 func (s *Service) awaitAvailable(ctx context.Context, amis []record.AMI) error {
-	// One that has been deleted is not worth the long wait.
+	// First wait briefly for EC2 to show the AMIs at all, so that a deleted one fails before the long wait.
 	err := s.await(ctx, visibilityWait, "EC2 to show "+spell(amis), func() (bool, error) {
 		images, err := s.describe(ctx, amis)
 		return len(images) == len(amis), err

@@ -46,7 +46,7 @@ func (s *Service) Adopt(ctx context.Context, req Request, specs []string) ([]rec
 		return own.AMIs, nil, nil
 	}
 	for _, member := range found {
-		// An adoption that died halfway left whole tags, of these very AMIs, on some.
+		// An adoption of these same AMIs that died halfway has tagged only some of them. It may be resumed.
 		resumed := member.Tags[tagRun] == runOf(amis) && member.Tags[tagFingerprint] != "" && own == nil
 		switch {
 		case member.Tags[tagRun] == "" || resumed:
@@ -86,7 +86,7 @@ func (s *Service) locate(ctx context.Context, name string, specs []string) (amis
 		if isRevoked(image) {
 			return nil, nil, fmt.Errorf("%s is revoked. Choose another AMI, or run `%s`", image.ID, command("build", name))
 		}
-		if !slices.ContainsFunc(amis, func(known record.AMI) bool { return known.ID == image.ID }) {
+		if !hasID(amis, image.ID) {
 			member.Region = image.Region
 			amis, found = append(amis, member), append(found, image)
 		}

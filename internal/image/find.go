@@ -123,7 +123,7 @@ func (s *Service) findParent(ctx context.Context, parent string, descendants []s
 func (s *Service) candidates(ctx context.Context, t target) ([]*run, error) {
 	runs, _, err := s.searchAlso(ctx, t.Name, nil, regionsOf(t.Prefer))
 	return where(runs, func(r *run) bool {
-		// A region that only `env` gives is in no fingerprint.
+		// Check the region too when only `env` gives it, because then the fingerprint does not cover it.
 		inRegion := !t.image.RegionFromEnv || slices.Contains(regionsOf(r.AMIs), t.image.BuildRegion) ||
 			!slices.ContainsFunc(r.AMIs, func(member record.AMI) bool { return !slices.Contains(t.image.Regions, member.Region) })
 		return r.Fingerprint == t.fingerprint && r.usable() && inRegion

@@ -7,6 +7,7 @@ import (
 	"pipeline-gen/internal/ami"
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/notice"
+	"pipeline-gen/internal/record"
 )
 
 var web = Request{Name: "web"}
@@ -150,7 +151,7 @@ func TestInspect(t *testing.T) {
 
 	statuses, err := w.Inspect(t.Context(), append(sortedIDs(set.AMIs), foreign.ID, "ami-dead"), []string{west})
 	w.must(err)
-	expect(t, "statuses", statuses, []Status{
+	expect(t, "statuses", statuses, []record.AMIStatus{
 		{AMI: set.AMIs[0], Image: "web", Available: true, Published: true},
 		{AMI: set.AMIs[1], Image: "web", Published: true, Revoked: true},
 	})

@@ -48,9 +48,5 @@ func namesSource(name, source string) bool {
 }
 
 func spellChoices(amis []record.AMI) string {
-	choices := make([]string, len(amis))
-	for i, member := range amis {
-		choices[i] = member.Source + " in " + member.Region
-	}
-	return strings.Join(choices, ", ")
+	return strings.Join(each(amis, func(member record.AMI) string { return member.Source + " in " + member.Region }), ", ")
 }

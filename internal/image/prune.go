@@ -1,6 +1,7 @@
 package image
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,10 +62,7 @@ func (s *Service) judge(ctx context.Context, runs []*run, options PruneOptions) 
 	users := map[string]map[string]string{}
 	verdicts := make([]Verdict, len(runs))
 	for i, r := range runs {
-		why := kept[r]
-		if why == "" {
-			why = s.keptByItself(r, options.OlderThan)
-		}
+		why := cmp.Or(kept[r], s.keptByItself(r, options.OlderThan))
 		if why == "" {
 			var err error
 			if why, err = s.keptByOthers(ctx, r, users); err != nil {
@@ -90,7 +88,7 @@ func keptForRollback(runs []*run, keep int) map[*run]string {
 	var roots []*run
 	for _, r := range byPublication(runs) {
 		byID[r.id] = r
-		// What cannot be published again takes no place from what can.
+		// Only usable sets count towards keep, since no other can be published again.
 		recent := r.usable() && !r.PublishedAt.IsZero() && counted[r.Image] < keep
 		if recent {
 			counted[r.Image]++

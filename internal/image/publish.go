@@ -88,19 +88,14 @@ func (s *Service) moveTag(ctx context.Context, chosen *run, runs []*run, previou
 	ours := *chosen
 	ours.PublishedAt = s.publicationTime(chosen, runs)
 	mark := func(r *run) error {
-		for _, member := range r.AMIs {
-			if err := s.tag(ctx, member, map[string]string{tagPublished: "true", tagPublishedAt: r.PublishedAt.Format(time.RFC3339)}); err != nil {
-				return err
-			}
-		}
-		return nil
+		return s.tagAll(ctx, r.AMIs, map[string]string{tagPublished: "true", tagPublishedAt: r.PublishedAt.Format(time.RFC3339)})
 	}
 	var result Publication
 	unpublish := func(amis []record.AMI) error {
 		var failures []error
 		for _, member := range amis {
 			failures = append(failures, s.untag(ctx, member, tagPublished))
-			if !slices.ContainsFunc(result.Unpublished, func(done record.AMI) bool { return done.ID == member.ID }) {
+			if !hasID(result.Unpublished, member.ID) {
 				result.Unpublished = append(result.Unpublished, member)
 			}
 		}
@@ -124,7 +119,7 @@ func (s *Service) moveTag(ctx context.Context, chosen *run, runs []*run, previou
 			if !r.usable() || cmp.Or(r.PublishedAt.Compare(winner.PublishedAt), strings.Compare(r.id, winner.id)) <= 0 {
 				continue
 			}
-			// What is known to have come before loses, though its time showed only now.
+			// A set that is known to have been published earlier must lose, so date ours after it. EC2 has only now shown its time.
 			if slices.ContainsFunc(previous, func(member record.AMI) bool { return r.has(member.ID) }) {
 				ours.PublishedAt = r.PublishedAt.Add(time.Second)
 				return false, mark(&ours)

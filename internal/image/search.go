@@ -32,11 +32,14 @@ func (s *Service) searchAlso(ctx context.Context, name string, extra, former []s
 		return nil, nil, err
 	}
 	needed := len(regions)
-	for _, region := range former {
-		if !slices.Contains(regions, region) {
-			regions = append(regions, region)
+	enqueue := func(more []string) {
+		for _, region := range more {
+			if region != "" && !slices.Contains(regions, region) {
+				regions = append(regions, region)
+			}
 		}
 	}
+	enqueue(former)
 	tags := map[string]string{tagProject: s.Project}
 	if name != everyImage {
 		tags[tagImage] = name
@@ -51,11 +54,7 @@ func (s *Service) searchAlso(ctx context.Context, name string, extra, former []s
 		}
 		images = append(images, found...)
 		for _, image := range found {
-			for _, region := range regionsIn(image.Tags) {
-				if region != "" && !slices.Contains(regions, region) {
-					regions = append(regions, region)
-				}
-			}
+			enqueue(regionsIn(image.Tags))
 		}
 	}
 	return runsOf(images), denied, nil
@@ -124,18 +123,9 @@ func (s *Service) usableRun(ctx context.Context, name string, amis []record.AMI,
 	return found, all, nil
 }
 
-// Status is what EC2 shows of one AMI.
-type Status struct {
-	AMI       record.AMI
-	Image     string
-	Available bool
-	Published bool
-	Revoked   bool
-}
-
 // Inspect returns the project's AMIs among ids, looking in regions, the
 // default one and the images' own. Vanished and foreign ids are left out.
-func (s *Service) Inspect(ctx context.Context, ids, regions []string) ([]Status, error) {
+func (s *Service) Inspect(ctx context.Context, ids, regions []string) ([]record.AMIStatus, error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
@@ -143,7 +133,7 @@ func (s *Service) Inspect(ctx context.Context, ids, regions []string) ([]Status,
 	if err != nil {
 		return nil, err
 	}
-	var statuses []Status
+	var statuses []record.AMIStatus
 	for _, region := range regions {
 		images, err := s.Cloud.Describe(ctx, region, distinct(slices.Clone(ids)))
 		if err != nil {
@@ -151,7 +141,7 @@ func (s *Service) Inspect(ctx context.Context, ids, regions []string) ([]Status,
 		}
 		for _, image := range images {
 			if image.Tags[tagProject] == s.Project {
-				statuses = append(statuses, Status{
+				statuses = append(statuses, record.AMIStatus{
 					AMI: recordOf(image), Image: image.Tags[tagImage],
 					Available: image.State == ami.StateAvailable, Published: isPublished(image), Revoked: isRevoked(image),
 				})

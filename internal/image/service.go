@@ -12,6 +12,7 @@ import (
 
 	"pipeline-gen/internal/ami"
 	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/host"
 	"pipeline-gen/internal/packer"
 	"pipeline-gen/internal/shell"
 )
@@ -65,7 +66,7 @@ func New(project, root string, g *graph.Graph, log io.Writer) *Service {
 		Shell:   shell.Runner{Log: log},
 		Log:     log,
 		Now:     time.Now,
-		Sleep:   sleep,
+		Sleep:   host.Sleep,
 	}
 }
 
@@ -91,6 +92,4 @@ func (s *Service) image(name string) (*graph.Image, error) {
 	return nil, fmt.Errorf("there is no image named %q. `pipeline-gen explain` lists them", name)
 }
 
-func (s *Service) logf(format string, args ...any) {
-	_, _ = fmt.Fprintf(s.Log, format+"\n", args...)
-}
+func (s *Service) logf(format string, args ...any) { fmt.Fprintf(s.Log, format+"\n", args...) }

@@ -122,8 +122,10 @@ func (r *run) usable() bool { return r.flaw() == "" }
 // live reports whether a lookup can find any of its AMIs, even after a publish that died halfway.
 func (r *run) live() bool { return slices.ContainsFunc(r.members, isPublished) }
 
-func (r *run) has(id string) bool {
-	return slices.ContainsFunc(r.AMIs, func(member record.AMI) bool { return member.ID == id })
+func (r *run) has(id string) bool { return hasID(r.AMIs, id) }
+
+func hasID(amis []record.AMI, id string) bool {
+	return slices.ContainsFunc(amis, func(member record.AMI) bool { return member.ID == id })
 }
 
 // holding returns the run that has all of amis, or nil.
@@ -148,9 +150,5 @@ func byPublication(runs []*run) []*run {
 
 // spell lists amis as "region:id region:id".
 func spell(amis []record.AMI) string {
-	words := make([]string, len(amis))
-	for i, member := range amis {
-		words[i] = member.Region + ":" + member.ID
-	}
-	return strings.Join(words, " ")
+	return strings.Join(each(amis, func(member record.AMI) string { return member.Region + ":" + member.ID }), " ")
 }

@@ -48,13 +48,17 @@ func hash(lines []string) string {
 	return hex.EncodeToString(sum[:])
 }
 
-func sortedIDs(amis []record.AMI) []string {
-	ids := make([]string, len(amis))
+// each returns one text for each of amis.
+func each(amis []record.AMI, text func(record.AMI) string) []string {
+	texts := make([]string, len(amis))
 	for i, member := range amis {
-		ids[i] = member.ID
+		texts[i] = text(member)
 	}
-	slices.Sort(ids)
-	return ids
+	return texts
+}
+
+func sortedIDs(amis []record.AMI) []string {
+	return slices.Sorted(slices.Values(each(amis, func(member record.AMI) string { return member.ID })))
 }
 
 // refreshTag returns the tag value that stands for a refresh id.
@@ -81,7 +85,7 @@ func (s *Service) identityTags(t target, amis []record.AMI, member record.AMI) m
 	if len(t.Parent) > 0 {
 		tags[tagParentRun] = runOf(t.Parent)
 	}
-	// A link that is too long is not worth losing an image for.
+	// Drop a value that EC2 would refuse, such as a long build URL, rather than fail the build.
 	maps.DeleteFunc(tags, func(_, value string) bool { return value == "" || len(value) > maxTagValue })
 	return tags
 }
@@ -110,11 +114,7 @@ func regionsIn(tags map[string]string) []string {
 }
 
 func regionsOf(amis []record.AMI) []string {
-	regions := make([]string, len(amis))
-	for i, member := range amis {
-		regions[i] = member.Region
-	}
-	return distinct(regions)
+	return distinct(each(amis, func(member record.AMI) string { return member.Region }))
 }
 
 // distinct sorts texts in place, and drops repeated and empty ones.

@@ -39,15 +39,6 @@ func (s *Service) await(ctx context.Context, limit time.Duration, what string, d
 	}
 }
 
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-time.After(pause):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 // tag tags one AMI, which EC2 may not know yet.
 func (s *Service) tag(ctx context.Context, member record.AMI, tags map[string]string) error {
 	err := s.await(ctx, visibilityWait, "EC2 to know "+member.ID, func() (bool, error) {
@@ -69,6 +60,16 @@ func (s *Service) tag(ctx context.Context, member record.AMI, tags map[string]st
 func (s *Service) untag(ctx context.Context, member record.AMI, key string) error {
 	if err := s.Cloud.Untag(ctx, member.Region, member.ID, key); err != nil && !errors.Is(err, ami.ErrNotFound) {
 		return fmt.Errorf("removing the tag %s from %s: %w", key, member.ID, err)
+	}
+	return nil
+}
+
+// tagAll gives each of amis the same tags, and stops at the first failure.
+func (s *Service) tagAll(ctx context.Context, amis []record.AMI, tags map[string]string) error {
+	for _, member := range amis {
+		if err := s.tag(ctx, member, tags); err != nil {
+			return err
+		}
 	}
 	return nil
 }

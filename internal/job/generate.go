@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
@@ -21,7 +22,7 @@ func (j *Job) Upload(ctx context.Context, decide Decide) error {
 	if err != nil {
 		return err
 	}
-	for _, batch := range pipeline.Uploads(steps) {
+	for batch := range slices.Chunk(steps, pipeline.MaxJobsPerUpload) {
 		if err := j.upload(ctx, batch); err != nil {
 			return err
 		}
@@ -107,7 +108,7 @@ func (j *Job) recordDecision(ctx context.Context, whole *record.Decision) error 
 	if err := j.Agent.Set(ctx, j.Keys.Decision(), encoded); err != nil {
 		return err
 	}
-	// The agent may have redacted it, and no job could then work from it.
+	// Read the record back, because the agent may have redacted a part of it, and no job could then work from it.
 	_, err = j.ledger().Records(ctx).Decision()
 	return err
 }
@@ -118,7 +119,7 @@ func ReportGenerateFailure(ctx context.Context, agent Agent, keys record.Keys, f
 	defer cancel()
 	note := summaryAnnotation(keys, report.Failure("no steps could be generated", keys.Project, failure))
 	if errors.Is(failure, ErrProjectTaken) {
-		// The summary is the other root's.
+		// Use a context of its own, because the summary's belongs to the other root.
 		note.Context += "-taken"
 	}
 	return agent.Annotate(ctx, note)

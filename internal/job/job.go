@@ -83,7 +83,7 @@ func (j *Job) loadDecision(ctx context.Context) (*record.Decision, error) {
 		return nil, j.errProjectTaken()
 	case decision.Kind != record.Deploy:
 		return decision, nil
-	// The record alone is not trusted with production.
+	// A deploy record must match the job's own branch and commit, because any step can write meta-data.
 	case j.Env.Branch != j.DeployBranch || !j.Env.MayDeploy():
 		return decision, fmt.Errorf("this build's record calls it a deploy build, but it is not a build of %s.\nStart a new build", j.DeployBranch)
 	case decision.Commit != j.Commit:

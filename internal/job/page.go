@@ -117,6 +117,7 @@ func (p *page) takeBackFailure(ctx context.Context, status record.Status, counts
 	p.progressIf(ctx, p.topic.item, status, counts, func(shown record.Status) bool { return shown == record.StatusFailed || shown == "" && status != "" })
 }
 
+// progressIf only logs a failure, since no decision rests on the summary.
 func (p *page) progressIf(ctx context.Context, item record.Item, status record.Status, counts record.Counts, replaces func(shown record.Status) bool) {
 	if p.decision == nil {
 		return
@@ -133,11 +134,8 @@ func (p *page) redraw(ctx context.Context, item record.Item, status record.Statu
 		return record.ReadBoard(p.job.Keys, p.job.Env.BuildID, keys), err
 	}
 	board, err := read()
-	if err != nil {
+	if err != nil || !replaces(board.Of(item).Status) {
 		return err
-	}
-	if !replaces(board.Of(item).Status) {
-		return nil
 	}
 	if err := p.job.Agent.Set(ctx, board.Add(item, status, counts), record.MarkerValue); err != nil {
 		return err

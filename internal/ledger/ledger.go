@@ -51,18 +51,24 @@ func (l *Ledger) Build() record.BuildRef {
 }
 
 // SavePlan seals and uploads a plan, and notes in its record where it is.
-func (l *Ledger) SavePlan(ctx context.Context, plan *bundle.Bundle, planned *record.Plan) error {
+func (l *Ledger) SavePlan(ctx context.Context, plan *bundle.Bundle, planned *record.Plan) (err error) {
+	plan.Manifest.Job = planned.Job
+	planned.Artifact, planned.SHA256, err = l.upload(ctx, "plan-", plan)
+	return err
+}
+
+// upload seals a bundle, and stores it as an artifact that is named after its stack.
+func (l *Ledger) upload(ctx context.Context, prefix string, b *bundle.Bundle) (name, checksum string, err error) {
 	key, err := l.Key()
 	if err != nil {
-		return err
+		return "", "", err
 	}
-	plan.Manifest.Job = planned.Job
-	sealed, err := key.Seal(plan)
+	sealed, err := key.Seal(b)
 	if err != nil {
-		return err
+		return "", "", err
 	}
-	planned.Artifact, planned.SHA256 = "plan-"+l.Keys.ID(plan.Manifest.Stack)+key.Extension(), bundle.Checksum(sealed)
-	return l.Store.UploadArtifact(ctx, planned.Artifact, sealed)
+	name = prefix + l.Keys.ID(b.Manifest.Stack) + key.Extension()
+	return name, bundle.Checksum(sealed), l.Store.UploadArtifact(ctx, name, sealed)
 }
 
 // LoadPlan returns the very plan that a record names.
@@ -87,16 +93,8 @@ func (l *Ledger) LoadPlan(ctx context.Context, planned *record.Plan) (*bundle.Bu
 
 // SaveState uploads a state that its backend would not take, and says where it is.
 func (l *Ledger) SaveState(ctx context.Context, manifest bundle.Manifest, state []byte) (where string, err error) {
-	key, err := l.Key()
-	if err != nil {
-		return "", err
-	}
-	sealed, err := key.Seal(&bundle.Bundle{Manifest: manifest, State: state})
-	if err != nil {
-		return "", err
-	}
-	name := "errored-state-" + l.Keys.ID(manifest.Stack) + key.Extension()
-	return "this job's artifact " + name, l.Store.UploadArtifact(ctx, name, sealed)
+	name, _, err := l.upload(ctx, "errored-state-", &bundle.Bundle{Manifest: manifest, State: state})
+	return "this job's artifact " + name, err
 }
 
 // Memory is a terminal's Store, which lasts for one command.

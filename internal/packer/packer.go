@@ -41,23 +41,6 @@ type Runner struct {
 	MinFreeSpace uint64
 }
 
-// Error is a Packer command that failed.
-type Error struct {
-	Command string
-	// Output is the end of the errors that it printed.
-	Output string
-	Err    error
-}
-
-func (e *Error) Error() string {
-	if e.Output == "" {
-		return fmt.Sprintf("packer %s: %v", e.Command, e.Err)
-	}
-	return fmt.Sprintf("packer %s: %v\n%s", e.Command, e.Err, e.Output)
-}
-
-func (e *Error) Unwrap() error { return e.Err }
-
 // Build runs `packer init` and `packer build`. It has a result
 // even with an error, since some sources may have succeeded.
 func (r Runner) Build(ctx context.Context, template Template) (Result, error) {
@@ -84,16 +67,16 @@ func (r Runner) initAnd(ctx context.Context, command string, template Template) 
 		return Result{}, err
 	}
 	defer func() { _ = remove() }()
-	varFile, err := writeVars(template, dir)
+	flags, err := varFlags(template, dir)
 	if err != nil {
 		return Result{}, fmt.Errorf("writing Packer's variables: %w", err)
 	}
-	return r.run(ctx, template, command, varFlags(template, varFile)...)
+	return r.run(ctx, template, command, flags...)
 }
 
 func (r Runner) run(ctx context.Context, template Template, command string, flags ...string) (Result, error) {
 	if err := ctx.Err(); err != nil {
-		return Result{}, &Error{Command: command, Err: err}
+		return Result{}, fmt.Errorf("packer %s: %w", command, err)
 	}
 	out := newOutput(r.Log)
 	var writing sync.Mutex
@@ -112,7 +95,7 @@ func (r Runner) run(ctx context.Context, template Template, command string, flag
 	if err := cmd.Start(); errors.Is(err, exec.ErrNotFound) {
 		return Result{}, errors.New("packer is not on PATH. Install it, or send image steps to agents that have it with `steps: {image: {agents: …}}`")
 	} else if err != nil {
-		return Result{}, &Error{Command: command, Err: err}
+		return Result{}, fmt.Errorf("packer %s: %w", command, err)
 	}
 	// Packer ignores a SIGINT that is sent to its pid alone.
 	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Signal(syscall.SIGTERM) })()
@@ -123,9 +106,9 @@ func (r Runner) run(ctx context.Context, template Template, command string, flag
 	result, unreadable := out.result()
 	switch {
 	case ctx.Err() != nil:
-		return result, &Error{Command: command, Err: ctx.Err()}
+		return result, fmt.Errorf("packer %s: %w", command, ctx.Err())
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
-		return result, &Error{Command: command, Output: out.errorText(), Err: err}
+		return result, fmt.Errorf("packer %s: %w%s", command, err, out.errorText())
 	}
 	return result, unreadable
 }

@@ -10,32 +10,27 @@ import (
 	"pipeline-gen/internal/config"
 )
 
-func varFlags(template Template, varFile string) []string {
-	var flags []string
+// varFlags returns the flags that set a template's variables. It saves template.Vars in dir.
+func varFlags(template Template, dir string) (flags []string, err error) {
 	for _, file := range template.VarFiles {
 		flags = append(flags, "-var-file="+file)
 	}
-	if varFile != "" {
-		flags = append(flags, "-var-file="+varFile)
+	if len(template.Vars) > 0 {
+		content, err := encodeVars(template.Vars, template.LegacyJSON)
+		if err != nil {
+			return nil, err
+		}
+		file := filepath.Join(dir, "pipeline-gen.pkrvars.json")
+		if err := os.WriteFile(file, content, 0o600); err != nil {
+			return nil, err
+		}
+		flags = append(flags, "-var-file="+file)
 	}
 	// Unlike a file, -var fails on a variable that the template does not declare.
 	for _, name := range slices.Sorted(maps.Keys(template.Required)) {
 		flags = append(flags, "-var", name+"="+template.Required[name])
 	}
-	return flags
-}
-
-// writeVars saves template.Vars in dir, and returns "" when there are none.
-func writeVars(template Template, dir string) (string, error) {
-	if len(template.Vars) == 0 {
-		return "", nil
-	}
-	content, err := encodeVars(template.Vars, template.LegacyJSON)
-	if err != nil {
-		return "", err
-	}
-	file := filepath.Join(dir, "pipeline-gen.pkrvars.json")
-	return file, os.WriteFile(file, content, 0o600)
+	return flags, nil
 }
 
 func encodeVars(vars map[string]any, legacy bool) ([]byte, error) {

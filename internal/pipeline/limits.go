@@ -16,9 +16,6 @@ const (
 	uploadBudget     = 500 - 25
 )
 
-// Uploads splits steps into uploads, to be made in order.
-func Uploads(steps []Step) [][]Step { return slices.Collect(slices.Chunk(steps, MaxJobsPerUpload)) }
-
 // Fit changes a decision so that its build stays inside Buildkite's limits
 // even if every stack has changes, or says that it cannot.
 func Fit(decision *record.Decision) error {

@@ -12,15 +12,6 @@ import (
 	"pipeline-gen/internal/request"
 )
 
-// Default timeouts in minutes, so that nothing holds a group for ever. An
-// apply's is long because stopping one halfway does more harm than waiting.
-const (
-	imageTimeout = 120
-	shortTimeout = 20
-	planTimeout  = 60
-	applyTimeout = 360
-)
-
 const outOfMemoryRetries = 2
 
 // Builder makes the steps of one build.
@@ -79,17 +70,31 @@ func (b Builder) forkBlock() Step {
 	return step.merge(config.MergeSteps(config.StepApprove, b.Config.Steps))
 }
 
-func (b Builder) command(job Job, kind, name string, attempt int, dependsOn []string) Step {
+// commandSteps gives each job's step the start of its key and of its label, and its default timeout in minutes.
+// The timeout keeps anything from holding a group for ever. An apply's is long because stopping
+// one halfway does more harm than waiting.
+var commandSteps = map[Job]struct {
+	key, label string
+	timeout    int
+}{
+	ImageValidate: {"image", ":packer: Validate", 20},
+	ImageBuild:    {"image", ":packer: Build", 120},
+	ImagePublish:  {"publish", ":label: Publish", 20},
+	Validate:      {"validate", ":mag: Validate", 20},
+	Plan:          {"plan", ":terraform: Plan", 60},
+	Apply:         {"apply", ":rocket: Apply", 360},
+	Unlock:        {"unlock", ":unlock: Unlock", 20},
+}
+
+func (b Builder) command(job Job, name string, attempt int, dependsOn []string) Step {
 	if b.Decision.Fork {
 		dependsOn = append([]string{b.forkKey()}, dependsOn...)
 	}
-	step := newStep(b.key(kind, name, attempt), dependsOn)
+	kind := commandSteps[job]
+	step := newStep(b.key(kind.key, name, attempt), dependsOn)
+	step["label"], step["timeout_in_minutes"] = again(kind.label+" "+name, attempt), kind.timeout
 	b.Launcher.launch(step, job, name, attempt)
 	return step
-}
-
-func (s Step) describe(label string, timeout int) {
-	s["label"], s["timeout_in_minutes"] = label, timeout
 }
 
 func (s Step) exclusive(group, method string) {
@@ -127,23 +132,19 @@ func (b Builder) imageSteps(image record.Image) []Step {
 		return config.MergeSteps(kind, b.Config.Steps, b.Config.Image(name).Steps)
 	}
 	if image.Action == record.Validate {
-		validate := b.command(ImageValidate, "image", name, 1, nil)
-		validate.describe(":packer: Validate "+name, shortTimeout)
-		return []Step{validate.merge(attributes(config.StepImage))}
+		return []Step{b.command(ImageValidate, name, 1, nil).merge(attributes(config.StepImage))}
 	}
 	if image.Action != record.Build {
 		return nil
 	}
 
-	build := b.command(ImageBuild, "image", name, 1, b.imageReady(image.Parent))
-	build.describe(":packer: Build "+name, imageTimeout)
+	build := b.command(ImageBuild, name, 1, b.imageReady(image.Parent))
 	if b.Decision.Kind != record.Deploy {
 		// Two quick pushes of the same inputs then share one Packer run.
 		build.exclusive(b.group("preview", b.Keys.ID(name)+"/"+image.Inputs), "eager")
 		return []Step{build.merge(attributes(config.StepImage))}
 	}
-	publish := b.command(ImagePublish, "publish", name, 1, []string{build.Key()})
-	publish.describe(":label: Publish "+name, shortTimeout)
+	publish := b.command(ImagePublish, name, 1, []string{build.Key()})
 	// In order, so that a later build sees what an earlier one published.
 	build.exclusive(b.group("image", b.Keys.ID(name)), "ordered")
 	publish.exclusive(b.group("image", b.Keys.ID(name)), "ordered")
@@ -155,8 +156,7 @@ func (b Builder) stackSteps(stack record.Stack, settledBy map[string]string) []S
 	var steps []Step
 	var before []string
 	if kind != record.Drift && (!b.Decision.FoldValidate || !stack.IsPlanned()) {
-		validate := b.command(Validate, "validate", name, 1, nil)
-		validate.describe(":mag: Validate "+name, shortTimeout)
+		validate := b.command(Validate, name, 1, nil)
 		steps, before = append(steps, b.withAttributes(validate, config.StepValidate, name)), append(before, validate.Key())
 	}
 	if !stack.IsPlanned() {
@@ -217,8 +217,7 @@ func again(label string, attempt int) string {
 }
 
 func (b Builder) planStep(name string, attempt int, dependsOn []string) Step {
-	step := b.command(Plan, "plan", name, attempt, dependsOn)
-	step.describe(again(":terraform: Plan "+name, attempt), planTimeout)
+	step := b.command(Plan, name, attempt, dependsOn)
 	// Eager, so that a job which still waits for something holds nobody up.
 	step.exclusive(b.stackGroup(name), "eager")
 	step["retry"] = map[string]any{"automatic": []any{map[string]any{"exit_status": ExitOutOfMemory, "limit": outOfMemoryRetries}}}
@@ -239,8 +238,7 @@ func (b Builder) block(name string, attempt int, dependsOn []string, prompt stri
 }
 
 func (b Builder) applyStep(stack record.Stack, attempt int, dependsOn []string) Step {
-	step := b.command(Apply, "apply", stack.Name, attempt, dependsOn)
-	step.describe(again(":rocket: Apply "+stack.Name, attempt), applyTimeout)
+	step := b.command(Apply, stack.Name, attempt, dependsOn)
 	step.exclusive(b.stackGroup(stack.Name), "eager")
 	step["retry"] = map[string]any{"automatic": false}
 	if !stack.Upfront {
@@ -253,8 +251,7 @@ func (b Builder) unlockSteps(name string) []Step {
 	block := newStep(b.key("approve-unlock", name, 1), nil)
 	block["block"] = ":warning: Release the state lock of " + name
 	block["prompt"] = "Release it only if its holder is dead. Two writers at once can corrupt the state."
-	unlock := b.command(Unlock, "unlock", name, 1, []string{block.Key()})
-	unlock.describe(":unlock: Unlock "+name, shortTimeout)
+	unlock := b.command(Unlock, name, 1, []string{block.Key()})
 	unlock.exclusive(b.stackGroup(name), "eager")
 	unlock["retry"] = map[string]any{"automatic": false}
 	// The lock may be gone already. If it is not, the plan says who holds it.

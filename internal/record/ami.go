@@ -7,3 +7,10 @@ type AMI struct {
 	// Source is the Packer source that made it, as "amazon-ebs.web".
 	Source string `json:"source"`
 }
+
+// AMIStatus is one of the project's own AMIs, as EC2 shows it now. It is never stored.
+type AMIStatus struct {
+	AMI
+	Image                         string
+	Available, Published, Revoked bool
+}

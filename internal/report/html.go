@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"html"
 	"path"
@@ -92,10 +93,7 @@ func CountsText(counts record.Counts) string {
 			parts = append(parts, fmt.Sprintf("%d %s", part.n, part.text))
 		}
 	}
-	if len(parts) == 0 {
-		return "no resource changes"
-	}
-	return strings.Join(parts, ", ")
+	return cmp.Or(strings.Join(parts, ", "), "no resource changes")
 }
 
 // page is an annotation being written.

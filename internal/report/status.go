@@ -91,11 +91,8 @@ func AMIList(amis []record.AMI) string {
 
 // shortCommit keeps the mark of an image built from uncommitted edits.
 func shortCommit(commit string) string {
-	id, mark, marked := strings.Cut(commit, "-")
-	if marked {
-		mark = "-" + mark
-	}
-	return fmt.Sprintf("%.12s%s", id, mark)
+	id, _, _ := strings.Cut(commit, "-")
+	return fmt.Sprintf("%.12s%s", id, commit[len(id):])
 }
 
 func ago(now, then time.Time) string {

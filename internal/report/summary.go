@@ -165,14 +165,13 @@ func (p *page) stacks(decision *record.Decision, board record.Board) {
 	if !decision.Everything.IsZero() && !slices.ContainsFunc(rows, func(r row) bool { return len(r.Reasons) > 1 || !r.IsPlanned() }) {
 		header = header[:3]
 	}
+	// The jobs of a drift check record nothing, so there is no status to show.
+	if decision.Kind == record.Drift {
+		header = header[:1]
+	}
 	for i := range cells {
 		cells[i] = cells[i][:len(header)]
-		// The jobs of a drift check record nothing, so there is no status to show.
-		if decision.Kind == record.Drift {
-			cells[i] = cells[i][:1]
-		}
 	}
-	header = header[:len(cells[0])]
 	p.table(header, cells[:shown], maxAnnotation/2)
 	if rest := cells[shown:]; len(rest) > 0 {
 		p.fold(Plural(len(rest), "more stack"), func() { p.table(header, rest, maxAnnotation*3/4) })

@@ -53,7 +53,7 @@ func (r *Runner) BuildImage(ctx context.Context, name string) (none image.Set, _
 	if outcome.Built {
 		status = record.StatusBuilt
 	}
-	// This may be a retry, after the publish.
+	// A retry that comes after the publish keeps showing the image as published.
 	if claim, _ := r.Ledger.Claim(ctx, item); claim.IsSettled() && slices.Equal(claim.AMIs, outcome.Set.AMIs) {
 		status, result = record.StatusPublished, "published"
 	}

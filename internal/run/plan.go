@@ -84,7 +84,7 @@ func (r *Runner) review(ctx context.Context, name string) error {
 // propose makes a plan to apply, and records it.
 func (r *Runner) propose(ctx context.Context, choice record.Stack, attempt int) (*record.Plan, error) {
 	name := choice.Name
-	// A missing key fails now, and not on the first day that there are changes.
+	// Ask for the key even if the plan turns out empty, so that a missing one is found before it is needed.
 	if _, err := r.Ledger.Key(); err != nil {
 		return nil, err
 	}
@@ -112,7 +112,7 @@ func (r *Runner) propose(ctx context.Context, choice record.Stack, attempt int) 
 	if err := r.show(ctx, name, plan, planned.Ask); err != nil {
 		return nil, err
 	}
-	// Only now could anyone have read the plan.
+	// Look for an answer only after the plan is shown: one that exists by now came too early to have read it.
 	if plan.Changes {
 		if planned.AnsweredEarly, err = r.Approver.IsAnswered(ctx, choice); err != nil {
 			return nil, err

@@ -50,13 +50,13 @@ func (f *finder) compareWithTarget(ctx context.Context, target string) (err erro
 		return err
 	}
 	f.basis = fmt.Sprintf("Compared with commit `%.12s`, the merge base with `%s`.", base, target)
-	// In a terminal, that copy is the one which the user sees.
+	// A terminal trusts the checkout's copy of the target, since that is the one which the user sees.
 	if !f.compare(ctx, base, "") || notFetched == nil || !f.Env.InJob() {
 		return nil
 	}
 	f.basis = fmt.Sprintf("Compared with commit `%.12s`, the merge base with the checkout's own copy of `%s`, since this job cannot fetch.", base, target)
 	if base == f.Commit {
-		// The branch may have been reset since.
+		// The copy has this very commit, but the branch may have been reset since, so "nothing changed" cannot be trusted.
 		return notFetched
 	}
 	undone, err := f.Project.UndoneSince(ctx, base)

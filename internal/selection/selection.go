@@ -103,7 +103,7 @@ func (s *Selector) Decide(ctx context.Context, options Options) (*record.Decisio
 	default:
 		f.askPreview(ctx)
 	}
-	// A cancel would otherwise read as doubt, and be recorded.
+	// Fail on a cancel. Otherwise its errors would select everything, and that decision would be recorded.
 	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return nil, err
 	}

@@ -55,10 +55,8 @@ func (r *session) lockDataDir(ctx context.Context) error {
 		if !waited {
 			fmt.Fprintln(r.Log, "Waiting for another pipeline-gen that is working on this stack.")
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(200 * time.Millisecond):
+		if err := host.Sleep(ctx, 200*time.Millisecond); err != nil {
+			return err
 		}
 	}
 }
@@ -66,7 +64,7 @@ func (r *session) lockDataDir(ctx context.Context) error {
 func (r *session) tryDataDir() error {
 	path := filepath.Join(r.dir, r.dataDir)
 	return host.WhileLocked(r.dir, func() error {
-		// What a link leads to, such as a cache, is not ours to empty.
+		// Remove a symlink rather than empty its target, which may be someone's cache.
 		if info, err := os.Lstat(path); err == nil && !info.IsDir() {
 			if err := os.Remove(path); err != nil {
 				return err

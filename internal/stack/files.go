@@ -26,7 +26,7 @@ func (r *session) nearbyFiles() map[string]fileVersion {
 	files := map[string]fileVersion{}
 	own := r.inWorkdir(r.dataDir)
 	dirs := append([]string{r.tf.Dir}, r.stack.Modules...)
-	// In a terminal a file that changes may be the user's own, saved meanwhile. What Terraform writes there stays.
+	// In a terminal only the data directory is watched, because any other file that changes may be one that the user saved meanwhile.
 	if !r.Disposable {
 		dirs = []string{own}
 	}

@@ -39,7 +39,7 @@ func (r *session) guardLineage(state record.State, known *record.Claim) error {
 	if known == nil || known.State == nil || known.State.Resources == 0 || r.settings.EphemeralState {
 		return nil
 	}
-	// An apply that died may have got anywhere, but cannot have changed the lineage.
+	// After an apply that died, an empty state is accepted if it still has a lineage: that apply may have destroyed everything.
 	emptied := state.Resources == 0 && (known.Phase != record.Started || state.Lineage == "")
 	var found string
 	switch {
@@ -162,7 +162,7 @@ func (r *session) guardStillLaunchable(ctx context.Context, amis []record.AMI) e
 		return fmt.Errorf("checking the plan's AMIs: %w", err)
 	}
 	for _, id := range ids {
-		at := slices.IndexFunc(found, func(ami AMI) bool { return ami.ID == id })
+		at := slices.IndexFunc(found, func(ami record.AMIStatus) bool { return ami.ID == id })
 		if at < 0 {
 			return fmt.Errorf("the plan launches %s, which no longer exists.\n%s", id, newImageAdvice)
 		}
@@ -175,7 +175,7 @@ func (r *session) guardStillLaunchable(ctx context.Context, amis []record.AMI) e
 
 const newImageAdvice = "Start a New Build, which publishes a usable image and plans again"
 
-func unusable(ami AMI) error {
+func unusable(ami record.AMIStatus) error {
 	switch {
 	case ami.Revoked:
 		return fmt.Errorf("the plan launches %s of image %s, which is revoked.\n%s", ami.ID, ami.Image, newImageAdvice)

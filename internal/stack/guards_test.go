@@ -106,9 +106,9 @@ func TestAlreadyExistsSuggestsImport(t *testing.T) {
 }
 
 func TestTheAMIsOfAPlan(t *testing.T) {
-	ami := AMI{AMI: record.AMI{ID: "ami-0123456789abcdef0", Region: "us-east-1"}, Image: "web", Available: true}
+	ami := record.AMIStatus{AMI: record.AMI{ID: "ami-0123456789abcdef0", Region: "us-east-1"}, Image: "web", Available: true}
 	b := newBench(t, `resource "terraform_data" "a" { input = "boot from `+ami.ID+`." }`)
-	b.amis = []AMI{ami}
+	b.amis = []record.AMIStatus{ami}
 	plan := b.plan()
 	wantText(t, plan.Warnings, "which is not published")
 

@@ -41,7 +41,7 @@ type bench struct {
 	files   files
 	stack   *graph.Stack
 	log     *testLog
-	amis    []AMI
+	amis    []record.AMIStatus
 	// adjust changes each new checkout's service.
 	adjust func(*Service)
 	last   *Service
@@ -93,7 +93,7 @@ func (b *bench) checkout() *Service {
 	}
 	b.last = &Service{
 		Project: "ops", Checkout: root, Root: root, Commit: "c0ffee", Disposable: true, Log: b.log, Machine: os.DirFS(b.scratch),
-		FindAMIs: func(context.Context, []string, []string) ([]AMI, error) { return b.amis, nil },
+		FindAMIs: func(context.Context, []string, []string) ([]record.AMIStatus, error) { return b.amis, nil },
 	}
 	if b.adjust != nil {
 		b.adjust(b.last)

@@ -120,7 +120,7 @@ func (r *session) draft(ctx context.Context, req PlanRequest) (_ *draft, err err
 		return nil, err
 	}
 	d := &draft{file: filepath.Join(r.temp, "plan.tfplan"), variables: r.variableChecksums()}
-	// Before the plan, which may write into a module's directory.
+	// Take the checksums first, because the plan may write into a module's directory.
 	if req.Purpose == ToApply {
 		if d.modules, err = r.moduleChecksums(); err != nil {
 			return nil, err
@@ -142,7 +142,7 @@ func validateOnly(req PlanRequest) (*Plan, error) {
 	if req.Destroy || len(req.Replace) > 0 {
 		return nil, ErrRunsRemotely
 	}
-	// A plan that does not validate comes after a step that did.
+	// Validation is already done, either by this plan or by the step before it.
 	return &Plan{RunsRemotely: true, Warnings: []notice.Warning{notice.RunsRemotely.With(ErrRunsRemotely)}}, nil
 }
 

@@ -50,7 +50,7 @@ func (r *session) rescueState(ctx context.Context, req ApplyRequest, before reco
 			return fmt.Errorf("the state could not be saved, and what Terraform left of it, in %s, is not a whole state of this stack.\n"+
 				"Once the backend works, plan again, and adopt what this apply made with `import` blocks: the log names it", path)
 		}
-		// What the full disk cut short must not pass for the state.
+		// Remove the file that a full disk cut short, so that nobody takes it for the state.
 		_ = os.Remove(path)
 	}
 
@@ -63,7 +63,7 @@ func (r *session) rescueState(ctx context.Context, req ApplyRequest, before reco
 	}
 	var notHandedOver error
 	if req.Rescue != nil {
-		// Under our own seal it is of more use without OpenTofu's.
+		// Hand over the decrypted state if our own key will seal it, so that it can be read without OpenTofu's key.
 		handed := state
 		if err == nil && r.Key != nil {
 			handed = opened
@@ -76,7 +76,7 @@ func (r *session) rescueState(ctx context.Context, req ApplyRequest, before reco
 	if !onDisk {
 		path = r.keepAnywhere(req.Bundle.Manifest, state)
 	}
-	// An agent's disk may be gone by the time that someone looks.
+	// Print the state if no file holds it. An agent also prints it sealed, because its disk may be gone by the time that someone looks.
 	if (path == "" || r.Disposable && r.Key != nil) && r.printState(req.Bundle.Manifest, state) == nil && path == "" {
 		return errors.Join(onlyCopy("the one printed above, to be saved in a file", "FILE"), notHandedOver)
 	}

@@ -22,13 +22,6 @@ type Log interface {
 	Section(title string)
 }
 
-// AMI is one of the project's own, as EC2 shows it now.
-type AMI struct {
-	record.AMI
-	Image                         string
-	Available, Published, Revoked bool
-}
-
 // Service runs the stacks of one checkout.
 type Service struct {
 	Project string
@@ -44,7 +37,7 @@ type Service struct {
 	MinFreeSpace uint64
 	Log          Log
 	// FindAMIs returns the project's own among ids, looking in regions too.
-	FindAMIs func(ctx context.Context, ids, regions []string) ([]AMI, error)
+	FindAMIs func(ctx context.Context, ids, regions []string) ([]record.AMIStatus, error)
 	// Tool is nil to run Terraform in place.
 	Tool Tool
 	// Machine is the root of the file system, where the kernel counts OOM kills.

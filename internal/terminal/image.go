@@ -15,8 +15,8 @@ import (
 	"pipeline-gen/internal/report"
 )
 
-// chooseImage hands over what a build would: to a review the image of the present inputs,
-// and to any other plan the published one. Each stands in for the other.
+// chooseImage picks the AMIs that a build would hand over. A review gets the image of the present
+// inputs, and any other plan the published one. If that one does not exist, it gets the other.
 func (t *Terminal) chooseImage(ctx context.Context, name string) error {
 	images, err := t.Images()
 	if err != nil || t.runner.Decision.Image(name) != nil {

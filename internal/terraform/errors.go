@@ -69,8 +69,8 @@ func (e *Error) ToolOutput() string {
 // Messages returns each error that the tool printed, on one line. Every
 // failure exits 1, so only these tell them apart. They may hold secrets.
 func Messages(err error) []string {
-	var failure *Error
-	if !errors.As(err, &failure) {
+	failure, isTools := errors.AsType[*Error](err)
+	if !isTools {
 		return nil
 	}
 	var messages []string
@@ -92,8 +92,8 @@ type Lock struct {
 
 // HeldLock returns the lock that made a command fail, or nil.
 func HeldLock(err error) *Lock {
-	var failure *Error
-	if !errors.As(err, &failure) || !strings.Contains(failure.output, "Error acquiring the state lock") {
+	failure, isTools := errors.AsType[*Error](err)
+	if !isTools || !strings.Contains(failure.output, "Error acquiring the state lock") {
 		return nil
 	}
 	field := func(name string) string {

@@ -47,10 +47,7 @@ func (c *CLI) Plan(ctx context.Context, plan PlanOptions) (planned Planned, err 
 		// Remote execution refuses any other number before it queues a run, which is how it is told from local.
 		parallelism--
 	}
-	options := []tfexec.PlanOption{tfexec.LockTimeout(c.LockTimeout), tfexec.Parallelism(parallelism), tfexec.Out(plan.Out)}
-	if plan.Destroy {
-		options = append(options, tfexec.Destroy(true))
-	}
+	options := []tfexec.PlanOption{tfexec.LockTimeout(c.LockTimeout), tfexec.Parallelism(parallelism), tfexec.Out(plan.Out), tfexec.Destroy(plan.Destroy)}
 	for _, address := range plan.Replace {
 		options = append(options, tfexec.Replace(address))
 	}

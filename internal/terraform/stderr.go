@@ -34,10 +34,6 @@ type stderrSorter struct {
 	inQuote, inDebug bool
 }
 
-func newStderrSorter(log io.Writer) *stderrSorter {
-	return &stderrSorter{log: log, messages: shell.NewTail(keptErrorOutput)}
-}
-
 func (s *stderrSorter) Write(p []byte) (int, error) {
 	line := string(p)
 	if pid, found := strings.CutPrefix(line, pidPrefix); found && s.pid.Load() == 0 {

@@ -19,8 +19,11 @@ import (
 	"strings"
 	"syscall"
 
+	"pipeline-gen/internal/shell"
+
 	"github.com/hashicorp/go-version"
 	"github.com/hashicorp/terraform-exec/tfexec"
+	tfjson "github.com/hashicorp/terraform-json"
 )
 
 // Options says how to run the tool.
@@ -124,7 +127,7 @@ func (c *CLI) run(ctx context.Context, what call, library func(context.Context) 
 	c.env[launchVariable] = string(encoded)
 	defer delete(c.env, launchVariable)
 
-	stderr := newStderrSorter(cmp.Or(what.stderr, c.log()))
+	stderr := &stderrSorter{log: cmp.Or(what.stderr, c.log()), messages: shell.NewTail(keptErrorOutput)}
 	c.tf.SetStdout(cmp.Or(what.stdout, io.Discard))
 	c.tf.SetStderr(stderr)
 	if c.Interactive {
@@ -141,8 +144,7 @@ func (c *CLI) run(ctx context.Context, what call, library func(context.Context) 
 		failure.cause = ctx.Err()
 	case strings.TrimSpace(failure.output) == "":
 		// The rest of the library's error repeats stderr, unsorted.
-		first, _, _ := strings.Cut(err.Error(), "\n")
-		failure.silent = first
+		failure.silent, _, _ = strings.Cut(err.Error(), "\n")
 	}
 	return failure
 }
@@ -214,25 +216,21 @@ func (c *CLI) init(ctx context.Context, how call, options ...tfexec.InitOption) 
 
 // Validate checks the code, and logs what it finds.
 func (c *CLI) Validate(ctx context.Context) error {
-	var findings strings.Builder
-	valid := false
-	err := c.run(ctx, call{command: "validate", env: inWorkspace(c.Workspace)}, func(ctx context.Context) error {
-		result, err := c.tf.Validate(ctx)
-		if err != nil {
-			return err
-		}
-		valid = result.Valid
-		for _, diagnostic := range result.Diagnostics {
-			writeDiagnostic(&findings, diagnostic)
-		}
-		return nil
+	var result *tfjson.ValidateOutput
+	err := c.run(ctx, call{command: "validate", env: inWorkspace(c.Workspace)}, func(ctx context.Context) (err error) {
+		result, err = c.tf.Validate(ctx)
+		return err
 	})
 	if err != nil {
 		return err
 	}
+	var findings strings.Builder
+	for _, diagnostic := range result.Diagnostics {
+		writeDiagnostic(&findings, diagnostic)
+	}
 	// Validation sees only the code, so there are no values to hide.
 	fmt.Fprint(c.Log, findings.String())
-	if !valid {
+	if !result.Valid {
 		return &Error{Command: filepath.Base(c.Binary) + " validate", output: findings.String()}
 	}
 	fmt.Fprintln(c.Log, "The configuration is valid.")

@@ -12,10 +12,7 @@ var amiID = regexp.MustCompile(`\bami-[0-9a-f]{8,17}\b`)
 
 // LaunchedAMIs returns the AMI ids among the values that a plan changes, and the regions of their resources.
 func LaunchedAMIs(shown *tfjson.Plan) (ids, regions []string) {
-	for _, change := range shown.ResourceChanges {
-		if change.Change.Actions.NoOp() {
-			continue
-		}
+	for _, change := range changing(shown) {
 		// An instance that keeps its AMI launches nothing, and may well outlive it.
 		keepsImage := change.Type == "aws_instance" && change.Change.Actions.Update()
 		eachString(change.Change.After, func(value string) {
@@ -34,10 +31,7 @@ func LaunchedAMIs(shown *tfjson.Plan) (ids, regions []string) {
 // Applied elsewhere, such a plan fails halfway.
 func DependsOnPath(shown *tfjson.Plan, dir string) (address string) {
 	mention := regexp.MustCompile(`(^|[^\w./-]|://)` + regexp.QuoteMeta(dir) + `($|[^\w.-])`)
-	for _, change := range shown.ResourceChanges {
-		if change.Change.Actions.NoOp() {
-			continue
-		}
+	for _, change := range changing(shown) {
 		eachString(change.Change.After, func(value string) {
 			if address == "" && strings.Contains(value, dir) && mention.MatchString(value) {
 				address = change.Address
@@ -55,10 +49,8 @@ func FileNames(shown *tfjson.Plan) (names, outputs []string) {
 			names = append(names, value)
 		}
 	}
-	for _, change := range shown.ResourceChanges {
-		if !change.Change.Actions.NoOp() {
-			eachString(change.Change.After, collect)
-		}
+	for _, change := range changing(shown) {
+		eachString(change.Change.After, collect)
 	}
 	for _, resource := range priorResources(shown) {
 		if resource.Mode == tfjson.DataResourceMode {
@@ -98,4 +90,9 @@ func addressPattern(glob string) *regexp.Regexp {
 	const modules = `(?:module\.[^.\[]+(?:\[(?:"(?:[^"\\]|\\.)*"|\d+)\])?\.)*`
 	wild := strings.NewReplacer(`\*`, `.*`, `\?`, `.`).Replace(regexp.QuoteMeta(glob))
 	return regexp.MustCompile(`^` + modules + wild + `(?:$|[.\[])`)
+}
+
+// changing returns the resources that a plan does anything to.
+func changing(shown *tfjson.Plan) []*tfjson.ResourceChange {
+	return slices.DeleteFunc(slices.Clone(shown.ResourceChanges), func(change *tfjson.ResourceChange) bool { return change.Change.Actions.NoOp() })
 }
