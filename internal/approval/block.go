@@ -6,10 +6,12 @@ import (
 	"fmt"
 
 	"pipeline-gen/internal/buildkite"
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/ledger"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
+	"pipeline-gen/internal/stack"
 )
 
 // Block asks for approval with a block step.
@@ -85,4 +87,10 @@ func (b Block) IsAnswered(ctx context.Context, choice record.Stack) (bool, error
 	}
 	answer, err := b.Ledger.Store.Get(ctx, "", b.Ledger.Keys.Answer(choice.Name))
 	return answer == b.Steps.Answer(), err
+}
+
+// Required reports whether a plan with changes must wait for a person.
+func Required(setting config.Approval, plan *stack.Plan, decision *record.Decision, choice record.Stack, attempt int) bool {
+	routine := plan.Harmless() && attempt == 1 && !decision.Rollback && !choice.Upfront
+	return !routine || setting != config.ApprovalDestructive
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +17,7 @@ import (
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
 	"pipeline-gen/internal/selection"
+	"pipeline-gen/internal/status"
 	"pipeline-gen/internal/terminal"
 )
 
@@ -130,6 +133,49 @@ stack's inputs, each with the file and line that names it.`,
 			default:
 				explanation.Text(a.Stdout, a.Style)
 			}
+			return nil
+		})
+	}
+	return command
+}
+
+// pipelineFlag names the pipeline in a terminal, where Buildkite's variables do not.
+func (a *app) pipelineFlag(command *cobra.Command) {
+	command.Flags().Func("pipeline", "the Buildkite pipeline, as `ORG/PIPELINE` (default: from BUILDKITE_ORGANIZATION_SLUG and BUILDKITE_PIPELINE_SLUG)", func(value string) error {
+		parts := strings.Split(strings.Trim(strings.TrimPrefix(value, "https://buildkite.com"), "/"), "/")
+		if len(parts) != 2 {
+			return errors.New("write ORG/PIPELINE, as in the pipeline's URL")
+		}
+		a.Env.Organization, a.Env.Pipeline = parts[0], parts[1]
+		return nil
+	})
+}
+
+func (a *app) statusCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "status",
+		Short: "Show what is deployed, and what is pending",
+		Long: `Show each stack's last apply and each image's published AMIs, and what the deploy
+branch still has pending. Stacks need ` + buildkite.TokenVariable + ` and images need AWS
+credentials; without one of them it shows the rest.`,
+		Example: `  pipeline-gen status --pipeline acme/ops
+  pipeline-gen status --format json`,
+		Args: cobra.NoArgs,
+	}
+	a.pipelineFlag(command)
+	format := formatFlag(command, "table", "json")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		ctx := command.Context()
+		return a.With(ctx, checkout.View{Rev: "HEAD"}, func(p *checkout.Project) error {
+			found, err := status.Read(ctx, p)
+			if err != nil {
+				return err
+			}
+			if format.value == "json" {
+				return report.JSON(a.Stdout, found)
+			}
+			found.Text(a.Stdout, time.Now())
+			report.Warnings(a.Log, report.Style{}, found.Warnings)
 			return nil
 		})
 	}

@@ -1,11 +1,9 @@
 package host
 
 import (
-	"context"
 	"errors"
 	"os"
 	"syscall"
-	"time"
 )
 
 // ErrBusy reports a directory that another process has locked.
@@ -49,14 +47,4 @@ func lock(dir string, how int) (release func() error, err error) {
 		return nil, errors.Join(err, handle.Close())
 	}
 	return handle.Close, nil
-}
-
-// Sleep pauses between two tries, and returns ctx's error if that ends first.
-func Sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-time.After(pause):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -3,15 +3,20 @@ package packer
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
 
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/host"
 	"pipeline-gen/internal/shell"
 )
@@ -111,4 +116,47 @@ func (r Runner) run(ctx context.Context, template Template, command string, flag
 		return result, fmt.Errorf("packer %s: %w%s", command, err, out.errorText())
 	}
 	return result, unreadable
+}
+
+// varFlags returns the flags that set a template's variables. It saves template.Vars in dir.
+func varFlags(template Template, dir string) (flags []string, err error) {
+	for _, file := range template.VarFiles {
+		flags = append(flags, "-var-file="+file)
+	}
+	if len(template.Vars) > 0 {
+		content, err := encodeVars(template.Vars, template.LegacyJSON)
+		if err != nil {
+			return nil, err
+		}
+		file := filepath.Join(dir, "pipeline-gen.pkrvars.json")
+		if err := os.WriteFile(file, content, 0o600); err != nil {
+			return nil, err
+		}
+		flags = append(flags, "-var-file="+file)
+	}
+	// Unlike a file, -var fails on a variable that the template does not declare.
+	for _, name := range slices.Sorted(maps.Keys(template.Required)) {
+		flags = append(flags, "-var", name+"="+template.Required[name])
+	}
+	return flags, nil
+}
+
+func encodeVars(vars map[string]any, legacy bool) ([]byte, error) {
+	if !legacy {
+		// An error quotes whole lines, so each variable gets its own.
+		return json.MarshalIndent(config.KeepSpelling(vars), "", "  ")
+	}
+	texts := make(map[string]string, len(vars))
+	for name, value := range vars {
+		text, isText := value.(string)
+		if !isText && value != nil {
+			encoded, err := json.Marshal(value)
+			if err != nil {
+				return nil, err
+			}
+			text = string(encoded)
+		}
+		texts[name] = text
+	}
+	return json.Marshal(texts)
 }

@@ -1,6 +1,8 @@
 package record
 
-import "time"
+import (
+	"time"
+)
 
 // BuildRef points to a build.
 type BuildRef struct {
@@ -98,4 +100,19 @@ type Apply struct {
 	Approver   string    `json:"approver,omitempty"`
 	ApprovedAt time.Time `json:"approved_at,omitzero"`
 	At         time.Time `json:"at"`
+}
+
+// AMI is one member of an image's set.
+type AMI struct {
+	ID     string `json:"id"`
+	Region string `json:"region"`
+	// Source is the Packer source that made it, as "amazon-ebs.web".
+	Source string `json:"source"`
+}
+
+// AMIStatus is one of the project's own AMIs, as EC2 shows it now. It is never stored.
+type AMIStatus struct {
+	AMI
+	Image                         string
+	Available, Published, Revoked bool
 }

@@ -12,6 +12,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 )
 
 const (
@@ -90,4 +92,82 @@ func decode[T any](buildID, value string) (*T, error) {
 		return nil, err
 	}
 	return record, nil
+}
+
+// Reader reads one build's records. Each method returns nil when there is none.
+type Reader struct {
+	Keys    Keys
+	BuildID string
+	// Get returns a meta-data value, or "" when the key is not set.
+	Get func(key string) (string, error)
+}
+
+// FromMap returns a Reader over meta-data that is already at hand.
+func FromMap(keys Keys, buildID string, metaData map[string]string) Reader {
+	return Reader{keys, buildID, func(key string) (string, error) { return metaData[key], nil }}
+}
+
+// Decision reads what generate decided.
+func (r Reader) Decision() (*Decision, error) { return read[Decision](r, r.Keys.Decision()) }
+
+// Built reads what an image's build job found or made.
+func (r Reader) Built(image string) (*Built, error) { return read[Built](r, r.Keys.Built(image)) }
+
+// Plan reads what a stack's plan job found.
+func (r Reader) Plan(stack string, attempt int) (*Plan, error) {
+	return read[Plan](r, r.Keys.Plan(stack, attempt))
+}
+
+// Claim reads how far the build got in publishing or applying an item.
+func (r Reader) Claim(item Item) (*Claim, error) { return read[Claim](r, r.Keys.Claim(item)) }
+
+func read[T any](r Reader, key string) (*T, error) {
+	value, err := r.Get(key)
+	if err != nil {
+		return nil, err
+	}
+	record, err := decode[T](r.BuildID, value)
+	if err != nil {
+		return nil, fmt.Errorf("reading record %s: %w", key, err)
+	}
+	return record, nil
+}
+
+// redacted is what the agent puts in place of a secret's value, wherever that occurs in meta-data.
+const redacted = "[REDACTED]"
+
+// escapeRedacted keeps a record that really holds that word from looking damaged.
+var escapeRedacted = strings.NewReplacer(redacted, `\u005bREDACTED]`)
+
+// ErrRedacted is a record in which the agent has blanked something that matters.
+var ErrRedacted = errors.New("it is damaged: the agent redacted a part of it, since that equals the value of a variable named like *_PASSWORD, *_TOKEN or *_SECRET. " +
+	"Give that variable a value that is not in the name of any image or stack, or keep it from these agents")
+
+// prose names the fields that are only shown, and decide nothing.
+var prose = []string{"reasons", "warnings", "basis", "everything", "proposer", "approver", "url", "made_by"}
+
+// isDamaged reports whether a meta-data value is redacted anywhere but in its prose.
+func isDamaged(value string) bool {
+	if !strings.Contains(value, redacted) {
+		return false
+	}
+	var parsed any
+	// The word is changed first, since one that was escaped reads the same once it is parsed.
+	return json.Unmarshal([]byte(strings.ReplaceAll(value, redacted, `\u0000`)), &parsed) != nil || holdsNUL(parsed)
+}
+
+func holdsNUL(value any) bool {
+	switch value := value.(type) {
+	case string:
+		return strings.Contains(value, "\x00")
+	case []any:
+		return slices.ContainsFunc(value, holdsNUL)
+	case map[string]any:
+		for name, field := range value {
+			if holdsNUL(name) || !slices.Contains(prose, name) && holdsNUL(field) {
+				return true
+			}
+		}
+	}
+	return false
 }

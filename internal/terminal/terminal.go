@@ -14,6 +14,7 @@ import (
 	"pipeline-gen/internal/checkout"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/image"
+	"pipeline-gen/internal/job"
 	"pipeline-gen/internal/ledger"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/pipeline"
@@ -118,3 +119,23 @@ func (*Terminal) Applied(context.Context, string, record.Counts, record.Apply) {
 
 // Progress does nothing: there is no summary to keep.
 func (*Terminal) Progress(context.Context, record.Item, record.Status, record.Counts) {}
+
+// Explain lays a decision over the project. typed is empty, or names the one item to explain.
+func Explain(ctx context.Context, p *checkout.Project, decide job.Decide, typed string) (report.Explanation, error) {
+	g, err := p.Graph()
+	if err != nil {
+		return report.Explanation{}, err
+	}
+	name := ""
+	if typed != "" {
+		if name, err = p.Match(typed, checkout.ImagesOrStacks); err != nil {
+			return report.Explanation{}, err
+		}
+	}
+	g.Warnings = append(g.Warnings, p.CheckoutWarnings(ctx)...)
+	decision, err := decide(ctx)
+	if err != nil {
+		return report.Explanation{}, err
+	}
+	return report.Explain(g, decision, name), nil
+}

@@ -1,12 +1,33 @@
+// Package host reads what the machine can tell about a job's safety: free
+// disk space and out-of-memory kills. It also locks directories between jobs, keeps temporary files, and pauses.
 package host
 
 import (
+	"context"
+	"fmt"
 	"io/fs"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
+	"time"
 )
+
+// RequireSpace fails when any of dirs is on a disk with under need bytes free.
+func RequireSpace(need uint64, before string, dirs ...string) error {
+	for _, dir := range dirs {
+		var stat syscall.Statfs_t
+		if err := syscall.Statfs(dir, &stat); err != nil {
+			return fmt.Errorf("measuring free space in %s: %w", dir, err)
+		}
+		if free := stat.Bavail * uint64(stat.Bsize); free < need {
+			return fmt.Errorf("the disk of %s has %d MiB free, and %s needs %d MiB.\nFree some space and retry, or lower min_free_space",
+				dir, free>>20, before, need>>20)
+		}
+	}
+	return nil
+}
 
 // OOMKills returns how many processes the kernel has killed for memory in this
 // process's cgroup. root is the file system's root. It returns 0 where no
@@ -40,5 +61,15 @@ func nearestCount(root fs.FS, mount, group, file string) int {
 		if err == nil || group == "/" {
 			return 0
 		}
+	}
+}
+
+// Sleep pauses between two tries, and returns ctx's error if that ends first.
+func Sleep(ctx context.Context, pause time.Duration) error {
+	select {
+	case <-time.After(pause):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
