@@ -127,10 +127,8 @@ func (o *output) errorLine(line string) {
 // print ignores a broken log, which is no reason to lose track of AMIs.
 func (o *output) print(line string) { _, _ = io.WriteString(o.log, line+"\n") }
 
-// errorText returns the end of the errors that Packer printed, starting on a new line, or "" if there were none.
-func (o *output) errorText() string {
-	return strings.TrimSuffix("\n"+strings.TrimSpace(o.errors.String()), "\n")
-}
+// errorText returns the end of the errors that Packer printed.
+func (o *output) errorText() string { return strings.TrimSpace(o.errors.String()) }
 
 // lineWriter hands each line to handle, under lock. It cuts a line at maxLine bytes.
 type lineWriter struct {

@@ -113,7 +113,10 @@ func (r Runner) run(ctx context.Context, template Template, command string, flag
 	case ctx.Err() != nil:
 		return result, fmt.Errorf("packer %s: %w", command, ctx.Err())
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
-		return result, fmt.Errorf("packer %s: %w%s", command, err, out.errorText())
+		if said := out.errorText(); said != "" {
+			err = fmt.Errorf("%w\n%s", err, said)
+		}
+		return result, fmt.Errorf("packer %s: %w", command, err)
 	}
 	return result, unreadable
 }
