@@ -89,7 +89,7 @@ func (s *Service) CheckOrigin(stack *graph.Stack, b *bundle.Bundle) error {
 func (s *Service) guardOrigin(stack *graph.Stack, b *bundle.Bundle) error {
 	switch manifest := b.Manifest; {
 	case len(b.Plan) == 0 && !manifest.NoChanges:
-		return errors.New("this file holds a rescued state, not a plan.\nPush it with `pipeline-gen recover`")
+		return errors.New("this file holds a rescued state, not a plan.\nPush it with `pipeline-gen recover`, or open it with `pipeline-gen unseal`")
 	case manifest.Project != s.Project || manifest.Stack != stack.Name:
 		return fmt.Errorf("the plan is for stack %s of project %s.\nApply it there, or make a new plan", manifest.Stack, manifest.Project)
 	case manifest.Commit != s.Commit:
