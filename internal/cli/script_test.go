@@ -2,10 +2,14 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -18,7 +22,7 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"pipeline-gen": func() { os.Exit(Main()) }})
 }
 
-// Each script is one scenario, with its files. Those under repo/ start as a commit on main.
+// Each script is one behaviour, with its files. Those under repo/ start as a commit on main.
 // A script named *.tools.txtar runs twice: with terraform, and with tofu under that name.
 func TestScripts(t *testing.T) {
 	scripts, err := filepath.Glob("testdata/*.txtar")
@@ -34,6 +38,7 @@ func runScripts(t *testing.T, scripts []string, tool string) {
 		Files: scripts, RequireExplicitExec: true,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"edit": edit, "commit": commit, "selects": selects, "aws": newAccount, "amis": listAMIs,
+			"capture": capture, "exits": exits, "put": putObject,
 		},
 		Setup: func(env *testscript.Env) error {
 			t := env.T().(testing.TB)
@@ -64,6 +69,25 @@ func commit(ts *testscript.TestScript, _ bool, args []string) {
 		edit(ts, false, args)
 	}
 	ts.Check(ts.Exec("sh", "-ec", "git add -A; git commit -qm Change"))
+}
+
+// exits STATUS PROGRAM [ARG...] is exec for a program that must fail with exactly this status.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	err := ts.Exec(args[1], args[2:]...)
+	if exit, has := errors.AsType[*exec.ExitError](err); !has || strconv.Itoa(exit.ExitCode()) != args[0] {
+		ts.Fatalf("got error %v, want exit status %s", err, args[0])
+	}
+}
+
+// capture NAME REGEXP sets a variable to the first match in the last command's stdout.
+func capture(ts *testscript.TestScript, _ bool, args []string) {
+	pattern, err := regexp.Compile(args[1])
+	ts.Check(err)
+	match := pattern.FindString(ts.ReadFile("stdout"))
+	if match == "" {
+		ts.Fatalf("no match for %#q in stdout", args[1])
+	}
+	ts.Setenv(args[0], match)
 }
 
 // selects [NAME...] wants the last commit to select exactly these.
@@ -100,10 +124,20 @@ func newAccount(ts *testscript.TestScript, _ bool, buckets []string) {
 	}
 }
 
+// accountOf returns the account that `aws` gave the script.
+func accountOf(ts *testscript.TestScript) *testkit.AWS {
+	return testkit.AccountAt(ts.Value("t").(testing.TB), ts.Getenv("AWS_ENDPOINT_URL"))
+}
+
+// put BUCKET/KEY FILE writes an S3 object.
+func putObject(ts *testscript.TestScript, _ bool, args []string) {
+	accountOf(ts).PutObject(args[0], ts.ReadFile(args[1]))
+}
+
 // amis REGION prints the source and `published` tags of each AMI, sorted.
 func listAMIs(ts *testscript.TestScript, _ bool, args []string) {
 	var lines []string
-	for _, tags := range testkit.AccountAt(ts.Value("t").(testing.TB), ts.Getenv("AWS_ENDPOINT_URL")).Images(args[0]) {
+	for _, tags := range accountOf(ts).Images(args[0]) {
 		lines = append(lines, fmt.Sprintf("source=%s published=%s\n", tags["pipeline-gen:source"], tags["published"]))
 	}
 	slices.Sort(lines)
