@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"gopkg.in/yaml.v3"
@@ -81,7 +80,7 @@ func TestEveryYAMLAndJSONExampleIsValid(t *testing.T) {
 				Steps []struct{ Plugins []map[string]map[string]any }
 			}
 			if yaml.Unmarshal([]byte(example), &pipeline) != nil || len(pipeline.Steps) == 0 {
-				_, err := config.Load(fstest.MapFS{config.DefaultFile: {Data: []byte(example)}})
+				_, err := config.Parse(config.DefaultFile, []byte(example), nil)
 				want(err, example)
 				continue
 			}

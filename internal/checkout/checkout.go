@@ -11,7 +11,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"reflect"
 
 	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/bundle"
@@ -21,6 +20,7 @@ import (
 	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/report"
 	"pipeline-gen/internal/scan"
+	"pipeline-gen/internal/textfile"
 )
 
 // Process is what a command has from outside the repository.
@@ -130,6 +130,7 @@ func (p *Project) load(ctx context.Context, v View) (err error) {
 	if p.Project, err = scan.Open(snapshot, p.Within); err != nil {
 		return err
 	}
+	p.Getenv = os.Getenv
 	p.Name, p.images = cmp.Or(p.Config().Project, p.Repo.Name()), nil
 	return nil
 }
@@ -181,7 +182,8 @@ func (p *Project) DeployBranch() string {
 
 // ConfigIsEdited reports whether the configuration on disk is not the one that was read.
 func (p *Project) ConfigIsEdited() bool {
-	saved, err := config.Load(os.DirFS(p.Root))
+	file, saved, err := config.Read(os.DirFS(p.Root))
+	text, _ := textfile.Decode(string(saved))
 	// A sparse checkout may lack the file.
-	return err != nil || saved.File != "" && !reflect.DeepEqual(saved, p.Config())
+	return err != nil || file != "" && text != p.Text(file)
 }

@@ -19,4 +19,5 @@ type Config struct {
 	Steps        Steps  `key:"steps"`
 
 	images, stacks entries
+	idle           []idlePattern
 }

@@ -16,10 +16,12 @@ type entry struct {
 	name     string
 	line     int
 	fromEach bool
+	// literal marks a name whose special characters, if any, come from the values of placeholders.
+	literal  bool
 	settings values
 }
 
-func (e entry) isGlob() bool { return strings.ContainsAny(e.name, "*?[{") }
+func (e entry) isGlob() bool { return !e.literal && isGlob(e.name) }
 
 // matches reports whether the entry applies to name. A pattern also matches its own text, so that a directory called "[legacy]" can be named.
 func (e entry) matches(name string) bool {
@@ -45,11 +47,16 @@ func (s section) read(r *reader, where string, n *node) any {
 	named := map[string][]entry{}
 	for _, written := range r.mapping(where, n) {
 		here := within(where, written.key)
-		for _, p := range r.expand(here, written) {
+		for _, p := range r.expand(here, written, s.declaredBy) {
 			e := entry{line: p.line, fromEach: p.key != written.key}
 			e.settings, _ = s.settings.read(r, here, p.value).(values)
+			e.literal = e.fromEach && e.settings[s.declaredBy] != nil && !isGlob(placeholderUse.ReplaceAllString(written.key, "")) && !placeholderUse.MatchString(p.key)
+			clean := cleanGlob
+			if e.literal {
+				clean = cleanPath
+			}
 			var err error
-			if e.name, err = cleanGlob(p.key); err == nil {
+			if e.name, err = clean(p.key); err == nil {
 				err = s.conflict(e, named[e.name])
 			}
 			if err != nil {

@@ -1,10 +1,13 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
+	"slices"
 	"syscall"
 )
 
@@ -16,24 +19,21 @@ const (
 	maxFileSize   = 1 << 20
 )
 
-// Load reads the configuration of the project at the root of fsys. A project
-// that has none gets the defaults. A bad file gives an *Error.
-func Load(fsys fs.FS) (*Config, error) {
-	var file string
-	var content []byte
+// Read returns the name and content of the configuration of the project at the root of fsys. Both are empty if it has none.
+func Read(fsys fs.FS) (file string, content []byte, _ error) {
 	for _, candidate := range []string{DefaultFile, alternateFile} {
 		data, err := readBounded(fsys, candidate)
 		switch {
 		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
 			continue
 		case err != nil:
-			return nil, fmt.Errorf("reading %s: %w", candidate, err)
+			return "", nil, fmt.Errorf("reading %s: %w", candidate, err)
 		case file != "":
-			return nil, fmt.Errorf("both %s and %s exist. Merge them and delete one", file, candidate)
+			return "", nil, fmt.Errorf("both %s and %s exist. Merge them and delete one", file, candidate)
 		}
 		file, content = candidate, data
 	}
-	return parse(file, content)
+	return file, content, nil
 }
 
 func readBounded(fsys fs.FS, name string) ([]byte, error) {
@@ -49,17 +49,25 @@ func readBounded(fsys fs.FS, name string) ([]byte, error) {
 	return data, err
 }
 
-func parse(file string, content []byte) (*Config, error) {
-	r := &reader{}
-	var top values
+// Parse returns a configuration, with the defaults for all that it leaves out. A bad one gives an *Error.
+// With a nil repo, its patterns match nothing.
+func Parse(file string, content []byte, repo Repository) (*Config, error) {
+	r := &reader{repo: cmp.Or[Repository](repo, noRepository{})}
+	top := values{}
 	if root := r.document(content); root != nil {
-		top, _ = fileShape.read(r, "", root).(values)
+		// The sections are read last, because their patterns need `ignore`.
+		for _, sections := range []bool{false, true} {
+			part := *root
+			part.pairs = slices.DeleteFunc(slices.Clone(root.pairs), func(p pair) bool { return (p.key == "images" || p.key == "stacks") != sections })
+			maps.Copy(top, fileShape.read(r, "", &part).(values))
+			r.ignore, _ = top["ignore"].([]string)
+		}
 	}
 	if err := r.err(file); err != nil {
 		return nil, err
 	}
 	c := decode[Config](merge(merge(nil, topDefaults), top))
-	c.File = file
+	c.File, c.idle = file, r.idle
 	c.images, _ = top["images"].(entries)
 	c.stacks, _ = top["stacks"].(entries)
 	return &c, nil

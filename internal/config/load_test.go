@@ -13,7 +13,7 @@ import (
 )
 
 func load(text string) (*Config, error) {
-	return Load(fstest.MapFS{DefaultFile: {Data: []byte(text)}})
+	return loadFrom(fstest.MapFS{DefaultFile: {Data: []byte(text)}})
 }
 
 func mustLoad(t testing.TB, text string) *Config {
@@ -54,7 +54,7 @@ func resolved(c *Config) map[string]any {
 }
 
 func TestDefaults(t *testing.T) {
-	none, err := Load(fstest.MapFS{})
+	none, err := loadFrom(fstest.MapFS{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -79,11 +79,11 @@ func TestTopLevelKeys(t *testing.T) {
 
 func TestFileNames(t *testing.T) {
 	file := &fstest.MapFile{Data: []byte("project: ops")}
-	c, err := Load(fstest.MapFS{alternateFile: file})
+	c, err := loadFrom(fstest.MapFS{alternateFile: file})
 	if err != nil || c.File != alternateFile || c.Project != "ops" {
 		t.Errorf(".yaml gave %+v, %v", c, err)
 	}
-	if _, err := Load(fstest.MapFS{DefaultFile: file, alternateFile: file}); err == nil || !strings.Contains(err.Error(), "both") {
+	if _, err := loadFrom(fstest.MapFS{DefaultFile: file, alternateFile: file}); err == nil || !strings.Contains(err.Error(), "both") {
 		t.Errorf("two files gave %v", err)
 	}
 }
@@ -93,10 +93,10 @@ type unreadableFS struct{}
 func (unreadableFS) Open(string) (fs.File, error) { return nil, fs.ErrPermission }
 
 func TestAnUnreadableFileIsNotAMissingOne(t *testing.T) {
-	if _, err := Load(unreadableFS{}); !errors.Is(err, fs.ErrPermission) {
+	if _, err := loadFrom(unreadableFS{}); !errors.Is(err, fs.ErrPermission) {
 		t.Errorf("got %v", err)
 	}
-	if _, err := Load(fstest.MapFS{DefaultFile + "/inner": {}}); err == nil {
+	if _, err := loadFrom(fstest.MapFS{DefaultFile + "/inner": {}}); err == nil {
 		t.Error("a directory in the file's place was taken for no file")
 	}
 }
@@ -167,4 +167,12 @@ func FuzzLoad(f *testing.F) {
 		}
 		c.Unmatched([]string{"web"}, []string{"stacks/web"})
 	})
+}
+
+func loadFrom(fsys fs.FS) (*Config, error) {
+	file, content, err := Read(fsys)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(file, content, nil)
 }

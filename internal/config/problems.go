@@ -43,6 +43,11 @@ type reader struct {
 	problems []Problem
 	// spent is the size of what aliases and `each` have expanded to so far.
 	spent int
+
+	// repo and ignore answer patterns, and idle are those that matched nothing.
+	repo   Repository
+	ignore []string
+	idle   []idlePattern
 }
 
 // fail records a problem with the setting at where, such as "stacks.web.dir".

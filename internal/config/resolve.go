@@ -24,7 +24,15 @@ func (c *Config) DeclaredStacks() []string { return slices.Clone(c.stacks.declar
 
 // Unmatched returns a warning for each entry that applies to none of the project's images or stacks.
 func (c *Config) Unmatched(imageNames, stackNames []string) []notice.Warning {
-	return append(
+	var warnings []notice.Warning
+	for _, idle := range c.idle {
+		what, advice := "stack", "Correct its `dir`: a glob there finds only directories with a backend block."
+		if idle.files != "" {
+			what, advice = "file", "Correct `files`, which starts from the project's root: "+idle.files+"."
+		}
+		warnings = append(warnings, notice.Unmatched.With(position(c.File, idle.line), idle.key, what, advice))
+	}
+	return slices.Concat(warnings,
 		c.images.unmatched(c.File, "image", "template", imageNames),
-		c.stacks.unmatched(c.File, "stack", "dir", stackNames)...)
+		c.stacks.unmatched(c.File, "stack", "dir", stackNames))
 }

@@ -129,6 +129,8 @@ func cleanGlob(text string) (string, error) {
 	return pattern, err
 }
 
+func someGlob(text string) (any, error) { return cleanGlob(text) }
+
 func ignoreGlob(text string) (any, error) {
 	if strings.HasPrefix(text, "!") {
 		return nil, fmt.Errorf("%q: only `inputs` takes exclusions. Write a narrower glob", text)

@@ -90,10 +90,12 @@ type Stack struct {
 	ImageVars     map[string]ImageRef `key:"image_vars" kind:"image"`
 	Needs         []string            `key:"needs" kind:"path"`
 	After         []string            `key:"after" kind:"path"`
-	ApplyStep     ApplyStep           `key:"apply_step" choices:"on-change,upfront" default:"on-change"`
-	Approval      Approval            `key:"approval" choices:"always,destructive" default:"always"`
-	PlanDetail    PlanDetail          `key:"plan_detail" choices:"full,addresses" default:"full"`
-	Protect       []string            `key:"protect" kind:"text" merge:"append"`
+	// ExternalStates names the terraform_remote_state blocks, or globs of addresses, whose states other repositories keep.
+	ExternalStates []string   `key:"external_states" kind:"text" merge:"append"`
+	ApplyStep      ApplyStep  `key:"apply_step" choices:"on-change,upfront" default:"on-change"`
+	Approval       Approval   `key:"approval" choices:"always,destructive" default:"always"`
+	PlanDetail     PlanDetail `key:"plan_detail" choices:"full,addresses" default:"full"`
+	Protect        []string   `key:"protect" kind:"text" merge:"append"`
 	// LockTimeout is a duration as Terraform spells it.
 	LockTimeout    string `key:"lock_timeout" kind:"duration" default:"5m"`
 	Manual         bool   `key:"manual" kind:"bool"`

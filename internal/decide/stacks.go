@@ -57,7 +57,7 @@ func (d *decider) selectReaders() {
 			if !d.selected(item) {
 				queue = append(queue, reader.Name)
 			}
-			if slices.Contains(reader.Settings.Needs, upstream) {
+			if slices.Contains(reader.DeclaredNeeds, upstream) {
 				d.follow(item, notice.NeedsStack, upstream)
 			} else {
 				d.follow(item, notice.ReadsState, upstream)

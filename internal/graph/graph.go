@@ -18,6 +18,8 @@ type Graph struct {
 	Images   []*Image
 	Stacks   []*Stack
 	Warnings []notice.Warning
+	// LeftOut describes the Packer templates that are no images, since they make no AMI.
+	LeftOut []notice.Warning
 }
 
 // Input is a file, directory or glob that an image or stack reads.
@@ -57,6 +59,8 @@ type Image struct {
 	Digest string
 	// Hashed describes each thing that went into Digest. It is made on demand.
 	Hashed func() []string
+	// Problems are the reasons why its job would fail as it is configured.
+	Problems []notice.Warning
 	// UnsafeLookups are aws_ami sources that would find this image before it is published.
 	UnsafeLookups []Lookup
 }
@@ -86,10 +90,14 @@ type Stack struct {
 	// Ignored lists the resources whose lifecycle ignores their image or user data.
 	Ignored []IgnoredChange
 
+	// Problems are the reasons why its jobs would fail, or work on the wrong thing, as it is configured.
+	Problems []notice.Warning
 	// Launches names the images that it looks up or is handed.
 	Launches []string
 	// Needs names the stacks whose state it reads or that it declares: they order and select it.
 	Needs []string
+	// DeclaredNeeds are those among them that its `needs` setting stands for.
+	DeclaredNeeds []string
 	// After names the stacks that only order it. Needs and After hold no cycle.
 	After []string
 	// CyclicReads names the stacks whose state it reads in a cycle: they select it but do not order it.

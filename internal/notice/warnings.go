@@ -1,10 +1,12 @@
 package notice
 
 const (
-	olderBuilds  = "Cancel older deploy builds that can still run: they do not share this build's locks."
-	cloneRemedy  = "Pin a commit there, list the files under `inputs:`, or schedule a refresh."
-	parentRemedy = "Take the AMI from a variable, and name that under `parent`."
-	lookupRemedy = `Add a filter with name = "tag:published" and values = ["true"].`
+	olderBuilds     = "Cancel older deploy builds that can still run: they do not share this build's locks."
+	encryptedRemedy = "Put what it reads under `inputs:`, or list the file under `ignore`."
+	unreadRemedy    = "`pipeline-gen init` proposes settings that read such a file; to hide one, list it under `ignore`."
+	cloneRemedy     = "Pin a commit there, list the files under `inputs:`, or schedule a refresh."
+	parentRemedy    = "Take the AMI from a variable, and name that under `parent`."
+	lookupRemedy    = `Add a filter with name = "tag:published" and values = ["true"].`
 )
 
 // The warnings.
@@ -38,8 +40,15 @@ var (
 	UnknownLookup       = warning("%s: which image %s looks up cannot be worked out, so it is taken to be any of %s. Filter on tag:pipeline-gen:image and tag:published, or use `image_vars`.")
 	StateCycle          = warning("Stacks depend on each other's state in a cycle: %s. A change to one selects the others, but these reads set no order. Declare the order with `needs`.")
 	StatePartlyKnown    = warning("%s: the state that %s reads is only partly known, so it is taken to be any of %s. Name the right stack under `needs`.")
-	StateUnknown        = warning("%s: the state that %s reads cannot be worked out. If it is a stack of this project, name that under `needs`.")
-	StateElsewhere      = warning("%s: %s reads %s, which is the state of no stack found here. If it is one's, name that under `needs`.")
+	StateUnknown        = warning("%s: the state that %s reads cannot be worked out. If it is a stack of this project, name that under `needs`; if not, add `external_states: [%s]` to this stack.")
+	StateElsewhere      = warning("%s: %s reads %s, which is the state of no stack found here. If it is one's, name that under `needs`; if another repository keeps it, add `external_states: [%s]` to this stack.")
+	NoStackMatches      = warning("%s: `%s` names %q, which matches no other stack. Correct it: * stops at a slash, ** does not.")
+	Encrypted           = common("%s: %s is encrypted with git-crypt, so the paths in it cannot be followed. "+encryptedRemedy,
+		"The paths in files that git-crypt has encrypted cannot be followed. "+encryptedRemedy+" They are")
+	WorkspaceVarsUnread = warning("%s: it runs in workspace %s, and does not read %s. Add that file to its `var_files`, or list it under `ignore`.")
+	Unread              = common("%s changed, but no image or stack reads it, so the change is not deployed. "+unreadRemedy,
+		"No image or stack reads these files, so their changes are not deployed. "+unreadRemedy+" They are")
+	MakesNoAMI = warning("%s is a Packer template that makes no AMI (%s).")
 
 	// A build and those before it.
 	MaxParallelChanged = warning("max_parallel has changed since build %d. " + olderBuilds)

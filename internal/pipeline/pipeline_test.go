@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"github.com/google/go-cmp/cmp"
 	"gopkg.in/yaml.v3"
@@ -17,7 +16,7 @@ import (
 
 func builderOf(t *testing.T, settings string, decision record.Decision) Builder {
 	t.Helper()
-	loaded, err := config.Load(fstest.MapFS{".buildkite/pipeline-gen.yml": {Data: []byte(settings)}})
+	loaded, err := config.Parse(config.DefaultFile, []byte(settings), nil)
 	testkit.Must(t, err)
 	return Builder{Config: loaded, Keys: record.Keys{Project: "ops"}, Decision: &decision}
 }

@@ -27,6 +27,8 @@ type Explanation struct {
 	Images   []Explained `json:"images"`
 	Stacks   []Explained `json:"stacks"`
 	Warnings []string    `json:"warnings"`
+	// LeftOut describes the Packer templates that make no AMI.
+	LeftOut []string `json:"left_out,omitempty"`
 
 	decision *record.Decision
 }
@@ -43,6 +45,8 @@ type Explained struct {
 	Launches     []string        `json:"launches,omitempty"`
 	Needs        []string        `json:"needs,omitempty"`
 	After        []string        `json:"after,omitempty"`
+	// Problems are the reasons why its job would fail, or work on the wrong thing, as it is configured.
+	Problems []string `json:"problems"`
 	// Inputs is filled only for an item that was asked for by name.
 	Inputs []Input `json:"inputs,omitempty"`
 	// Hashed lists all that the fingerprint covers, for an image that was asked for by name.
@@ -63,7 +67,7 @@ func Explain(g *graph.Graph, decision *record.Decision, name string) Explanation
 		Kind: decision.Kind, Commit: decision.Commit, Basis: decision.Basis, Rollback: decision.Rollback,
 		Images: []Explained{}, Stacks: []Explained{}, Warnings: append([]string{}, decision.Warnings...), decision: decision,
 	}
-	keep := func(list *[]Explained, item Explained, inputs []graph.Input) {
+	keep := func(list *[]Explained, item Explained, inputs []graph.Input, problems []notice.Warning) {
 		if name != "" && item.Name != name {
 			return
 		}
@@ -72,7 +76,7 @@ func Explain(g *graph.Graph, decision *record.Decision, name string) Explanation
 				item.Inputs = append(item.Inputs, Input{input.Path, input.Why, input.File, input.Line})
 			}
 		}
-		item.Reasons = append([]notice.Reason{}, item.Reasons...)
+		item.Reasons, item.Problems = append([]notice.Reason{}, item.Reasons...), append([]string{}, notice.Texts(problems)...)
 		*list = append(*list, item)
 	}
 	for _, image := range g.Images {
@@ -86,7 +90,7 @@ func Explain(g *graph.Graph, decision *record.Decision, name string) Explanation
 		if image.Name == name {
 			item.Hashed = image.Hashed()
 		}
-		keep(&e.Images, item, image.Inputs)
+		keep(&e.Images, item, image.Inputs, image.Problems)
 	}
 	reasons := map[string][]notice.Reason{}
 	for _, choice := range decision.Stacks {
@@ -97,9 +101,11 @@ func Explain(g *graph.Graph, decision *record.Decision, name string) Explanation
 		keep(&e.Stacks, Explained{
 			Name: stack.Name, Dir: stack.Dir, Selected: selected, Reasons: why, ValidateOnly: stack.ValidateOnly,
 			Launches: stack.Launches, Needs: slices.Concat(stack.Needs, stack.CyclicReads), After: stack.After,
-		}, stack.Inputs)
+		}, stack.Inputs, stack.Problems)
 	}
-	if name != "" {
+	if name == "" {
+		e.LeftOut = notice.Texts(g.LeftOut)
+	} else {
 		e.Warnings = []string{}
 		for _, warning := range g.Warnings {
 			if warning.Image == name || warning.Stack == name {
@@ -132,6 +138,12 @@ func (e Explanation) Text(w io.Writer, style Style) {
 			item.text(w, style, e.decision.Everything)
 		}
 	}
+	if len(e.LeftOut) > 0 {
+		fmt.Fprintf(w, "\n%s\n", style.bold("Left out"))
+	}
+	for _, text := range e.LeftOut {
+		fmt.Fprintln(w, " ", oneLine(text))
+	}
 	if len(e.Warnings) > 0 {
 		fmt.Fprintln(w)
 	}
@@ -151,6 +163,9 @@ func (item Explained) text(w io.Writer, style Style, everything notice.Reason) {
 	}
 	for _, reason := range why {
 		fmt.Fprintf(w, "      %s\n", oneLine(reason))
+	}
+	for _, problem := range item.Problems {
+		fmt.Fprintf(w, "      %s %s\n", style.yellow("Problem:"), oneLine(problem))
 	}
 	if len(item.Inputs) == 0 {
 		return

@@ -21,7 +21,7 @@ func (r *Runner) ValidateImage(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	return images.Validate(ctx, name)
+	return withProblems(images.Validate(ctx, name), r.imageProblems(name))
 }
 
 // BuildImage finds or builds an image, and records its AMIs for the commands that follow.
@@ -41,7 +41,7 @@ func (r *Runner) BuildImage(ctx context.Context, name string) (none image.Set, _
 	}
 	r.Log.Section("Build image " + name)
 	outcome, err := images.Build(ctx, req)
-	if err != nil && earlier == nil {
+	if err = withProblems(err, r.imageProblems(name)); err != nil && earlier == nil {
 		ctx, cancel := CleanupContext(ctx)
 		defer cancel()
 		return none, errors.Join(err, r.Ledger.Put(ctx, key, record.Built{Failed: true}))

@@ -29,7 +29,7 @@ func (r *Runner) Validate(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	return r.Stacks.Validate(ctx, target)
+	return withProblems(r.Stacks.Validate(ctx, target), target.Problems)
 }
 
 // Unlock releases the state lock that the decision names.
@@ -168,7 +168,7 @@ func (r *Runner) plan(ctx context.Context, name string, req stack.PlanRequest) (
 	if plan, err = r.Stacks.Plan(ctx, req); err != nil && plan != nil {
 		return nil, &RefusedPlan{err, plan}
 	}
-	return plan, err
+	return plan, withProblems(err, req.Stack.Problems)
 }
 
 func (r *Runner) show(ctx context.Context, name string, plan *stack.Plan, asks bool) error {

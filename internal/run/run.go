@@ -7,6 +7,7 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -105,4 +106,23 @@ func (r *Runner) deploys() bool { return r.Decision.Kind == record.Deploy }
 func (r *Runner) errNotDeploying(what, name string) error {
 	return fmt.Errorf("%s: this build may not %s it. Only the steps that `pipeline-gen generate` makes for a build of %s do that.\nStart a New Build of that branch",
 		name, what, r.DeployBranch)
+}
+
+// withProblems adds to a tool's failure what is known to be wrong with the item's settings.
+func withProblems(err error, problems []notice.Warning) error {
+	if err == nil || errors.Is(err, context.Canceled) {
+		return err
+	}
+	for _, problem := range problems {
+		err = fmt.Errorf("%w\nThis may be why: %s", err, problem)
+	}
+	return err
+}
+
+// imageProblems is empty where the graph cannot be had, which has an error of its own.
+func (r *Runner) imageProblems(name string) []notice.Warning {
+	if g, err := r.Project.Graph(); err == nil && g.Image(name) != nil {
+		return g.Image(name).Problems
+	}
+	return nil
 }

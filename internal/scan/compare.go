@@ -48,6 +48,7 @@ func (p *Project) Compare(base *gitrepo.Snapshot) (graph.Delta, error) {
 			delta.Warnings = append(delta.Warnings, notice.MayBeTemplate.With(p.relative(change.Path)))
 		}
 	}
+	c.warnOfUnread(now, changes)
 	return delta, nil
 }
 
@@ -131,8 +132,8 @@ func (c *comparison) stackReasons(old, s *stack) []notice.Reason {
 // unreadCode selects an item for any change if part of its code could not be read, since that
 // part may name the changed file. Declared inputs make up for a limit, but not for a syntax error.
 func (c *comparison) unreadCode(list *inputs.List, declared []string) []notice.Reason {
-	if len(list.Broken) > 0 {
-		return []notice.Reason{notice.MayNameChange.With(c.relative(list.Broken[0].File))}
+	if problem := list.Unreadable(); problem != nil {
+		return []notice.Reason{notice.MayNameChange.With(c.relative(problem.File))}
 	}
 	if len(list.Overflows) == 0 || hasDeclaredInputs(declared) {
 		return nil

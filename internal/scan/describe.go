@@ -1,11 +1,12 @@
 package scan
 
 import (
+	"cmp"
 	"path"
-	"slices"
 
 	"pipeline-gen/internal/gitrepo"
 	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/scan/files"
 	"pipeline-gen/internal/scan/inputs"
 )
 
@@ -29,12 +30,33 @@ func (p *Project) describe(list *inputs.List) []graph.Input {
 	return described
 }
 
-// dropOthersFiles keeps items that share a directory from watching each other's variable and backend
-// files. Each item still watches the files that its own settings name.
-func (p *Project) dropOthersFiles(list *inputs.List, named [][]string) {
-	dropped := map[string]bool{}
-	for _, name := range slices.Concat(named...) {
-		dropped[path.Join(p.root, name)] = true
+// siblings are the items that share a directory. None of them watches the variable and backend
+// files of the others, only those that its own settings name.
+type siblings struct {
+	count int
+	named map[string]bool
+	// kept holds each shared set without those files, so that all siblings share one copy.
+	kept map[*files.Set]*files.Set
+}
+
+// with adds an item, whose settings name some files. A nil receiver has none yet.
+func (s *siblings) with(root string, named []string) *siblings {
+	s = cmp.Or(s, &siblings{named: map[string]bool{}, kept: map[*files.Set]*files.Set{}})
+	s.count++
+	for _, name := range named {
+		s.named[path.Join(root, name)] = true
 	}
-	list.DropOwned(func(via string) bool { return dropped[via] })
+	return s
+}
+
+func (s *siblings) dropOthersFiles(list *inputs.List) {
+	for i, watch := range list.Watches {
+		if s == nil || s.count < 2 || !watch.Owned {
+			continue
+		}
+		if s.kept[watch.Set] == nil {
+			s.kept[watch.Set] = watch.Set.Without(func(via string) bool { return s.named[via] })
+		}
+		list.Watches[i].Set = s.kept[watch.Set]
+	}
 }

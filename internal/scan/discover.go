@@ -20,8 +20,10 @@ type contents struct {
 	codeDirs, units []string
 	// problems make the project unusable. They are stored instead of returned, so that a broken
 	// base can still be compared with the commit that mends it.
-	problems []string
-	warnings []notice.Warning
+	problems          []string
+	warnings, leftOut []notice.Warning
+	// read caches readFiles.
+	read map[string]bool
 }
 
 func (c *contents) stack(name string) *stack {
@@ -115,6 +117,8 @@ func (p *Project) isSearched(dir string) bool {
 	return !slices.Contains(vendored, path.Base(dir)) && !p.isIgnored(dir)
 }
 
-func (p *Project) isIgnored(name string) bool {
-	return slices.ContainsFunc(p.config.Ignore, func(pattern string) bool { return files.MatchBelow(pattern, p.relative(name)) })
+func (p *Project) isIgnored(name string) bool { return p.matchesAny(p.config.Ignore, name) }
+
+func (p *Project) matchesAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return files.MatchBelow(pattern, p.relative(name)) })
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/scan/files"
@@ -40,6 +39,9 @@ func (p *Project) readImages(found *contents, dirs []string) {
 			case isDeclared || p.isIgnored(template.Path):
 			case template.MakesAMI(p.tree):
 				others = append(others, candidate{p.imageName(template), template})
+			case len(template.Problems()) == 0:
+				builders, _ := template.Builders()
+				found.leftOut = append(found.leftOut, notice.MakesNoAMI.With(p.relative(template.Path), describeBuilders(builders)))
 			default:
 				for _, problem := range template.Problems() {
 					found.warnings = append(found.warnings, notice.MayHide.With(p.brokenText(problem), "an image"))
@@ -48,14 +50,17 @@ func (p *Project) readImages(found *contents, dirs []string) {
 		}
 	}
 	all := slices.Concat(declared, p.renameClashes(found, declared, others))
+	inDir := map[string]*siblings{}
 	for _, c := range all {
-		var siblings []config.Image
-		for _, other := range all {
-			if other.template.Dir == c.template.Dir {
-				siblings = append(siblings, p.config.Image(other.name))
-			}
+		inDir[c.template.Dir] = inDir[c.template.Dir].with(p.root, p.config.Image(c.name).VarFiles)
+	}
+	for _, c := range all {
+		i := p.readImage(c, inDir[c.template.Dir])
+		found.images = append(found.images, i)
+		if builders, importsAMI := c.template.Builders(); len(i.Sources) == 0 && len(i.code.Inputs.Broken) == 0 && !importsAMI {
+			found.problems = append(found.problems, fmt.Sprintf("image %s: %s makes no AMI (%s), and only AMIs can be reused and published. Remove it from `images` in %s, and build it in a step of its own.",
+				c.name, i.Template, describeBuilders(builders), p.config.File))
 		}
-		found.images = append(found.images, p.readImage(c, siblings))
 	}
 	slices.SortFunc(found.images, func(a, b *image) int { return strings.Compare(a.Name, b.Name) })
 }
@@ -126,13 +131,11 @@ func (p *Project) renameClashes(found *contents, declared, others []candidate) [
 	return renamed
 }
 
-// readImage reads one image. siblings holds the settings of every image in the template's directory.
-func (p *Project) readImage(c candidate, siblings []config.Image) *image {
+// readImage reads one image.
+func (p *Project) readImage(c candidate, others *siblings) *image {
 	settings := p.config.Image(c.name)
 	code := c.template.Read(p.tree, p.root, settings)
-	if len(siblings) > 1 {
-		p.dropOthersFiles(code.Inputs, mapped(siblings, func(s config.Image) []string { return s.VarFiles }))
-	}
+	others.dropOthersFiles(code.Inputs)
 	code.Inputs.Declare(settings.Inputs)
 	i := &image{code: code, Image: &graph.Image{
 		Name: c.name, Path: p.relative(imagePath(c.template)),
@@ -145,6 +148,14 @@ func (p *Project) readImage(c candidate, siblings []config.Image) *image {
 	if site := code.Replaces; site != nil {
 		i.Replaces = p.at(site.File, site.Line)
 	}
+	i.Problems = p.imageProblems(i)
 	i.Digest, i.Hashed = p.digest(i), func() []string { return p.describeHashed(i) }
 	return i
+}
+
+func describeBuilders(types []string) string {
+	if len(types) == 0 {
+		return "it has no source"
+	}
+	return "it builds with " + strings.Join(types, ", ")
 }

@@ -5,8 +5,11 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
+	"pipeline-gen/internal/scan/files"
 )
 
 // linker joins a project's items into its graph.
@@ -16,12 +19,14 @@ type linker struct {
 	result *graph.Graph
 	// errors holds the problems found while reading the items, and those found while linking them.
 	errors []string
+	// matches holds the stacks that each glob in `needs` or `after` stands for.
+	matches map[string][]string
 }
 
 func (p *Project) link(found *contents) (*graph.Graph, error) {
 	// The graph gets copies of the items, because linking changes them and Project.Stack returns the originals.
-	l := &linker{Project: p, contents: found, errors: slices.Clone(found.problems), result: &graph.Graph{
-		Config: p.config,
+	l := &linker{Project: p, contents: found, errors: slices.Clone(found.problems), matches: map[string][]string{}, result: &graph.Graph{
+		Config: p.config, LeftOut: found.leftOut,
 		Images: mapped(found.images, func(i *image) *graph.Image { return new(*i.Image) }),
 		Stacks: mapped(found.stacks, func(s *stack) *graph.Stack { return new(*s.Stack) }),
 	}}
@@ -97,6 +102,7 @@ func (l *linker) checkStates() {
 func (l *linker) declareEdges() {
 	for _, s := range l.result.Stacks {
 		s.Needs, s.After = l.knownStacks(s, "needs", s.Settings.Needs), l.knownStacks(s, "after", s.Settings.After)
+		s.DeclaredNeeds = slices.Clone(s.Needs)
 		for _, variable := range slices.Sorted(maps.Keys(s.Settings.ImageVars)) {
 			name := s.Settings.ImageVars[variable].Image
 			if l.image(name) == nil {
@@ -114,14 +120,23 @@ func (l *linker) declareEdges() {
 	}
 }
 
-func (l *linker) knownStacks(s *graph.Stack, key string, names []string) []string {
-	var known []string
+// knownStacks resolves names and globs. A glob never stands for the stack that has it.
+func (l *linker) knownStacks(s *graph.Stack, key string, names []string) (known []string) {
 	for _, name := range names {
-		if l.stack(name) == nil {
+		switch {
+		case l.stack(name) != nil:
+			known = append(known, name)
+		case files.IsGlob(name) && doublestar.ValidatePattern(name):
+			if _, cached := l.matches[name]; !cached {
+				l.matches[name] = slices.DeleteFunc(l.stackNames(), func(other string) bool { return !doublestar.MatchUnvalidated(name, other) })
+			}
+			others := slices.DeleteFunc(slices.Clone(l.matches[name]), func(other string) bool { return other == s.Name })
+			if known = append(known, others...); len(l.matches[name]) == 0 {
+				l.warn(about{stack: s.Name}, notice.NoStackMatches, s.Name, key, name)
+			}
+		default:
 			l.refuse("stack %s: `%s` names the stack %q, and there is none. %s", s.Name, key, name, suggest(name, l.stackNames()))
-			continue
 		}
-		known = append(known, name)
 	}
 	return known
 }

@@ -6,6 +6,7 @@
 package scan
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 
@@ -18,6 +19,8 @@ import (
 
 // Project is a project at one snapshot. It is not safe for concurrent use.
 type Project struct {
+	// Getenv tells which problems the environment mends. Nothing else depends on it.
+	Getenv   func(string) string
 	snapshot *gitrepo.Snapshot
 	tree     *files.Tree
 	// root is the project's directory in the repository, "." for the top.
@@ -40,11 +43,19 @@ func Open(snapshot *gitrepo.Snapshot, root string) (*Project, error) {
 }
 
 func open(snapshot *gitrepo.Snapshot, tree *files.Tree, root string) (*Project, error) {
-	settings, err := config.Load(tree.FS(root))
+	file, content, err := config.Read(tree.FS(root))
 	if err != nil {
 		return nil, err
 	}
-	return &Project{snapshot: snapshot, tree: tree, root: root, config: settings, terraform: tfcode.NewReader(tree, root)}, nil
+	empty := Project{Getenv: func(string) string { return "" }, snapshot: snapshot, tree: tree, root: root, terraform: tfcode.NewReader(tree, root)}
+	return empty.WithConfig(file, content)
+}
+
+// WithConfig returns the same code under another configuration.
+func (p *Project) WithConfig(file string, content []byte) (_ *Project, err error) {
+	other := &Project{Getenv: p.Getenv, snapshot: p.snapshot, tree: p.tree, root: p.root, terraform: p.terraform}
+	other.config, err = config.Parse(file, content, repository{other})
+	return other, cmp.Or(p.tree.Err(), err)
 }
 
 // Config returns the project's configuration.

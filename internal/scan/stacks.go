@@ -19,13 +19,13 @@ type stack struct {
 	code *tfcode.Root
 }
 
-// declaredDirs maps each directory that the configuration claims to the settings of its stacks.
-func (p *Project) declaredDirs() map[string][]config.Stack {
-	dirs := map[string][]config.Stack{}
+// declaredDirs maps each directory that the configuration declares stacks in to those stacks.
+func (p *Project) declaredDirs() map[string]*siblings {
+	dirs := map[string]*siblings{}
 	for _, name := range p.config.DeclaredStacks() {
 		settings := p.config.Stack(name)
 		dir := p.tree.Resolve(path.Join(p.root, settings.Dir)).Path
-		dirs[dir] = append(dirs[dir], settings)
+		dirs[dir] = dirs[dir].with(p.root, slices.Concat(settings.VarFiles, settings.BackendConfig))
 	}
 	return dirs
 }
@@ -55,7 +55,7 @@ func (p *Project) readStacks(found *contents, layout layout) {
 		case s == nil:
 		case sourced[dir] && !eval.Known(s.code.Backend.State.Key):
 			// This is not a stack: its backend block is empty, and Terragrunt fills it in.
-		case slices.Contains(names, s.Name):
+		case p.config.Stack(s.Name).Dir != "":
 			found.problems = append(found.problems, fmt.Sprintf("stack %s: that is the name of the stack found in the directory %s, and of one declared in %s. Rename the declared one.",
 				s.Name, s.Dir, p.config.File))
 		default:
@@ -87,7 +87,7 @@ func (p *Project) stackNamed(name string) *stack {
 	return nil
 }
 
-func (p *Project) declaredStack(name string, declared map[string][]config.Stack) *stack {
+func (p *Project) declaredStack(name string, declared map[string]*siblings) *stack {
 	settings := p.config.Stack(name)
 	dir := path.Join(p.root, settings.Dir)
 	target := p.tree.Resolve(dir)
@@ -97,7 +97,7 @@ func (p *Project) declaredStack(name string, declared map[string][]config.Stack)
 	return p.readStack(name, dir, settings, declared[target.Path])
 }
 
-func (p *Project) foundStack(dir string, declared map[string][]config.Stack) *stack {
+func (p *Project) foundStack(dir string, declared map[string]*siblings) *stack {
 	name := p.relative(dir)
 	settings := p.config.Stack(name)
 	if declared[dir] != nil || !p.terraform.HasBackend(dir, settings.Binary) {
@@ -109,12 +109,10 @@ func (p *Project) foundStack(dir string, declared map[string][]config.Stack) *st
 	return p.readStack(name, dir, settings, nil)
 }
 
-// readStack reads one stack. siblings holds the settings of every stack that is declared in dir.
-func (p *Project) readStack(name, dir string, settings config.Stack, siblings []config.Stack) *stack {
+// readStack reads one stack.
+func (p *Project) readStack(name, dir string, settings config.Stack, others *siblings) *stack {
 	code := p.terraform.Root(dir, settings)
-	if len(siblings) > 1 {
-		p.dropOthersFiles(code.Inputs, mapped(siblings, func(s config.Stack) []string { return slices.Concat(s.VarFiles, s.BackendConfig) }))
-	}
+	others.dropOthersFiles(code.Inputs)
 	code.Inputs.Declare(settings.Inputs)
 	s := &stack{code: code, Stack: &graph.Stack{
 		Name: name, Dir: p.relative(dir), Settings: settings,
@@ -133,6 +131,7 @@ func (p *Project) readStack(name, dir string, settings config.Stack, siblings []
 	case code.Backend.Cloud && settings.Dir == "":
 		s.ValidateOnly = notice.CloudBlock.With()
 	}
+	s.Problems = p.stackProblems(s)
 	return s
 }
 

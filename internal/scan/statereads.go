@@ -3,6 +3,8 @@ package scan
 import (
 	"slices"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/scan/eval"
 	"pipeline-gen/internal/scan/tfcode"
@@ -68,18 +70,24 @@ func (l *linker) resolveRead(reader *stack, read tfcode.StateRead, byKey map[str
 		}
 	}
 	subject, where := about{stack: reader.Name}, l.at(read.File, read.Line)
+	external := slices.ContainsFunc(reader.Settings.ExternalStates, func(glob string) bool {
+		return glob == read.Name || slices.ContainsFunc(read.States, func(state tfcode.State) bool { return doublestar.MatchUnvalidated(glob, state.String()) })
+	})
 	switch {
+	case external && vague:
+		return nil
+	case external:
 	case len(reader.Settings.Needs) > 0 || !reader.IsPlanned():
 		// No warning is needed: the stack already declares `needs`, or it is never planned.
 	case vague && len(names) > 1:
 		l.warn(subject, notice.StatePartlyKnown, reader.Name, where, listed(names))
 	case vague && len(names) == 0:
-		l.warn(subject, notice.StateUnknown, reader.Name, where)
+		l.warn(subject, notice.StateUnknown, reader.Name, where, read.Name)
 	case len(names) == 0 && !own:
-		l.warn(subject, notice.StateElsewhere, reader.Name, where, read.States[0])
+		l.warn(subject, notice.StateElsewhere, reader.Name, where, read.States[0], read.Name)
 	}
 	// If `needs` names one of the candidates, that is taken as the answer and the others get no edge.
-	if vague && slices.ContainsFunc(names, func(name string) bool { return slices.Contains(reader.Settings.Needs, name) }) {
+	if vague && slices.ContainsFunc(names, func(name string) bool { return slices.Contains(l.result.Stack(reader.Name).DeclaredNeeds, name) }) {
 		return nil
 	}
 	return names

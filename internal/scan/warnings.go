@@ -2,6 +2,7 @@ package scan
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -20,6 +21,9 @@ func listed(names []string) string {
 }
 
 func (p *Project) brokenText(problem inputs.Problem) string {
+	if problem.Encrypted {
+		return p.relative(problem.File) + " is encrypted with git-crypt."
+	}
 	return fmt.Sprintf("%s does not parse (%s), so only part of it was read. Mend it, or upgrade its syntax.", p.at(problem.File, problem.Line), problem.Text)
 }
 
@@ -60,6 +64,7 @@ func (l *linker) warnOfInputs() {
 				l.warn(subject, notice.StackInputMissing, s.Name, l.relative(missing.Path), l.origin(missing.Site))
 			}
 		}
+		l.warnOfWorkspaceVars(s)
 		if s.code.OnlyTofu && s.Settings.Binary == "terraform" {
 			l.warn(subject, notice.OnlyTofuFiles, s.Name)
 		}
@@ -75,15 +80,19 @@ func (l *linker) origin(site inputs.Site) string {
 
 func (l *linker) warnOfCode(subject about, name string, list *inputs.List, declared []string) {
 	for _, problem := range list.Broken {
-		l.warn(subject, notice.DoesNotParse, name, l.brokenText(problem))
+		if file := l.relative(problem.File); !problem.Encrypted {
+			l.warn(subject, notice.DoesNotParse, name, l.brokenText(problem))
+		} else if !hasDeclaredInputs(declared) && !l.isIgnored(problem.File) {
+			l.warn(about{subject.image, subject.stack, file}, notice.Encrypted, name, file)
+		}
 	}
 	for _, missing := range list.Missing {
 		if missing.Origin == inputs.FromInputs {
 			l.warn(subject, notice.InputMatchesNothing, name, l.relative(missing.Path))
 		}
 	}
-	// No change is missed where a file does not parse, because any change selects the item.
-	if hasDeclaredInputs(declared) || len(list.Broken) > 0 {
+	// No change is missed where a syntax error may hide a path, because any change selects the item.
+	if hasDeclaredInputs(declared) || list.Unreadable() != nil {
 		return
 	}
 	for _, site := range list.Overflows {
@@ -100,30 +109,39 @@ func (l *linker) warnOfCode(subject about, name string, list *inputs.List, decla
 
 // warnOfLeftovers reports the code that no stack runs.
 func (l *linker) warnOfLeftovers() {
-	accounted := map[string]bool{}
-	for _, s := range l.stacks {
-		for _, dir := range append(slices.Clip(s.Modules), s.Dir) {
-			accounted[dir] = true
-		}
-	}
-	for _, dir := range l.units {
-		accounted[l.relative(dir)] = true
-	}
-	unused := slices.DeleteFunc(slices.Clone(l.codeDirs), func(dir string) bool { return accounted[l.relative(dir)] })
+	unused, uncalled := l.leftovers(l.contents)
 	for _, dir := range unused {
 		for _, problem := range l.terraform.Problems(dir) {
 			l.warn(about{}, notice.MayHide, l.brokenText(problem), "a stack")
 		}
-		for _, callee := range l.terraform.Callees(dir) {
-			accounted[l.relative(callee)] = accounted[l.relative(callee)] || callee != dir
-		}
 	}
-	if uncalled := slices.DeleteFunc(mapped(unused, l.relative), func(dir string) bool { return accounted[dir] }); len(uncalled) > 0 {
-		l.warn(about{}, notice.NeverPlanned, listed(uncalled))
+	if len(uncalled) > 0 {
+		l.warn(about{}, notice.NeverPlanned, listed(mapped(uncalled, l.relative)))
 	}
 	if len(l.units) > 0 {
 		l.warn(about{}, notice.TerragruntUnits, listed(mapped(l.units, l.relative)))
 	}
 	l.result.Warnings = append(l.result.Warnings, l.warnings...)
 	l.result.Warnings = append(l.result.Warnings, l.config.Unmatched(l.imageNames(), l.stackNames())...)
+}
+
+// leftovers returns the directories of code that no stack runs, and those among them that no other code calls.
+func (p *Project) leftovers(found *contents) (unused, uncalled []string) {
+	accounted := map[string]bool{}
+	for _, s := range found.stacks {
+		for _, dir := range slices.Concat(s.code.Modules, []string{path.Join(p.root, s.Dir)}, mapped(s.code.LinkedCode, path.Dir)) {
+			accounted[dir] = true
+		}
+	}
+	for _, dir := range found.units {
+		accounted[dir] = true
+	}
+	isAccounted := func(dir string) bool { return accounted[dir] }
+	unused = slices.DeleteFunc(slices.Clone(found.codeDirs), isAccounted)
+	for _, dir := range unused {
+		for _, callee := range p.terraform.Callees(dir) {
+			accounted[callee] = accounted[callee] || callee != dir
+		}
+	}
+	return unused, slices.DeleteFunc(slices.Clone(unused), isAccounted)
 }

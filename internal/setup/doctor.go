@@ -14,10 +14,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hashicorp/go-version"
+
 	"pipeline-gen/internal/bundle"
 	"pipeline-gen/internal/checkout"
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/report"
 )
 
@@ -53,7 +56,7 @@ func Doctor(ctx context.Context, p *checkout.Project) (err error) {
 	} else {
 		e.checkCode(ctx)
 	}
-	for _, check := range []func(context.Context){e.checkCheckout, e.checkTools, e.checkPlanKey, e.checkAWS, e.checkBuildkite, e.checkGracePeriod} {
+	for _, check := range []func(context.Context){e.checkCheckout, e.checkTools, e.checkVersions, e.checkPlanKey, e.checkAWS, e.checkBuildkite, e.checkGracePeriod} {
 		ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 		check(ctx)
 		cancel()
@@ -75,6 +78,9 @@ func (e *examination) checkCode(ctx context.Context) {
 	}
 	for _, warning := range slices.Concat(e.graph.Warnings, e.CheckoutWarnings(ctx)) {
 		e.found(report.Warning, "%s", warning.Text)
+	}
+	for _, problem := range problems(e.graph, notice.LocalState) {
+		e.found(report.Warning, "%s", problem)
 	}
 	for _, file := range pipelineFiles {
 		if content, _ := os.ReadFile(filepath.Join(e.Repo.Root(), file)); strings.Contains(string(content), PlaceholderPlugin+"#") {
@@ -125,18 +131,28 @@ func (e *examination) checkTools(ctx context.Context) {
 	}
 }
 
-func (e *examination) checkTool(ctx context.Context, name string, major, minor int) {
+// toolVersion runs a tool in dir, since a version manager chooses by the directory.
+func (e *examination) toolVersion(ctx context.Context, name, dir string) (*version.Version, error) {
+	if strings.Contains(name, "/") && !filepath.IsAbs(name) {
+		name = filepath.Join(e.Root, name)
+	}
 	cmd := exec.CommandContext(ctx, name, "version")
-	cmd.Dir, cmd.Env = e.Root, append(os.Environ(), "CHECKPOINT_DISABLE=1")
+	cmd.Dir, cmd.Env = filepath.Join(e.Root, dir), append(os.Environ(), "CHECKPOINT_DISABLE=1")
 	out, err := cmd.Output()
-	version := versionNumber.FindString(string(out))
-	var has [2]int
-	if _, scanErr := fmt.Sscanf(version, "%d.%d", &has[0], &has[1]); err != nil || scanErr != nil {
-		e.found(report.Problem, "%s cannot be run: %v\nInstall %[1]s %[3]d.%d or later, and put it on PATH.", name, cmp.Or(err, errors.New("it prints no version")), major, minor)
-	} else if slices.Compare(has[:], []int{major, minor}) < 0 {
-		e.found(report.Problem, "%s %s is too old.\nInstall %d.%d or later.", name, version, major, minor)
-	} else {
-		e.found(report.Fine, "%s %s", name, version)
+	if number := versionNumber.FindString(string(out)); err == nil && number != "" {
+		return version.NewVersion(number)
+	}
+	return nil, cmp.Or(err, errors.New("it prints no version"))
+}
+
+func (e *examination) checkTool(ctx context.Context, name string, major, minor int) {
+	switch has, err := e.toolVersion(ctx, name, "."); {
+	case err != nil:
+		e.found(report.Problem, "%s cannot be run: %v\nInstall %[1]s %[3]d.%d or later, and put it on PATH.", name, err, major, minor)
+	case slices.Compare(has.Segments()[:2], []int{major, minor}) < 0:
+		e.found(report.Problem, "%s %s is too old.\nInstall %d.%d or later.", name, has, major, minor)
+	default:
+		e.found(report.Fine, "%s %s", name, has)
 	}
 }
 

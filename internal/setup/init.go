@@ -2,6 +2,7 @@
 package setup
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,7 +15,9 @@ import (
 	"pipeline-gen/internal/checkout"
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/report"
+	"pipeline-gen/internal/setup/conventions"
 )
 
 // PlaceholderPlugin stands for where the user's copy of the plugin lives.
@@ -26,20 +29,16 @@ var pipelineFiles = []string{
 	"buildkite.yml", "buildkite.yaml", "buildkite.json", "buildkite/pipeline.yml", "buildkite/pipeline.yaml", "buildkite/pipeline.json",
 }
 
-const configTemplate = `# Every setting is optional. "pipeline-gen explain" shows what is found without any.
+const configTemplate = `# Every setting is optional. "pipeline-gen explain" shows what is found.
 
 # It tags the AMIs and names the locks, so choose it once.
 project: %s
 # Only builds of this branch publish and apply.
 deploy_branch: %s
 
-# ignore: ["sandbox/**"]
 # steps:
 #   all: {agents: {queue: ops}}
 #   approve: {allowed_teams: [platform]}
-# stacks:
-#   "**":
-#     protect: ["aws_db_instance.*"]
 `
 
 const todoTemplate = `
@@ -56,16 +55,27 @@ const imageTodo = `  4. Schedule a weekly build of %s with PIPELINE_GEN_REFRESH=
 
 type initialiser struct{ *checkout.Project }
 
-// Init shows what is found, and writes the configuration and the pipeline's step. It overwrites no file.
+// Init writes the configuration and the pipeline's step, and shows what is then found. It overwrites no file.
 func Init(project *checkout.Project, plugin string) error {
 	p := initialiser{project}
-	// What is wrong with the code is often mended in the very file that is written here.
+	inventory, err := p.Inventory()
+	if err != nil {
+		// What cannot be read is often mended under `ignore`, in the very file that is written here.
+		return errors.Join(p.writeConfig(&conventions.Proposal{}), p.writeStep(plugin), err)
+	}
+	proposal := conventions.Propose(p, inventory)
 	g, scanErr := p.Graph()
+	if p.Config().File == "" {
+		g, scanErr = p.prove(proposal)
+	}
 	if scanErr == nil {
 		p.showFound(g)
 	}
-	if err := errors.Join(p.writeConfig(), p.writeStep(plugin)); err != nil || scanErr != nil {
-		return errors.Join(err, scanErr)
+	if len(proposal.NotCarried) > 0 {
+		fmt.Fprintf(p.Log, "Not carried over from Atlantis:\n  %s\n\n", strings.Join(proposal.NotCarried, "\n  "))
+	}
+	if err := errors.Join(p.writeConfig(proposal), p.writeStep(plugin), scanErr); err != nil {
+		return err
 	}
 	forImages := ""
 	if len(g.Images) > 0 {
@@ -73,6 +83,42 @@ func Init(project *checkout.Project, plugin string) error {
 	}
 	fmt.Fprintf(p.Log, todoTemplate, p.DeployBranch(), forImages)
 	return nil
+}
+
+// prove returns the graph under a proposal. Where a build would refuse that, it comments out the entries that are to blame.
+func (p initialiser) prove(proposal *conventions.Proposal) (*graph.Graph, error) {
+	try := func() (*graph.Graph, error) {
+		configured, err := p.WithConfig(config.DefaultFile, []byte(proposal.YAML()))
+		if err != nil {
+			return nil, err
+		}
+		return configured.Graph()
+	}
+	g, err := try()
+	if err == nil {
+		return g, nil
+	}
+	// Each line of an error is one fault, and an entry is to blame if there are fewer without it.
+	faults := func(err error) int {
+		if err == nil {
+			return 0
+		}
+		return strings.Count(err.Error(), "\n") + 1
+	}
+	for _, entry := range slices.Backward(slices.Concat(proposal.Images, proposal.Stacks)) {
+		if entry.Off || err == nil {
+			continue
+		}
+		entry.Off = true
+		if without, lesser := try(); faults(lesser) < faults(err) {
+			first, _, _ := strings.Cut(err.Error(), "\n")
+			entry.Comment = strings.TrimSpace(entry.Comment + "\nThis is off, because a build would refuse it: " + first)
+			g, err = without, lesser
+		} else {
+			entry.Off = false
+		}
+	}
+	return g, err
 }
 
 func (p initialiser) showFound(g *graph.Graph) {
@@ -86,22 +132,58 @@ func (p initialiser) showFound(g *graph.Graph) {
 			line += ", which launches " + strings.Join(stack.Launches, ", ")
 		}
 		if !stack.IsPlanned() {
-			line += " (only validated: " + stack.ValidateOnly.Text + ")"
+			line += " (" + notice.OnlyValidated.With(stack.ValidateOnly).Text + ")"
 		}
 		fmt.Fprintln(p.Log, line)
 	}
 	if len(g.Stacks) == 0 {
 		fmt.Fprintln(p.Log, "A stack is a directory with a backend block. Declare any other with `dir:` under `stacks:`.")
 	}
+	if len(g.LeftOut) > 0 {
+		fmt.Fprintf(p.Log, "\nLeft out:\n  %s\n", strings.Join(notice.Texts(g.LeftOut), "\n  "))
+	}
+	if found := problems(g); len(found) > 0 {
+		fmt.Fprintf(p.Log, "\nProblems, to mend in %s unless the agents supply what is missing:\n  %s\n", filepath.Join(p.Within, cmp.Or(p.Config().File, config.DefaultFile)), strings.Join(found, "\n  "))
+	}
 	if len(g.Warnings) > 0 {
-		fmt.Fprintf(p.Log, "It has %s, which \"pipeline-gen doctor\" lists.\n", report.Plural(len(g.Warnings), "warning"))
+		fmt.Fprintf(p.Log, "\nIt has %s, which \"pipeline-gen doctor\" lists.\n", report.Plural(len(g.Warnings), "warning"))
 	}
 	fmt.Fprintln(p.Log)
 }
 
-func (p initialiser) writeConfig() error {
+// problems words each problem once, after the names of all that have it.
+func problems(g *graph.Graph, except ...notice.WarningKind) (lines []string) {
+	var order []string
+	names := map[string][]string{}
+	note := func(name string, problems []notice.Warning) {
+		for _, problem := range problems {
+			if slices.Contains(except, problem.Kind) {
+				continue
+			}
+			if names[problem.Text] = append(names[problem.Text], name); len(names[problem.Text]) == 1 {
+				order = append(order, problem.Text)
+			}
+		}
+	}
+	for _, image := range g.Images {
+		note("image "+image.Name, image.Problems)
+	}
+	for _, stack := range g.Stacks {
+		note(stack.Name, stack.Problems)
+	}
+	for _, text := range order {
+		lines = append(lines, strings.Join(names[text], ", ")+": "+text)
+	}
+	return lines
+}
+
+func (p initialiser) writeConfig(proposal *conventions.Proposal) error {
 	if file := p.Config().File; file != "" {
 		fmt.Fprintf(p.Log, "Kept %s, which exists.\n", filepath.Join(p.Within, file))
+		if !proposal.IsEmpty() {
+			fmt.Fprintln(p.Log, "Add these entries to it, under the keys that it already has:")
+			fmt.Fprintln(p.Stdout, proposal.YAML())
+		}
 		return nil
 	}
 	name := p.Name
@@ -109,7 +191,7 @@ func (p initialiser) writeConfig() error {
 		// Several projects in one repository must not share a name.
 		name += "-" + strings.ReplaceAll(p.Within, "/", "-")
 	}
-	return p.create(filepath.Join(p.Within, config.DefaultFile), fmt.Sprintf(configTemplate, strconv.Quote(name), strconv.Quote(p.DeployBranch())))
+	return p.create(filepath.Join(p.Within, config.DefaultFile), fmt.Sprintf(configTemplate, strconv.Quote(name), strconv.Quote(p.DeployBranch()))+proposal.YAML())
 }
 
 func (p initialiser) writeStep(plugin string) error {

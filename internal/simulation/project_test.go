@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"testing/fstest"
 
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
@@ -141,7 +140,7 @@ func (p project) configFile() []byte {
 
 // graph is what a scan would find, less the images' digests.
 func (p project) graph() *graph.Graph {
-	g := &graph.Graph{Config: must(config.Load(fstest.MapFS{config.DefaultFile: {Data: p.configFile()}}))}
+	g := &graph.Graph{Config: must(config.Parse(config.DefaultFile, p.configFile(), nil))}
 	for _, image := range p.images {
 		g.Images = append(g.Images, &graph.Image{
 			Name: image.name, Template: "images/" + image.name, Sources: []string{"amazon-ebs." + image.name},

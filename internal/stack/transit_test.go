@@ -168,7 +168,7 @@ func TestAFailureToRecordTheStartStopsTheApply(t *testing.T) {
 }
 
 func TestARescuedStateIsNoPlan(t *testing.T) {
-	newBench(t, oneResource).wantUntouched(&Plan{Bundle: &bundle.Bundle{State: []byte("{}")}}, "pipeline-gen unseal")
+	newBench(t, oneResource).wantUntouched(&Plan{Bundle: &bundle.Bundle{State: []byte("{}")}}, "pipeline-gen recover")
 }
 
 func TestAddressesOnlyHidesSecretsThatTerraformDoesNotKnow(t *testing.T) {

@@ -2,6 +2,7 @@ package files
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -37,6 +38,22 @@ func IsAutoPackerVariables(name string) bool {
 func MayBeLegacyTemplate(name string) bool {
 	return strings.HasSuffix(name, ".json") && name != "package.json" && name != "package-lock.json" &&
 		!hasSuffix(name, ".tf.json", ".tofu.json", ".tfvars.json", ".pkr.json", ".pkrvars.json")
+}
+
+// IsVariables reports whether name is that of a file of variables, for either tool.
+func IsVariables(name string) bool {
+	return hasSuffix(name, ".tfvars", ".tfvars.json", ".pkrvars.hcl", ".pkrvars.json")
+}
+
+// VariableDirs are the usual places, within a stack, for the var file of each environment.
+var VariableDirs = []string{".", "env", "envs", "config", "tfvars", "vars"}
+
+var backendSettings = regexp.MustCompile(`\.(tf)?backend$|(^|[/._-])backends?([/._-].*)?\.(hcl|conf|config|cfg)$`)
+
+// IsBackendSettings reports whether a path looks like that of a file for -backend-config.
+func IsBackendSettings(name string) bool {
+	return backendSettings.MatchString(path.Base(path.Dir(name))+"/"+path.Base(name)) &&
+		!hasSuffix(name, ".pkr.hcl", ".pkrvars.hcl", ".lock.hcl", ".tftest.hcl", ".tflint.hcl", TerragruntFile, "nginx.conf")
 }
 
 func isMarkdown(name string) bool {

@@ -2,6 +2,7 @@ package files
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -24,6 +25,16 @@ func (s *Set) add(target Target) {
 	}
 }
 
+// Without returns the set itself if it has no file to leave out.
+func (s *Set) Without(excluded func(via string) bool) *Set {
+	matches := func(file File) bool { return excluded(file.Via) }
+	if !slices.ContainsFunc(s.Files, matches) {
+		return s
+	}
+	// The second copy lets go of the room that the first had for every file.
+	return &Set{Files: slices.Clone(slices.DeleteFunc(slices.Clone(s.Files), matches)), Found: true}
+}
+
 type setKey struct{ kind, path string }
 
 func (t *Tree) cachedSet(key setKey, build func() *Set) *Set {
@@ -42,6 +53,11 @@ func (t *Tree) One(name string) *Set {
 		set.add(t.Resolve(name))
 		return set
 	})
+}
+
+// Named is Children, for a kind of name that is asked for once by each stack of a directory.
+func (t *Tree) Named(dir, kind string, wanted func(name string) bool) *Set {
+	return t.cachedSet(setKey{kind, dir}, func() *Set { return t.Children(dir, wanted) })
 }
 
 // All returns the file at a path, or everything below a directory.
@@ -152,11 +168,6 @@ func SplitGlob(pattern string) (dir, rest string) {
 
 // IsGlob reports whether pattern has any character that is special in a glob.
 func IsGlob(pattern string) bool { return strings.ContainsAny(pattern, `*?[{\`) }
-
-var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)
-
-// EscapeGlob returns the pattern that matches only name.
-func EscapeGlob(name string) string { return globEscaper.Replace(name) }
 
 // MatchBelow reports whether name, or a directory that holds it, matches pattern.
 func MatchBelow(pattern, name string) bool {

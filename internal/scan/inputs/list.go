@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/gitrepo"
 	"pipeline-gen/internal/scan/eval"
 	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/scan/syntax"
 )
 
 // Origin is the kind of thing that names a path. It decides which warning a missing file gets.
@@ -24,6 +26,8 @@ const (
 	FromSetting
 	// FromInputs is a pattern under `inputs`.
 	FromInputs
+	// FromVersionManager is a file that chooses the tool's version.
+	FromVersionManager
 )
 
 // Site is a place in the code or the configuration that names a path.
@@ -43,15 +47,14 @@ type Watch struct {
 	Set  *files.Set
 	// Explicit files are code, or named one by one. No exclusion applies to them.
 	Explicit bool
-	// owned files are watched only because of where they lie.
-	owned bool
+	// Owned files are watched only because of where they lie.
+	Owned bool
 }
 
 // Problem is a file that does not parse.
 type Problem struct {
 	File string
-	Line int
-	Text string
+	syntax.Problem
 }
 
 // List is what an image or stack reads.
@@ -142,7 +145,7 @@ func (l *List) Own(site Site, dir string, code *files.Set, owner files.Owner) {
 		return
 	}
 	l.Add(Watch{Site: site, Path: dir, Set: code, Explicit: true})
-	l.Add(Watch{Site: site, Path: dir, Set: l.tree.Owned(dir, owner), owned: true})
+	l.Add(Watch{Site: site, Path: dir, Set: l.tree.Owned(dir, owner), Owned: true})
 }
 
 // IsTop reports whether dir is the project's directory or holds it.
@@ -173,7 +176,7 @@ func (l *List) Setting(key, name string) (files.File, bool) {
 func (l *List) Declare(patterns []string) {
 	for _, pattern := range patterns {
 		pattern, negated := strings.CutPrefix(pattern, "!")
-		full := path.Join(files.EscapeGlob(l.root), pattern)
+		full := path.Join(config.EscapeGlob(l.root), pattern)
 		if negated {
 			l.Exclude(func(via string) bool { return files.MatchBelow(full, via) })
 			continue
@@ -196,14 +199,13 @@ func (l *List) Exclude(excluded func(via string) bool) {
 
 // DropOwned drops files that are watched only because of where they lie.
 func (l *List) DropOwned(excluded func(via string) bool) {
-	l.drop(func(watch Watch) bool { return watch.owned }, excluded)
+	l.drop(func(watch Watch) bool { return watch.Owned }, excluded)
 }
 
 func (l *List) drop(from func(Watch) bool, excluded func(via string) bool) {
-	matches := func(file files.File) bool { return excluded(file.Via) }
 	for i, watch := range l.Watches {
-		if from(watch) && slices.ContainsFunc(watch.Set.Files, matches) {
-			l.Watches[i].Set = &files.Set{Files: slices.DeleteFunc(slices.Clone(watch.Set.Files), matches), Found: true}
+		if from(watch) {
+			l.Watches[i].Set = watch.Set.Without(excluded)
 		}
 	}
 }
@@ -248,7 +250,7 @@ func (l *List) Fileset(dir, from, pattern string) []string {
 	}
 	base = path.Clean(base)
 	var names []string
-	for _, file := range l.tree.Glob(files.SplitGlob(path.Join(files.EscapeGlob(base), pattern))).Files {
+	for _, file := range l.tree.Glob(files.SplitGlob(path.Join(config.EscapeGlob(base), pattern))).Files {
 		switch {
 		case file.Mode == gitrepo.Submodule:
 			names = append(names, eval.Wild)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/gitrepo"
 	"pipeline-gen/internal/scan/eval"
 	"pipeline-gen/internal/scan/files"
@@ -42,7 +43,7 @@ func (l *List) Path(site Site, dir, text string, kind Kind) *files.Set {
 		return &files.Set{}
 	}
 	if !eval.Known(name) {
-		pattern := files.EscapeGlob(path.Clean(name))
+		pattern := config.EscapeGlob(path.Clean(name))
 		if kind == Tree && !strings.HasSuffix(pattern, eval.Wild) {
 			pattern += "{,/**}"
 		}
@@ -90,7 +91,7 @@ func (l *List) pattern(site Site, text, shown, pattern string) *files.Set {
 // Glob watches the files that match a pattern of fileset()'s kind, below from.
 func (l *List) Glob(site Site, dir, from, pattern string) {
 	if base, inside := Locate(dir, from); inside {
-		l.pattern(site, from, path.Join(base, pattern), path.Join(files.EscapeGlob(base), pattern))
+		l.pattern(site, from, path.Join(base, pattern), path.Join(config.EscapeGlob(base), pattern))
 	}
 }
 

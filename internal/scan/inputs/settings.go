@@ -75,7 +75,7 @@ func (l *List) Binary(binary, stackDir string) {
 	watch := func(file string) bool {
 		found := l.tree.One(file).Found
 		if found {
-			l.Path(Site{Why: "version file"}, ".", file, Optional)
+			l.Path(Site{Origin: FromVersionManager, Why: "version file"}, ".", file, Optional)
 		}
 		return found
 	}

@@ -54,7 +54,7 @@ func (l *List) Parse(file files.File, format files.Format) *syntax.File {
 		return &syntax.File{}
 	}
 	if outline.Problem != nil {
-		l.NoteBroken(Problem{File: file.Path, Line: outline.Problem.Line, Text: outline.Problem.Text})
+		l.NoteBroken(Problem{File: file.Path, Problem: *outline.Problem})
 	}
 	return outline
 }
@@ -64,4 +64,19 @@ func (l *List) NoteBroken(problem Problem) {
 	if !slices.Contains(l.Broken, problem) {
 		l.Broken = append(l.Broken, problem)
 	}
+}
+
+// Unreadable returns a file whose syntax error may have cost the list a path, or nil.
+func (l *List) Unreadable() *Problem {
+	for i, problem := range l.Broken {
+		if problem.LosesPaths || len(l.Unknown) > 0 && !problem.Encrypted {
+			return &l.Broken[i]
+		}
+	}
+	return nil
+}
+
+// MayLackValues reports whether a file that could set any variable is unreadable, or is not in git.
+func (l *List) MayLackValues() bool {
+	return len(l.Broken) > 0 || slices.ContainsFunc(l.Missing, func(watch Watch) bool { return watch.Origin == FromSetting })
 }

@@ -33,6 +33,7 @@ type Image struct {
 	EnvRead []string
 	// Clones are the provisioners that run `git clone`.
 	Clones []inputs.Site
+	Requirements
 }
 
 // Source is one AMI builder that a build uses.
@@ -58,6 +59,7 @@ func (t *Template) Read(tree *files.Tree, root string, settings config.Image) *I
 	a := t.readInBestDir(tree, root, settings)
 	a.readOnHost(a.Inputs.Setup(settings.Setup, ""), settings.Setup...)
 	a.EnvRead = a.envRead()
+	a.readRequirements()
 	return a.Image
 }
 
@@ -225,6 +227,7 @@ func (a *analysis) addSource(source, extra *syntax.Block, extraEnv eval.Env) {
 	a.Sources = append(a.Sources, Source{Address: source.Label(0) + "." + name, Name: filledIn(argument("ami_name")), Tags: eval.Union(tags...)})
 	a.noteBuildRegion(argument("region"))
 	attr := func(name string) *syntax.Attr { return cmp.Or(extra.Attr(name), source.Attr(name)) }
+	a.noteEmpty(source.Label(0)+"."+name, attr, argument, cmp.Or(extra.Block("source_ami_filter"), source.Block("source_ami_filter")) != nil || attr("source_ami_filter") != nil)
 	if force := argument("force_deregister"); mayBeTrue(force) && !a.isUnique(attr("ami_name")) && a.Replaces == nil {
 		a.Replaces = &inputs.Site{File: a.fileOf(attr("force_deregister")), Line: attr("force_deregister").Line}
 	}

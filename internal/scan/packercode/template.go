@@ -198,7 +198,7 @@ func (t *Template) Problems() []inputs.Problem {
 	var problems []inputs.Problem
 	for _, p := range t.parts {
 		if problem := p.outline.Problem; problem != nil {
-			problems = append(problems, inputs.Problem{File: p.Path, Line: problem.Line, Text: problem.Text})
+			problems = append(problems, inputs.Problem{File: p.Path, Problem: *problem})
 		}
 	}
 	return problems

@@ -49,7 +49,7 @@ func decodeJSON(src string, badEncoding *Problem) (*node, *Problem, error) {
 	if errors.Is(err, ErrTooDeep) {
 		return nil, nil, err
 	}
-	return root, cmp.Or(badEncoding, &Problem{Line: d.line(), Text: "invalid JSON: " + err.Error()}), nil
+	return root, cmp.Or(badEncoding, &Problem{Line: d.line(), Text: "invalid JSON: " + err.Error(), LosesPaths: true}), nil
 }
 
 type jsonDecoder struct {

@@ -21,6 +21,10 @@ type File struct {
 type Problem struct {
 	Line int
 	Text string
+	// Encrypted marks a file that git-crypt has encrypted.
+	Encrypted bool
+	// LosesPaths says that text which the outline lacks could lead out of the file's directory.
+	LosesPaths bool
 }
 
 // Body is the content of a file or block, in the order written.

@@ -28,6 +28,9 @@ var ErrTooIntricate = fmt.Errorf("it has a syntax error or rare syntax, and is l
 // decode returns a file as text, and the problem to report in place of a syntax error if it is in
 // another encoding. A file that parses has no problem: the tools accept any byte in a comment.
 func decode(content string) (string, *Problem) {
+	if strings.HasPrefix(content, "\x00GITCRYPT") {
+		return "", &Problem{Line: 1, Encrypted: true}
+	}
 	src, badLine := textfile.Decode(content)
 	if badLine > 0 {
 		return src, &Problem{Line: badLine, Text: textfile.BadEncoding}
@@ -38,12 +41,16 @@ func decode(content string) (string, *Problem) {
 // ParseHCL outlines a file in HCL's native syntax. It fails only with ErrTooDeep or ErrTooIntricate.
 func ParseHCL(content string) (*File, error) {
 	src, badEncoding := decode(content)
+	if badEncoding != nil && badEncoding.Encrypted {
+		return &File{Problem: badEncoding}, nil
+	}
 	if body, ok := skim(src); ok {
 		return &File{Body: body}, nil
 	}
 	file, err := parseFully(src)
 	if err == nil && file.Problem != nil {
 		file.Problem = cmp.Or(badEncoding, file.Problem)
+		file.Problem.LosesPaths = badEncoding != nil || file.losesPaths(src)
 	}
 	return file, err
 }
@@ -72,6 +79,20 @@ func parseFully(src string) (*File, error) {
 	}
 	file.restoreHeaders(src)
 	return file, nil
+}
+
+// pathSigns matches what a path outside a module's own directory starts with, or is read by.
+var pathSigns = regexp.MustCompile(`\.\./|\bpath\.(root|cwd)|\b\w*file\w*\s*\(`)
+
+// losesPaths reports whether src has more signs of a path than the expressions that were recovered from it.
+func (f *File) losesPaths(src string) bool {
+	lost := len(pathSigns.FindAllStringIndex(src, -1))
+	f.EachAttr(func(attr *Attr) {
+		if _, problems := hclsyntax.ParseExpression([]byte(attr.Source+"\n"), "", hcl.InitialPos); !problems.HasErrors() {
+			lost -= len(pathSigns.FindAllStringIndex(attr.Source, -1))
+		}
+	})
+	return lost > 0
 }
 
 // These match, in HCL or its JSON syntax, the blocks that make a directory a stack or an image.

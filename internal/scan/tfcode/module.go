@@ -53,6 +53,7 @@ type module struct {
 	backend  *syntax.Block
 	problems []inputs.Problem
 	ignored  []Ignored
+	traits
 	// pathNames are the references, such as "local.src", that may hold a path.
 	pathNames map[string]bool
 }
@@ -78,7 +79,7 @@ func (r *Reader) module(dir string, tofu bool) *module {
 			continue
 		}
 		if outline.Problem != nil {
-			m.problems = append(m.problems, inputs.Problem{File: file.Path, Line: outline.Problem.Line, Text: outline.Problem.Text})
+			m.problems = append(m.problems, inputs.Problem{File: file.Path, Problem: *outline.Problem})
 		}
 		into := &m.blocks
 		if isOverride(name) {
@@ -88,6 +89,7 @@ func (r *Reader) module(dir string, tofu bool) *module {
 	}
 	m.override(overrides)
 	m.index()
+	m.readTraits()
 	return m
 }
 

@@ -1,6 +1,7 @@
 package tfcode
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -25,14 +26,18 @@ type Root struct {
 	Ignored            []Ignored
 	// OnlyTofu says that none of the root's files is one that Terraform loads.
 	OnlyTofu bool
+	// LinkedCode are the files that symlinks bring into its modules.
+	LinkedCode []string
+	Requirements
 }
 
 // analysis is the reading of one root module.
 type analysis struct {
 	*Reader
 	*Root
-	dir       string
-	tofu      bool
+	dir  string
+	tofu bool
+	// workspace is empty when none is chosen.
 	workspace string
 	variables inputs.Variables
 	// instances are in the order found, the root first.
@@ -45,7 +50,7 @@ func (r *Reader) Root(dir string, settings config.Stack) *Root {
 	target := r.tree.Resolve(dir)
 	a := &analysis{
 		Reader: r, Root: &Root{Inputs: inputs.NewList(r.tree, r.root)},
-		dir: target.Path, tofu: isTofu(settings.Binary), workspace: workspaceOf(settings), byDir: map[string]*instance{},
+		dir: target.Path, tofu: isTofu(settings.Binary), workspace: cmp.Or(settings.Workspace, settings.Env["TF_WORKSPACE"]), byDir: map[string]*instance{},
 	}
 	if len(target.Links) > 0 {
 		a.Inputs.Add(inputs.Watch{Site: inputs.Site{Why: "own directory"}, Path: dir, Set: r.tree.One(dir), Explicit: true})
@@ -62,32 +67,29 @@ func (r *Reader) Root(dir string, settings config.Stack) *Root {
 			a.Inputs.NoteBroken(problem)
 		}
 		a.Ignored = append(a.Ignored, in.ignored...)
+		for _, file := range in.code.Files {
+			if file.Path != file.Via {
+				a.LinkedCode = append(a.LinkedCode, file.Path)
+			}
+		}
 	}
 	a.Inputs.At = inputs.Site{}
 	a.Inputs.Setup(settings.Setup, a.dir)
 	a.Inputs.Policy(settings.Checks.Policy, a.dir)
 	a.Inputs.Binary(settings.Binary, a.dir)
 	a.Backend = top.readBackend(settings.BackendConfig)
+	a.readRequirements(top)
 	a.Variables, a.Outputs = top.names("variable"), top.names("output")
 	a.OnlyTofu = !slices.ContainsFunc(top.code.Files, func(file files.File) bool { return !strings.Contains(path.Base(file.Via), ".tofu") })
 	a.Modules = slices.DeleteFunc(slices.Sorted(maps.Keys(a.byDir)), func(dir string) bool { return dir == a.dir })
 	return a.Root
 }
 
-func workspaceOf(settings config.Stack) string {
-	for _, name := range []string{settings.Workspace, settings.Env["TF_WORKSPACE"]} {
-		if name != "" {
-			return name
-		}
-	}
-	return defaultWorkspace
-}
-
 // readVariables follows Terraform's order of precedence.
 func (a *analysis) readVariables(settings config.Stack) {
 	a.variables = inputs.Variables{}
 	a.variables.SetFromEnv("TF_VAR_", settings.Env)
-	loaded := a.tree.Children(a.dir, func(name string) bool {
+	loaded := a.tree.Named(a.dir, "loaded", func(name string) bool {
 		return files.IsAutoTerraformVariables(name) || name == ".terraform.lock.hcl"
 	})
 	a.Inputs.Code(inputs.Site{}, loaded)

@@ -1,6 +1,7 @@
 package tfcode
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -81,7 +82,8 @@ func (in *instance) resolve(names []string) eval.Value {
 		}
 	case "terraform", "tofu":
 		if name == "workspace" || name == "env" {
-			return eval.Text(a.workspace)
+			// Code that asks is written for workspaces, so with none chosen the agent may well choose one.
+			return eval.Text(cmp.Or(a.workspace, eval.Wild))
 		}
 	case "module":
 		return in.output(name, names[2])
@@ -112,6 +114,10 @@ func (in *instance) variable(name string) eval.Value {
 	if in.dir == in.analysis.dir {
 		if given, found := in.analysis.variables[name]; found {
 			return given(eval.Constants)
+		}
+		if slices.ContainsFunc(in.analysis.Inputs.Broken, func(problem inputs.Problem) bool { return files.IsVariables(problem.File) }) {
+			// A var file that cannot be read may set it.
+			return eval.Union(fallback(), eval.Unknown)
 		}
 		return fallback()
 	}

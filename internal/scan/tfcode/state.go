@@ -37,7 +37,12 @@ func (s State) String() string {
 
 // Backend is what a root module says of its state.
 type Backend struct {
-	State State
+	// Kind is the backend's type. Missing are the required values that neither the code nor the settings give.
+	Kind    string
+	Missing []BackendValue
+	// ForWorkspaces is the setting that only named workspaces use, if it has one.
+	ForWorkspaces string
+	State         State
 	// Cloud says that runs go through HCP Terraform.
 	Cloud bool
 	// Unlocked says that the backend is known to take no lock.
@@ -50,6 +55,8 @@ type Backend struct {
 
 // StateRead is a data source that reads another stack's state.
 type StateRead struct {
+	// Name is the data source's.
+	Name string
 	File string
 	Line int
 	// States are those that it may read.
@@ -81,7 +88,9 @@ func (in *instance) readBackend(overrides []string) Backend {
 		if name, value, isPair := strings.Cut(entry, "="); isPair {
 			given.SetAll(map[string]any{strings.TrimSpace(name): value})
 		} else if file, found := a.Inputs.Setting("backend_config", entry); found {
-			setBackend(given, &a.Inputs.Parse(file, files.VariablesFormat(entry)).Body)
+			outline := a.Inputs.Parse(file, files.VariablesFormat(entry))
+			setBackend(given, &outline.Body)
+			complete = complete && outline.Problem == nil
 		} else {
 			complete = false
 		}
@@ -92,13 +101,16 @@ func (in *instance) readBackend(overrides []string) Backend {
 		}
 		return eval.Value{}
 	})
-	backend := Backend{Cloud: kind == "cloud", State: State{Backend: kind, Store: eval.Wild, Key: eval.Wild}}
+	backend := Backend{Kind: kind, ForWorkspaces: workspaceSetting(get), Cloud: kind == "cloud", State: State{Backend: kind, Store: eval.Wild, Key: eval.Wild}}
 	// The state stays unknown if a backend_config file is not in git, because that file may set anything.
-	if states := locate(kind, get, a.workspace, a.dir); len(states) == 1 && complete {
+	if states := locate(kind, get, cmp.Or(a.workspace, defaultWorkspace), a.dir); len(states) == 1 && complete {
 		backend.State, backend.Default = states[0], locate(kind, get, defaultWorkspace, a.dir)[0]
 		if !get("workspace_key_prefix").IsNull() {
 			backend.Prefixed = locate(kind, get, eval.Wild, a.dir)[0]
 		}
+	}
+	if complete {
+		backend.Missing = missingValues(kind, get)
 	}
 	backend.Unlocked = complete && takesNoLock(kind, get)
 	if text, exact := get.or("path", "terraform.tfstate").Exact(); kind == "local" && complete && exact {
@@ -141,7 +153,7 @@ func takesNoLock(kind string, get backendSettings) bool {
 }
 
 func (in *instance) readRemoteState(b block, env eval.Env) StateRead {
-	read := StateRead{File: b.file, Line: b.Line}
+	read := StateRead{Name: b.Label(1), File: b.file, Line: b.Line}
 	argument := backendSettings(func(name string) eval.Value { return env.Attr(b.Attr(name)) })
 	if b.Label(0) == "tfe_outputs" {
 		read.States = combine("remote", argument.needed("organization"), argument.needed("workspace"))

@@ -1,0 +1,115 @@
+package scan
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/gitrepo"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/scan/inputs"
+	"pipeline-gen/internal/scan/packercode"
+	"pipeline-gen/internal/scan/syntax"
+	"pipeline-gen/internal/scan/tfcode"
+	"pipeline-gen/internal/textfile"
+)
+
+// Inventory is what `init` and `doctor` need to know of the code. It can be had even where the graph cannot.
+type Inventory struct {
+	Stacks []InventoryStack
+	Images []InventoryImage
+	// Files are all that a search passes.
+	Files []string
+	// CodeDirs hold Terraform code. Unbacked are those that look like root modules and have no backend, and Units are Terragrunt's.
+	CodeDirs, Unbacked, Units []string
+}
+
+// InventoryStack is a stack, without its edges, and what its code requires.
+type InventoryStack struct {
+	*graph.Stack
+	tfcode.Requirements
+	Backend tfcode.Backend
+	// VersionFiles choose its tool's version, the nearest first.
+	VersionFiles []string
+	inputs       *inputs.List
+	root         string
+}
+
+// Watches reports whether a change to a file selects the stack.
+func (s InventoryStack) Watches(name string) bool {
+	name = path.Join(s.root, name)
+	return slices.ContainsFunc(s.inputs.Watches, func(watch inputs.Watch) bool {
+		return slices.ContainsFunc(watch.Set.Files, func(file files.File) bool { return file.Path == name || file.Via == name })
+	})
+}
+
+// InventoryImage is an image, and what its template requires.
+type InventoryImage struct {
+	*graph.Image
+	packercode.Requirements
+}
+
+// Inventory lists the project's code. Its paths start from the project's root.
+func (p *Project) Inventory() (inventory Inventory, _ error) {
+	found, err := p.read()
+	if err != nil {
+		return inventory, err
+	}
+	inventory.Stacks = mapped(found.stacks, func(s *stack) InventoryStack {
+		stack := InventoryStack{Stack: s.Stack, Requirements: s.code.Requirements, Backend: s.code.Backend, inputs: s.code.Inputs, root: p.root}
+		for _, watch := range s.code.Inputs.Watches {
+			if watch.Origin == inputs.FromVersionManager {
+				stack.VersionFiles = append(stack.VersionFiles, p.relative(watch.Path))
+			}
+		}
+		return stack
+	})
+	inventory.Images = mapped(found.images, func(i *image) InventoryImage { return InventoryImage{i.Image, i.code.Requirements} })
+	_, uncalled := p.leftovers(found)
+	inventory.Unbacked = mapped(slices.DeleteFunc(uncalled, func(dir string) bool { return !p.terraform.HasProvider(dir) }), p.relative)
+	inventory.CodeDirs, inventory.Units = mapped(found.codeDirs, p.relative), mapped(found.units, p.relative)
+	p.tree.Find(p.root, p.isSearched, func(dir string, entries []gitrepo.Entry) {
+		for _, entry := range entries {
+			if name := files.Join(dir, entry.Name); entry.Mode != gitrepo.Directory && !p.isIgnored(name) {
+				inventory.Files = append(inventory.Files, p.relative(name))
+			}
+		}
+	})
+	slices.Sort(inventory.Files)
+	return inventory, p.tree.Err()
+}
+
+// Text returns a file of the project, or "" if it cannot be had. Unlike a read of code, a failure here spoils nothing.
+func (p *Project) Text(name string) string {
+	target := p.tree.Resolve(path.Join(p.root, name))
+	if !target.Mode.IsFile() {
+		return ""
+	}
+	content, _ := p.snapshot.Read(target.ID)
+	text, _ := textfile.Decode(content)
+	return text
+}
+
+// Assignments returns the names that a var file or a backend's file sets, each with its text. It is nil for any other file.
+func (p *Project) Assignments(name string) map[string]string {
+	parse := syntax.ParseHCL
+	if strings.HasSuffix(name, ".json") {
+		parse = syntax.ParseJSONVariables
+	}
+	outline, err := parse(p.Text(name))
+	if err != nil || outline.Problem != nil {
+		return nil
+	}
+	assigned := map[string]string{}
+	for _, attr := range outline.Attrs {
+		assigned[attr.Name] = attr.Source
+	}
+	for _, block := range outline.Blocks {
+		if block.Type != "workspaces" && block.Type != "assume_role" {
+			return nil
+		}
+		block.EachAttr(func(attr *syntax.Attr) { assigned[block.Type] += attr.Source })
+	}
+	return assigned
+}

@@ -1,0 +1,145 @@
+package tfcode
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/scan/eval"
+	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/scan/syntax"
+)
+
+// Requirements is what a root module needs in order to run, beyond its backend.
+type Requirements struct {
+	// Unset are the variables that have no default, and that no file or setting gives a value.
+	Unset []string
+	// Workspaces and Tofu say what shows that the code is written for workspaces, or for OpenTofu. They are empty if nothing does.
+	Workspaces, Tofu string
+	// Versions are the required_version constraints of all its modules.
+	Versions []string
+	// IsEmpty says that it has no resource and calls no module.
+	IsEmpty bool
+}
+
+// traits is what one module adds to the requirements of its stacks.
+type traits struct {
+	usesWorkspace, hasResources, hasProvider bool
+	tofu                                     string
+	versions                                 []string
+}
+
+const tofuRegistry = "registry.opentofu.org"
+
+func (m *module) readTraits() {
+	for _, b := range m.blocks {
+		m.hasResources = m.hasResources || b.Type == "resource" || b.Type == "module" || b.Type == "removed"
+		m.hasProvider = m.hasProvider || b.Type == "provider"
+		b.EachAttr(func(attr *syntax.Attr) {
+			m.usesWorkspace = m.usesWorkspace || attr.Name != "description" && strings.Contains(attr.Source, ".workspace") && slices.ContainsFunc(attr.References(), func(name string) bool {
+				return name == "terraform.workspace" || name == "tofu.workspace"
+			})
+			if b.Type == "terraform" && strings.Contains(attr.Source, tofuRegistry) {
+				m.tofu = "a provider from OpenTofu's registry"
+			}
+		})
+		if b.Type != "terraform" {
+			continue
+		}
+		m.versions = append(m.versions, eval.Constants.Attr(b.Attr("required_version")).Texts()...)
+		if b.Block.Block("encryption") != nil {
+			m.tofu = "an `encryption` block"
+		}
+	}
+}
+
+// HasProvider reports whether the code in dir configures a provider, as a root module does.
+func (r *Reader) HasProvider(dir string) bool { return r.module(dir, false).hasProvider }
+
+func (a *analysis) readRequirements(top *instance) {
+	a.IsEmpty, a.Workspaces = !top.hasResources && len(top.problems) == 0, a.Backend.ForWorkspaces
+	for _, in := range a.instances {
+		if in.usesWorkspace {
+			a.Workspaces = "`terraform.workspace`"
+		}
+		a.Tofu, a.Versions = cmp.Or(a.Tofu, in.traits.tofu), append(a.Versions, in.versions...)
+	}
+	a.Tofu = cmp.Or(a.Tofu, a.tofuFile(top))
+	for _, b := range top.blocks {
+		if name := b.Label(0); b.Type == "variable" && b.Attr("default") == nil && a.variables[name] == nil && !a.Inputs.MayLackValues() {
+			a.Unset = append(a.Unset, name)
+		}
+	}
+}
+
+// tofuFile names a file that only OpenTofu has a use for.
+func (a *analysis) tofuFile(top *instance) string {
+	if slices.ContainsFunc(top.code.Files, func(file files.File) bool {
+		name := path.Base(file.Via)
+		// A .tofu file with a .tf twin is there so that both tools work.
+		return strings.Contains(name, ".tofu") && !shadowed(name, a.tree.List(a.dir), false)
+	}) {
+		return ".tofu files"
+	}
+	if lock := a.tree.Resolve(files.Join(a.dir, ".terraform.lock.hcl")); lock.Mode.IsFile() {
+		if text, _ := a.tree.Text(lock.File); strings.Contains(text, tofuRegistry) && !strings.Contains(text, "registry.terraform.io") {
+			return "its lock file"
+		}
+	}
+	for dir := a.dir; a.tree.Child(dir, ".terraform-version").Mode == 0; dir = path.Dir(dir) {
+		if a.tree.Child(dir, ".opentofu-version").Mode != 0 {
+			return ".opentofu-version"
+		}
+		if dir == "." {
+			break
+		}
+	}
+	return ""
+}
+
+// BackendValue is an argument that a backend requires, with the environment variables that can stand in for it.
+type BackendValue struct {
+	Name string
+	Env  []string
+}
+
+var requiredValues = map[string][]BackendValue{
+	"s3":         {{Name: "bucket"}, {Name: "key"}, {"region", []string{"AWS_REGION", "AWS_DEFAULT_REGION", "AWS_PROFILE"}}},
+	"gcs":        {{Name: "bucket"}},
+	"azurerm":    {{Name: "storage_account_name"}, {Name: "container_name"}, {Name: "key"}},
+	"http":       {{"address", []string{"TF_HTTP_ADDRESS"}}},
+	"pg":         {{"conn_str", []string{"PG_CONN_STR", "PGHOST", "PGDATABASE", "PGSERVICE"}}},
+	"consul":     {{Name: "path"}},
+	"kubernetes": {{Name: "secret_suffix"}},
+	"oss":        {{Name: "bucket"}},
+	"cos":        {{Name: "bucket"}},
+	"remote":     {{Name: "organization"}, {Name: "workspaces"}},
+}
+
+// toFillIn matches a value that a person or a script is meant to replace.
+var toFillIn = regexp.MustCompile(`(?i)^$|^<.*>$|\{\{.*\}\}|^(__|%|@@?).+(__|%|@)$|^\$\w+$|change[-_]?me|replace[-_]?(me|this)|placeholder|^your[-_]`)
+
+func missingValues(kind string, get backendSettings) (missing []BackendValue) {
+	for _, required := range requiredValues[kind] {
+		text, exact := get(required.Name).Exact()
+		if required.Name == "region" && !get("profile").IsNull() {
+			continue
+		}
+		if get(required.Name).IsNull() || exact && toFillIn.MatchString(text) {
+			missing = append(missing, required)
+		}
+	}
+	return missing
+}
+
+func workspaceSetting(get backendSettings) string {
+	switch workspaces := get("workspaces"); {
+	case !get("workspace_key_prefix").IsNull():
+		return "`workspace_key_prefix`"
+	case !workspaces.Get("prefix").IsNull(), !workspaces.Get("tags").IsNull():
+		return "the backend's `workspaces` block"
+	}
+	return ""
+}

@@ -1,0 +1,214 @@
+package conventions
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"gopkg.in/yaml.v3"
+
+	"pipeline-gen/internal/scan"
+	"pipeline-gen/internal/scan/files"
+)
+
+// atlantisFile is the part of Atlantis's repository configuration that bears on ours.
+type atlantisFile struct {
+	Projects  []atlantisProject
+	Workflows map[string]struct{ Plan, Apply struct{ Steps []yaml.Node } }
+}
+
+type atlantisProject struct {
+	Name, Dir, Workspace, Workflow, Branch string
+
+	Version      string   `yaml:"terraform_version"`
+	Distribution string   `yaml:"terraform_distribution"`
+	Group        int      `yaml:"execution_order_group"`
+	DependsOn    []string `yaml:"depends_on"`
+	Requirements []string `yaml:"apply_requirements"`
+	Autoplan     struct {
+		Enabled      *bool
+		WhenModified []string `yaml:"when_modified"`
+	}
+	// stack is its name here.
+	stack string
+}
+
+// carryAtlantis proposes a stack for each project of atlantis.yaml, and returns the directories that it has dealt with.
+func (s *survey) carryAtlantis() map[string]bool {
+	carried := map[string]bool{}
+	at := slices.IndexFunc(s.Files, func(name string) bool { return name == "atlantis.yaml" || name == "atlantis.yml" })
+	if at < 0 {
+		return carried
+	}
+	var file atlantisFile
+	if err := yaml.Unmarshal([]byte(s.Text(s.Files[at])), &file); err != nil {
+		s.NotCarried = append(s.NotCarried, fmt.Sprintf("All of %s, which cannot be read: %v.", s.Files[at], err))
+		return carried
+	}
+	losses := losses{}
+	projects := s.nameProjects(file.Projects, losses)
+	for _, project := range projects {
+		carried[project.Dir] = true
+		if slices.ContainsFunc(s.Stacks(), func(stack scan.InventoryStack) bool { return stack.Dir == project.Dir && isConfigured(stack.Settings) }) {
+			continue
+		}
+		if entry := s.carryProject(file, project, projects, losses); len(entry.Fields) > 0 {
+			s.addMerged(entry)
+		}
+	}
+	for _, stack := range s.Stacks() {
+		if !carried[stack.Dir] && len(file.Projects) > 0 && !stack.IsEmpty {
+			losses.add("Atlantis did not run these, and builds will. To keep one out, set `manual: true` or list it under `ignore`", stack.Name)
+		}
+	}
+	for _, what := range slices.Sorted(maps.Keys(losses)) {
+		s.NotCarried = append(s.NotCarried, what+": "+strings.Join(losses[what], ", ")+".")
+	}
+	return carried
+}
+
+// losses maps what could not be carried over to the projects that had it.
+type losses map[string][]string
+
+func (l losses) add(what, project string) {
+	if !slices.Contains(l[what], project) {
+		l[what] = append(l[what], project)
+	}
+}
+
+// nameProjects returns the projects that can be stacks. A directory with one project in the default workspace keeps its name.
+func (s *survey) nameProjects(written []atlantisProject, losses losses) (projects []atlantisProject) {
+	for _, project := range written {
+		project.Workspace = cmp.Or(project.Workspace, "default")
+		dirs := []string{path.Clean(project.Dir)}
+		if !s.codeDirs[dirs[0]] && files.IsGlob(dirs[0]) {
+			project.Name, dirs = "", where(s.CodeDirs, func(dir string) bool { return doublestar.MatchUnvalidated(dirs[0], dir) })
+		}
+		for _, project.Dir = range dirs {
+			switch label := cmp.Or(project.Name, project.Dir); {
+			case slices.Contains(s.Units, project.Dir):
+				losses.add("These projects are Terragrunt units", label)
+			case !s.codeDirs[project.Dir]:
+				losses.add("These projects' directories have no Terraform code, or are ignored", label)
+			default:
+				projects = append(projects, project)
+			}
+		}
+	}
+	taken := map[string]bool{}
+	for i, project := range projects {
+		twins := where(projects, func(other atlantisProject) bool { return other.Dir == project.Dir })
+		name := stackName(project.Dir, project.Workspace)
+		switch {
+		case len(twins) == 1:
+			name = project.Dir
+		case project.Name != "" && !s.roots[project.Name] && !files.IsGlob(project.Name):
+			name = project.Name
+		}
+		if taken[name] {
+			name += fmt.Sprint("-", i+1)
+		}
+		projects[i].stack, taken[name] = name, true
+	}
+	return projects
+}
+
+func (s *survey) carryProject(file atlantisFile, project atlantisProject, all []atlantisProject, losses losses) *Entry {
+	entry := &Entry{Key: project.stack, Comment: "From Atlantis's configuration."}
+	var stack scan.InventoryStack
+	if at := slices.IndexFunc(s.Stacks(), func(stack scan.InventoryStack) bool { return stack.Dir == project.Dir }); at >= 0 {
+		stack = s.Stacks()[at]
+	}
+	if stack.Stack == nil || project.stack != stack.Name {
+		entry.set("dir", project.Dir)
+	}
+	if project.Workspace != "default" || stack.Workspaces != "" {
+		entry.set("workspace", project.Workspace)
+	}
+	flags := workflowFlags{project: project, vars: map[string]string{}, env: map[string]string{}, lose: func(what string) { losses.add(what, project.stack) }}
+	if workflow, found := file.Workflows[project.Workflow]; found {
+		flags.read(workflow.Plan.Steps, workflow.Apply.Steps)
+	} else if project.Workflow != "" && project.Workflow != "default" {
+		flags.lose("Workflow " + project.Workflow + " is on the Atlantis server, so its backend settings and variables are not known")
+	}
+	// Atlantis loads this file unasked, after all others.
+	if own := path.Join(project.Dir, "env", project.Workspace+".tfvars"); s.exists(own) && !slices.Contains(flags.varFiles, own) {
+		flags.varFiles = append(flags.varFiles, own)
+	}
+	if project.Distribution == "opentofu" || flags.tofu {
+		entry.set("binary", "tofu")
+	}
+	entry.set("backend_config", flags.backend)
+	entry.set("var_files", flags.varFiles)
+	entry.set("vars", flags.vars)
+	entry.set("env", flags.env)
+	entry.set("inputs", s.moreInputs(project, stack, slices.Concat(flags.backend, flags.varFiles), all))
+	entry.set("after", before(project, all))
+
+	if project.Version != "" {
+		flags.lose("`terraform_version` (pin it with a version manager on the agents, or with `binary`)")
+	}
+	if len(project.Requirements) > 0 {
+		flags.lose("`apply_requirements` (use branch protection, and `allowed_teams` on the block)")
+	}
+	if project.Branch != "" {
+		flags.lose("`branch` (only the deploy branch applies)")
+	}
+	if enabled := project.Autoplan.Enabled; enabled != nil && !*enabled {
+		flags.lose("`autoplan.enabled: false` (builds plan these; `manual: true` leaves one to a terminal)")
+	}
+	return entry
+}
+
+// before returns the projects that one depends on, and those of the last group that runs before its own.
+func before(project atlantisProject, all []atlantisProject) (names []string) {
+	earlier := where(all, func(other atlantisProject) bool { return other.Group < project.Group })
+	for _, other := range all {
+		isLast := other.Group < project.Group && !slices.ContainsFunc(earlier, func(later atlantisProject) bool { return later.Group > other.Group })
+		if isLast || other.Name != "" && slices.Contains(project.DependsOn, other.Name) {
+			names = append(names, other.stack)
+		}
+	}
+	return names
+}
+
+// moreInputs returns the patterns of when_modified that match a file which would not select the stack anyway.
+func (s *survey) moreInputs(project atlantisProject, stack scan.InventoryStack, named []string, all []atlantisProject) (patterns []string) {
+	for _, written := range project.Autoplan.WhenModified {
+		pattern, excludes := strings.CutPrefix(written, "!")
+		pattern = path.Join(project.Dir, pattern)
+		if excludes {
+			if len(patterns) > 0 {
+				patterns = append(patterns, "!"+pattern)
+			}
+			continue
+		}
+		isMissed := func(name string) bool {
+			// Terraform code that the stack does not call cannot change its plan.
+			isCode := files.IsTerraformCode(path.Base(name)) || strings.HasSuffix(name, ".md") || path.Base(name) == ".terraform.lock.hcl"
+			inProject := slices.ContainsFunc(all, func(other atlantisProject) bool { return other.Dir == path.Dir(name) })
+			return files.MatchBelow(pattern, name) && !slices.Contains(named, name) &&
+				!(files.Within(project.Dir, name) && (isCode || project.Dir != ".") || stack.Stack != nil && stack.Watches(name)) && (!isCode || inProject)
+		}
+		if doublestar.ValidatePattern(pattern) && slices.ContainsFunc(s.Files, isMissed) {
+			patterns = append(patterns, pattern)
+		}
+	}
+	return patterns
+}
+
+// addMerged adds an entry's name to that of an earlier one with the same settings, if neither declares a stack.
+func (s *survey) addMerged(entry *Entry) {
+	for _, other := range s.Proposal.Stacks {
+		if reflect.DeepEqual(other.Fields, entry.Fields) && entry.Fields[0].Key != "dir" && !strings.ContainsAny(entry.Key, ",{}*?[") && len(other.Key) < 700 {
+			other.Key = "{" + strings.Trim(other.Key, "{}") + "," + entry.Key + "}"
+			return
+		}
+	}
+	s.Proposal.Stacks = append(s.Proposal.Stacks, entry)
+}
