@@ -182,7 +182,7 @@ func (p *Project) DeployBranch() string {
 
 // ConfigIsEdited reports whether the configuration on disk is not the one that was read.
 func (p *Project) ConfigIsEdited() bool {
-	file, saved, err := config.Read(os.DirFS(p.Root))
+	file, saved, err := config.Read(func(name string) ([]byte, error) { return os.ReadFile(filepath.Join(p.Root, name)) })
 	text, _ := textfile.Decode(string(saved))
 	// A sparse checkout may lack the file.
 	return err != nil || file != "" && text != p.Text(file)

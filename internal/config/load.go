@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"slices"
@@ -19,34 +18,23 @@ const (
 	maxFileSize   = 1 << 20
 )
 
-// Read returns the name and content of the configuration of the project at the root of fsys. Both are empty if it has none.
-func Read(fsys fs.FS) (file string, content []byte, _ error) {
+// Read returns the name and content of the configuration that readFile finds from the project's root. Both are empty if it has none.
+func Read(readFile func(name string) ([]byte, error)) (file string, content []byte, _ error) {
 	for _, candidate := range []string{DefaultFile, alternateFile} {
-		data, err := readBounded(fsys, candidate)
+		data, err := readFile(candidate)
 		switch {
 		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
 			continue
 		case err != nil:
 			return "", nil, fmt.Errorf("reading %s: %w", candidate, err)
+		case len(data) > maxFileSize:
+			return "", nil, fmt.Errorf("reading %s: it is larger than %d MiB. Share settings with globs and `each`", candidate, maxFileSize>>20)
 		case file != "":
 			return "", nil, fmt.Errorf("both %s and %s exist. Merge them and delete one", file, candidate)
 		}
 		file, content = candidate, data
 	}
 	return file, content, nil
-}
-
-func readBounded(fsys fs.FS, name string) ([]byte, error) {
-	file, err := fsys.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
-	if len(data) > maxFileSize {
-		return nil, fmt.Errorf("it is larger than %d MiB. Share settings with globs and `each`", maxFileSize>>20)
-	}
-	return data, err
 }
 
 // Parse returns a configuration, with the defaults for all that it leaves out. A bad one gives an *Error.

@@ -170,7 +170,7 @@ func FuzzLoad(f *testing.F) {
 }
 
 func loadFrom(fsys fs.FS) (*Config, error) {
-	file, content, err := Read(fsys)
+	file, content, err := Read(func(name string) ([]byte, error) { return fs.ReadFile(fsys, name) })
 	if err != nil {
 		return nil, err
 	}

@@ -116,12 +116,12 @@ type IgnoredChange struct {
 
 // Image returns the named image, or nil.
 func (g *Graph) Image(name string) *Image {
-	return find(g.Images, name, func(image *Image) string { return image.Name })
+	return Find(g.Images, name, func(image *Image) string { return image.Name })
 }
 
 // Stack returns the named stack, or nil.
 func (g *Graph) Stack(name string) *Stack {
-	return find(g.Stacks, name, func(stack *Stack) string { return stack.Name })
+	return Find(g.Stacks, name, func(stack *Stack) string { return stack.Name })
 }
 
 // IsPlanned reports whether the pipeline plans the stack.
@@ -153,7 +153,8 @@ func (g *Graph) Dependents(name string) (names []string) {
 	return names
 }
 
-func find[T any](sorted []*T, name string, nameOf func(*T) string) *T {
+// Find returns the named item of a slice that is sorted by name, or nil.
+func Find[T any](sorted []*T, name string, nameOf func(*T) string) *T {
 	at, found := slices.BinarySearchFunc(sorted, name, func(item *T, name string) int {
 		return strings.Compare(nameOf(item), name)
 	})

@@ -79,7 +79,7 @@ func (j *Job) generate(ctx context.Context, decide Decide, oneUpload bool) (step
 	}
 	g, err := j.Project.Graph()
 	if err == nil {
-		err = j.reserveProject(ctx)
+		err = j.reserveProject(ctx, decision, steps)
 	}
 	if err != nil {
 		return nil, false, err

@@ -104,7 +104,14 @@ func (j *Job) errProjectTaken() error {
 }
 
 // reserveProject writes before it reads, so that of two roots which start at once, one at least sees the other.
-func (j *Job) reserveProject(ctx context.Context) error {
+func (j *Job) reserveProject(ctx context.Context, decision *record.Decision, steps []pipeline.Step) error {
+	// A drift check records nothing, so only its steps can clash.
+	if decision.Kind == record.Drift {
+		if len(steps) > 0 && !j.Env.Retried && j.Agent.HasStep(ctx, steps[0].Key()) {
+			return j.errProjectTaken()
+		}
+		return nil
+	}
 	own := j.Keys.Root(j.Env.BuildID, j.root())
 	if err := j.Agent.Set(ctx, own, record.MarkerValue); err != nil {
 		return err

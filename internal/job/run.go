@@ -76,8 +76,10 @@ func (j *running) do(ctx context.Context, kind pipeline.Job, name string, attemp
 		return j.plan(ctx, name, attempt)
 	case pipeline.Apply:
 		return j.apply(ctx, name, attempt)
+	case pipeline.Unlock:
+		return j.Unlock(ctx, name)
 	}
-	return j.Unlock(ctx, name)
+	panic("no job is of kind " + kind)
 }
 
 // validated reports a validation that passed. Unless it is the item's last job, the item is still to run.

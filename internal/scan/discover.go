@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"pipeline-gen/internal/gitrepo"
+	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/scan/files"
 )
@@ -27,19 +28,11 @@ type contents struct {
 }
 
 func (c *contents) stack(name string) *stack {
-	at, found := slices.BinarySearchFunc(c.stacks, name, func(s *stack, name string) int { return strings.Compare(s.Name, name) })
-	if !found {
-		return nil
-	}
-	return c.stacks[at]
+	return graph.Find(c.stacks, name, func(s *stack) string { return s.Name })
 }
 
 func (c *contents) image(name string) *image {
-	at, found := slices.BinarySearchFunc(c.images, name, func(i *image, name string) int { return strings.Compare(i.Name, name) })
-	if !found {
-		return nil
-	}
-	return c.images[at]
+	return graph.Find(c.images, name, func(i *image) string { return i.Name })
 }
 
 func (c *contents) stackNames() []string {

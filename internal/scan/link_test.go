@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"pipeline-gen/internal/graph"
-	"pipeline-gen/internal/scan"
 	"pipeline-gen/internal/testkit"
 )
 
@@ -145,9 +144,18 @@ func TestSurvey(t *testing.T) {
 		"bare/main.tf": backend("bare"), "locked/main.tf": backend("locked"), "partial/main.tf": "terraform {\n  backend \"s3\" {}\n}\n",
 		"none/main.tf": "", "far/main.tf": "terraform {\n  backend \"local\" { path = \"/var/state\" }\n}\n",
 		configFile: "stacks: {locked: {backend_config: [use_lockfile=true]}, none: {dir: none}}",
-	})[0]).Survey()
+	})[0]).Inventory()
 	testkit.Must(t, err)
-	expect(t, "survey", survey, scan.Survey{UnlockedStacks: []string{"bare"}, LocalStateStacks: []string{"none"}})
+	var unlocked, local []string
+	for _, s := range survey.Stacks {
+		if s.Backend.Unlocked {
+			unlocked = append(unlocked, s.Name)
+		}
+		if s.Backend.InCheckout {
+			local = append(local, s.Name)
+		}
+	}
+	expect(t, "survey", [][]string{unlocked, local}, [][]string{{"bare"}, {"none"}})
 }
 
 func TestStacksThatDifferOnlyInTheirWorkspacePrefix(t *testing.T) {

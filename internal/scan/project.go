@@ -8,6 +8,7 @@ package scan
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"path"
 
 	"pipeline-gen/internal/config"
@@ -43,7 +44,12 @@ func Open(snapshot *gitrepo.Snapshot, root string) (*Project, error) {
 }
 
 func open(snapshot *gitrepo.Snapshot, tree *files.Tree, root string) (*Project, error) {
-	file, content, err := config.Read(tree.FS(root))
+	file, content, err := config.Read(func(name string) ([]byte, error) {
+		if target := tree.Resolve(files.Join(root, name)); target.Mode.IsFile() {
+			return []byte(tree.Read(target.File)), tree.Err()
+		}
+		return nil, cmp.Or(tree.Err(), fs.ErrNotExist)
+	})
 	if err != nil {
 		return nil, err
 	}

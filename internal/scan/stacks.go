@@ -134,29 +134,3 @@ func (p *Project) readStack(name, dir string, settings config.Stack, others *sib
 	s.Problems = p.stackProblems(s)
 	return s
 }
-
-// Survey lists the stacks whose state is at risk.
-type Survey struct {
-	// UnlockedStacks have a backend that is known to take no lock.
-	UnlockedStacks []string
-	// LocalStateStacks keep their state in the checkout.
-	LocalStateStacks []string
-}
-
-// Survey looks at each stack's backend.
-func (p *Project) Survey() (Survey, error) {
-	found, err := p.read()
-	if err != nil {
-		return Survey{}, err
-	}
-	var survey Survey
-	for _, s := range found.stacks {
-		if s.code.Backend.Unlocked {
-			survey.UnlockedStacks = append(survey.UnlockedStacks, s.Name)
-		}
-		if s.code.Backend.InCheckout {
-			survey.LocalStateStacks = append(survey.LocalStateStacks, s.Name)
-		}
-	}
-	return survey, nil
-}

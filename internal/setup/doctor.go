@@ -87,16 +87,16 @@ func (e *examination) checkCode(ctx context.Context) {
 			e.found(report.Warning, "%s still names the plugin %s.\nReplace that with where your copy lives.", file, PlaceholderPlugin)
 		}
 	}
-	survey, err := e.Survey()
+	inventory, err := e.Inventory()
 	if err != nil {
 		e.found(report.Problem, "%s", report.Sentence(err))
 	}
-	for _, name := range survey.UnlockedStacks {
-		e.found(report.Warning, "The backend of %s has no locking, so a terminal and a job could write its state at once.\nFor S3, set `use_lockfile = true`.", name)
-	}
-	for _, name := range survey.LocalStateStacks {
-		if stack := e.graph.Stack(name); stack.IsPlanned() && !stack.Settings.EphemeralState {
-			e.found(report.Problem, "The state of %s is a file in the checkout, which an agent refuses.\nGive it a remote backend, or set `manual: true`, or `ephemeral_state: true` if it imports all that it has.", name)
+	for _, stack := range inventory.Stacks {
+		if stack.Backend.Unlocked {
+			e.found(report.Warning, "The backend of %s has no locking, so a terminal and a job could write its state at once.\nFor S3, set `use_lockfile = true`.", stack.Name)
+		}
+		if stack.Backend.InCheckout && stack.IsPlanned() && !stack.Settings.EphemeralState {
+			e.found(report.Problem, "The state of %s is a file in the checkout, which an agent refuses.\nGive it a remote backend, or set `manual: true`, or `ephemeral_state: true` if it imports all that it has.", stack.Name)
 		}
 	}
 }

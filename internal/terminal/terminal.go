@@ -82,8 +82,10 @@ func Run(ctx context.Context, p *checkout.Project, flags Flags, kind pipeline.Jo
 		return t.plan(ctx, name)
 	case pipeline.Apply:
 		return t.apply(ctx, name)
+	case pipeline.Unlock:
+		return t.unlock(ctx, name)
 	}
-	return t.unlock(ctx, name)
+	panic("no command is of kind " + kind)
 }
 
 // warnOffBranch says when a change to production is made from code that is not the deploy branch's.
