@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -141,4 +142,15 @@ func TestStatusShowsWhatIsInProduction(t *testing.T) {
 	if stack.State != "pending" || stack.LastApply.Commit != deployed || stack.LastApply.Build.Number != 1 || image.State != "unknown" || len(status.Warnings) != 1 {
 		t.Errorf("got %+v", status)
 	}
+}
+
+func TestARepositoryWithAPartialBackendDeploysAfterInitWithNoEdit(t *testing.T) {
+	w := NewWorld(t)
+	w.Repo.CopyFrom(fixture("conventions"))
+	w.Repo.Commit("Start")
+	testkit.Must(t, os.RemoveAll(filepath.Join(w.Repo.Dir, ".buildkite/pipeline-gen.yml")))
+	w.Terminal("init").WantSuccess().Output().Want("stack app@production").WantNo("Problems")
+	w.Push("Set up").Deploy()
+	w.WantValue("staging/app", "small")
+	w.WantValue("production/app", "large")
 }

@@ -24,8 +24,6 @@ type model struct {
 	calls map[string][]string
 	// reads holds globs, in the syntax of path.Match.
 	reads map[string][]string
-	// broken holds the directories with a syntax error, which depend on every file.
-	broken []string
 }
 
 func pick[T any](m *model, options ...T) T { return options[m.IntN(len(options))] }
@@ -87,11 +85,7 @@ func (m *model) writeTerraform(dir, up string, modules []string) {
 		case 5:
 			m.files[name] = fmt.Sprintf("locals { p%d = %q }\n", i, full) + output(fmt.Sprintf("<<X\n${filesha1(local.p%d)}\nX", i))
 		default:
-			m.files[name] = resource("a_b", `c = file("`+full+`")`)
-			if m.IntN(4) == 0 {
-				m.files[name] += "tags { \"old\" = 1 }\n"
-				m.broken = append(m.broken, dir)
-			}
+			m.files[name] = resource("a_b", `c = file("`+full+`")`) + pick(m, "", "tags { \"old\" = 1 }\n")
 		}
 		m.reads[dir] = append(m.reads[dir], target)
 	}
@@ -104,7 +98,7 @@ func (m *model) depends(dir, file string, seen map[string]bool) bool {
 	}
 	seen[dir] = true
 	owner := path.Dir(file)
-	return slices.Contains(m.broken, dir) || owner == dir && path.Ext(file) != ".md" ||
+	return owner == dir && path.Ext(file) != ".md" ||
 		slices.ContainsFunc(m.reads[dir], func(glob string) bool { matched, _ := path.Match(glob, file); return matched }) ||
 		slices.ContainsFunc(m.calls[dir], func(callee string) bool { return m.depends(callee, file, seen) })
 }

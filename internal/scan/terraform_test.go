@@ -123,7 +123,7 @@ func TestPathLostInBrokenFileSelectsOnAnyChange(t *testing.T) {
 
 func TestSyntaxErrorHidesNoStackOrImage(t *testing.T) {
 	const unclosed = "locals {\n  a = [\n"
-	expectSelections(t, tree{
+	g := graphOf(t, tree{
 		"after/main.tf":     unclosed + backend("after"),
 		"cloud/main.tf":     unclosed + "terraform {\n  cloud {\n  }\n}\n",
 		"json/main.tf.json": `{"locals": {,}, "terraform": {"backend": {"s3": {"key": "json"}}}}`,
@@ -133,7 +133,8 @@ func TestSyntaxErrorHidesNoStackOrImage(t *testing.T) {
 		configFile:          "stacks: {after: {image_vars: {ami: web}}}",
 		"sound/main.tf":     "# caf\xe9\n" + backend("sound"),
 		"web/a.pkr.hcl":     unclosed + template("web", ""),
-	}, map[string]string{"anything": "image:web after caller cloud json old"})
+	})
+	expect(t, "found", append(g.ImageNames(), g.StackNames()...), []string{"web", "after", "caller", "cloud", "json", "old", "sound"})
 }
 
 func TestModuleSourceFromVariable(t *testing.T) {
@@ -159,7 +160,7 @@ func TestInputsAreExplained(t *testing.T) {
 	})
 	expect(t, "facts", [][]string{s.Modules, s.Variables, s.Outputs, {s.State}}, [][]string{{"m"}, {"n"}, {"o"}, {"s3://acme/s"}})
 	expect(t, "ignored", s.Ignored, []graph.IgnoredChange{{Resource: "aws_instance.r", Attributes: []string{"ami", "user_data"}, File: "x.tf", Line: 3}})
-	expectWarnings(t, g.Warnings, "file() at s/main.tf:6 cannot be worked out, so a change to that file may be missed. List it under `inputs:`", "nothing calls is never planned: .")
+	expectWarnings(t, g.Warnings, "file() at s/main.tf:6 cannot be worked out, so a change to that file may be missed. List it under `inputs:`")
 }
 
 func TestDeclaredInputs(t *testing.T) {

@@ -20,8 +20,8 @@ type Requirements struct {
 	Workspaces, Tofu string
 	// Versions are the required_version constraints of all its modules.
 	Versions []string
-	// IsEmpty says that it has no resource and calls no module.
-	IsEmpty bool
+	// IsEmpty says that it has no resource and calls no module. It may still have data sources.
+	IsEmpty, HasData bool
 }
 
 // traits is what one module adds to the requirements of its stacks.
@@ -66,7 +66,7 @@ func (a *analysis) readRequirements(top *instance) {
 		}
 		a.Tofu, a.Versions = cmp.Or(a.Tofu, in.traits.tofu), append(a.Versions, in.versions...)
 	}
-	a.Tofu = cmp.Or(a.Tofu, a.tofuFile(top))
+	a.Tofu, a.HasData = cmp.Or(a.Tofu, a.tofuFile(top)), len(top.names("data")) > 0
 	for _, b := range top.blocks {
 		if name := b.Label(0); b.Type == "variable" && b.Attr("default") == nil && a.variables[name] == nil && !a.Inputs.MayLackValues() {
 			a.Unset = append(a.Unset, name)

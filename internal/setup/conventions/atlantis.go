@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -58,7 +57,7 @@ func (s *survey) carryAtlantis() map[string]bool {
 			continue
 		}
 		if entry := s.carryProject(file, project, projects, losses); len(entry.Fields) > 0 {
-			s.addMerged(entry)
+			s.Proposal.Stacks = append(s.Proposal.Stacks, entry)
 		}
 	}
 	for _, stack := range s.Stacks() {
@@ -200,15 +199,4 @@ func (s *survey) moreInputs(project atlantisProject, stack scan.InventoryStack, 
 		}
 	}
 	return patterns
-}
-
-// addMerged adds an entry's name to that of an earlier one with the same settings, if neither declares a stack.
-func (s *survey) addMerged(entry *Entry) {
-	for _, other := range s.Proposal.Stacks {
-		if reflect.DeepEqual(other.Fields, entry.Fields) && entry.Fields[0].Key != "dir" && !strings.ContainsAny(entry.Key, ",{}*?[") && len(other.Key) < 700 {
-			other.Key = "{" + strings.Trim(other.Key, "{}") + "," + entry.Key + "}"
-			return
-		}
-	}
-	s.Proposal.Stacks = append(s.Proposal.Stacks, entry)
 }

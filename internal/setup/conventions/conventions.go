@@ -92,8 +92,8 @@ func (s *survey) isTemplate(stack scan.InventoryStack) bool {
 		// Ignoring the directory would hide the stacks below it.
 		s.Proposal.Stacks = append(s.Proposal.Stacks, &Entry{Key: stack.Name, Comment: entry.Comment, Fields: []Field{{Key: "manual", Value: true}}})
 		return true
-	case len(stack.Outputs) > 0 && stack.State != "" && !s.sharesState(stack):
-		// Other stacks may read its outputs.
+	case (len(stack.Outputs) > 0 || stack.HasData) && stack.State != "" && !s.sharesState(stack):
+		// It has a state of its own, which other stacks may read.
 		entry.Off = true
 	}
 	s.Ignore = append(s.Ignore, entry)

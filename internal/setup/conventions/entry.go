@@ -1,7 +1,9 @@
 package conventions
 
 import (
+	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -56,12 +58,30 @@ func (p *Proposal) YAML() string {
 				line(entry.Off, 2, "- "+flow(entry.Key))
 				continue
 			}
-			line(entry.Off, 2, flow(entry.Key)+":")
+			// Entries with the same settings share them, by an anchor.
+			twins := where(entries, func(other *Entry) bool {
+				return !other.Off && !entry.Off && reflect.DeepEqual(other.Fields, entry.Fields)
+			})
+			head := flow(entry.Key) + ":"
+			if len(twins) > 1 && slices.ContainsFunc(entry.Fields, func(field Field) bool { return !field.Off }) {
+				anchor := fmt.Sprintf("same-%d-%d", i, slices.Index(entries, twins[0]))
+				if twins[0] != entry {
+					line(false, 2, head+" *"+anchor)
+					continue
+				}
+				head += " &" + anchor
+			}
 			for _, field := range entry.Fields {
-				comment(4, field.Comment)
+				if entry.Off {
+					comment(2, field.Comment)
+				}
+			}
+			line(entry.Off, 2, head)
+			for _, field := range entry.Fields {
 				if text := field.Key + ": " + flow(field.Value); entry.Off {
 					line(true, 2, "  "+text)
 				} else {
+					comment(4, field.Comment)
 					line(field.Off, 4, text)
 				}
 			}
