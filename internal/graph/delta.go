@@ -15,6 +15,8 @@ type Delta struct {
 	Moved map[string]string
 	// StateChanges are the stacks that keep their name and have another state.
 	StateChanges []StateChange
+	// RemovedOutputs maps a stack to the outputs that it no longer has.
+	RemovedOutputs map[string][]string
 	// Warnings name the changes that may matter and select nothing.
 	Warnings []notice.Warning
 }

@@ -96,12 +96,33 @@ type Stack struct {
 	Launches []string
 	// Needs names the stacks whose state it reads or that it declares: they order and select it.
 	Needs []string
+	// Reads are its remote states that may be those of other stacks.
+	Reads []Read
 	// DeclaredNeeds are those among them that its `needs` setting stands for.
 	DeclaredNeeds []string
 	// After names the stacks that only order it. Needs and After hold no cycle.
 	After []string
 	// CyclicReads names the stacks whose state it reads in a cycle: they select it but do not order it.
 	CyclicReads []string
+}
+
+// Read is one terraform_remote_state, which is the state of one of Stacks.
+type Read struct {
+	Stacks []string
+	// Outputs are those that the code uses by name. AnyOutput says that it may use others too.
+	Outputs   []string
+	AnyOutput bool
+}
+
+// OutputsUsed returns the outputs of another stack that this one uses by name, and whether those are all that it uses.
+func (s *Stack) OutputsUsed(other string) (names []string, told bool) {
+	told = true
+	for _, read := range s.Reads {
+		if slices.Contains(read.Stacks, other) {
+			names, told = append(names, read.Outputs...), told && !read.AnyOutput
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names))), told
 }
 
 // IgnoredChange is an ignore_changes that covers a resource's image or user data.

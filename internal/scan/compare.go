@@ -20,7 +20,7 @@ const maxReasons = 5
 // Compare returns the images and stacks that differ directly from base. A file
 // counts if the item reads it on either side, so deletions are seen too.
 func (p *Project) Compare(base *gitrepo.Snapshot) (graph.Delta, error) {
-	delta := graph.Delta{Images: map[string][]notice.Reason{}, Stacks: map[string][]notice.Reason{}, Moved: map[string]string{}}
+	delta := graph.Delta{Images: map[string][]notice.Reason{}, Stacks: map[string][]notice.Reason{}, Moved: map[string]string{}, RemovedOutputs: map[string][]string{}}
 	now, err := p.read()
 	if err != nil {
 		return delta, err
@@ -91,6 +91,11 @@ func (c *comparison) compareImages(before, now *contents) {
 func (c *comparison) compareStacks(before, now *contents) {
 	for _, old := range before.stacks {
 		if s := now.stack(old.Name); s != nil {
+			for _, output := range old.Outputs {
+				if !slices.Contains(s.Outputs, output) && len(s.code.Inputs.Broken) == 0 {
+					c.delta.RemovedOutputs[s.Name] = append(c.delta.RemovedOutputs[s.Name], output)
+				}
+			}
 			if from, to := old.code.Backend.State, s.code.Backend.State; !from.Overlaps(to) {
 				c.delta.StateChanges = append(c.delta.StateChanges, graph.StateChange{Stack: s.Name, From: from.String(), To: to.String()})
 			}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/scan/eval"
 	"pipeline-gen/internal/scan/tfcode"
@@ -24,7 +25,13 @@ func (l *linker) linkStateReads() {
 	reads := map[string][]string{}
 	for _, s := range l.stacks {
 		for _, read := range s.code.StateReads {
-			reads[s.Name] = append(reads[s.Name], l.resolveRead(s, read, byKey)...)
+			others := l.resolveRead(s, read, byKey)
+			reads[s.Name] = append(reads[s.Name], others...)
+			if len(others) > 0 {
+				reader := l.result.Stack(s.Name)
+				outputs, told := read.Outputs()
+				reader.Reads = append(reader.Reads, graph.Read{Stacks: others, Outputs: outputs, AnyOutput: !told})
+			}
 		}
 	}
 	if len(reads) == 0 {

@@ -54,6 +54,8 @@ type module struct {
 	problems []inputs.Problem
 	ignored  []Ignored
 	traits
+	// used caches usedBy.
+	used map[*syntax.Block]func() ([]string, bool)
 	// pathNames are the references, such as "local.src", that may hold a path.
 	pathNames map[string]bool
 }
@@ -66,7 +68,7 @@ func (r *Reader) module(dir string, tofu bool) *module {
 	if m, cached := r.modules[key]; cached {
 		return m
 	}
-	m := &module{dir: dir, code: r.tree.Children(dir, files.IsTerraformCode)}
+	m := &module{dir: dir, used: map[*syntax.Block]func() ([]string, bool){}, code: r.tree.Children(dir, files.IsTerraformCode)}
 	r.modules[key] = m
 	var overrides []block
 	for _, file := range m.code.Files {

@@ -61,6 +61,8 @@ type StateRead struct {
 	Line int
 	// States are those that it may read.
 	States []State
+
+	outputs func() ([]string, bool)
 }
 
 // backendSettings looks up an argument of a backend. One that is not set is null.
@@ -153,7 +155,7 @@ func takesNoLock(kind string, get backendSettings) bool {
 }
 
 func (in *instance) readRemoteState(b block, env eval.Env) StateRead {
-	read := StateRead{Name: b.Label(1), File: b.file, Line: b.Line}
+	read := StateRead{outputs: in.usedBy(b), Name: b.Label(1), File: b.file, Line: b.Line}
 	argument := backendSettings(func(name string) eval.Value { return env.Attr(b.Attr(name)) })
 	if b.Label(0) == "tfe_outputs" {
 		read.States = combine("remote", argument.needed("organization"), argument.needed("workspace"))
