@@ -14,8 +14,9 @@ tools:
 	@scripts/install-tools test
 	@scripts/install-tools lint
 
+# With REPO=path, times that repository beside git. BENCHFLAGS go to the program.
 bench:
-	go run ./bench
+	go run ./bench $(if $(REPO),-repo "$(REPO)") $(BENCHFLAGS)
 
 soak:
 	PIPELINE_GEN_SCHEDULES=100000 go test -v -count=1 -timeout 0 -run TestPromises ./internal/simulation/

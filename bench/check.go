@@ -33,8 +33,12 @@ func (items explained) selected() []string {
 }
 
 // checkAnswers fails unless pipeline-gen selects exactly the right items at every tag.
-func checkAnswers(binary, dir string, answers map[string]answer) error {
-	for _, tag := range tags {
+func checkAnswers(binary, dir string) error {
+	answers, err := readAnswers(dir)
+	if err != nil {
+		return err
+	}
+	for tag, want := range answers {
 		s, err := run(dir, binary, "explain", "--format", "json", "--commit", tag, "--base", tag+"~1")
 		if err != nil {
 			return err
@@ -43,7 +47,7 @@ func checkAnswers(binary, dir string, answers map[string]answer) error {
 		if err := json.Unmarshal([]byte(s.output), &got); err != nil {
 			return err
 		}
-		if want := answers[tag]; !slices.Equal(got.Images.selected(), want.Images) || !slices.Equal(got.Stacks.selected(), want.Stacks) {
+		if !slices.Equal(got.Images.selected(), want.Images) || !slices.Equal(got.Stacks.selected(), want.Stacks) {
 			return fmt.Errorf("at %s in %s: selected %v and %v, want %v", tag, dir, got.Images.selected(), got.Stacks.selected(), want)
 		}
 	}

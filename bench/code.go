@@ -23,7 +23,7 @@ const (
 	backend = `terraform {
   backend "s3" {
     bucket = "example-terraform-state"
-    key    = "%s/terraform.tfstate"
+    key    = %q
     region = "us-east-1"
   }
 }

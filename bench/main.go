@@ -1,29 +1,53 @@
-// Command bench times `pipeline-gen generate` on generated monorepos, beside
-// the peers that are on PATH. Run it from the project's root: go run ./bench
+// Command bench times pipeline-gen on generated monorepos beside the peers that are on PATH, and on
+// shapes of code that could be slow. With -repo it times any repository beside git instead.
+// Run it from the project's root: go run ./bench
 package main
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"text/tabwriter"
 )
 
+// monorepoName is the ordinary repository's name among those of the shapes.
+const monorepoName = "monorepo"
+
+// readCode has git list the tree and read the code, which is the least that any tool must do.
+const readCode = `git ls-tree -r HEAD | awk '$2 == "blob" && /\.(tf|hcl|tfvars)"?$/ { print $3 }' | git cat-file --batch >/dev/null`
+
+type bench struct {
+	dir, binary, repo, only string
+	runs                    int
+}
+
 func main() {
-	runs := flag.Int("runs", 5, "timed runs of each command")
-	keep := flag.String("dir", "", "keep the repositories in this `directory`, and reuse them")
+	var b bench
+	flag.IntVar(&b.runs, "runs", 5, "timed runs of each command")
+	flag.StringVar(&b.dir, "dir", "", "keep the repositories in this `directory`, and reuse them")
+	flag.StringVar(&b.binary, "binary", "", "time this `file`, not a build of the present code")
+	flag.StringVar(&b.repo, "repo", "", "time the repository in this `directory`, beside git")
+	flag.StringVar(&b.only, "only", "", "time or make only the shape of this `name`, or the "+monorepoName)
 	makeOnly := flag.String("make", "", "only make one repository, in this `directory`")
-	scale := flag.Int("scale", 1, "with -make: hundreds of stacks")
-	terragrunt := flag.Bool("terragrunt", false, "with -make: add a terragrunt.hcl to each stack")
+	scale := flag.Int("scale", 1, "with -make: how many times the usual size")
+	terragrunt := flag.Bool("terragrunt", false, "with -make: add a terragrunt.hcl to each stack of the "+monorepoName)
 	flag.Parse()
+	b.runs, *scale = max(b.runs, 1), max(*scale, 1)
 	var err error
-	if *makeOnly != "" {
-		err = makeRepository(*makeOnly, max(*scale, 1), *terragrunt)
-	} else {
-		err = benchmark(*keep, max(*runs, 1))
+	switch at := slices.IndexFunc(shapes, func(s shape) bool { return s.name == b.only }); {
+	case at < 0 && !b.includes(monorepoName):
+		err = fmt.Errorf("no shape is named %q. docs/performance.md lists them", b.only)
+	case *makeOnly == "":
+		err = b.run()
+	case at < 0:
+		err = makeRepository(*makeOnly, func(r *repository) { makeMonorepo(r, *scale, *terragrunt) })
+	default:
+		err = makeRepository(*makeOnly, func(r *repository) { makeShape(r, shapes[at], *scale) })
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -31,31 +55,85 @@ func main() {
 	}
 }
 
-func benchmark(dir string, runs int) (err error) {
-	if dir == "" {
-		if dir, err = os.MkdirTemp("", "pipeline-gen-bench-"); err != nil {
+func (b bench) includes(name string) bool { return b.only == "" || b.only == name }
+
+func (b bench) run() (err error) {
+	if b.dir == "" {
+		if b.dir, err = os.MkdirTemp("", "pipeline-gen-bench-"); err != nil {
 			return err
 		}
-		defer os.RemoveAll(dir)
+		defer os.RemoveAll(b.dir)
 	}
-	if dir, err = filepath.Abs(dir); err != nil {
+	if b.dir, err = filepath.Abs(b.dir); err != nil {
 		return err
 	}
-	b := bench{dir: dir, binary: filepath.Join(dir, "pipeline-gen")}
-	if _, err := run("", "go", "build", "-o", b.binary, "./cmd/pipeline-gen"); err != nil {
+	if b.binary == "" {
+		b.binary = filepath.Join(b.dir, "pipeline-gen")
+		_, err = run("", "go", "build", "-o", b.binary, "./cmd/pipeline-gen")
+	} else {
+		b.binary, err = filepath.Abs(b.binary)
+	}
+	if err != nil {
 		return err
 	}
-	fmt.Printf("%s/%s, %d cores, medians of %d runs\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runs)
-	var ours []sample
+	fmt.Printf("%s/%s, %d cores, medians of %d runs\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), b.runs)
+	if b.repo != "" {
+		return b.timeRepo()
+	}
+	if b.includes(monorepoName) {
+		err = b.timeMonorepos()
+	}
+	for _, s := range shapes {
+		if err == nil && b.includes(s.name) {
+			err = b.timeShape(s)
+		}
+	}
+	return err
+}
+
+func (b bench) explain(name, dir string) *contender {
+	return &contender{name: name, dir: dir, command: []string{b.binary, "explain", "--base", "HEAD~1"}}
+}
+
+func (b bench) timeRepo() error {
+	commit, err := run(b.repo, "git", "rev-parse", "HEAD")
+	if err != nil {
+		return err
+	}
+	contenders := []*contender{{name: "git lists the tree and reads the code", dir: b.repo, command: []string{"sh", "-c", readCode}}, b.explain("pipeline-gen", b.repo)}
+	// A first run warms the caches.
+	for _, c := range contenders {
+		if _, err := c.run(); err != nil {
+			return err
+		}
+	}
+	return b.compare(fmt.Sprintf("%s at %.8s", filepath.Base(b.repo), commit.output), contenders)
+}
+
+func (b bench) timeShape(s shape) error {
+	var contenders []*contender
 	for _, scale := range []int{1, 10} {
-		contenders, err := b.prepare(scale)
+		dir, err := b.repository(s.name, scale, false)
 		if err == nil {
-			err = race(contenders, runs)
+			err = checkAnswers(b.binary, dir)
 		}
 		if err != nil {
 			return err
 		}
-		if err := report(scale, contenders); err != nil {
+		c := b.explain(fmt.Sprint(s.size*scale, " ", s.unit), dir)
+		c.verdict, contenders = "right", append(contenders, c)
+	}
+	return b.compare(s.name, contenders)
+}
+
+func (b bench) timeMonorepos() error {
+	var ours []sample
+	for _, scale := range []int{1, 10} {
+		contenders, err := b.prepare(scale)
+		if err == nil {
+			err = b.compare(fmt.Sprint(100*scale, " stacks"), contenders)
+		}
+		if err != nil {
 			return err
 		}
 		ours = append(ours, contenders[0].median())
@@ -65,17 +143,15 @@ func benchmark(dir string, runs int) (err error) {
 	return nil
 }
 
-type bench struct{ dir, binary string }
-
 // prepare makes the repositories of one size, checks the answers, and returns the contenders, pipeline-gen first.
 func (b bench) prepare(scale int) ([]*contender, error) {
-	plain, err := b.repository(scale, false)
+	plain, err := b.repository(monorepoName, scale, false)
 	if err != nil {
 		return nil, err
 	}
 	borrowed := plain + "-reference"
 	if _, err := os.Stat(borrowed); err != nil {
-		if _, err := run("", "git", "clone", "--quiet", "--branch", "module", "--reference", plain, "file://"+plain, borrowed); err != nil {
+		if _, err := run("", "git", "clone", "--quiet", "--branch", timedTag, "--reference", plain, "file://"+plain, borrowed); err != nil {
 			return nil, err
 		}
 	}
@@ -86,7 +162,7 @@ func (b bench) prepare(scale int) ([]*contender, error) {
 	}
 	if onPath("terragrunt") {
 		// Each peer is timed without the other's burden: only Terragrunt gets these files.
-		units, err := b.repository(scale, true)
+		units, err := b.repository(monorepoName, scale, true)
 		if err != nil {
 			return nil, err
 		}
@@ -97,11 +173,11 @@ func (b bench) prepare(scale int) ([]*contender, error) {
 		return nil, err
 	}
 	for _, c := range contenders {
-		if err := c.judge(answers["module"]); err != nil {
+		if err := c.judge(answers[timedTag]); err != nil {
 			return nil, err
 		}
 	}
-	return contenders, checkAnswers(b.binary, plain, answers)
+	return contenders, checkAnswers(b.binary, plain)
 }
 
 func onPath(peer string) bool {
@@ -113,8 +189,8 @@ func onPath(peer string) bool {
 }
 
 // repository makes one in a process of its own: on Linux, a child's peak memory starts at its parent's.
-func (b bench) repository(scale int, terragrunt bool) (string, error) {
-	dir := filepath.Join(b.dir, fmt.Sprintf("stacks-%d", 100*scale))
+func (b bench) repository(name string, scale int, terragrunt bool) (string, error) {
+	dir := filepath.Join(b.dir, fmt.Sprint(name, "-", scale))
 	if terragrunt {
 		dir += "-terragrunt"
 	}
@@ -126,18 +202,22 @@ func (b bench) repository(scale int, terragrunt bool) (string, error) {
 		return "", err
 	}
 	fmt.Fprintln(os.Stderr, "making", dir)
-	_, err = run("", self, "-make", dir, fmt.Sprint("-scale=", scale), fmt.Sprint("-terragrunt=", terragrunt))
+	_, err = run("", self, "-make", dir, "-only", name, fmt.Sprint("-scale=", scale), fmt.Sprint("-terragrunt=", terragrunt))
 	return dir, err
 }
 
-func report(scale int, contenders []*contender) error {
+// compare races the contenders and prints a table, whose ratios are to the first of them.
+func (b bench) compare(title string, contenders []*contender) error {
+	if err := race(contenders, b.runs); err != nil {
+		return err
+	}
 	fmt.Println()
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "%d stacks\twall\tCPU\tpeak memory\twall ratio\tanswer\n", 100*scale)
+	fmt.Fprintf(table, "%s\twall\tCPU\tpeak memory\twall ratio\tanswer\n", title)
 	for _, c := range contenders {
 		m := c.median()
 		fmt.Fprintf(table, "%s\t%.3f s\t%.3f s\t%.0f MB\t%.2f\t%s\n",
-			c.name, m.wall.Seconds(), m.cpu.Seconds(), m.megabytes, float64(m.wall)/float64(contenders[0].median().wall), c.verdict)
+			c.name, m.wall.Seconds(), m.cpu.Seconds(), m.megabytes, float64(m.wall)/float64(contenders[0].median().wall), cmp.Or(c.verdict, "not checked"))
 	}
 	return table.Flush()
 }

@@ -1,14 +1,8 @@
 package main
 
 import (
-	"bufio"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
-	"os"
-	"os/exec"
 	"path"
 	"slices"
 	"strings"
@@ -19,25 +13,18 @@ const (
 	sharedScript = "images/shared/harden.sh"
 )
 
-// answer is what a tagged commit affects.
-type answer struct{ Images, Stacks []string }
-
-// tags are the last three commits, in order.
-var tags = []string{"leaf", "module", "script"}
-
 // monorepo is a repository being made, with a record of what reads what.
 type monorepo struct {
+	*repository
 	random *rand.Rand
-	paths  []string
-	files  map[string]string
 	reads  map[string][]string
 
 	modules, stacks, images []string
 }
 
-// newMonorepo has 100 stacks, 40 modules, 5 images and 5,000 other files for each unit of scale.
-func newMonorepo(scale int, terragrunt bool) *monorepo {
-	m := &monorepo{random: rand.New(rand.NewPCG(0, 0)), files: map[string]string{}, reads: map[string][]string{}}
+// makeMonorepo writes 100 stacks, 40 modules, 5 images, 5,000 other files and 2,000 commits for each unit of scale.
+func makeMonorepo(r *repository, scale int, terragrunt bool) {
+	m := &monorepo{repository: r, random: rand.New(rand.NewPCG(0, 0)), reads: map[string][]string{}}
 	for i := range 40 * scale {
 		m.modules = append(m.modules, fmt.Sprintf("modules/module%03d", i))
 	}
@@ -59,11 +46,7 @@ func newMonorepo(scale int, terragrunt bool) *monorepo {
 	}
 	m.write(sharedScript, "systemctl disable --now rpcbind\n")
 	m.write("terramate.tm.hcl", terramateRoot)
-	return m
-}
-
-func (m *monorepo) write(name, text string) {
-	m.paths, m.files[name] = append(m.paths, name), text
+	m.history(2000 * scale)
 }
 
 // own adds a file to a directory. The header makes every blob distinct.
@@ -96,7 +79,7 @@ func (m *monorepo) addStack(dir string, terragrunt bool) {
 	}
 	m.own(dir, "main.tf", calls(m.reads[dir], "../../..")+m.queues(2))
 	m.own(dir, "variables.tf", variables(4))
-	m.own(dir, "backend.tf", fmt.Sprintf(backend, dir))
+	m.own(dir, "backend.tf", fmt.Sprintf(backend, dir+"/terraform.tfstate"))
 	m.own(dir, "stack.tm.hcl", fmt.Sprintf("stack {\n  name = %q\n}\n", dir))
 	if terragrunt {
 		m.own(dir, "terragrunt.hcl", "terraform {\n  source = \".\"\n}\n")
@@ -137,59 +120,18 @@ func (m *monorepo) answer(file string) answer {
 	return a
 }
 
-// history writes commits for git fast-import, and returns what each tagged one affects.
-func (m *monorepo) history(to io.Writer, commits int) map[string]answer {
-	number := 0
-	commit := func(paths ...string) {
-		number++
-		fmt.Fprintf(to, "commit refs/heads/main\nmark :%d\ncommitter Dev <dev@example.com> %d +0000\ndata 6\nChange\n", number, 1_700_000_000+600*number)
-		for _, name := range paths {
-			m.files[name] += fmt.Sprintf("# revision %d\n", number)
-			fmt.Fprintf(to, "M 100644 inline %s\ndata %d\n%s\n", name, len(m.files[name]), m.files[name])
-		}
-	}
-	commit(m.paths...)
-	for number < commits {
+// history ends on three tagged commits: to a stack, to a template three modules deep, and to an image's script.
+func (m *monorepo) history(commits int) {
+	m.commit(m.paths...)
+	for m.commits < commits {
 		edited := make([]string, 1+m.random.IntN(3))
 		for i := range edited {
 			edited[i] = m.paths[m.random.IntN(len(m.paths))]
 		}
-		commit(edited...)
+		m.commit(edited...)
 	}
-	answers := map[string]answer{}
-	for i, file := range []string{m.stacks[0] + "/main.tf", m.modules[2] + "/" + userData, m.images[0] + "/scripts/install.sh"} {
-		commit(file)
-		fmt.Fprintf(to, "reset refs/tags/%s\nfrom :%d\n\n", tags[i], number)
-		answers[tags[i]] = m.answer(file)
-	}
-	return answers
+	tag := func(name, file string) { m.tag(name, file, m.answer(file)) }
+	tag("leaf", m.stacks[0]+"/main.tf")
+	tag(timedTag, m.modules[2]+"/"+userData)
+	tag("script", m.images[0]+"/scripts/install.sh")
 }
-
-// makeRepository writes a repacked repository with the tag "module" checked out, and its answers beside it.
-func makeRepository(dir string, scale int, terragrunt bool) error {
-	if _, err := run("", "git", "init", "--quiet", "--initial-branch=main", dir); err != nil {
-		return err
-	}
-	importer := exec.Command("git", "-C", dir, "fast-import", "--quiet")
-	importer.Stderr = os.Stderr
-	pipe, err := importer.StdinPipe()
-	if err == nil {
-		err = importer.Start()
-	}
-	if err != nil {
-		return err
-	}
-	stream := bufio.NewWriter(pipe)
-	answers, err := json.Marshal(newMonorepo(scale, terragrunt).history(stream, 2000*scale))
-	if err := errors.Join(err, stream.Flush(), pipe.Close(), importer.Wait()); err != nil {
-		return err
-	}
-	for _, args := range [][]string{{"repack", "-adq"}, {"checkout", "--quiet", "--force", "module"}} {
-		if _, err := run(dir, "git", args...); err != nil {
-			return err
-		}
-	}
-	return os.WriteFile(answersFile(dir), answers, 0o644)
-}
-
-func answersFile(dir string) string { return dir + ".expected.json" }
