@@ -162,3 +162,13 @@ func TestSparseCloneGivesTheSameAnswer(t *testing.T) {
 		t.Errorf("got %v, want an error for the files that cannot be fetched", err)
 	}
 }
+
+func TestStacksShareAnInputAndDifferInItsExclusions(t *testing.T) {
+	expectSelections(t, tree{
+		"a/main.tf": backend("a"), "b/main.tf": backend("b"), "c/main.tf": backend("c"), "d/main.tf": backend("d"),
+		configFile: `stacks:
+  "[ab]": {inputs: ["app/**", "!app/docs/**"]}
+  c: {inputs: ["app/**", "!**/*.py"]}
+  d: {inputs: ["app/**"]}`,
+	}, map[string]string{"app/main.py": "a b d", "app/docs/index.txt": "c d", "app/docs/conf.py": "d", "app/docs.txt": "a b c d"})
+}

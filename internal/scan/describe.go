@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"path"
 
-	"pipeline-gen/internal/gitrepo"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/scan/files"
 	"pipeline-gen/internal/scan/inputs"
@@ -21,10 +20,8 @@ func (p *Project) describe(list *inputs.List) []graph.Input {
 	}
 	for _, watch := range list.Watches {
 		add(graph.Input{Path: p.relative(watch.Path), Why: watch.Why, File: p.relative(watch.File), Line: watch.Line})
-		for _, file := range watch.Set.Files {
-			if file.Path != file.Via && file.Mode != gitrepo.Submodule {
-				add(graph.Input{Path: p.relative(file.Path), Why: "symlink from " + p.relative(file.Via)})
-			}
+		for _, file := range watch.Set.Linked() {
+			add(graph.Input{Path: p.relative(file.Path), Why: "symlink from " + p.relative(file.Via)})
 		}
 	}
 	return described

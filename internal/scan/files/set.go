@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -16,6 +17,21 @@ type Set struct {
 	Files []File
 	// Found says that there is more than dangling symlinks.
 	Found bool
+
+	findLinked sync.Once
+	linked     []File
+}
+
+// Linked returns the files that are reached through a symlink.
+func (s *Set) Linked() []File {
+	s.findLinked.Do(func() {
+		for _, file := range s.Files {
+			if file.Path != file.Via && file.Mode != gitrepo.Submodule {
+				s.linked = append(s.linked, file)
+			}
+		}
+	})
+	return s.linked
 }
 
 func (s *Set) add(target Target) {
@@ -44,6 +60,21 @@ func (t *Tree) cachedSet(key setKey, build func() *Set) *Set {
 		t.sets[key] = set
 	}
 	return set
+}
+
+type exclusion struct {
+	from    *Set
+	pattern string
+}
+
+// Except returns set without the files that match pattern, or lie below a match.
+// Stacks that share a set and an exclusion share the result too.
+func (t *Tree) Except(set *Set, pattern string) *Set {
+	key := exclusion{set, pattern}
+	if t.remainders[key] == nil {
+		t.remainders[key] = set.Without(func(via string) bool { return MatchBelow(pattern, via) })
+	}
+	return t.remainders[key]
 }
 
 // One returns the file at a path, or only the symlinks on the way to a directory.
@@ -166,10 +197,23 @@ func SplitGlob(pattern string) (dir, rest string) {
 	return path.Clean(dir), rest
 }
 
+const globCharacters = `*?[{\`
+
 // IsGlob reports whether pattern has any character that is special in a glob.
-func IsGlob(pattern string) bool { return strings.ContainsAny(pattern, `*?[{\`) }
+func IsGlob(pattern string) bool { return strings.ContainsAny(pattern, globCharacters) }
 
 // MatchBelow reports whether name, or a directory that holds it, matches pattern.
 func MatchBelow(pattern, name string) bool {
-	return doublestar.MatchUnvalidated(pattern, name) || doublestar.MatchUnvalidated(pattern+"/**", name)
+	return strings.Contains(name, firstLiteral(pattern)) &&
+		(doublestar.MatchUnvalidated(pattern, name) || doublestar.MatchUnvalidated(pattern+"/**", name))
+}
+
+// firstLiteral returns text that every match of pattern holds. Looking for it is much cheaper than matching.
+func firstLiteral(pattern string) string {
+	literal := strings.TrimLeft(pattern, "*?/")
+	if end := strings.IndexAny(literal, globCharacters); end >= 0 {
+		literal = literal[:end]
+	}
+	// "docs/**" matches "docs" too.
+	return strings.TrimRight(literal, "/")
 }

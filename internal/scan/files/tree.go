@@ -32,13 +32,15 @@ type Tree struct {
 	snapshot *gitrepo.Snapshot
 	dirs     map[string][]gitrepo.Entry
 	sets     map[setKey]*Set
-	outlines *outlines
-	err      error
+	// remainders caches Except.
+	remainders map[exclusion]*Set
+	outlines   *outlines
+	err        error
 }
 
 // NewTree returns a view of snapshot.
 func NewTree(snapshot *gitrepo.Snapshot) *Tree {
-	return &Tree{snapshot: snapshot, dirs: map[string][]gitrepo.Entry{}, sets: map[setKey]*Set{}, outlines: newOutlines()}
+	return &Tree{snapshot: snapshot, dirs: map[string][]gitrepo.Entry{}, sets: map[setKey]*Set{}, remainders: map[exclusion]*Set{}, outlines: newOutlines()}
 }
 
 // Sibling returns a view of another snapshot that parses no file twice.

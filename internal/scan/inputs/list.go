@@ -178,7 +178,7 @@ func (l *List) Declare(patterns []string) {
 		pattern, negated := strings.CutPrefix(pattern, "!")
 		full := path.Join(config.EscapeGlob(l.root), pattern)
 		if negated {
-			l.Exclude(func(via string) bool { return files.MatchBelow(full, via) })
+			l.exclude(full)
 			continue
 		}
 		watch := Watch{Site: Site{Origin: FromInputs, Why: "inputs"}, Path: path.Join(l.root, pattern)}
@@ -192,19 +192,19 @@ func (l *List) Declare(patterns []string) {
 	}
 }
 
-// Exclude drops files from the watches so far, unless they are explicit.
-func (l *List) Exclude(excluded func(via string) bool) {
-	l.drop(func(watch Watch) bool { return !watch.Explicit }, excluded)
+// exclude drops the files that match pattern from the watches so far, unless they are explicit.
+func (l *List) exclude(pattern string) {
+	for i, watch := range l.Watches {
+		if !watch.Explicit {
+			l.Watches[i].Set = l.tree.Except(watch.Set, pattern)
+		}
+	}
 }
 
 // DropOwned drops files that are watched only because of where they lie.
 func (l *List) DropOwned(excluded func(via string) bool) {
-	l.drop(func(watch Watch) bool { return watch.Owned }, excluded)
-}
-
-func (l *List) drop(from func(Watch) bool, excluded func(via string) bool) {
 	for i, watch := range l.Watches {
-		if from(watch) {
+		if watch.Owned {
 			l.Watches[i].Set = watch.Set.Without(excluded)
 		}
 	}
