@@ -5,6 +5,7 @@ import (
 	"path"
 	"reflect"
 	"slices"
+	"strings"
 
 	"pipeline-gen/internal/gitrepo"
 	"pipeline-gen/internal/graph"
@@ -12,6 +13,7 @@ import (
 	"pipeline-gen/internal/scan/eval"
 	"pipeline-gen/internal/scan/files"
 	"pipeline-gen/internal/scan/inputs"
+	"pipeline-gen/internal/scan/tfcode"
 )
 
 // maxReasons is how many changed files are named for one image or stack.
@@ -33,10 +35,7 @@ func (p *Project) Compare(base *gitrepo.Snapshot) (graph.Delta, error) {
 	if err != nil {
 		return delta, fmt.Errorf("reading the base commit's configuration: %w", err)
 	}
-	c := comparison{Project: p, delta: &delta, changes: map[string]gitrepo.Change{}, hits: map[*files.Set][]string{}}
-	for _, change := range changes {
-		c.changes[change.Path] = change
-	}
+	c := newComparison(p, &delta, changes)
 	before, err := earlier.read()
 	if err != nil {
 		return delta, fmt.Errorf("reading the base commit: %w", err)
@@ -54,10 +53,21 @@ func (p *Project) Compare(base *gitrepo.Snapshot) (graph.Delta, error) {
 
 type comparison struct {
 	*Project
-	delta   *graph.Delta
-	changes map[string]gitrepo.Change
-	// hits holds the changed paths in each set. Many stacks share a module's.
-	hits map[*files.Set][]string
+	delta *graph.Delta
+	// changes are sorted by path, and positions says where each path is among them.
+	changes   []gitrepo.Change
+	positions map[string]int
+	// hits caches changedIn. Many stacks share a module's sets.
+	hits map[*files.Set][]int
+}
+
+func newComparison(p *Project, delta *graph.Delta, changes []gitrepo.Change) *comparison {
+	c := &comparison{Project: p, delta: delta, changes: slices.Clone(changes), positions: map[string]int{}, hits: map[*files.Set][]int{}}
+	slices.SortFunc(c.changes, func(a, b gitrepo.Change) int { return strings.Compare(a.Path, b.Path) })
+	for at, change := range c.changes {
+		c.positions[change.Path] = at
+	}
+	return c
 }
 
 func (c *comparison) compareImages(before, now *contents) {
@@ -89,6 +99,10 @@ func (c *comparison) compareImages(before, now *contents) {
 }
 
 func (c *comparison) compareStacks(before, now *contents) {
+	holders := map[tfcode.State][]*stack{}
+	for _, s := range now.stacks {
+		holders[s.state()] = append(holders[s.state()], s)
+	}
 	for _, old := range before.stacks {
 		if s := now.stack(old.Name); s != nil {
 			for _, output := range old.Outputs {
@@ -101,7 +115,7 @@ func (c *comparison) compareStacks(before, now *contents) {
 			}
 			continue
 		}
-		if successor := successorOf(old, before, now); successor != nil {
+		if successor := successorOf(old, before, holders[old.state()]); successor != nil {
 			c.delta.Moved[successor.Name] = old.Name
 		} else if !c.isIgnored(path.Join(c.root, old.Dir)) {
 			c.delta.Orphans = append(c.delta.Orphans, graph.Orphan{Stack: old.Name, State: old.State})
@@ -146,59 +160,67 @@ func (c *comparison) unreadCode(list *inputs.List, declared []string) []notice.R
 	return []notice.Reason{notice.TooLargeToFollow.With(c.at(list.Overflows[0].File, list.Overflows[0].Line))}
 }
 
-// successorOf returns the stack that has taken over the state of a removed one, or nil. If the state's
-// key is not known, only a new stack with the same directory, workspace and backend settings counts.
-func successorOf(old *stack, before, now *contents) *stack {
-	state := old.state()
-	for _, s := range now.stacks {
-		if s.state() != state {
-			continue
-		}
-		renamed := before.stack(s.Name) == nil && s.Dir == old.Dir &&
+// successorOf returns the stack that has taken over from a removed one, among those that hold its state, or nil.
+// If the state's key is not known, only a new stack with the same directory, workspace and backend settings counts.
+func successorOf(old *stack, before *contents, holders []*stack) *stack {
+	for _, s := range holders {
+		renamed := s.Dir == old.Dir && before.stack(s.Name) == nil &&
 			s.Settings.Workspace == old.Settings.Workspace && slices.Equal(s.Settings.BackendConfig, old.Settings.BackendConfig)
-		if renamed || eval.Known(state.Key) {
+		if renamed || eval.Known(old.state().Key) {
 			return s
 		}
 	}
 	return nil
 }
 
+// changedFiles names the first few changed files that the lists watch, and counts the others.
 func (c *comparison) changedFiles(lists ...*inputs.List) []notice.Reason {
-	var changed []string
+	var first []int
+	count, counted := 0, make([]bool, len(c.changes))
 	for _, list := range lists {
 		for _, watch := range list.Watches {
-			changed = append(changed, c.changedIn(watch.Set)...)
+			hits := c.changedIn(watch.Set)
+			first = append(first, hits[:min(len(hits), maxReasons)]...)
+			for _, at := range hits {
+				if !counted[at] {
+					count, counted[at] = count+1, true
+				}
+			}
 		}
 	}
-	slices.Sort(changed)
-	changed = slices.Compact(changed)
-	if len(changed) <= maxReasons {
-		return mapped(changed, c.describeChange)
+	slices.Sort(first)
+	first = slices.Compact(first)
+	if count <= maxReasons {
+		return mapped(first, c.describeChange)
 	}
-	return append(mapped(changed[:maxReasons-1], c.describeChange), notice.MoreFilesChanged.With(len(changed)-maxReasons+1))
+	return append(mapped(first[:maxReasons-1], c.describeChange), notice.MoreFilesChanged.With(count-maxReasons+1))
 }
 
-func (c *comparison) changedIn(set *files.Set) []string {
+// changedIn returns the positions of a set's changed files, in order.
+func (c *comparison) changedIn(set *files.Set) []int {
 	hits, cached := c.hits[set]
 	if !cached {
 		for _, file := range set.Files {
-			if _, changed := c.changes[file.Path]; changed {
-				hits = append(hits, file.Path)
+			if at, changed := c.positions[file.Path]; changed {
+				hits = append(hits, at)
 			}
 		}
+		slices.Sort(hits)
+		hits = slices.Compact(hits)
 		c.hits[set] = hits
 	}
 	return hits
 }
 
-func (c *comparison) describeChange(name string) notice.Reason {
-	switch change := c.changes[name]; {
+func (c *comparison) describeChange(at int) notice.Reason {
+	change := c.changes[at]
+	switch name := c.relative(change.Path); {
 	case change.Before.Mode == 0:
-		return notice.FileAdded.With(c.relative(name))
+		return notice.FileAdded.With(name)
 	case change.After.Mode == 0:
-		return notice.FileDeleted.With(c.relative(name))
+		return notice.FileDeleted.With(name)
 	case change.Before.ID == change.After.ID:
-		return notice.FileModeChanged.With(c.relative(name))
+		return notice.FileModeChanged.With(name)
 	}
-	return notice.FileChanged.With(c.relative(name))
+	return notice.FileChanged.With(name)
 }
