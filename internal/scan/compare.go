@@ -214,7 +214,8 @@ func (c *comparison) changedIn(set *files.Set) []int {
 
 func (c *comparison) describeChange(at int) notice.Reason {
 	change := c.changes[at]
-	switch name := c.relative(change.Path); {
+	name := c.relative(change.Path)
+	switch {
 	case change.Before.Mode == 0:
 		return notice.FileAdded.With(name)
 	case change.After.Mode == 0:
