@@ -46,7 +46,7 @@ func goEnv(t *testing.T) Env {
 
 // hookHost is an agent's host, with the plugin checked out and its release on a web server.
 type hookHost struct {
-	t        *testing.T
+	t        testing.TB
 	plugin   *testkit.Repo
 	env      Env
 	release  string

@@ -59,7 +59,7 @@ type World struct {
 	// Binary is the pipeline-gen that Terminal runs.
 	Binary string
 
-	t            *testing.T
+	t            testing.TB
 	dir          string
 	pullRequests map[string]int
 	agents       map[*fakebk.Job]*agent
@@ -68,9 +68,11 @@ type World struct {
 
 // NewWorld makes a world whose clone holds the given files, not yet committed.
 // The pipeline's one step runs the plugin. The test becomes parallel.
-func NewWorld(t *testing.T, files ...Files) *World {
+func NewWorld(t testing.TB, files ...Files) *World {
 	t.Helper()
-	t.Parallel()
+	if test, isTest := t.(*testing.T); isTest {
+		test.Parallel()
+	}
 	testkit.NeedBuilder(t)
 	base := testkit.NewEnv(t, "git", "terraform")
 	agentPath := filepath.Dir(testkit.Tool(t, "buildkite-agent")) + string(os.PathListSeparator) + base["PATH"]

@@ -91,8 +91,10 @@ type Stack struct {
 	Needs         []string            `key:"needs" kind:"path"`
 	After         []string            `key:"after" kind:"path"`
 	// ExternalStates names the terraform_remote_state blocks, or globs of addresses, whose states other repositories keep.
-	ExternalStates []string   `key:"external_states" kind:"text" merge:"append"`
-	ApplyStep      ApplyStep  `key:"apply_step" choices:"on-change,upfront" default:"on-change"`
+	ExternalStates []string  `key:"external_states" kind:"text" merge:"append"`
+	ApplyStep      ApplyStep `key:"apply_step" choices:"on-change,upfront" default:"on-change"`
+	// ValidateInPlan folds validation into the plan job.
+	ValidateInPlan bool       `key:"validate_step" choices:"separate,in-plan" true:"in-plan"`
 	Approval       Approval   `key:"approval" choices:"always,destructive" default:"always"`
 	PlanDetail     PlanDetail `key:"plan_detail" choices:"full,addresses" default:"full"`
 	Protect        []string   `key:"protect" kind:"text" merge:"append"`

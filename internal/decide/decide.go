@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"maps"
 	"slices"
+	"strings"
 
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/history"
@@ -181,6 +182,17 @@ func (d *decider) warn() {
 		}
 		for _, state := range change.Delta.StateChanges {
 			add(notice.StateChanged.With(state.Stack, state.To, state.From))
+		}
+		for _, name := range slices.Sorted(maps.Keys(change.Delta.RemovedOutputs)) {
+			for _, output := range change.Delta.RemovedOutputs[name] {
+				readers := slices.DeleteFunc(d.Graph.Dependents(name), func(reader string) bool {
+					used, _ := d.Graph.Stack(reader).OutputsUsed(name)
+					return !slices.Contains(used, output)
+				})
+				if len(readers) > 0 {
+					add(notice.OutputRemoved.With(output, name, strings.Join(record.Abridge(readers, 8), ", ")))
+				}
+			}
 		}
 		for _, warning := range change.Delta.Warnings {
 			add(warning)

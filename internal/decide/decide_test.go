@@ -122,3 +122,26 @@ func TestRequests(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatMakesAStackConditional(t *testing.T) {
+	for want, edit := range map[string]func(net, app *graph.Stack, facts *Facts){
+		"map[net:[vpc]]":     func(_, _ *graph.Stack, _ *Facts) {},
+		"map[] needs":        func(_, app *graph.Stack, _ *Facts) { app.DeclaredNeeds = app.Needs },
+		"map[] any output":   func(_, app *graph.Stack, _ *Facts) { app.Reads[0].AnyOutput = true },
+		"map[] a cycle":      func(_, app *graph.Stack, _ *Facts) { app.Needs, app.CyclicReads = nil, app.Needs },
+		"map[] manual":       func(net, _ *graph.Stack, _ *Facts) { net.ValidateOnly = notice.Manual.With() },
+		"map[] changed, too": func(_, _ *graph.Stack, facts *Facts) { facts.Changes[0].Delta.Stacks = changed("net", "app") },
+	} {
+		net, app := &graph.Stack{Name: "net"}, &graph.Stack{Name: "app", Needs: []string{"net"}, Reads: []graph.Read{{Stacks: []string{"net"}, Outputs: []string{"vpc"}}}}
+		delta := graph.Delta{Stacks: changed("net"), RemovedOutputs: map[string][]string{"net": {"unused", "vpc"}}}
+		facts := Facts{Graph: &graph.Graph{Config: &config.Config{}, Stacks: []*graph.Stack{app, net}}, Kind: record.Preview, Changes: []Change{{Delta: delta}}}
+		edit(net, app, &facts)
+		decision := Decide(facts)
+		if got := fmt.Sprint(decision.Stack("app").OnlyIf); got != strings.Fields(want)[0] {
+			t.Errorf("got %s, want %s", got, want)
+		}
+		if len(decision.Warnings) != 1 || !strings.Contains(decision.Warnings[0], "removes the output vpc of net, which app still reads") {
+			t.Errorf("%s: the warnings are %q", want, decision.Warnings)
+		}
+	}
+}

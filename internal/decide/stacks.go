@@ -31,6 +31,9 @@ func (d *decider) decideStacks() {
 			names = append(names, stack.Name)
 		}
 	}
+	for _, name := range names {
+		choices[name].OnlyIf = d.condition(d.Graph.Stack(name), choices)
+	}
 	d.order(names, choices)
 	for _, name := range inOrder(names, func(name string) []string { return choices[name].After }) {
 		d.decision.Stacks = append(d.decision.Stacks, *choices[name])
@@ -69,12 +72,37 @@ func (d *decider) selectReaders() {
 func (d *decider) decideStack(stack *graph.Stack) *record.Stack {
 	choice := d.Requests.Of(stack.Name)
 	choice.Reasons, choice.ValidateOnly, choice.Launches = d.reasons[record.StackItem(stack.Name)], stack.ValidateOnly, stack.Launches
+	choice.ValidateInPlan = stack.Settings.ValidateInPlan && d.Kind != record.Drift
 	if d.Kind == record.Deploy {
 		choice.Upfront = stack.Settings.ApplyStep == config.ApplyUpfront
 	} else {
 		choice.UnlockID = ""
 	}
 	return &choice
+}
+
+// condition returns the outputs whose moving would give a stack something to plan. It is nil
+// where anything else selects the stack, or where this build cannot tell whether they move.
+func (d *decider) condition(stack *graph.Stack, choices map[string]*record.Stack) map[string][]string {
+	otherReason := func(reason notice.Reason) bool { return reason.Kind != notice.ReadsState }
+	// A read in a cycle does not wait for the stack that it reads.
+	unordered := func(name string) bool { return choices[name] != nil }
+	if !stack.IsPlanned() || slices.ContainsFunc(choices[stack.Name].Reasons, otherReason) || slices.ContainsFunc(stack.CyclicReads, unordered) {
+		return nil
+	}
+	condition := map[string][]string{}
+	for _, name := range stack.Needs {
+		upstream := choices[name]
+		if upstream == nil {
+			continue
+		}
+		outputs, told := stack.OutputsUsed(name)
+		if !told || !upstream.IsPlanned() || upstream.Destroy {
+			return nil
+		}
+		condition[name] = outputs
+	}
+	return condition
 }
 
 // order has each planned stack wait for the nearest planned ones before it, through any that are not.

@@ -91,7 +91,7 @@ func (p *page) fail(ctx context.Context, title string, err error) {
 	}
 	note.Style = style
 	p.mention(ctx, note)
-	p.Progress(ctx, p.topic.item, status, counts)
+	p.Progress(ctx, p.topic.item, record.Progress{Status: status, Counts: counts})
 }
 
 func (p *page) annotate(ctx context.Context, note report.Note) error {
@@ -108,27 +108,27 @@ func (p *page) mention(ctx context.Context, note report.Note) {
 }
 
 // Progress shows an item's new status in the summary.
-func (p *page) Progress(ctx context.Context, item record.Item, status record.Status, counts record.Counts) {
-	p.progressIf(ctx, item, status, counts, func(record.Status) bool { return true })
+func (p *page) Progress(ctx context.Context, item record.Item, progress record.Progress) {
+	p.progressIf(ctx, item, progress, func(record.Status) bool { return true })
 }
 
 // takeBackFailure is Progress for a job that is retried: it leaves any other status, which a later job gave.
 func (p *page) takeBackFailure(ctx context.Context, status record.Status, counts record.Counts) {
-	p.progressIf(ctx, p.topic.item, status, counts, func(shown record.Status) bool { return shown == record.StatusFailed || shown == "" && status != "" })
+	p.progressIf(ctx, p.topic.item, record.Progress{Status: status, Counts: counts}, func(shown record.Status) bool { return shown == record.StatusFailed || shown == "" && status != "" })
 }
 
 // progressIf only logs a failure, since no decision rests on the summary.
-func (p *page) progressIf(ctx context.Context, item record.Item, status record.Status, counts record.Counts, replaces func(shown record.Status) bool) {
+func (p *page) progressIf(ctx context.Context, item record.Item, progress record.Progress, replaces func(shown record.Status) bool) {
 	if p.decision == nil {
 		return
 	}
-	if err := p.redraw(ctx, item, status, counts, replaces); err != nil {
+	if err := p.redraw(ctx, item, progress, replaces); err != nil {
 		fmt.Fprintf(p.job.Log, "Could not update the summary: %v\n", err)
 	}
 }
 
 // redraw looks again after it writes, so that of two jobs that report at once the later shows both.
-func (p *page) redraw(ctx context.Context, item record.Item, status record.Status, counts record.Counts, replaces func(record.Status) bool) error {
+func (p *page) redraw(ctx context.Context, item record.Item, progress record.Progress, replaces func(record.Status) bool) error {
 	read := func() (record.Board, error) {
 		keys, err := p.job.Agent.Keys(ctx)
 		return record.ReadBoard(p.job.Keys, p.job.Env.BuildID, keys), err
@@ -137,7 +137,7 @@ func (p *page) redraw(ctx context.Context, item record.Item, status record.Statu
 	if err != nil || !replaces(board.Of(item).Status) {
 		return err
 	}
-	if err := p.job.Agent.Set(ctx, board.Add(item, status, counts), record.MarkerValue); err != nil {
+	if err := p.job.Agent.Set(ctx, board.Add(item, progress), record.MarkerValue); err != nil {
 		return err
 	}
 	for range maxRedraws {

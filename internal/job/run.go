@@ -88,7 +88,7 @@ func (j *running) validated(ctx context.Context, err error, isLast bool) error {
 		return err
 	}
 	if j.passed(ctx, "valid"); isLast {
-		j.Progress(ctx, j.topic.item, record.StatusValid, record.Counts{})
+		j.Progress(ctx, j.topic.item, record.Progress{Status: record.StatusValid})
 	} else if j.again {
 		j.takeBackFailure(ctx, "", record.Counts{})
 	}
@@ -123,7 +123,7 @@ func (j *running) restoreProgress(ctx context.Context, planned *record.Plan) err
 	case err != nil:
 		return err
 	case claim.IsSettled() && claim.HasApplied(planned):
-		j.Progress(ctx, j.topic.item, record.StatusApplied, planned.Counts)
+		j.Progress(ctx, j.topic.item, record.Progress{Status: record.StatusApplied, Counts: planned.Counts})
 	case claim.Phase == "" && planned.Ask:
 		j.takeBackFailure(ctx, record.StatusAsking, planned.Counts)
 	}

@@ -78,6 +78,7 @@ func (c *Claim) RequireFresh(planned *record.Plan) error {
 
 // StartApply comes before Terraform's first side effect.
 func (c *Claim) StartApply(ctx context.Context, planned *record.Plan, before record.State) error {
+	c.Outputs = nil
 	c.LastStart, c.Plan, c.StateBefore, c.State = c.ledger.Env.JobID, planned.Job, &before, &before
 	return c.store(ctx, record.Started)
 }
@@ -109,6 +110,7 @@ func (c *Claim) Settle(ctx context.Context) error { return c.store(ctx, record.S
 
 // SettleUnchanged settles a stack that needs no apply. state is nil when it was not read.
 func (c *Claim) SettleUnchanged(ctx context.Context, state *record.State) error {
+	c.Outputs = c.Unmoved(state)
 	c.StateBefore, c.Plan, c.State = nil, "", cmp.Or(state, c.State)
 	return c.Settle(ctx)
 }

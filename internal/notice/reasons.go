@@ -62,6 +62,12 @@ var (
 	Triggered         = reason("another pipeline triggered this build")
 	NoPush            = reason("no push started this build")
 
+	// Whether a conditional stack is planned.
+	OnlyIfMoved  = reason("planned only if an output of %s moves")
+	OutputsMoved = reason("moved: %s")
+	NoneMoved    = reason("no output that it uses moved")
+	MayHaveMoved = reason("planned, since it is not known what became of %s before this build")
+
 	// Why an image has no step.
 	AlreadyBuilt = reason("already built from the same inputs%s")
 )

@@ -57,6 +57,7 @@ var (
 	StateChanged       = warning("Stack %s now keeps its state in %s, so what %s records is orphaned, and would be created again. To keep it, move the state with `terraform init -migrate-state` before you apply.")
 	ImageOrphaned      = warning("Image %s is orphaned: its template is gone, and its AMIs remain. Once nothing launches them, deregister the AMIs tagged pipeline-gen:image=%s.")
 	StackOrphaned      = warning("Stack %s is orphaned: its code is gone, and nothing in %s was destroyed. To destroy it, check out %.12s and run `%s`.")
+	OutputRemoved      = warning("This change removes the output %s of %s, which %s still reads. Change the readers first, or in the same commit.")
 	Doubt              = warning("Everything is selected, because %s: %v")
 	NotOnBranch        = warning("Commit %.12s is not on %s, so this build is a preview: it publishes and applies nothing.")
 	NoOrdering         = warning("Without %s (scope `read_builds`), nothing stops an older build from publishing or applying over a newer one, except Terraform's own check for a stale plan.")

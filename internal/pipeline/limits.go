@@ -72,8 +72,8 @@ func mostJobs(decision *record.Decision) int {
 		count(1, image.HasStep() && deploy)
 	}
 	for _, stack := range decision.Stacks {
-		planned := stack.IsPlanned()
-		count(1, decision.Kind != record.Drift && (!decision.FoldValidate || !planned))
+		planned := decision.Plans(stack)
+		count(1, decision.Validates(stack))
 		count(1, planned)
 		count(2, planned && deploy)
 		count(2, stack.UnlockID != "")

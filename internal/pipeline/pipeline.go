@@ -12,7 +12,10 @@ import (
 	"pipeline-gen/internal/request"
 )
 
-const outOfMemoryRetries = 2
+const (
+	outOfMemoryRetries = 2
+	lostAgentRetries   = 2
+)
 
 // Builder makes the steps of one build.
 type Builder struct {
@@ -132,7 +135,7 @@ func (b Builder) imageSteps(image record.Image) []Step {
 		return config.MergeSteps(kind, b.Config.Steps, b.Config.Image(name).Steps)
 	}
 	if image.Action == record.Validate {
-		return []Step{b.command(ImageValidate, name, 1, nil).merge(attributes(config.StepImage))}
+		return []Step{b.command(ImageValidate, name, 1, nil).merge(attributes(config.StepImage)).retryIfLost()}
 	}
 	if image.Action != record.Build {
 		return nil
@@ -142,24 +145,24 @@ func (b Builder) imageSteps(image record.Image) []Step {
 	if b.Decision.Kind != record.Deploy {
 		// Two quick pushes of the same inputs then share one Packer run.
 		build.exclusive(b.group("preview", b.Keys.ID(name)+"/"+image.Inputs), "eager")
-		return []Step{build.merge(attributes(config.StepImage))}
+		return []Step{build.merge(attributes(config.StepImage)).retryIfLost()}
 	}
 	publish := b.command(ImagePublish, name, 1, []string{build.Key()})
 	// In order, so that a later build sees what an earlier one published.
 	build.exclusive(b.group("image", b.Keys.ID(name)), "ordered")
 	publish.exclusive(b.group("image", b.Keys.ID(name)), "ordered")
-	return []Step{build.merge(attributes(config.StepImage)), publish.merge(attributes(config.StepPublish))}
+	return []Step{build.merge(attributes(config.StepImage)).retryIfLost(), publish.merge(attributes(config.StepPublish))}
 }
 
 func (b Builder) stackSteps(stack record.Stack, settledBy map[string]string) []Step {
 	name, kind := stack.Name, b.Decision.Kind
 	var steps []Step
 	var before []string
-	if kind != record.Drift && (!b.Decision.FoldValidate || !stack.IsPlanned()) {
+	if b.Decision.Validates(stack) {
 		validate := b.command(Validate, name, 1, nil)
-		steps, before = append(steps, b.withAttributes(validate, config.StepValidate, name)), append(before, validate.Key())
+		steps, before = append(steps, b.withAttributes(validate, config.StepValidate, name).retryIfLost()), append(before, validate.Key())
 	}
-	if !stack.IsPlanned() {
+	if !b.Decision.Plans(stack) {
 		return steps
 	}
 	if stack.UnlockID != "" {
@@ -228,7 +231,7 @@ func (b Builder) planStep(name string, attempt int, dependsOn []string) Step {
 		// A drift check leaves no record for its jobs to read.
 		step["env"] = map[string]any{request.ModeVariable: string(record.Drift)}
 	}
-	return b.withAttributes(step, config.StepPlan, name)
+	return b.withAttributes(step, config.StepPlan, name).retryIfLost()
 }
 
 func (b Builder) block(name string, attempt int, dependsOn []string, prompt string) Step {

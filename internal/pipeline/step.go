@@ -1,8 +1,10 @@
 package pipeline
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // Step is one Buildkite step. It is open, so that any attribute passes through.
@@ -40,6 +42,22 @@ func (s Step) merge(attributes map[string]any) Step {
 		default:
 			s[name] = theirs
 		}
+	}
+	return s
+}
+
+// retryIfLost retries a job whose agent is lost or stopped. A user who has a rule for that, or bans retries, has their way.
+func (s Step) retryIfLost() Step {
+	retry := overlay(s["retry"])
+	coversLost := func(rule any) bool {
+		status := fmt.Sprint(overlay(rule)["exit_status"])
+		return status == "*" || strings.Contains(status, "-1")
+	}
+	if _, decided := retry["automatic"].(bool); !decided && !slices.ContainsFunc(asList(retry["automatic"]), coversLost) {
+		retry["automatic"] = append(asList(retry["automatic"]),
+			map[string]any{"exit_status": -1, "signal_reason": "none", "limit": lostAgentRetries},
+			map[string]any{"signal_reason": "agent_stop", "limit": lostAgentRetries})
+		s["retry"] = retry
 	}
 	return s
 }

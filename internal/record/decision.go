@@ -94,6 +94,11 @@ type Stack struct {
 	After   []string `json:"after,omitempty"`
 	Upfront bool     `json:"upfront,omitempty"`
 
+	// OnlyIf makes the stack conditional: it is planned only if one of these outputs, of these stacks, moves in this build.
+	OnlyIf map[string][]string `json:"only_if,omitempty"`
+	// ValidateInPlan has its plan job validate it.
+	ValidateInPlan bool `json:"validate_in_plan,omitempty"`
+
 	// What the build's variables ask of this stack.
 	Destroy   bool     `json:"destroy,omitempty"`
 	Replace   []string `json:"replace,omitempty"`
@@ -102,7 +107,10 @@ type Stack struct {
 	UnlockID  string   `json:"unlock,omitempty"`
 }
 
-// IsPlanned reports whether the stack gets a plan job.
+// IsConditional reports whether the stack is selected only because it reads the state of another.
+func (s Stack) IsConditional() bool { return len(s.OnlyIf) > 0 }
+
+// IsPlanned reports whether the pipeline plans the stack, and does not only validate it.
 func (s Stack) IsPlanned() bool { return s.ValidateOnly.IsZero() }
 
 // Image returns the decision on the named image, or nil.
@@ -152,4 +160,14 @@ func Abridge(lines []string, keep int) []string {
 		return lines
 	}
 	return append(lines[:keep:keep], fmt.Sprintf("and %d more", len(lines)-keep))
+}
+
+// Validates reports whether a stack gets a validate step.
+func (d *Decision) Validates(s Stack) bool {
+	return d.Kind != Drift && (!s.IsPlanned() || !d.FoldValidate && !s.ValidateInPlan && !s.IsConditional())
+}
+
+// Plans reports whether a stack gets a plan step. A conditional one gets none on a preview, where it would read the other state as it is now.
+func (d *Decision) Plans(s Stack) bool {
+	return s.IsPlanned() && (d.Kind == Deploy || !s.IsConditional())
 }

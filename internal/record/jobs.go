@@ -32,6 +32,8 @@ type Plan struct {
 	LastStart string `json:"last_start,omitempty"`
 	// HasToken says that LastStart covers every build, and not only this one.
 	HasToken bool `json:"has_token,omitempty"`
+	// Outputs is the claim's, as far as the plan job could tell.
+	Outputs *Outputs `json:"outputs,omitempty"`
 	// AnsweredEarly says that the upfront block was answered before this plan existed.
 	AnsweredEarly bool `json:"answered_early,omitempty"`
 }
@@ -76,9 +78,18 @@ type Claim struct {
 	State     *State `json:"state,omitempty"`
 	LastApply *Apply `json:"last_apply,omitempty"`
 
+	// Outputs is nil where it is not known which of them moved.
+	Outputs *Outputs `json:"outputs,omitempty"`
+
 	// AMIs is the set being published, and Replaces those published before it.
 	AMIs     []AMI `json:"amis,omitempty"`
 	Replaces []AMI `json:"replaces,omitempty"`
+}
+
+// Outputs names all of a stack's outputs that have moved since an earlier build settled it. It holds no value, and no hash of one.
+type Outputs struct {
+	Since int      `json:"since"`
+	Moved []string `json:"moved,omitempty"`
 }
 
 // IsSettled is false for a nil claim.

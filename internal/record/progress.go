@@ -1,7 +1,9 @@
 package record
 
 import (
+	"cmp"
 	"fmt"
+	"net/url"
 	"strconv"
 	"strings"
 )
@@ -20,6 +22,7 @@ const (
 	StatusReused     Status = "reused"
 	StatusPublished  Status = "published"
 	StatusUnchanged  Status = "unchanged"
+	StatusNotNeeded  Status = "not-needed" // a conditional stack that settled with no plan
 	StatusPlanned    Status = "planned"
 	StatusAsking     Status = "asking"
 	StatusApplying   Status = "applying"
@@ -30,8 +33,10 @@ const (
 type Progress struct {
 	Status Status
 	Counts Counts
+	// Note says more, in a few words. It stays until a later entry has another.
+	Note string
 	// sequence orders an item's entries, since meta-data cannot be deleted.
-	sequence int
+	sequence, noteSequence int
 }
 
 // Board is a build's progress. Each entry is spelled out in a meta-data key,
@@ -53,7 +58,7 @@ func ReadBoard(keys Keys, buildID string, metaDataKeys []string) Board {
 			continue
 		}
 		parts := strings.Split(rest, ":")
-		if len(parts) != 4 {
+		if len(parts) != 4 && len(parts) != 5 {
 			continue
 		}
 		entry := Progress{Status: Status(parts[2])}
@@ -62,9 +67,15 @@ func ReadBoard(keys Keys, buildID string, metaDataKeys []string) Board {
 			continue
 		}
 		board.Size++
-		if entry.sequence > board.entries[parts[0]].sequence {
-			board.entries[parts[0]] = entry
+		shown := board.entries[parts[0]]
+		if len(parts) == 5 && entry.sequence > shown.noteSequence {
+			shown.Note, _ = url.QueryUnescape(parts[4])
+			shown.noteSequence = entry.sequence
 		}
+		if entry.sequence > shown.sequence {
+			shown.Status, shown.Counts, shown.sequence = entry.Status, entry.Counts, entry.sequence
+		}
+		board.entries[parts[0]] = shown
 	}
 	return board
 }
@@ -92,10 +103,19 @@ func (c *Counts) parse(text string) bool {
 func (b Board) Of(item Item) Progress { return b.entries[hash(item.Kind, item.Name)] }
 
 // Add notes an item's new status, and returns the meta-data key to set.
-func (b *Board) Add(item Item, status Status, c Counts) string {
-	id := hash(item.Kind, item.Name)
-	entry := Progress{Status: status, Counts: c, sequence: b.entries[id].sequence + 1}
+func (b *Board) Add(item Item, entry Progress) string {
+	id, c, note := hash(item.Kind, item.Name), entry.Counts, entry.Note
+	entry.sequence, entry.Note = b.entries[id].sequence+1, cmp.Or(note, b.entries[id].Note)
 	b.entries[id] = entry
 	b.Size++
-	return b.prefix + fmt.Sprintf("%s:%d:%s:"+countsFormat, id, entry.sequence, status, c.Add, c.Change, c.Replace, c.Destroy, c.Other, c.Invoke)
+	key := b.prefix + fmt.Sprintf("%s:%d:%s:"+countsFormat, id, entry.sequence, entry.Status, c.Add, c.Change, c.Replace, c.Destroy, c.Other, c.Invoke)
+	if note == "" {
+		return key
+	}
+	// Buildkite documents no limit for a key, so this stays under the usual one of a database's column.
+	const maxKey = 250
+	for runes := []rune(note); len(key)+len(url.QueryEscape(note)) >= maxKey; runes = runes[:len(runes)-1] {
+		note = string(runes) + "…"
+	}
+	return key + ":" + url.QueryEscape(note)
 }

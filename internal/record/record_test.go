@@ -125,10 +125,10 @@ func TestTheBoardShowsEachItemsLatestEntry(t *testing.T) {
 	board := ReadBoard(ops, "b", nil)
 	var keys []string
 	for range 10 {
-		keys = append(keys, board.Add(web, StatusFailed, Counts{}))
+		keys = append(keys, board.Add(web, Progress{Status: StatusFailed, Counts: Counts{}}))
 	}
-	keys = append([]string{board.Add(web, StatusAsking, Counts{Add: 1, Destroy: 20})}, keys...)
-	keys = append(keys, board.Add(image, StatusBuilt, Counts{}), "another:tool:s:key")
+	keys = append([]string{board.Add(web, Progress{Status: StatusAsking, Counts: Counts{Add: 1, Destroy: 20}})}, keys...)
+	keys = append(keys, board.Add(image, Progress{Status: StatusBuilt, Counts: Counts{}}), "another:tool:s:key")
 
 	read := ReadBoard(ops, "b", keys)
 	if got := read.Of(web); got.Status != StatusAsking || got.Counts != (Counts{Add: 1, Destroy: 20}) || read.Of(image).Status != StatusBuilt {

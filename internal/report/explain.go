@@ -45,6 +45,9 @@ type Explained struct {
 	Launches     []string        `json:"launches,omitempty"`
 	Needs        []string        `json:"needs,omitempty"`
 	After        []string        `json:"after,omitempty"`
+	// Conditional is set for every stack. It is true for one that is planned only if an output of another moves.
+	Conditional *bool `json:"conditional,omitempty"`
+	condition   notice.Reason
 	// Problems are the reasons why its job would fail, or work on the wrong thing, as it is configured.
 	Problems []string `json:"problems"`
 	// Inputs is filled only for an item that was asked for by name.
@@ -92,14 +95,15 @@ func Explain(g *graph.Graph, decision *record.Decision, name string) Explanation
 		}
 		keep(&e.Images, item, image.Inputs, image.Problems)
 	}
-	reasons := map[string][]notice.Reason{}
+	choices := map[string]record.Stack{}
 	for _, choice := range decision.Stacks {
-		reasons[choice.Name] = choice.Reasons
+		choices[choice.Name] = choice
 	}
 	for _, stack := range g.Stacks {
-		why, selected := reasons[stack.Name]
+		choice, selected := choices[stack.Name]
 		keep(&e.Stacks, Explained{
-			Name: stack.Name, Dir: stack.Dir, Selected: selected, Reasons: why, ValidateOnly: stack.ValidateOnly,
+			Name: stack.Name, Dir: stack.Dir, Selected: selected, Reasons: choice.Reasons, ValidateOnly: stack.ValidateOnly,
+			Conditional: new(choice.IsConditional()), condition: condition(choice),
 			Launches: stack.Launches, Needs: slices.Concat(stack.Needs, stack.CyclicReads), After: stack.After,
 		}, stack.Inputs, stack.Problems)
 	}
@@ -161,6 +165,9 @@ func (item Explained) text(w io.Writer, style Style, everything notice.Reason) {
 	if !item.ValidateOnly.IsZero() {
 		why = append([]string{notice.OnlyValidated.With(item.ValidateOnly).Text}, why...)
 	}
+	if item.Conditional != nil && *item.Conditional {
+		why = append(why, item.condition.Text)
+	}
 	for _, reason := range why {
 		fmt.Fprintf(w, "      %s\n", oneLine(reason))
 	}
@@ -213,6 +220,8 @@ func (e Explanation) Commands(w io.Writer, root string) {
 			job = pipeline.Validate
 		} else if deploy {
 			job = pipeline.Apply
+		} else if stack.IsConditional() {
+			continue
 		}
 		fmt.Fprintln(w, strings.Join(pipeline.ByHand(root, job, stack), "\n"))
 	}

@@ -53,7 +53,7 @@ func exampleBuild() []Note {
 	plan.Warnings = []notice.Warning{{Text: "`aws_instance.bastion` is destroyed before its replacement exists, because its image or user data changed. It is down in between, unless its lifecycle has `create_before_destroy = true`."}}
 
 	board := record.ReadBoard(record.Keys{}, "", nil)
-	board.Add(record.ImageItem("web"), record.StatusPublished, record.Counts{})
+	board.Add(record.ImageItem("web"), record.Progress{Status: record.StatusPublished, Counts: record.Counts{}})
 	progress := map[string]record.Progress{
 		"staging/search": {Status: record.StatusFailed}, "production/search": {}, "production/web": {},
 		"staging/web": {Status: record.StatusAsking, Counts: plan.Counts}, "production/queue": {Status: record.StatusAsking, Counts: record.Counts{Add: 1, Change: 1}},
@@ -72,7 +72,7 @@ func exampleBuild() []Note {
 			if !special {
 				state.Status = record.StatusUnchanged
 			}
-			board.Add(record.StackItem(choice.Name), state.Status, state.Counts)
+			board.Add(record.StackItem(choice.Name), record.Progress{Status: state.Status, Counts: state.Counts})
 			decision.Stacks = append(decision.Stacks, choice)
 		}
 	}

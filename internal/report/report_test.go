@@ -98,11 +98,11 @@ func TestALargeSummaryLeadsWithWhatNeedsAttention(t *testing.T) {
 	for i := range 3900 {
 		name := fmt.Sprint(strings.Repeat("long/", 20), i)
 		decision.Stacks = append(decision.Stacks, record.Stack{Name: name, Reasons: notice.Stored(name+"/main.tf changed", strings.Repeat("<", 100))})
-		board.Add(record.StackItem(name), record.StatusUnchanged, record.Counts{})
+		board.Add(record.StackItem(name), record.Progress{Status: record.StatusUnchanged, Counts: record.Counts{}})
 	}
-	board.Add(record.StackItem(decision.Stacks[3000].Name), record.StatusAsking, record.Counts{Add: 1})
-	board.Add(record.StackItem(decision.Stacks[3500].Name), record.StatusAsking, record.Counts{Destroy: 2})
-	board.Add(record.StackItem(decision.Stacks[3800].Name), record.StatusFailed, record.Counts{})
+	board.Add(record.StackItem(decision.Stacks[3000].Name), record.Progress{Status: record.StatusAsking, Counts: record.Counts{Add: 1}})
+	board.Add(record.StackItem(decision.Stacks[3500].Name), record.Progress{Status: record.StatusAsking, Counts: record.Counts{Destroy: 2}})
+	board.Add(record.StackItem(decision.Stacks[3800].Name), record.Progress{Status: record.StatusFailed, Counts: record.Counts{}})
 
 	note := Summary("ops", decision, board)
 	open, _, _ := strings.Cut(note.Body, "<details>")

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -41,6 +42,7 @@ var standings = map[record.Status]standing{
 	record.StatusReused:     {finished, "♻️ reused"},
 	record.StatusSuperseded: {finished, "⏭️ superseded"},
 	record.StatusValid:      {quiet, "✔️ valid"},
+	record.StatusNotNeeded:  {quiet, "✔️ no plan needed"},
 	record.StatusUnchanged:  {quiet, "✔️ no changes"},
 }
 
@@ -65,7 +67,7 @@ func Summary(project string, decision *record.Decision, board record.Board) Note
 		}
 	}
 	for _, stack := range decision.Stacks {
-		statuses = append(statuses, board.Of(record.StackItem(stack.Name)).Status)
+		statuses = append(statuses, progressOf(decision, stack, board).Status)
 	}
 	switch {
 	case slices.Contains(statuses, record.StatusFailed):
@@ -124,7 +126,7 @@ func (p *page) stacks(decision *record.Decision, board record.Board) {
 	}
 	var rows []row
 	for _, stack := range decision.Stacks {
-		rows = append(rows, row{stack, board.Of(record.StackItem(stack.Name))})
+		rows = append(rows, row{stack, progressOf(decision, stack, board)})
 	}
 	if len(rows) == 0 {
 		return
@@ -158,6 +160,11 @@ func (p *page) stacks(decision *record.Decision, board record.Board) {
 		if !r.IsPlanned() {
 			why = append([]notice.Reason{notice.OnlyValidated.With(r.ValidateOnly)}, why...)
 		}
+		if r.Note != "" {
+			why = append(slices.Clip(why), notice.Stored(r.Note)...)
+		} else if r.IsConditional() {
+			why = []notice.Reason{condition(r.Stack)}
+		}
 		cells = append(cells, []string{code(r.Name), status, countsCell(r.Counts), reasons(why)})
 	}
 	header := []string{"Stack", "Status", "Plan", "Why"}
@@ -178,10 +185,22 @@ func (p *page) stacks(decision *record.Decision, board record.Board) {
 	}
 }
 
+// progressOf is the board's, but for a stack that has no job to report.
+func progressOf(decision *record.Decision, stack record.Stack, board record.Board) record.Progress {
+	if !decision.Validates(stack) && !decision.Plans(stack) {
+		return record.Progress{Status: record.StatusNotNeeded}
+	}
+	return board.Of(record.StackItem(stack.Name))
+}
+
+func condition(stack record.Stack) notice.Reason {
+	return notice.OnlyIfMoved.With(strings.Join(record.Abridge(slices.Sorted(maps.Keys(stack.OnlyIf)), 3), " or "))
+}
+
 func unsettled(names []string, board record.Board) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		status := board.Of(record.StackItem(name)).Status
-		return status == record.StatusApplied || status == record.StatusUnchanged || status == record.StatusValid
+		return status == record.StatusApplied || status == record.StatusUnchanged || status == record.StatusValid || status == record.StatusNotNeeded
 	})
 }
 

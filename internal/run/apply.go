@@ -35,7 +35,7 @@ func (r *Runner) Apply(ctx context.Context, name string, attempt int) error {
 	} else if err := r.apply(ctx, *choice, attempt, planned, claim); err != nil {
 		return err
 	}
-	r.Reporter.Progress(ctx, item, record.StatusApplied, planned.Counts)
+	r.Reporter.Progress(ctx, item, record.Progress{Status: record.StatusApplied, Counts: planned.Counts})
 	return nil
 }
 
@@ -64,10 +64,11 @@ func (r *Runner) apply(ctx context.Context, choice record.Stack, attempt int, pl
 	req.Starting = func(before record.State) error {
 		err := claim.StartApply(ctx, planned, before)
 		if err == nil {
-			r.Reporter.Progress(ctx, record.StackItem(choice.Name), record.StatusApplying, planned.Counts)
+			r.Reporter.Progress(ctx, record.StackItem(choice.Name), record.Progress{Status: record.StatusApplying, Counts: planned.Counts})
 		}
 		return err
 	}
+	req.Moved = func(outputs []string) { claim.NoteMoved(planned, outputs) }
 	req.Ended = func(after *record.State, succeeded bool) error {
 		ctx, cancel := CleanupContext(ctx)
 		defer cancel()

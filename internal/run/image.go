@@ -60,7 +60,7 @@ func (r *Runner) BuildImage(ctx context.Context, name string) (none image.Set, _
 	if claim, _ := r.Ledger.Claim(ctx, item); claim.IsSettled() && slices.Equal(claim.AMIs, outcome.Set.AMIs) {
 		status, result = record.StatusPublished, "published"
 	}
-	r.Reporter.Progress(ctx, item, status, record.Counts{})
+	r.Reporter.Progress(ctx, item, record.Progress{Status: status})
 	return outcome.Set, r.Reporter.Image(ctx, result, outcome.Set, outcome.Notes)
 }
 
@@ -124,7 +124,7 @@ func (r *Runner) PublishImage(ctx context.Context, name string) error {
 	} else if err := r.publish(ctx, name, amis, claim); err != nil {
 		return err
 	}
-	r.Reporter.Progress(ctx, item, record.StatusPublished, record.Counts{})
+	r.Reporter.Progress(ctx, item, record.Progress{Status: record.StatusPublished})
 	return nil
 }
 

@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"pipeline-gen/internal/approval"
 	"pipeline-gen/internal/bundle"
 	"pipeline-gen/internal/ledger"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
@@ -98,13 +100,18 @@ func (r *Runner) propose(ctx context.Context, choice record.Stack, attempt int) 
 	if err := r.Ledger.RequireSettled(ctx, name, r.comesAfter(choice)); err != nil {
 		return nil, err
 	}
+	if choice.IsConditional() {
+		if needed, err := r.checkCondition(ctx, choice, claim); err != nil || !needed {
+			return claim.NewPlan(), err
+		}
+	}
 	plan, err := r.plan(ctx, name, stack.PlanRequest{Purpose: stack.ToApply, Verify: !r.VerifyLater, Known: &claim.Claim})
 	if err != nil {
 		return nil, err
 	}
 
 	planned := claim.NewPlan()
-	planned.Changes, planned.Counts = plan.Changes, plan.Counts
+	planned.Changes, planned.Counts, planned.Outputs = plan.Changes, plan.Counts, claim.Unmoved(&plan.State)
 	planned.Ask = plan.Changes && approval.Required(r.Project.Config().Stack(name).Approval, plan, r.Decision, choice, attempt)
 	if err := r.keep(ctx, choice, plan, planned, claim); err != nil {
 		return nil, err
@@ -119,6 +126,25 @@ func (r *Runner) propose(ctx context.Context, choice record.Stack, attempt int) 
 		}
 	}
 	return planned, r.Ledger.Put(ctx, r.Ledger.Keys.Plan(name, attempt), planned)
+}
+
+// checkCondition reports whether a conditional stack needs a plan, and settles it if not.
+func (r *Runner) checkCondition(ctx context.Context, choice record.Stack, claim *ledger.Claim) (needed bool, _ error) {
+	moved, doubted, err := claim.Moved(ctx, choice.OnlyIf)
+	if err != nil {
+		return false, err
+	}
+	why, status := notice.NoneMoved.With(), record.StatusNotNeeded
+	if needed = len(moved) > 0 || doubted != ""; !needed {
+		err = claim.SettleUnchanged(ctx, claim.State)
+	} else if why, status = notice.MayHaveMoved.With(doubted), ""; len(moved) > 0 {
+		why = notice.OutputsMoved.With(strings.Join(moved, ", "))
+	}
+	if err == nil {
+		fmt.Fprintf(r.Log, "%s: %s.\n", choice.Name, why)
+		r.Reporter.Progress(ctx, record.StackItem(choice.Name), record.Progress{Status: status, Note: why.Text})
+	}
+	return needed, err
 }
 
 // keep saves a plan for Apply, or settles the stack if there is nothing left to do.
@@ -157,7 +183,7 @@ func (r *Runner) plan(ctx context.Context, name string, req stack.PlanRequest) (
 	}
 	choice := r.Decision.OnStack(name)
 	req.Destroy, req.Replace, req.Unprotect, req.NewState = choice.Destroy, choice.Replace, choice.Unprotect, choice.NewState
-	req.Validate = r.Decision.FoldValidate
+	req.Validate = r.Decision.FoldValidate || choice.ValidateInPlan
 	if choice.Destroy {
 		g, err := r.Project.Graph()
 		if err != nil {
@@ -184,6 +210,6 @@ func (r *Runner) show(ctx context.Context, name string, plan *stack.Plan, asks b
 	case asks:
 		status = record.StatusAsking
 	}
-	r.Reporter.Progress(ctx, record.StackItem(name), status, plan.Counts)
+	r.Reporter.Progress(ctx, record.StackItem(name), record.Progress{Status: status, Counts: plan.Counts})
 	return nil
 }

@@ -57,7 +57,7 @@ type Reporter interface {
 	Plan(ctx context.Context, name string, plan *stack.Plan) error
 	Applied(ctx context.Context, name string, counts record.Counts, apply record.Apply)
 	Image(ctx context.Context, result string, set image.Set, notes []notice.Warning) error
-	Progress(ctx context.Context, item record.Item, status record.Status, counts record.Counts)
+	Progress(ctx context.Context, item record.Item, progress record.Progress)
 }
 
 // Tools is the checkout and what runs in it, which a job and a terminal have alike.

@@ -55,6 +55,8 @@ var (
 	checksRetried     = newEvent("a retried apply runs only its checks")
 	answeredEarly     = newEvent("an early answer is refused")
 	answeredLate      = newEvent("a block is answered after a newer build has passed")
+	notNeeded         = newEvent("a conditional stack settles with no plan")
+	outputMoved       = newEvent("a conditional stack is planned")
 	inspectedMidway   = newEvent("the newest build passes while things still go wrong")
 )
 
@@ -89,6 +91,10 @@ func (p *process) noteOutcome() {
 		p.noteIf(p.err == nil && !p.oracle.deploys(p.cloud.runOf[p.cloud.lookUp(p.name)].by.job.Build), previewPublished)
 	case pipeline.Plan:
 		p.noteIf(superseded, planSuperseded)
+		if p.err == nil && len(p.project.stack(p.name).reads) > 0 && p.secret == "" && decisionOf(p.job.Build).OnStack(p.name).IsConditional() {
+			p.noteIf(!p.ranTerraform, notNeeded)
+			p.noteIf(p.ranTerraform, outputMoved)
+		}
 	case pipeline.Apply:
 		wasKilled := errors.Is(p.err, errKilled)
 		p.noteIf(superseded, applySuperseded)

@@ -29,6 +29,8 @@ var mutants = []mutant{
 	{"early answer check", "run/plan.go", "planned.AnsweredEarly, err =", "_, err =", []promise{onlyApproved}},
 	{"concurrency group", "pipeline/pipeline.go", `b.group("stack", b.Keys.ID(name))`, `b.group("stack", b.BuildID+name)`, []promise{oneAtATime}},
 	{"eager order", "pipeline/pipeline.go", "= 1, group, method", `= 1, group, "ordered"`, []promise{neverStalled}},
+	{"check of a conditional stack's outputs", "ledger/outputs.go", "slices.Contains(upstream.Outputs.Moved, output)", "false", []promise{nothingLost}},
+	{"doubt after an unfinished apply", "ledger/outputs.go", "case !c.IsSettled() || state == nil || c.State == nil || *c.State != *state:", "case false:", []promise{nothingLost}},
 	{"reuse of a refresh", "image/find.go", "len(refreshed) > 0", "false", []promise{noNeedlessRun}},
 }
 

@@ -148,7 +148,7 @@ func (o *oracle) terraformRuns(p *process, stack string) (stopped func()) {
 	if other := o.terraform[stack]; other != nil {
 		o.violate(oneAtATime, "%v runs beside %v", p, other)
 	}
-	o.terraform[stack] = p
+	o.terraform[stack], p.ranTerraform = p, true
 	if limit := o.w.project.maxParallel; limit > 0 && len(o.terraform) > limit {
 		o.violate(oneAtATime, "%v passes max_parallel", p)
 	}

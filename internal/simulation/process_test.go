@@ -100,11 +100,11 @@ type process struct {
 	pausedAt call
 
 	// began is the oracle's clock at its start.
-	began     int
-	requests  int
-	ranPacker bool
-	unchanged bool
-	err       error
+	began                   int
+	requests                int
+	ranPacker, ranTerraform bool
+	unchanged               bool
+	err                     error
 }
 
 func (p *process) String() string { return describe(p.job) }
@@ -213,11 +213,14 @@ func (p *process) runUntil(pause func(call) bool) (paused bool) {
 func (p *process) finish() { p.runUntil(func(call) bool { return false }) }
 
 // kill leaves the job no time to record anything.
-func (p *process) kill() {
+func (p *process) kill() { p.die(137) }
+
+// die with fakebk.AgentLost has Buildkite retry some jobs.
+func (p *process) die(status int) {
 	p.note(killed, "%v is killed before %s", p, p.pausedAt)
 	p.stop()
 	p.err = errKilled
-	p.end(fakebk.AgentLost)
+	p.end(status)
 }
 
 func (p *process) end(status int) {

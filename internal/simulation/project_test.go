@@ -40,6 +40,8 @@ type stackSpec struct {
 	image        string
 	byVariable   bool
 	needs, after []string
+	// reads names the stacks whose output "major" it uses.
+	reads []string
 
 	upfront, onlyDestructiveAsks, manual bool
 	// retryWhenPassed lets a person retry its plan job after it passed.
@@ -86,7 +88,9 @@ func randomProject(d dice) project {
 			stack.image, stack.byVariable = pick(d, p.images).name, d.chance(50)
 		}
 		for _, earlier := range p.stacks {
-			switch d.IntN(4) {
+			switch d.IntN(5) {
+			case 2, 3:
+				stack.reads = append(stack.reads, earlier.name)
 			case 0:
 				stack.needs = append(stack.needs, earlier.name)
 			case 1:
@@ -148,7 +152,8 @@ func (p project) graph() *graph.Graph {
 		})
 	}
 	for _, spec := range p.stacks {
-		stack := &graph.Stack{Name: spec.name, Settings: g.Config.Stack(spec.name), Needs: spec.needs, After: spec.after}
+		stack := &graph.Stack{Name: spec.name, Settings: g.Config.Stack(spec.name), Needs: slices.Concat(spec.needs, spec.reads), DeclaredNeeds: spec.needs, After: spec.after}
+		stack.Reads = []graph.Read{{Stacks: spec.reads, Outputs: []string{"major"}}}
 		if spec.image != "" {
 			stack.Launches = []string{spec.image}
 		}

@@ -54,3 +54,18 @@ func TestARebuildOfTheTipIsNoRollback(t *testing.T) {
 	s.wantState(s.run(s.rebuild(build)), fakebk.BuildPassed)
 	s.wantLive("app", "app v1")
 }
+
+func TestAJobWhoseAgentIsLostIsRetriedUnlessItApplies(t *testing.T) {
+	s := deployed(t, shop())
+	build := s.push(change("web", "tools"))
+	s.pause(build, "image build web", packerStarts).die(fakebk.AgentLost)
+	s.wantError(s.run(build), "image build web", nil)
+	for _, command := range []string{"validate tools", "plan tools"} {
+		build = s.generate(s.push(change("tools")))
+		s.pause(build, command, terraformInit).die(fakebk.AgentLost)
+		s.wantError(s.run(build), command, nil)
+	}
+	s.answerWaiting(build)
+	s.pause(build, "apply tools", terraformInit).die(fakebk.AgentLost)
+	s.wantError(s.run(build), "apply tools", errKilled)
+}

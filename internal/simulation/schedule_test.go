@@ -164,7 +164,7 @@ func (s *schedule) work() bool {
 		killRate *= 3
 	}
 	if paused && s.chance(killRate) {
-		p.kill()
+		p.die(pick(s.dice, []int{137, fakebk.AgentLost}))
 	}
 	return true
 }

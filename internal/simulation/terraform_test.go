@@ -21,19 +21,21 @@ type deployment struct {
 	record.State
 	// live describes the resources, and output is what the state last recorded of them.
 	live, output string
-	version      int
-	verified     bool
+	// major is a second output, which only some changes move. A killed apply may have moved it already.
+	major    string
+	version  int
+	verified bool
 }
 
 // savedPlan is a plan with changes. It holds the values that were read when it was made.
 type savedPlan struct {
 	// text is unique, and stands for both the plan file and its wording.
-	text     string
-	by       *process
-	state    record.State
-	target   string
-	version  int
-	harmless bool
+	text          string
+	by            *process
+	state         record.State
+	target, major string
+	version       int
+	harmless      bool
 }
 
 // resources describes what a stack's code asks for, given its AMI and the present outputs of the stacks that it needs.
@@ -44,6 +46,18 @@ func (w *world) resources(spec stackSpec, c code, ami string) string {
 	}
 	for _, upstream := range spec.needs {
 		text += " (" + w.deployments[upstream].output + ")"
+	}
+	for _, upstream := range spec.reads {
+		text += " [" + w.deployments[upstream].major + "]"
+	}
+	return text
+}
+
+// major moves with every second version, and with the same output of each stack that is read, so that chains form.
+func (w *world) major(spec stackSpec, c code) string {
+	text := fmt.Sprint(c.version / 2)
+	for _, upstream := range spec.reads {
+		text += "." + w.deployments[upstream].major
 	}
 	return text
 }
@@ -93,7 +107,7 @@ func (t terraform) Plan(ctx context.Context, request stack.PlanRequest) (*stack.
 func (t terraform) describeChanges(plan *stack.Plan, request stack.PlanRequest, target string) {
 	name := request.Stack.Name
 	d, c := t.deployments[name], t.commit.tree[name]
-	saved := &savedPlan{text: fmt.Sprintf("plan %d.", len(t.plans)+1), by: t.process, state: d.State, target: target, version: c.version}
+	saved := &savedPlan{text: fmt.Sprintf("plan %d.", len(t.plans)+1), by: t.process, state: d.State, target: target, major: t.major(t.project.stack(name), c), version: c.version}
 	switch {
 	case d.Resources == 0:
 		plan.Counts.Add, plan.Warnings = 1, []notice.Warning{notice.EmptyState.With("")}
@@ -127,8 +141,13 @@ func (t terraform) Apply(ctx context.Context, request stack.ApplyRequest) error 
 	if err := request.Starting(d.State); err != nil {
 		return err
 	}
+	before := d.major
 	err := t.change(ctx, d, plan)
-	after := d.State
+	after, moved := d.State, []string{"all"}
+	if d.major != before {
+		moved = append(moved, "major")
+	}
+	request.Moved(moved)
 	if err := errors.Join(err, request.Ended(&after, err == nil)); err != nil {
 		return err
 	}
@@ -149,7 +168,7 @@ func (t terraform) change(ctx context.Context, d *deployment, plan *savedPlan) e
 	if d.Serial++; d.Lineage == "" {
 		d.Lineage = "lineage of " + plan.text
 	}
-	d.Resources = 2
+	d.Resources, d.major = 2, plan.major
 	if err := t.reach(ctx, applySavesAll); err != nil {
 		return err
 	}

@@ -27,6 +27,8 @@ type ApplyRequest struct {
 	ChecksOnly bool
 	// Starting is called when every guard has passed, before the first side effect. An error stops the apply.
 	Starting func(before record.State) error
+	// Moved is told which outputs the apply moved, before Ended. It is not called when that cannot be read.
+	Moved func(outputs []string)
 	// Ended is called when Terraform has stopped. after is nil when the state could not be read.
 	Ended func(after *record.State, succeeded bool) error
 	// Rescue stores a state that the backend would not take, and says where.
@@ -153,7 +155,7 @@ func (r *session) apply(ctx context.Context, req ApplyRequest) error {
 		err = errors.Join(err, errors.New("the kernel killed a process for lack of memory during the apply, so its result cannot be trusted.\n"+
 			"Give the agent more memory or set `max_parallel`, then plan again and read the plan with care"))
 	}
-	return errors.Join(err, r.conclude(ctx, req, before.State, printed, err == nil))
+	return errors.Join(err, r.conclude(ctx, req, before, printed, err == nil))
 }
 
 // moved ignores the lineage of a state that was never written, which the tools make up on each read.
@@ -163,16 +165,19 @@ func moved(planned, now record.State) bool {
 }
 
 // conclude saves and reports the state, even after a cancel.
-func (r *session) conclude(ctx context.Context, req ApplyRequest, before record.State, printed []byte, succeeded bool) error {
+func (r *session) conclude(ctx context.Context, req ApplyRequest, before terraform.State, printed []byte, succeeded bool) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rescueTimeout)
 	defer cancel()
-	rescueErr := r.rescueState(ctx, req, before, printed)
+	rescueErr := r.rescueState(ctx, req, before.State, printed)
 	if req.Ended == nil {
 		return rescueErr
 	}
 	var after *record.State
 	if state, err := r.tf.PullState(ctx); err == nil {
 		after = &state.State
+		if req.Moved != nil {
+			req.Moved(state.MovedOutputs(before))
+		}
 	}
 	return errors.Join(rescueErr, req.Ended(after, succeeded))
 }

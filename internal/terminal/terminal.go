@@ -120,7 +120,7 @@ func (t *Terminal) Image(_ context.Context, result string, set image.Set, notes 
 func (*Terminal) Applied(context.Context, string, record.Counts, record.Apply) {}
 
 // Progress does nothing: there is no summary to keep.
-func (*Terminal) Progress(context.Context, record.Item, record.Status, record.Counts) {}
+func (*Terminal) Progress(context.Context, record.Item, record.Progress) {}
 
 // Explain lays a decision over the project. typed is empty, or names the one item to explain.
 func Explain(ctx context.Context, p *checkout.Project, decide job.Decide, typed string) (report.Explanation, error) {

@@ -2,6 +2,7 @@ package terraform
 
 import (
 	"archive/zip"
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -10,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
@@ -23,12 +25,29 @@ type State struct {
 	record.State
 	Content []byte
 	// Encrypted is OpenTofu's state encryption, which shows only the lineage and serial.
-	Encrypted  bool
-	hasOutputs bool
+	Encrypted bool
+	outputs   map[string]json.RawMessage
 }
 
 // IsEmpty reports whether the state records nothing at all.
-func (s State) IsEmpty() bool { return s.Resources == 0 && !s.hasOutputs }
+func (s State) IsEmpty() bool { return s.Resources == 0 && len(s.outputs) == 0 }
+
+// MovedOutputs names the outputs that differ from those of an earlier state.
+func (s State) MovedOutputs(before State) (names []string) {
+	compact := func(output json.RawMessage) string {
+		var text bytes.Buffer
+		_ = json.Compact(&text, output) // One that is absent stays empty.
+		return text.String()
+	}
+	for _, outputs := range []map[string]json.RawMessage{before.outputs, s.outputs} {
+		for name := range outputs {
+			if compact(before.outputs[name]) != compact(s.outputs[name]) {
+				names = append(names, name)
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
 
 // PullState reads the present state. One that does not exist reads as empty.
 func (c *CLI) PullState(ctx context.Context) (State, error) { return c.pullState(ctx, nil) }
@@ -95,7 +114,7 @@ func ParseState(content []byte) (State, error) {
 		Lineage   string
 		Serial    uint64
 		Encrypted string `json:"encrypted_data"`
-		Outputs   map[string]struct{}
+		Outputs   map[string]json.RawMessage
 		Resources []struct {
 			Mode      string
 			Instances []struct{}
@@ -105,7 +124,7 @@ func ParseState(content []byte) (State, error) {
 		// The decoder's own error would quote the state.
 		return State{}, errors.New("the state is not valid JSON. Check it with `terraform state pull`")
 	}
-	state := State{State: record.State{Lineage: file.Lineage, Serial: file.Serial}, Content: content, Encrypted: file.Encrypted != "", hasOutputs: len(file.Outputs) > 0}
+	state := State{State: record.State{Lineage: file.Lineage, Serial: file.Serial}, Content: content, Encrypted: file.Encrypted != "", outputs: file.Outputs}
 	for _, resource := range file.Resources {
 		if resource.Mode == "managed" {
 			state.Resources += len(resource.Instances)
