@@ -21,15 +21,19 @@ type linker struct {
 	errors []string
 	// matches holds the stacks that each glob in `needs` or `after` stands for.
 	matches map[string][]string
+	// patterns and tags cache patternsOf and tagOf.
+	patterns map[patternKey]*pattern
+	tags     map[sourceTag][]string
 }
 
 func (p *Project) link(found *contents) (*graph.Graph, error) {
 	// The graph gets copies of the items, because linking changes them and Project.Stack returns the originals.
-	l := &linker{Project: p, contents: found, errors: slices.Clone(found.problems), matches: map[string][]string{}, result: &graph.Graph{
+	l := &linker{Project: p, contents: found, errors: slices.Clone(found.problems), result: &graph.Graph{
 		Config: p.config, LeftOut: found.leftOut,
 		Images: mapped(found.images, func(i *image) *graph.Image { return new(*i.Image) }),
 		Stacks: mapped(found.stacks, func(s *stack) *graph.Stack { return new(*s.Stack) }),
 	}}
+	l.matches, l.patterns, l.tags = map[string][]string{}, map[patternKey]*pattern{}, map[sourceTag][]string{}
 	if len(l.errors) == 0 {
 		l.checkParents()
 		l.checkStates()

@@ -1,8 +1,6 @@
 package scan
 
 import (
-	"slices"
-
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/scan/packercode"
 	"pipeline-gen/internal/scan/tfcode"
@@ -32,9 +30,13 @@ func (l *linker) imagesFoundBy(base packercode.Base, child *image) []string {
 		}
 	}
 	var names []string
+	judge := l.judgeOf(lookup)
 	for _, i := range l.images {
-		if i != child && slices.ContainsFunc(i.code.Sources, func(source packercode.Source) bool { return l.judge(lookup, i.Name, source) == fits }) {
-			names = append(names, i.Name)
+		for at := range i.code.Sources {
+			if i != child && judge(i.Name, &i.code.Sources[at]) == fits {
+				names = append(names, i.Name)
+				break
+			}
 		}
 	}
 	return names
