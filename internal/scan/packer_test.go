@@ -136,6 +136,7 @@ func TestWhereTheFingerprintCannotVouch(t *testing.T) {
 	work.Write(tree{
 		".gitignore": "build/\n*.key\n", "conf/a": "", "web/a.sh": "# git clone\n\nsudo git -C /opt clone x\n",
 		"web/web.pkr.hcl": template("web", shell("a.sh")+"provisioner \"file\" { sources = [\"../build\", \"../conf\"] }"),
+		"api/api.pkr.hcl": template("api", shell("../conf/a")), "www/www.pkr.hcl": template("www", ""),
 	})
 	work.Commit("first")
 	work.Write(tree{"conf/tls.key": "", "conf/new": "", "build/app": "", "elsewhere": ""})
