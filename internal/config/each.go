@@ -125,7 +125,12 @@ func (r *reader) expand(where string, entry pair, declaredBy string) []pair {
 		}
 		where, line, body.pairs = within(where, "each"), each.line, slices.Delete(slices.Clone(body.pairs), at, at+1)
 	}
+	// inName is the text that a name holds. Through {dir}, it holds the placeholders of `dir` too.
+	inName := entry.key
 	if at := slices.IndexFunc(body.pairs, func(p pair) bool { return p.key == "dir" }); at >= 0 && declaredBy == "dir" {
+		if strings.Contains(entry.key, "{dir}") && !slices.ContainsFunc(factors, func(f factor) bool { return slices.Contains(f.names, "{dir}") }) {
+			inName += body.pairs[at].value.text
+		}
 		factors = r.withDirs(factors, entry.key, &body, at)
 	}
 	if len(factors) == 0 {
@@ -134,7 +139,7 @@ func (r *reader) expand(where string, entry pair, declaredBy string) []pair {
 
 	bindings := []binding{{}}
 	for _, f := range factors {
-		if f.varies && !slices.ContainsFunc(f.names, func(name string) bool { return strings.Contains(entry.key, name) }) {
+		if f.varies && !slices.ContainsFunc(f.names, func(name string) bool { return strings.Contains(inName, name) }) {
 			r.fail(line, where, "every name must differ. Put %s in this one: \"%s-%[1]s\"", f.names[0], entry.key)
 			return nil
 		}
