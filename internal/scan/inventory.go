@@ -17,6 +17,8 @@ import (
 
 // Inventory is what `init` and `doctor` need to know of the code. It can be had even where the graph cannot.
 type Inventory struct {
+	// Root is the project's directory, from the top of the repository.
+	Root   string
 	Stacks []InventoryStack
 	Images []InventoryImage
 	// Files are all that a search passes.
@@ -56,6 +58,7 @@ func (p *Project) Inventory() (inventory Inventory, _ error) {
 	if err != nil {
 		return inventory, err
 	}
+	inventory.Root = path.Clean(p.root)
 	inventory.Stacks = mapped(found.stacks, func(s *stack) InventoryStack {
 		stack := InventoryStack{Stack: s.Stack, Requirements: s.code.Requirements, Backend: s.code.Backend, inputs: s.code.Inputs, root: p.root}
 		for _, watch := range s.code.Inputs.Watches {

@@ -16,6 +16,7 @@ import (
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
+	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
 	"pipeline-gen/internal/setup/conventions"
 )
@@ -151,7 +152,15 @@ func (p initialiser) showFound(g *graph.Graph) {
 	fmt.Fprintln(p.Log)
 }
 
-// problems words each problem once, after the names of all that have it.
+// someOf lists names on part of a line. `explain` gives each image's and stack's problems in full.
+func someOf(names []string) string {
+	if slices.Equal(names, []string{"."}) {
+		return "stack ."
+	}
+	return strings.Join(record.Abridge(names, 2), ", ")
+}
+
+// problems words each problem once, after the names of those that have it.
 func problems(g *graph.Graph, except ...notice.WarningKind) (lines []string) {
 	var order []string
 	names := map[string][]string{}
@@ -172,7 +181,7 @@ func problems(g *graph.Graph, except ...notice.WarningKind) (lines []string) {
 		note(stack.Name, stack.Problems)
 	}
 	for _, text := range order {
-		lines = append(lines, strings.Join(names[text], ", ")+": "+text)
+		lines = append(lines, someOf(names[text])+": "+text)
 	}
 	return lines
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/hashicorp/go-version"
 
-	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
 	"pipeline-gen/internal/scan"
 )
@@ -55,7 +54,7 @@ func (e *examination) checkVersions(ctx context.Context) {
 		}
 	}
 	for _, finding := range order {
-		e.found(finding.Severity, "%s: %s", strings.Join(record.Abridge(stacks[finding], 8), ", "), finding.Text)
+		e.found(finding.Severity, "%s: %s", someOf(stacks[finding]), finding.Text)
 	}
 }
 

@@ -119,7 +119,7 @@ var requiredValues = map[string][]BackendValue{
 }
 
 // toFillIn matches a value that a person or a script is meant to replace.
-var toFillIn = regexp.MustCompile(`(?i)^$|^<.*>$|\{\{.*\}\}|^(__|%|@@?).+(__|%|@)$|^\$\w+$|change[-_]?me|replace[-_]?(me|this)|placeholder|^your[-_]`)
+var toFillIn = regexp.MustCompile(`(?i)^$|^<.*>$|\{\{.*\}\}|^(__|%|@@?).+(__|%|@)$|^\$\w+$|change[-_]?me|replace[-_]?(me|this)|placeholder|^fill-in|^your[-_]`)
 
 func missingValues(kind string, get backendSettings) (missing []BackendValue) {
 	for _, required := range requiredValues[kind] {

@@ -35,24 +35,22 @@ type atlantisProject struct {
 	}
 	// stack is its name here.
 	stack string
+	// within is what was taken off the start of Dir, for a project that is not at the top of its repository.
+	within string
 }
 
 // carryAtlantis proposes a stack for each project of atlantis.yaml, and returns the directories that it has dealt with.
 func (s *survey) carryAtlantis() map[string]bool {
 	carried := map[string]bool{}
-	at := slices.IndexFunc(s.Files, func(name string) bool { return name == "atlantis.yaml" || name == "atlantis.yml" })
-	if at < 0 {
-		return carried
-	}
-	var file atlantisFile
-	if err := yaml.Unmarshal([]byte(s.Text(s.Files[at])), &file); err != nil {
-		s.NotCarried = append(s.NotCarried, fmt.Sprintf("All of %s, which cannot be read: %v.", s.Files[at], err))
+	file, err := s.readAtlantis()
+	if err != nil {
+		s.NotCarried = append(s.NotCarried, fmt.Sprintf("All of atlantis.yaml, which cannot be read: %v.", err))
 		return carried
 	}
 	losses := losses{}
 	projects := s.nameProjects(file.Projects, losses)
 	for _, project := range projects {
-		carried[project.Dir] = true
+		carried[project.Dir], s.names[project.Dir] = true, append(s.names[project.Dir], project.stack)
 		if slices.ContainsFunc(s.Stacks(), func(stack scan.InventoryStack) bool { return stack.Dir == project.Dir && isConfigured(stack.Settings) }) {
 			continue
 		}
@@ -66,9 +64,39 @@ func (s *survey) carryAtlantis() map[string]bool {
 		}
 	}
 	for _, what := range slices.Sorted(maps.Keys(losses)) {
-		s.NotCarried = append(s.NotCarried, what+": "+strings.Join(losses[what], ", ")+".")
+		names := losses[what]
+		switch {
+		case len(names) > 3 && slices.EqualFunc(names, projects, func(name string, project atlantisProject) bool { return name == project.stack }):
+			s.NotCarried = append(s.NotCarried, what+": every project.")
+		case len(names) > 3:
+			s.NotCarried = append(s.NotCarried, what+":\n    "+strings.Join(names, "\n    "))
+		default:
+			s.NotCarried = append(s.NotCarried, what+": "+strings.Join(names, ", ")+".")
+		}
 	}
 	return carried
+}
+
+// readAtlantis reads the file in the project's root, or else the one in the repository's, without the projects that lie outside ours.
+func (s *survey) readAtlantis() (file atlantisFile, err error) {
+	text, within := cmp.Or(s.Text("atlantis.yaml"), s.Text("atlantis.yml")), "."
+	if text == "" && s.Root != "." {
+		top := strings.Repeat("../", strings.Count(s.Root, "/")+1)
+		text, within = cmp.Or(s.Text(top+"atlantis.yaml"), s.Text(top+"atlantis.yml")), s.Root
+	}
+	if err := yaml.Unmarshal([]byte(text), &file); err != nil {
+		return file, err
+	}
+	file.Projects = where(file.Projects, func(project atlantisProject) bool {
+		return within == "." || files.Within(within, path.Clean(project.Dir))
+	})
+	for i, project := range file.Projects {
+		if within != "." {
+			file.Projects[i].Dir = path.Join(".", strings.TrimPrefix(path.Clean(project.Dir), within))
+			file.Projects[i].within = within
+		}
+	}
+	return file, nil
 }
 
 // losses maps what could not be carried over to the projects that had it.
@@ -144,6 +172,9 @@ func (s *survey) carryProject(file atlantisFile, project atlantisProject, all []
 	}
 	entry.set("backend_config", flags.backend)
 	entry.set("var_files", flags.varFiles)
+	if stack.Stack != nil && len(flags.backend)+len(flags.varFiles) == 0 {
+		entry.Fields = append(entry.Fields, s.guessServerFlags(project, stack)...)
+	}
 	entry.set("vars", flags.vars)
 	entry.set("env", flags.env)
 	entry.set("inputs", s.moreInputs(project, stack, slices.Concat(flags.backend, flags.varFiles), all))
@@ -162,6 +193,31 @@ func (s *survey) carryProject(file atlantisFile, project atlantisProject, all []
 		flags.lose("`autoplan.enabled: false` (builds plan these; `manual: true` leaves one to a terminal)")
 	}
 	return entry
+}
+
+// guessServerFlags offers the files that a workflow on the Atlantis server seems to pass, to a project that cannot run without any.
+func (s *survey) guessServerFlags(project atlantisProject, stack scan.InventoryStack) (fields []Field) {
+	if len(requiredOf(stack))+len(stack.Unset) == 0 {
+		return nil
+	}
+	p := s.planStack(stack)
+	envs := where(p.envs, func(env environment) bool {
+		return env.name == "" || sameEnvironment(env.name, project.Workspace) || strings.Contains("-"+project.Name+"-", "-"+env.name+"-")
+	})
+	if len(envs) != 1 {
+		return nil
+	}
+	env := p.only(envs[0]).filled(placeDir(p.dir)).envs[0]
+	for _, field := range []Field{{Key: "backend_config", Value: env.backend}, {Key: "var_files", Value: env.varFiles}} {
+		if len(field.Value.([]string)) > 0 {
+			field.Off = true
+			fields = append(fields, field)
+		}
+	}
+	if len(fields) > 0 {
+		fields[0].Comment = "A guess, so it is off: what the workflow on the Atlantis server seems to pass."
+	}
+	return fields
 }
 
 // before returns the projects that one depends on, and those of the last group that runs before its own.
@@ -191,7 +247,7 @@ func (s *survey) moreInputs(project atlantisProject, stack scan.InventoryStack, 
 			// Terraform code that the stack does not call cannot change its plan.
 			isCode := files.IsTerraformCode(path.Base(name)) || strings.HasSuffix(name, ".md") || path.Base(name) == ".terraform.lock.hcl"
 			inProject := slices.ContainsFunc(all, func(other atlantisProject) bool { return other.Dir == path.Dir(name) })
-			return files.MatchBelow(pattern, name) && !slices.Contains(named, name) &&
+			return files.MatchBelow(pattern, name) && name != "atlantis.yaml" && name != "atlantis.yml" && !slices.Contains(named, name) &&
 				!(files.Within(project.Dir, name) && (isCode || project.Dir != ".") || stack.Stack != nil && stack.Watches(name)) && (!isCode || inProject)
 		}
 		if doublestar.ValidatePattern(pattern) && slices.ContainsFunc(s.Files, isMissed) {

@@ -10,8 +10,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/scan"
 )
 
@@ -37,36 +39,61 @@ type survey struct {
 	roots, codeDirs map[string]bool
 	// rootNames are the last parts of the roots' paths.
 	rootNames map[string]bool
-	assigned  map[string]map[string]string
-	// scripts are those that select a workspace; nil until they are looked for.
-	scripts []string
+	// testDirs hold tests, whose var files are no environment's.
+	testDirs map[string]bool
+	// names are those that the proposal gives each directory's stacks, where it declares any.
+	names    map[string][]string
+	assigned map[string]map[string]string
+	scripts  func() []script
 }
 
-// Propose leaves alone each image and stack that is already configured.
-func Propose(project Project, inventory scan.Inventory) *Proposal {
-	s := &survey{Project: project, Inventory: inventory, roots: map[string]bool{}, codeDirs: map[string]bool{}, rootNames: map[string]bool{}, assigned: map[string]map[string]string{}}
+func newSurvey(project Project, inventory scan.Inventory) *survey {
+	s := &survey{
+		Project: project, Inventory: inventory, roots: map[string]bool{}, codeDirs: map[string]bool{}, rootNames: map[string]bool{}, testDirs: map[string]bool{},
+		names: map[string][]string{}, assigned: map[string]map[string]string{},
+	}
+	s.scripts = sync.OnceValue(s.readScripts)
 	for _, stack := range s.Stacks() {
 		s.roots[stack.Dir], s.rootNames[path.Base(stack.Dir)] = true, true
 	}
 	for _, dir := range s.CodeDirs {
 		s.codeDirs[dir] = true
 	}
+	for _, name := range s.Files {
+		if isTest.MatchString(name) {
+			s.testDirs[path.Dir(name)] = true
+		}
+	}
+	return s
+}
+
+var isTest = regexp.MustCompile(`(^|/)tests/[^/]+$|\.(tf|tofu)test\.(hcl|json)$|_test\.go$`)
+
+// Propose leaves alone each image and stack that is already configured.
+func Propose(project Project, inventory scan.Inventory) *Proposal {
+	s := newSurvey(project, inventory)
 	s.proposeImages()
 	carried := s.carryAtlantis()
 	var plans []plan
 	for _, stack := range s.Stacks() {
 		switch {
 		case carried[stack.Dir] || s.isTemplate(stack):
+		case stack.ValidateOnly.Kind == notice.CloudBlock:
+			// HCP Terraform keeps its variables, and an entry with `dir` would take its runs over.
 		case !isConfigured(stack.Settings):
-			plans = append(plans, s.planStack(stack))
+			p := s.planStack(stack)
+			if len(p.toFillIn) > 0 && sampleDir.MatchString(stack.Dir) {
+				s.Ignore = append(s.Ignore, &Entry{Key: globFor(stack.Dir), Off: true, Comment: "A guess, so it is off: by its place and its unfinished backend, this is a sample to copy."})
+			}
+			plans = append(plans, p)
 		}
 	}
 	s.addPlans(plans)
 	s.proposeTofu()
 	for _, dir := range s.Unbacked {
-		if !carried[dir] && !isExample(dir) {
+		if !carried[dir] && !isExample(dir) && !moduleDir.MatchString(dir) {
 			s.Proposal.Stacks = append(s.Proposal.Stacks, &Entry{
-				Key: dir, Off: true, Fields: []Field{{Key: "dir", Value: dir}},
+				Key: plainName(dir), Off: true, Fields: []Field{{Key: "dir", Value: dir}},
 				Comment: "This looks like a root module, but has no backend block. Give it one, and it is found.\nIf `setup` writes the block, declare it:",
 			})
 		}
@@ -86,7 +113,7 @@ func (s *survey) isTemplate(stack scan.InventoryStack) bool {
 	if !stack.IsEmpty || stack.Settings.Dir != "" {
 		return false
 	}
-	entry := &Entry{Key: stack.Dir, Comment: "A guess: it has a backend but no resources or modules, so it is more likely a template than a stack."}
+	entry := &Entry{Key: globFor(stack.Dir), Comment: "A guess: it has a backend but no resources or modules, so it is more likely a template than a stack."}
 	switch {
 	case stack.Dir == "." || slices.ContainsFunc(s.Stacks(), func(other scan.InventoryStack) bool { return strings.HasPrefix(other.Dir, stack.Dir+"/") }):
 		// Ignoring the directory would hide the stacks below it.
@@ -104,26 +131,42 @@ func (s *survey) sharesState(stack scan.InventoryStack) bool {
 	return slices.ContainsFunc(s.Stacks(), func(other scan.InventoryStack) bool { return other.State == stack.State && other.Name != stack.Name })
 }
 
+// proposeTofu writes one entry for all the stacks whose code is OpenTofu's.
 func (s *survey) proposeTofu() {
-	var names []string
-	evidence, count := "", 0
-	for _, stack := range s.Stacks() {
-		if stack.Tofu != "" && stack.Settings.Binary == "terraform" {
-			// init names a directory's stacks DIR or DIR@ENV.
-			names, evidence, count = append(names, stack.Name, stack.Name+"@*"), stack.Tofu, count+1
-		}
-	}
-	if count == 0 {
+	stacks := where(s.Stacks(), func(stack scan.InventoryStack) bool { return stack.Tofu != "" && stack.Settings.Binary == "terraform" })
+	if len(stacks) == 0 {
 		return
 	}
-	key := "{" + strings.Join(names, ",") + "}"
-	if count == len(s.Stacks()) {
-		key = "**"
+	var globs []string
+	for _, stack := range stacks {
+		for _, name := range append([]string{stack.Name}, s.names[stack.Dir]...) {
+			glob := globFor(name)
+			if strings.HasPrefix(name, stack.Dir+"@") {
+				glob = globFor(stack.Dir) + "@*"
+			}
+			globs = append(globs, glob)
+		}
 	}
-	s.Proposal.Stacks = slices.Insert(s.Proposal.Stacks, 0, &Entry{Key: key, Comment: "The code is OpenTofu's: see " + evidence + ".", Fields: []Field{{Key: "binary", Value: "tofu"}}})
+	key := "{" + strings.Join(slices.Compact(globs), ",") + "}"
+	switch {
+	case len(stacks) == len(s.Stacks()):
+		key = "**"
+	case !strings.Contains(key, ","):
+		// One name in braces would be read as a placeholder.
+		key = "{" + globs[0] + "," + globs[0] + "@*}"
+	}
+	s.Proposal.Stacks = slices.Insert(s.Proposal.Stacks, 0, &Entry{Key: key, Comment: "The code is OpenTofu's: see " + stacks[0].Tofu + ".", Fields: []Field{{Key: "binary", Value: "tofu"}}})
 }
 
-var example = regexp.MustCompile(`(?i)(^|[/._-])(examples?|samples?|templates?|tmpl|dist|skel|fixtures?|testdata)([/._-]|$)`)
+var (
+	example       = regexp.MustCompile(`(?i)(^|[/._-])(examples?|samples?|templates?|tmpl|dist|skel|fixtures?|testdata)([/._-]|$)`)
+	sampleDir     = regexp.MustCompile(`(^|/)_?(examples?|samples?|templates?|skeleton)(/|$)`)
+	globCharacter = regexp.MustCompile(`[][{},*\\]`)
+	moduleDir     = regexp.MustCompile(`(^|/)_?modules/`)
+)
+
+// globFor returns a glob that matches a name. The configuration reads a backslash as a slash, so nothing can be escaped.
+func globFor(name string) string { return globCharacter.ReplaceAllString(name, "?") }
 
 func isExample(name string) bool { return example.MatchString(name) }
 

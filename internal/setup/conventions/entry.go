@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"unicode"
 
 	"gopkg.in/yaml.v3"
 )
@@ -24,6 +23,8 @@ type Field struct {
 	Value   any
 	Comment string
 	Off     bool
+	// OffItems follow the items of a list, commented out.
+	OffItems []string
 }
 
 // IsEmpty reports whether there is nothing to add.
@@ -31,63 +32,88 @@ func (p *Proposal) IsEmpty() bool { return len(p.Ignore)+len(p.Images)+len(p.Sta
 
 // YAML words the proposal. A commented line is right once its "# " is removed.
 func (p *Proposal) YAML() string {
-	var out strings.Builder
-	line := func(off bool, indent int, text string) {
-		out.WriteString(strings.Repeat(" ", indent))
-		if off {
-			out.WriteString("# ")
-		}
-		out.WriteString(text + "\n")
+	var w writer
+	w.section("ignore", p.Ignore, func(entry *Entry) { w.line(entry.Off, 2, "- "+flow(entry.Key)) })
+	w.section("images", p.Images, func(entry *Entry) { w.entry(entry, p.Images) })
+	w.section("stacks", p.Stacks, func(entry *Entry) { w.entry(entry, p.Stacks) })
+	return w.String()
+}
+
+type writer struct {
+	strings.Builder
+	// anchored are the entries whose settings others share.
+	anchored []*Entry
+}
+
+func (w *writer) line(off bool, indent int, text string) {
+	w.WriteString(strings.Repeat(" ", indent))
+	if off {
+		w.WriteString("# ")
 	}
-	comment := func(indent int, text string) {
-		for part := range strings.Lines(text) {
-			line(true, indent, strings.Join(strings.FieldsFunc(part, unicode.IsSpace), " "))
+	w.WriteString(text + "\n")
+}
+
+func (w *writer) comment(indent int, text string) {
+	for part := range strings.Lines(text) {
+		w.line(true, indent, strings.Join(strings.Fields(part), " "))
+	}
+}
+
+func (w *writer) section(key string, entries []*Entry, write func(*Entry)) {
+	for i, entry := range entries {
+		if i == 0 {
+			w.line(false, 0, "\n"+key+":")
+		}
+		// One comment serves a run of entries.
+		if i == 0 || entry.Comment != entries[i-1].Comment {
+			w.comment(2, entry.Comment)
+		}
+		write(entry)
+	}
+}
+
+func (w *writer) entry(entry *Entry, all []*Entry) {
+	head := flow(entry.Key) + ":"
+	if entry.Off {
+		for _, field := range entry.Fields {
+			w.comment(2, field.Comment)
+		}
+		w.line(true, 2, head)
+		for _, field := range entry.Fields {
+			w.line(true, 2, "  "+field.Key+": "+flow(field.whole()))
+		}
+		return
+	}
+	// Entries with the same settings share them, by an anchor.
+	twins := where(all, func(other *Entry) bool { return !other.Off && reflect.DeepEqual(other.Fields, entry.Fields) })
+	if len(twins) > 1 && slices.ContainsFunc(entry.Fields, func(field Field) bool { return !field.Off }) {
+		if twins[0] != entry {
+			w.line(false, 2, fmt.Sprintf("%s *same%d", head, slices.Index(w.anchored, twins[0])+1))
+			return
+		}
+		w.anchored = append(w.anchored, entry)
+		head += fmt.Sprintf(" &same%d", len(w.anchored))
+	}
+	w.line(false, 2, head)
+	for _, field := range entry.Fields {
+		w.comment(4, field.Comment)
+		if len(field.OffItems) == 0 {
+			w.line(field.Off, 4, field.Key+": "+flow(field.Value))
+			continue
+		}
+		w.line(false, 4, field.Key+":")
+		for _, item := range field.whole().([]string) {
+			w.line(slices.Contains(field.OffItems, item), 6, "- "+flow(item))
 		}
 	}
-	for i, entries := range [][]*Entry{p.Ignore, p.Images, p.Stacks} {
-		if len(entries) > 0 {
-			line(false, 0, "\n"+[]string{"ignore", "images", "stacks"}[i]+":")
-		}
-		said := ""
-		for _, entry := range entries {
-			// One comment serves a run of entries.
-			if entry.Comment != said {
-				comment(2, entry.Comment)
-			}
-			if said = entry.Comment; i == 0 {
-				line(entry.Off, 2, "- "+flow(entry.Key))
-				continue
-			}
-			// Entries with the same settings share them, by an anchor.
-			twins := where(entries, func(other *Entry) bool {
-				return !other.Off && !entry.Off && reflect.DeepEqual(other.Fields, entry.Fields)
-			})
-			head := flow(entry.Key) + ":"
-			if len(twins) > 1 && slices.ContainsFunc(entry.Fields, func(field Field) bool { return !field.Off }) {
-				anchor := fmt.Sprintf("same-%d-%d", i, slices.Index(entries, twins[0]))
-				if twins[0] != entry {
-					line(false, 2, head+" *"+anchor)
-					continue
-				}
-				head += " &" + anchor
-			}
-			for _, field := range entry.Fields {
-				if entry.Off {
-					comment(2, field.Comment)
-				}
-			}
-			line(entry.Off, 2, head)
-			for _, field := range entry.Fields {
-				if text := field.Key + ": " + flow(field.Value); entry.Off {
-					line(true, 2, "  "+text)
-				} else {
-					comment(4, field.Comment)
-					line(field.Off, 4, text)
-				}
-			}
-		}
+}
+
+// whole returns the value with the items that are off.
+func (f Field) whole() any {
+	if items, isList := f.Value.([]string); isList {
+		return slices.Concat(items, f.OffItems)
 	}
-	return out.String()
+	return f.Value
 }
 
 // flow writes a value on one line.

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"pipeline-gen/internal/scan/files"
 )
@@ -35,11 +36,11 @@ var (
 	// generic words name a kind of file or directory, and never an environment.
 	generic = words(`backend backends backend-config backend-configs backend_config backend_configs backendconfig state states remote remote-state tfstate tfbackend s3 gcs
 		config configs configuration conf cfg env envs environment environments tfvars vars var variables values inputs params parameters settings
-		workspace workspaces stage stages accounts deploy deployments terraform tf packer pkrvars pkr hcl json
+		workspace workspaces stage stages accounts subscriptions regions tenants deploy deployments terraform tf packer pkrvars pkr hcl json
 		common global globals shared base defaults all`)
 	// A file called stage.tfvars is for the environment of that name, though a directory may hold one file for each stage.
 	alsoEnvironments = words("stage deploy")
-	extension        = regexp.MustCompile(`(\.(tfvars|pkrvars|tfbackend|backend|hcl|json|conf|config|cfg))+$`)
+	extension        = regexp.MustCompile(`(\.(tfvars|pkrvars|tfbackend|backend|hcl|json|conf|config|cfg|ini|env))+$`)
 	separator        = regexp.MustCompile(`[._-]`)
 )
 
@@ -62,7 +63,7 @@ func (s *survey) view(dir, name string) (file valueFile, ok bool) {
 			part = strip(extension.ReplaceAllString(segment, ""), own)
 		}
 		switch {
-		case s.codeDirs[at] || isExample(segment):
+		case s.codeDirs[at] || s.testDirs[at] || isExample(segment):
 			return file, false
 		case part == own || part == "" || generic[strings.Trim(part, "._")] && (!alsoEnvironments[part] || !isFile && i == 0):
 		case i == 0 && !isFile && file.distance > 0:
@@ -128,7 +129,30 @@ func (s *survey) seenFrom(dir string, names []string, wanted func(valueFile) boo
 			}
 		}
 	}
-	return found
+	return forOwnEnvironment(dir, found)
+}
+
+// forOwnEnvironment deals with a directory that is itself for one environment, such as live/prod/app.
+// Of the files above it, that environment's are its own, and the others' are not.
+func forOwnEnvironment(dir string, found []valueFile) (kept []valueFile) {
+	segments := strings.Split(dir, "/")
+	isOwn := func(file valueFile) bool {
+		return file.distance > 0 && len(file.parts) > 0 && slices.ContainsFunc(segments[max(0, len(segments)-file.distance):], func(segment string) bool {
+			return sameEnvironment(segment, file.parts[0])
+		})
+	}
+	hasOwn := slices.ContainsFunc(found, isOwn)
+	for _, file := range found {
+		below := segments[max(0, len(segments)-file.distance):]
+		switch {
+		case isOwn(file):
+			file.parts, file.pattern = file.parts[1:], strings.Replace(file.pattern, "{env}", file.parts[0], 1)
+		case file.distance > 0 && len(file.parts) > 0 && (hasOwn || isUsualEnvironment(file.parts[0]) && slices.ContainsFunc(below, isEnvironmentDir)):
+			continue
+		}
+		kept = append(kept, file)
+	}
+	return kept
 }
 
 // asLayers tells the files of a directory that are meant together, such as network.tfvars and compute.tfvars,
@@ -158,6 +182,28 @@ var usualEnvironment = regexp.MustCompile(`(?i)(^|[._-])(dev|develop|development
 
 func isUsualEnvironment(name string) bool { return usualEnvironment.MatchString(name) }
 
+// isEnvironmentDir is false for a name such as test-runner, which only mentions one, and for "live", which often holds them all.
+func isEnvironmentDir(name string) bool {
+	return name != "live" && isUsualEnvironment(name) && !separator.MatchString(name)
+}
+
+// usualEnvironments returns those that a text mentions, each in one spelling.
+func usualEnvironments(text string) (found []string) {
+	for _, word := range strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) }) {
+		if isEnvironmentDir(word) {
+			found = append(found, cmp.Or(spellings[word], word))
+		}
+	}
+	return found
+}
+
+// value is the text that a file gives a name, without its quotes.
+func (f valueFile) value(name string) string { return strings.Trim(f.sets[name], `"`) }
+
+func (f valueFile) isAmong(others []valueFile) bool {
+	return slices.ContainsFunc(others, func(other valueFile) bool { return other.path == f.path })
+}
+
 func (f valueFile) setsAny(names []string) bool {
 	return slices.ContainsFunc(names, func(name string) bool {
 		_, sets := f.sets[name]
@@ -181,10 +227,11 @@ func (f valueFile) environment() string { return strings.Join(f.parts, "-") }
 // spellings lets prod.hcl go with production.tfvars.
 var spellings = map[string]string{"prod": "production", "prd": "production", "stg": "staging", "stage": "staging", "dev": "development"}
 
+func sameEnvironment(a, b string) bool { return cmp.Or(spellings[a], a) == cmp.Or(spellings[b], b) }
+
 // isFor reports whether a file is for an environment, or for a group that has it.
 func (f valueFile) isFor(parts []string) bool {
-	same := func(a, b string) bool { return cmp.Or(spellings[a], a) == cmp.Or(spellings[b], b) }
-	return len(f.parts) <= len(parts) && slices.EqualFunc(f.parts, parts[:len(f.parts)], same) || f.environment() == strings.Join(parts, "-")
+	return len(f.parts) <= len(parts) && slices.EqualFunc(f.parts, parts[:len(f.parts)], sameEnvironment) || f.environment() == strings.Join(parts, "-")
 }
 
 // environments returns those that files are for, leaving out the groups that hold others.

@@ -66,9 +66,9 @@ func (s *survey) withoutOtherImages(image scan.InventoryImage, found []valueFile
 }
 
 func (s *survey) addImage(image scan.InventoryImage, p plan) {
-	add := func(p plan, key string, declares bool, env string) {
-		entry := s.entry(p, key, "", func(text string) string { return placeDir(p.dir)(strings.ReplaceAll(text, "{env}", env)) })
-		if declares {
+	add := func(p plan, key string) {
+		entry := s.entry(p, key, "", placeDir(p.dir))
+		if key != image.Name {
 			entry.Fields = slices.Insert(entry.Fields, 0, Field{Key: "template", Value: image.Template})
 		}
 		if len(entry.Fields) > 0 {
@@ -77,12 +77,12 @@ func (s *survey) addImage(image scan.InventoryImage, p plan) {
 	}
 	switch {
 	case len(p.envs) == 1:
-		add(p, image.Name, false, p.envs[0].name)
+		add(p.only(p.envs[0]), image.Name)
 	case p.isUniform():
-		add(p, image.Name+"-{env}", true, "{env}")
+		add(p, plainName(image.Name)+"-{env}")
 	default:
 		for _, env := range p.envs {
-			add(plan{dir: p.dir, comment: p.comment, envs: []environment{env}}, image.Name+"-"+env.name, true, env.name)
+			add(p.only(env), plainName(image.Name+"-"+env.name))
 		}
 	}
 }

@@ -21,10 +21,14 @@ func (s *survey) addPlans(plans []plan) {
 	for _, p := range plans {
 		if len(p.envs) == 1 {
 			// A directory with one stack keeps its name.
-			p.envs = []environment{p.envs[0].filled(func(text string) string { return strings.ReplaceAll(text, "{env}", p.envs[0].name) })}
+			p = p.only(p.envs[0])
 			p.envs[0].name = ""
+		} else {
+			for _, env := range p.envs {
+				s.names[p.dir] = append(s.names[p.dir], stackName(p.dir, env.name))
+			}
 		}
-		if len(p.envs) == 1 && len(p.guesses) == 0 && reflect.DeepEqual(p.envs[0], environment{}) {
+		if len(p.envs) == 1 && len(p.extras)+len(p.toFillIn) == 0 && reflect.DeepEqual(p.envs[0], environment{}) {
 			continue
 		}
 		shape := p
@@ -46,14 +50,39 @@ func (s *survey) addPlans(plans []plan) {
 	}
 }
 
-func (e environment) filled(fill func(string) string) environment {
+// only returns the plan of one environment, with its name in place of {env}.
+func (p plan) only(env environment) plan {
+	p.envs = []environment{env}
+	return p.filled(func(text string) string { return strings.ReplaceAll(text, "{env}", env.name) })
+}
+
+// filled returns a copy with fill applied to every pattern.
+func (p plan) filled(fill func(string) string) plan {
 	each := func(texts []string) (filled []string) {
 		for _, text := range texts {
 			filled = append(filled, fill(text))
 		}
 		return filled
 	}
-	return environment{e.name, each(e.backend), each(e.varFiles), fill(e.workspace)}
+	p.envs, p.extras, p.toFillIn = slices.Clone(p.envs), slices.Clone(p.extras), each(p.toFillIn)
+	for i, env := range p.envs {
+		p.envs[i] = environment{env.name, each(env.backend), each(env.varFiles), fill(env.workspace)}
+	}
+	for i, field := range p.extras {
+		switch value := field.Value.(type) {
+		case string:
+			p.extras[i].Value = fill(value)
+		case []string:
+			p.extras[i].Value = each(value)
+		case map[string]string:
+			filled := map[string]string{}
+			for name, text := range value {
+				filled[name] = fill(text)
+			}
+			p.extras[i].Value = filled
+		}
+	}
+	return p
 }
 
 // general returns the environment without what names it.
@@ -83,22 +112,29 @@ func (s *survey) filesPattern(p plan) string {
 		return ""
 	}
 	for _, pattern := range slices.Concat(p.envs[0].backend, p.envs[0].varFiles) {
-		before, after, found := strings.Cut(placeDir(p.dir)(pattern), "{env}")
-		matches := where(s.Files, func(name string) bool {
-			value, starts := strings.CutPrefix(name, before)
-			value, ends := strings.CutSuffix(value, after)
-			return starts && ends && !strings.Contains(value, "/") && config.IsValue(value, name)
-		})
-		if found && len(matches) == len(p.envs) {
+		if s.countMatches(placeDir(p.dir)(pattern)) == len(p.envs) {
 			return pattern
 		}
 	}
 	return ""
 }
 
+// countMatches returns how many values `files` would give {env}. It is 0 where the rest of the path would be read as a glob.
+func (s *survey) countMatches(pattern string) int {
+	before, after, found := strings.Cut(pattern, "{env}")
+	if !found || files.IsGlob(before+after) {
+		return 0
+	}
+	return len(where(s.Files, func(name string) bool {
+		value, starts := strings.CutPrefix(name, before)
+		value, ends := strings.CutSuffix(value, after)
+		return starts && ends && !strings.Contains(value, "/") && config.IsValue(value, name)
+	}))
+}
+
 // entry returns the settings of a plan's first environment, for all that are like it.
 func (s *survey) entry(p plan, key, dir string, fill func(string) string) *Entry {
-	entry, env := &Entry{Key: key, Comment: p.comment, Off: p.off}, p.envs[0]
+	entry := &Entry{Key: key, Comment: p.comment, Off: p.off}
 	entry.set("dir", dir)
 	if files := s.filesPattern(p); files != "" {
 		entry.set("each", map[string]any{"env": map[string]string{"files": fill(files)}})
@@ -109,28 +145,31 @@ func (s *survey) entry(p plan, key, dir string, fill func(string) string) *Entry
 		}
 		entry.set("each", map[string]any{"env": names})
 	}
+	p = p.filled(fill)
+	env := p.envs[0]
 	if len(p.envs) > 1 {
 		env = env.general()
 	}
-	env = env.filled(fill)
-	entry.set("backend_config", env.backend)
+	switch backend := (Field{Key: "backend_config", Comment: "Git does not have the values to fill in."}); {
+	case len(p.toFillIn) == 0:
+		entry.set("backend_config", env.backend)
+	case len(env.backend) == 0:
+		backend.Value, backend.Off = p.toFillIn, true
+		entry.Fields = append(entry.Fields, backend)
+	default:
+		backend.Value, backend.OffItems = env.backend, p.toFillIn
+		entry.Fields = append(entry.Fields, backend)
+	}
 	entry.set("workspace", env.workspace)
 	entry.set("var_files", env.varFiles)
-	for _, guess := range p.guesses {
-		if values, isList := guess.Value.([]string); isList {
-			guess.Value = environment{backend: values}.filled(fill).backend
-		} else {
-			guess.Value = fill(guess.Value.(string))
-		}
-		if slices.ContainsFunc(entry.Fields, func(field Field) bool { return field.Key == guess.Key }) {
-			guess.Comment += " Write this in place of the line above."
-		}
-		entry.Fields = append(entry.Fields, guess)
-	}
+	entry.Fields = append(entry.Fields, p.extras...)
 	return entry
 }
 
-func stackName(dir, env string) string { return strings.TrimPrefix(dir+"@"+env, ".@") }
+// plainName keeps a name that an entry declares from being read as a glob.
+var plainName = strings.NewReplacer("[", "(", "]", ")", "{", "(", "}", ")", "*", "_", "?", "_", `\`, "_").Replace
+
+func stackName(dir, env string) string { return strings.TrimPrefix(plainName(dir)+"@"+env, ".@") }
 
 func (s *survey) addSingle(p plan) {
 	add := func(entry *Entry) { s.Proposal.Stacks = append(s.Proposal.Stacks, entry) }
@@ -141,9 +180,7 @@ func (s *survey) addSingle(p plan) {
 		add(s.entry(p, stackName(p.dir, "{env}"), p.dir, placeDir(p.dir)))
 	default:
 		for _, env := range p.envs {
-			one := p
-			one.envs = []environment{env}
-			add(s.entry(one, stackName(p.dir, env.name), p.dir, func(text string) string { return placeDir(p.dir)(strings.ReplaceAll(text, "{env}", env.name)) }))
+			add(s.entry(p.only(env), stackName(p.dir, env.name), p.dir, placeDir(p.dir)))
 		}
 	}
 }
@@ -158,7 +195,11 @@ func (s *survey) addGroup(group []plan) bool {
 	if !first.isUniform() || slices.ContainsFunc(dirs, func(dir string) bool { return dir == "." || files.IsGlob(dir) || strings.Contains(dir, ",") }) {
 		return false
 	}
-	glob, parent := s.globOf(dirs)
+	// The glob may also find a directory where `files` matches nothing, since the entry makes no stack there.
+	pattern := s.filesPattern(first)
+	glob, parent := s.globOf(dirs, func(dir string) bool {
+		return pattern != "" && !files.IsGlob(dir) && s.countMatches(placeDir(dir)(pattern)) == 0
+	})
 	keep := func(text string) string { return text }
 	keys := []string{"{dir}"}
 	if parent != "" {
@@ -176,10 +217,9 @@ func (s *survey) addGroup(group []plan) bool {
 	return false
 }
 
-// globOf returns the shortest glob that finds exactly these stacks, and their parent directory if they have the same.
-func (s *survey) globOf(dirs []string) (glob, parent string) {
+// globOf returns a short glob that finds these stacks and none but harmless others, and their parent directory if they have the same.
+func (s *survey) globOf(dirs []string, isHarmless func(dir string) bool) (glob, parent string) {
 	segments := strings.Split(dirs[0], "/")
-	var names []string
 	parent = path.Dir(dirs[0])
 	for _, dir := range dirs {
 		own := strings.Split(dir, "/")
@@ -188,20 +228,25 @@ func (s *survey) globOf(dirs []string) (glob, parent string) {
 				segments[i] = "*"
 			}
 		}
-		if names = append(names, path.Base(dir)); path.Dir(dir) != parent {
+		if path.Dir(dir) != parent {
 			parent = ""
 		}
 	}
 	glob = strings.Join(segments, "/")
 	found := where(slices.Sorted(maps.Keys(s.roots)), func(dir string) bool {
-		isIgnored := slices.ContainsFunc(s.Ignore, func(entry *Entry) bool { return entry.Key == dir && !entry.Off })
-		return doublestar.MatchUnvalidated(glob, dir) && !isIgnored
+		isIgnored := slices.ContainsFunc(s.Ignore, func(entry *Entry) bool { return entry.Key == globFor(dir) && !entry.Off })
+		return doublestar.MatchUnvalidated(glob, dir) && !isIgnored && !isHarmless(dir)
 	})
-	switch {
-	case slices.Equal(found, slices.Sorted(slices.Values(dirs))):
+	if slices.Equal(found, slices.Sorted(slices.Values(dirs))) {
 		return glob, parent
-	case parent != "":
-		return path.Join(parent, "{"+strings.Join(names, ",")+"}"), parent
 	}
-	return "{" + strings.Join(dirs, ",") + "}", ""
+	common := path.Dir(dirs[0])
+	for slices.ContainsFunc(dirs, func(dir string) bool { return !files.Within(common, path.Dir(dir)) }) {
+		common = path.Dir(common)
+	}
+	var rests []string
+	for _, dir := range dirs {
+		rests = append(rests, files.Relative(common, dir))
+	}
+	return path.Join(common, "{"+strings.Join(rests, ",")+"}"), parent
 }

@@ -77,7 +77,7 @@ func (f *workflowFlags) run(script string) {
 // expand fills in the variables that Atlantis sets, and leaves any other.
 func (f *workflowFlags) expand(text string) string {
 	return os.Expand(text, func(name string) string {
-		known := map[string]string{"WORKSPACE": f.project.Workspace, "PROJECT_NAME": f.project.Name, "REPO_REL_DIR": f.project.Dir, "DIR": "."}
+		known := map[string]string{"WORKSPACE": f.project.Workspace, "PROJECT_NAME": f.project.Name, "REPO_REL_DIR": path.Join(f.project.within, f.project.Dir), "DIR": "."}
 		return cmp.Or(f.env[name], known[name], "$"+name)
 	})
 }
