@@ -16,9 +16,13 @@ func (p *Project) supplies(settings config.Common, kind config.StepKind, names .
 	})
 }
 
+func isSetByUs(variable string) bool {
+	return variable == "pipeline_gen_commit" || variable == "pipeline_gen_build"
+}
+
 func (p *Project) unsetVariables(settings config.Common, kind config.StepKind, prefix string, unset []string) []notice.Warning {
 	unset = slices.DeleteFunc(slices.Clone(unset), func(name string) bool {
-		return name == "pipeline_gen_commit" || name == "pipeline_gen_build" || p.supplies(settings, kind, prefix+name)
+		return isSetByUs(name) || p.supplies(settings, kind, prefix+name)
 	})
 	switch len(unset) {
 	case 0:
@@ -58,6 +62,10 @@ func (p *Project) stackProblems(s *stack) (problems []notice.Warning) {
 
 func (p *Project) imageProblems(i *image) []notice.Warning {
 	problems := p.unsetVariables(i.Settings.Common, config.StepImage, "PKR_VAR_", i.code.Unset)
+	if unset := slices.DeleteFunc(slices.Clone(i.code.Unset), isSetByUs); i.LegacyJSON && len(unset) > 0 {
+		// A JSON template does not read PKR_VAR_ variables.
+		problems = []notice.Warning{notice.JSONVariablesUnset.With(listed(unset))}
+	}
 	for _, empty := range i.code.Empty {
 		if !p.supplies(i.Settings.Common, config.StepImage, empty.Env...) {
 			problems = append(problems, notice.ArgumentEmpty.With("`"+empty.Name+"`", empty.Source))

@@ -1,6 +1,7 @@
 package packercode
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,7 +11,7 @@ import (
 
 // Requirements is what a template needs in order to build.
 type Requirements struct {
-	// Variables are all that it declares. Unset have neither a default nor a value, and Blank have only an empty default.
+	// Variables are all that it declares. Unset have neither a usable default nor a value, and Blank have only an empty default.
 	Variables, Unset, Blank []string
 	Empty                   []EmptyArgument
 }
@@ -21,13 +22,16 @@ type EmptyArgument struct {
 	Env          []string
 }
 
+// toFillIn matches a default that a person is meant to replace, such as "subnet-<id>".
+var toFillIn = regexp.MustCompile(`(?i)^[\w-]*<[\w -]*>$|^(change|replace)[-_]?me$`)
+
 func (a *analysis) readRequirements() {
 	note := func(name string, fallback *syntax.Attr) {
 		a.Variables = append(a.Variables, name)
 		value := a.env().Attr(fallback)
 		switch text, exact := value.Exact(); {
 		case a.variables[name] != nil || a.Inputs.MayLackValues():
-		case fallback == nil || a.Legacy && value.IsNull():
+		case fallback == nil || a.Legacy && value.IsNull() || exact && toFillIn.MatchString(text):
 			a.Unset = append(a.Unset, name)
 		case exact && text == "":
 			a.Blank = append(a.Blank, name)

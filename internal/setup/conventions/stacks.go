@@ -74,7 +74,7 @@ func (s *survey) planStack(stack scan.InventoryStack) plan {
 	}
 	found.distinct = len(states) == len(envs)
 	s.settleStates(&p, stack, found)
-	p.askForBackend(found.missing)
+	s.askForBackend(&p, found.missing)
 	if found.byBackend {
 		s.nameEnvironment(&p, unset(stack.Unset, used))
 		p.noteUnused(near, used)
@@ -165,15 +165,22 @@ func (s *survey) settleStates(p *plan, stack scan.InventoryStack, found findings
 }
 
 // askForBackend adds a commented line for each value of the backend that git does not have.
-func (p *plan) askForBackend(missing []string) {
-	for i, name := range missing {
-		p.toFillIn = append(p.toFillIn, name+"=FILL-IN")
-		if i == len(missing)-1 && len(p.envs) > 1 {
-			// Each environment needs a state of its own.
-			p.toFillIn[i] += "-{env}"
-		}
+func (s *survey) askForBackend(p *plan, missing []string) {
+	if len(missing) == 0 {
+		return
 	}
-	p.off = p.off || len(missing) > 0 && len(p.envs) == 1 && len(p.envs[0].backend)+len(p.envs[0].varFiles) == 0
+	for _, name := range missing {
+		p.toFillIn = append(p.toFillIn, name+"=FILL-IN")
+	}
+	// Each directory and each environment needs a state of its own.
+	last := &p.toFillIn[len(missing)-1]
+	if len(s.roots) > 1 {
+		*last += "-{dir}"
+	}
+	if len(p.envs) > 1 {
+		*last += "-{env}"
+	}
+	p.off = p.off || len(p.envs) == 1 && len(p.envs[0].backend)+len(p.envs[0].varFiles) == 0
 }
 
 var environmentVariable = regexp.MustCompile(`^(env|environment|stage)(_name)?$`)
