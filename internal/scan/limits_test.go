@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"pipeline-gen/internal/gitrepo"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/testkit"
 )
 
@@ -55,6 +58,37 @@ func TestNothingExplodes(t *testing.T) {
 	expectSelections(t, files, map[string]string{"leaf": "cycle diamond links templates values"})
 }
 
+// runaway has locals that stay small, but take over a hundred million steps to work out.
+var runaway = func() string {
+	var keys strings.Builder
+	for i := range 2000 {
+		fmt.Fprintf(&keys, "k%d = %[1]d\n", i)
+	}
+	merges := strings.Repeat("merge({ (key) = 1 }, local.keys).k1, ", 30)
+	return "locals {\n keys = {\n" + keys.String() + "}\n rounds = [for key, _ in local.keys : [" + merges + "]]\n work = local.rounds[0][0]\n}\n"
+}()
+
+func TestWorkIsBounded(t *testing.T) {
+	after := `
+data "terraform_remote_state" "net" {
+  backend = "s3"
+  config  = { bucket = "acme", key = lower("NET") }
+}
+locals { later = file("${path.module}/../later") }
+`
+	files := tree{
+		"s/main.tf": output(`file("../${local.work}.txt")`) + after + runaway + backend("s"), "net/main.tf": backend("net"),
+		"i/i.pkr.hcl": template("i", shell("${local.work}.sh")+shell("../later")) + runaway, "later": "", "other": "",
+	}
+	g := graphOf(t, files)
+	expectWarnings(t, slices.DeleteFunc(g.Warnings, func(w notice.Warning) bool { return w.Kind != notice.TooLarge }),
+		"s: o value at s/main.tf:2 is too large to follow", "i: shell script at i/i.pkr.hcl:6 is too large to follow")
+	expectSelections(t, files, map[string]string{"other": "image:i s"})
+	s := g.Stack("s")
+	expect(t, "the state and needs, read after the bound", append(s.Needs, s.State), []string{"net", "s3://acme/s"})
+	expect(t, "a file, read after the bound", slices.ContainsFunc(s.Inputs, func(input graph.Input) bool { return input.Path == "later" }), true)
+}
+
 func TestALimitNeverReadsAsNoChange(t *testing.T) {
 	command := func(lines int) string {
 		return "resource \"terraform_data\" \"a\" {\n provisioner \"local-exec\" {\n command = <<E\nbash ${path.module}/../seed.sh\n" + strings.Repeat("echo "+strings.Repeat("more work ", 600)+"\n", lines) + "E\n}\n}\n"
@@ -68,9 +102,11 @@ func TestALimitNeverReadsAsNoChange(t *testing.T) {
 		// followed says that the path is found, so that no other change need select.
 		followed bool
 	}{
-		"a long command": {tree{"s/a.tf": command(2)}, true},
-		"a huge command": {tree{"s/a.tf": command(200)}, false},
-		"a huge map":     {tree{"s/a.tf": "locals {\n m = {\n script = \"../seed.sh\"\n" + entries.String() + "}\n}\n" + output("file(local.m.script)")}, false},
+		"a long command":                       {tree{"s/a.tf": command(2)}, true},
+		"a huge command":                       {tree{"s/a.tf": command(200)}, false},
+		"a huge map":                           {tree{"s/a.tf": "locals {\n m = {\n script = \"../seed.sh\"\n" + entries.String() + "}\n}\n" + output("file(local.m.script)")}, true},
+		"runaway work":                         {tree{"s/a.tf": runaway + output(`file("${local.work}../seed.sh")`)}, false},
+		"runaway work that cannot name a file": {tree{"s/a.tf": runaway + output(`file("../seed.sh${jsonencode(local.rounds) == "" ? "" : ""}")`)}, true},
 		"a huge template": {tree{
 			"s/a.tf": output(`templatefile("t", {})`), "s/t": `${file("../seed.sh")}` + strings.Repeat(" ", gitrepo.MaxFileSize),
 		}, false},

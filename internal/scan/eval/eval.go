@@ -1,12 +1,9 @@
 package eval
 
 import (
+	"iter"
+	"slices"
 	"strconv"
-
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
 
 	"pipeline-gen/internal/scan/syntax"
 )
@@ -28,30 +25,54 @@ type Environment interface {
 	Getenv(name string) (value string, known bool)
 }
 
+// Locals is a scope that can show how its locals are written.
+type Locals interface {
+	// Local returns a local's definition, or nil.
+	Local(name string) *syntax.Attr
+}
+
 // Env is a scope, with the variables of the loops around an expression.
 type Env struct {
-	scope Scope
-	bound *binding
+	scope  Scope
+	budget *Budget
+	bound  *binding
 	// rounds counts the loop rounds that enclose the expression, multiplied.
 	rounds int
+	// loop is nil outside any loop of several rounds. depth counts the variables bound inside that loop.
+	loop  *outerLoop
+	depth int
 }
 
 type binding struct {
 	name  string
-	value func() Value
+	value Value
+	// compute, if set, gives the value when it is first used.
+	compute func() Value
+	// depth is 0 for a variable that is the same in every round.
+	depth int
 	outer *binding
 }
 
 // NewEnv returns the environment of a scope's top level.
-func NewEnv(scope Scope) Env { return Env{scope: scope, rounds: 1} }
+func NewEnv(scope Scope, budget *Budget) Env { return Env{scope: scope, budget: budget, rounds: 1} }
+
+// Constant returns an environment in which no name has a meaning, as in a variable file.
+func (e Env) Constant() Env { return NewEnv(emptyScope{}, e.budget) }
 
 // With adds a variable.
 func (e Env) With(name string, value Value) Env {
-	return e.withLazy(name, func() Value { return value })
+	if e.loop != nil {
+		e.depth++
+	}
+	e.bound = &binding{name: name, value: value, depth: e.depth, outer: e.bound}
+	return e
 }
 
-func (e Env) withLazy(name string, value func() Value) Env {
-	e.bound = &binding{name: name, value: value, outer: e.bound}
+// metered gives Constants a budget for one use.
+func (e Env) metered() Env {
+	if e.budget == nil {
+		e.budget = &Budget{}
+	}
 	return e
 }
 
@@ -67,183 +88,183 @@ func (e Env) Attr(attr *syntax.Attr) Value {
 }
 
 // Eval returns what expr may be.
-func (e Env) Eval(expr hclsyntax.Expression) Value { return e.checked(e.eval(expr)) }
+func (e Env) Eval(expr *syntax.Expr) Value {
+	if expr.Kind == syntax.Literal {
+		return Text(expr.Text)
+	}
+	switch e = e.metered(); {
+	case !e.budget.Spend(1 + len(expr.Args)):
+		return e.checked(overflow)
+	case e.loop == nil || len(expr.Args) == 0:
+		return e.checked(e.eval(expr))
+	}
+	value, known := e.loop.invariants[expr]
+	if !known && !e.Varies(func() { value = e.eval(expr) }) {
+		e.loop.invariants[expr] = value
+	}
+	return e.checked(value)
+}
 
 // checked reports an overflow to the scope at once, because a later function or index may drop the value's flag.
 func (e Env) checked(value Value) Value {
+	if e.budget.Exhausted() {
+		value = overflow
+	}
 	if value.overflowed {
 		e.scope.Overflowed()
 	}
 	return value
 }
 
-func (e Env) eval(expr hclsyntax.Expression) Value {
-	switch expr := expr.(type) {
-	case *hclsyntax.LiteralValueExpr:
-		return fromCty(expr.Val)
-	case *hclsyntax.ParenthesesExpr:
-		return e.Eval(expr.Expression)
-	case *hclsyntax.TemplateWrapExpr:
-		return e.Eval(expr.Wrapped)
-	case *hclsyntax.TemplateExpr:
-		return Concat(e.evalAll(expr.Parts)...)
-	case *hclsyntax.ScopeTraversalExpr:
-		return e.reference(e.withoutIndex(expr.Traversal))
-	case *hclsyntax.RelativeTraversalExpr:
-		return e.relative(expr)
-	case *hclsyntax.IndexExpr:
-		return index(e.Eval(expr.Collection), e.Eval(expr.Key))
-	case *hclsyntax.SplatExpr:
-		return bag(e.With(splatItem, e.Eval(expr.Source).splatElement()).Eval(expr.Each))
-	case *hclsyntax.AnonSymbolExpr:
-		return e.reference(hcl.Traversal{hcl.TraverseRoot{Name: splatItem}})
-	case *hclsyntax.TupleConsExpr:
-		return List(e.evalAll(expr.Exprs)...)
-	case *hclsyntax.ObjectConsExpr:
-		fields := map[string]Value{}
-		for _, item := range expr.Items {
-			setField(fields, e.Eval(item.KeyExpr), e.Eval(item.ValueExpr))
+// Leaves yields the strings in an attribute, at any depth, apart from those of collections that seen holds already.
+func (e Env) Leaves(attr *syntax.Attr, seen *Seen) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		e := e.metered()
+		seen.walk(e.Attr(attr), func(texts []string) bool {
+			if !e.budget.Spend(1 + len(texts) + length(texts)/bytesPerStep) {
+				e.scope.Overflowed()
+				return false
+			}
+			return !slices.ContainsFunc(texts, func(text string) bool { return !yield(text) })
+		})
+	}
+}
+
+func (e Env) eval(expr *syntax.Expr) Value {
+	switch args := expr.Args; expr.Kind {
+	case syntax.Null:
+		return Value{}
+	case syntax.Group:
+		return e.Eval(&args[0])
+	case syntax.Template:
+		return e.budget.concat(e.evalAll(args))
+	case syntax.Name:
+		return e.reference(expr.Text, nil)
+	case syntax.Path:
+		if args[0].Kind == syntax.Name {
+			return e.reference(args[0].Text, args[1:])
 		}
-		return Map(fields)
-	case *hclsyntax.ObjectConsKeyExpr:
-		if name := hcl.ExprAsKeyword(expr.Wrapped); name != "" && !expr.ForceNonLiteral {
-			return Text(name)
+		return e.traverse(e.Eval(&args[0]), args[1:])
+	case syntax.Splat:
+		return bag(e.With(syntax.SplatItem, e.splatElement(e.Eval(&args[0]))).Eval(&args[1]))
+	case syntax.Tuple:
+		return List(e.evalAll(args)...)
+	case syntax.Object:
+		fields := make([]field, 0, len(args)/2)
+		for i := 0; i < len(args); i += 2 {
+			if key := &args[i]; key.Kind == syntax.Literal {
+				fields = append(fields, field{key.Text, e.Eval(&args[i+1])})
+			} else {
+				fields = e.budget.appendFields(fields, e.Eval(key), e.Eval(&args[i+1]))
+			}
 		}
-		return e.Eval(expr.Wrapped)
-	case *hclsyntax.ConditionalExpr:
-		return e.conditional(expr)
-	case *hclsyntax.BinaryOpExpr:
+		return sortedMap(e.budget.byKey(fields))
+	case syntax.Conditional:
+		return e.conditional(&args[0], &args[1], &args[2])
+	case syntax.Comparison:
 		return e.comparison(expr)
-	case *hclsyntax.ForExpr:
-		return e.loop(expr)
-	case *hclsyntax.FunctionCallExpr:
+	case syntax.ForList, syntax.ForMap, syntax.ForGroups:
+		return e.forExpression(expr)
+	case syntax.Call, syntax.ExpandedCall:
 		return e.call(expr)
 	}
 	return Unknown
 }
 
-// splatItem is the variable for the element in a[*].b. No identifier can clash with it.
-const splatItem = "*"
-
-func (v Value) splatElement() Value {
-	single := v
-	single.items, single.ordered = nil, false
-	return Union(append([]Value{bounded(single)}, v.items...)...)
+func (e Env) splatElement(v Value) Value {
+	if len(v.items()) == 0 {
+		return e.budget.Union(v.withoutItems())
+	}
+	return e.budget.Union(v.withoutItems(), e.budget.anyItem(v))
 }
 
-func (e Env) evalAll(exprs []hclsyntax.Expression) []Value {
+func (e Env) evalAll(exprs []syntax.Expr) []Value {
 	values := make([]Value, len(exprs))
-	for i, expr := range exprs {
-		values[i] = e.Eval(expr)
+	for i := range exprs {
+		values[i] = e.Eval(&exprs[i])
 	}
 	return values
 }
 
-func fromCty(value cty.Value) Value {
-	if !value.IsKnown() {
-		return Unknown
-	}
-	if value.IsNull() {
-		return Value{}
-	}
-	if value.Type() == cty.Number {
-		// Numbers are cut to 15 digits, because one with a huge exponent would take minutes to write out in full.
-		return Text(value.AsBigFloat().Text('g', 15))
-	}
-	text, err := convert.Convert(value, cty.String)
-	if err != nil {
-		return Unknown
-	}
-	return Text(text.AsString())
-}
-
-func setField(fields map[string]Value, key, value Value) {
-	for _, name := range key.texts {
-		if earlier, present := fields[name]; present {
-			fields[name] = Union(earlier, value)
-		} else {
-			fields[name] = value
-		}
-	}
-}
-
-func (e Env) reference(traversal hcl.Traversal) Value {
-	names := []string{traversal.RootName()}
+// reference evaluates a name and the steps after it.
+func (e Env) reference(root string, steps []syntax.Expr) Value {
 	for b := e.bound; b != nil; b = b.outer {
-		if b.name == names[0] {
-			return traverse(e.checked(b.value()), traversal[1:])
+		if b.name == root {
+			return e.traverse(e.checked(e.use(b)), steps)
 		}
 	}
-	for _, step := range traversal[1:] {
-		attr, ok := step.(hcl.TraverseAttr)
-		if !ok {
-			break
-		}
-		names = append(names, attr.Name)
+	steps = e.withoutIndex(root, steps)
+	names := append(make([]string, 0, 1+len(steps)), root)
+	for i := 0; i < len(steps) && steps[i].Kind == syntax.Field; i++ {
+		names = append(names, steps[i].Text)
 	}
 	value, used := e.scope.Lookup(names)
-	return traverse(e.checked(value), traversal[used:])
+	return e.traverse(e.checked(value), steps[used-1:])
 }
 
-func traverse(value Value, traversal hcl.Traversal) Value {
-	for _, step := range traversal {
-		switch step := step.(type) {
-		case hcl.TraverseAttr:
-			value = index(value, Text(step.Name))
-		case hcl.TraverseIndex:
-			value = index(value, fromCty(step.Key))
-		default:
-			return Unknown
+func (e Env) traverse(value Value, steps []syntax.Expr) Value {
+	for i := range steps {
+		if step := &steps[i]; step.Kind == syntax.Field || step.Kind == syntax.Literal {
+			value = e.index(value, []string{step.Text}, true)
+		} else {
+			key := e.Eval(step)
+			_, exact := key.Exact()
+			value = e.checked(e.index(e.checked(value), key.texts, exact))
 		}
 	}
 	return value
 }
 
-// index returns collection[key]. A map that lacks the key gives Unknown, since
-// a type constraint may supply it.
-func index(collection, key Value) Value {
-	if text, exact := key.Exact(); exact && collection.ordered {
-		if i, err := strconv.Atoi(text); err == nil && i >= 0 && i < len(collection.items) {
-			return collection.items[i]
+// index returns collection[key], for a key that is any of keys, or exactly the first. A map that
+// lacks the key gives Unknown, since a type constraint may supply it.
+func (e Env) index(collection Value, keys []string, exact bool) Value {
+	items := collection.items()
+	if exact && collection.isOrdered() {
+		if i, err := strconv.Atoi(keys[0]); err == nil && i >= 0 && i < len(items) {
+			return items[i]
 		}
 	}
-	options := append([]Value(nil), collection.items...)
-	for _, text := range key.texts {
-		options = append(options, collection.Get(text))
+	options := make([]Value, 0, 2)
+	if len(items) > 0 {
+		options = append(options, e.budget.anyItem(collection))
 	}
-	found := Union(options...)
-	if text, exact := key.Exact(); found.IsNull() && collection.fields != nil {
-		if _, present := collection.fields[text]; !exact || !present {
-			return Unknown
+	for _, key := range keys {
+		options = append(options, e.budget.Get(collection, key))
+	}
+	e.budget.Spend(len(keys))
+	found := e.budget.Union(options...)
+	if !found.IsNull() || !collection.isMap() {
+		return found
+	}
+	if exact {
+		if _, present := findField(collection.fields(), keys[0]); present {
+			return found
 		}
 	}
-	return found
+	return Unknown
 }
 
-func (e Env) conditional(expr *hclsyntax.ConditionalExpr) Value {
-	switch condition, _ := e.Eval(expr.Condition).Exact(); condition {
+func (e Env) conditional(condition, then, otherwise *syntax.Expr) Value {
+	switch text, _ := e.Eval(condition).Exact(); text {
 	case "true":
-		return e.Eval(expr.TrueResult)
+		return e.Eval(then)
 	case "false":
-		return e.Eval(expr.FalseResult)
+		return e.Eval(otherwise)
 	}
-	return Union(e.Eval(expr.TrueResult), e.Eval(expr.FalseResult))
+	return e.budget.Union(e.Eval(then), e.Eval(otherwise))
 }
 
-func (e Env) comparison(expr *hclsyntax.BinaryOpExpr) Value {
-	if expr.Op != hclsyntax.OpEqual && expr.Op != hclsyntax.OpNotEqual {
-		return Unknown
-	}
-	left, leftExact := e.Eval(expr.LHS).Exact()
-	right, rightExact := e.Eval(expr.RHS).Exact()
+func (e Env) comparison(expr *syntax.Expr) Value {
+	left, leftExact := e.Eval(&expr.Args[0]).Exact()
+	right, rightExact := e.Eval(&expr.Args[1]).Exact()
 	if !leftExact || !rightExact {
 		return Unknown
 	}
-	return Text(strconv.FormatBool((left == right) == (expr.Op == hclsyntax.OpEqual)))
+	return Text(strconv.FormatBool((left == right) == (expr.Text == "==")))
 }
 
-// Constants evaluates what can refer to nothing, such as a variable file.
-var Constants = NewEnv(emptyScope{})
+// Constants evaluates what can refer to nothing, such as a module's fixed source. Each use has a budget of its own.
+var Constants = NewEnv(emptyScope{}, nil)
 
 type emptyScope struct{}
 

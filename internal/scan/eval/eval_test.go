@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"pipeline-gen/internal/scan/syntax"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
@@ -50,7 +52,7 @@ func TestValuesCoverWhatHCLComputes(t *testing.T) {
 			if diagnostics.HasErrors() {
 				t.Fatal(diagnostics)
 			}
-			ours := Constants.Eval(expr).Texts()
+			ours := Constants.Eval(new(syntax.ParseTemplate("${"+src+"}", 1))).Texts()
 			for _, hidden := range []string{"", "a", "a/B", " "} {
 				actual, diagnostics := expr.Value(&hcl.EvalContext{Functions: realFunctions, Variables: map[string]cty.Value{"hidden": cty.StringVal(hidden)}})
 				if !diagnostics.HasErrors() && !slices.ContainsFunc(ours, func(text string) bool { return Overlap(text, actual.AsString()) }) {
@@ -71,6 +73,54 @@ func TestOverlap(t *testing.T) {
 		_, _ = fmt.Sscan(marks.Replace(pair), &a, &b)
 		if Overlap(a, b) != want || Overlap(b, a) != want {
 			t.Errorf("%s: want %v", pair, want)
+		}
+	}
+}
+
+var markedText = rapid.StringOfN(rapid.RuneFrom([]rune("ab1-"+Wild+Clock)), 0, 6, -1)
+
+func TestOverlapAgreesWithARegexp(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		for range 50 {
+			a, b := markedText.Draw(t, "a"), markedText.Draw(t, "b")
+			if want := MayMatch("^"+Regexp(a)+"$", b); Overlap(a, b) != want {
+				t.Fatalf("Overlap(%q, %q) is not %v", a, b, want)
+			}
+		}
+	})
+}
+
+func TestTheIndexOfKeysAgreesWithAScan(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		fields, suffix := map[string]Value{}, rapid.SampledFrom([]string{"", Wild, Wild + "a"}).Draw(t, "suffix")
+		for _, key := range rapid.SliceOfN(markedText, 20, 40).Draw(t, "keys") {
+			fields[key+suffix] = Text("at " + key + suffix)
+		}
+		indexed := Map(fields)
+		for _, key := range rapid.SliceOfN(markedText, 20, 20).Draw(t, "lookups") {
+			var want []string
+			for name := range fields {
+				if Overlap(name, key) {
+					want = append(want, "at "+name)
+				}
+			}
+			if got := indexed.Get(key).Texts(); !slices.Equal(got, Text(want...).Texts()) {
+				t.Fatalf("%q gives %q, want %q", key, got, want)
+			}
+		}
+	})
+}
+
+// What is kept from one round of a loop for the next must not depend on the round.
+func TestRoundsShareOnlyWhatIsTheSame(t *testing.T) {
+	for src, want := range map[string]string{
+		`[for a in ["x", "y"] : [for b in ["1", "2"] : "${upper(a)}${lower("Z")}${b}"]]`: "Xz1 Xz2 Yz1 Yz2",
+		`[for a in ["x", "y"] : [for b in [a] : upper(b)]]`:                              "X Y",
+		`[for a in ["x", "y"] : [[for a in ["1", "2"] : a], upper(a)]]`:                  "1 2 X Y",
+		`[for a in [[{ p = "x" }], [{ p = "y" }]] : a[*].p]`:                             "x y",
+	} {
+		if got := strings.Join(Constants.Eval(new(syntax.ParseTemplate("${"+src+"}", 1))).Leaves(), " "); got != want {
+			t.Errorf("%s gives %q, want %q", src, got, want)
 		}
 	}
 }

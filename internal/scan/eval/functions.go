@@ -1,36 +1,42 @@
 package eval
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"pipeline-gen/internal/scan/syntax"
 )
 
-// FunctionName returns the name of the function that call calls.
-func FunctionName(call *hclsyntax.FunctionCallExpr) string {
-	return strings.TrimPrefix(call.Name, "core::")
+// FunctionName returns the name of the function that expr calls, or "" if it is no call.
+func FunctionName(expr *syntax.Expr) string {
+	if expr.Kind != syntax.Call && expr.Kind != syntax.ExpandedCall {
+		return ""
+	}
+	return strings.TrimPrefix(expr.Text, "core::")
 }
 
-func (e Env) call(call *hclsyntax.FunctionCallExpr) Value {
-	name := FunctionName(call)
+func (e Env) call(call *syntax.Expr) Value {
+	name, b := FunctionName(call), e.budget
 	if name == "timestamp" || name == "plantimestamp" {
 		return Text(Clock)
+	}
+	if call.Kind == syntax.Call && slices.Contains(opaqueFunctions, name) {
+		return e.opaqueCall(call.Args)
 	}
 	args := e.evalAll(call.Args)
 	if len(args) == 0 {
 		return Unknown
 	}
-	if last := args[len(args)-1]; call.ExpandFinal {
+	if last := args[len(args)-1]; call.Kind == syntax.ExpandedCall {
 		args = args[:len(args)-1]
 		switch {
-		case last.ordered:
-			args = append(args, last.items...)
+		case last.isOrdered():
+			b.Spend(len(last.items()))
+			args = append(args, last.items()...)
 		case name == "merge":
-			return Union(append(args, last.anyElement().Value)...)
+			return b.Union(append(args, b.anyElement(last).Value)...)
 		case name == "concat" || name == "setunion":
-			args = append(args, bag(last.anyElement().Value.anyElement().Value))
+			args = append(args, bag(b.anyElement(b.anyElement(last).Value).Value))
 		default:
 			return Unknown
 		}
@@ -40,9 +46,9 @@ func (e Env) call(call *hclsyntax.FunctionCallExpr) Value {
 	}
 	switch name {
 	case "abspath":
-		return eachText(args, func(texts []string) Value { return Text(e.scope.Absolute(texts[0])) })
+		return b.eachText(args, func(texts []string) Value { return Text(e.scope.Absolute(texts[0])) })
 	case "env":
-		return eachText(args, func(texts []string) Value {
+		return b.eachText(args, func(texts []string) Value {
 			if environment, has := e.scope.(Environment); has {
 				if value, known := environment.Getenv(texts[0]); known {
 					return Text(value)
@@ -51,31 +57,58 @@ func (e Env) call(call *hclsyntax.FunctionCallExpr) Value {
 			return Unknown
 		})
 	case "fileset":
-		return eachText(args, func(texts []string) Value { return e.fileset(texts) })
+		return b.eachText(args, func(texts []string) Value { return e.fileset(texts) })
 	}
-	if value, known := collectionFunction(name, args); known {
+	if value, known := b.collectionFunction(name, args); known {
 		return value
 	}
-	return stringFunction(name, args)
+	return b.stringFunction(name, args)
+}
+
+// opaqueFunctions are those, among the functions that are not worked out, that are often handed large values.
+var opaqueFunctions = []string{"jsonencode", "yamlencode", "templatefile", "templatestring", "length", "contains", "can", "alltrue", "anytrue"}
+
+// opaqueCall gives what any function that is not worked out gives, without building the collections that it is handed.
+func (e Env) opaqueCall(args []syntax.Expr) Value {
+	for i := range args {
+		if !e.isCollection(&args[i]) && e.Eval(&args[i]).IsNull() {
+			return Value{}
+		}
+	}
+	return Unknown
+}
+
+// isCollection reports whether expr is written as a list or a map, or names a local that is.
+func (e Env) isCollection(expr *syntax.Expr) bool {
+	scope, hasLocals := e.scope.(Locals)
+	if args := expr.Args; hasLocals && expr.Kind == syntax.Path && len(args) == 2 && args[0].Keyword() == "local" && args[1].Kind == syntax.Field {
+		if attr := scope.Local(args[1].Text); attr != nil {
+			expr = attr.Expr()
+		}
+	}
+	_, isLoop := expr.Loop()
+	return isLoop || expr.Kind == syntax.Object || expr.Kind == syntax.Tuple || expr.Kind == syntax.Call && expr.Text == "merge"
 }
 
 func (e Env) fileset(args []string) Value {
 	if len(args) != 2 || !Known(args[0]) || !Known(args[1]) {
 		return Unknown
 	}
-	return set(e.scope.Fileset(args[0], args[1]))
+	return e.budget.set(e.scope.Fileset(args[0], args[1]))
 }
 
 // set returns a set of strings, which loops see as a map of each to itself.
-func set(texts []string) Value {
-	fields := map[string]Value{}
-	for _, text := range texts {
-		fields[text] = Text(text)
+func (b *Budget) set(texts []string) Value {
+	b.Spend(len(texts))
+	texts = slices.Compact(slices.Sorted(slices.Values(texts)))
+	fields := make([]field, len(texts))
+	for i, text := range texts {
+		fields[i] = field{text, Value{texts: texts[i : i+1 : i+1]}}
 	}
-	return Map(fields)
+	return sortedMap(fields)
 }
 
-func collectionFunction(name string, args []Value) (Value, bool) {
+func (b *Budget) collectionFunction(name string, args []Value) (Value, bool) {
 	switch first := args[0]; name {
 	case "tostring", "tomap", "tonumber", "tobool", "sensitive", "nonsensitive":
 		return first, true
@@ -83,87 +116,95 @@ func collectionFunction(name string, args []Value) (Value, bool) {
 		if text, exact := first.Exact(); exact && text != "" && name == "coalesce" {
 			return first, true
 		}
-		return Union(args...), true
+		return b.Union(args...), true
 	case "toset":
-		if element := first.anyElement().Value; len(element.items) == 0 && element.fields == nil {
-			texts := set(element.texts)
+		if element := b.anyElement(first).Value; len(element.items()) == 0 && !element.isMap() {
+			texts := b.set(element.texts)
 			texts.partial = !first.Definite()
 			texts.overflowed = texts.overflowed || element.overflowed
 			return texts, true
 		}
-		return bag(members(first)...), true
+		return bag(b.members(first)...), true
 	case "tolist", "sort", "distinct", "compact", "reverse", "slice", "values", "setsubtract", "setintersection":
-		return bag(members(first)...), true
+		return bag(b.members(first)...), true
 	case "list":
 		return List(args...), true
 	case "concat", "setunion":
-		if name == "concat" && !slices.ContainsFunc(args, func(v Value) bool { return !v.ordered }) {
-			return List(members(args...)...), true
+		if name == "concat" && !slices.ContainsFunc(args, func(v Value) bool { return !v.isOrdered() }) {
+			return List(b.members(args...)...), true
 		}
-		return bag(members(args...)...), true
+		return bag(b.members(args...)...), true
 	case "flatten":
-		return bag(flatten(first)...), true
+		return bag(b.flatten(nil, b.members(first), map[*collection]bool{})...), true
 	case "keys":
-		return bag(first.anyElement().Key), true
+		return bag(b.anyElement(first).Key), true
 	case "one", "element":
-		return first.anyElement().Value, true
+		return b.anyElement(first).Value, true
 	case "merge":
-		return merge(args), true
+		return b.merge(args), true
 	case "lookup":
-		return lookup(args), true
+		return b.lookup(args), true
 	}
 	return Value{}, false
 }
 
-func members(collections ...Value) []Value {
-	var values []Value
-	for _, collection := range collections {
-		for _, element := range collection.Elements() {
-			values = append(values, element.Value)
+// flatten appends the members of a list, and of the lists in it, to flat.
+func (b *Budget) flatten(flat, members []Value, seen map[*collection]bool) []Value {
+	for _, member := range members {
+		if !b.Spend(1 + len(member.fields())) {
+			return append(flat, overflow)
 		}
-	}
-	return values
-}
-
-func flatten(list Value) []Value {
-	var flat []Value
-	for _, member := range members(list) {
-		if len(member.items) > 0 {
-			flat = append(flat, flatten(bag(member.items...))...)
+		// A list that occurs again adds nothing, and lists that share lists can hold exponentially many.
+		if len(member.items()) > 0 && (!seen[member.collection] || len(flat) <= 2*maxScanned) {
+			seen[member.collection] = true
+			flat = b.flatten(flat, member.items(), seen)
 		}
 		// A set of strings looks like a map here, so keep both readings.
-		for _, key := range slices.Sorted(maps.Keys(member.fields)) {
-			if slices.Contains(member.fields[key].texts, key) {
-				flat = append(flat, Text(key))
+		for _, f := range member.fields() {
+			if slices.Contains(f.value.texts, f.key) {
+				flat = append(flat, Text(f.key))
 			}
 		}
-		member.items, member.ordered = nil, false
-		flat = append(flat, bounded(member))
+		flat = append(flat, member.withoutItems())
 	}
 	return flat
 }
 
 // merge keeps what a later map overrides as well, since that map may lack the key in some of its forms.
-func merge(args []Value) Value {
-	fields := map[string]Value{}
-	for _, arg := range args {
-		if arg.mayBeAnything() {
-			fields[Wild] = Unknown
-		}
-		for key, field := range arg.fields {
-			setField(fields, Text(key), field)
+func (b *Budget) merge(args []Value) Value {
+	// An unknown map takes the place of what those before it hold under a wholly unknown key.
+	count, lastUnknown := 0, -1
+	for i, arg := range args {
+		if count += len(arg.fields()); arg.mayBeAnything() {
+			lastUnknown = i
 		}
 	}
-	return bounded(Value{fields: fields, partial: slices.ContainsFunc(args, func(v Value) bool { return v.partial })})
+	if !b.Spend(count) {
+		return overflow
+	}
+	fields := make([]field, 0, count)
+	for i, arg := range args {
+		if i == lastUnknown {
+			fields = append(fields, field{Wild, Unknown})
+		}
+		for _, f := range arg.fields() {
+			if f.key != Wild || i >= lastUnknown {
+				fields = append(fields, f)
+			}
+		}
+	}
+	merged := sortedMap(b.byKey(fields))
+	merged.partial = slices.ContainsFunc(args, func(v Value) bool { return v.partial })
+	return merged
 }
 
-func lookup(args []Value) Value {
+func (b *Budget) lookup(args []Value) Value {
 	if len(args) < 2 {
 		return Unknown
 	}
 	options := slices.Clone(args[2:])
 	for _, key := range args[1].texts {
-		options = append(options, args[0].Get(key))
+		options = append(options, b.Get(args[0], key))
 	}
-	return Union(options...)
+	return b.Union(options...)
 }

@@ -3,8 +3,7 @@ package eval
 import (
 	"slices"
 
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"pipeline-gen/internal/scan/syntax"
 )
 
 // Instances is a scope with blocks that count or for_each can repeat. Its
@@ -14,33 +13,15 @@ type Instances interface {
 	AddressLength(root string) int
 }
 
-func (e Env) addressLength(traversal hcl.Traversal) int {
+// withoutIndex turns the steps of module.a[0].b or module.a[each.key].b into those of module.a.b.
+func (e Env) withoutIndex(root string, steps []syntax.Expr) []syntax.Expr {
 	scope, repeats := e.scope.(Instances)
-	for b := e.bound; b != nil && repeats; b = b.outer {
-		repeats = b.name != traversal.RootName()
-	}
 	if !repeats {
-		return 0
+		return steps
 	}
-	return scope.AddressLength(traversal.RootName())
-}
-
-// withoutIndex turns module.a[0].b into module.a.b.
-func (e Env) withoutIndex(traversal hcl.Traversal) hcl.Traversal {
-	if at := e.addressLength(traversal); at > 0 && at < len(traversal) {
-		if _, indexed := traversal[at].(hcl.TraverseIndex); indexed {
-			return slices.Concat(traversal[:at], traversal[at+1:])
-		}
+	at := scope.AddressLength(root) - 1
+	if at < 0 || at+1 >= len(steps) || steps[at].Kind == syntax.Field {
+		return steps
 	}
-	return traversal
-}
-
-// relative evaluates what follows a computed index, as in module.a[each.key].b.
-func (e Env) relative(expr *hclsyntax.RelativeTraversalExpr) Value {
-	if indexed, ok := expr.Source.(*hclsyntax.IndexExpr); ok {
-		if block, ok := indexed.Collection.(*hclsyntax.ScopeTraversalExpr); ok && len(block.Traversal) == e.addressLength(block.Traversal) {
-			return e.reference(slices.Concat(block.Traversal, expr.Traversal))
-		}
-	}
-	return traverse(e.Eval(expr.Source), expr.Traversal)
+	return slices.Concat(steps[:at], steps[at+1:])
 }

@@ -11,7 +11,9 @@ import (
 const clockRunes = "0123456789-_:.+ TZtz"
 
 // Known reports whether text holds no wildcard.
-func Known(text string) bool { return !strings.ContainsAny(text, Wild+Clock) }
+func Known(text string) bool { return !strings.Contains(text, Wild) && !strings.Contains(text, Clock) }
+
+func isWildcard(c byte) bool { return c == Wild[0] || c == Clock[0] }
 
 // HasLetterOrDigit reports whether text holds a letter or digit, and so says something about what it matches.
 func HasLetterOrDigit(text string) bool {
@@ -25,15 +27,75 @@ func Display(text string) string { return display.Replace(text) }
 
 // Overlap reports whether two texts may be the same string.
 func Overlap(a, b string) bool {
-	if Known(a) && Known(b) {
-		return a == b
+	for a != "" && b != "" && !isWildcard(a[0]) && !isWildcard(b[0]) {
+		if a[0] != b[0] {
+			return false
+		}
+		a, b = a[1:], b[1:]
 	}
-	return a == Wild || b == Wild || MayMatch("^"+Regexp(a)+"$", b)
+	for a != "" && b != "" && !isWildcard(a[len(a)-1]) && !isWildcard(b[len(b)-1]) {
+		if a[len(a)-1] != b[len(b)-1] {
+			return false
+		}
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	if a == b || a == Wild || b == Wild {
+		return true
+	}
+	if strings.Contains(a, Clock) || strings.Contains(b, Clock) {
+		return overlapSlowly(a, b)
+	}
+	if Known(a) {
+		a, b = b, a
+	}
+	if !Known(b) {
+		// The ends agree, and each text's wildcard can stand for the middle of the other.
+		return true
+	}
+	if !strings.HasPrefix(a, Wild) || !strings.HasSuffix(a, Wild) {
+		return false
+	}
+	for part := range strings.SplitSeq(a, Wild) {
+		var found bool
+		if _, b, found = strings.Cut(b, part); !found {
+			return false
+		}
+	}
+	return true
 }
+
+// overlapSlowly tries every way to line up two texts. Very long ones are taken to overlap.
+func overlapSlowly(a, b string) bool {
+	if len(a)*len(b) > 1<<16 {
+		return true
+	}
+	// row[j] says that a[:i] and b[:j] may be the same, where a wildcard at a[i] or b[j] may have begun.
+	row, next := make([]bool, len(b)+1), make([]bool, len(b)+1)
+	row[0] = true
+	for i := 0; ; i++ {
+		for j := range len(b) {
+			row[j+1] = row[j+1] || row[j] && (isWildcard(b[j]) || i < len(a) && covers(a[i], b[j]))
+		}
+		if i == len(a) {
+			return row[len(b)]
+		}
+		for j := range row {
+			next[j] = row[j] && (isWildcard(a[i]) || j < len(b) && covers(b[j], a[i])) || j > 0 && row[j-1] && a[i] == b[j-1]
+		}
+		row, next = next, row
+	}
+}
+
+// covers reports whether mark is a wildcard that can stand for c.
+func covers(mark, c byte) bool {
+	return mark == Wild[0] || mark == Clock[0] && strings.IndexByte(clockRunes, c) >= 0
+}
+
+var wildcardRegexps = strings.NewReplacer(Wild, "(?s:.*)", Clock, `[-0-9_:.+ TZtz]*`)
 
 // Regexp returns a regular expression for what text may be.
 func Regexp(text string) string {
-	return strings.NewReplacer(Wild, "(?s:.*)", Clock, `[-0-9_:.+ TZtz]*`).Replace(regexp.QuoteMeta(strings.ToValidUTF8(text, "?")))
+	return wildcardRegexps.Replace(regexp.QuoteMeta(strings.ToValidUTF8(text, "?")))
 }
 
 // MayMatch reports whether a regular expression matches within some string that text may be.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"pipeline-gen/internal/scan/syntax"
+
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function"
@@ -25,30 +27,39 @@ var partwiseFunctions = map[string]func(string) string{
 	"dirname":    dirname, "basename": basename, "clean_resource_name": cleanResourceName,
 }
 
-func stringFunction(name string, args []Value) Value {
+func (b *Budget) stringFunction(name string, args []Value) Value {
 	switch {
 	case name == "join" && len(args) > 1:
-		return join(args[0], args[1])
+		return b.join(args[0], args[1])
 	case name == "formatlist":
 		for i, arg := range args {
-			args[i] = Union(append(members(arg), Text(arg.texts...))...)
+			args[i] = b.Union(append(b.members(arg), Text(arg.texts...))...)
 		}
-		return bag(eachText(args, format))
+		return bag(b.eachText(args, format))
 	}
-	return eachText(args, func(texts []string) Value { return applyToTexts(name, texts) })
+	return b.eachText(args, func(texts []string) Value {
+		if _, isExact := exactFunctions[name]; isExact || name == "replace" {
+			// These may compile a regular expression, and run it over each byte.
+			b.Spend(length(texts) / 4)
+		}
+		return applyToTexts(name, texts)
+	})
 }
 
 // eachText applies a function to every combination of its arguments' texts.
-func eachText(args []Value, apply func([]string) Value) Value {
+func (b *Budget) eachText(args []Value, apply func([]string) Value) Value {
 	combinations, overflowed := [][]string{nil}, false
-	for _, arg := range args {
+	for i, arg := range args {
 		texts := arg.texts
-		if len(arg.items) > 0 || arg.fields != nil || arg.ordered {
+		if arg.collection != nil {
 			texts = []string{Wild}
 		}
 		if len(combinations)*len(texts) > maxTexts {
 			wide := widen(texts)
 			texts, overflowed = wide.texts, overflowed || wide.overflowed
+		}
+		if !b.Spend(len(combinations) * len(texts) * (1 + i/8)) {
+			return overflow
 		}
 		var longer [][]string
 		for _, combination := range combinations {
@@ -61,11 +72,11 @@ func eachText(args []Value, apply func([]string) Value) Value {
 	results, size := make([]Value, len(combinations)), 0
 	for i, combination := range combinations {
 		results[i] = apply(combination)
-		if size += length(results[i].texts); size > maxLength {
+		if size += length(results[i].texts); size > maxLength || !b.Spend(length(combination)/bytesPerStep+len(results[i].items())) {
 			return overflow
 		}
 	}
-	result := Union(results...)
+	result := b.Union(results...)
 	result.overflowed = result.overflowed || overflowed
 	return result
 }
@@ -112,6 +123,9 @@ func callExact(name string, texts []string) Value {
 	if !found || len(fn.Params()) != len(texts) {
 		return Unknown
 	}
+	if name == "regex_replace" && len(texts[0])*len(texts[2]) > 16*maxLength {
+		return overflow
+	}
 	args := make([]cty.Value, len(texts))
 	for i, text := range texts {
 		var err error
@@ -123,7 +137,10 @@ func callExact(name string, texts []string) Value {
 	if err != nil {
 		return Unknown
 	}
-	return fromCty(result)
+	if text := syntax.FromCty(result); text.Kind == syntax.Literal {
+		return Text(text.Text)
+	}
+	return Unknown
 }
 
 func replace(subject, old, replacement string) Value {
@@ -132,6 +149,9 @@ func replace(subject, old, replacement string) Value {
 	case isRegexp && Known(subject):
 		return callExact("regex_replace", []string{subject, old[1 : len(old)-1], replacement})
 	case !isRegexp && (Known(subject) || len(old) == 1):
+		if strings.Count(subject, old)*len(replacement) > maxLength {
+			return overflow
+		}
 		return Text(strings.ReplaceAll(subject, old, replacement))
 	}
 	return Unknown
@@ -158,18 +178,18 @@ func format(texts []string) Value {
 	}))
 }
 
-func join(separator, list Value) Value {
-	if !list.ordered {
+func (b *Budget) join(separator, list Value) Value {
+	if !list.isOrdered() || !b.Spend(len(list.items())) {
 		return Unknown
 	}
 	var parts []Value
-	for i, item := range list.items {
+	for i, item := range list.items() {
 		if i > 0 {
 			parts = append(parts, separator)
 		}
 		parts = append(parts, item)
 	}
-	return Concat(parts...)
+	return b.concat(parts)
 }
 
 func dirname(text string) string {

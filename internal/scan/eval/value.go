@@ -2,7 +2,6 @@ package eval
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 )
@@ -22,26 +21,20 @@ const (
 	maxTexts = 512
 	// maxLength is for all of a value's texts together.
 	maxLength = 1 << 20
-	maxWeight = 20_000
 )
 
 // Value is everything that an expression may be. Numbers and booleans are
 // texts. The zero Value is null. Values are never changed once made.
 type Value struct {
 	texts []string
-	// items are the elements of a list; ordered says that they are all of them, in order.
-	items   []Value
-	ordered bool
-	// fields are the elements of a map, by keys that may hold wildcards.
-	fields map[string]Value
+	// collection is nil unless the value may be a list or a map.
+	collection *collection
 	// partial says that some of the items or fields may be absent.
 	partial bool
 	// nullable says that the value may also be null.
 	nullable bool
 	// overflowed says that this value, or one inside it, hit a limit and lost possibilities that no wildcard covers.
 	overflowed bool
-	// weight counts the values inside this one. A value that occurs twice counts twice.
-	weight int
 }
 
 // Unknown may be anything.
@@ -53,9 +46,15 @@ var overflow = Value{texts: []string{Wild}, overflowed: true}
 // Text returns a value that is any one of texts.
 func Text(texts ...string) Value {
 	if len(texts) > 1 {
-		texts = slices.Compact(slices.Sorted(slices.Values(texts)))
+		return ownTexts(slices.Clone(texts))
 	}
-	if len(texts) > maxTexts {
+	return Value{texts: texts}
+}
+
+// ownTexts is Text for a slice that it may reorder and keep.
+func ownTexts(texts []string) Value {
+	slices.Sort(texts)
+	if texts = slices.Compact(texts); len(texts) > maxTexts {
 		return widen(texts)
 	}
 	return Value{texts: texts}
@@ -82,29 +81,6 @@ func length(texts []string) (sum int) {
 	return sum
 }
 
-// List returns a list of exactly these items.
-func List(items ...Value) Value { return bounded(Value{items: items, ordered: true}) }
-
-// bag returns a list that holds any of items, in any order.
-func bag(items ...Value) Value { return bounded(Value{items: items, partial: true}) }
-
-// Map returns a map or object.
-func Map(fields map[string]Value) Value { return bounded(Value{fields: fields}) }
-
-func bounded(v Value) Value {
-	v.weight = 0
-	for _, item := range v.items {
-		v.weight, v.overflowed = v.weight+item.weight+1, v.overflowed || item.overflowed
-	}
-	for _, field := range v.fields {
-		v.weight, v.overflowed = v.weight+field.weight+1, v.overflowed || field.overflowed
-	}
-	if v.weight > maxWeight {
-		return overflow
-	}
-	return v
-}
-
 // FromJSON converts maps, slices and scalars, as the configuration holds them.
 func FromJSON(value any) Value {
 	switch value := value.(type) {
@@ -127,153 +103,152 @@ func FromJSON(value any) Value {
 }
 
 // Union returns a value that may be any of values.
-func Union(values ...Value) Value {
-	var present []Value
+func Union(values ...Value) Value { return new(Budget).Union(values...) }
+
+// Union is [Union] within the budget.
+func (b *Budget) Union(values ...Value) Value {
+	union, last := Value{partial: true}, Value{}
+	var present, texts, items, fields int
 	for _, v := range values {
-		if !v.IsNull() {
-			present = append(present, v)
+		if union.nullable = union.nullable || v.nullable || v.IsNull(); !v.IsNull() {
+			present, last, union.overflowed = present+1, v, union.overflowed || v.overflowed
 		}
 	}
-	nullable := len(present) < len(values) || slices.ContainsFunc(present, func(v Value) bool { return v.nullable })
-	if len(present) == 1 {
-		present[0].nullable = nullable
-		return present[0]
+	if present == 1 {
+		last.nullable = union.nullable
+		return last
 	}
-	var texts []string
-	var items []Value
-	var fields map[string][]Value
-	for _, v := range present {
-		texts, items = append(texts, v.texts...), append(items, v.items...)
-		if v.fields != nil && fields == nil {
-			fields = map[string][]Value{}
+	b.Spend(len(values))
+	values = thinned(values)
+	for _, v := range values {
+		texts, items, fields = texts+len(v.texts), items+len(v.items()), fields+len(v.fields())
+	}
+	if !b.Spend(texts + items + fields) {
+		return overflow
+	}
+	union.texts = make([]string, 0, texts)
+	all := collection{items: make([]Value, 0, items), fields: make([]field, 0, fields)}
+	for _, v := range values {
+		union.texts = append(union.texts, v.texts...)
+		all.items, all.fields, all.isMap = append(all.items, v.items()...), append(all.fields, v.fields()...), all.isMap || v.isMap()
+	}
+	text := ownTexts(union.texts)
+	union.texts, union.overflowed = text.texts, union.overflowed || text.overflowed
+	all.items, all.fields = thinned(all.items), b.byKey(all.fields)
+	return union.holding(all)
+}
+
+// thinned drops repeats from a long list, so that joining a value with itself does not double it each
+// time. Two of each stay, because the union of one value keeps its order and that of two does not.
+func thinned(values []Value) []Value {
+	if len(values) <= 2*maxScanned {
+		return values
+	}
+	type identity struct {
+		text                          string
+		texts                         *string
+		collection                    *collection
+		partial, nullable, overflowed bool
+	}
+	copies, kept := map[identity]int8{}, make([]Value, 0, len(values))
+	for _, v := range values {
+		id := identity{collection: v.collection, partial: v.partial, nullable: v.nullable, overflowed: v.overflowed}
+		if len(v.texts) == 1 && v.texts[0] != "" {
+			id.text = v.texts[0]
+		} else if len(v.texts) > 0 {
+			id.texts = &v.texts[0]
 		}
-		for key, field := range v.fields {
-			fields[key] = append(fields[key], field)
+		if count := copies[id]; count < 2 {
+			kept = append(kept, v)
+			// Repeats are looked for among the first values only, which keeps the memory for a list of data small.
+			if len(copies) < maxRounds*4 || count > 0 {
+				copies[id]++
+			}
 		}
 	}
-	union := Text(texts...)
-	union.items, union.nullable, union.partial = items, nullable, true
-	union.overflowed = union.overflowed || slices.ContainsFunc(present, func(v Value) bool { return v.overflowed })
-	if fields != nil {
-		union.fields = map[string]Value{}
-		for key, options := range fields {
-			union.fields[key] = Union(options...)
-		}
-	}
-	return bounded(union)
+	return kept
 }
 
 // IsNull reports whether the value can be nothing but null.
-func (v Value) IsNull() bool {
-	return len(v.texts) == 0 && len(v.items) == 0 && v.fields == nil && !v.ordered
-}
+func (v Value) IsNull() bool { return len(v.texts) == 0 && v.collection == nil }
 
 // Texts returns the strings that the value may be.
 func (v Value) Texts() []string { return v.texts }
 
 // Exact returns the value's text if it has just one, wholly known.
 func (v Value) Exact() (string, bool) {
-	if len(v.texts) != 1 || !Known(v.texts[0]) || len(v.items) > 0 || v.fields != nil || v.nullable {
+	if len(v.texts) != 1 || !Known(v.texts[0]) || v.collection != nil || v.nullable {
 		return "", false
 	}
 	return v.texts[0], true
 }
 
-// Leaves returns every string in the value, at any depth.
-func (v Value) Leaves() []string {
-	leaves := slices.Clip(v.texts)
-	for _, item := range v.items {
-		leaves = append(leaves, item.Leaves()...)
-	}
-	for _, key := range slices.Sorted(maps.Keys(v.fields)) {
-		leaves = append(leaves, v.fields[key].Leaves()...)
-	}
-	return leaves
-}
-
 // Definite reports whether the value is a collection that certainly holds each of its elements.
 func (v Value) Definite() bool { return !v.partial && !v.nullable && len(v.texts) == 0 }
 
-func (v Value) mayBeAnything() bool { return slices.Contains(v.texts, Wild) }
-
-// Get returns what a map may hold under key, which may have wildcards.
-func (v Value) Get(key string) Value {
-	var options []Value
-	if v.mayBeAnything() {
-		options = append(options, Unknown)
-	}
-	for name, field := range v.fields {
-		if Overlap(name, key) {
-			options = append(options, field)
-		}
-	}
-	return Union(options...)
-}
-
-// Element is one round of a loop.
-type Element struct{ Key, Value Value }
-
-// Elements returns what a loop over the value may see.
-func (v Value) Elements() []Element {
-	var elements []Element
-	if v.mayBeAnything() {
-		elements = append(elements, Element{Unknown, Unknown})
-	}
-	for i, item := range v.items {
-		// A set's key is its element, and a list's is its index.
-		key := Unknown
-		if v.ordered {
-			key = Text(fmt.Sprint(i))
-		}
-		elements = append(elements, Element{key, item})
-	}
-	for _, key := range slices.Sorted(maps.Keys(v.fields)) {
-		elements = append(elements, Element{Text(key), v.fields[key]})
-	}
-	return elements
-}
-
-// anyElement covers every round of a loop at once.
-func (v Value) anyElement() Element {
-	var keys, values []Value
-	for _, element := range v.Elements() {
-		keys, values = append(keys, element.Key), append(values, element.Value)
-	}
-	return Element{Union(keys...), Union(values...)}
-}
+// mayBeAnything relies on the order of texts, in which only the empty one comes before Wild.
+func (v Value) mayBeAnything() bool { return slices.Contains(v.texts[:min(2, len(v.texts))], Wild) }
 
 // Concat returns the texts of parts, one after the other.
-func Concat(parts ...Value) Value {
+func Concat(parts ...Value) Value { return new(Budget).concat(parts) }
+
+func (b *Budget) concat(parts []Value) Value {
+	if !slices.ContainsFunc(parts, func(v Value) bool { return len(v.texts) != 1 || v.overflowed }) {
+		return b.concatSingle(parts)
+	}
 	// The parts are joined in halves, because joining them in turn would copy a long heredoc once for each line.
 	if half := len(parts) / 2; half > 8 {
-		return concatenate(Concat(parts[:half]...), Concat(parts[half:]...))
+		return b.concatPair(b.concat(parts[:half]), b.concat(parts[half:]))
 	}
 	text := Text("")
 	for _, part := range parts {
-		text = concatenate(text, part)
+		text = b.concatPair(text, part)
 	}
 	return text
 }
 
-// concatenate returns every text of a followed by every text of b.
-func concatenate(a, b Value) Value {
-	overflowed := a.overflowed || b.overflowed
-	if len(a.texts)*len(b.texts) > maxTexts*8 {
-		b = widen(b.texts)
+// concatSingle joins parts that have one text each.
+func (b *Budget) concatSingle(parts []Value) Value {
+	size := 0
+	for _, part := range parts {
+		size += len(part.texts[0])
 	}
-	if length(a.texts)*len(b.texts)+length(b.texts)*len(a.texts) > maxLength {
+	if size > maxLength || !b.SpendOnText(size) {
 		return overflow
 	}
-	texts := make([]string, 0, len(a.texts)*len(b.texts))
-	for _, l := range a.texts {
-		for _, r := range b.texts {
-			if strings.HasSuffix(l, Wild) {
-				r = strings.TrimPrefix(r, Wild)
-			}
-			texts = append(texts, l+r)
+	var joined strings.Builder
+	joined.Grow(size)
+	for _, part := range parts {
+		joined.WriteString(after(joined.String(), part.texts[0]))
+	}
+	return Text(joined.String())
+}
+
+// after returns right as it is to follow left: two wildcards in a row say no more than one.
+func after(left, right string) string {
+	if strings.HasSuffix(left, Wild) {
+		return strings.TrimPrefix(right, Wild)
+	}
+	return right
+}
+
+// concatPair returns every text of left followed by every text of right.
+func (b *Budget) concatPair(left, right Value) Value {
+	overflowed := left.overflowed || right.overflowed
+	if len(left.texts)*len(right.texts) > maxTexts*8 {
+		right = widen(right.texts)
+	}
+	count, size := len(left.texts)*len(right.texts), length(left.texts)*len(right.texts)+length(right.texts)*len(left.texts)
+	if size > maxLength || !b.Spend(count+size/bytesPerStep) {
+		return overflow
+	}
+	texts := make([]string, 0, count)
+	for _, l := range left.texts {
+		for _, r := range right.texts {
+			texts = append(texts, l+after(l, r))
 		}
 	}
-	joined := Text(texts...)
-	joined.overflowed = joined.overflowed || overflowed || b.overflowed
+	joined := ownTexts(texts)
+	joined.overflowed = joined.overflowed || overflowed || right.overflowed
 	return joined
 }

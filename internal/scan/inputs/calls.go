@@ -1,11 +1,8 @@
 package inputs
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"pipeline-gen/internal/scan/eval"
 	"pipeline-gen/internal/scan/files"
@@ -16,17 +13,34 @@ import (
 // maxRenderings bounds the templates read for one image or stack that themselves read files.
 const maxRenderings = 2000
 
-var (
-	fileFunctions = []string{
-		"file", "filebase64", "filebase64sha256", "filebase64sha512", "fileexists", "filemd5", "fileset",
-		"filesha1", "filesha256", "filesha512", "templatefile",
-	}
-	fileCall = regexp.MustCompile(`\b(` + strings.Join(fileFunctions, "|") + `)\s*(\(|/[*/]|#)`)
-)
+// searchDiscount is how much cheaper it is to search a text than to make or parse it.
+const searchDiscount = 16
+
+var fileFunctions = []string{
+	"file", "filebase64", "filebase64sha256", "filebase64sha512", "fileexists", "filemd5", "fileset",
+	"filesha1", "filesha256", "filesha512", "templatefile",
+}
 
 // MayCall reports whether an expression's source could call a function that reads a file.
 func MayCall(source string) bool {
-	return strings.Contains(source, "file") && fileCall.MatchString(source)
+	for {
+		at := strings.Index(source, "file")
+		if at < 0 {
+			return false
+		}
+		start, rest := len(strings.TrimRightFunc(source[:at], inWord)), strings.TrimLeftFunc(source[at:], inWord)
+		name, next := source[start:len(source)-len(rest)], strings.TrimLeft(rest, " \t\n\f\r")
+		// A comment may come before the bracket.
+		opens := strings.HasPrefix(next, "(") || strings.HasPrefix(next, "#") || strings.HasPrefix(next, "/*") || strings.HasPrefix(next, "//")
+		if opens && slices.Contains(fileFunctions, name) {
+			return true
+		}
+		source = rest
+	}
+}
+
+func inWord(r rune) bool {
+	return r == '_' || r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z'
 }
 
 // Calls watches every file that a function in attr reads. Their paths start from dir.
@@ -36,24 +50,24 @@ func (l *List) Calls(env eval.Env, attr *syntax.Attr, file, dir string) {
 	}
 }
 
-func (l *List) calls(env eval.Env, expr hclsyntax.Expression, file, dir string) {
+func (l *List) calls(env eval.Env, expr *syntax.Expr, file, dir string) {
 	readsFile := func(name string) bool { return slices.Contains(fileFunctions, name) }
-	env.Calls(expr, readsFile, func(call *hclsyntax.FunctionCallExpr, env eval.Env) {
+	env.Calls(expr, readsFile, func(call *syntax.Expr, env eval.Env) {
 		name := eval.FunctionName(call)
-		site := Site{Why: name + "()", File: file, Line: call.NameRange.Start.Line}
-		if len(call.Args) == 0 || call.ExpandFinal {
+		site := Site{Why: name + "()", File: file, Line: int(call.Line)}
+		if len(call.Args) == 0 || call.Kind == syntax.ExpandedCall {
 			l.NoteUnknown(site)
 			return
 		}
-		for _, text := range env.Eval(call.Args[0]).Texts() {
+		for _, text := range env.Eval(&call.Args[0]).Texts() {
 			switch {
 			case name == "fileset" && len(call.Args) == 2:
-				for _, pattern := range env.Eval(call.Args[1]).Texts() {
+				for _, pattern := range env.Eval(&call.Args[1]).Texts() {
 					l.Glob(site, dir, text, pattern)
 				}
 			case name == "templatefile" && len(call.Args) == 2:
 				for _, template := range l.Path(site, dir, text, File).Files {
-					l.render(template, dir, func() eval.Value { return env.Eval(call.Args[1]) })
+					l.render(template, dir, func() eval.Value { return env.Eval(&call.Args[1]) })
 				}
 			case name == "fileexists":
 				l.Path(site, dir, text, Optional)
@@ -70,17 +84,18 @@ func (l *List) render(template files.File, dir string, variables func() eval.Val
 		return
 	}
 	content := l.text(template)
-	if !MayCall(content) {
+	if l.Budget.SpendOnText(len(content) / searchDiscount); !MayCall(content) {
 		return
 	}
 	if l.rendered++; l.rendered > maxRenderings || len(content) > syntax.MaxParsedSize {
 		l.NoteOverflow()
 		return
 	}
+	l.Budget.SpendOnText(len(content))
 	l.rendering = append(l.rendering, template.Path)
 	scope := templateScope{list: l, dir: dir, variables: variables()}
 	content, _ = textfile.Decode(content) // The tool itself reports a template that it cannot read.
-	l.calls(eval.NewEnv(scope), syntax.ParseTemplate(content, 1), template.Path, dir)
+	l.calls(eval.NewEnv(scope, &l.Budget), new(syntax.ParseTemplate(content, 1)), template.Path, dir)
 	l.rendering = l.rendering[:len(l.rendering)-1]
 }
 
@@ -91,9 +106,12 @@ type templateScope struct {
 	variables eval.Value
 }
 
-func (s templateScope) Lookup(names []string) (eval.Value, int) { return s.variables.Get(names[0]), 1 }
-func (s templateScope) Overflowed()                             { s.list.NoteOverflow() }
-func (s templateScope) Absolute(text string) string             { return Absolute(s.dir, text) }
+func (s templateScope) Lookup(names []string) (eval.Value, int) {
+	return s.list.Budget.Get(s.variables, names[0]), 1
+}
+
+func (s templateScope) Overflowed()                 { s.list.NoteOverflow() }
+func (s templateScope) Absolute(text string) string { return Absolute(s.dir, text) }
 func (s templateScope) Fileset(from, pattern string) []string {
 	return s.list.Fileset(s.dir, from, pattern)
 }

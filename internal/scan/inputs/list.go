@@ -71,6 +71,8 @@ type List struct {
 	Broken  []Problem
 	// Unresolved counts the patterns and scripts that lead nowhere. They may be optional, so they are not Missing.
 	Unresolved int
+	// Budget counts the work of finding all this.
+	Budget eval.Budget
 
 	tree *files.Tree
 	// root is the project's directory.
@@ -223,8 +225,8 @@ func (l *List) Files() []files.File {
 // Locate returns the path in the repository that text names when read from dir.
 // It is not cleaned, since ".." after a symlink does not cancel out.
 func Locate(dir, text string) (string, bool) {
-	if at := strings.LastIndex(text, eval.Top); at >= 0 {
-		return "." + text[at+len(eval.Top):], true
+	if strings.Contains(text, eval.Top) {
+		return "." + text[strings.LastIndex(text, eval.Top)+len(eval.Top):], true
 	}
 	if text == "" || path.IsAbs(text) || strings.HasPrefix(text, "~") || strings.Contains(text, "://") {
 		return "", false

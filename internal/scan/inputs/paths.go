@@ -25,6 +25,12 @@ const (
 	Tree
 )
 
+// What it costs a list's budget to look a path up, and to search for a pattern that is new to it.
+const (
+	pathSteps    = 8
+	patternSteps = 200
+)
+
 var wildcards = regexp.MustCompile("[" + eval.Wild + eval.Clock + "]+")
 
 // toGlob turns wildcards into patterns. An unknown part may hold slashes too.
@@ -38,6 +44,7 @@ func toGlob(escaped string) string {
 
 // Path watches what text names when read from dir, and returns the files.
 func (l *List) Path(site Site, dir, text string, kind Kind) *files.Set {
+	l.Budget.Spend(pathSteps)
 	name, inside := Locate(dir, text)
 	if !inside {
 		return &files.Set{}
@@ -82,8 +89,10 @@ func (l *List) pattern(site Site, text, shown, pattern string) *files.Set {
 		}
 	}
 	watch := Watch{Site: site, Path: eval.Display(shown), Set: l.tree.Glob(dir, rest)}
-	if l.addOnce(watch) && l.tree.Resolve(dir).Mode == 0 {
-		l.Unresolved++
+	if l.Budget.Spend(pathSteps); l.addOnce(watch) {
+		if l.Budget.Spend(patternSteps); l.tree.Resolve(dir).Mode == 0 {
+			l.Unresolved++
+		}
 	}
 	return watch.Set
 }
@@ -112,6 +121,7 @@ var shellDirectories = strings.NewReplacer(
 func (l *List) Command(site Site, dir, command string) {
 	command = shellDirectories.Replace(command)
 	words := commandWords(command)
+	l.Budget.Spend(len(words))
 	if len(words) > 1 {
 		l.Mention(site, dir, command)
 	}
@@ -140,13 +150,19 @@ func (l *List) Command(site Site, dir, command string) {
 	}
 }
 
-var scriptPath = regexp.MustCompile(`^[\w./-]+\.(sh|bash|py|ps1|rb)$`)
+var (
+	scriptExtensions = []string{".sh", ".bash", ".py", ".ps1", ".rb"}
+	scriptPath       = regexp.MustCompile(`^[\w./-]+\.\w+$`)
+)
 
 // Mention watches what text names, if that is a path in the repository. A directory that contains
 // dir is skipped, because "." and ".." are common and seldom mean that every file in them is read.
 func (l *List) Mention(site Site, dir, text string) {
+	if strings.Contains(text, "\n") || strings.HasPrefix(text, eval.Wild) {
+		return
+	}
 	name, inside := Locate(dir, text)
-	if !inside || strings.Contains(text, "\n") || strings.HasPrefix(text, eval.Wild) {
+	if !inside {
 		return
 	}
 	fixed := name
@@ -157,7 +173,7 @@ func (l *List) Mention(site Site, dir, text string) {
 	holdsDir := target.Mode == gitrepo.Directory && (files.Within(target.Path, dir) || l.IsTop(target.Path))
 	switch {
 	case target.Mode == 0:
-		if scriptPath.MatchString(text) {
+		if slices.Contains(scriptExtensions, path.Ext(text)) && scriptPath.MatchString(text) {
 			l.Unresolved++
 		}
 	case fixed == name && !holdsDir:

@@ -31,12 +31,14 @@ var (
 func (a *analysis) readPaths() {
 	for _, p := range a.parts {
 		for _, b := range p.outline.Blocks {
+			a.Inputs.Budget.TopUp()
 			a.readBlock(p, b, a.env())
 		}
 	}
 }
 
 func (a *analysis) readBlock(p part, b *syntax.Block, env eval.Env) {
+	a.Inputs.Budget.Spend(1 + len(b.Attrs))
 	a.readBase(p, b, env)
 	isStep := strings.HasSuffix(b.Type, "provisioner") || b.Type == "post-processor"
 	for _, attr := range b.Attrs {

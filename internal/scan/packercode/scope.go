@@ -6,7 +6,7 @@ import (
 	"pipeline-gen/internal/scan/syntax"
 )
 
-func (a *analysis) env() eval.Env { return eval.NewEnv(a) }
+func (a *analysis) env() eval.Env { return eval.NewEnv(a, &a.Inputs.Budget) }
 
 func (a *analysis) Absolute(text string) string { return inputs.Absolute(a.Workdir, text) }
 

@@ -46,7 +46,7 @@ func ParseJSONVariables(src string) (*File, error) {
 	}
 	file := &File{Problem: problem}
 	for _, child := range root.children {
-		file.Attrs = append(file.Attrs, child.attr(literal))
+		file.Attrs = append(file.Attrs, child.attr(plainText))
 	}
 	return file, nil
 }

@@ -8,8 +8,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 )
 
@@ -105,12 +103,12 @@ func (d *jsonDecoder) decodeChildren(n *node, depth int) error {
 }
 
 // templater makes an expression of a JSON string.
-type templater func(text string, line int) hclsyntax.Expression
+type templater func(text string, line int) Expr
 
 func (n *node) attr(template templater) *Attr {
 	var source strings.Builder
 	n.writeText(&source)
-	return &Attr{Name: n.key, Line: n.line, Source: source.String(), build: func() hclsyntax.Expression { return n.expr(template) }}
+	return &Attr{Name: n.key, Line: n.line, Source: source.String(), build: func() Expr { return n.expr(template) }}
 }
 
 func (n *node) writeText(to *strings.Builder) {
@@ -121,34 +119,26 @@ func (n *node) writeText(to *strings.Builder) {
 	}
 }
 
-func (n *node) expr(template templater) hclsyntax.Expression {
+func (n *node) expr(template templater) Expr {
 	switch n.kind {
 	case '{':
-		object := &hclsyntax.ObjectConsExpr{}
+		object := Expr{Kind: Object, Args: make([]Expr, 0, 2*len(n.children))}
 		for _, child := range n.children {
-			object.Items = append(object.Items, hclsyntax.ObjectConsItem{KeyExpr: template(child.key, child.line), ValueExpr: child.expr(template)})
+			object.Args = append(object.Args, template(child.key, child.line), child.expr(template))
 		}
 		return object
 	case '[':
-		tuple := &hclsyntax.TupleConsExpr{}
+		tuple := Expr{Kind: Tuple, Args: make([]Expr, 0, len(n.children))}
 		for _, child := range n.children {
-			tuple.Exprs = append(tuple.Exprs, child.expr(template))
+			tuple.Args = append(tuple.Args, child.expr(template))
 		}
 		return tuple
 	case '"':
 		return template(n.text, n.line)
 	case 'n':
-		return &hclsyntax.LiteralValueExpr{Val: cty.NullVal(cty.DynamicPseudoType)}
+		return Expr{Kind: Null}
 	}
-	return literal(n.text, n.line)
+	return literal(n.text)
 }
 
-func literal(text string, _ int) hclsyntax.Expression {
-	return &hclsyntax.LiteralValueExpr{Val: cty.StringVal(text)}
-}
-
-func unknown() hclsyntax.Expression { return &hclsyntax.LiteralValueExpr{Val: cty.DynamicVal} }
-
-func reference(root, name string) hclsyntax.Expression {
-	return &hclsyntax.ScopeTraversalExpr{Traversal: hcl.Traversal{hcl.TraverseRoot{Name: root}, hcl.TraverseAttr{Name: name}}}
-}
+func plainText(text string, _ int) Expr { return literal(cty.NormalizeString(text)) }

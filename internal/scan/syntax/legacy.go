@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"regexp"
 	"strings"
-
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
 var (
@@ -67,43 +65,43 @@ func (n *node) legacyBlock(blockType string, labels ...string) *Block {
 	return block
 }
 
-func legacyTemplate(text string, line int) hclsyntax.Expression {
-	template, at := &hclsyntax.TemplateExpr{}, 0
+func legacyTemplate(text string, line int) Expr {
+	var parts []Expr
+	at := 0
 	for _, match := range legacyAction.FindAllStringSubmatchIndex(text, -1) {
-		template.Parts = append(template.Parts, literal(text[at:match[0]], line), legacyPipeline(text[match[2]:match[3]]))
+		parts = append(parts, plainText(text[at:match[0]], line), legacyPipeline(text[match[2]:match[3]]))
 		at = match[1]
 	}
-	template.Parts = append(template.Parts, literal(text[at:], line))
-	return template
+	return template(append(parts, plainText(text[at:], line)))
 }
 
 // legacyPipeline translates an action such as "user `name` | lower".
-func legacyPipeline(action string) hclsyntax.Expression {
+func legacyPipeline(action string) Expr {
 	stages := strings.Split(action, "|")
 	call := legacyCall.FindStringSubmatch(strings.TrimSpace(stages[0]))
 	if call == nil {
-		return unknown()
+		return Expr{Kind: Other}
 	}
-	var expr hclsyntax.Expression
+	var expr Expr
 	switch call[1] {
 	case "user":
 		expr = reference("var", call[2])
 	case "env":
-		expr = &hclsyntax.FunctionCallExpr{Name: "env", Args: []hclsyntax.Expression{literal(call[2], 0)}}
+		expr = Expr{Kind: Call, Text: "env", Args: []Expr{literal(call[2])}}
 	case "template_dir":
 		expr = reference("path", "root")
 	case "pwd":
 		expr = reference("path", "cwd")
 	case "timestamp", "isotime":
 		if strings.ContainsAny(call[2], "JMP") { // Jan, Mon, PM
-			return unknown()
+			return Expr{Kind: Other}
 		}
-		expr = &hclsyntax.FunctionCallExpr{Name: "timestamp"}
+		expr = Expr{Kind: Call, Text: "timestamp"}
 	default:
-		return unknown()
+		return Expr{Kind: Other}
 	}
 	for _, stage := range stages[1:] {
-		expr = &hclsyntax.FunctionCallExpr{Name: strings.TrimSpace(stage), Args: []hclsyntax.Expression{expr}}
+		expr = Expr{Kind: Call, Text: strings.TrimSpace(stage), Args: []Expr{expr}}
 	}
 	return expr
 }

@@ -5,9 +5,6 @@ package syntax
 
 import (
 	"strings"
-
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
 // File is the outline of one file.
@@ -48,9 +45,9 @@ type Attr struct {
 	// Source holds every name and literal of the expression, for cheap searches.
 	Source string
 
-	expr hclsyntax.Expression
+	expr *Expr
 	// build makes expr when Source is not in HCL's native syntax.
-	build func() hclsyntax.Expression
+	build func() Expr
 }
 
 // Attr returns the named attribute, or nil.
@@ -101,32 +98,16 @@ func (a *Attr) Literal() (string, bool) {
 }
 
 // Expr returns the attribute's expression, with the file's line numbers.
-func (a *Attr) Expr() hclsyntax.Expression {
+func (a *Attr) Expr() *Expr {
 	switch {
 	case a.expr != nil:
 	case a.build != nil:
-		a.expr = a.build()
+		a.expr = new(a.build())
 	default:
-		// A heredoc needs its final newline. The skimmer has checked the syntax.
-		a.expr, _ = hclsyntax.ParseExpression([]byte(a.Source+"\n"), "", hcl.Pos{Line: a.Line, Column: 1})
+		a.expr = new(skimExpression(a.Source, a.Line))
 	}
 	return a.expr
 }
 
 // References returns what the expression refers to, as "var.name" or "data.type.name".
-func (a *Attr) References() []string {
-	var references []string
-	for _, traversal := range a.Expr().Variables() {
-		names, length := []string{traversal.RootName()}, 2
-		if names[0] == "data" {
-			length = 3
-		}
-		for _, step := range traversal[1:min(length, len(traversal))] {
-			if attr, ok := step.(hcl.TraverseAttr); ok {
-				names = append(names, attr.Name)
-			}
-		}
-		references = append(references, strings.Join(names, "."))
-	}
-	return references
-}
+func (a *Attr) References() []string { return a.Expr().references(nil, []string{SplatItem}) }

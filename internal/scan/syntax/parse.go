@@ -126,7 +126,7 @@ func outline(parsed *hclsyntax.Body, src string) Body {
 		// After a syntax error, an expression's range can be empty or reversed.
 		end := attr.SrcRange.End.Byte
 		source := src[min(attr.Expr.Range().Start.Byte, end):end]
-		body.Attrs = append(body.Attrs, &Attr{Name: attr.Name, Line: attr.NameRange.Start.Line, Source: source, expr: attr.Expr})
+		body.Attrs = append(body.Attrs, &Attr{Name: attr.Name, Line: attr.NameRange.Start.Line, Source: source, expr: new(fromHCL(attr.Expr))})
 	}
 	slices.SortFunc(body.Attrs, func(a, b *Attr) int { return cmp.Compare(a.Line, b.Line) })
 	for _, block := range parsed.Blocks {
@@ -139,16 +139,24 @@ func outline(parsed *hclsyntax.Body, src string) Body {
 
 // ParseTemplate parses the content of a template whose first line is line.
 // What cannot be parsed comes back as an unknown value.
-func ParseTemplate(src string, line int) hclsyntax.Expression {
+func ParseTemplate(src string, line int) Expr {
+	if expr, ok := skimTemplate(src, line); ok {
+		return expr
+	}
+	expr, _ := parseTemplateFully(src, line)
+	return expr
+}
+
+func parseTemplateFully(src string, line int) (_ Expr, valid bool) {
 	start := hcl.Pos{Line: line, Column: 1}
 	if tokens, _ := hclsyntax.LexTemplate([]byte(src), "", start); tooDeep(tokens) {
-		return unknown()
+		return Expr{}, false
 	}
 	expr, diagnostics := hclsyntax.ParseTemplate([]byte(src), "", start)
 	if diagnostics.HasErrors() {
-		return &hclsyntax.TemplateExpr{Parts: []hclsyntax.Expression{expr, unknown()}}
+		return template([]Expr{fromHCL(expr), {Kind: Other}}), false
 	}
-	return expr
+	return fromHCL(expr), true
 }
 
 // chains returns the depth that an opening token still adds after it has closed. HCL parses a[b][c] and

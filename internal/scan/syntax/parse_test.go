@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 )
 
@@ -29,10 +30,23 @@ var everyday = []string{
 	"a = <<-EOT\n  }\n  ${f(\"x\")} $HOME \"\n  EOT\nb = [<<X\nX\n, 2,\n]\n",
 	"a = { for k, v in m : k => v... if v != null }\nb = [for x in y[*].z : f(x...)]\n",
 	"module m {\n  a = {\n    b = 1, \"c\" : 2\n    (d) = (\n 3 +\n 4)\n  }\n}",
+	"a = b.*.c.0[1].d\nb = c.0.e[*].f[g][*].h\nc = p::q::r(007, null)\nd = { null = 1, a.b = !c == d }\n",
+	"a = <<-X\n    %{ for k, v in m ~}\n  a ${~ v ~} b\n\n   %{~ endfor }\n  X\nb = \"%{ if a } b\\n%{~ else ~} c %{ endif }\"\n",
+}
+
+func expressions(body Body) (all []*Expr) {
+	body.EachAttr(func(attr *Attr) { all = append(all, attr.Expr()) })
+	return all
 }
 
 // agrees fails if the skimmer accepts src and does not give what HCL's parser does.
 func agrees(t interface{ Fatalf(string, ...any) }, src string) {
+	if quick, accepted := skimTemplate(src, 3); accepted {
+		plain, valid := parseTemplateFully(src, 3)
+		if diff := cmp.Diff(plain, quick, cmpopts.EquateEmpty()); diff != "" || !valid {
+			t.Fatalf("template %q, valid: %v (-plain +skimmed):\n%s", src, valid, diff)
+		}
+	}
 	quick, accepted := skim(src)
 	if !accepted {
 		return
@@ -43,6 +57,9 @@ func agrees(t interface{ Fatalf(string, ...any) }, src string) {
 	}
 	if diff := cmp.Diff(flatten(plain.Body, ""), flatten(quick, "")); diff != "" {
 		t.Fatalf("outline of %q (-plain +skimmed):\n%s", src, diff)
+	}
+	if diff := cmp.Diff(expressions(plain.Body), expressions(quick), cmpopts.EquateEmpty()); diff != "" {
+		t.Fatalf("expressions of %q (-plain +skimmed):\n%s", src, diff)
 	}
 }
 
@@ -56,7 +73,7 @@ func TestSkimmerTakesEverydaySyntax(t *testing.T) {
 }
 
 func TestSkimmerAgreesWithHCL(t *testing.T) {
-	pieces := strings.Split(`{ } [ ] ( ) " ${ $${ %{ %%{ $ % \ \" , . ... : :: ? = == => ! - * / /* */ # // < << <<X X EOT for in if a 1 e ~ é`, " ")
+	pieces := strings.Split(`{ } [ ] ( ) " ${ $${ %{ %%{ $ % \ \" , . ... : :: ? = == => ! - * / /* */ # // < << <<X X EOT for in if a 1 e ~ é else endif ~} null 0`, " ")
 	pieces = append(pieces, "", " ", "\n", "\t")
 	rapid.Check(t, func(t *rapid.T) {
 		original := rapid.SampledFrom(everyday).Draw(t, "sample")

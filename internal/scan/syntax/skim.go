@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -12,7 +13,7 @@ const skimDepth = 200
 // expressions. It accepts only everyday syntax that is certainly valid, and
 // leaves the rest to that parser. A property test holds the two together.
 func skim(src string) (Body, bool) {
-	if !utf8.ValidString(src) || strings.Contains(src, "\r") {
+	if !isSkimmable(src) {
 		return Body{}, false
 	}
 	s := skimmer{src: src}
@@ -21,6 +22,26 @@ func skim(src string) (Body, bool) {
 	return body, ok
 }
 
+// skimExpression builds the expression of an attribute that skim has accepted.
+func skimExpression(src string, line int) Expr {
+	s := skimmer{src: src, newlines: line - 1, builds: true, built: make([]Expr, 0, 8)}
+	if !s.expression(sameLine) {
+		return Expr{}
+	}
+	return s.built[0]
+}
+
+// skimTemplate builds a template, unless that must be left to HCL's parser.
+func skimTemplate(src string, line int) (Expr, bool) {
+	s := skimmer{src: src, newlines: line - 1, builds: true}
+	if !isSkimmable(src) || strings.HasPrefix(src, "\ufeff") || !s.bareTemplate() {
+		return Expr{}, false
+	}
+	return s.built[0], true
+}
+
+func isSkimmable(src string) bool { return utf8.ValidString(src) && !strings.Contains(src, "\r") }
+
 // skimmer is a cursor. Its methods report whether they could move past what they are named for.
 type skimmer struct {
 	src   string
@@ -28,6 +49,10 @@ type skimmer struct {
 	depth int
 
 	newlines, countedTo int
+
+	// builds says that expressions are built. built is a stack of those that have no parent yet.
+	builds bool
+	built  []Expr
 }
 
 func (s *skimmer) line() int {
@@ -123,7 +148,7 @@ func (s *skimmer) body(body *Body) bool {
 			return false
 		}
 		if s.expect(sameLine, "=") {
-			if body.Attr(name) != nil || len(body.Attrs) > 1000 || !s.attribute(body, name, line) {
+			if !s.attribute(body, name, line) {
 				return false
 			}
 		} else if !s.block(body, name, line) {
@@ -134,7 +159,16 @@ func (s *skimmer) body(body *Body) bool {
 		}
 	}
 	s.depth--
-	return true
+	return !repeatsName(body.Attrs)
+}
+
+func repeatsName(attrs []*Attr) bool {
+	names := make([]string, 0, 32)
+	for _, attr := range attrs {
+		names = append(names, attr.Name)
+	}
+	slices.Sort(names)
+	return len(slices.Compact(names)) < len(attrs)
 }
 
 func (s *skimmer) attribute(body *Body, name string, line int) bool {

@@ -42,6 +42,16 @@ func (b block) is(blockType string, labels ...string) bool {
 	return b.Type == blockType && len(b.Labels) >= len(labels) && slices.Equal(b.Labels[:len(labels)], labels)
 }
 
+// address is a block's type and its labels, of which variables and outputs have only one.
+type address struct{ blockType, first, second string }
+
+func (b block) address() address {
+	if b.Type == "variable" || b.Type == "output" {
+		return address{b.Type, b.Label(0), ""}
+	}
+	return address{b.Type, b.Label(0), b.Label(1)}
+}
+
 // module is the code of one directory.
 type module struct {
 	dir    string
@@ -54,6 +64,11 @@ type module struct {
 	problems []inputs.Problem
 	ignored  []Ignored
 	traits
+	// addresses holds the first block with each address, and locals the last definition of each local.
+	addresses map[address]*block
+	locals    map[string]*syntax.Attr
+	// widened holds the results of handedPaths, by the variables that are handed a path.
+	widened map[string]*module
 	// used caches usedBy.
 	used map[*syntax.Block]func() ([]string, bool)
 	// pathNames are the references, such as "local.src", that may hold a path.
@@ -170,7 +185,7 @@ func (m *module) index() {
 			m.ignored = append(m.ignored, ignoredChanges(b)...)
 		}
 	}
-	m.pathNames = map[string]bool{}
+	m.pathNames, m.widened = map[string]bool{}, map[string]*module{}
 	m.findNotable()
 }
 
@@ -184,14 +199,33 @@ func (m *module) findNotable() {
 	}
 }
 
-// find returns the block of a type with these labels.
-func (m *module) find(blockType string, labels ...string) (block, bool) {
-	for _, b := range m.blocks {
-		if b.is(blockType, labels...) {
-			return b, true
+// indexNames is left until a name is first looked up, since many modules need none.
+func (m *module) indexNames() {
+	if m.addresses != nil {
+		return
+	}
+	m.addresses, m.locals = make(map[address]*block, len(m.blocks)), map[string]*syntax.Attr{}
+	for i, b := range m.blocks {
+		if b.Type == "locals" {
+			for _, attr := range slices.Backward(b.Attrs) {
+				m.locals[attr.Name] = attr
+			}
+		} else if m.addresses[b.address()] == nil {
+			m.addresses[b.address()] = &m.blocks[i]
 		}
 	}
-	return block{}, false
+}
+
+// find returns the block at an address, or nil.
+func (m *module) find(at address) *block {
+	m.indexNames()
+	return m.addresses[at]
+}
+
+// Local returns the definition of a local, or nil.
+func (m *module) Local(name string) *syntax.Attr {
+	m.indexNames()
+	return m.locals[name]
 }
 
 // names returns the sorted labels of the blocks of a type.

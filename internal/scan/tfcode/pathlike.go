@@ -1,6 +1,8 @@
 package tfcode
 
 import (
+	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -25,17 +27,33 @@ func (m *module) refersToPath(source string) bool {
 	if len(m.pathNames) == 0 {
 		return false
 	}
-	for _, prefix := range []string{"var.", "local."} {
-		for rest := source; strings.Contains(rest, prefix); {
-			rest = rest[strings.Index(rest, prefix):]
-			end := len(rest) - len(strings.TrimLeftFunc(rest[len(prefix):], inName))
-			if m.pathNames[rest[:end]] {
-				return true
-			}
-			rest = rest[end:]
+	for name := range valueNames(source) {
+		if m.pathNames[name] {
+			return true
 		}
 	}
 	return false
+}
+
+// valueNames yields what looks like a variable or a local in an expression's source, such as "local.src".
+func valueNames(source string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for at := 0; ; {
+			dot := strings.IndexByte(source[at:], '.')
+			if dot < 0 {
+				return
+			}
+			at += dot + 1
+			for _, prefix := range [...]string{"var.", "local."} {
+				if !strings.HasSuffix(source[:at], prefix) {
+					continue
+				}
+				if end := len(source) - len(strings.TrimLeftFunc(source[at:], inName)); !yield(source[at-len(prefix) : end]) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func inName(r rune) bool {
@@ -56,15 +74,19 @@ func (in *instance) handedPaths() *module {
 	if len(handed) == 0 {
 		return in.module
 	}
-	wider := *in.module
-	wider.pathNames = handed
-	wider.findNotable()
-	return &wider
+	key := strings.Join(slices.Sorted(maps.Keys(handed)), " ")
+	if in.widened[key] == nil {
+		wider := *in.module
+		wider.pathNames = handed
+		wider.findNotable()
+		in.widened[key] = &wider
+	}
+	return in.widened[key]
 }
 
 // findPathNames adds the variables and locals that may carry a path to an argument of any name.
 func (m *module) findPathNames() {
-	var others []*syntax.Attr
+	var locals []*syntax.Attr
 	for _, b := range m.blocks {
 		switch b.Type {
 		case "variable":
@@ -72,17 +94,23 @@ func (m *module) findPathNames() {
 				m.pathNames["var."+b.Label(0)] = true
 			}
 		case "locals":
-			others = append(others, b.Attrs...)
+			locals = append(locals, b.Attrs...)
 		}
 	}
-	for before := -1; before != len(others); {
-		before = len(others)
-		others = slices.DeleteFunc(others, func(local *syntax.Attr) bool {
-			holds := inputs.MayMention(local.Source) || m.refersToPath(local.Source)
-			if holds {
-				m.pathNames["local."+local.Name] = true
-			}
-			return holds
-		})
+	var holders []*syntax.Attr
+	users := map[string][]*syntax.Attr{}
+	for _, local := range locals {
+		if inputs.MayMention(local.Source) || m.refersToPath(local.Source) {
+			holders = append(holders, local)
+			continue
+		}
+		for name := range valueNames(local.Source) {
+			users[name] = append(users[name], local)
+		}
+	}
+	for i := 0; i < len(holders); i++ {
+		if name := "local." + holders[i].Name; !m.pathNames[name] {
+			m.pathNames[name], holders = true, append(holders, users[name]...)
+		}
 	}
 }

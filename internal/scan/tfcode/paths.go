@@ -67,11 +67,13 @@ func takesPaths(b block) bool {
 
 // read collects the files, images and states that a block names.
 func (in *instance) read(b block) {
-	r := blockReader{analysis: in.analysis, instance: in, top: b, mentions: takesPaths(b)}
+	r := blockReader{analysis: in.analysis, instance: in, top: b, mentions: takesPaths(b), arguments: map[argumentKey]*argument{}}
 	in.analysis.Inputs.At = inputs.Site{Why: strings.Join(b.Labels, "."), File: b.file, Line: b.Line}
+	in.budget().TopUp()
+	kind := kindOf(b.Block)
 	for _, env := range in.env().Rounds(b.Block, "each") {
 		r.body(b.Block, env)
-		switch kindOf(b.Block) {
+		switch kind {
 		case "data.aws_ami", "data.aws_ami_ids":
 			r.analysis.Lookups = append(r.analysis.Lookups, readLookup(b, env))
 		case "data.terraform_remote_state", "data.tfe_outputs":
@@ -85,37 +87,67 @@ type blockReader struct {
 	instance *instance
 	top      block
 	mentions bool
+	// arguments holds those that are read in a loop.
+	arguments map[argumentKey]*argument
+}
+
+// argumentKey has the label because a dynamic block's may differ between rounds.
+type argumentKey struct {
+	attr  *syntax.Attr
+	label string
+}
+
+// argument is what the rounds of a loop share about one attribute.
+type argument struct {
+	site inputs.Site
+	// done says that the attribute is the same in every round, and has been read.
+	done bool
+	seen eval.Seen
 }
 
 func (r blockReader) body(b *syntax.Block, env eval.Env) {
-	list, dir, kind := r.analysis.Inputs, r.analysis.dir, kindOf(b)
+	list, kind := r.analysis.Inputs, kindOf(b)
+	list.Budget.Spend(1 + len(b.Attrs))
 	for _, attr := range b.Attrs {
-		site := inputs.Site{Why: strings.TrimSpace(b.Label(0) + " " + attr.Name), File: r.top.file, Line: attr.Line}
-		list.At = site
-		list.Calls(env, attr, r.top.file, dir)
-		switch {
-		case slices.Contains(pathArguments[kind], attr.Name):
-			for _, text := range env.Attr(attr).Leaves() {
-				list.Path(site, dir, text, inputs.Tree)
+		key := argumentKey{attr, b.Label(0)}
+		arg := r.arguments[key]
+		if arg == nil {
+			arg = &argument{site: inputs.Site{Why: strings.TrimSpace(b.Label(0) + " " + attr.Name), File: r.top.file, Line: attr.Line}}
+			if env.InLoop() {
+				r.arguments[key] = arg
 			}
-		case slices.Contains(commandArguments[kind], attr.Name):
-			r.command(site, b, attr, env)
-		case r.mentions && r.instance.mayHoldPath(attr) && isRead(kind, attr.Name):
-			before := len(list.Watches)
-			for _, text := range env.Attr(attr).Leaves() {
-				list.Mention(site, dir, text)
-			}
-			if strings.Contains(attr.Name, "playbook") {
-				list.PlaybooksSince(site, dir, before)
-			}
+		}
+		if list.At = arg.site; !arg.done {
+			arg.done = !env.Varies(func() { r.attribute(b, kind, attr, arg, env) })
 		}
 	}
 	for _, nested := range b.Blocks {
 		if forEach := nested.Attr("for_each"); nested.Type == "dynamic" && forEach != nil {
-			list.Calls(env, forEach, r.top.file, dir)
+			list.Calls(env, forEach, r.top.file, r.analysis.dir)
 		}
 	}
 	env.Nested(&b.Body, r.body)
+}
+
+func (r blockReader) attribute(b *syntax.Block, kind string, attr *syntax.Attr, arg *argument, env eval.Env) {
+	list, dir := r.analysis.Inputs, r.analysis.dir
+	list.Calls(env, attr, r.top.file, dir)
+	switch {
+	case slices.Contains(pathArguments[kind], attr.Name):
+		for text := range env.Leaves(attr, &arg.seen) {
+			list.Path(arg.site, dir, text, inputs.Tree)
+		}
+	case slices.Contains(commandArguments[kind], attr.Name):
+		r.command(arg.site, b, attr, env)
+	case r.mentions && isRead(kind, attr.Name) && r.instance.mayHoldPath(attr):
+		before := len(list.Watches)
+		for text := range env.Leaves(attr, &arg.seen) {
+			list.Mention(arg.site, dir, text)
+		}
+		if strings.Contains(attr.Name, "playbook") {
+			list.PlaybooksSince(arg.site, dir, before)
+		}
+	}
 }
 
 func isRead(kind, argument string) bool {
@@ -137,7 +169,7 @@ func (r blockReader) command(site inputs.Site, b *syntax.Block, command *syntax.
 			dirs = append(dirs, path.Clean(dir))
 		}
 	}
-	for _, text := range env.Attr(command).Leaves() {
+	for text := range env.Leaves(command, &eval.Seen{}) {
 		for _, dir := range dirs {
 			list.Command(site, dir, text)
 		}

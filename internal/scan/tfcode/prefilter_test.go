@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"pgregory.net/rapid"
 
 	"pipeline-gen/internal/config"
@@ -43,7 +42,7 @@ func TestPrefiltersHideNothing(t *testing.T) {
 
 			b.EachAttr(func(attr *syntax.Attr) {
 				reads := func(name string) bool { return name == "file" || name == "filesha1" }
-				eval.Constants.Calls(attr.Expr(), reads, func(*hclsyntax.FunctionCallExpr, eval.Env) {
+				eval.Constants.Calls(attr.Expr(), reads, func(*syntax.Expr, eval.Env) {
 					if !inputs.MayCall(attr.Source) {
 						t.Fatalf("MayCall misses %s", attr.Source)
 					}

@@ -43,6 +43,12 @@ type analysis struct {
 	// instances are in the order found, the root first.
 	instances []*instance
 	byDir     map[string]*instance
+	connected map[connection]bool
+}
+
+type connection struct {
+	from caller
+	to   *instance
 }
 
 // Root reads the root module in dir.
@@ -50,7 +56,8 @@ func (r *Reader) Root(dir string, settings config.Stack) *Root {
 	target := r.tree.Resolve(dir)
 	a := &analysis{
 		Reader: r, Root: &Root{Inputs: inputs.NewList(r.tree, r.root)},
-		dir: target.Path, tofu: isTofu(settings.Binary), workspace: cmp.Or(settings.Workspace, settings.Env["TF_WORKSPACE"]), byDir: map[string]*instance{},
+		dir: target.Path, tofu: isTofu(settings.Binary), workspace: cmp.Or(settings.Workspace, settings.Env["TF_WORKSPACE"]),
+		byDir: map[string]*instance{}, connected: map[connection]bool{},
 	}
 	if len(target.Links) > 0 {
 		a.Inputs.Add(inputs.Watch{Site: inputs.Site{Why: "own directory"}, Path: dir, Set: r.tree.One(dir), Explicit: true})
@@ -74,6 +81,7 @@ func (r *Reader) Root(dir string, settings config.Stack) *Root {
 		}
 	}
 	a.Inputs.At = inputs.Site{}
+	a.Inputs.Budget.TopUp()
 	a.Inputs.Setup(settings.Setup, a.dir)
 	a.Inputs.Policy(settings.Checks.Policy, a.dir)
 	a.Inputs.Binary(settings.Binary, a.dir)
@@ -115,7 +123,7 @@ func (a *analysis) readVariables(settings config.Stack) {
 func (a *analysis) instance(dir string, site inputs.Site) *instance {
 	in, found := a.byDir[dir]
 	if !found {
-		in = &instance{module: a.module(dir, a.tofu), analysis: a}
+		in = &instance{module: a.module(dir, a.tofu), analysis: a, callees: map[string][]*instance{}}
 		a.byDir[dir], a.instances = in, append(a.instances, in)
 		a.Inputs.Own(site, dir, in.code, files.Terraform)
 	}
@@ -174,8 +182,11 @@ func (in *instance) follow(call block, source string, line int) (added bool) {
 	}
 	for _, dir := range a.moduleDirs(site, name) {
 		callee, link := a.instance(dir, site), caller{in, call}
-		if !slices.Contains(callee.callers, link) {
-			callee.callers, added = append(callee.callers, link), true
+		if key := (connection{link, callee}); !a.connected[key] {
+			a.connected[key], callee.callers, added = true, append(callee.callers, link), true
+		}
+		if name := call.Label(0); !slices.Contains(in.callees[name], callee) {
+			in.callees[name] = append(in.callees[name], callee)
 		}
 	}
 	return added

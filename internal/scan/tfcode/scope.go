@@ -17,7 +17,9 @@ type instance struct {
 	*module
 	analysis *analysis
 	callers  []caller
-	memo     eval.Memo
+	// callees are the modules that each of its module blocks may call, by the block's name.
+	callees map[string][]*instance
+	memo    eval.Memo
 }
 
 type caller struct {
@@ -25,7 +27,9 @@ type caller struct {
 	call block
 }
 
-func (in *instance) env() eval.Env { return eval.NewEnv(in) }
+func (in *instance) budget() *eval.Budget { return &in.analysis.Inputs.Budget }
+
+func (in *instance) env() eval.Env { return eval.NewEnv(in, in.budget()) }
 
 func (in *instance) Absolute(text string) string { return inputs.Absolute(in.analysis.dir, text) }
 
@@ -66,10 +70,8 @@ func (in *instance) resolve(names []string) eval.Value {
 	case "var":
 		return in.typed(name, in.variable(name))
 	case "local":
-		for _, b := range slices.Backward(in.blocks) {
-			if b.Type == "locals" && b.Attr(name) != nil {
-				return in.env().Attr(b.Attr(name))
-			}
+		if attr := in.Local(name); attr != nil {
+			return in.env().Attr(attr)
 		}
 	case "path":
 		switch name {
@@ -96,9 +98,9 @@ func (in *instance) resolve(names []string) eval.Value {
 }
 
 func (in *instance) typed(name string, value eval.Value) eval.Value {
-	if declared, found := in.find("variable", name); found {
+	if declared := in.find(address{"variable", name, ""}); declared != nil {
 		if constraint := declared.Attr("type"); constraint != nil && strings.Contains(constraint.Source, "optional") {
-			return eval.WithDefaults(value, constraint.Expr())
+			return in.env().WithDefaults(value, constraint.Expr())
 		}
 	}
 	return value
@@ -106,14 +108,14 @@ func (in *instance) typed(name string, value eval.Value) eval.Value {
 
 func (in *instance) variable(name string) eval.Value {
 	fallback := func() eval.Value {
-		if declared, found := in.find("variable", name); found && declared.Attr("default") != nil {
+		if declared := in.find(address{"variable", name, ""}); declared != nil && declared.Attr("default") != nil {
 			return in.env().Attr(declared.Attr("default"))
 		}
 		return eval.Unknown
 	}
 	if in.dir == in.analysis.dir {
 		if given, found := in.analysis.variables[name]; found {
-			return given(eval.Constants)
+			return given(in.env().Constant())
 		}
 		if slices.ContainsFunc(in.analysis.Inputs.Broken, func(problem inputs.Problem) bool { return files.IsVariables(problem.File) }) {
 			// A var file that cannot be read may set it.
@@ -122,6 +124,7 @@ func (in *instance) variable(name string) eval.Value {
 		return fallback()
 	}
 	var options []eval.Value
+	in.budget().Spend(len(in.callers))
 	for _, c := range in.callers {
 		attr := c.call.Attr(name)
 		if attr == nil {
@@ -130,31 +133,30 @@ func (in *instance) variable(name string) eval.Value {
 		}
 		options = append(options, c.env().AnyRound(c.call.Block).Attr(attr))
 		// The default is a possibility too, because a variable that is not nullable takes it in place of null.
-		if declared, found := in.find("variable", name); found && declared.Attr("nullable") != nil && declared.Attr("default") != nil {
+		if declared := in.find(address{"variable", name, ""}); declared != nil && declared.Attr("nullable") != nil && declared.Attr("default") != nil {
 			options = append(options, fallback())
 		}
 	}
-	return eval.Union(options...)
+	return in.budget().Union(options...)
 }
 
 func (in *instance) output(call, name string) eval.Value {
 	var options []eval.Value
-	for _, callee := range in.analysis.instances {
-		called := slices.ContainsFunc(callee.callers, func(c caller) bool { return c.instance == in && c.call.Label(0) == call })
-		if output, found := callee.find("output", name); called && found {
+	for _, callee := range in.callees[call] {
+		if output := callee.find(address{"output", name, ""}); output != nil {
 			options = append(options, callee.env().Attr(output.Attr("value")))
 		}
 	}
 	if len(options) == 0 {
 		return eval.Unknown
 	}
-	return eval.Union(options...)
+	return in.budget().Union(options...)
 }
 
 // argument returns what the code sets a resource's attribute to, such as an archive's output_path.
-func (in *instance) argument(mode string, address []string) eval.Value {
-	if b, found := in.find(mode, address[0], address[1]); found && b.Attr(address[2]) != nil {
-		return in.env().AnyRound(b.Block).Attr(b.Attr(address[2]))
+func (in *instance) argument(mode string, names []string) eval.Value {
+	if b := in.find(address{mode, names[0], names[1]}); b != nil && b.Attr(names[2]) != nil {
+		return in.env().AnyRound(b.Block).Attr(b.Attr(names[2]))
 	}
 	return eval.Unknown
 }
