@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/ledger"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
@@ -21,16 +24,52 @@ type Block struct {
 	Upload func(context.Context, []pipeline.Step) error
 }
 
-// Ask adds a recorded plan's apply step to the build, behind a block if the plan needs one.
+// Ask adds a recorded plan's apply step to the build, behind a block if the plan needs one. It leaves that to a group's job where it can.
 func (b Block) Ask(ctx context.Context, choice record.Stack, attempt int, planned *record.Plan) error {
 	if choice.Upfront {
 		return nil
 	}
+	// The plan is recorded by now, so a group's job that has not yet started will see it.
+	switch group, err := b.groupOf(ctx, choice, attempt); {
+	case err != nil:
+		return err
+	case group != nil && !group.Closed:
+		return fmt.Errorf("%s: its plan is made, but the job that gathers the plans of %s has not finished, and may have missed it.\nOnce that job has passed, retry this one", choice.Name, choice.Group)
+	case group == nil && choice.Group != "" && attempt == 1, group != nil && slices.Contains(group.Members, choice.Name):
+		return nil
+	}
 	prompt := "The plan has " + report.CountsText(planned.Counts) + ". Read its annotation before you approve."
-	if b.Steps.Decision.Rollback {
-		prompt = "This is a rollback. " + prompt
+	if planned.Ask {
+		prompt = b.cautions(ctx, []record.Stack{choice}) + prompt
 	}
 	return b.Upload(ctx, b.Steps.ApplySteps(choice, attempt, planned.Ask, prompt))
+}
+
+// cautions is what a prompt says first, about the build as a whole.
+func (b Block) cautions(ctx context.Context, asking []record.Stack) (text string) {
+	decision := b.Steps.Decision
+	if decision.Rollback {
+		text += "This is a rollback. "
+	}
+	if decision.Copied && slices.ContainsFunc(asking, record.Stack.IsRequested) {
+		text += "This Rebuild repeats a destroy or the like that its original asked for. "
+	}
+	// One request for each of very many blocks would use up the API's limit.
+	if b.Ledger.History == nil || len(asking) == 1 && len(decision.Stacks) > 50 {
+		return text
+	}
+	// This only informs, so a failed lookup holds nothing up.
+	newer, _ := b.Ledger.History.Newer(ctx, b.Ledger.Env.BuildNumber)
+	var names []string
+	for _, choice := range asking {
+		if newer != nil && newer.Decision.Stack(choice.Name) != nil {
+			names = append(names, choice.Name)
+		}
+	}
+	if len(names) > 0 {
+		text += notice.Overtaken.With(newer.Build.Number, strings.Join(record.Abridge(names, 3), ", ")).Text + " "
+	}
+	return text
 }
 
 // Answer returns who approved a plan and when, or refuses an answer that came before it.
@@ -42,6 +81,11 @@ func (b Block) Answer(ctx context.Context, choice record.Stack, attempt int, pla
 			return done, fmt.Errorf("%s: cannot tell who approved it: %w.\nNothing was changed. Retry this job", choice.Name, err)
 		}
 		blockKey := b.Steps.ApprovalKey(choice.Name, attempt)
+		if group, err := b.groupOf(ctx, choice, attempt); err != nil {
+			return done, err
+		} else if group != nil && slices.Contains(group.Members, choice.Name) {
+			blockKey = b.Steps.GroupKey(choice.Group)
+		}
 		for _, job := range build.Jobs {
 			if job.StepKey == blockKey {
 				block = job
@@ -91,6 +135,12 @@ func (b Block) IsAnswered(ctx context.Context, choice record.Stack) (bool, error
 
 // Required reports whether a plan with changes must wait for a person.
 func Required(setting config.Approval, plan *stack.Plan, decision *record.Decision, choice record.Stack, attempt int) bool {
-	routine := plan.Harmless() && attempt == 1 && !decision.Rollback && !choice.Upfront
-	return !routine || setting != config.ApprovalDestructive
+	switch {
+	case decision.Rollback || decision.Only || choice.Upfront:
+		return true
+	case setting == config.ApprovalNever:
+		// A plan that keeps going stale asks in the end, so that the build does not go round for ever.
+		return len(plan.Warnings) > 0 || choice.IsRequested() || attempt > 3
+	}
+	return setting != config.ApprovalDestructive || !plan.Harmless() || attempt > 1
 }

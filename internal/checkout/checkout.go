@@ -17,6 +17,7 @@ import (
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/gitrepo"
 	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/host"
 	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/report"
 	"pipeline-gen/internal/scan"
@@ -71,6 +72,8 @@ type Project struct {
 	Commit, Name string
 
 	images *image.Service
+	// exported is the top of a copy of Commit, where Root then lies; empty for the checkout itself.
+	exported string
 }
 
 // A View says which code a command reads.
@@ -139,6 +142,38 @@ func (p *Project) load(ctx context.Context, v View) (err error) {
 func (p *Project) At(ctx context.Context, rev string) (*Project, error) {
 	other := *p
 	return &other, other.load(ctx, View{Rev: rev})
+}
+
+// ConfigAt returns the configuration at another commit.
+func (p *Project) ConfigAt(ctx context.Context, commit string) (*config.Config, error) {
+	other, err := p.At(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	return other.Config(), nil
+}
+
+// Exported gives work the project at another commit, with its files in a temporary directory.
+func (p *Project) Exported(ctx context.Context, rev string, work func(*Project) error) error {
+	old, err := p.At(ctx, rev)
+	if err != nil {
+		return err
+	}
+	dir, remove, err := host.Scratch()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = remove() }() // A later run removes what is left.
+	if dir, err = filepath.EvalSymlinks(dir); err != nil {
+		return err
+	}
+	// The records and tags stay those of the project as it is named now.
+	old.Name, old.exported = p.Name, filepath.Join(dir, "checkout")
+	old.Root = filepath.Join(old.exported, p.Within)
+	if err := p.Repo.Export(ctx, old.Commit, old.exported); err != nil {
+		return fmt.Errorf("checking out commit %.12s: %w", old.Commit, err)
+	}
+	return work(old)
 }
 
 // Compare returns what differs from a commit, which is fetched if need be.

@@ -35,7 +35,7 @@ func (p *Project) Stacks() *stack.Service {
 	key, _ := p.Key()
 	return &stack.Service{
 		Key:     key,
-		Project: p.Name, Checkout: p.Repo.Root(), Root: p.Root, Commit: p.Commit, Build: p.Env.BuildURL,
+		Project: p.Name, Checkout: cmp.Or(p.exported, p.Repo.Root()), Root: p.Root, Commit: p.Commit, Build: p.Env.BuildURL,
 		Disposable: p.Env.InJob(), MinFreeSpace: p.Config().MinFreeSpace, Log: p.Log,
 		FindAMIs: p.findAMIs, Machine: os.DirFS("/"),
 	}
@@ -54,6 +54,9 @@ func (p *Project) Tools() run.Tools {
 	return run.Tools{
 		Project: p, Commit: p.Commit, DeployBranch: p.DeployBranch(), Log: p.Log, Now: time.Now,
 		Stacks: p.Stacks(), Images: func() (run.Images, error) { return p.Images() },
+		At: func(ctx context.Context, commit string, work func(run.Tools) error) error {
+			return p.Exported(ctx, commit, func(old *Project) error { return work(old.Tools()) })
+		},
 	}
 }
 
@@ -80,7 +83,7 @@ func (p *Project) History() (*history.History, error) {
 func (p *Project) Selector(past *history.History, env buildkite.Env, getenv func(string) string) *selection.Selector {
 	return &selection.Selector{
 		Project: p, Git: p.Repo, Commit: p.Commit, DeployBranch: p.DeployBranch(), Root: cmp.Or(p.Within, "."),
-		Keys: p.Keys(), History: past, Env: env, Getenv: getenv, MetaData: buildkite.Agent{}.Get,
+		Keys: p.Keys(), History: past, Env: env, Getenv: getenv, Environ: os.Environ(), MetaData: buildkite.Agent{}.Get,
 	}
 }
 

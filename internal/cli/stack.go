@@ -21,6 +21,7 @@ func (a *app) validateCommand() *cobra.Command {
 
 func (a *app) addPlanFlags(command *cobra.Command) {
 	command.Flags().BoolVar(&a.flags.Destroy, "destroy", false, "plan to destroy the whole stack")
+	command.Flags().StringVar(&a.flags.Commit, "commit", "", "take the stack's code from the commit `REV`, as for one that has been deleted")
 	command.Flags().StringArrayVar(&a.flags.Replace, "replace", nil, "plan to replace the resource at `ADDRESS`; may be repeated")
 }
 
@@ -92,4 +93,13 @@ backend's, or of another lineage.`,
 			return terminal.Recover(ctx, p, args[0], args[1])
 		}),
 	}
+}
+
+func (a *app) askCommand() *cobra.Command {
+	return a.step(pipeline.Ask, &cobra.Command{
+		Use:     "ask GROUP",
+		Short:   "Add the one block of an approval group to the build",
+		Long:    "Gather the plans of an approval group, and add their block and apply steps. In a terminal each apply asks for itself.",
+		Example: "  pipeline-gen ask production",
+	})
 }

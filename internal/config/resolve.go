@@ -3,6 +3,8 @@ package config
 import (
 	"slices"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"pipeline-gen/internal/notice"
 )
 
@@ -35,4 +37,11 @@ func (c *Config) Unmatched(imageNames, stackNames []string) []notice.Warning {
 	return slices.Concat(warnings,
 		c.images.unmatched(c.File, "image", "template", imageNames),
 		c.stacks.unmatched(c.File, "stack", "dir", stackNames))
+}
+
+// Ignores reports whether `ignore` covers a path, or the name of a stack whose code is gone.
+func (c *Config) Ignores(name string) bool {
+	return slices.ContainsFunc(c.Ignore, func(glob string) bool {
+		return glob == name || doublestar.MatchUnvalidated(glob, name) || doublestar.MatchUnvalidated(glob+"/**", name)
+	})
 }

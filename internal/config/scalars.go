@@ -44,6 +44,14 @@ func oneLine(text string) (any, error) {
 	return text, nil
 }
 
+// optionalLine lets a more specific entry clear a setting, with false or "".
+func optionalLine(text string) (any, error) {
+	if value, _ := boolean(text); value == false || strings.TrimSpace(text) == "" {
+		return "", nil
+	}
+	return oneLine(text)
+}
+
 func branchName(text string) (any, error) {
 	if strings.ContainsAny(strings.TrimSpace(text), "*?[ ") {
 		return nil, fmt.Errorf("%q is not a branch. Name exactly one, such as main", text)

@@ -100,7 +100,7 @@ func TestSchemaAndManualAgreeOnRefusedAttributes(t *testing.T) {
 			if !strings.Contains(manual, "`"+attribute+"`") {
 				t.Errorf("the manual does not mention `%s`", attribute)
 			}
-			for kind := range fileShape["steps"].(object) {
+			for _, kind := range stepKinds[""] {
 				text := fmt.Sprintf("steps: {%s: {%s: 1}}", kind, attribute)
 				allowed := kind == "validate" && attribute == "soft_fail"
 				_, err := load(text)

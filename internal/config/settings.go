@@ -14,6 +14,12 @@ const (
 	StepApply    StepKind = "apply"
 )
 
+// The keys of `steps:` that hold those kinds again, for one kind of build.
+const (
+	OnPreview StepKind = "preview"
+	OnDeploy  StepKind = "deploy"
+)
+
 // stepKinds holds the keys that `steps:` takes in each section, and at the top of the file.
 var stepKinds = map[string][]StepKind{
 	"":       {StepAll, StepImage, StepPublish, StepValidate, StepPlan, StepApprove, StepApply},
@@ -24,6 +30,15 @@ var stepKinds = map[string][]StepKind{
 // Steps holds Buildkite attributes to merge into generated steps. Values are
 // JSON-like: map[string]any, []any and scalars.
 type Steps map[StepKind]map[string]any
+
+// For returns the layer that applies only to one kind of build.
+func (s Steps) For(build StepKind) Steps {
+	layer := Steps{}
+	for kind, attributes := range s[build] {
+		layer[StepKind(kind)], _ = attributes.(map[string]any)
+	}
+	return layer
+}
 
 // Checks are shell commands; each must exit 0.
 type Checks struct {
@@ -70,7 +85,7 @@ type Image struct {
 	Preview Preview `key:"preview" choices:"build,validate"`
 }
 
-// Preview says what a preview build does with a changed image.
+// Preview says what a preview build does with a changed image or stack.
 type Preview string
 
 // The values of `preview:`.
@@ -94,10 +109,14 @@ type Stack struct {
 	ExternalStates []string  `key:"external_states" kind:"text" merge:"append"`
 	ApplyStep      ApplyStep `key:"apply_step" choices:"on-change,upfront" default:"on-change"`
 	// ValidateInPlan folds validation into the plan job.
-	ValidateInPlan bool       `key:"validate_step" choices:"separate,in-plan" true:"in-plan"`
-	Approval       Approval   `key:"approval" choices:"always,destructive" default:"always"`
-	PlanDetail     PlanDetail `key:"plan_detail" choices:"full,addresses" default:"full"`
-	Protect        []string   `key:"protect" kind:"text" merge:"append"`
+	ValidateInPlan bool     `key:"validate_step" choices:"separate,in-plan" true:"in-plan"`
+	Approval       Approval `key:"approval" choices:"always,destructive,never" default:"always"`
+	// ApprovalGroup names the stacks that share a block. Frozen is the reason for a freeze, or empty.
+	ApprovalGroup string     `key:"approval_group" kind:"optional-line"`
+	Frozen        string     `key:"frozen" kind:"optional-line"`
+	Preview       Preview    `key:"preview" choices:"plan,validate"`
+	PlanDetail    PlanDetail `key:"plan_detail" choices:"full,addresses" default:"full"`
+	Protect       []string   `key:"protect" kind:"text" merge:"append"`
 	// LockTimeout is a duration as Terraform spells it.
 	LockTimeout    string `key:"lock_timeout" kind:"duration" default:"5m"`
 	Manual         bool   `key:"manual" kind:"bool"`
@@ -121,6 +140,7 @@ type Approval string
 const (
 	ApprovalAlways      Approval = "always"
 	ApprovalDestructive Approval = "destructive"
+	ApprovalNever       Approval = "never"
 )
 
 // PlanDetail says how much of Terraform's output reaches logs and annotations.

@@ -60,6 +60,15 @@ func MergeSteps(kind StepKind, layers ...Steps) map[string]any {
 	return result
 }
 
+// StepAttributes is MergeSteps for one kind of build. Each layer's part for that build lies over the rest of it.
+func StepAttributes(build, kind StepKind, layers ...Steps) map[string]any {
+	var all []Steps
+	for _, layer := range layers {
+		all = append(all, layer, layer.For(build))
+	}
+	return MergeSteps(kind, all...)
+}
+
 func suits(kind StepKind, attribute string) bool {
 	return slices.Contains(sharedWithBlock, attribute) || slices.Contains(blockOnly, attribute) == (kind == StepApprove)
 }
@@ -69,7 +78,7 @@ func stepsShape(kinds []StepKind) object {
 	for _, kind := range kinds {
 		result[string(kind)] = attributes(kind)
 	}
-	return result
+	return result.with(object{string(OnPreview): result, string(OnDeploy): result})
 }
 
 // attributes are Buildkite's, for one kind of step. Unknown ones pass through.

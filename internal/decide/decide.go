@@ -3,19 +3,15 @@
 package decide
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"maps"
-	"slices"
-	"strings"
 
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/history"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/request"
-	"pipeline-gen/internal/shell"
 )
 
 // Facts is all that a decision rests on.
@@ -34,6 +30,13 @@ type Facts struct {
 	LastPreview *history.Past
 	// Original is the build that this one rebuilds.
 	Original *history.Past
+	// Rollback says that the deploy branch has moved past the commit. Tip is then its configuration, if that can be read.
+	Rollback bool
+	Tip      *config.Config
+	// Unseen is what differs from Deploys.Sighted, where that is not the base. Only its orphans count.
+	Unseen *Change
+	// Destroyed names the orphans that a build has destroyed.
+	Destroyed map[string]bool
 	// Warnings are what the caller found while it asked.
 	Warnings []notice.Warning
 }
@@ -48,15 +51,32 @@ type Change struct {
 
 // Decide returns the selection. The caller fills in what describes the build itself.
 func Decide(facts Facts) *record.Decision {
+	if facts.Requests.Only == nil {
+		return decide(facts)
+	}
+	// What a narrowed build leaves waiting is what a push would have run.
+	push := facts
+	push.Requests = request.Requests{}
+	facts.Warnings = append(leftWaiting(decide(push), facts.Requests.Only), facts.Warnings...)
+	facts.Everything = notice.Reason{}
+	return decide(facts)
+}
+
+func decide(facts Facts) *record.Decision {
 	d := &decider{
 		Facts:    facts,
 		reasons:  map[record.Item][]notice.Reason{},
-		decision: &record.Decision{Kind: facts.Kind, Everything: facts.Everything, MaxParallel: facts.Graph.Config.MaxParallel},
+		decision: &record.Decision{Kind: facts.Kind, Everything: facts.Everything, MaxParallel: facts.Graph.Config.MaxParallel, Only: facts.Requests.Only != nil},
+	}
+	for item := range facts.Requests.Only {
+		d.add(item, notice.NamedByVariable, request.OnlyVariable)
 	}
 	d.selectChanged()
 	if facts.Kind == record.Deploy {
 		d.selectUnsettled()
+		d.selectNarrowed()
 	}
+	d.decision.Orphans = Orphans(facts)
 	d.decideImages()
 	d.decideStacks()
 	d.warn()
@@ -73,7 +93,12 @@ func (d *decider) add(item record.Item, kind notice.ReasonKind, args ...any) {
 	d.reasons[item] = append(d.reasons[item], kind.With(args...))
 }
 
-func (d *decider) selected(item record.Item) bool { return len(d.reasons[item]) > 0 }
+func (d *decider) selected(item record.Item) bool { return len(d.reasons[item]) > 0 && d.allows(item) }
+
+// allows is false for what a narrowed build leaves out.
+func (d *decider) allows(item record.Item) bool {
+	return d.Requests.Only == nil || d.Requests.Only[item]
+}
 
 // follow selects item because of another. When all is selected, that says nothing new.
 func (d *decider) follow(item record.Item, kind notice.ReasonKind, args ...any) {
@@ -152,64 +177,4 @@ func inOrder(names []string, predecessors func(name string) []string) []string {
 func chain(digest, parentInputs string) string {
 	sum := sha256.Sum256([]byte(digest + "\x00" + parentInputs))
 	return hex.EncodeToString(sum[:12])
-}
-
-// warn lists this build's own warnings first, then those of the code.
-func (d *decider) warn() {
-	warnings := slices.Clone(d.Warnings)
-	add := func(warning notice.Warning) {
-		if !slices.Contains(warnings, warning) {
-			warnings = append(warnings, warning)
-		}
-	}
-	if base := d.Deploys.Base; d.Kind == record.Deploy {
-		if base != nil && base.Decision.MaxParallel != d.decision.MaxParallel {
-			add(notice.MaxParallelChanged.With(base.Build.Number))
-		}
-		if base == nil && d.Deploys.OtherProject {
-			add(notice.ProjectRenamed.With())
-		}
-	}
-	for _, choice := range d.decision.Images {
-		if image := d.Graph.Image(choice.Name); image.Replaces != "" && choice.Action == record.Build {
-			add(notice.NoRollback.With(image.Name, image.Replaces))
-		}
-	}
-	orphans := map[graph.Orphan]bool{}
-	for _, change := range d.Changes {
-		for _, name := range slices.Sorted(maps.Keys(change.Delta.Moved)) {
-			add(notice.StackRenamed.With(name, change.Delta.Moved[name]))
-		}
-		for _, state := range change.Delta.StateChanges {
-			add(notice.StateChanged.With(state.Stack, state.To, state.From))
-		}
-		for _, name := range slices.Sorted(maps.Keys(change.Delta.RemovedOutputs)) {
-			for _, output := range change.Delta.RemovedOutputs[name] {
-				readers := slices.DeleteFunc(d.Graph.Dependents(name), func(reader string) bool {
-					used, _ := d.Graph.Stack(reader).OutputsUsed(name)
-					return !slices.Contains(used, output)
-				})
-				if len(readers) > 0 {
-					add(notice.OutputRemoved.With(output, name, strings.Join(record.Abridge(readers, 8), ", ")))
-				}
-			}
-		}
-		for _, warning := range change.Delta.Warnings {
-			add(warning)
-		}
-		for _, orphan := range change.Delta.Orphans {
-			if !orphans[orphan] {
-				orphans[orphan] = true
-				add(orphanWarning(orphan, change.Commit))
-			}
-		}
-	}
-	d.decision.Warnings = notice.Summarize(append(warnings, d.Graph.Warnings...))
-}
-
-func orphanWarning(orphan graph.Orphan, commit string) notice.Warning {
-	if orphan.Image != "" {
-		return notice.ImageOrphaned.With(orphan.Image, orphan.Image)
-	}
-	return notice.StackOrphaned.With(orphan.Stack, cmp.Or(orphan.State, "its state"), commit, shell.Join("pipeline-gen", "apply", "--destroy", orphan.Stack))
 }

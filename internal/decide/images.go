@@ -88,6 +88,9 @@ func validateOnly(image *graph.Image, parent record.Image) (none notice.Reason) 
 // It leaves one that was canceled or that Packer failed, which would otherwise hold up every push.
 func (d *decider) refreshOf(name string) string {
 	item := record.ImageItem(name)
+	if !d.allows(item) {
+		return ""
+	}
 	if d.Requests.Refresh.Has(name) {
 		d.add(item, notice.RefreshAsked, request.RefreshVariable)
 		return d.BuildID
@@ -96,6 +99,9 @@ func (d *decider) refreshOf(name string) string {
 		return ""
 	}
 	for _, build := range d.Deploys.Since {
+		if build.Only != nil && build.Only.OnImage(name).Refresh == "" {
+			continue
+		}
 		if !bool(build.RebuiltFrom) && !build.IsCanceled() && request.ParseNames(build.Env[request.RefreshVariable]).Has(name) {
 			d.add(item, notice.RefreshAskedEarlier, build.Number)
 			return build.ID

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"slices"
 
 	"pipeline-gen/internal/config"
@@ -32,13 +33,20 @@ func (d *decider) decideStacks() {
 		}
 	}
 	for _, name := range names {
-		choices[name].OnlyIf = d.condition(d.Graph.Stack(name), choices)
+		stack, choice := d.Graph.Stack(name), choices[name]
+		choice.OnlyIf = d.condition(stack, choices)
+		if d.Kind == record.Preview && stack.Settings.Preview == config.PreviewValidate && !choice.IsConditional() {
+			choice.ValidateOnly = cmp.Or(choice.ValidateOnly, notice.PreviewValidates.With())
+		}
 	}
 	d.order(names, choices)
 	for _, name := range inOrder(names, func(name string) []string { return choices[name].After }) {
 		d.decision.Stacks = append(d.decision.Stacks, *choices[name])
 	}
 	d.decision.UnselectedStacks = len(d.Graph.Stacks) - len(names)
+	d.freeze()
+	d.group()
+	d.decideOrphans()
 }
 
 // selectReaders lets selection flow to the stacks that need a selected one.
@@ -57,6 +65,9 @@ func (d *decider) selectReaders() {
 		upstream := queue[0]
 		for _, reader := range readers[upstream] {
 			item := record.StackItem(reader.Name)
+			if !d.allows(item) {
+				continue
+			}
 			if !d.selected(item) {
 				queue = append(queue, reader.Name)
 			}
@@ -74,11 +85,24 @@ func (d *decider) decideStack(stack *graph.Stack) *record.Stack {
 	choice.Reasons, choice.ValidateOnly, choice.Launches = d.reasons[record.StackItem(stack.Name)], stack.ValidateOnly, stack.Launches
 	choice.ValidateInPlan = stack.Settings.ValidateInPlan && d.Kind != record.Drift
 	if d.Kind == record.Deploy {
+		choice.Was = d.earlierName(stack.Name)
 		choice.Upfront = stack.Settings.ApplyStep == config.ApplyUpfront
 	} else {
 		choice.UnlockID = ""
 	}
 	return &choice
+}
+
+// earlierName returns what a stack was called, until a build has settled it under its present name.
+func (d *decider) earlierName(name string) string {
+	was := ""
+	for _, change := range d.Changes {
+		was = cmp.Or(was, change.Delta.Moved[name])
+	}
+	if base := d.Deploys.Base; base != nil && !base.Settled[record.StackItem(cmp.Or(was, name))] {
+		return cmp.Or(base.Decision.OnStack(cmp.Or(was, name)).Was, was)
+	}
+	return was
 }
 
 // condition returns the outputs whose moving would give a stack something to plan. It is nil
@@ -97,7 +121,7 @@ func (d *decider) condition(stack *graph.Stack, choices map[string]*record.Stack
 			continue
 		}
 		outputs, told := stack.OutputsUsed(name)
-		if !told || !upstream.IsPlanned() || upstream.Destroy {
+		if !told || !d.Graph.Stack(name).IsPlanned() || upstream.Destroy {
 			return nil
 		}
 		condition[name] = outputs

@@ -11,6 +11,8 @@ type Delta struct {
 	Stacks map[string][]notice.Reason
 	// Orphans existed at the earlier commit and no longer do.
 	Orphans []Orphan
+	// Removed holds the stacks among them, as they were.
+	Removed map[string]*Stack
 	// Moved maps a stack's present name to the earlier name that had its state.
 	Moved map[string]string
 	// StateChanges are the stacks that keep their name and have another state.

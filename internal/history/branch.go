@@ -15,6 +15,8 @@ const buildsPerPage = 30
 type Deploys struct {
 	// Base is the newest earlier deploy build with a decision; nil when there is none.
 	Base *Past
+	// Sighted is the newest build up to the base whose list of orphans is whole; nil when there is none.
+	Sighted *Past
 	// Since are the deploy builds after the base, newest first. They left no
 	// decision to build on, but may yet run.
 	Since []Unrecorded
@@ -29,6 +31,8 @@ type Unrecorded struct {
 	buildkite.Build
 	// OneOff says that it was decided against --base, so its commit does not tell what it changed.
 	OneOff bool
+	// Only is the decision of a narrowed build, which names all that it can have changed.
+	Only *record.Decision
 }
 
 // Deploys looks back from the build numbered before; 0 starts at the newest.
@@ -52,7 +56,11 @@ func (h *History) Deploys(ctx context.Context, branch string, before int) (Deplo
 		case err != nil:
 			return Deploys{}, err
 		case past == nil || past.Decision.OneOff:
-			deploys.Since = append(deploys.Since, Unrecorded{build, past != nil})
+			unrecorded := Unrecorded{Build: build, OneOff: past != nil}
+			if past != nil && past.Decision.Only {
+				unrecorded.Only = past.Decision
+			}
+			deploys.Since = append(deploys.Since, unrecorded)
 			deploys.OtherProject = deploys.OtherProject || h.hasOtherProject(build)
 		default:
 			deploys.Base = past
@@ -61,11 +69,27 @@ func (h *History) Deploys(ctx context.Context, branch string, before int) (Deplo
 			}
 		}
 		deploys.Earlier = append(deploys.Earlier, build)
-		if deploys.Base != nil && past != nil && !past.Decision.Rollback {
+		if deploys.Sighted == nil && past != nil && !past.Decision.OneOff && !past.Decision.Blind {
+			deploys.Sighted = past
+		}
+		if deploys.Sighted != nil && past != nil && !past.Decision.Rollback {
 			break
 		}
 	}
 	return deploys, nil
+}
+
+// Newer returns the newest deploy build after the one of this number that has decided, or nil.
+func (h *History) Newer(ctx context.Context, number int) (*Past, error) {
+	builds, _, err := h.API.Builds(ctx, buildkite.Query{Branch: h.DeployBranch, Page: 1, PerPage: 5})
+	for _, build := range builds {
+		if build.Number > number && build.Branch == h.DeployBranch && h.mayDeploy(build) && !build.IsCanceled() {
+			if past, err := h.read(build); err != nil || past != nil && past.Decision.Kind == record.Deploy {
+				return past, err
+			}
+		}
+	}
+	return nil, err
 }
 
 // mayDeploy is given a build of the deploy branch. While a pull request from that branch is open, each of its pushes carries it.

@@ -63,12 +63,21 @@ func (h *History) builds(ctx context.Context, query buildkite.Query) iter.Seq2[b
 	}
 }
 
-// LatestClaim returns the claim of the newest build that has one on item, or nil.
-func (h *History) LatestClaim(ctx context.Context, item record.Item) (*record.Claim, error) {
+// Standing is where an item stands across builds.
+type Standing struct {
+	// Claim is that of the newest build that has one; nil if none has.
+	Claim *record.Claim
+	// FrozenBy is the number of a build after that one which froze the stack, or 0. Frozen is its reason.
+	FrozenBy int
+	Frozen   string
+}
+
+// Standing takes one request, as a rule.
+func (h *History) Standing(ctx context.Context, item record.Item) (standing Standing, _ error) {
 	query := buildkite.Query{MetaDataKey: h.Keys.Marker(item), MetaDataValue: record.MarkerValue, PerPage: 5}
 	for build, err := range h.builds(ctx, query) {
 		if err != nil {
-			return nil, err
+			return standing, err
 		}
 		if build.IsForeign(h.Repository) || build.PullRequest.Exists && build.Branch != h.DeployBranch {
 			continue
@@ -76,16 +85,50 @@ func (h *History) LatestClaim(ctx context.Context, item record.Item) (*record.Cl
 		claim, err := h.Records(build).Claim(item)
 		if errors.Is(err, record.ErrRedacted) {
 			// Treat an unreadable claim as started, because its build may have done anything. That bars older builds, and makes their plans stale.
-			return &record.Claim{Phase: record.Started, Build: record.BuildRef{Number: build.Number, URL: build.URL}, LastStart: "unknown in " + build.ID}, nil
+			standing.Claim = &record.Claim{Phase: record.Started, Build: record.BuildRef{Number: build.Number, URL: build.URL}, LastStart: "unknown in " + build.ID}
+			return standing, nil
 		}
 		if err != nil {
-			return nil, inBuild(build.Number, err)
+			return standing, inBuild(build.Number, err)
 		}
 		if claim != nil {
-			return claim, nil
+			standing.Claim = claim
+			return standing, nil
+		}
+		if standing.FrozenBy == 0 && item.Kind == record.StackItem("").Kind {
+			decision, err := h.Records(build).Decision()
+			if err != nil {
+				return standing, fmt.Errorf("build %d: %w", build.Number, err)
+			}
+			if decision != nil && decision.Frozen[item.Name] != "" {
+				standing.FrozenBy, standing.Frozen = build.Number, decision.Frozen[item.Name]
+			}
 		}
 	}
-	return nil, nil
+	return standing, nil
+}
+
+// Destroyed returns those of the named stacks that a build has destroyed, and that none has applied since.
+func (h *History) Destroyed(ctx context.Context, names []string) (map[string]bool, error) {
+	destroyed, asked := map[string]bool{}, map[string]bool{}
+	isEmpty := func(claim *record.Claim) bool {
+		return claim.IsSettled() && claim.State != nil && claim.State.Resources == 0
+	}
+	for build, err := range h.builds(ctx, buildkite.Query{MetaDataKey: h.Keys.Destroys(), MetaDataValue: record.MarkerValue, PerPage: buildsPerPage}) {
+		if err != nil {
+			return destroyed, err
+		}
+		for _, name := range names {
+			if claim, _ := h.Records(build).Claim(record.StackItem(name)); isEmpty(claim) && !asked[name] {
+				standing, err := h.Standing(ctx, record.StackItem(name))
+				if err != nil {
+					return destroyed, err
+				}
+				asked[name], destroyed[name] = true, isEmpty(standing.Claim)
+			}
+		}
+	}
+	return destroyed, nil
 }
 
 // Past is an earlier build that left a decision, with what became of it.
@@ -96,6 +139,8 @@ type Past struct {
 	// Built holds the record of each image job that ended.
 	Built   map[string]*record.Built
 	Settled map[record.Item]bool
+	// Asking names the stacks whose first plan waits for an answer.
+	Asking map[string]bool
 }
 
 // ReadImages reads a build's decision and image records. It returns nil when there is no decision.
@@ -104,7 +149,7 @@ func ReadImages(records record.Reader, build record.BuildRef) (*Past, error) {
 	if decision == nil {
 		return nil, inBuild(build.Number, err)
 	}
-	past := &Past{Build: build, Decision: decision, Built: map[string]*record.Built{}, Settled: map[record.Item]bool{}}
+	past := &Past{Build: build, Decision: decision, Built: map[string]*record.Built{}, Settled: map[record.Item]bool{}, Asking: map[string]bool{}}
 	for _, image := range decision.Images {
 		if image.Action != record.Build {
 			continue
@@ -130,6 +175,11 @@ func (p *Past) readClaims(records record.Reader) error {
 			return inBuild(p.Build.Number, err)
 		}
 		p.Settled[item] = claim.IsSettled()
+		if claim == nil && item == record.StackItem(item.Name) {
+			// This only informs, so a record that cannot be read is passed over.
+			planned, _ := records.Plan(item.Name, 1)
+			p.Asking[item.Name] = planned != nil && planned.Ask
+		}
 	}
 	return nil
 }

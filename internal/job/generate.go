@@ -105,12 +105,30 @@ func (j *Job) recordDecision(ctx context.Context, whole *record.Decision) error 
 	if err := j.summarize(ctx, decision, record.Board{}); err != nil || decision.Kind == record.Drift {
 		return err
 	}
+	for _, marker := range j.markers(decision) {
+		if err := j.Agent.Set(ctx, marker, record.MarkerValue); err != nil {
+			return err
+		}
+	}
 	if err := j.Agent.Set(ctx, j.Keys.Decision(), encoded); err != nil {
 		return err
 	}
 	// Read the record back, because the agent may have redacted a part of it, and no job could then work from it.
 	_, err = j.ledger().Records(ctx).Decision()
 	return err
+}
+
+// markers returns the keys by which other builds find this one's new freezes, and its destroys.
+func (j *Job) markers(decision *record.Decision) (keys []string) {
+	for _, stack := range decision.Stacks {
+		if stack.NewlyFrozen {
+			keys = append(keys, j.Keys.Marker(record.StackItem(stack.Name)))
+		}
+		if stack.Destroy && decision.Kind == record.Deploy && !slices.Contains(keys, j.Keys.Destroys()) {
+			keys = append(keys, j.Keys.Destroys())
+		}
+	}
+	return keys
 }
 
 // ReportGenerateFailure puts a failure to generate on the build's page. A later summary takes its place.

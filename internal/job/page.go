@@ -33,6 +33,8 @@ func topicOf(kind pipeline.Job, name string) topic {
 	switch {
 	case kind.IsImage():
 		return topic{record.ImageItem(name), "image"}
+	case kind == pipeline.Ask:
+		return topic{record.GroupItem(name), "group"}
 	case kind == pipeline.Unlock:
 		kind = pipeline.Plan
 	}
@@ -94,9 +96,13 @@ func (p *page) fail(ctx context.Context, title string, err error) {
 	p.Progress(ctx, p.topic.item, record.Progress{Status: status, Counts: counts})
 }
 
+func (p *page) context() string {
+	return "pipeline-gen-" + p.topic.name + "-" + p.job.Keys.ID(p.topic.item.Name)
+}
+
 func (p *page) annotate(ctx context.Context, note report.Note) error {
 	return p.job.Agent.Annotate(ctx, buildkite.Annotation{
-		Context: "pipeline-gen-" + p.topic.name + "-" + p.job.Keys.ID(p.topic.item.Name), Style: note.Style, Priority: priorities[note.Style], Body: note.Body,
+		Context: p.context(), Style: note.Style, Priority: priorities[note.Style], Body: note.Body,
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"pipeline-gen/internal/approval"
+	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/bundle"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
@@ -23,13 +24,15 @@ import (
 type running struct {
 	run.Runner
 	*page
-	job *Job
+	job   *Job
+	block approval.Block
 }
 
 // failureTitles head a failed job's annotation.
 var failureTitles = map[pipeline.Job]string{
 	pipeline.ImageValidate: "validation failed", pipeline.ImageBuild: "the image was not built", pipeline.ImagePublish: "the image was not published",
 	pipeline.Validate: "validation failed", pipeline.Plan: "the plan failed", pipeline.Apply: "the apply did not succeed", pipeline.Unlock: "the lock was not released",
+	pipeline.Ask: "its block was not added",
 }
 
 // Run does a generated step's work, and puts its result or its failure on the build's page.
@@ -38,10 +41,11 @@ func (j *Job) Run(ctx context.Context, kind pipeline.Job, name string, attempt i
 	r := running{job: j, page: &page{job: j, decision: decision, topic: topicOf(kind, name), again: j.Env.Retried || attempt > 1}}
 	decision = cmp.Or(decision, &record.Decision{})
 	records := j.ledger()
-	records.NeedsHistory = decision.HasToken
+	records.NeedsHistory, records.PassesFreeze = decision.HasToken, decision.Only
+	r.block = approval.Block{Ledger: records, Steps: j.builder(decision), Upload: j.upload}
 	r.Runner = run.Runner{
 		Tools: j.Tools, Decision: decision, Ledger: records, Reporter: r.page,
-		Approver:  approval.Block{Ledger: records, Steps: j.builder(decision), Upload: j.upload},
+		Approver:  r.block,
 		FindDrift: j.Getenv(request.ModeVariable) == string(record.Drift),
 	}
 	if err == nil {
@@ -76,6 +80,8 @@ func (j *running) do(ctx context.Context, kind pipeline.Job, name string, attemp
 		return j.plan(ctx, name, attempt)
 	case pipeline.Apply:
 		return j.apply(ctx, name, attempt)
+	case pipeline.Ask:
+		return j.ask(ctx, name)
 	case pipeline.Unlock:
 		return j.Unlock(ctx, name)
 	}
@@ -115,6 +121,17 @@ func (j *running) plan(ctx context.Context, name string, attempt int) error {
 	default:
 		return j.restoreProgress(ctx, planned)
 	}
+}
+
+func (j *running) ask(ctx context.Context, group string) error {
+	if j.Decision.Kind != record.Deploy || len(j.Decision.Members(group)) == 0 {
+		return fmt.Errorf("this build has no approval group %s.\nRemove this step from the pipeline: generated steps do the asking", group)
+	}
+	j.passed(ctx, "its plans are gathered")
+	return j.block.AskGroup(ctx, group, func(plans []report.GroupPlan) error {
+		note := report.Group(group, plans)
+		return j.job.Agent.Annotate(ctx, buildkite.Annotation{Context: j.context(), Style: note.Style, Priority: summaryPriority - 1, Body: note.Body})
+	})
 }
 
 // restoreProgress takes back what a failed try of a plan job put in the summary, and nothing that came after the plan.

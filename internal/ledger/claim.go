@@ -10,6 +10,7 @@ import (
 	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/bundle"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/request"
 )
 
 // ErrSuperseded is an item that a newer deploy build has taken over.
@@ -32,7 +33,7 @@ func (l *Ledger) Claim(ctx context.Context, item record.Item) (*Claim, error) {
 	return claim, err
 }
 
-// TakeOver fails if a newer build has a claim on the item. Otherwise it carries on from the newest one.
+// TakeOver fails if a newer build has a claim on the item, or has frozen it. Otherwise it carries on from the newest one.
 func (c *Claim) TakeOver(ctx context.Context) error {
 	l, name := c.ledger, c.item.Name
 	if l.History == nil {
@@ -42,9 +43,13 @@ func (c *Claim) TakeOver(ctx context.Context) error {
 		}
 		return nil
 	}
-	switch newest, err := l.History.LatestClaim(ctx, c.item); {
+	standing, err := l.History.Standing(ctx, c.item)
+	switch newest := standing.Claim; {
 	case err != nil:
 		return fmt.Errorf("%s: cannot tell whether a newer build has taken it over: %w.\nNothing was changed. Retry this job", name, err)
+	case standing.FrozenBy > l.Env.BuildNumber && !l.PassesFreeze:
+		return fmt.Errorf("%s: %w by build %d, which is newer and has frozen it: %s.\n"+
+			"Nothing was changed, and the change is carried until `frozen` is removed. For a hotfix, start a build with %s=%[1]s", name, ErrSuperseded, standing.FrozenBy, standing.Frozen, request.OnlyVariable)
 	case newest == nil:
 	case newest.Build.Number > l.Env.BuildNumber:
 		return fmt.Errorf("%s: %w by build %d, which is newer and has already %s it.\n"+
@@ -53,6 +58,18 @@ func (c *Claim) TakeOver(ctx context.Context) error {
 		c.Claim = *newest
 	}
 	return nil
+}
+
+// Inherit takes the last apply from the claim that a renamed stack had under its earlier name.
+func (c *Claim) Inherit(ctx context.Context, was string) error {
+	if was == "" || c.ledger.History == nil || c.LastApply != nil {
+		return nil
+	}
+	standing, err := c.ledger.History.Standing(ctx, record.StackItem(was))
+	if standing.Claim != nil {
+		c.LastApply = standing.Claim.LastApply
+	}
+	return err
 }
 
 // NewPlan starts the record of a plan that is made under this claim.
@@ -127,6 +144,16 @@ func (c *Claim) store(ctx context.Context, phase record.Phase) error {
 	return l.Put(ctx, l.Keys.Claim(c.item), c.Claim)
 }
 
+// Unsettled is a stack that must wait, since this build has not settled an item that comes before it.
+type Unsettled struct {
+	Stack  string
+	Before record.Item
+}
+
+func (u *Unsettled) Error() string {
+	return fmt.Sprintf("%s: it comes after %s %s, which this build has not settled.\nFinish that, then retry this job", u.Stack, u.Before.Kind, u.Before.Name)
+}
+
 // RequireSettled fails unless this build has settled all of before. Step
 // dependencies should ensure that already, but Buildkite does not document all that they rest on.
 func (l *Ledger) RequireSettled(ctx context.Context, name string, before []record.Item) error {
@@ -136,7 +163,7 @@ func (l *Ledger) RequireSettled(ctx context.Context, name string, before []recor
 			return err
 		}
 		if !claim.IsSettled() {
-			return fmt.Errorf("%s: it comes after %s %s, which this build has not settled.\nFinish that, then retry this job", name, item.Kind, item.Name)
+			return &Unsettled{name, item}
 		}
 	}
 	return nil

@@ -4,7 +4,6 @@ package notice
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -95,12 +94,22 @@ func Texts[T Reason | Warning](notices []T) (texts []string) {
 	return texts
 }
 
+const maxPlaces = 100
+
+func more(count int) string {
+	if count <= 0 {
+		return ""
+	}
+	return fmt.Sprintf(" and %d more", count)
+}
+
 // Summarize words warnings, with those of each common kind as one.
 func Summarize(warnings []Warning) (texts []string) {
-	places := map[WarningKind][]string{}
+	places, seen := map[WarningKind][]string{}, map[Warning]bool{}
 	for _, w := range warnings {
 		// Stacks that call one module warn of the same place.
-		if !slices.Contains(places[w.Kind], w.Place) {
+		if at := (Warning{Kind: w.Kind, Place: w.Place}); !seen[at] {
+			seen[at] = true
 			places[w.Kind] = append(places[w.Kind], w.Place)
 		}
 	}
@@ -109,7 +118,7 @@ func Summarize(warnings []Warning) (texts []string) {
 		case many == "" || len(shared) == 1:
 			texts = append(texts, w.Text)
 		case len(shared) > 1:
-			texts = append(texts, many+": "+strings.Join(shared, ", ")+".")
+			texts = append(texts, many+": "+strings.Join(shared[:min(len(shared), maxPlaces)], ", ")+more(len(shared)-maxPlaces)+".")
 		}
 		delete(places, w.Kind)
 	}

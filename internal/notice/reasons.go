@@ -3,6 +3,7 @@ package notice
 // The reasons. Each is a phrase that follows the name of an image or stack, or the word "because".
 var (
 	// What differs from an earlier commit.
+	CodeRemoved      = reason("its code is removed. This plan shows what a destroy would do, and merging destroys nothing")
 	FileAdded        = reason("%s was added")
 	FileDeleted      = reason("%s was deleted")
 	FileModeChanged  = reason("%s changed mode")
@@ -20,6 +21,7 @@ var (
 	DiffersFrom         = reason("differs from %s")
 	NotPublished        = reason("build %d has not published it")
 	NotSettled          = reason("build %d has not settled it")
+	RanAlone            = reason("build %d ran it apart from the rest")
 	InputsDiffer        = reason("its inputs differ from those of build %d")
 	RefreshAskedEarlier = reason("build %d asked for a refresh")
 	RefreshUnfinished   = reason("build %d has not finished a refresh")
@@ -67,6 +69,8 @@ var (
 	OutputsMoved = reason("moved: %s")
 	NoneMoved    = reason("no output that it uses moved")
 	MayHaveMoved = reason("planned, since it is not known what became of %s before this build")
+
+	HeldByFreeze = reason("it waits with %s, for the end of the freeze")
 
 	// Why an image has no step.
 	AlreadyBuilt = reason("already built from the same inputs%s")

@@ -23,13 +23,15 @@ const (
 	Plan          Job = "plan"
 	Apply         Job = "apply"
 	Unlock        Job = "unlock"
+	// Ask adds the block that the stacks of an approval group share.
+	Ask Job = "ask"
 )
 
 // IsImage reports whether the job works on an image, and not on a stack.
 func (j Job) IsImage() bool { return strings.HasPrefix(string(j), "image-") }
 
 // Jobs lists them all.
-var Jobs = []Job{ImageBuild, ImageValidate, ImagePublish, Validate, Plan, Apply, Unlock}
+var Jobs = []Job{ImageBuild, ImageValidate, ImagePublish, Validate, Plan, Apply, Unlock, Ask}
 
 // Exit statuses that generated steps act on.
 const (
@@ -81,6 +83,9 @@ func ByHand(root string, job Job, stack record.Stack) (lines []string) {
 	var flags []string
 	if stack.Destroy {
 		flags = append(flags, "--destroy")
+	}
+	if stack.Commit != "" {
+		flags = append(flags, "--commit", stack.Commit)
 	}
 	for _, address := range stack.Replace {
 		flags = append(flags, "--replace", address)

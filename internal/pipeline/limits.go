@@ -31,7 +31,7 @@ func Fit(decision *record.Decision) error {
 	}
 
 	var uploaders, awaited []*record.Stack
-	waitedFor := map[string]bool{}
+	waitedFor, groups := map[string]bool{}, map[string]bool{}
 	for _, stack := range decision.Stacks {
 		for _, name := range stack.After {
 			waitedFor[name] = true
@@ -39,7 +39,11 @@ func Fit(decision *record.Decision) error {
 	}
 	for i := range decision.Stacks {
 		switch stack := &decision.Stacks[i]; {
-		case !stack.IsPlanned() || stack.Upfront:
+		case !stack.IsPlanned() || stack.Upfront || stack.Frozen != "":
+		case stack.Group != "":
+			groups[stack.Group] = true
+		case stack.AfterFrozen:
+			awaited = slices.Insert(awaited, 0, stack)
 		case waitedFor[stack.Name]:
 			awaited = append(awaited, stack)
 		default:
@@ -48,7 +52,10 @@ func Fit(decision *record.Decision) error {
 	}
 	// An upfront block holds its dependents even when nothing changed, so those with dependents go last.
 	uploaders = append(awaited, uploaders...)
-	room := uploadBudget - (mostJobs(decision)/MaxJobsPerUpload + 1)
+	room := uploadBudget - (mostJobs(decision)/MaxJobsPerUpload + 1) - len(groups)
+	if room < 0 {
+		return fmt.Errorf("this build has %d blocks for approval groups, each of which takes an upload, and Buildkite allows 500. Nothing was uploaded.\nUse fewer groups, or split the repository into projects", len(groups))
+	}
 	if len(uploaders) <= room {
 		return nil
 	}
@@ -61,7 +68,7 @@ func Fit(decision *record.Decision) error {
 
 func mostJobs(decision *record.Decision) int {
 	deploy := decision.Kind == record.Deploy
-	jobs := 0
+	jobs, groups := 0, map[string]bool{}
 	count := func(n int, when bool) {
 		if when {
 			jobs += n
@@ -75,7 +82,11 @@ func mostJobs(decision *record.Decision) int {
 		planned := decision.Plans(stack)
 		count(1, decision.Validates(stack))
 		count(1, planned)
-		count(2, planned && deploy)
+		applies := planned && deploy && stack.Frozen == ""
+		count(1, applies)
+		count(1, applies && stack.Group == "")
+		count(2, stack.Group != "" && !groups[stack.Group])
+		groups[stack.Group] = true
 		count(2, stack.UnlockID != "")
 	}
 	return jobs

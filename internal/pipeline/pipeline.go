@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"hash/fnv"
+	"slices"
 	"strings"
 
 	"pipeline-gen/internal/config"
@@ -32,14 +33,23 @@ func (b Builder) Steps() []Step {
 	for _, image := range b.Decision.Images {
 		steps = append(steps, b.imageSteps(image)...)
 	}
-	settledBy := map[string]string{}
+	settledBy, toCome := map[string][]string{}, map[string]int{}
+	for _, stack := range b.Decision.Stacks {
+		toCome[stack.Group]++
+	}
 	for _, stack := range b.Decision.Stacks {
 		own := b.stackSteps(stack, settledBy)
 		if len(own) > 0 {
 			// Depending on a step includes whatever it uploads.
-			settledBy[stack.Name] = own[len(own)-1].Key()
+			settledBy[stack.Name] = []string{own[len(own)-1].Key()}
 		}
 		steps = append(steps, own...)
+		if toCome[stack.Group]--; stack.Group == "" {
+			continue
+		}
+		if settledBy[stack.Name] = append(settledBy[stack.Name], b.key("ask", stack.Group, 1)); toCome[stack.Group] == 0 {
+			steps = append(steps, b.askStep(stack.Group))
+		}
 	}
 	if b.Decision.Fork && len(steps) > 0 {
 		steps = append([]Step{b.forkBlock()}, steps...)
@@ -70,7 +80,7 @@ func (b Builder) forkBlock() Step {
 	step["block"] = ":fork: Run this fork's code"
 	step["prompt"] = "Packer and Terraform will run this fork's code with the agents' credentials. Read the change first."
 	step["blocked_state"] = "running"
-	return step.merge(config.MergeSteps(config.StepApprove, b.Config.Steps))
+	return step.merge(b.attributes(config.StepApprove))
 }
 
 // commandSteps gives each job's step the start of its key and of its label, and its default timeout in minutes.
@@ -87,6 +97,7 @@ var commandSteps = map[Job]struct {
 	Plan:          {"plan", ":terraform: Plan", 60},
 	Apply:         {"apply", ":rocket: Apply", 360},
 	Unlock:        {"unlock", ":unlock: Unlock", 20},
+	Ask:           {"ask", ":clipboard: Gather the plans of", 60},
 }
 
 func (b Builder) command(job Job, name string, attempt int, dependsOn []string) Step {
@@ -132,7 +143,7 @@ func (b Builder) imageReady(name string) []string {
 func (b Builder) imageSteps(image record.Image) []Step {
 	name := image.Name
 	attributes := func(kind config.StepKind) map[string]any {
-		return config.MergeSteps(kind, b.Config.Steps, b.Config.Image(name).Steps)
+		return b.attributes(kind, b.Config.Image(name).Steps)
 	}
 	if image.Action == record.Validate {
 		return []Step{b.command(ImageValidate, name, 1, nil).merge(attributes(config.StepImage)).retryIfLost()}
@@ -154,7 +165,7 @@ func (b Builder) imageSteps(image record.Image) []Step {
 	return []Step{build.merge(attributes(config.StepImage)).retryIfLost(), publish.merge(attributes(config.StepPublish))}
 }
 
-func (b Builder) stackSteps(stack record.Stack, settledBy map[string]string) []Step {
+func (b Builder) stackSteps(stack record.Stack, settledBy map[string][]string) []Step {
 	name, kind := stack.Name, b.Decision.Kind
 	var steps []Step
 	var before []string
@@ -174,7 +185,12 @@ func (b Builder) stackSteps(stack record.Stack, settledBy map[string]string) []S
 	}
 	if kind == record.Deploy {
 		for _, upstream := range stack.After {
-			before = append(before, settledBy[upstream])
+			for _, key := range settledBy[upstream] {
+				// Many stacks share their group's key.
+				if !strings.HasPrefix(key, "ask-") || !slices.Contains(before, key) {
+					before = append(before, key)
+				}
+			}
 		}
 	}
 
@@ -209,7 +225,16 @@ func (b Builder) Replan(stack string, attempt int) []Step {
 }
 
 func (b Builder) withAttributes(step Step, kind config.StepKind, stack string) Step {
-	return step.merge(config.MergeSteps(kind, b.Config.Steps, b.Config.Stack(stack).Steps))
+	return step.merge(b.attributes(kind, b.Config.Stack(stack).Steps, b.Decision.Orphan(stack).Steps))
+}
+
+// attributes returns what the configuration gives a kind of step in this build. A drift check counts as a deploy build.
+func (b Builder) attributes(kind config.StepKind, own ...config.Steps) map[string]any {
+	build := config.OnDeploy
+	if b.Decision.Kind == record.Preview {
+		build = config.OnPreview
+	}
+	return config.StepAttributes(build, kind, append([]config.Steps{b.Config.Steps}, own...)...)
 }
 
 func again(label string, attempt int) string {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/notice"
 )
 
@@ -30,7 +31,13 @@ type Decision struct {
 	// Proposer is who wrote the commit or started the build.
 	Proposer string `json:"proposer,omitempty"`
 	// OneOff marks a decision made against --base, which cannot be a later build's base.
-	OneOff   bool `json:"one_off,omitempty"`
+	OneOff bool `json:"one_off,omitempty"`
+	// Only marks a build that PIPELINE_GEN_ONLY has narrowed. It is also OneOff.
+	Only bool `json:"only,omitempty"`
+	// Blind says that earlier builds or the base's commit could not be read, so Orphans may lack some.
+	Blind bool `json:"blind,omitempty"`
+	// Copied says that a Rebuild has taken a destroy or the like from its original's variables.
+	Copied   bool `json:"copied,omitempty"`
 	Rollback bool `json:"rollback,omitempty"`
 	Fork     bool `json:"fork,omitempty"`
 	// HasToken says that generate could ask history, so the summary has promised that jobs will.
@@ -48,8 +55,23 @@ type Decision struct {
 	// Images holds every image, parents first.
 	Images []Image `json:"images,omitempty"`
 	// Stacks holds the selected stacks, each after those that it waits for.
-	Stacks           []Stack `json:"stacks,omitempty"`
-	UnselectedStacks int     `json:"unselected_stacks,omitempty"`
+	Stacks []Stack `json:"stacks,omitempty"`
+	// Frozen gives the reason for each stack that is frozen, selected or not.
+	Frozen           map[string]string `json:"frozen,omitempty"`
+	Orphans          []Orphan          `json:"orphans,omitempty"`
+	UnselectedStacks int               `json:"unselected_stacks,omitempty"`
+}
+
+// Orphan is a stack whose code is gone, and whose resources may not be.
+type Orphan struct {
+	Name string `json:"name"`
+	Dir  string `json:"dir"`
+	// Commit is the last that had it.
+	Commit string `json:"commit"`
+	State  string `json:"state,omitempty"`
+	// ValidateOnly and Steps are as they were at that commit.
+	ValidateOnly notice.Reason `json:"validate_only,omitzero"`
+	Steps        config.Steps  `json:"steps,omitempty"`
 }
 
 // Action is what a build does with an image.
@@ -96,6 +118,17 @@ type Stack struct {
 
 	// OnlyIf makes the stack conditional: it is planned only if one of these outputs, of these stacks, moves in this build.
 	OnlyIf map[string][]string `json:"only_if,omitempty"`
+	// Group names the block that it shares with other stacks of its approval group.
+	Group string `json:"group,omitempty"`
+	// Frozen is the reason why it is only planned. AfterFrozen says that it waits for a stack which is, if that has changes.
+	Frozen      string `json:"frozen,omitempty"`
+	AfterFrozen bool   `json:"after_frozen,omitempty"`
+	// NewlyFrozen says that older builds do not know of the freeze.
+	NewlyFrozen bool `json:"newly_frozen,omitempty"`
+	// Commit is the one to take an orphan's code from.
+	Commit string `json:"commit,omitempty"`
+	// Was is its name before a rename that has not settled yet.
+	Was string `json:"was,omitempty"`
 	// ValidateInPlan has its plan job validate it.
 	ValidateInPlan bool `json:"validate_in_plan,omitempty"`
 
@@ -105,6 +138,11 @@ type Stack struct {
 	NewState  bool     `json:"new_state,omitempty"`
 	Unprotect bool     `json:"unprotect,omitempty"`
 	UnlockID  string   `json:"unlock,omitempty"`
+}
+
+// IsRequested reports whether a build's variables ask anything of the stack.
+func (s Stack) IsRequested() bool {
+	return s.Destroy || len(s.Replace) > 0 || s.NewState || s.Unprotect || s.UnlockID != ""
 }
 
 // IsConditional reports whether the stack is selected only because it reads the state of another.
@@ -164,10 +202,38 @@ func Abridge(lines []string, keep int) []string {
 
 // Validates reports whether a stack gets a validate step.
 func (d *Decision) Validates(s Stack) bool {
-	return d.Kind != Drift && (!s.IsPlanned() || !d.FoldValidate && !s.ValidateInPlan && !s.IsConditional())
+	return d.Kind != Drift && (!s.IsPlanned() || !d.FoldValidate && !s.ValidateInPlan && !s.IsConditional() && s.Commit == "")
 }
 
 // Plans reports whether a stack gets a plan step. A conditional one gets none on a preview, where it would read the other state as it is now.
 func (d *Decision) Plans(s Stack) bool {
 	return s.IsPlanned() && (d.Kind == Deploy || !s.IsConditional())
+}
+
+// Orphan returns the named orphan, or an empty one.
+func (d *Decision) Orphan(name string) Orphan {
+	if at := slices.IndexFunc(d.Orphans, func(o Orphan) bool { return o.Name == name }); at >= 0 {
+		return d.Orphans[at]
+	}
+	return Orphan{}
+}
+
+// Members returns the stacks that share a block.
+func (d *Decision) Members(group string) []Stack {
+	return slices.DeleteFunc(slices.Clone(d.Stacks), func(s Stack) bool { return s.Group != group })
+}
+
+// Items returns the images that are built, and the stacks that are planned.
+func (d *Decision) Items() (items []Item) {
+	for _, image := range d.Images {
+		if image.Action == Build {
+			items = append(items, ImageItem(image.Name))
+		}
+	}
+	for _, stack := range d.Stacks {
+		if stack.IsPlanned() {
+			items = append(items, StackItem(stack.Name))
+		}
+	}
+	return items
 }

@@ -32,10 +32,26 @@ type Plan struct {
 	LastStart string `json:"last_start,omitempty"`
 	// HasToken says that LastStart covers every build, and not only this one.
 	HasToken bool `json:"has_token,omitempty"`
+	// Destroys and Warnings are the first few, for a group's block.
+	Destroys []string `json:"destroys,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
 	// Outputs is the claim's, as far as the plan job could tell.
 	Outputs *Outputs `json:"outputs,omitempty"`
 	// AnsweredEarly says that the upfront block was answered before this plan existed.
 	AnsweredEarly bool `json:"answered_early,omitempty"`
+}
+
+// Group is what became of a block that several stacks share.
+type Group struct {
+	// Closed is false while its job is still reading the plans.
+	Closed bool `json:"closed"`
+	// Members are the stacks whose apply steps that job adds.
+	Members []string `json:"members,omitempty"`
+}
+
+// Plus returns the sum of two tallies.
+func (c Counts) Plus(o Counts) Counts {
+	return Counts{c.Add + o.Add, c.Change + o.Change, c.Replace + o.Replace, c.Destroy + o.Destroy, c.Invoke + o.Invoke, c.Other + o.Other}
 }
 
 // Counts tallies a plan's changes. A replacement counts under Replace alone.

@@ -27,6 +27,9 @@ func ImageItem(name string) Item { return Item{"image", name} }
 // StackItem returns the item of the named stack.
 func StackItem(name string) Item { return Item{"stack", name} }
 
+// GroupItem returns the item of a block that several stacks share.
+func GroupItem(name string) Item { return Item{"group", name} }
+
 // Keys names a project's meta-data, steps and groups. The names are the same
 // in every build, and differ between projects that share a pipeline.
 type Keys struct {
@@ -74,10 +77,16 @@ func (k Keys) Plan(stack string, attempt int) string {
 	return k.of(StackItem(stack), fmt.Sprintf("plan-%d", attempt))
 }
 
+// Group is the key of a shared block's Group record.
+func (k Keys) Group(name string) string { return k.of(GroupItem(name), "block") }
+
+// Destroys is the key that finds the builds which were asked to destroy a stack.
+func (k Keys) Destroys() string { return keyPrefix + k.ID(k.Project) + ":destroys" }
+
 // Claim is the key of an item's Claim record.
 func (k Keys) Claim(item Item) string { return k.of(item, "claim") }
 
-// Marker is the key that finds the builds which hold a Claim on item.
+// Marker is the key that finds the builds which hold a Claim on item, or which froze it.
 func (k Keys) Marker(item Item) string { return k.of(item, "claimed") }
 
 // Answer is the key under which Buildkite stores the answer to a stack's upfront block.

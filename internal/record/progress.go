@@ -23,6 +23,8 @@ const (
 	StatusPublished  Status = "published"
 	StatusUnchanged  Status = "unchanged"
 	StatusNotNeeded  Status = "not-needed" // a conditional stack that settled with no plan
+	StatusFrozen     Status = "frozen"
+	StatusHeld       Status = "held" // comes after a frozen stack that has changes
 	StatusPlanned    Status = "planned"
 	StatusAsking     Status = "asking"
 	StatusApplying   Status = "applying"

@@ -118,6 +118,9 @@ func (r Reader) Plan(stack string, attempt int) (*Plan, error) {
 	return read[Plan](r, r.Keys.Plan(stack, attempt))
 }
 
+// Group reads what became of a shared block.
+func (r Reader) Group(name string) (*Group, error) { return read[Group](r, r.Keys.Group(name)) }
+
 // Claim reads how far the build got in publishing or applying an item.
 func (r Reader) Claim(item Item) (*Claim, error) { return read[Claim](r, r.Keys.Claim(item)) }
 
@@ -144,7 +147,7 @@ var ErrRedacted = errors.New("it is damaged: the agent redacted a part of it, si
 	"Give that variable a value that is not in the name of any image or stack, or keep it from these agents")
 
 // prose names the fields that are only shown, and decide nothing.
-var prose = []string{"reasons", "warnings", "basis", "everything", "proposer", "approver", "url", "made_by"}
+var prose = []string{"reasons", "warnings", "destroys", "frozen", "basis", "everything", "proposer", "approver", "url", "made_by"}
 
 // isDamaged reports whether a meta-data value is redacted anywhere but in its prose.
 func isDamaged(value string) bool {

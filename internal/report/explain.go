@@ -48,6 +48,9 @@ type Explained struct {
 	// Conditional is set for every stack. It is true for one that is planned only if an output of another moves.
 	Conditional *bool `json:"conditional,omitempty"`
 	condition   notice.Reason
+	// Frozen is the reason for a stack's freeze. Orphan marks one whose code is gone.
+	Frozen string `json:"frozen,omitempty"`
+	Orphan bool   `json:"orphan,omitempty"`
 	// Problems are the reasons why its job would fail, or work on the wrong thing, as it is configured.
 	Problems []string `json:"problems"`
 	// Inputs is filled only for an item that was asked for by name.
@@ -103,9 +106,14 @@ func Explain(g *graph.Graph, decision *record.Decision, name string) Explanation
 		choice, selected := choices[stack.Name]
 		keep(&e.Stacks, Explained{
 			Name: stack.Name, Dir: stack.Dir, Selected: selected, Reasons: choice.Reasons, ValidateOnly: stack.ValidateOnly,
-			Conditional: new(choice.IsConditional()), condition: condition(choice),
+			Frozen: stack.Settings.Frozen, Conditional: new(choice.IsConditional()), condition: condition(choice),
 			Launches: stack.Launches, Needs: slices.Concat(stack.Needs, stack.CyclicReads), After: stack.After,
 		}, stack.Inputs, stack.Problems)
+	}
+	for _, choice := range decision.Stacks {
+		if choice.Commit != "" {
+			keep(&e.Stacks, Explained{Name: choice.Name, Dir: decision.Orphan(choice.Name).Dir, Selected: true, Reasons: choice.Reasons, Orphan: true, Conditional: new(false)}, nil, nil)
+		}
 	}
 	if name == "" {
 		e.LeftOut = notice.Texts(g.LeftOut)
@@ -168,6 +176,9 @@ func (item Explained) text(w io.Writer, style Style, everything notice.Reason) {
 	if item.Conditional != nil && *item.Conditional {
 		why = append(why, item.condition.Text)
 	}
+	if item.Frozen != "" {
+		why = append(why, "frozen: "+item.Frozen)
+	}
 	for _, reason := range why {
 		fmt.Fprintf(w, "      %s\n", oneLine(reason))
 	}
@@ -199,6 +210,9 @@ func (item Explained) text(w io.Writer, style Style, everything notice.Reason) {
 func (e Explanation) Commands(w io.Writer, root string) {
 	fmt.Fprintf(w, "# %s\nset -e\n", Headline(e.decision))
 	deploy := e.Kind == record.Deploy
+	if e.decision.Only && len(e.decision.Frozen) > 0 {
+		fmt.Fprintf(w, "export %s='**'\n", request.OnlyVariable)
+	}
 	for _, image := range e.decision.Images {
 		prefix := ""
 		if image.Refresh != "" {
@@ -218,7 +232,10 @@ func (e Explanation) Commands(w io.Writer, root string) {
 		job := pipeline.Plan
 		if !stack.IsPlanned() {
 			job = pipeline.Validate
-		} else if deploy {
+		} else if stack.AfterFrozen {
+			fmt.Fprintf(w, "# %s comes after a frozen stack\n", oneLine(stack.Name))
+			continue
+		} else if deploy && stack.Frozen == "" {
 			job = pipeline.Apply
 		} else if stack.IsConditional() {
 			continue

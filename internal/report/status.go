@@ -24,10 +24,12 @@ type Status struct {
 // StackStatus is one stack's last apply, and what it still waits for.
 type StackStatus struct {
 	Name string `json:"name"`
-	// State is "current", "pending", "manual" or "unknown".
+	// State is "current", "pending", "manual", "orphaned" or "unknown".
 	State     string        `json:"state"`
 	LastApply *record.Apply `json:"last_apply"`
 	Pending   []string      `json:"pending"`
+	// Frozen is the reason for its freeze.
+	Frozen string `json:"frozen,omitempty"`
 }
 
 // ImageStatus is one image's published set.
@@ -44,6 +46,9 @@ func (s Status) Text(w io.Writer, now time.Time) {
 	var stacks, images [][]string
 	for _, stack := range s.Stacks {
 		row := []string{stack.Name, stack.State, "", "", "", "", strings.Join(record.Abridge(stack.Pending, 1), ", ")}
+		if stack.Frozen != "" {
+			row[1] += ", frozen"
+		}
 		if last := stack.LastApply; last != nil {
 			copy(row[2:], []string{fmt.Sprintf("%.12s", last.Commit), fmt.Sprint(last.Build.Number), last.Approver, ago(now, last.At)})
 		}

@@ -43,6 +43,8 @@ var standings = map[record.Status]standing{
 	record.StatusSuperseded: {finished, "⏭️ superseded"},
 	record.StatusValid:      {quiet, "✔️ valid"},
 	record.StatusNotNeeded:  {quiet, "✔️ no plan needed"},
+	record.StatusFrozen:     {needsReading, "🧊 frozen"},
+	record.StatusHeld:       {needsReading, "🧊 waits for a freeze"},
 	record.StatusUnchanged:  {quiet, "✔️ no changes"},
 }
 
@@ -160,6 +162,9 @@ func (p *page) stacks(decision *record.Decision, board record.Board) {
 		if !r.IsPlanned() {
 			why = append([]notice.Reason{notice.OnlyValidated.With(r.ValidateOnly)}, why...)
 		}
+		if r.Frozen != "" {
+			why = append(notice.Stored("frozen: "+r.Frozen), why...)
+		}
 		if r.Note != "" {
 			why = append(slices.Clip(why), notice.Stored(r.Note)...)
 		} else if r.IsConditional() {
@@ -169,7 +174,7 @@ func (p *page) stacks(decision *record.Decision, board record.Board) {
 	}
 	header := []string{"Stack", "Status", "Plan", "Why"}
 	// When everything is selected, the basis has given the one reason.
-	if !decision.Everything.IsZero() && !slices.ContainsFunc(rows, func(r row) bool { return len(r.Reasons) > 1 || !r.IsPlanned() }) {
+	if !decision.Everything.IsZero() && !slices.ContainsFunc(rows, func(r row) bool { return len(r.Reasons) > 1 || !r.IsPlanned() || r.Frozen != "" || r.Note != "" }) {
 		header = header[:3]
 	}
 	// The jobs of a drift check record nothing, so there is no status to show.

@@ -17,6 +17,7 @@ const (
 	// ModeVariable set to "drift" makes a build a drift check.
 	ModeVariable      = "PIPELINE_GEN_MODE"
 	RefreshVariable   = "PIPELINE_GEN_REFRESH"
+	OnlyVariable      = "PIPELINE_GEN_ONLY"
 	NewStateVariable  = "PIPELINE_GEN_NEW_STATE"
 	UnprotectVariable = "PIPELINE_GEN_UNPROTECT"
 	DestroyVariable   = "PIPELINE_GEN_DESTROY"
@@ -26,6 +27,8 @@ const (
 
 // Requests is what a build's variables ask for.
 type Requests struct {
+	// Only holds the images and stacks that a narrowed build runs. It is nil for any other build.
+	Only                         map[record.Item]bool
 	Drift                        bool
 	Refresh                      Names
 	NewState, Unprotect, Destroy Names
@@ -52,15 +55,15 @@ func ParseNames(value string) Names {
 	return Names{list: list}
 }
 
-// splitList splits at commas and line ends, but not inside an address's [key].
+// splitList splits at commas and line ends, but not inside an address's [key] or a glob's {a,b}.
 func splitList(value string) []string {
 	depth := 0
 	var items []string
 	for _, item := range strings.FieldsFunc(value, func(r rune) bool {
 		switch r {
-		case '[':
+		case '[', '{':
 			depth++
-		case ']':
+		case ']', '}':
 			depth--
 		}
 		return r == '\n' || r == ',' && depth <= 0
@@ -75,6 +78,11 @@ func splitList(value string) []string {
 // Read reads a build's variables. A name that the project lacks is an
 // error, since a typo would otherwise do nothing and look like success.
 func Read(getenv func(string) string, g *graph.Graph) (Requests, error) {
+	return ReadWithOrphans(getenv, g, func(string) bool { return false })
+}
+
+// ReadWithOrphans is Read where a stack whose code is gone may be destroyed too.
+func ReadWithOrphans(getenv func(string) string, g *graph.Graph, mayBeOrphan func(name string) bool) (Requests, error) {
 	requests := Requests{Refresh: ParseNames(getenv(RefreshVariable)), Replace: map[string][]string{}, Unlock: map[string]string{}}
 	var problems []error
 	switch mode := getenv(ModeVariable); mode {
@@ -90,10 +98,15 @@ func Read(getenv func(string) string, g *graph.Graph) (Requests, error) {
 		}
 	}
 
+	var err error
+	requests.Only, err = readOnly(getenv(OnlyVariable), g, slices.DeleteFunc(splitList(getenv(DestroyVariable)), func(name string) bool { return !mayBeOrphan(name) }))
+	problems = append(problems, err)
 	checkStack := func(variable, name string) {
 		switch stack := g.Stack(name); {
-		case stack == nil:
+		case stack == nil && (variable != DestroyVariable && variable != UnprotectVariable || !mayBeOrphan(name)):
 			problems = append(problems, fmt.Errorf("%s names %q, which is not a stack: write names from `pipeline-gen explain` with commas between them", variable, name))
+		case requests.Only != nil && !requests.Only[record.StackItem(name)]:
+			problems = append(problems, fmt.Errorf("%s names %s, and %s leaves that out: name it in both", variable, name, OnlyVariable))
 		case requests.Drift:
 			problems = append(problems, fmt.Errorf("%s cannot be used in a drift check: leave out one of the two", variable))
 		}

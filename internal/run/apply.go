@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/ledger"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/stack"
@@ -55,9 +56,6 @@ func (r *Runner) apply(ctx context.Context, choice record.Stack, attempt int, pl
 	done.Commit, done.Build, done.Proposer = r.Commit, r.Ledger.Build(), r.Decision.Proposer
 
 	req := stack.ApplyRequest{ChecksOnly: claim.HasApplied(planned)}
-	if req.Stack, err = r.Project.Stack(choice.Name); err != nil {
-		return err
-	}
 	if req.Bundle, err = r.Ledger.LoadPlan(ctx, planned); err != nil {
 		return fmt.Errorf("%s: %w", choice.Name, err)
 	}
@@ -85,7 +83,11 @@ func (r *Runner) apply(ctx context.Context, choice record.Stack, attempt int, pl
 			return r.Ledger.SaveState(ctx, req.Bundle.Manifest, state)
 		}
 	}
-	if err := r.Stacks.Apply(ctx, req); err != nil {
+	err = r.withCode(ctx, choice.Name, func(r *Runner, target *graph.Stack) error {
+		req.Stack = target
+		return r.Stacks.Apply(ctx, req)
+	})
+	if err != nil {
 		return err
 	}
 	if err := claim.Settle(ctx); err != nil {

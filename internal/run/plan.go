@@ -2,12 +2,14 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"pipeline-gen/internal/approval"
 	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/ledger"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/pipeline"
@@ -97,8 +99,11 @@ func (r *Runner) propose(ctx context.Context, choice record.Stack, attempt int) 
 	if err := claim.TakeOver(ctx); err != nil {
 		return nil, err
 	}
-	if err := r.Ledger.RequireSettled(ctx, name, r.comesAfter(choice)); err != nil {
+	if err := claim.Inherit(ctx, choice.Was); err != nil {
 		return nil, err
+	}
+	if err := r.Ledger.RequireSettled(ctx, name, r.comesAfter(choice)); err != nil {
+		return r.hold(ctx, choice, attempt, err)
 	}
 	if choice.IsConditional() {
 		if needed, err := r.checkCondition(ctx, choice, claim); err != nil || !needed {
@@ -111,6 +116,15 @@ func (r *Runner) propose(ctx context.Context, choice record.Stack, attempt int) 
 	}
 
 	planned := claim.NewPlan()
+	if choice.Frozen != "" && plan.Changes {
+		// It is neither saved nor settled, so it cannot be applied, and is carried.
+		if err := r.Reporter.Plan(ctx, name, plan); err != nil {
+			return nil, err
+		}
+		r.Reporter.Progress(ctx, record.StackItem(name), record.Progress{Status: record.StatusFrozen, Counts: plan.Counts})
+		return planned, nil
+	}
+	planned.Destroys, planned.Warnings = record.Abridge(plan.Destroyed(), 5), record.Abridge(notice.Texts(plan.Warnings), 3)
 	planned.Changes, planned.Counts, planned.Outputs = plan.Changes, plan.Counts, claim.Unmoved(&plan.State)
 	planned.Ask = plan.Changes && approval.Required(r.Project.Config().Stack(name).Approval, plan, r.Decision, choice, attempt)
 	if err := r.keep(ctx, choice, plan, planned, claim); err != nil {
@@ -126,6 +140,22 @@ func (r *Runner) propose(ctx context.Context, choice record.Stack, attempt int) 
 		}
 	}
 	return planned, r.Ledger.Put(ctx, r.Ledger.Keys.Plan(name, attempt), planned)
+}
+
+// hold lets a stack wait with a frozen one before it, and pass. Anything else that has not settled is a failure.
+func (r *Runner) hold(ctx context.Context, choice record.Stack, attempt int, err error) (*record.Plan, error) {
+	unsettled, is := errors.AsType[*ledger.Unsettled](err)
+	if !is || unsettled.Before != record.StackItem(unsettled.Before.Name) {
+		return nil, err
+	}
+	if before := r.Decision.OnStack(unsettled.Before.Name); before.Frozen == "" && !before.AfterFrozen {
+		return nil, err
+	}
+	why := notice.HeldByFreeze.With(unsettled.Before.Name)
+	fmt.Fprintf(r.Log, "%s: %s.\n", choice.Name, why)
+	r.Reporter.Progress(ctx, record.StackItem(choice.Name), record.Progress{Status: record.StatusHeld, Note: why.Text})
+	planned := &record.Plan{Job: r.Ledger.Env.JobID}
+	return planned, r.Ledger.Put(ctx, r.Ledger.Keys.Plan(choice.Name, attempt), planned)
 }
 
 // checkCondition reports whether a conditional stack needs a plan, and settles it if not.
@@ -175,9 +205,15 @@ func (r *Runner) comesAfter(choice record.Stack) (items []record.Item) {
 
 // plan fills in what the decision asks of a stack, and plans it.
 func (r *Runner) plan(ctx context.Context, name string, req stack.PlanRequest) (plan *stack.Plan, err error) {
-	if req.Stack, err = r.Project.Stack(name); err != nil {
-		return nil, err
-	}
+	err = r.withCode(ctx, name, func(r *Runner, target *graph.Stack) (err error) {
+		req.Stack = target
+		plan, err = r.planCode(ctx, name, req)
+		return err
+	})
+	return plan, err
+}
+
+func (r *Runner) planCode(ctx context.Context, name string, req stack.PlanRequest) (plan *stack.Plan, err error) {
 	if req.ImageVars, err = r.imageVars(ctx, req.Stack); err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"pipeline-gen/internal/config"
@@ -67,8 +68,10 @@ type Tools struct {
 	Stacks               Stacks
 	// Images needs the whole graph, which most stacks' commands can do without.
 	Images func() (Images, error)
-	Log    stack.Log
-	Now    func() time.Time
+	// At gives work the same tools in a copy of an earlier commit.
+	At  func(ctx context.Context, commit string, work func(Tools) error) error
+	Log stack.Log
+	Now func() time.Time
 }
 
 // Runner runs the commands of one decision.
@@ -99,6 +102,28 @@ func (e *ExitError) Unwrap() error { return e.Err }
 // CleanupContext outlives a cancel for long enough to record how the command ended.
 func CleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+}
+
+// withCode gives work the stack and the tools to run it. For an orphan, those are of the last commit that had it.
+func (r *Runner) withCode(ctx context.Context, name string, work func(*Runner, *graph.Stack) error) error {
+	load := func(tools Tools) error {
+		target, err := tools.Project.Stack(name)
+		if err != nil {
+			return err
+		}
+		if tools.Commit != r.Commit {
+			// What either commit protects stays protected.
+			target = new(*target)
+			target.Settings.Protect = slices.Concat(target.Settings.Protect, r.Project.Config().Stack(name).Protect)
+		}
+		there := *r
+		there.Tools = tools
+		return work(&there, target)
+	}
+	if commit := r.Decision.OnStack(name).Commit; commit != "" {
+		return r.At(ctx, commit, load)
+	}
+	return load(r.Tools)
 }
 
 func (r *Runner) deploys() bool { return r.Decision.Kind == record.Deploy }

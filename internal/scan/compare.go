@@ -22,7 +22,7 @@ const maxReasons = 5
 // Compare returns the images and stacks that differ directly from base. A file
 // counts if the item reads it on either side, so deletions are seen too.
 func (p *Project) Compare(base *gitrepo.Snapshot) (graph.Delta, error) {
-	delta := graph.Delta{Images: map[string][]notice.Reason{}, Stacks: map[string][]notice.Reason{}, Moved: map[string]string{}, RemovedOutputs: map[string][]string{}}
+	delta := graph.Delta{Images: map[string][]notice.Reason{}, Stacks: map[string][]notice.Reason{}, Moved: map[string]string{}, RemovedOutputs: map[string][]string{}, Removed: map[string]*graph.Stack{}}
 	now, err := p.read()
 	if err != nil {
 		return delta, err
@@ -119,6 +119,7 @@ func (c *comparison) compareStacks(before, now *contents) {
 			c.delta.Moved[successor.Name] = old.Name
 		} else if !c.isIgnored(path.Join(c.root, old.Dir)) {
 			c.delta.Orphans = append(c.delta.Orphans, graph.Orphan{Stack: old.Name, State: old.State})
+			c.delta.Removed[old.Name] = old.Stack
 		}
 	}
 	for _, s := range now.stacks {

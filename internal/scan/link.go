@@ -37,6 +37,7 @@ func (p *Project) link(found *contents) (*graph.Graph, error) {
 	if len(l.errors) == 0 {
 		l.checkParents()
 		l.checkStates()
+		l.checkApprovals()
 		l.declareEdges()
 	}
 	if len(l.errors) > 0 {

@@ -10,7 +10,7 @@ import (
 
 // supplies reports whether an item's settings, its steps or this process set any of the variables.
 func (p *Project) supplies(settings config.Common, kind config.StepKind, names ...string) bool {
-	stepEnv, _ := config.MergeSteps(kind, p.config.Steps, settings.Steps)["env"].(map[string]any)
+	stepEnv, _ := config.StepAttributes(config.OnDeploy, kind, p.config.Steps, settings.Steps)["env"].(map[string]any)
 	return slices.ContainsFunc(names, func(name string) bool {
 		return settings.Env[name] != "" || stepEnv[name] != nil || p.Getenv(name) != ""
 	})

@@ -7,13 +7,14 @@ import (
 	"fmt"
 
 	"pipeline-gen/internal/buildkite"
+	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/history"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 )
 
 func (f *finder) askDeploy(ctx context.Context) error {
-	if f.inBuild() && !f.Env.IsPush() {
+	if f.inBuild() && !f.Env.IsPush() && f.facts.Requests.Only == nil {
 		f.everything(startedBy(f.Env))
 	}
 	// A build that no push started, of a commit behind the branch's tip, is a rollback. Comparing with the
@@ -61,9 +62,21 @@ func (f *finder) askDeploy(ctx context.Context) error {
 		behind, err := f.Git.IsAncestor(ctx, f.Commit, base.Decision.Commit)
 		f.rollback = f.rollback || behind || err != nil && f.Env.RebuiltFromID != ""
 	}
+	if sighted := deploys.Sighted; sighted != nil && sighted != base {
+		// The builds since could not see which stacks had gone.
+		if delta, err := f.Project.Compare(ctx, sighted.Decision.Commit); err == nil {
+			f.facts.Unseen = &decide.Change{Commit: sighted.Decision.Commit, Delta: delta}
+		} else if len(deploys.Earlier) < 10 {
+			// The next builds try again, but not for ever: a force push may have taken that commit.
+			f.blind = true
+		}
+	}
 	// A build that left no record may still run. Select whatever it could change, so that this build's claims bar it.
 	compared := map[string]bool{base.Decision.Commit: true, f.Commit: true}
 	for _, build := range deploys.Since {
+		if build.Only != nil {
+			continue
+		}
 		if !build.IsPush() || build.OneOff {
 			f.everything(notice.UnrecordedBuild.With(build.Number))
 		}

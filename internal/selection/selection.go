@@ -6,14 +6,13 @@ import (
 	"context"
 	"fmt"
 	"regexp"
-	"strings"
 
 	"pipeline-gen/internal/buildkite"
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/history"
 	"pipeline-gen/internal/notice"
-	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/request"
 )
@@ -23,6 +22,7 @@ type Project interface {
 	Graph() (*graph.Graph, error)
 	// Compare returns what differs from an earlier commit.
 	Compare(ctx context.Context, commit string) (graph.Delta, error)
+	ConfigAt(ctx context.Context, commit string) (*config.Config, error)
 	// UndoneSince returns the commits after base that differ from this one in a way that base does not show.
 	UndoneSince(ctx context.Context, base string) ([]string, error)
 }
@@ -49,6 +49,8 @@ type Selector struct {
 	// Env and Getenv describe the build. With both empty, the decision is that for a plain push.
 	Env    buildkite.Env
 	Getenv func(string) string
+	// Environ is searched for misspelled variables.
+	Environ []string
 	// MetaData reads another build's meta-data through the agent. Only a job needs it.
 	MetaData func(ctx context.Context, buildID, key string) (string, error)
 }
@@ -68,6 +70,8 @@ type finder struct {
 	facts    decide.Facts
 	basis    string
 	rollback bool
+	// blind says that a lookup failed, so orphans may have gone unseen.
+	blind bool
 	// tip is the deploy branch's commit; empty unless it was fetched.
 	tip string
 	// late says why a push deploys nothing; empty when it does.
@@ -81,10 +85,7 @@ func (s *Selector) Decide(ctx context.Context, options Options) (*record.Decisio
 		return nil, err
 	}
 	f := &finder{Selector: s, Options: options, facts: decide.Facts{Graph: g, BuildID: cmp.Or(s.Env.BuildID, "terminal")}}
-	if f.facts.Requests, err = request.Read(s.Getenv, g); err != nil {
-		return nil, err
-	}
-	if err := refuseUnplanned(g, f.facts.Requests); err != nil {
+	if f.facts.Requests, err = request.ReadWithOrphans(s.Getenv, g, func(string) bool { return true }); err != nil {
 		return nil, err
 	}
 	if f.facts.Kind, err = f.kind(ctx); err != nil {
@@ -112,12 +113,26 @@ func (s *Selector) Decide(ctx context.Context, options Options) (*record.Decisio
 		return &record.Decision{Kind: record.Preview, Late: true, Commit: s.Commit, Root: s.Root, Basis: f.late}, nil
 	}
 
+	if err := f.askOrphans(ctx); err != nil {
+		return nil, err
+	}
+	copied := f.warnOfVariables()
+	if f.facts.Rollback = f.rollback; f.rollback && f.tip != "" {
+		// Without it, the base says what is frozen.
+		f.facts.Tip, _ = f.Project.ConfigAt(ctx, f.tip)
+	}
 	decision := decide.Decide(f.facts)
+	if err := refuseUnmet(decision); err != nil {
+		return nil, err
+	}
+	decision.Copied, decision.Blind = copied, f.blind
 	decision.Root = s.Root
 	decision.Commit, decision.Basis, decision.Rollback = s.Commit, f.basis, f.rollback
-	decision.Fork, decision.OneOff = s.Env.Fork, options.Base != "" && decision.Kind == record.Deploy
+	decision.Fork, decision.OneOff = s.Env.Fork, (options.Base != "" || decision.Only) && decision.Kind == record.Deploy
 	decision.HasToken = s.History != nil
-	if !f.facts.Everything.IsZero() {
+	if decision.Only {
+		decision.Basis = "This build runs only what " + request.OnlyVariable + " names."
+	} else if !f.facts.Everything.IsZero() {
 		decision.Basis = "Everything is selected, because " + f.facts.Everything.Text + "."
 	}
 	// Whoever pushed a merge is seldom its author; whoever starts a build by hand is its proposer.
@@ -136,6 +151,7 @@ func (f *finder) warn(kind notice.WarningKind, args ...any) {
 
 // doubt selects everything, and says what could not be found out.
 func (f *finder) doubt(why notice.Reason, cause error) {
+	f.blind = true
 	f.everything(why)
 	f.warn(notice.Doubt, why, cause)
 }
@@ -211,19 +227,6 @@ func (f *finder) askBase(ctx context.Context) error {
 		f.doubt(notice.BaseNotFound.With(f.Base), err)
 	default:
 		return fmt.Errorf("--base names %q, which is no branch or tag here.\nCheck its spelling, or pass --all to select everything", f.Base)
-	}
-	return nil
-}
-
-// refuseUnplanned refuses a request that a stack which is only validated would silently drop.
-func refuseUnplanned(g *graph.Graph, requests request.Requests) error {
-	for _, stack := range g.Stacks {
-		asked := requests.Of(stack.Name)
-		if stack.IsPlanned() || !asked.Destroy && asked.Replace == nil && asked.UnlockID == "" {
-			continue
-		}
-		return fmt.Errorf("%s names %s, which builds only validate: %s.\nIn a terminal, run `%s`",
-			requests.Naming(stack.Name)[0], stack.Name, stack.ValidateOnly, strings.Join(pipeline.ByHand("", pipeline.Apply, asked), " && "))
 	}
 	return nil
 }

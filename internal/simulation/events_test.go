@@ -57,6 +57,13 @@ var (
 	answeredLate      = newEvent("a block is answered after a newer build has passed")
 	notNeeded         = newEvent("a conditional stack settles with no plan")
 	outputMoved       = newEvent("a conditional stack is planned")
+	answeredForMany   = newEvent("one block approves several stacks")
+	askedAlone        = newEvent("a stack of a group asks alone")
+	heldByFreeze      = newEvent("a build passes while a freeze holds a change")
+	frozenMeanwhile   = newEvent("a newer build's freeze stops an apply")
+	hotfixed          = newEvent("a narrowed build goes through a freeze")
+	orphanNamed       = newEvent("an orphan is named")
+	destroyed         = newEvent("an orphan is destroyed")
 	inspectedMidway   = newEvent("the newest build passes while things still go wrong")
 )
 
@@ -98,6 +105,8 @@ func (p *process) noteOutcome() {
 	case pipeline.Apply:
 		wasKilled := errors.Is(p.err, errKilled)
 		p.noteIf(superseded, applySuperseded)
+		p.noteIf(superseded && strings.Contains(p.err.Error(), "has frozen it"), frozenMeanwhile)
+		p.noteIf(p.err == nil && p.attempt > 1 && decisionOf(p.job.Build).OnStack(p.name).Group != "", askedAlone)
 		p.noteIf(errors.Is(p.err, bundle.ErrStale), wentStale)
 		p.noteIf(p.err == nil && p.attempt > 1, appliedAfterStale)
 		p.noteIf(wasKilled && p.pausedAt == applySavesPart, diedSerialSame)

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -28,18 +29,18 @@ func TestRESTRequestsAreFew(t *testing.T) {
 		}
 	}
 	for kind, want := range map[pipeline.Job]int{
-		generateJob: 2, pipeline.ImageBuild: 0, pipeline.ImagePublish: 1, pipeline.Validate: 0, pipeline.Plan: 1, pipeline.Apply: 2,
+		generateJob: 2, pipeline.ImageBuild: 0, pipeline.ImagePublish: 1, pipeline.Validate: 0, pipeline.Plan: 2, pipeline.Apply: 2,
 	} {
 		s.wantCount("the most requests of one "+string(kind)+" job", most[kind], want)
 	}
 }
 
 // monorepo has long names, and in each ten stacks one that the other nine need.
-func monorepo(t *testing.T, stacks int) scenario {
+func monorepo(t *testing.T, stacks int, group ...string) scenario {
 	p := project{images: []imageSpec{{name: "web"}}, inClear: true}
 	for i := range stacks {
 		spec := stackSpec{name: fmt.Sprintf("stacks/team-%03d/%s/production", i/10, keys.ID(fmt.Sprint("service-", i)))}
-		if i%10 > 0 {
+		if spec.group = cmp.Or(group...); i%10 > 0 {
 			spec.image, spec.needs = "web", []string{p.stacks[i-i%10].name}
 		}
 		p.stacks = append(p.stacks, spec)

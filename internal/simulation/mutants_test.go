@@ -31,6 +31,13 @@ var mutants = []mutant{
 	{"eager order", "pipeline/pipeline.go", "= 1, group, method", `= 1, group, "ordered"`, []promise{neverStalled}},
 	{"check of a conditional stack's outputs", "ledger/outputs.go", "slices.Contains(upstream.Outputs.Moved, output)", "false", []promise{nothingLost}},
 	{"doubt after an unfinished apply", "ledger/outputs.go", "case !c.IsSettled() || state == nil || c.State == nil || *c.State != *state:", "case false:", []promise{nothingLost}},
+	{"hold on a frozen plan", "run/plan.go", `choice.Frozen != "" && plan.Changes`, "false", []promise{neverFrozen}},
+	{"check for a newer freeze", "ledger/claim.go", "standing.FrozenBy > l.Env.BuildNumber", "false", []promise{neverFrozen}},
+	{"narrowed build that is no base", "selection/selection.go", `options.Base != "" || decision.Only`, `options.Base != ""`, []promise{nothingLost}},
+	{"second run of what a narrowed build ran", "decide/decide.go", "d.selectNarrowed()", "", []promise{nothingLost}},
+	{"question in a narrowed build", "approval/block.go", "decision.Rollback || decision.Only", "decision.Rollback", []promise{onlyApproved}},
+	{"block of a plan that its group missed", "approval/block.go", `group == nil && choice.Group != "" && attempt == 1`, `choice.Group != "" && attempt == 1`, []promise{nothingLost}},
+	{"carrying of orphans", "decide/orphans.go", "past != nil && facts.Kind == record.Deploy", "past != nil && false", []promise{nothingLost}},
 	{"reuse of a refresh", "image/find.go", "len(refreshed) > 0", "false", []promise{noNeedlessRun}},
 }
 

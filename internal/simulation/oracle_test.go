@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -22,6 +23,8 @@ const (
 	neverStalled   promise = "promise 5 (no approval stalls a later build)"
 	noNeedlessRun  promise = "promise 6 (no needless Packer run)"
 	onlyDeploys    promise = "the rule that only deploy builds publish and apply"
+	neverFrozen    promise = "the rule that only a narrowed build goes through a freeze"
+	neverUnasked   promise = "the rule that nothing is destroyed, or run by a narrowed build, unless it is named"
 	withinLimits   promise = "Buildkite's rules and limits"
 )
 
@@ -44,6 +47,9 @@ type oracle struct {
 	newest    map[string]int
 	terraform map[string]*process
 	refreshes []*refreshRequest
+	// generated is when each build's generate job passed, and the commit at the branch's tip when it began.
+	generated map[*fakebk.Build]int
+	tipAt     map[*fakebk.Build]*commit
 }
 
 // refreshRequest allows one more Packer run of each recipe: in its build, or in a later deploy build that takes it over.
@@ -57,6 +63,7 @@ func newOracle(w *world) *oracle {
 	return &oracle{
 		w: w, madeAt: map[*savedPlan]int{}, appliedAt: map[string]int{}, approved: map[*savedPlan]bool{}, spent: map[*savedPlan]bool{},
 		rollbacks: map[*fakebk.Build]bool{}, late: map[*fakebk.Build]bool{}, newest: map[string]int{}, terraform: map[string]*process{},
+		generated: map[*fakebk.Build]int{}, tipAt: map[*fakebk.Build]*commit{},
 	}
 }
 
@@ -89,12 +96,17 @@ func (o *oracle) buildCreated(b *fakebk.Build) {
 
 func (o *oracle) planMade(plan *savedPlan) { o.madeAt[plan] = o.tick() }
 
-// blockAnswered approves the plan that the build's page shows for the block's stack, if it shows one.
+// blockAnswered approves the plan that the build's page shows for each stack behind the block.
 func (o *oracle) blockAnswered(block *fakebk.Job) {
-	_, name, _ := strings.Cut(block.Step.Label, "Approve ")
-	name, _, _ = strings.Cut(name, " ")
+	var names []string
+	for _, j := range block.Build.Jobs {
+		if slices.ContainsFunc(j.Step.DependsOn, func(on fakebk.Dependency) bool { return on.Key == block.Step.Key }) {
+			names = append(names, taskOf(j.Step).name)
+		}
+	}
+	o.w.noteIf(len(names) > 1, answeredForMany)
 	for plan := range o.madeAt {
-		if plan.by.job.Build == block.Build && plan.by.name == name && shows(block.Build, plan.text) {
+		if plan.by.job.Build == block.Build && slices.Contains(names, plan.by.name) && shows(block.Build, plan.text) {
 			o.approved[plan] = true
 		}
 	}
@@ -114,13 +126,41 @@ func (o *oracle) applyStarts(p *process, plan *savedPlan) {
 	case o.appliedAt[p.name] > o.madeAt[plan] && !o.w.noToken:
 		o.violate(onlyApproved, "%v applies a plan that was made before another apply started: %s", p, plan.text)
 	case o.approved[plan]:
-	case spec.onlyDestructiveAsks && plan.harmless && !o.rollbacks[p.job.Build]:
+	case (spec.onlyDestructiveAsks && plan.harmless || spec.neverAsks && !plan.warns) && !o.rollbacks[p.job.Build] && !isNarrowed(p.job.Build):
 		o.w.note(appliedUnasked, "%v needs no approval", p)
 	default:
 		o.violate(onlyApproved, "%v applies a plan that nobody approved while it was on view: %s", p, plan.text)
 	}
+	if plan.target == "" && p.job.Build.Env[request.DestroyVariable] != p.name {
+		o.violate(neverUnasked, "%v destroys", p)
+	}
+	o.checkFreeze(p)
 	o.spent[plan], o.appliedAt[p.name] = true, o.tick()
 	o.changes(p, p.name)
+}
+
+func isNarrowed(b *fakebk.Build) bool { return b.Env[request.OnlyVariable] != "" }
+
+// checkFreeze holds an apply to the freeze of its own commit, and of any newer push that had generated when its job began.
+func (o *oracle) checkFreeze(p *process) {
+	own := p.job.Build
+	for build, at := range o.generated {
+		c := o.w.repo.commits[build.Commit]
+		isNewer := build.Number > own.Number && at < p.began && !o.w.noToken && !isNarrowed(build) && o.deploys(build)
+		if !c.tree[p.name].frozen || c != o.tipAt[build] || build != own && !isNewer {
+			continue
+		}
+		if isNarrowed(own) {
+			o.w.note(hotfixed, "%v goes through a freeze", p)
+		} else {
+			o.violate(neverFrozen, "%v applies what build %d froze", p, build.Number)
+		}
+	}
+}
+
+// isHeld reports whether a stack is frozen, or comes after one that is.
+func (o *oracle) isHeld(c *commit, spec stackSpec) bool {
+	return c.tree[spec.name].frozen || slices.ContainsFunc(slices.Concat(spec.needs, spec.after, spec.reads), func(name string) bool { return o.isHeld(c, o.w.project.stack(name)) })
 }
 
 func (o *oracle) tagMoves(p *process, run *packerRun) { o.changes(p, run.image) }
@@ -130,6 +170,9 @@ func (o *oracle) changes(p *process, item string) {
 	if !o.deploys(p.job.Build) {
 		o.violate(onlyDeploys, "%v changes %s", p, item)
 	}
+	if only := p.job.Build.Env[request.OnlyVariable]; only != "" && !slices.ContainsFunc(strings.Split(only, ","), func(glob string) bool { return must(path.Match(glob, item)) }) {
+		o.violate(neverUnasked, "%v changes %s", p, item)
+	}
 	if o.newest[item] > number && !o.w.noToken {
 		o.violate(neverOverNewer, "%v changes %s after build %d", p, item, o.newest[item])
 	}
@@ -138,6 +181,12 @@ func (o *oracle) changes(p *process, item string) {
 
 // jobEnded counts a plan with no changes as settling its stack.
 func (o *oracle) jobEnded(p *process) {
+	if p.kind == generateJob && p.err == nil {
+		o.generated[p.job.Build] = o.tick()
+		if o.tipAt[p.job.Build] == nil {
+			o.tipAt[p.job.Build] = o.w.tip()
+		}
+	}
 	if p.kind == pipeline.Plan && p.unchanged && p.err == nil && o.deploys(p.job.Build) {
 		o.newest[p.name] = max(o.newest[p.name], p.job.Build.Number)
 	}
@@ -203,10 +252,10 @@ func (o *oracle) inspect() (inspected bool) {
 			newest = build
 		}
 	}
-	if newest == nil || o.w.noToken || newest.State() != fakebk.BuildPassed {
+	if newest == nil || isNarrowed(newest) || o.w.noToken || newest.State() != fakebk.BuildPassed {
 		return false
 	}
-	for _, difference := range o.differences(o.w.repo.commits[newest.Commit]) {
+	for _, difference := range o.differences(newest) {
 		o.violate(nothingLost, "build %d has passed, but %s", newest.Number, difference)
 	}
 	for _, request := range o.refreshes {
@@ -217,8 +266,16 @@ func (o *oracle) inspect() (inspected bool) {
 	return true
 }
 
-func (o *oracle) differences(c *commit) (found []string) {
-	cloud := o.w.cloud
+// isCarried reports whether every build since the last to apply a stack could see that it had.
+func (o *oracle) isCarried(name string) bool {
+	last := o.w.bk.Build(o.newest[name])
+	return !o.w.reached[outage] && !isNarrowed(last) && !slices.ContainsFunc(o.w.bk.Builds()[last.Number:], func(b *fakebk.Build) bool {
+		return o.deploys(b) && !o.w.noToken && (o.generated[b] < o.generated[last] || o.w.reached[interleaved] && o.w.reached[generatedLate])
+	})
+}
+
+func (o *oracle) differences(newest *fakebk.Build) (found []string) {
+	cloud, c := o.w.cloud, o.w.repo.commits[newest.Commit]
 	for _, spec := range o.w.project.images {
 		run := cloud.runOf[cloud.lookUp(spec.name)]
 		want := recipe{spec.name, c.tree[spec.name], cloud.runOf[cloud.lookUp(spec.parent)]}
@@ -235,7 +292,13 @@ func (o *oracle) differences(c *commit) (found []string) {
 	for _, spec := range o.w.project.stacks {
 		code, present := c.tree[spec.name]
 		switch d, want := o.w.deployments[spec.name], o.w.resources(spec, code, cloud.lookUp(spec.image)); {
+		case !present && d.live != "" && !spec.manual && o.isCarried(spec.name):
+			if o.w.noteIf(true, orphanNamed); !shows(newest, "Stack "+spec.name+" is orphaned") && newest.Env[request.DestroyVariable] == "" {
+				found = append(found, spec.name+" is an orphan, and is not named")
+			}
 		case !present || spec.manual:
+		case (d.live != want || !d.verified) && (o.isHeld(c, spec) || o.isHeld(o.tipAt[newest], spec) || o.rollbacks[newest]) && shows(newest, "🧊"):
+			o.w.noteIf(true, heldByFreeze)
 		case d.live != want:
 			found = append(found, fmt.Sprintf("%s is %q, not %q", spec.name, d.live, want))
 		case !d.verified:

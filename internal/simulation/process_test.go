@@ -75,7 +75,9 @@ func taskOf(step *fakebk.Step) task {
 	if t.kind == generateJob {
 		return t
 	}
-	if t.name = words[len(words)-1]; t.kind == "image" {
+	if t.name = words[len(words)-1]; t.kind == pipeline.Ask {
+		t.name = strings.Trim(strings.Join(words[1:], " "), "'")
+	} else if t.kind == "image" {
 		t.kind += "-" + pipeline.Job(words[1])
 	}
 	if at := slices.Index(words, "--attempt"); at >= 0 {
@@ -172,6 +174,12 @@ func (p *process) main(ctx context.Context) error {
 				}, nil
 			},
 		},
+	}
+	j.At = func(_ context.Context, id string, work func(run.Tools) error) error {
+		defer func(own *commit) { p.commit = own }(p.commit)
+		tools := j.Tools
+		p.commit, tools.Commit = p.repo.commits[id], id
+		return work(tools)
 	}
 	j.Launcher.Root = env["ROOT"]
 	if !p.noToken {

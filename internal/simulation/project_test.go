@@ -40,6 +40,9 @@ type stackSpec struct {
 	image        string
 	byVariable   bool
 	needs, after []string
+	// group is its approval group.
+	group     string
+	neverAsks bool
 	// reads names the stacks whose output "major" it uses.
 	reads []string
 
@@ -82,13 +85,17 @@ func randomProject(d dice) project {
 		}
 		p.images = append(p.images, image)
 	}
+	groups := pick(d, [][]string{{""}, {"all"}, {"", "a", "a", "b"}})
 	for _, name := range []string{"network", "staging", "production", "tools"}[:pick(d, []int{1, 2, 2, 2, 3, 3, 4})] {
 		stack := stackSpec{name: name, upfront: d.chance(20), onlyDestructiveAsks: d.chance(30), manual: d.chance(4)}
+		if !stack.upfront {
+			stack.group, stack.neverAsks = pick(d, groups), !stack.onlyDestructiveAsks && d.chance(15)
+		}
 		if len(p.images) > 0 && d.chance(60) {
 			stack.image, stack.byVariable = pick(d, p.images).name, d.chance(50)
 		}
 		for _, earlier := range p.stacks {
-			switch d.IntN(5) {
+			switch d.IntN(7) {
 			case 2, 3:
 				stack.reads = append(stack.reads, earlier.name)
 			case 0:
@@ -129,6 +136,8 @@ func (p project) configFile() []byte {
 		set(stack.after != nil, "after", stack.after)
 		set(stack.upfront, "apply_step", "upfront")
 		set(stack.onlyDestructiveAsks, "approval", "destructive")
+		set(stack.neverAsks, "approval", "never")
+		set(stack.group != "", "approval_group", stack.group)
 		set(stack.manual, "manual", true)
 		set(stack.retryWhenPassed, "steps", object{"plan": object{"retry": object{"manual": object{"permit_on_passed": true}}}})
 	}
@@ -152,7 +161,7 @@ func (p project) graph() *graph.Graph {
 		})
 	}
 	for _, spec := range p.stacks {
-		stack := &graph.Stack{Name: spec.name, Settings: g.Config.Stack(spec.name), Needs: slices.Concat(spec.needs, spec.reads), DeclaredNeeds: spec.needs, After: spec.after}
+		stack := &graph.Stack{Name: spec.name, Dir: spec.name, Settings: g.Config.Stack(spec.name), Needs: slices.Concat(spec.needs, spec.reads), DeclaredNeeds: spec.needs, After: spec.after}
 		stack.Reads = []graph.Read{{Stacks: spec.reads, Outputs: []string{"major"}}}
 		if spec.image != "" {
 			stack.Launches = []string{spec.image}

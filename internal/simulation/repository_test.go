@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,6 +21,7 @@ type code struct {
 	comment int
 	// destroys says that moving a stack to this version destroys a resource.
 	destroys bool
+	frozen   bool
 }
 
 // tree maps an image's or stack's name to its code. A stack may be absent.
@@ -75,6 +77,12 @@ func (r *repository) commit(branch string, edit func(tree)) *commit {
 		_, present := c.tree[stack.Name]
 		return !present
 	})
+	for i, stack := range c.graph.Stacks {
+		if c.tree[stack.Name].frozen {
+			c.graph.Stacks[i] = new(*stack)
+			c.graph.Stacks[i].Settings.Frozen = "for the holidays"
+		}
+	}
 	r.commits[c.id], r.branches[branch] = c, c
 	return c
 }
@@ -130,7 +138,23 @@ func (c checkout) Compare(ctx context.Context, id string) (graph.Delta, error) {
 			delta.Stacks[name] = []notice.Reason{notice.FileChanged.With(name)}
 		}
 	}
+	delta.Removed = map[string]*graph.Stack{}
+	for _, old := range c.repo.commits[id].graph.Stacks {
+		if c.commit.graph.Stack(old.Name) == nil {
+			delta.Removed[old.Name] = old
+		}
+	}
 	return delta, nil
+}
+
+func (c checkout) ConfigAt(_ context.Context, id string) (*config.Config, error) {
+	stacks := object{}
+	for name, code := range c.repo.commits[id].tree {
+		if code.frozen {
+			stacks[name] = object{"frozen": "for the holidays"}
+		}
+	}
+	return config.Parse(config.DefaultFile, must(json.Marshal(object{"stacks": stacks})), nil)
 }
 
 func (c checkout) UndoneSince(_ context.Context, base string) (undone []string, _ error) {

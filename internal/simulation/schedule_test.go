@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"pipeline-gen/internal/request"
 	"pipeline-gen/internal/testkit/fakebk"
 )
 
@@ -14,6 +15,9 @@ type schedule struct {
 	dice
 	// killRate is the chance in a hundred that a paused job is killed.
 	killRate int
+	// freezes and deleteRate keep most schedules to the plain case.
+	freezes    bool
+	deleteRate int
 	// slow builds get no agent, and no answer, for the time being.
 	slow map[*fakebk.Build]bool
 }
@@ -22,6 +26,7 @@ func play(seed uint64, tracing bool) *world {
 	d := dice{rand.New(rand.NewPCG(seed, 0))}
 	s := &schedule{world: newWorld(randomProject(d)), dice: d, killRate: pick(d, []int{0, 3, 10}), slow: map[*fakebk.Build]bool{}}
 	defer s.close()
+	s.freezes, s.deleteRate = d.chance(30), pick(d, []int{3, 3, 30})
 	s.tracing, s.noToken = tracing, d.chance(5)
 	s.bk.Guesses = fakebk.Guesses{UploadsOutliveFailure: d.chance(50), RebuildCopiesMetaData: d.chance(50), RebuildKeepsSource: d.chance(50)}
 	s.logf("no token: %v; guesses: %+v", s.noToken, s.bk.Guesses)
@@ -63,7 +68,9 @@ func (s *schedule) edit(t tree) {
 	for range 1 + s.IntN(2) {
 		name := pick(s.dice, s.project.names())
 		c := t[name]
-		if s.chance(15) {
+		if s.freezes && s.repo.layout.Stack(name) != nil && s.chance(40) {
+			c.frozen = !c.frozen
+		} else if s.chance(15) {
 			c.comment = 1 - c.comment
 		} else {
 			c.version = (c.version + 1 + s.IntN(3)) % 4
@@ -72,13 +79,19 @@ func (s *schedule) edit(t tree) {
 		t[name] = c
 	}
 	// Nothing rests on the last stack, so it can come and go.
-	if s.chance(5) {
+	if s.chance(s.deleteRate) {
 		delete(t, s.project.stacks[len(s.project.stacks)-1].name)
 	}
 }
 
 func (s *schedule) trigger() *fakebk.Build {
+	last := s.project.stacks[len(s.project.stacks)-1].name
 	switch roll := s.IntN(100); {
+	case s.tip().graph.Stack(last) == nil && s.chance(40):
+		return s.newBuild(map[string]string{request.DestroyVariable: last})
+	case s.chance(6) || s.freezes && s.chance(20):
+		only := map[string]string{request.OnlyVariable: pick(s.dice, s.project.names()) + "," + pick(s.dice, s.project.names())}
+		return s.build("a narrowed build", fakebk.Trigger{Source: fakebk.SourceUI, Env: only, Commit: pick(s.dice, []*commit{s.tip(), s.tip(), s.tip().parent}).id})
 	case s.repo.branches["feature"] != nil && roll < 50:
 		return s.merge("feature")
 	case roll < 5 && s.tip().parent != s.repo.root && !s.noToken:
@@ -213,13 +226,19 @@ func (s *schedule) drain(whenIdle func() bool) {
 	}
 }
 
-// calm pushes a commit that changes nothing, and answers only its blocks. It must pass, and so bring all that was left undone.
+// calm pushes a commit that changes nothing but may end a freeze, and answers only its blocks. It must pass, and so bring all that was left undone.
 func (s *schedule) calm() {
 	s.fails, s.killRate = nothingFails, 0
 	// An older build may make an upfront plan stale, which takes one more build.
 	const tries = 2
+	thaws := s.chance(70)
 	for try := range tries {
-		build := s.push(func(tree) {})
+		build := s.push(func(t tree) {
+			for name, c := range t {
+				c.frozen = c.frozen && !thaws
+				t[name] = c
+			}
+		})
 		for _, older := range s.bk.Builds()[:build.Number-1] {
 			// A build that has not started can wait for an agent without holding a place in any group.
 			s.slow[older] = try == 0 && older.Uploads == 0 && s.chance(50)

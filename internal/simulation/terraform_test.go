@@ -30,12 +30,12 @@ type deployment struct {
 // savedPlan is a plan with changes. It holds the values that were read when it was made.
 type savedPlan struct {
 	// text is unique, and stands for both the plan file and its wording.
-	text          string
-	by            *process
-	state         record.State
-	target, major string
-	version       int
-	harmless      bool
+	text            string
+	by              *process
+	state           record.State
+	target, major   string
+	version         int
+	harmless, warns bool
 }
 
 // resources describes what a stack's code asks for, given its AMI and the present outputs of the stacks that it needs.
@@ -91,6 +91,9 @@ func (t terraform) Plan(ctx context.Context, request stack.PlanRequest) (*stack.
 		return nil, errors.New("the stack has no AMI to launch")
 	}
 	target := t.resources(spec, c, ami)
+	if request.Destroy {
+		target = ""
+	}
 	plan := &stack.Plan{Changes: target != d.live, State: d.State}
 	if plan.Changes {
 		t.describeChanges(plan, request, target)
@@ -109,7 +112,11 @@ func (t terraform) describeChanges(plan *stack.Plan, request stack.PlanRequest, 
 	d, c := t.deployments[name], t.commit.tree[name]
 	saved := &savedPlan{text: fmt.Sprintf("plan %d.", len(t.plans)+1), by: t.process, state: d.State, target: target, major: t.major(t.project.stack(name), c), version: c.version}
 	switch {
+	case request.Destroy:
+		saved.warns = true
+		plan.Counts.Destroy, plan.Warnings = 2, []notice.Warning{notice.DestroyRequested.With()}
 	case d.Resources == 0:
+		saved.warns = true
 		plan.Counts.Add, plan.Warnings = 1, []notice.Warning{notice.EmptyState.With("")}
 	case c.destroys && c.version != d.version:
 		plan.Counts.Destroy = 1
@@ -173,6 +180,10 @@ func (t terraform) change(ctx context.Context, d *deployment, plan *savedPlan) e
 		return err
 	}
 	d.Serial++
+	if plan.target == "" {
+		t.note(destroyed, "%v destroys", t.process)
+		d.Resources = 0
+	}
 	d.live, d.output, d.version = plan.target, plan.target, plan.version
 	return nil
 }

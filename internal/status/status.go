@@ -39,6 +39,12 @@ func Read(ctx context.Context, p *checkout.Project) (report.Status, error) {
 		if claim := claims[record.StackItem(stack.Name)]; claim != nil {
 			row.LastApply = claim.LastApply
 		}
+		if next != nil && row.LastApply == nil {
+			if claim := claims[record.StackItem(next.OnStack(stack.Name).Was)]; claim != nil {
+				row.LastApply = claim.LastApply
+			}
+		}
+		row.Frozen = stack.Settings.Frozen
 		switch {
 		case !stack.IsPlanned():
 			row.State = "manual"
@@ -50,6 +56,13 @@ func Read(ctx context.Context, p *checkout.Project) (report.Status, error) {
 		status.Stacks = append(status.Stacks, row)
 	}
 
+	for _, orphan := range cmp.Or(next, &record.Decision{}).Orphans {
+		row := report.StackStatus{Name: orphan.Name, State: "orphaned", Pending: []string{fmt.Sprintf("its code is gone since commit %.12s", orphan.Commit)}}
+		if claim := claims[record.StackItem(orphan.Name)]; claim != nil {
+			row.LastApply = claim.LastApply
+		}
+		status.Stacks = append(status.Stacks, row)
+	}
 	var lookupErr error
 	for _, image := range images.Graph.Images {
 		row := report.ImageStatus{Name: image.Name, State: "unknown", Pending: []string{}}
@@ -104,16 +117,25 @@ func deployHistory(ctx context.Context, p *checkout.Project) (*record.Decision, 
 	if err != nil {
 		return nil, nil, err
 	}
+	next, err := p.Selector(past, buildkite.Env{}, func(string) string { return "" }).Decide(ctx, selection.Options{Branch: past.DeployBranch})
+	if err != nil {
+		return nil, nil, err
+	}
 	var items []record.Item
 	for _, stack := range g.Stacks {
 		if stack.IsPlanned() {
 			items = append(items, record.StackItem(stack.Name))
 		}
+		if was := next.OnStack(stack.Name).Was; was != "" {
+			items = append(items, record.StackItem(was))
+		}
+	}
+	for _, orphan := range next.Orphans {
+		items = append(items, record.StackItem(orphan.Name))
 	}
 	claims, err := past.LatestClaims(ctx, past.DeployBranch, items)
 	if err != nil {
 		return nil, nil, err
 	}
-	next, err := p.Selector(past, buildkite.Env{}, func(string) string { return "" }).Decide(ctx, selection.Options{Branch: past.DeployBranch})
-	return next, claims, err
+	return next, claims, nil
 }

@@ -16,6 +16,7 @@ import (
 	"pipeline-gen/internal/report"
 	"pipeline-gen/internal/request"
 	"pipeline-gen/internal/run"
+	"pipeline-gen/internal/shell"
 )
 
 // propose plans a stack as the flags and variables ask. The record is nil for a plan that is only read.
@@ -93,6 +94,9 @@ func clearOut(out string) error {
 }
 
 func (t *Terminal) apply(ctx context.Context, name string) error {
+	if why := t.present.Stack(name).Frozen; why != "" && !t.requests.Only[record.StackItem(name)] {
+		return fmt.Errorf("%s is frozen: %s.\nNothing was applied. For a hotfix, run it again with %s=%s", name, why, request.OnlyVariable, shell.Join(name))
+	}
 	if t.Flags.Plan != "" {
 		if err := t.loadSaved(ctx, name); err != nil {
 			return err

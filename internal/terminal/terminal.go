@@ -12,6 +12,7 @@ import (
 	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/bundle"
 	"pipeline-gen/internal/checkout"
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/job"
@@ -34,12 +35,16 @@ type Flags struct {
 	Yes       bool
 	AMIs      []string
 	LockID    string
+	// Commit is the one to take the code from, in place of the work tree.
+	Commit string
 }
 
 // Terminal is one command. It is also that command's run.Reporter.
 type Terminal struct {
 	*checkout.Project
-	Flags    Flags
+	Flags Flags
+	// present is the checkout's configuration, whose freezes and `protect` hold for another commit's code too.
+	present  *config.Config
 	graph    *graph.Graph
 	requests request.Requests
 	runner   run.Runner
@@ -50,7 +55,20 @@ type Terminal struct {
 
 // Run does what a generated step of the same kind does.
 func Run(ctx context.Context, p *checkout.Project, flags Flags, kind pipeline.Job, typed string) error {
-	t := &Terminal{Project: p, Flags: flags}
+	if kind == pipeline.Ask {
+		fmt.Fprintf(p.Log, "There is nothing to gather for %s: in a terminal each apply shows its plan and asks for itself.\n", typed)
+		return nil
+	}
+	if flags.Commit == "" {
+		return (&Terminal{Project: p, Flags: flags, present: p.Config()}).run(ctx, kind, typed)
+	}
+	return p.Exported(ctx, flags.Commit, func(old *checkout.Project) error {
+		return (&Terminal{Project: old, Flags: flags, present: p.Config()}).run(ctx, kind, typed)
+	})
+}
+
+func (t *Terminal) run(ctx context.Context, kind pipeline.Job, typed string) error {
+	p, flags := t.Project, t.Flags
 	name, err := p.Match(typed, checkout.KindsOf(kind))
 	if err != nil {
 		return err
@@ -63,12 +81,20 @@ func Run(ctx context.Context, p *checkout.Project, flags Flags, kind pipeline.Jo
 	if t.requests, err = request.Read(os.Getenv, t.graph); err != nil && usesRequests {
 		return err
 	}
+	if flags.Commit != "" {
+		target := t.graph.Stack(name)
+		target.Settings.Protect = slices.Concat(target.Settings.Protect, t.present.Stack(name).Protect)
+		if slices.ContainsFunc(target.Problems, func(problem notice.Warning) bool { return problem.Kind == notice.LocalState }) {
+			return fmt.Errorf("%s: its state is a file beside its code, which a copy of commit %.12s does not have.\nCheck that commit out, and leave --commit off", name, p.Commit)
+		}
+	}
 	t.prompt = approval.Prompt{In: p.Stdin, Log: p.Log, Yes: flags.Yes, Warn: func() { t.warnOffBranch("applies") }}
 	t.runner = run.Runner{
 		Tools: p.Tools(), Decision: &record.Decision{Kind: record.Deploy, FoldValidate: true}, Approver: t.prompt, Reporter: t,
 		Ledger:    &ledger.Ledger{Store: ledger.Memory{}, Keys: p.Keys(), Env: buildkite.Env{BuildURL: p.Env.BuildURL}, Key: func() (*bundle.Key, error) { return nil, nil }},
 		FindDrift: t.requests.Drift,
 	}
+	t.runner.Project = fromGraph{p, t.graph}
 	switch kind {
 	case pipeline.ImageValidate:
 		return t.runner.ValidateImage(ctx, name)
@@ -87,6 +113,14 @@ func Run(ctx context.Context, p *checkout.Project, flags Flags, kind pipeline.Jo
 	}
 	panic("no command is of kind " + kind)
 }
+
+// fromGraph spares reading a stack again, since a terminal has the whole graph.
+type fromGraph struct {
+	*checkout.Project
+	graph *graph.Graph
+}
+
+func (p fromGraph) Stack(name string) (*graph.Stack, error) { return p.graph.Stack(name), nil }
 
 // warnOffBranch says when a change to production is made from code that is not the deploy branch's.
 func (t *Terminal) warnOffBranch(does string) {

@@ -229,6 +229,16 @@ func (s *Summary) add(change Change) {
 	}
 }
 
+// Destroyed names the resources that the plan destroys or replaces.
+func (s *Summary) Destroyed() (names []string) {
+	for _, change := range s.Resources {
+		if change.Action <= Replace {
+			names = append(names, change.Name())
+		}
+	}
+	return names
+}
+
 // Risks warns of what is unusual about the changes as a whole.
 func (s *Summary) Risks(stateResources int, destroyRequested bool) (warnings []notice.Warning) {
 	if stateResources > 0 && s.kept == 0 && len(s.Resources) > 0 && !destroyRequested {

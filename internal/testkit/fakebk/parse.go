@@ -54,6 +54,7 @@ func parseStep(a map[string]any, env map[string]string) (step Step, err error) {
 	step = Step{
 		Key:                    text(a["key"]),
 		Label:                  cmp.Or(text(a["label"]), text(a["block"]), text(a["input"]), text(a["group"])),
+		Prompt:                 text(a["prompt"]),
 		AllowDependencyFailure: isTrue(a["allow_dependency_failure"]) || isTrue(a["continue_on_failure"]),
 		Skip:                   text(a["skip"]) != "" && text(a["skip"]) != "false",
 		Attributes:             a,

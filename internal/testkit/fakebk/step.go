@@ -16,9 +16,9 @@ const (
 
 // Step is a step as uploaded. The model never changes one, so a parsed pipeline can be uploaded many times.
 type Step struct {
-	Kind  Kind
-	Key   string
-	Label string
+	Kind          Kind
+	Key           string
+	Label, Prompt string
 	// DependsOn is nil for implicit order. Any other value, even an empty one, replaces that order.
 	DependsOn              []Dependency
 	AllowDependencyFailure bool

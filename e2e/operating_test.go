@@ -1,0 +1,97 @@
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"pipeline-gen/internal/testkit/fakebk"
+)
+
+// answer clicks the build's one open block, which must be this one, and runs on.
+func answer(t *testing.T, build *Build, label string) {
+	t.Helper()
+	open := slices.DeleteFunc(build.Jobs(), func(job *Job) bool { return job.Step().Kind != fakebk.Block || job.State() != fakebk.Blocked })
+	if len(open) != 1 || !strings.Contains(open[0].Step().Label, label) {
+		t.Fatalf("%d blocks are open, want only %q: %q", len(open), label, build.Titles())
+	}
+	open[0].Unblock()
+	build.Run()
+}
+
+// fleet has a staging and a production stack for each service.
+func fleet(services int) []Files {
+	files := []Files{Config(`stacks:
+  "**": {validate_step: in-plan}
+  "staging/*": {approval_group: staging}
+  "production/*": {approval_group: production, after: ["staging/*"]}`)}
+	for i := range services {
+		files = append(files, ValueStack(fmt.Sprint("staging/s", i), "one"), ValueStack(fmt.Sprint("production/s", i), "one"))
+	}
+	return files
+}
+
+func TestThirtyStacksInTwoGroupsDeployWithTwoClicks(t *testing.T) {
+	w := NewWorld(t, fleet(15)...)
+	build := w.Push("Start").Run()
+	build.Annotations("pipeline-gen-group").Want("One block approves 15 stacks", "is empty")
+	answer(t, build, "Approve staging: 15 stacks, 15 to add")
+	w.WantValue("production/s14", "")
+	answer(t, build, "Approve production: 15 stacks")
+	build.WantState(fakebk.BuildPassed).Annotations("pipeline-gen-apply").Want(Approver)
+	w.WantValue("production/s14", "one")
+}
+
+func TestAStackOfAGroupThatGoesStaleAsksAgainAlone(t *testing.T) {
+	w := NewWorld(t, Config(`stacks: {"*": {approval_group: all, validate_step: in-plan}}`), ValueStack("a", "one"), ValueStack("b", "one"))
+	build := w.Push("Start").Run()
+	w.Repo.Replace("a/main.tf", "one", "by hand")
+	w.Terminal("apply", "a", "--yes").WantSuccess()
+	answer(t, build, "Approve all")
+	w.WantValue("b", "one")
+	w.WantValue("a", "by hand")
+	answer(t, build, "Approve a (attempt 2)")
+	w.WantValue("a", "one")
+}
+
+func TestAHotfixPassesAFreezeAndTheThawFinishesTheRest(t *testing.T) {
+	w := NewWorld(t, Config(`stacks: {"*": {validate_step: in-plan, frozen: false}}`), ValueStack("a", "one"), ValueStack("b", "one"))
+	w.Push("Start").Deploy()
+	w.Repo.Replace(".buildkite/pipeline-gen.yml", "false", "Until January")
+	w.Repo.Replace("a/main.tf", "one", "fix")
+	w.Repo.Replace("b/main.tf", "one", "two")
+	frozen := w.Push("Freeze").Run().WantState(fakebk.BuildPassed).WantJobs("plan a", "plan b")
+	frozen.Summary().Want("Frozen (Until January): a, b", "1 to change")
+
+	hotfix := w.NewBuild(Env{"PIPELINE_GEN_ONLY": "a", "PIPELINE_GEN_ONYL": "b"}).Deploy().WantJobs("plan a", "approve a", "apply a")
+	hotfix.Summary().Want("leaves these waiting, for the next push to bring: b", "Did you mean PIPELINE_GEN_ONLY?")
+	w.WantValue("a", "fix")
+	w.WantValue("b", "one")
+
+	w.Repo.Replace(".buildkite/pipeline-gen.yml", "Until January", "false")
+	w.Push("Thaw").Deploy().WantJobs("plan a", "plan b", "approve b", "apply b")
+	w.WantValue("b", "two")
+}
+
+func TestADeletedStackIsDestroyedFromItsLastCommitOnlyOnRequest(t *testing.T) {
+	w := NewWorld(t, Config(`stacks: {"*": {validate_step: in-plan}}`), ValueStack("old", "one"), Files{"README": ""})
+	w.Push("Start").Deploy()
+	w.Branch("remove")
+	w.Repo.Git("rm", "-rq", "old")
+	w.Push("Remove it").Run().WantState(fakebk.BuildPassed).Annotations("pipeline-gen-plan").Want("1 to destroy")
+	w.SquashMerge("remove").Deploy().WantJobs().Summary().Want("Stack old is orphaned")
+
+	w.Repo.Replace(".buildkite/pipeline-gen.yml", "in-plan", "in-plan, protect: terraform_data.it")
+	w.Push("Protect").Deploy().Summary().Want("PIPELINE_GEN_DESTROY=old")
+	status := func() Text {
+		return w.Terminal("status", "--pipeline", "acme/ops").WantSuccess().Stdout
+	}
+	status().Want("orphaned")
+	w.NewBuild(Env{"PIPELINE_GEN_DESTROY": "old"}).Run().Annotations("").Want("<code>protect</code> names")
+	w.WantValue("old", "one")
+
+	w.NewBuild(Env{"PIPELINE_GEN_DESTROY": "old", "PIPELINE_GEN_UNPROTECT": "old"}).Deploy()
+	w.WantValue("old", "")
+	status().WantNo("orphaned")
+}

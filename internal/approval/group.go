@@ -1,0 +1,62 @@
+package approval
+
+import (
+	"context"
+	"slices"
+
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/report"
+)
+
+// groupOf returns nil for a plan that has no group, and while its group's job has not started. Only a first plan is in a group.
+func (b Block) groupOf(ctx context.Context, choice record.Stack, attempt int) (*record.Group, error) {
+	if choice.Group == "" || attempt > 1 {
+		return nil, nil
+	}
+	return b.Ledger.Records(ctx).Group(choice.Group)
+}
+
+// AskGroup adds one block for a group's plans that have changes, and an apply step for each. show puts them on view first.
+//
+// A plan that is retried can end at any time. So this job says that it has started before it reads the plans,
+// and a plan job records its plan before it looks for that: one of the two sees the other.
+func (b Block) AskGroup(ctx context.Context, name string, show func([]report.GroupPlan) error) error {
+	records, key := b.Ledger.Records(ctx), b.Ledger.Keys.Group(name)
+	group, err := records.Group(name)
+	if group == nil && err == nil {
+		group = &record.Group{}
+		err = b.Ledger.Put(ctx, key, group)
+	}
+	if err != nil {
+		return err
+	}
+	var plans []report.GroupPlan
+	var members []string
+	var asking, unasked []record.Stack
+	var counts record.Counts
+	for _, choice := range b.Steps.Decision.Members(name) {
+		planned, err := records.Plan(choice.Name, 1)
+		switch {
+		case err != nil:
+			return err
+		case planned == nil || !planned.Changes || group.Closed && !slices.Contains(group.Members, choice.Name):
+			continue
+		case planned.Ask:
+			asking, counts, plans = append(asking, choice), counts.Plus(planned.Counts), append(plans, report.GroupPlan{Stack: choice.Name, Plan: planned})
+		default:
+			unasked = append(unasked, choice)
+		}
+		members = append(members, choice.Name)
+	}
+	if err := b.Ledger.Put(ctx, key, record.Group{Closed: true, Members: members}); err != nil || len(members) == 0 {
+		return err
+	}
+	prompt := ""
+	if len(asking) > 0 {
+		if err := show(plans); err != nil {
+			return err
+		}
+		prompt = b.cautions(ctx, asking) + report.GroupPrompt(plans)
+	}
+	return b.Upload(ctx, b.Steps.GroupSteps(name, asking, unasked, report.Plural(len(asking), "stack")+", "+report.CountsText(counts), prompt))
+}

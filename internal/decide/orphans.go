@@ -1,0 +1,82 @@
+package decide
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/history"
+	"pipeline-gen/internal/notice"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/request"
+)
+
+// Orphans returns the stacks whose code is gone: those that this commit removes and, on a deploy build, those that are carried.
+func Orphans(facts Facts) (orphans []record.Orphan) {
+	changes := facts.Changes
+	if facts.Unseen != nil {
+		changes = append(slices.Clip(changes), *facts.Unseen)
+	}
+	for _, change := range changes {
+		for _, name := range slices.Sorted(maps.Keys(change.Delta.Removed)) {
+			if old := change.Delta.Removed[name]; !mayLiveOn(facts.Graph, old) {
+				orphans = append(orphans, record.Orphan{Name: name, Dir: old.Dir, Commit: change.Commit, State: old.State, ValidateOnly: old.ValidateOnly, Steps: old.Settings.Steps})
+			}
+		}
+	}
+	for _, past := range []*history.Past{facts.Deploys.Base, facts.Deploys.Sighted} {
+		if past != nil && facts.Kind == record.Deploy {
+			orphans = append(orphans, past.Decision.Orphans...)
+		}
+	}
+	// The first of each name has the latest commit.
+	slices.SortStableFunc(orphans, func(a, b record.Orphan) int { return strings.Compare(a.Name, b.Name) })
+	orphans = slices.CompactFunc(orphans, func(a, b record.Orphan) bool { return a.Name == b.Name })
+	return slices.DeleteFunc(orphans, func(orphan record.Orphan) bool {
+		g := facts.Graph
+		cameBack := slices.ContainsFunc(g.Stacks, func(s *graph.Stack) bool { return s.Name == orphan.Name || s.State != "" && s.State == orphan.State })
+		return cameBack || facts.Destroyed[orphan.Name] || g.Config.Ignores(orphan.Dir) || g.Config.Ignores(orphan.Name)
+	})
+}
+
+// mayLiveOn reports whether a removed stack's state is unknown, and may be that of a stack which now has its directory.
+// Such a stack is named once, and never offered for a destroy.
+func mayLiveOn(g *graph.Graph, old *graph.Stack) bool {
+	return old.State == "" && slices.ContainsFunc(g.Stacks, func(s *graph.Stack) bool {
+		return s.Dir == old.Dir && (len(old.Settings.BackendConfig) == 0 && old.Settings.Workspace == "" ||
+			s.Settings.Workspace == old.Settings.Workspace && slices.Equal(s.Settings.BackendConfig, old.Settings.BackendConfig))
+	})
+}
+
+// decideOrphans plans a destroy where a build's variable asks for one, and on a preview to show what one would do.
+func (d *decider) decideOrphans() {
+	for _, orphan := range d.decision.Orphans {
+		choice := d.Requests.Of(orphan.Name)
+		switch {
+		case choice.Destroy:
+			choice.Reasons = []notice.Reason{notice.NamedByVariable.With(request.DestroyVariable)}
+		case d.Kind == record.Preview && d.allows(record.StackItem(orphan.Name)) && d.canPreview(orphan):
+			choice.Reasons = []notice.Reason{notice.CodeRemoved.With()}
+		default:
+			continue
+		}
+		choice.Destroy, choice.Commit, choice.ValidateOnly = true, orphan.Commit, orphan.ValidateOnly
+		if d.Kind == record.Deploy && d.Requests.Only == nil {
+			choice.Frozen = d.Graph.Config.Stack(orphan.Name).Frozen
+		}
+		d.decision.Stacks = append(d.decision.Stacks, choice)
+	}
+}
+
+// canPreview is false for a stack that previews did not plan, or could not.
+func (d *decider) canPreview(orphan record.Orphan) bool {
+	return slices.ContainsFunc(d.Changes, func(change Change) bool {
+		old := change.Delta.Removed[orphan.Name]
+		return old != nil && old.IsPlanned() && old.Settings.Preview != config.PreviewValidate &&
+			!slices.ContainsFunc(old.Problems, func(problem notice.Warning) bool {
+				return problem.Kind == notice.BackendIncomplete || problem.Kind == notice.LocalState
+			})
+	})
+}

@@ -1,0 +1,78 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/record"
+)
+
+// GroupPlan is one of the plans that a shared block approves.
+type GroupPlan struct {
+	Stack string
+	*record.Plan
+}
+
+func (p GroupPlan) danger() int { return p.Counts.Destroy + p.Counts.Replace + p.Counts.Invoke }
+
+// byRisk puts destroys first, and then warnings.
+func byRisk(plans []GroupPlan) []GroupPlan {
+	return slices.SortedStableFunc(slices.Values(plans), func(a, b GroupPlan) int { return cmp.Or(b.danger()-a.danger(), len(b.Warnings)-len(a.Warnings)) })
+}
+
+// Group shows all the plans that one block approves.
+func Group(name string, plans []GroupPlan) Note {
+	var p page
+	var total record.Counts
+	var risky, routine [][]string
+	for _, plan := range byRisk(plans) {
+		var notes []string
+		for _, address := range plan.Destroys {
+			notes = append(notes, "🔴 "+code(address))
+		}
+		for _, warning := range plan.Warnings {
+			notes = append(notes, "⚠️ "+prose(warning))
+		}
+		if total = total.Plus(plan.Counts); len(notes) > 0 || plan.danger() > 0 {
+			risky = append(risky, []string{code(plan.Stack), countsCell(plan.Counts), strings.Join(notes, "<br>")})
+		} else {
+			routine = append(routine, []string{code(plan.Stack), countsCell(plan.Counts)})
+		}
+	}
+	p.line("<h4>One block approves %s of %s: %s</h4>", Plural(len(plans), "stack"), code(name), CountsText(total))
+	style := "info"
+	if len(risky) > 0 {
+		style = "warning"
+		p.table([]string{"Stack", "Plan", "Look at"}, risky, maxAnnotation*3/4)
+	}
+	write := func() { p.table([]string{"Stack", "Plan"}, routine, maxAnnotation) }
+	if len(routine) > openRows {
+		p.fold(Plural(len(routine), "stack")+" with no destroy and no warning", write)
+	} else if len(routine) > 0 {
+		write()
+	}
+	return Note{style, p.String()}
+}
+
+// GroupPrompt is the text of a shared block.
+func GroupPrompt(plans []GroupPlan) string {
+	var destroying, warned []string
+	for _, plan := range byRisk(plans) {
+		if plan.danger() > 0 {
+			dangerous := record.Counts{Destroy: plan.Counts.Destroy, Replace: plan.Counts.Replace, Invoke: plan.Counts.Invoke}
+			destroying = append(destroying, oneLine(plan.Stack)+" has "+CountsText(dangerous))
+		}
+		if len(plan.Warnings) > 0 {
+			warned = append(warned, oneLine(plan.Stack))
+		}
+	}
+	text := ""
+	if len(destroying) > 0 {
+		text += strings.Join(record.Abridge(destroying, 5), "; ") + ". "
+	}
+	if len(warned) > 0 {
+		text += "There are warnings on " + strings.Join(record.Abridge(warned, 5), ", ") + ". "
+	}
+	return text + "This approves the plans of " + Plural(len(plans), "stack") + ". Read the group's annotation before you approve."
+}

@@ -1,0 +1,51 @@
+package request
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/record"
+)
+
+// readOnly resolves a list of names and globs. orphans are more stacks that it may name.
+func readOnly(value string, g *graph.Graph, orphans []string) (only map[record.Item]bool, err error) {
+	var items []record.Item
+	for _, name := range g.ImageNames() {
+		items = append(items, record.ImageItem(name))
+	}
+	for _, name := range append(g.StackNames(), orphans...) {
+		items = append(items, record.StackItem(name))
+	}
+	if strings.TrimSpace(value) != "" {
+		only = map[record.Item]bool{}
+		if len(splitList(value)) == 0 {
+			return nil, fmt.Errorf("%s holds no name: write names or globs with commas between them, or leave it out", OnlyVariable)
+		}
+	}
+	for _, written := range splitList(value) {
+		glob := path.Clean(written)
+		matches := slices.DeleteFunc(slices.Clone(items), func(item record.Item) bool { return item.Name != glob })
+		if len(matches) == 0 && doublestar.ValidatePattern(glob) {
+			matches = slices.DeleteFunc(slices.Clone(items), func(item record.Item) bool { return !doublestar.MatchUnvalidated(glob, item.Name) })
+		}
+		for _, item := range matches {
+			only[item] = true
+		}
+		if len(matches) > 0 {
+			continue
+		}
+		advice := "write names or globs from `pipeline-gen explain` with commas between them. In a glob, * stops at a slash and ** does not"
+		if nearest := config.Nearest(glob, append(g.ImageNames(), g.StackNames()...)); nearest != "" && !strings.Contains(glob, "*") {
+			advice = fmt.Sprintf("did you mean %q?", nearest)
+		}
+		err = errors.Join(err, fmt.Errorf("%s names %q, which matches no image or stack: %s", OnlyVariable, written, advice))
+	}
+	return only, err
+}

@@ -1,0 +1,73 @@
+package selection
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/decide"
+	"pipeline-gen/internal/notice"
+	"pipeline-gen/internal/pipeline"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/request"
+)
+
+// askOrphans finds which orphans have been destroyed, and checks the names that a build's variables give against the rest.
+func (f *finder) askOrphans(ctx context.Context) (err error) {
+	names := func() (names []string) {
+		for _, orphan := range decide.Orphans(f.facts) {
+			names = append(names, orphan.Name)
+		}
+		return names
+	}
+	if all := names(); len(all) > 0 && f.facts.Kind == record.Deploy && f.History != nil {
+		// After a failure they are carried, and the next build asks again.
+		f.facts.Destroyed, _ = f.History.Destroyed(ctx, all)
+	}
+	left := names()
+	f.facts.Requests, err = request.ReadWithOrphans(f.Getenv, f.facts.Graph, func(name string) bool { return slices.Contains(left, name) })
+	return err
+}
+
+// warnOfVariables reports whether a Rebuild has copied a request.
+func (f *finder) warnOfVariables() (copied bool) {
+	if f.inBuild() {
+		f.facts.Warnings = append(f.facts.Warnings, request.Unknown(f.Environ)...)
+	}
+	var settings []string
+	for _, variable := range []string{request.DestroyVariable, request.ReplaceVariable, request.UnprotectVariable, request.NewStateVariable, request.UnlockVariable} {
+		if value := f.Getenv(variable); value != "" && f.Env.RebuiltFromID != "" {
+			settings = append(settings, variable+"="+value)
+		}
+	}
+	if len(settings) > 0 {
+		f.facts.Warnings = slices.Insert(f.facts.Warnings, 0, notice.CopiedRequests.With(strings.Join(settings, " and "), f.Env.RebuiltFromNumber))
+	}
+	return len(settings) > 0
+}
+
+// refuseUnmet refuses a request that the build would silently drop.
+func refuseUnmet(decision *record.Decision) error {
+	for _, stack := range decision.Stacks {
+		variable := ""
+		switch {
+		case stack.Destroy:
+			variable = request.DestroyVariable
+		case len(stack.Replace) > 0:
+			variable = request.ReplaceVariable
+		case stack.UnlockID != "":
+			variable = request.UnlockVariable
+		default:
+			continue
+		}
+		if !stack.IsPlanned() {
+			return fmt.Errorf("%s names %s, which builds only validate: %s.\nIn a terminal, run `%s`",
+				variable, stack.Name, stack.ValidateOnly, strings.Join(pipeline.ByHand("", pipeline.Apply, stack), " && "))
+		}
+		if stack.Frozen != "" && variable != request.UnlockVariable {
+			return fmt.Errorf("%s names %s, which is frozen: %s.\nTo go through the freeze, also set %s=%[2]s", variable, stack.Name, stack.Frozen, request.OnlyVariable)
+		}
+	}
+	return nil
+}
