@@ -17,7 +17,29 @@ type Config struct {
 	// MinFreeSpace is in bytes.
 	MinFreeSpace uint64 `key:"min_free_space" kind:"size" default:"1GB"`
 	Steps        Steps  `key:"steps"`
+	// Terragrunt makes each Terragrunt unit a stack.
+	Terragrunt   bool         `key:"terragrunt" kind:"bool"`
+	PullRequests PullRequests `key:"pull_requests"`
 
 	images, stacks entries
 	idle           []idlePattern
 }
+
+// PullRequests says what is written on a pull request, and how to reach its host.
+type PullRequests struct {
+	Comment Comment `key:"comment" choices:"off,counts,addresses,plans" default:"off"`
+	// APIURL and Repository are empty when they follow from the repository's URL.
+	APIURL     string `key:"api_url" kind:"line"`
+	Repository string `key:"repository" kind:"line"`
+}
+
+// Comment says how much of each plan a pull request's comment shows.
+type Comment string
+
+// The values of `comment:`.
+const (
+	CommentOff       Comment = "off"
+	CommentCounts    Comment = "counts"
+	CommentAddresses Comment = "addresses"
+	CommentPlans     Comment = "plans"
+)

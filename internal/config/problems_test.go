@@ -27,7 +27,7 @@ var mistakes = []struct {
 	{"max_parallel: 1.5", "Use a whole number", true},
 	{"plan_encryption: maybe", "Use one of: required, off", true},
 	{"min_free_space: 500", "Use a size such as", true},
-	{"stacks: {web: {approval: never}}", "Use one of: always, destructive", true},
+	{"stacks: {web: {approval: sometimes}}", "Use one of: always, destructive", true},
 	{"stacks: {web: {manual: 1}}", "Use true or false", true},
 	{"stacks: {web: {lock_timeout: 300}}", "Use a duration", true},
 	{"stacks:\n  web:\n    workspace: {env}", "Put quotes around text", true},

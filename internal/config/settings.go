@@ -12,6 +12,7 @@ const (
 	StepPlan     StepKind = "plan"
 	StepApprove  StepKind = "approve"
 	StepApply    StepKind = "apply"
+	StepComment  StepKind = "comment"
 )
 
 // The keys of `steps:` that hold those kinds again, for one kind of build.
@@ -22,7 +23,7 @@ const (
 
 // stepKinds holds the keys that `steps:` takes in each section, and at the top of the file.
 var stepKinds = map[string][]StepKind{
-	"":       {StepAll, StepImage, StepPublish, StepValidate, StepPlan, StepApprove, StepApply},
+	"":       {StepAll, StepImage, StepPublish, StepValidate, StepPlan, StepApprove, StepApply, StepComment},
 	"images": {StepAll, StepImage, StepPublish},
 	"stacks": {StepAll, StepValidate, StepPlan, StepApprove, StepApply},
 }
@@ -110,7 +111,7 @@ type Stack struct {
 	ApplyStep      ApplyStep `key:"apply_step" choices:"on-change,upfront" default:"on-change"`
 	// ValidateInPlan folds validation into the plan job.
 	ValidateInPlan bool     `key:"validate_step" choices:"separate,in-plan" true:"in-plan"`
-	Approval       Approval `key:"approval" choices:"always,destructive,never" default:"always"`
+	Approval       Approval `key:"approval" choices:"always,destructive,reviewed,never" default:"always"`
 	// ApprovalGroup names the stacks that share a block. Frozen is the reason for a freeze, or empty.
 	ApprovalGroup string     `key:"approval_group" kind:"optional-line"`
 	Frozen        string     `key:"frozen" kind:"optional-line"`
@@ -140,6 +141,7 @@ type Approval string
 const (
 	ApprovalAlways      Approval = "always"
 	ApprovalDestructive Approval = "destructive"
+	ApprovalReviewed    Approval = "reviewed"
 	ApprovalNever       Approval = "never"
 )
 

@@ -77,6 +77,8 @@ type Stack struct {
 	Name     string
 	Dir      string
 	Settings config.Stack
+	// Unit is nil unless Terragrunt runs the stack. Dir is then the unit's directory.
+	Unit *Unit
 	// ValidateOnly says why the pipeline never plans this stack; zero when it does.
 	ValidateOnly notice.Reason
 	// State identifies where the state lives, as "s3://acme/web.tfstate"; empty when unknown.
