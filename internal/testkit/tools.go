@@ -64,7 +64,7 @@ func Must(t testing.TB, err error) {
 }
 
 // Tool returns the path of a program: the pinned one, else the one on PATH.
-// The pinned ones are terraform, tofu, packer, moto_server, tflint, conftest and buildkite-agent.
+// The pinned ones are terraform, tofu, terragrunt, packer, moto_server, tflint, conftest and buildkite-agent.
 func Tool(t testing.TB, name string) string {
 	t.Helper()
 	path, found := findTool(name)
@@ -75,7 +75,8 @@ func Tool(t testing.TB, name string) string {
 }
 
 func findTool(name string) (string, bool) {
-	for _, candidate := range []string{filepath.Join(toolsDir, "main", "bin", name), filepath.Join(toolsDir, "agent", "bin", name), name} {
+	pinned := func(set string) string { return filepath.Join(toolsDir, set, "bin", name) }
+	for _, candidate := range []string{pinned("main"), pinned("agent"), pinned("terragrunt"), name} {
 		if path, err := exec.LookPath(candidate); err == nil {
 			return path, true
 		}
@@ -86,9 +87,21 @@ func findTool(name string) (string, bool) {
 // OlderTerraform returns the path of a terraform one minor version behind the pinned one.
 func OlderTerraform(t testing.TB) string {
 	t.Helper()
-	path, err := exec.LookPath(filepath.Join(toolsDir, "older-terraform", "bin", "terraform"))
+	return older(t, "terraform")
+}
+
+// OlderTerragrunt returns the path of a terragrunt from before its commands, flags and variables were renamed.
+// It ignores AWS_ENDPOINT_URL, so a test must give it local state.
+func OlderTerragrunt(t testing.TB) string {
+	t.Helper()
+	return older(t, "terragrunt")
+}
+
+func older(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(filepath.Join(toolsDir, "older-"+name, "bin", name))
 	if err != nil {
-		Missing(t, "an older terraform, which `make tools` installs")
+		Missing(t, "an older "+name+", which `make tools` installs")
 	}
 	return path
 }
