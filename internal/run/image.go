@@ -153,8 +153,8 @@ func (r *Runner) publish(ctx context.Context, name string, amis []record.AMI, cl
 // ErrNoImage is an image that has no AMI to hand over yet.
 var ErrNoImage = errors.New("has no published AMI")
 
-// imageVars returns the AMI id for each of a stack's image_vars.
-func (r *Runner) imageVars(ctx context.Context, stack *graph.Stack) (map[string]string, error) {
+// ImageVars returns the AMI id for each of a stack's image_vars.
+func (r *Runner) ImageVars(ctx context.Context, stack *graph.Stack) (map[string]string, error) {
 	vars := map[string]string{}
 	for _, variable := range slices.Sorted(maps.Keys(stack.Settings.ImageVars)) {
 		picked, err := r.pick(ctx, stack.Settings.ImageVars[variable])

@@ -32,7 +32,7 @@ func TestAnImageWithNoAMIsIsNotSaidToComeFromHistory(t *testing.T) {
 		Log:    report.NewLog(&log, false, report.Style{}),
 		Images: func() (Images, error) { return noTags{}, nil },
 	}}
-	if _, err := r.imageVars(t.Context(), target); !errors.Is(err, ErrNoImage) || log.Len() > 0 {
+	if _, err := r.ImageVars(t.Context(), target); !errors.Is(err, ErrNoImage) || log.Len() > 0 {
 		t.Errorf("got %v, and the log %q", err, log.String())
 	}
 }
@@ -45,7 +45,7 @@ func TestAnotherAccountTakesAMIsFromHistoryButAFailedLookupDoesNot(t *testing.T)
 			Log:    report.NewLog(io.Discard, true, report.Style{}),
 			Images: func() (Images, error) { return noTags{err: lookupErr}, nil },
 		}}
-		if vars, err := r.imageVars(t.Context(), target); vars["ami"] != want || !errors.Is(err, lookupErr) {
+		if vars, err := r.ImageVars(t.Context(), target); vars["ami"] != want || !errors.Is(err, lookupErr) {
 			t.Errorf("with %v: got %v, %v", lookupErr, vars, err)
 		}
 	}

@@ -214,7 +214,7 @@ func (r *Runner) plan(ctx context.Context, name string, req stack.PlanRequest) (
 }
 
 func (r *Runner) planCode(ctx context.Context, name string, req stack.PlanRequest) (plan *stack.Plan, err error) {
-	if req.ImageVars, err = r.imageVars(ctx, req.Stack); err != nil {
+	if req.ImageVars, err = r.ImageVars(ctx, req.Stack); err != nil {
 		return nil, err
 	}
 	choice := r.Decision.OnStack(name)
