@@ -39,6 +39,9 @@ type app struct {
 	checkout.Process
 	// flags are bound by the commands that a.step makes.
 	flags terminal.Flags
+	// status is the exit status when there is no error. Only exec sets it, to its tool's.
+	status        int
+	stopHeartbeat func()
 }
 
 // Main runs the process's command line, and returns its exit status.
@@ -52,14 +55,17 @@ func Main() int {
 	a.Style = styleOf(os.Stdout)
 	a.Log = report.NewLog(os.Stderr, a.Env.InJob(), styleOf(os.Stderr))
 	// The heartbeat outlives a cancel, because the wait for Terraform to stop can be long and silent.
-	go a.Log.Heartbeat(context.Background(), heartbeat)
+	beating, stopHeartbeat := context.WithCancel(context.Background())
+	defer stopHeartbeat()
+	a.stopHeartbeat = stopHeartbeat
+	go a.Log.Heartbeat(beating, heartbeat)
 	host.RemoveLeftovers()
 	err := a.prepareEnvironment()
 	if err == nil {
 		err = a.run(ctx, os.Args[1:])
 	}
 	if err == nil {
-		return 0
+		return a.status
 	}
 	if ctx.Err() != nil && err == ctx.Err() { //nolint:errorlint // One that is wrapped says what was interrupted.
 		err = errors.New("it was interrupted")
@@ -147,7 +153,7 @@ Exit status:
 		commands []*cobra.Command
 	}{
 		{"Decide:", []*cobra.Command{a.generateCommand(), a.explainCommand(), a.statusCommand()}},
-		{"Run:", []*cobra.Command{a.imageCommand(), a.validateCommand(), a.planCommand(), a.applyCommand(), a.askCommand(), a.unlockCommand(), a.recoverCommand()}},
+		{"Run:", []*cobra.Command{a.imageCommand(), a.validateCommand(), a.planCommand(), a.applyCommand(), a.askCommand(), a.execCommand(), a.unlockCommand(), a.recoverCommand()}},
 		{"Set up:", []*cobra.Command{a.initCommand(), a.doctorCommand(), a.keygenCommand(), a.unsealCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

@@ -71,6 +71,24 @@ var firstWithVariables = map[string]struct{ terraform, tofu string }{
 	"workspace new":    {"", "1.8"},
 	"workspace select": {"", "1.8"},
 	"force-unlock":     {"", "1.8"},
+
+	// Only Exec runs these.
+	"get":                    {"1.15", "1.8"},
+	"graph":                  {"1.15", "1.8"},
+	"modules":                {"1.15", ""},
+	"output":                 {"", "1.8"},
+	"providers":              {"1.15", "1.8"},
+	"providers lock":         {"1.15", "1.8"},
+	"providers mirror":       {"1.15", "1.8"},
+	"providers schema":       {"1.15", "1.8"},
+	"state list":             {"", "1.8"},
+	"state mv":               {"1.15", "1.8"},
+	"state replace-provider": {"1.15", "1.8"},
+	"state rm":               {"1.15", "1.8"},
+	"state show":             {"", "1.8"},
+	"taint":                  {"1.15", "1.8"},
+	"untaint":                {"", "1.8"},
+	"workspace delete":       {"", "1.8"},
 }
 
 // varFlags returns the flags that give a command the stack's variables, if it takes any.

@@ -1,0 +1,37 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"pipeline-gen/internal/checkout"
+	"pipeline-gen/internal/terminal"
+)
+
+func (a *app) execCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "exec STACK -- ARGS",
+		Short: "Run any Terraform command in a stack",
+		Long: `Run a stack's setup and init, and then its tool with ARGS, in the stack's directory
+and with its backend, workspace and variables. Input, output, signals and the exit
+status are the tool's own. No guard or check runs. It is for terminals only.`,
+		Example: `  pipeline-gen exec stacks/web -- state list
+  pipeline-gen exec stacks/web -- output -json
+  pipeline-gen exec stacks/web -- import aws_s3_bucket.logs acme-logs`,
+		Args: func(command *cobra.Command, args []string) error {
+			if command.ArgsLenAtDash() != 1 || len(args) < 2 {
+				return errors.New("write `pipeline-gen exec STACK -- ARGS`")
+			}
+			return nil
+		},
+		ValidArgsFunction: a.completeNames(checkout.Stacks),
+		RunE: a.inProject(func(ctx context.Context, p *checkout.Project, args []string) (err error) {
+			// A heartbeat would write over the tool's prompts.
+			a.stopHeartbeat()
+			a.status, err = terminal.Exec(ctx, p, args[0], args[1:])
+			return err
+		}),
+	}
+}

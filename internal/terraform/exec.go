@@ -1,0 +1,109 @@
+package terraform
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// Command is a command line that a person typed for the tool, with that person's streams.
+type Command struct {
+	// Args is not empty.
+	Args           []string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// name returns the subcommand, as "state list", and how many arguments spell it.
+func (c Command) name() (name string, words int) {
+	words = 1
+	if len(c.Args) > 1 && !strings.HasPrefix(c.Args[1], "-") && slices.Contains([]string{"state", "workspace", "providers"}, c.Args[0]) {
+		words = 2
+	}
+	return strings.Join(c.Args[:words], " "), words
+}
+
+// Evaluates reports whether the command evaluates the whole module, and so needs every variable.
+func (c Command) Evaluates() bool {
+	return slices.Contains([]string{"plan", "apply", "destroy", "refresh", "import", "console", "test", "query"}, c.Args[0])
+}
+
+// Locks reports whether the command is one that people run in order to change the lock file.
+func (c Command) Locks() bool {
+	name, _ := c.name()
+	return name == "init" || name == "providers lock"
+}
+
+// Exec runs a typed command with the stack's variables, and returns the tool's exit status.
+// Once the tool has started, signals stop it and ctx does not.
+func (c *CLI) Exec(ctx context.Context, typed Command) (status int, err error) {
+	cmd := exec.Command(c.path, c.withVariables(ctx, typed)...)
+	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Dir, typed.Stdin, typed.Stdout, typed.Stderr
+	env := maps.Clone(c.env)
+	maps.Copy(env, c.logging)
+	for name, value := range env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+
+	// The tool must get each signal once, because a second one makes it stop without saving. A terminal
+	// signals the whole process group by itself. Without one, the tool leaves the group and hears only from us.
+	relayed := []os.Signal{syscall.SIGTERM}
+	if !hasTerminal() {
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+		relayed = append(relayed, os.Interrupt, syscall.SIGHUP)
+	}
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, relayed...)
+	defer close(signals)
+	defer signal.Stop(signals)
+	if err := ctx.Err(); err != nil {
+		return 0, err
+	}
+	if err := cmd.Start(); err != nil {
+		return 0, err
+	}
+	go func() {
+		for received := range signals {
+			_ = cmd.Process.Signal(received) // It may have ended meanwhile.
+		}
+	}()
+
+	err = cmd.Wait()
+	exit, failed := errors.AsType[*exec.ExitError](err)
+	if !failed {
+		return 0, err
+	}
+	if ended := exit.Sys().(syscall.WaitStatus); ended.Signaled() {
+		return 128 + int(ended.Signal()), nil
+	}
+	return exit.ExitCode(), nil
+}
+
+// withVariables puts the stack's var files before the typed flags, so that a typed -var wins.
+func (c *CLI) withVariables(ctx context.Context, typed Command) []string {
+	name, words := typed.name()
+	// Every release takes variables where it makes a plan. Only an apply of a saved one depends on the release.
+	if typed.Evaluates() && (name != "apply" || !endsInPlanFile(typed.Args)) {
+		name = "plan"
+	}
+	return slices.Concat(typed.Args[:words], c.varFlags(ctx, name), typed.Args[words:])
+}
+
+// endsInPlanFile reports whether the last of apply's arguments is neither a flag nor a flag's value.
+func endsInPlanFile(args []string) bool {
+	takeValues := []string{"var", "var-file", "target", "exclude", "replace", "parallelism", "lock-timeout", "state", "state-out", "backup"}
+	last := len(args) - 1
+	return last > 0 && !strings.HasPrefix(args[last], "-") && !slices.Contains(takeValues, strings.TrimLeft(args[last-1], "-"))
+}
+
+func hasTerminal() bool {
+	tty, err := os.Open("/dev/tty")
+	return err == nil && tty.Close() == nil
+}
