@@ -23,7 +23,8 @@ var layers = []string{
 	"buildkite ami packer terraform gitrepo bundle",
 	"graph record",
 	"config",
-	"notice shell host textfile",
+	"notice shell textfile",
+	"host",
 }
 
 // unaware lists what a package must not link, even by way of another.

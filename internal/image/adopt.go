@@ -154,12 +154,13 @@ func (s *Service) tagAdopted(ctx context.Context, req Request, amis []record.AMI
 	if err := s.awaitAvailable(ctx, amis); err != nil {
 		return nil, err
 	}
+	var exported map[string]string
 	if len(t.image.Settings.Checks.Verify) > 0 {
-		if err := s.runCommands(ctx, "setup", t.image.Settings.Setup, t.image, nil); err != nil {
+		if exported, err = s.setup(ctx, t.image); err != nil {
 			return nil, err
 		}
 	}
-	if err := s.verify(ctx, t.image, amis); err != nil {
+	if err := s.verify(ctx, t.image, amis, exported); err != nil {
 		return nil, err
 	}
 	for _, member := range amis {

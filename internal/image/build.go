@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/packer"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/shell"
 )
 
 // placeholderAMI stands for the parent while a template is only validated.
@@ -75,8 +75,9 @@ func (s *Service) Validate(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if err = s.prepare(ctx, image); err == nil {
-		err = s.Packer.Validate(ctx, s.template(image, placeholderAMI))
+	exported, err := s.prepare(ctx, image)
+	if err == nil {
+		err = s.Packer.Validate(ctx, s.template(image, placeholderAMI, exported))
 	}
 	if err != nil {
 		return fmt.Errorf("image %s: %w", name, err)
@@ -89,11 +90,12 @@ func (s *Service) build(ctx context.Context, t target) (Set, []notice.Warning, e
 	if err != nil {
 		return Set{}, nil, err
 	}
-	if err := s.prepare(ctx, t.image); err != nil {
+	exported, err := s.prepare(ctx, t.image)
+	if err != nil {
 		return Set{}, nil, err
 	}
 	began := s.Now()
-	result, buildErr := s.Packer.Build(ctx, s.template(t.image, parentID))
+	result, buildErr := s.Packer.Build(ctx, s.template(t.image, parentID, exported))
 	amis, err := withSources(result.AMIs, t.image.Sources)
 	if buildErr = cmp.Or(buildErr, err); len(amis) == 0 && buildErr == nil {
 		buildErr = errors.New("the Packer run succeeded but made no AMI. Check the template for skip_create_ami")
@@ -106,7 +108,7 @@ func (s *Service) build(ctx context.Context, t target) (Set, []notice.Warning, e
 	if err = errors.Join(buildErr, err); err != nil {
 		return Set{}, nil, leftBehind(err, amis)
 	}
-	made, more, err := s.accept(ctx, t, amis)
+	made, more, err := s.accept(ctx, t, amis, exported)
 	if err != nil {
 		return Set{}, nil, leftBehind(err, amis)
 	}
@@ -142,38 +144,47 @@ func (s *Service) parentAMI(ctx context.Context, t target) (string, error) {
 	return picked.ID, nil
 }
 
-func (s *Service) prepare(ctx context.Context, image *graph.Image) error {
-	if err := s.runCommands(ctx, "setup", image.Settings.Setup, image, nil); err != nil {
-		return err
+// prepare runs setup and lint, and returns the variables that setup exported.
+func (s *Service) prepare(ctx context.Context, image *graph.Image) (exported map[string]string, err error) {
+	if exported, err = s.setup(ctx, image); err != nil {
+		return nil, err
 	}
-	return s.runCommands(ctx, "lint", image.Settings.Checks.Lint, image, nil)
+	return exported, s.check(ctx, "lint", image.Settings.Checks.Lint, image, exported)
 }
 
-func (s *Service) verify(ctx context.Context, image *graph.Image, amis []record.AMI) error {
-	return s.runCommands(ctx, "verify", image.Settings.Checks.Verify, image, map[string]string{
+func (s *Service) setup(ctx context.Context, image *graph.Image) (exported map[string]string, err error) {
+	if len(image.Settings.Setup) == 0 {
+		return nil, nil
+	}
+	return s.Shell.Setup(ctx, image.Settings.Setup, s.Root, s.commandEnv(image, nil))
+}
+
+func (s *Service) verify(ctx context.Context, image *graph.Image, amis []record.AMI, exported map[string]string) error {
+	return s.check(ctx, "verify", image.Settings.Checks.Verify, image, shell.Merge(exported, map[string]string{
 		"PIPELINE_GEN_AMI_ID":  amis[0].ID,
 		"PIPELINE_GEN_AMI_IDS": spell(amis),
-	})
+	}))
 }
 
-func (s *Service) runCommands(ctx context.Context, purpose string, commands []string, image *graph.Image, extra map[string]string) error {
+func (s *Service) check(ctx context.Context, purpose string, commands []string, image *graph.Image, extra map[string]string) error {
 	if len(commands) == 0 {
 		return nil
 	}
-	env := map[string]string{}
-	maps.Copy(env, image.Settings.Env)
-	maps.Copy(env, extra)
-	env["PIPELINE_GEN_IMAGE"], env["PIPELINE_GEN_ROOT"] = image.Name, s.Root
-	return s.Shell.Run(ctx, purpose, commands, s.Root, env)
+	return s.Shell.Run(ctx, purpose, commands, s.Root, s.commandEnv(image, extra))
 }
 
-func (s *Service) template(image *graph.Image, parentID string) packer.Template {
+func (s *Service) commandEnv(image *graph.Image, extra map[string]string) map[string]string {
+	return shell.Merge(image.Settings.Env, extra, map[string]string{"PIPELINE_GEN_IMAGE": image.Name, "PIPELINE_GEN_ROOT": s.Root})
+}
+
+func (s *Service) template(image *graph.Image, parentID string, exported map[string]string) packer.Template {
 	template := packer.Template{
 		Path:       filepath.Join(s.Root, image.Template),
 		Workdir:    filepath.Join(s.Root, image.Workdir),
 		LegacyJSON: image.LegacyJSON,
 		Vars:       image.Settings.Vars,
 		Env:        image.Settings.Env,
+		Exported:   exported,
 	}
 	for _, file := range image.Settings.VarFiles {
 		template.VarFiles = append(template.VarFiles, filepath.Join(s.Root, file))

@@ -100,6 +100,10 @@ func (f fakeTools) Run(_ context.Context, purpose string, _ []string, dir string
 	return nil
 }
 
+func (f fakeTools) Setup(ctx context.Context, commands []string, dir string, env map[string]string) (map[string]string, error) {
+	return nil, f.Run(ctx, "setup", commands, dir, env)
+}
+
 func (w *world) must(err error) {
 	w.t.Helper()
 	if err != nil {

@@ -37,6 +37,8 @@ type Template struct {
 	// Required variables must be declared by an HCL template.
 	Required map[string]string
 	Env      map[string]string
+	// Exported are the variables that setup wrote. They win over Env, and a PATH among them is searched for packer.
+	Exported map[string]string
 }
 
 // Runner runs the packer on PATH, and streams its log as plain text.
@@ -90,9 +92,9 @@ func (r Runner) run(ctx context.Context, template Template, command string, flag
 
 	args := append(append([]string{command, "-machine-readable"}, flags...), template.Path)
 	// CommandContext would kill Packer once WaitDelay had passed, leaving its instances running.
-	cmd := exec.Command("packer", args...)
+	cmd := exec.Command(shell.Find("packer", template.Exported), args...)
 	cmd.Dir = template.Workdir
-	cmd.Env = shell.Environ(template.Env)
+	cmd.Env = shell.Environ(shell.Merge(template.Env, template.Exported))
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 	cmd.WaitDelay = pipeGrace
 	// In a session of its own, Packer gets no signal but ours, and a prompt fails rather than hangs.

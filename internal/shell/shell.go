@@ -25,6 +25,8 @@ const (
 // Runner runs commands with /bin/sh.
 type Runner struct {
 	Log io.Writer
+	// Redact is given the values that each setup command exports. It may be nil.
+	Redact func(ctx context.Context, values []string)
 }
 
 // Error is a command that failed, with the end of what it printed.

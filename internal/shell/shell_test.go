@@ -18,7 +18,7 @@ func TestJoinedWordsReachAProgramAsTyped(t *testing.T) {
 
 func TestRunStopsAtTheFirstFailureAndKeepsItsOutput(t *testing.T) {
 	var log strings.Builder
-	err := Runner{&log}.Run(t.Context(), "verify", []string{"echo $WORD >&2\nfalse\necho af\\ter", "echo sec\\ond"}, t.TempDir(), map[string]string{"WORD": "broken"})
+	err := Runner{Log: &log}.Run(t.Context(), "verify", []string{"echo $WORD >&2\nfalse\necho af\\ter", "echo sec\\ond"}, t.TempDir(), map[string]string{"WORD": "broken"})
 	var failure *Error
 	if !errors.As(err, &failure) || failure.ToolOutput() != "broken\n" || strings.Contains(log.String(), "sec") {
 		t.Errorf("got %v and the log %q", err, log.String())

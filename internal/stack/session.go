@@ -39,9 +39,11 @@ type session struct {
 	supplied map[string]string
 	backend  terraform.Backend
 	// env is what Terraform and the checks get on top of this process's environment.
-	env     map[string]string
-	began   time.Time
-	cleanup []func() error
+	env map[string]string
+	// exported is the part of env that setup wrote. It may hold secrets, and is never stored.
+	exported map[string]string
+	began    time.Time
+	cleanup  []func() error
 }
 
 // inSession takes the data directory and the supplied variables of the plan to apply, if there is one.
@@ -109,9 +111,10 @@ func (r *session) open(ctx context.Context) (err error) {
 	})
 	if len(r.settings.Setup) > 0 {
 		r.Log.Section("Set up")
-		if err := r.shell(ctx, "setup", r.settings.Setup, r.Root); err != nil {
+		if r.exported, err = (shell.Runner{Log: r.Log, Redact: r.Redact}).Setup(ctx, r.settings.Setup, r.Root, r.env); err != nil {
 			return err
 		}
+		maps.Copy(r.env, r.exported)
 	}
 
 	env := map[string]string{}
@@ -119,7 +122,7 @@ func (r *session) open(ctx context.Context) (err error) {
 		name, value, _ := strings.Cut(entry, "=")
 		env[name] = value
 	}
-	binary := r.settings.Binary
+	binary := shell.Find(r.settings.Binary, r.exported)
 	if strings.Contains(binary, "/") {
 		binary = r.absolute(binary)
 	}

@@ -36,6 +36,8 @@ type Service struct {
 	Key          *bundle.Key
 	MinFreeSpace uint64
 	Log          Log
+	// Redact is given the values that setup exports. It may be nil.
+	Redact func(ctx context.Context, values []string)
 	// FindAMIs returns the project's own among ids, looking in regions too.
 	FindAMIs func(ctx context.Context, ids, regions []string) ([]record.AMIStatus, error)
 	// Tool is nil to run Terraform in place.

@@ -89,9 +89,15 @@ func (r *session) variableChecksums() map[string]string {
 // Apply needs them for the ephemeral variables, which a plan does not hold. So one that a person
 // has edited is refused. One that setup or the agent writes on each run, as for a short-lived token,
 // gives fresh values to those variables, and the plan's values are laid over its others.
+// The same goes for a TF_VAR_ that setup exports.
 func (r *session) keepPlannedVariables(ctx context.Context, manifest bundle.Manifest, planFile string) error {
 	now := r.variableChecksums()
-	var rewritten []string
+	var fresh []string
+	for name := range r.exported {
+		if variable, isVariable := strings.CutPrefix(name, "TF_VAR_"); isVariable {
+			fresh = append(fresh, variable)
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(now)) {
 		info, err := os.Stat(r.absolute(name))
 		bySetup := err == nil && !info.ModTime().Before(r.began)
@@ -100,10 +106,10 @@ func (r *session) keepPlannedVariables(ctx context.Context, manifest bundle.Mani
 		case !r.Disposable && !bySetup && manifest.Variables != nil && manifest.Job == "":
 			return fmt.Errorf("the variables in %s have changed since the plan was made.\nNothing was applied. Make a new plan", name)
 		case err == nil:
-			rewritten = append(rewritten, r.absolute(name))
+			fresh = slices.AppendSeq(fresh, maps.Keys(assignmentsIn(r.absolute(name))))
 		}
 	}
-	if len(rewritten) == 0 {
+	if len(fresh) == 0 {
 		return nil
 	}
 	shown, _, err := r.tf.Show(ctx, planFile)
@@ -111,11 +117,9 @@ func (r *session) keepPlannedVariables(ctx context.Context, manifest bundle.Mani
 		return err
 	}
 	planned := map[string]any{}
-	for _, file := range rewritten {
-		for name := range assignmentsIn(file) {
-			if variable := shown.Variables[name]; variable != nil && variable.Value != nil {
-				planned[name] = variable.Value
-			}
+	for _, name := range fresh {
+		if variable := shown.Variables[name]; variable != nil && variable.Value != nil {
+			planned[name] = variable.Value
 		}
 	}
 	r.tf.VarFiles, err = r.addVarFile(r.tf.VarFiles, "planned", planned)
