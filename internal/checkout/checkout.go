@@ -37,6 +37,8 @@ type Process struct {
 	// Plugin is set when the plugin's hook started this process.
 	Plugin  buildkite.Plugin
 	PlanKey string
+
+	redactor buildkite.Redactor
 }
 
 // Key returns nil when there is no plan key.

@@ -3,6 +3,7 @@ package checkout
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/run"
 	"pipeline-gen/internal/selection"
+	"pipeline-gen/internal/shell"
 	"pipeline-gen/internal/stack"
 )
 
@@ -25,6 +27,7 @@ func (p *Project) Images() (*image.Service, error) {
 			return nil, err
 		}
 		p.images = image.New(p.Name, p.Root, g, p.Log)
+		p.images.Shell = shell.Runner{Log: p.Log, Redact: p.redact}
 	}
 	return p.images, nil
 }
@@ -37,7 +40,13 @@ func (p *Project) Stacks() *stack.Service {
 		Key:     key,
 		Project: p.Name, Checkout: cmp.Or(p.exported, p.Repo.Root()), Root: p.Root, Commit: p.Commit, Build: p.Env.BuildURL,
 		Disposable: p.Env.InJob(), MinFreeSpace: p.Config().MinFreeSpace, Log: p.Log,
-		FindAMIs: p.findAMIs, Machine: os.DirFS("/"),
+		FindAMIs: p.findAMIs, Redact: p.redact, Machine: os.DirFS("/"),
+	}
+}
+
+func (p *Project) redact(ctx context.Context, values []string) {
+	if p.Env.InJob() && !p.redactor.Add(ctx, values) {
+		fmt.Fprintf(p.Log, "Warning: `buildkite-agent redactor add` failed, so this log will show a value from %s if a tool prints it.\n", shell.EnvFileVariable)
 	}
 }
 
@@ -91,7 +100,7 @@ func (p *Project) Selector(past *history.History, env buildkite.Env, getenv func
 func (p *Project) Job() (*job.Job, error) {
 	past, err := p.History()
 	return &job.Job{
-		Tools: p.Tools(), Env: p.Env, Getenv: os.Getenv, Agent: buildkite.Agent{}, History: past, Keys: p.Keys(), PlanKey: p.Key,
+		Tools: p.Tools(), Env: p.Env, Getenv: os.Getenv, Agent: buildkite.Agent{Redactor: &p.redactor}, History: past, Keys: p.Keys(), PlanKey: p.Key,
 		Launcher: pipeline.Launcher{Root: p.Within, Plugin: p.Plugin.Source, Options: p.Plugin.Options},
 	}, err
 }
