@@ -64,7 +64,7 @@ func TestAnApplyNeedsAnAnswerFromTheAPIAndItsOwnArtifact(t *testing.T) {
 
 	token := w.AgentEnv["BUILDKITE_API_TOKEN"]
 	delete(w.AgentEnv, "BUILDKITE_API_TOKEN")
-	refused("has no BUILDKITE_API_TOKEN, though the generate step had one")
+	refused("has no PIPELINE_GEN_API_TOKEN or BUILDKITE_API_TOKEN, though the generate step had one")
 	w.AgentEnv["BUILDKITE_API_TOKEN"] = token
 
 	artifact := build.Artifacts()[0]

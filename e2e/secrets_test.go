@@ -15,3 +15,17 @@ func TestWhatSetupExportsIsRedactedFromLogsAndAnnotations(t *testing.T) {
 	build.Job("validate app").Log().Want("it is [REDACTED] and true").WantNo("hunter2", "redactor add")
 	build.Annotations("").Want("it is [REDACTED] and true").WantNo("hunter2")
 }
+
+func TestItsOwnTokenIsReadFirstAndReachesNoTool(t *testing.T) {
+	w := NewWorld(t, Stack("app", `resource "terraform_data" "a" {
+  provisioner "local-exec" { command = "echo tool: $${PIPELINE_GEN_API_TOKEN:-none} $BUILDKITE_API_TOKEN" }
+}`), Config(`stacks: {app: {checks: {verify: ['echo check: ${PIPELINE_GEN_API_TOKEN:-none} $BUILDKITE_API_TOKEN']}}}`))
+	// The other token is one that the API refuses, and too short for the agent to redact.
+	w.AgentEnv["PIPELINE_GEN_API_TOKEN"], w.AgentEnv["BUILDKITE_API_TOKEN"] = w.AgentEnv["BUILDKITE_API_TOKEN"], "other"
+	build := w.Push("Start").Deploy().WantState(fakebk.BuildPassed)
+	build.Job("apply app").Log().Want("tool: none other", "check: none other")
+
+	w.TerminalEnv = w.AgentEnv.Without("BUILDKITE_API_TOKEN")
+	w.Terminal("doctor", "--pipeline", "acme/ops").Stdout.Want("PIPELINE_GEN_API_TOKEN can read the builds")
+	w.Terminal("explain").Output().Want("--pipeline")
+}

@@ -17,13 +17,31 @@ import (
 )
 
 const (
-	// TokenVariable holds the REST API token.
-	TokenVariable   = "BUILDKITE_API_TOKEN"
+	// TokenVariable holds the REST API token. Tools and checks do not inherit it.
+	TokenVariable = "PIPELINE_GEN_API_TOKEN"
+	// SharedTokenVariable is read when that is not set. Buildkite's Terraform provider reads it too, so it is inherited.
+	SharedTokenVariable = "BUILDKITE_API_TOKEN"
+	// TokenVariables names both, for a message which says that there is no token.
+	TokenVariables = TokenVariable + " or " + SharedTokenVariable
+
 	defaultPatience = 15 * time.Minute
 )
 
+// Token returns the REST API token and the variable that holds it, or two empty strings.
+func Token(getenv func(string) string) (token, variable string) {
+	for _, variable := range []string{TokenVariable, SharedTokenVariable} {
+		if token := strings.TrimSpace(getenv(variable)); token != "" {
+			return token, variable
+		}
+	}
+	return "", ""
+}
+
 // Client reads one pipeline through the REST API.
 type Client struct {
+	// Variable is the one that its token came from.
+	Variable string
+
 	api                    *api.Client
 	organization, pipeline string
 	retry                  retrier
@@ -31,7 +49,7 @@ type Client struct {
 
 // NewClient returns nil when there is no token. It reports long waits to log.
 func NewClient(getenv func(string) string, organization, pipeline string, log io.Writer) (*Client, error) {
-	token := strings.TrimSpace(getenv(TokenVariable))
+	token, variable := Token(getenv)
 	if token == "" {
 		return nil, nil
 	}
@@ -52,7 +70,7 @@ func NewClient(getenv func(string) string, organization, pipeline string, log io
 	if err != nil {
 		return nil, fmt.Errorf("BUILDKITE_REST_API_ENDPOINT is not a URL: %w", err)
 	}
-	return &Client{client, organization, pipeline, newRetrier(patience, log)}, nil
+	return &Client{variable, client, organization, pipeline, newRetrier(patience, log)}, nil
 }
 
 func (c *Client) organizationPath() string {
@@ -73,7 +91,7 @@ func (c *Client) get(ctx context.Context, path string, query url.Values, into an
 		}
 		response, err := c.api.Do(request.WithContext(ctx), into)
 		if refusal, refused := errors.AsType[*api.ErrorResponse](err); refused {
-			return &StatusError{Code: refusal.Response.StatusCode}
+			return &StatusError{Code: refusal.Response.StatusCode, variable: c.Variable}
 		}
 		more = err == nil && response.NextPage != 0
 		return err
@@ -86,14 +104,15 @@ func (c *Client) get(ctx context.Context, path string, query url.Values, into an
 
 // StatusError is an answer other than success.
 type StatusError struct {
-	Code int
+	Code     int
+	variable string
 }
 
 func (e *StatusError) Error() string {
 	text := fmt.Sprintf("it answered %d %s", e.Code, http.StatusText(e.Code))
 	switch e.Code {
 	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound:
-		return text + "; check that " + TokenVariable + " is valid for this organization and has the scope read_builds"
+		return text + "; check that " + cmp.Or(e.variable, TokenVariable) + " is valid for this organization and has the scope read_builds"
 	}
 	return text
 }

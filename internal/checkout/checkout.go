@@ -35,10 +35,19 @@ type Process struct {
 	// Dir is the -C flag.
 	Dir string
 	// Plugin is set when the plugin's hook started this process.
-	Plugin  buildkite.Plugin
-	PlanKey string
+	Plugin buildkite.Plugin
+	// PlanKey and APIToken are taken out of the environment, so that no child inherits them.
+	PlanKey, APIToken string
 
 	redactor buildkite.Redactor
+}
+
+// Variable is os.Getenv, with the API token put back.
+func (p *Process) Variable(name string) string {
+	if name == buildkite.TokenVariable {
+		return p.APIToken
+	}
+	return os.Getenv(name)
 }
 
 // Key returns nil when there is no plan key.

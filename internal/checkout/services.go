@@ -77,7 +77,7 @@ func (p *Project) History() (*history.History, error) {
 	if p.Env.Organization == "" || p.Env.Pipeline == "" {
 		return nil, nil
 	}
-	client, err := buildkite.NewClient(os.Getenv, p.Env.Organization, p.Env.Pipeline, p.Log)
+	client, err := buildkite.NewClient(p.Variable, p.Env.Organization, p.Env.Pipeline, p.Log)
 	if client == nil {
 		return nil, err
 	}

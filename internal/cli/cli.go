@@ -52,6 +52,7 @@ func Main() int {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	a := &app{Process: checkout.Process{Env: buildkite.ReadEnv(os.Getenv), Stdin: os.Stdin, Stdout: os.Stdout, PlanKey: os.Getenv(bundle.KeyVariable)}}
+	a.APIToken = os.Getenv(buildkite.TokenVariable)
 	a.Style = styleOf(os.Stdout)
 	a.Log = report.NewLog(os.Stderr, a.Env.InJob(), styleOf(os.Stderr))
 	// The heartbeat outlives a cancel, because the wait for Terraform to stop can be long and silent.
@@ -84,7 +85,7 @@ func styleOf(file *os.File) report.Style {
 // prepareEnvironment sets what Packer, Terraform and the checks inherit.
 func (a *app) prepareEnvironment() error {
 	const sessionVariable, maxSessionName = "AWS_ROLE_SESSION_NAME", 64
-	err := os.Unsetenv(bundle.KeyVariable)
+	err := errors.Join(os.Unsetenv(bundle.KeyVariable), os.Unsetenv(buildkite.TokenVariable))
 	if a.Env.InJob() && os.Getenv(sessionVariable) == "" {
 		name := fmt.Sprintf("buildkite-%s-%d", a.Env.Pipeline, a.Env.BuildNumber)
 		err = errors.Join(err, os.Setenv(sessionVariable, name[max(0, len(name)-maxSessionName):]))

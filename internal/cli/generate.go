@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -55,7 +54,7 @@ func (a *app) withSelection(ctx context.Context, s *selectionFlags, work func(*c
 			return err
 		}
 		return work(p, j, func(ctx context.Context) (*record.Decision, error) {
-			return p.Selector(j.History, a.Env, os.Getenv).Decide(ctx, s.Options)
+			return p.Selector(j.History, a.Env, a.Variable).Decide(ctx, s.Options)
 		})
 	})
 }

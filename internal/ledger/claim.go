@@ -39,7 +39,7 @@ func (c *Claim) TakeOver(ctx context.Context) error {
 	if l.History == nil {
 		if l.NeedsHistory {
 			return fmt.Errorf("%s: this job has no %s, though the generate step had one, so it cannot tell whether a newer build has taken over.\n"+
-				"Nothing was changed. Give this job's agent the token, and retry it", name, buildkite.TokenVariable)
+				"Nothing was changed. Give this job's agent the token, and retry it", name, buildkite.TokenVariables)
 		}
 		return nil
 	}

@@ -24,10 +24,10 @@ func (f *finder) askDeploy(ctx context.Context) error {
 		return err
 	}
 	if f.History == nil {
-		if f.Getenv(buildkite.TokenVariable) != "" && !f.inBuild() {
+		if token, _ := buildkite.Token(f.Getenv); token != "" && !f.inBuild() {
 			f.everything(notice.NoPipeline.With())
 		}
-		f.everything(notice.NoToken.With(buildkite.TokenVariable))
+		f.everything(notice.NoToken.With(buildkite.TokenVariables))
 		if f.inBuild() {
 			f.warn(notice.NoOrdering, buildkite.TokenVariable)
 		}

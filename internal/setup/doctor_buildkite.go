@@ -58,9 +58,9 @@ func (e *examination) checkBuildkite(ctx context.Context) {
 // checkToken returns the token's scopes, or none when the pipeline cannot be asked about.
 func (e *examination) checkToken(ctx context.Context) (*buildkite.Client, []string) {
 	env := e.Env
-	client, err := buildkite.NewClient(os.Getenv, env.Organization, env.Pipeline, e.Log)
+	client, err := buildkite.NewClient(e.Variable, env.Organization, env.Pipeline, e.Log)
 	if client == nil && err == nil {
-		e.found(e.neededByAgents(), "%s is not set. Without it every deploy build selects everything, and an older build can apply over a newer one.\nGive the agents an API token with the scope read_builds.", buildkite.TokenVariable)
+		e.found(e.neededByAgents(), "Neither %s nor %s is set. Without a token every deploy build selects everything, and an older build can apply over a newer one.\nGive the agents an API token with the scope read_builds.", buildkite.TokenVariable, buildkite.SharedTokenVariable)
 		return nil, nil
 	}
 	var scopes []string
@@ -68,11 +68,11 @@ func (e *examination) checkToken(ctx context.Context) (*buildkite.Client, []stri
 		scopes, err = client.Scopes(ctx)
 	}
 	if err == nil && !slices.Contains(scopes, "read_builds") {
-		e.found(report.Problem, "%s lacks the scope read_builds.\nAdd it, under API Access Tokens in Buildkite.", buildkite.TokenVariable)
+		e.found(report.Problem, "%s lacks the scope read_builds.\nAdd it, under API Access Tokens in Buildkite.", client.Variable)
 		return nil, nil
 	}
 	if err == nil && (env.Organization == "" || env.Pipeline == "") {
-		e.found(report.Unchecked, "%s has the scope read_builds.\nPass --pipeline ORG/PIPELINE to try it on the pipeline.", buildkite.TokenVariable)
+		e.found(report.Unchecked, "%s has the scope read_builds.\nPass --pipeline ORG/PIPELINE to try it on the pipeline.", client.Variable)
 		return nil, nil
 	}
 	if err == nil {
@@ -82,9 +82,9 @@ func (e *examination) checkToken(ctx context.Context) (*buildkite.Client, []stri
 		e.found(report.Problem, "%v.", err)
 		return nil, nil
 	}
-	e.found(report.Fine, "%s can read the builds of %s/%s.", buildkite.TokenVariable, env.Organization, env.Pipeline)
+	e.found(report.Fine, "%s can read the builds of %s/%s.", client.Variable, env.Organization, env.Pipeline)
 	if writes := slices.DeleteFunc(slices.Clone(scopes), func(scope string) bool { return strings.HasPrefix(scope, "read_") }); len(writes) > 0 {
-		e.found(report.Warning, "%s also has %s, so code in a job could answer its own blocks.\nGive the agents a token with read_builds alone.", buildkite.TokenVariable, strings.Join(writes, ", "))
+		e.found(report.Warning, "%s also has %s, so code in a job could answer its own blocks.\nGive the agents a token with read_builds alone.", client.Variable, strings.Join(writes, ", "))
 	}
 	return client, scopes
 }

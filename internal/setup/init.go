@@ -44,7 +44,8 @@ deploy_branch: %s
 
 const todoTemplate = `
 Left to do:
-  1. Give the agents BUILDKITE_API_TOKEN, an API token with the scope read_builds.
+  1. Give the agents PIPELINE_GEN_API_TOKEN, an API token with the scope read_builds.
+     Without it, BUILDKITE_API_TOKEN is read.
   2. Give them PIPELINE_GEN_PLAN_KEY, from "pipeline-gen keygen".
   3. In the pipeline's settings, exempt %[1]s from Cancel Intermediate Builds (filter: !%[1]s).
 %[2]sThen run "pipeline-gen doctor", commit, and push.

@@ -97,7 +97,7 @@ func TestDoubtSelectsEverythingAndSaysWhy(t *testing.T) {
 			s.newBuild(nil)
 			return s.generate(s.push(change()))
 		},
-		"there is no BUILDKITE_API_TOKEN": func(s scenario) *fakebk.Build {
+		"there is no PIPELINE_GEN_API_TOKEN or BUILDKITE_API_TOKEN": func(s scenario) *fakebk.Build {
 			s.noToken = true
 			return s.generate(s.push(change()))
 		},

@@ -16,7 +16,7 @@ import (
 	"pipeline-gen/internal/selection"
 )
 
-const needsHistory = "set " + buildkite.TokenVariable + " and pass --pipeline ORG/PIPELINE"
+const needsHistory = "set " + buildkite.TokenVariables + ", and pass --pipeline ORG/PIPELINE"
 
 // Read returns what is deployed, and what the deploy branch has pending. What cannot be asked is a warning.
 func Read(ctx context.Context, p *checkout.Project) (report.Status, error) {
