@@ -23,8 +23,6 @@ const (
 	SharedTokenVariable = "BUILDKITE_API_TOKEN"
 	// TokenVariables names both, for a message which says that there is no token.
 	TokenVariables = TokenVariable + " or " + SharedTokenVariable
-
-	defaultPatience = 15 * time.Minute
 )
 
 // Token returns the REST API token and the variable that holds it, or two empty strings.
@@ -53,7 +51,7 @@ func NewClient(getenv func(string) string, organization, pipeline string, log io
 	if token == "" {
 		return nil, nil
 	}
-	patience := defaultPatience
+	patience := unlimited
 	if text := getenv("PIPELINE_GEN_API_TIMEOUT"); text != "" {
 		var err error
 		if patience, err = time.ParseDuration(text); err != nil || patience <= 0 {

@@ -13,6 +13,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"pipeline-gen/internal/host"
+
 	"github.com/google/go-cmp/cmp"
 )
 
@@ -78,7 +80,7 @@ func TestRetriesAreBounded(t *testing.T) {
 		{"a bad token", "", "read_builds", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(401) }, 1, 1},
 		{"a server's fault", "", "500 Internal Server Error (tried 4 times)", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(500) }, 4, 4},
 		{"no JSON", "", "invalid character", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>") }, 4, 4},
-		{"an endless limit", "", "rate limit is used up", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(429) }, 25, 40},
+		{"an endless limit", "15m", "rate limit is used up", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(429) }, 25, 40},
 		{"no answer", "400ms", "deadline exceeded", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }, 0, 4},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -95,8 +97,10 @@ func TestRetriesAreBounded(t *testing.T) {
 	}
 }
 
-// The clock is synctest's, so the eight minutes pass at once.
-func TestTwoHundredJobsShareFiftyRequestsAMinute(t *testing.T) {
+// The clock is synctest's, so the hour passes at once.
+func TestAThousandJobsShareFiftyRequestsAMinute(t *testing.T) {
+	client, _ := clientOf(t, "", nil)
+	client.retry.sleep = host.Sleep
 	synctest.Test(t, func(t *testing.T) {
 		var mu sync.Mutex
 		start, served, refusals := time.Now(), map[time.Duration]int{}, 0
@@ -114,17 +118,21 @@ func TestTwoHundredJobsShareFiftyRequestsAMinute(t *testing.T) {
 			return &throttled{(time.Minute - elapsed%time.Minute).Truncate(time.Second) + time.Second}
 		}
 		var jobs sync.WaitGroup
-		for range 200 {
+		for range 1000 {
 			jobs.Go(func() {
-				for range 2 {
-					if err := newRetrier(defaultPatience, io.Discard).do(t.Context(), request); err != nil {
+				// A stack's plan asks once, and its apply twice.
+				for range 3 {
+					if err := client.retry.do(t.Context(), request); err != nil {
 						t.Error(err)
 					}
 				}
 			})
 		}
 		jobs.Wait()
-		if refusals > 200*8 || len(arrivals) < 200 {
+		if took := time.Since(start); took > 61*time.Minute {
+			t.Errorf("3,000 requests took %s", took)
+		}
+		if refusals > 1000*60 || len(arrivals) < 1000 {
 			t.Errorf("%d requests were refused, and they came at only %d different times", refusals, len(arrivals))
 		}
 	})

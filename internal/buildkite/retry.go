@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"net/http"
 	"strconv"
@@ -18,6 +19,9 @@ const (
 	requestTimeout = 30 * time.Second
 	firstBackoff   = 250 * time.Millisecond
 	maxBackoff     = 30 * time.Second
+	// unlimited is the default patience. How long a rate limit lasts depends on how many jobs share it,
+	// and a job has its step's timeout anyway.
+	unlimited = time.Duration(math.MaxInt64)
 )
 
 // throttled is a 429, with how long its headers say to wait.
