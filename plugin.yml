@@ -19,7 +19,7 @@ configuration:
     download_url:
       description: >-
         Where releases are: the plugin fetches DOWNLOAD_URL/TAG/SHA256SUMS and the archive beside it.
-        The default is the releases of the plugin's own git remote.
+        The default is the releases of the plugin's own git remote. Private ones need a token in PIPELINE_GEN_DOWNLOAD_TOKEN.
       type: string
       pattern: ^(https?|file)://
     job:

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/pem"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -142,6 +143,81 @@ func TestHookTakesTheDownloadURLOption(t *testing.T) {
 	h.plugin.Git("remote", "set-url", "origin", "file:///srv/deployer")
 	h.env["BUILDKITE_PLUGIN_DEPLOYER_DOWNLOAD_URL"] = h.url + "/acme/deployer/releases/download/"
 	h.run(true).Want("downloading", "ran v1.2.3 plugin").WantNo("building")
+}
+
+const downloadToken = "hunter2-for-downloads"
+
+// makePrivate moves the release to a server that wants the token. As GitHub does, it redirects each download
+// to another host, which must not get the token. It returns the server's URL.
+func (h *hookHost) makePrivate() string {
+	storage := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "" {
+			h.t.Errorf("the redirect's host got the token")
+		}
+		http.ServeFile(w, r, filepath.Join(h.release, r.URL.Path))
+	}))
+	h.t.Cleanup(storage.Close)
+	const api = "/api/v3/repos/acme/deployer/releases"
+	assets := map[string]string{api + "/assets/11": hookArchive, api + "/assets/12": "SHA256SUMS"}
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		name, isPlain := strings.CutPrefix(r.URL.Path, "/mirror/"+hookTag+"/")
+		switch {
+		case r.Header.Get("Authorization") != "Bearer "+downloadToken:
+			http.NotFound(w, r)
+		case r.URL.Path == api+"/tags/"+hookTag:
+			fmt.Fprintf(w, `{"url":"%[1]s/7","name":"SHA256SUMS","assets":[{"url":"%[1]s/assets/10","name":"%[2]s.sig"},
+  {
+    "url": "%[1]s/assets/11",
+    "name": "%[2]s",
+    "uploader": {"url": "/users/robot"}
+  },{"url":"%[1]s/assets/12","id":12,"name":"SHA256SUMS"}],"body":"a, \"name\": \"SHA256SUMS\""}`, "https://"+r.Host+api, hookArchive)
+		case isPlain:
+			http.Redirect(w, r, storage.URL+"/"+name, http.StatusFound)
+		case assets[r.URL.Path] != "" && r.Header.Get("Accept") == "application/octet-stream":
+			http.Redirect(w, r, storage.URL+"/"+assets[r.URL.Path], http.StatusFound)
+		default:
+			http.NotFound(w, r)
+		}
+	}))
+	h.t.Cleanup(server.Close)
+	testkit.WriteFiles(h.t, h.env["HOME"], Files{
+		"ca.pem":  string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})),
+		".curlrc": "verbose\nlocation-trusted\n",
+	})
+	h.env["CURL_CA_BUNDLE"] = filepath.Join(h.env["HOME"], "ca.pem")
+	h.plugin.Git("remote", "set-url", "origin", server.URL+"/acme/deployer.git")
+	return server.URL
+}
+
+func TestHookDownloadsAPrivateRelease(t *testing.T) {
+	for _, from := range []string{"GitHub", "a mirror"} {
+		t.Run(from, func(t *testing.T) {
+			h := newHookHost(t)
+			if url := h.makePrivate(); from == "a mirror" {
+				h.env["BUILDKITE_PLUGIN_DEPLOYER_DOWNLOAD_URL"] = url + "/mirror"
+			}
+			h.limitPath(nil)
+			h.run(false).Want("404", "PIPELINE_GEN_DOWNLOAD_TOKEN")
+			h.env["PIPELINE_GEN_DOWNLOAD_TOKEN"], h.env["SHELLOPTS"] = downloadToken, "xtrace"
+			h.run(true).Want("ran v1.2.3 plugin").WantNo(downloadToken)
+		})
+	}
+}
+
+func TestHookGivesItsTokenOnlyToCurlsInput(t *testing.T) {
+	h := newHookHost(t)
+	// This curl reaches no server. Each program shows its arguments and its variables.
+	const show = "#!/bin/sh\necho \"$*\"; export -p\n"
+	h.limitPath(Files{"curl": show + "exit 22\n", "mine": show})
+	h.env["PIPELINE_GEN_DOWNLOAD_TOKEN"], h.env["SHELLOPTS"] = downloadToken, "allexport"
+	h.plugin.Git("remote", "set-url", "origin", "git@github.com:acme/deployer.git")
+	h.run(false).Want("--header @-", " https://api.github.com/repos/acme/deployer/releases/tags/v1.2.3").WantNo(downloadToken)
+
+	h.env["BUILDKITE_PLUGIN_DEPLOYER_DOWNLOAD_URL"] = h.url
+	h.run(false).Want("not on https").WantNo("--header @-", downloadToken)
+
+	h.env["BUILDKITE_PLUGIN_DEPLOYER_BINARY"] = "mine"
+	h.run(true).Want("plugin").WantNo(downloadToken)
 }
 
 func TestHookFindsReleasesFromAnyRemote(t *testing.T) {
