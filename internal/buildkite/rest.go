@@ -124,15 +124,27 @@ func (c *Client) Scopes(ctx context.Context) ([]string, error) {
 	return token.Scopes, err
 }
 
-// CancelsIntermediateBuilds reports whether a push to branch cancels its
-// running builds. It needs the scope read_pipelines.
-func (c *Client) CancelsIntermediateBuilds(ctx context.Context, branch string) (bool, error) {
-	var pipeline struct {
-		Cancel bool   `json:"cancel_running_branch_builds"`
-		Filter string `json:"cancel_running_branch_builds_filter"`
-	}
-	_, err := c.get(ctx, c.pipelinePath(), nil, &pipeline)
-	return pipeline.Cancel && branchFilterMatches(pipeline.Filter, branch), err
+// Settings are those of a pipeline that can stop a deploy.
+type Settings struct {
+	Cancel   bool   `json:"cancel_running_branch_builds"`
+	Filter   string `json:"cancel_running_branch_builds_filter"`
+	Provider struct {
+		Settings struct {
+			SkipsExistingCommits bool `json:"skip_builds_for_existing_commits"`
+		} `json:"settings"`
+	} `json:"provider"`
+}
+
+// Settings returns the pipeline's. It needs the scope read_pipelines.
+func (c *Client) Settings(ctx context.Context) (Settings, error) {
+	var settings Settings
+	_, err := c.get(ctx, c.pipelinePath(), nil, &settings)
+	return settings, err
+}
+
+// CancelsIntermediateBuilds reports whether a push to branch cancels its running builds.
+func (s Settings) CancelsIntermediateBuilds(branch string) bool {
+	return s.Cancel && branchFilterMatches(s.Filter, branch)
 }
 
 // branchFilterMatches applies a filter such as "feature/* !main".

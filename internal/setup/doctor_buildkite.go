@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"pipeline-gen/internal/buildkite"
-	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/report"
 )
 
@@ -20,20 +18,10 @@ const leastGrace = 5 * time.Minute
 
 func (e *examination) checkBuildkite(ctx context.Context) {
 	client, scopes := e.checkToken(ctx)
-	branch := e.DeployBranch()
-	cancelAdvice := fmt.Sprintf("In the pipeline's settings, give Cancel Intermediate Builds the filter !%s.", branch)
-	if !slices.Contains(scopes, "read_pipelines") {
-		e.found(report.Unchecked, "Canceling intermediate builds on %s would stop applies halfway; a token with read_pipelines would show whether it does.\n%s", branch, cancelAdvice)
-	} else if cancels, err := client.CancelsIntermediateBuilds(ctx, branch); err != nil {
-		e.found(report.Warning, "The pipeline's settings cannot be read: %v.", err)
-	} else if cancels {
-		e.found(report.Problem, "A push to %s cancels intermediate builds, even in the middle of an apply.\n%s", branch, cancelAdvice)
-	} else {
-		e.found(report.Fine, "A push to %s does not cancel running builds.", branch)
-	}
+	e.checkSettings(ctx, client, scopes)
 
 	const queueAdvice = "A job with no agent holds its image's group until it expires. Start an agent, or mend `steps`."
-	queues := e.queues()
+	queues, _ := e.queues()
 	if len(queues) == 0 {
 		return
 	}
@@ -52,6 +40,30 @@ func (e *examination) checkBuildkite(ctx context.Context) {
 		} else {
 			e.found(report.Warning, "Queue %s has no agents, which is fine only if it scales up from none.\n%s", queue, queueAdvice)
 		}
+	}
+}
+
+func (e *examination) checkSettings(ctx context.Context, client *buildkite.Client, scopes []string) {
+	branch := e.DeployBranch()
+	cancelAdvice := fmt.Sprintf("In the pipeline's settings, give Cancel Intermediate Builds the filter !%s.", branch)
+	skipping := fmt.Sprintf("\"Skip builds with existing commits\" gives %s no build of a commit that a merge queue or another branch has built, so it is not deployed", branch)
+	const skipAdvice = "Turn it off in the pipeline's GitHub settings."
+	if !slices.Contains(scopes, "read_pipelines") {
+		e.found(report.Unchecked, "Canceling intermediate builds on %s would stop applies halfway; a token with read_pipelines would show whether it does.\n%s", branch, cancelAdvice)
+		e.found(report.Unchecked, "%s; a token with read_pipelines would show whether it is on.\n%s", skipping, skipAdvice)
+		return
+	}
+	settings, err := client.Settings(ctx)
+	switch {
+	case err != nil:
+		e.found(report.Warning, "The pipeline's settings cannot be read: %v.", err)
+	case settings.CancelsIntermediateBuilds(branch):
+		e.found(report.Problem, "A push to %s cancels intermediate builds, even in the middle of an apply.\n%s", branch, cancelAdvice)
+	default:
+		e.found(report.Fine, "A push to %s does not cancel running builds.", branch)
+	}
+	if settings.Provider.Settings.SkipsExistingCommits {
+		e.found(report.Warning, "%s.\n%s", skipping, skipAdvice)
 	}
 }
 
@@ -87,35 +99,6 @@ func (e *examination) checkToken(ctx context.Context) (*buildkite.Client, []stri
 		e.found(report.Warning, "%s also has %s, so code in a job could answer its own blocks.\nGive the agents a token with read_builds alone.", client.Variable, strings.Join(writes, ", "))
 	}
 	return client, scopes
-}
-
-// queues returns those that the configuration sends steps to.
-func (e *examination) queues() []string {
-	layers := []config.Steps{e.Config().Steps}
-	for _, image := range e.graph.Images {
-		layers = append(layers, image.Settings.Steps)
-	}
-	for _, stack := range e.graph.Stacks {
-		layers = append(layers, stack.Settings.Steps)
-	}
-	queues := map[string]bool{}
-	for _, steps := range layers {
-		for _, attributes := range steps {
-			switch agents := attributes["agents"].(type) {
-			case map[string]any:
-				if queue, ok := agents["queue"].(string); ok {
-					queues[queue] = true
-				}
-			case []any:
-				for _, rule := range agents {
-					if queue, ok := strings.CutPrefix(fmt.Sprint(rule), "queue="); ok {
-						queues[queue] = true
-					}
-				}
-			}
-		}
-	}
-	return slices.Sorted(maps.Keys(queues))
 }
 
 func (e *examination) checkGracePeriod(context.Context) {

@@ -37,9 +37,17 @@ project: %s
 # Only builds of this branch publish and apply.
 deploy_branch: %s
 
-# steps:
+%s`
+
+const exampleSteps = `# steps:
 #   all: {agents: {queue: ops}}
 #   approve: {allowed_teams: [platform]}
+`
+
+const stepsTemplate = `steps:
+  # Generated steps inherit no queue. This is the one in %s.
+  all: {agents: {queue: %s}}
+  # approve: {allowed_teams: [platform]}
 `
 
 const todoTemplate = `
@@ -201,7 +209,19 @@ func (p initialiser) writeConfig(proposal *conventions.Proposal) error {
 		// Several projects in one repository must not share a name.
 		name += "-" + strings.ReplaceAll(p.Within, "/", "-")
 	}
-	return p.create(filepath.Join(p.Within, config.DefaultFile), fmt.Sprintf(configTemplate, strconv.Quote(name), strconv.Quote(p.DeployBranch()))+proposal.YAML())
+	steps := exampleSteps
+	if queue := p.queue(); queue != "" {
+		steps = fmt.Sprintf(stepsTemplate, pipelineFile(p.Project), strconv.Quote(queue))
+	}
+	return p.create(filepath.Join(p.Within, config.DefaultFile), fmt.Sprintf(configTemplate, strconv.Quote(name), strconv.Quote(p.DeployBranch()), steps)+proposal.YAML())
+}
+
+// queue returns the existing pipeline's, unless there are several to choose from, or only an upload can fill it in.
+func (p initialiser) queue() string {
+	if queues := pipelineQueues(p.Project); len(queues) == 1 && !strings.Contains(queues[0], "$") {
+		return queues[0]
+	}
+	return ""
 }
 
 func (p initialiser) writeStep(plugin string) error {
@@ -209,18 +229,19 @@ func (p initialiser) writeStep(plugin string) error {
 	if p.Within != "" {
 		options = "\n          root: " + strconv.Quote(strings.ReplaceAll(p.Within, "$", "$$"))
 	}
-	step := fmt.Sprintf("  - label: \":pipeline: Decide what to run\"\n    plugins:\n      - %s:%s\n", strconv.Quote(plugin), options)
+	agents := ""
+	if queue := p.queue(); queue != "" {
+		agents = fmt.Sprintf("    agents: {queue: %q}\n", queue)
+	}
+	step := fmt.Sprintf("  - label: \":pipeline: Decide what to run\"\n%s    plugins:\n      - %s:%s\n", agents, strconv.Quote(plugin), options)
 	if strings.HasPrefix(plugin, PlaceholderPlugin+"#") {
 		defer fmt.Fprintf(p.Log, "In that step, replace %s with where your copy of the plugin lives.\n", plugin)
 	}
-	at := slices.IndexFunc(pipelineFiles, func(file string) bool {
-		_, err := os.Lstat(filepath.Join(p.Repo.Root(), file))
-		return err == nil
-	})
-	if at < 0 {
+	existing := pipelineFile(p.Project)
+	if existing == "" {
 		return p.create(pipelineFiles[0], "steps:\n"+step)
 	}
-	fmt.Fprintf(p.Log, "Kept %s, which exists. Unless it has one, add this step to it:\n", pipelineFiles[at])
+	fmt.Fprintf(p.Log, "Kept %s, which exists. Unless it has one, add this step to it:\n", existing)
 	_, err := fmt.Fprint(p.Stdout, step)
 	return err
 }
