@@ -76,7 +76,10 @@ func Init(project *checkout.Project, plugin string) error {
 	proposal := conventions.Propose(p, inventory)
 	g, scanErr := p.Graph()
 	if p.Config().File == "" {
-		g, scanErr = p.prove(proposal)
+		// With no stack, the entry would be warned of for matching nothing.
+		if g, scanErr = p.prove(proposal); scanErr == nil && len(g.Stacks) > 0 {
+			proposal.SetOnEveryStack(conventions.Field{Key: "validate_step", Value: "in-plan", Comment: "Each plan job validates too, which saves a job for each stack."})
+		}
 	}
 	if scanErr == nil {
 		p.showFound(g)

@@ -30,6 +30,15 @@ type Field struct {
 // IsEmpty reports whether there is nothing to add.
 func (p *Proposal) IsEmpty() bool { return len(p.Ignore)+len(p.Images)+len(p.Stacks) == 0 }
 
+// SetOnEveryStack adds a setting to the "**" entry, which it makes if there is none.
+func (p *Proposal) SetOnEveryStack(field Field) {
+	at := slices.IndexFunc(p.Stacks, func(entry *Entry) bool { return entry.Key == "**" && !entry.Off })
+	if at < 0 {
+		at, p.Stacks = 0, slices.Insert(p.Stacks, 0, &Entry{Key: "**"})
+	}
+	p.Stacks[at].Fields = append(p.Stacks[at].Fields, field)
+}
+
 // YAML words the proposal. A commented line is right once its "# " is removed.
 func (p *Proposal) YAML() string {
 	var w writer
