@@ -107,7 +107,9 @@ func TestEveryCommandInTheManualParses(t *testing.T) {
 	env := testkit.NewEnv(t)
 	for path, text := range pages(t) {
 		for _, line := range captures("(?m)(?:^|`)pipeline-gen ([a-z][^`|#\\[\n]*)", strings.Join(fences("sh", text), "")+strings.Join(captures("(`pipeline-gen [^`]*`)", text), "\n")) {
-			args := strings.Fields(line)
+			// What follows two dashes is another program's, and would take --help with it.
+			own, _, _ := strings.Cut(line, " -- ")
+			args := strings.Fields(own)
 			out, err := env.Command(t.TempDir(), Binary(t), append(args, "--help")...).CombinedOutput()
 			if err != nil || !strings.Contains(string(out), "\n  pipeline-gen "+args[0]) {
 				t.Errorf("%s has `pipeline-gen %s`: %v\n%s", path, line, err, out)
