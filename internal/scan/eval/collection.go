@@ -109,6 +109,13 @@ func (b *Budget) appendFields(fields []field, key, value Value) []field {
 
 // byKey sorts fields, and joins those that share a key.
 func (b *Budget) byKey(fields []field) []field {
+	inOrder := true
+	for i := 1; i < len(fields) && inOrder; i++ {
+		inOrder = fields[i-1].key < fields[i].key
+	}
+	if inOrder {
+		return fields
+	}
 	order := make([]int, len(fields))
 	for i := range order {
 		order[i] = i
@@ -255,8 +262,23 @@ func (b *Budget) anyItem(v Value) Value {
 	return *memo.anyItem
 }
 
-// Seen holds the collections whose strings have been listed. The zero Seen is empty.
-type Seen struct{ collections map[*collection]bool }
+// Seen holds what has been listed. The zero Seen is empty.
+type Seen struct {
+	collections map[*collection]bool
+	texts       map[string]bool
+}
+
+// isNew reports whether text has not been asked about before.
+func (s *Seen) isNew(text string) bool {
+	if s.texts[text] {
+		return false
+	}
+	if s.texts == nil {
+		s.texts = map[string]bool{}
+	}
+	s.texts[text] = true
+	return true
+}
 
 // Leaves returns every string in the value, at any depth. A collection that occurs twice is listed once.
 func (v Value) Leaves() []string {

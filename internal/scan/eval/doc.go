@@ -8,6 +8,7 @@
 //   - It reads no file and no environment variable itself: it asks the [Scope].
 //
 // It does not guarantee that:
+//   - Every expression is looked at. The arguments of a function that is not worked out may be skipped.
 //   - Every possibility can occur. A condition that is not known gives both branches, and a loop's filter is ignored.
 //   - The code is valid. Types are not checked, and numbers and booleans are kept as text.
 //   - A path with a wildcard covers every file that may be read. An unknown part is assumed not to hold "..".

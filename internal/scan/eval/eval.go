@@ -2,7 +2,6 @@ package eval
 
 import (
 	"iter"
-	"slices"
 	"strconv"
 
 	"pipeline-gen/internal/scan/syntax"
@@ -87,6 +86,14 @@ func (e Env) Attr(attr *syntax.Attr) Value {
 	return e.Eval(attr.Expr())
 }
 
+// Data is Attr for an attribute of a variable file, which may be large and is evaluated once.
+func (e Env) Data(attr *syntax.Attr) Value {
+	if text, ok := attr.Literal(); ok {
+		return Text(text)
+	}
+	return e.Eval(attr.Data())
+}
+
 // Eval returns what expr may be.
 func (e Env) Eval(expr *syntax.Expr) Value {
 	if expr.Kind == syntax.Literal {
@@ -116,7 +123,7 @@ func (e Env) checked(value Value) Value {
 	return value
 }
 
-// Leaves yields the strings in an attribute, at any depth, apart from those of collections that seen holds already.
+// Leaves yields the strings in an attribute, at any depth, and may leave out those that seen holds.
 func (e Env) Leaves(attr *syntax.Attr, seen *Seen) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		e := e.metered()
@@ -125,7 +132,13 @@ func (e Env) Leaves(attr *syntax.Attr, seen *Seen) iter.Seq[string] {
 				e.scope.Overflowed()
 				return false
 			}
-			return !slices.ContainsFunc(texts, func(text string) bool { return !yield(text) })
+			for _, text := range texts {
+				// A text that stands alone is seldom repeated, so it is not worth remembering.
+				if (len(texts) == 1 || seen.isNew(text)) && !yield(text) {
+					return false
+				}
+			}
+			return true
 		})
 	}
 }
@@ -134,6 +147,11 @@ func (e Env) eval(expr *syntax.Expr) Value {
 	switch args := expr.Args; expr.Kind {
 	case syntax.Null:
 		return Value{}
+	case syntax.Unbuilt, syntax.UnbuiltJSON:
+		if !e.budget.SpendOnText(len(expr.Text)) {
+			return overflow
+		}
+		return e.Eval(expr.Build())
 	case syntax.Group:
 		return e.Eval(&args[0])
 	case syntax.Template:

@@ -155,7 +155,7 @@ func (b *Budget) flatten(flat, members []Value, seen map[*collection]bool) []Val
 			return append(flat, overflow)
 		}
 		// A list that occurs again adds nothing, and lists that share lists can hold exponentially many.
-		if len(member.items()) > 0 && (!seen[member.collection] || len(flat) <= 2*maxScanned) {
+		if len(member.items()) > 0 && (!seen[member.collection] || len(flat) <= shortList) {
 			seen[member.collection] = true
 			flat = b.flatten(flat, member.items(), seen)
 		}

@@ -109,16 +109,19 @@ func Union(values ...Value) Value { return new(Budget).Union(values...) }
 func (b *Budget) Union(values ...Value) Value {
 	union, last := Value{partial: true}, Value{}
 	var present, texts, items, fields int
+	b.Spend(len(values) / 2)
 	for _, v := range values {
 		if union.nullable = union.nullable || v.nullable || v.IsNull(); !v.IsNull() {
 			present, last, union.overflowed = present+1, v, union.overflowed || v.overflowed
 		}
 	}
+	if present == 0 {
+		return union
+	}
 	if present == 1 {
 		last.nullable = union.nullable
 		return last
 	}
-	b.Spend(len(values))
 	values = thinned(values)
 	for _, v := range values {
 		texts, items, fields = texts+len(v.texts), items+len(v.items()), fields+len(v.fields())
@@ -138,10 +141,17 @@ func (b *Budget) Union(values ...Value) Value {
 	return union.holding(all)
 }
 
+const (
+	// shortList is the length up to which repeats in a list are not worth looking for.
+	shortList = 16
+	// maxRemembered bounds the values whose repeats are looked for, to keep the memory for a long list of data small.
+	maxRemembered = 8000
+)
+
 // thinned drops repeats from a long list, so that joining a value with itself does not double it each
 // time. Two of each stay, because the union of one value keeps its order and that of two does not.
 func thinned(values []Value) []Value {
-	if len(values) <= 2*maxScanned {
+	if len(values) <= shortList {
 		return values
 	}
 	type identity struct {
@@ -150,20 +160,28 @@ func thinned(values []Value) []Value {
 		collection                    *collection
 		partial, nullable, overflowed bool
 	}
-	copies, kept := map[identity]int8{}, make([]Value, 0, len(values))
-	for _, v := range values {
+	copies := map[identity]int8{}
+	isRepeat := func(v Value) bool {
 		id := identity{collection: v.collection, partial: v.partial, nullable: v.nullable, overflowed: v.overflowed}
 		if len(v.texts) == 1 && v.texts[0] != "" {
 			id.text = v.texts[0]
 		} else if len(v.texts) > 0 {
 			id.texts = &v.texts[0]
 		}
-		if count := copies[id]; count < 2 {
+		count := copies[id]
+		if count == 1 || count == 0 && len(copies) < maxRemembered {
+			copies[id]++
+		}
+		return count == 2
+	}
+	first := slices.IndexFunc(values, isRepeat)
+	if first < 0 {
+		return values
+	}
+	kept := slices.Clone(values[:first])
+	for _, v := range values[first+1:] {
+		if !isRepeat(v) {
 			kept = append(kept, v)
-			// Repeats are looked for among the first values only, which keeps the memory for a list of data small.
-			if len(copies) < maxRounds*4 || count > 0 {
-				copies[id]++
-			}
 		}
 	}
 	return kept

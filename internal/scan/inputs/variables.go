@@ -43,7 +43,7 @@ func (v Variables) set(name string, value any) {
 // SetFromFile takes the assignments in a variable file.
 func (v Variables) SetFromFile(file *syntax.File) {
 	for _, attr := range file.Attrs {
-		v[attr.Name] = func(env eval.Env) eval.Value { return env.Attr(attr) }
+		v[attr.Name] = func(env eval.Env) eval.Value { return env.Data(attr) }
 	}
 }
 

@@ -43,6 +43,9 @@ const (
 	ForList
 	ForMap
 	ForGroups
+	// Unbuilt and UnbuiltJSON have their source as Text. Only data holds them. See [Expr.Build].
+	Unbuilt
+	UnbuiltJSON
 )
 
 // SplatItem is the variable for the element in a[*].b. No identifier can clash with it.

@@ -40,7 +40,11 @@ func ParseJSON(src string) (*File, error) {
 
 // ParseJSONVariables outlines a JSON variable file, whose strings are not templates.
 func ParseJSONVariables(src string) (*File, error) {
-	root, problem, err := decodeJSON(decode(src))
+	src, badEncoding := decode(src)
+	if file := largeJSONVariables(src); file != nil {
+		return file, nil
+	}
+	root, problem, err := decodeJSON(src, badEncoding)
 	if err != nil {
 		return nil, err
 	}

@@ -104,7 +104,8 @@ func (a *Attr) Expr() *Expr {
 	case a.build != nil:
 		a.expr = new(a.build())
 	default:
-		a.expr = new(skimExpression(a.Source, a.Line))
+		s := skimmer{src: a.Source, newlines: a.Line - 1, builds: true}
+		a.expr = new(s.build())
 	}
 	return a.expr
 }

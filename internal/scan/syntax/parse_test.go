@@ -3,6 +3,7 @@ package syntax
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -89,6 +90,22 @@ func TestSkimmerAgreesWithHCL(t *testing.T) {
 	})
 }
 
+// HCL's lexer is at its least regular around the signs of a template, so every short run of them is tried.
+func TestSkimmerAgreesOnEveryShortTemplate(t *testing.T) {
+	var try func(text string, more int)
+	try = func(text string, more int) {
+		for _, frame := range []string{"a = \"@\"\n", "a = <<-X\n  @\n   b\nX\n", "@"} {
+			agrees(t, strings.Replace(frame, "@", text, 1))
+		}
+		for _, piece := range []string{"$", "%", "{", `\`, "\n", " ", "n", "é", "${~a~}", "$ "} {
+			if more > 0 {
+				try(text+piece, more-1)
+			}
+		}
+	}
+	try("", 3)
+}
+
 func FuzzParse(f *testing.F) {
 	for _, src := range everyday {
 		f.Add(src)
@@ -156,5 +173,38 @@ func TestNestingIsLimited(t *testing.T) {
 	long := "a = [" + strings.Repeat("a.*.b,", deep) + "]\nb = <<X\n" + strings.Repeat("%{ if a.b }${c.d}%{ endif }\n", deep) + "X\n"
 	if file, err := ParseHCL(long); err != nil || file.Problem != nil {
 		t.Errorf("a long file: %v", err)
+	}
+}
+
+func builtFully(x Expr) Expr {
+	for x.Kind == Unbuilt || x.Kind == UnbuiltJSON {
+		x = *x.Build()
+	}
+	x.Line, x.Args = 0, slices.Clone(x.Args)
+	for i, arg := range x.Args {
+		x.Args[i] = builtFully(arg)
+	}
+	return x
+}
+
+func TestLargeDataIsBuiltLikeSmall(t *testing.T) {
+	padding := strings.Repeat(" ", largeData)
+	for src, parse := range map[string]func(string) (*File, error){
+		"a = [@{ b = [1, null], c = { d = <<X\n]\nX\n}\n}, [2]\n[0], f({})]\nb = 1\n":           ParseHCL,
+		"{@\"a\" :\n[{\"b\":[1.50,null,true],\"\\\"]\\u00e9\":{}}, \"${x}\", []],\n\"b\":-1}\n": ParseJSONVariables,
+	} {
+		var got [2][]any
+		for i, space := range []string{"", padding} {
+			file, err := parse(strings.Replace(src, "@", space, 1))
+			if err != nil || file.Problem != nil {
+				t.Fatalf("%s: %v %+v", src, err, file)
+			}
+			for _, attr := range file.Attrs {
+				got[i] = append(got[i], attr.Name, attr.Line, builtFully(*attr.Data()))
+			}
+		}
+		if diff := cmp.Diff(got[0], got[1], cmpopts.EquateEmpty()); diff != "" {
+			t.Errorf("%s (-small +large):\n%s", src, diff)
+		}
 	}
 }

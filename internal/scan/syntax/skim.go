@@ -22,10 +22,11 @@ func skim(src string) (Body, bool) {
 	return body, ok
 }
 
-// skimExpression builds the expression of an attribute that skim has accepted.
-func skimExpression(src string, line int) Expr {
-	s := skimmer{src: src, newlines: line - 1, builds: true, built: make([]Expr, 0, 8)}
-	if !s.expression(sameLine) {
+// build returns the expression that is the whole source, which skim has accepted before.
+func (s *skimmer) build() Expr {
+	s.built = make([]Expr, 0, 4)
+	// The expression's end is known, so no line break can be one.
+	if !s.expression(anyLines) {
 		return Expr{}
 	}
 	return s.built[0]
@@ -53,6 +54,8 @@ type skimmer struct {
 	// builds says that expressions are built. built is a stack of those that have no parent yet.
 	builds bool
 	built  []Expr
+	// postpones says that the lists and objects within others are left Unbuilt.
+	postpones bool
 }
 
 func (s *skimmer) line() int {

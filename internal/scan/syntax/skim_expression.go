@@ -9,14 +9,25 @@ import (
 
 // push adds an expression to those that are being built.
 func (s *skimmer) push(expr Expr) {
-	if s.builds {
-		s.built = append(s.built, expr)
+	if !s.builds {
+		return
 	}
+	if len(s.built) == cap(s.built) {
+		// append grows a long slice by a quarter, which leaves four times its size as garbage.
+		s.built = slices.Grow(s.built, len(s.built))
+	}
+	s.built = append(s.built, expr)
 }
 
 // fold replaces the expressions since mark with parent, whose Args they become. It returns true, to end a chain of conditions.
 func (s *skimmer) fold(mark int, parent Expr) bool {
-	if s.builds {
+	switch {
+	case !s.builds:
+	case s.postpones && mark == 0:
+		// Large data is not kept, so its spare room costs less than a copy would.
+		parent.Args = s.built
+		s.built = []Expr{parent}
+	default:
 		parent.Args = slices.Clone(s.built[mark:])
 		s.built = append(s.built[:mark], parent)
 	}
@@ -253,7 +264,7 @@ func (s *skimmer) keyword(word string) bool {
 func (s *skimmer) list(parent Expr, closer string) bool {
 	mark := len(s.built)
 	for !s.expect(anyLines, closer) {
-		if !s.expression(anyLines) {
+		if !s.element(anyLines) {
 			return false
 		}
 		if parent.Kind == Call && s.expect(anyLines, "...") {
@@ -269,7 +280,7 @@ func (s *skimmer) list(parent Expr, closer string) bool {
 func (s *skimmer) object() bool {
 	mark := len(s.built)
 	for !s.expect(anyLines, "}") {
-		if !s.key() || !s.expect(sameLine, "=") && !s.take(":") || !s.expression(sameLine) {
+		if !s.key() || !s.expect(sameLine, "=") && !s.take(":") || !s.element(sameLine) {
 			return false
 		}
 		if c := s.next(sameLine); !s.take(",") && c != '\n' && c != '}' {

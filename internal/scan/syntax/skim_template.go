@@ -96,7 +96,7 @@ func (s *skimmer) templateLine(t *templateState) bool {
 				return false
 			}
 			start = s.at
-		case !s.plainSign(t):
+		case !s.plainSign():
 			return false
 		}
 	}
@@ -104,15 +104,14 @@ func (s *skimmer) templateLine(t *templateState) bool {
 	return true
 }
 
-// plainSign moves past a "$" or "%" that starts no sequence. HCL's lexer has special cases after
-// such a sign, so all but the common ones are left to it.
-func (s *skimmer) plainSign(t *templateState) bool {
+// plainSign moves past a "$" or "%" that starts no sequence.
+func (s *skimmer) plainSign() bool {
 	if s.take("$${") || s.take("%%{") {
+		// Anything but a letter after an escape is left to HCL's parser, because its lexer has special cases there.
 		return isLetter(s.peek())
 	}
 	s.at++
-	after := s.peek()
-	return after != '$' && after != '%' && after != '\\' && after != '\n'
+	return true
 }
 
 var (
@@ -139,8 +138,13 @@ func (s *skimmer) text(t *templateState, start int) {
 
 // sequence moves past ${...} or %{...}.
 func (s *skimmer) sequence(t *templateState) bool {
-	isDirective := s.peek() == '%'
-	s.at += len("${")
+	isDirective, before := s.peek() == '%', s.src[:s.at]
+	if s.at += len("${"); s.peek() == '~' {
+		// HCL's lexer splits the space after a sign in its own way, and trims only the last piece.
+		if before = strings.TrimRightFunc(before, unicode.IsSpace); strings.HasSuffix(before, "$") || strings.HasSuffix(before, "%") {
+			return false
+		}
+	}
 	if s.take("~") && len(s.built) > t.mark {
 		if last := &s.built[len(s.built)-1]; last.Kind == textPiece {
 			last.Text = strings.TrimRightFunc(last.Text, unicode.IsSpace)
