@@ -31,7 +31,7 @@ func (p *Project) Compare(base *gitrepo.Snapshot) (graph.Delta, error) {
 	if err != nil || len(changes) == 0 {
 		return delta, err
 	}
-	earlier, err := open(base, p.tree.Sibling(base), p.root)
+	earlier, err := p.sibling(base)
 	if err != nil {
 		return delta, fmt.Errorf("reading the base commit's configuration: %w", err)
 	}

@@ -41,7 +41,7 @@ func (base tree) with(edits tree) tree {
 func (base tree) touch(name string) tree { return base.with(tree{name: base[name] + "\n"}) }
 
 // snapshots commits each tree with one run of git.
-func snapshots(t *testing.T, trees ...tree) []*gitrepo.Snapshot {
+func snapshots(t testing.TB, trees ...tree) []*gitrepo.Snapshot {
 	t.Helper()
 	var stream strings.Builder
 	for i, files := range trees {
@@ -81,7 +81,7 @@ func snapshots(t *testing.T, trees ...tree) []*gitrepo.Snapshot {
 	return result
 }
 
-func project(t *testing.T, snapshot *gitrepo.Snapshot) *scan.Project {
+func project(t testing.TB, snapshot *gitrepo.Snapshot) *scan.Project {
 	t.Helper()
 	p, err := scan.Open(snapshot, "")
 	testkit.Must(t, err)

@@ -40,10 +40,16 @@ func Open(snapshot *gitrepo.Snapshot, root string) (*Project, error) {
 	if tree.Resolve(root).Mode != gitrepo.Directory && tree.Err() == nil {
 		return nil, fmt.Errorf("the commit has no directory %s. Commit the project, or name another with -C", root)
 	}
-	return open(snapshot, tree, root)
+	return open(snapshot, tree, tfcode.NewReader(tree, root), root)
 }
 
-func open(snapshot *gitrepo.Snapshot, tree *files.Tree, root string) (*Project, error) {
+// sibling opens the same project at another snapshot. Code that both have is read once.
+func (p *Project) sibling(snapshot *gitrepo.Snapshot) (*Project, error) {
+	tree := p.tree.Sibling(snapshot)
+	return open(snapshot, tree, p.terraform.Sibling(tree), p.root)
+}
+
+func open(snapshot *gitrepo.Snapshot, tree *files.Tree, terraform *tfcode.Reader, root string) (*Project, error) {
 	file, content, err := config.Read(func(name string) ([]byte, error) {
 		if target := tree.Resolve(files.Join(root, name)); target.Mode.IsFile() {
 			return []byte(tree.Read(target.File)), tree.Err()
@@ -53,7 +59,7 @@ func open(snapshot *gitrepo.Snapshot, tree *files.Tree, root string) (*Project, 
 	if err != nil {
 		return nil, err
 	}
-	empty := Project{Getenv: func(string) string { return "" }, snapshot: snapshot, tree: tree, root: root, terraform: tfcode.NewReader(tree, root)}
+	empty := Project{Getenv: func(string) string { return "" }, snapshot: snapshot, tree: tree, root: root, terraform: terraform}
 	return empty.WithConfig(file, content)
 }
 

@@ -11,6 +11,7 @@ import (
 	"pipeline-gen/internal/gitrepo"
 	"pipeline-gen/internal/gitrepo/parallel"
 	"pipeline-gen/internal/scan/syntax"
+	"pipeline-gen/internal/textfile"
 )
 
 // Format is a way to parse a file.
@@ -68,14 +69,15 @@ type outline struct {
 type outlines struct {
 	mu     sync.Mutex
 	parsed map[outlineKey]outline
-	// texts holds small templates, which every stack that calls their module reads.
-	texts map[gitrepo.ID]string
+	// texts holds small scripts and playbooks, which many images may share.
+	texts     map[gitrepo.ID]string
+	templates map[gitrepo.ID]Template
 }
 
 const maxCachedText = 64 << 10
 
 func newOutlines() *outlines {
-	return &outlines{parsed: map[outlineKey]outline{}, texts: map[gitrepo.ID]string{}}
+	return &outlines{parsed: map[outlineKey]outline{}, texts: map[gitrepo.ID]string{}, templates: map[gitrepo.ID]Template{}}
 }
 
 func (o *outlines) cached(key outlineKey) (outline, bool) {
@@ -129,8 +131,19 @@ func (t *Tree) Parse(file File, format Format) *syntax.File {
 
 // Text returns a file's content. whole is false, and the content empty, for one that is too large to read.
 func (t *Tree) Text(file File) (content string, whole bool) {
-	if content, cached := t.outlines.texts[file.ID]; cached || t.err != nil {
+	content, cached := t.outlines.texts[file.ID]
+	if cached {
 		return content, true
+	}
+	if content, whole = t.readText(file); whole && t.err == nil && len(content) <= maxCachedText {
+		t.outlines.texts[file.ID] = content
+	}
+	return content, whole
+}
+
+func (t *Tree) readText(file File) (content string, whole bool) {
+	if t.err != nil {
+		return "", true
 	}
 	content, err := t.snapshot.Read(file.ID)
 	switch {
@@ -138,10 +151,35 @@ func (t *Tree) Text(file File) (content string, whole bool) {
 		return "", false
 	case err != nil:
 		t.fail(readError(file, err))
-	case len(content) <= maxCachedText:
-		t.outlines.texts[file.ID] = content
 	}
 	return content, true
+}
+
+// Template is a file that templatefile() renders.
+type Template struct {
+	// Expr is nil if the template is not worth parsing, or is too large.
+	Expr     *syntax.Expr
+	TooLarge bool
+}
+
+// Template reads a template once for all stacks and both commits. Every caller must pass the same worthParsing.
+func (t *Tree) Template(file File, worthParsing func(content string) bool) Template {
+	template, cached := t.outlines.templates[file.ID]
+	if cached {
+		return template
+	}
+	switch content, whole := t.readText(file); {
+	case whole && !worthParsing(content):
+	case !whole || len(content) > syntax.MaxParsedSize:
+		template.TooLarge = true
+	default:
+		content, _ = textfile.Decode(content) // The tool itself reports a template that it cannot read.
+		template.Expr = new(syntax.ParseTemplate(content, 1))
+	}
+	if t.err == nil {
+		t.outlines.templates[file.ID] = template
+	}
+	return template
 }
 
 // MayHideTemplate reports whether a JSON file was passed over because it is past a limit.

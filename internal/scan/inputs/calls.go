@@ -7,14 +7,10 @@ import (
 	"pipeline-gen/internal/scan/eval"
 	"pipeline-gen/internal/scan/files"
 	"pipeline-gen/internal/scan/syntax"
-	"pipeline-gen/internal/textfile"
 )
 
 // maxRenderings bounds the templates read for one image or stack that themselves read files.
 const maxRenderings = 2000
-
-// searchDiscount is how much cheaper it is to search a text than to make or parse it.
-const searchDiscount = 16
 
 var fileFunctions = []string{
 	"file", "filebase64", "filebase64sha256", "filebase64sha512", "fileexists", "filemd5", "fileset",
@@ -83,19 +79,17 @@ func (l *List) render(template files.File, dir string, variables func() eval.Val
 	if !template.Mode.IsFile() || slices.Contains(l.rendering, template.Path) {
 		return
 	}
-	content := l.text(template)
-	if l.Budget.SpendOnText(len(content) / searchDiscount); !MayCall(content) {
+	parsed := l.tree.Template(template, MayCall)
+	if parsed.Expr == nil && !parsed.TooLarge {
 		return
 	}
-	if l.rendered++; l.rendered > maxRenderings || len(content) > syntax.MaxParsedSize {
+	if l.rendered++; l.rendered > maxRenderings || parsed.TooLarge {
 		l.NoteOverflow()
 		return
 	}
-	l.Budget.SpendOnText(len(content))
 	l.rendering = append(l.rendering, template.Path)
 	scope := templateScope{list: l, dir: dir, variables: variables()}
-	content, _ = textfile.Decode(content) // The tool itself reports a template that it cannot read.
-	l.calls(eval.NewEnv(scope, &l.Budget), new(syntax.ParseTemplate(content, 1)), template.Path, dir)
+	l.calls(eval.NewEnv(scope, &l.Budget), parsed.Expr, template.Path, dir)
 	l.rendering = l.rendering[:len(l.rendering)-1]
 }
 

@@ -81,6 +81,8 @@ type List struct {
 	// rendering holds the templates being read, to end a cycle of them.
 	rendering []string
 	rendered  int
+	// lastDir is where the directory last given to startsNowhere leads.
+	lastDir files.File
 }
 
 type watchKey struct {

@@ -27,7 +27,7 @@ const (
 
 // What it costs a list's budget to look a path up, and to search for a pattern that is new to it.
 const (
-	pathSteps    = 8
+	pathSteps    = 3
 	patternSteps = 200
 )
 
@@ -161,6 +161,9 @@ func (l *List) Mention(site Site, dir, text string) {
 	if strings.Contains(text, "\n") || strings.HasPrefix(text, eval.Wild) {
 		return
 	}
+	if !slices.Contains(scriptExtensions, path.Ext(text)) && l.startsNowhere(dir, text) {
+		return
+	}
 	name, inside := Locate(dir, text)
 	if !inside {
 		return
@@ -181,6 +184,18 @@ func (l *List) Mention(site Site, dir, text string) {
 	case fixed != name && (!holdsDir || strings.Contains(text, "/") && eval.HasLetterOrDigit(strings.TrimPrefix(path.Clean(name), fixed))):
 		l.Path(site, dir, strings.ReplaceAll(text, "*", eval.Wild), Optional)
 	}
+}
+
+// startsNowhere reports whether the first name in text is not in dir. It only saves time: most mentions are no path.
+func (l *List) startsNowhere(dir, text string) bool {
+	first, _, _ := strings.Cut(text, "/")
+	if first == "" || first == "." || strings.Contains(text, "..") || strings.Contains(text, eval.Top) || !eval.Known(first) || strings.Contains(first, "*") {
+		return false
+	}
+	if l.lastDir.Via != dir {
+		l.lastDir = l.tree.Resolve(dir).File
+	}
+	return l.lastDir.Mode == gitrepo.Directory && l.tree.Child(l.lastDir.Path, first).Mode == 0
 }
 
 // MayMention reports whether an expression's source could spell a path outside its own directory.

@@ -20,6 +20,8 @@ type Reader struct {
 	// root is the project's directory.
 	root    string
 	modules map[moduleKey]*module
+	// sibling reads another snapshot, and may be nil.
+	sibling *Reader
 }
 
 type moduleKey struct {
@@ -30,6 +32,13 @@ type moduleKey struct {
 // NewReader returns a reader for the project at root.
 func NewReader(tree *files.Tree, root string) *Reader {
 	return &Reader{tree: tree, root: root, modules: map[moduleKey]*module{}}
+}
+
+// Sibling returns a reader for another snapshot, which takes over each module whose code is the same there.
+func (r *Reader) Sibling(tree *files.Tree) *Reader {
+	sibling := NewReader(tree, r.root)
+	sibling.sibling = r
+	return sibling
 }
 
 // block is a top-level block.
@@ -54,8 +63,10 @@ func (b block) address() address {
 
 // module is the code of one directory.
 type module struct {
-	dir    string
-	code   *files.Set
+	dir  string
+	code *files.Set
+	// loaded are the files of code that the binary reads.
+	loaded []files.File
 	blocks []block
 	// calls are the module blocks, and notable the blocks that may name a file, an image or a state.
 	calls, notable []block
@@ -83,14 +94,30 @@ func (r *Reader) module(dir string, tofu bool) *module {
 	if m, cached := r.modules[key]; cached {
 		return m
 	}
-	m := &module{dir: dir, used: map[*syntax.Block]func() ([]string, bool){}, code: r.tree.Children(dir, files.IsTerraformCode)}
+	code := r.tree.Children(dir, files.IsTerraformCode)
+	isLeftOut := func(file files.File) bool {
+		return !file.Mode.IsFile() || shadowed(path.Base(file.Via), r.tree.List(dir), tofu)
+	}
+	loaded := code.Files
+	if slices.ContainsFunc(loaded, isLeftOut) {
+		loaded = slices.DeleteFunc(slices.Clone(loaded), isLeftOut)
+	}
+	var m *module
+	if r.sibling != nil {
+		m = r.sibling.modules[key]
+	}
+	if m == nil || !slices.Equal(m.code.Files, code.Files) || !slices.Equal(m.loaded, loaded) {
+		m = r.readModule(dir, code, loaded)
+	}
 	r.modules[key] = m
+	return m
+}
+
+func (r *Reader) readModule(dir string, code *files.Set, loaded []files.File) *module {
+	m := &module{dir: dir, code: code, loaded: loaded, used: map[*syntax.Block]func() ([]string, bool){}}
 	var overrides []block
-	for _, file := range m.code.Files {
+	for _, file := range loaded {
 		name := path.Base(file.Via)
-		if !file.Mode.IsFile() || shadowed(name, r.tree.List(dir), tofu) {
-			continue
-		}
 		outline := r.tree.Parse(file, files.CodeFormat(name))
 		if outline == nil {
 			continue
@@ -136,7 +163,8 @@ func shadowed(name string, siblings []gitrepo.Entry, tofu bool) bool {
 		return false
 	}
 	twin := stem + winner + name[len(base):]
-	return slices.ContainsFunc(siblings, func(entry gitrepo.Entry) bool { return entry.Name == twin })
+	_, found := slices.BinarySearchFunc(siblings, twin, func(entry gitrepo.Entry, name string) int { return strings.Compare(entry.Name, name) })
+	return found
 }
 
 func isOverride(name string) bool {
