@@ -7,4 +7,9 @@ import (
 	"pipeline-gen/internal/cli"
 )
 
-func main() { os.Exit(cli.Main()) }
+func main() {
+	if os.Getenv("GOGC") == "" {
+		paceGC()
+	}
+	os.Exit(cli.Main())
+}
