@@ -68,6 +68,14 @@ var runaway = func() string {
 	return "locals {\n keys = {\n" + keys.String() + "}\n rounds = [for key, _ in local.keys : [" + merges + "]]\n work = local.rounds[0][0]\n}\n"
 }()
 
+func deepLocals() string {
+	var locals strings.Builder
+	for i := range 200 {
+		fmt.Fprintf(&locals, "l%d = %slocal.l%d%s\n", i, strings.Repeat("(", 80), i+1, strings.Repeat(")", 80))
+	}
+	return "locals {\n" + locals.String() + "l200 = \"../seed.sh\"\n}\n"
+}
+
 func TestWorkIsBounded(t *testing.T) {
 	after := `
 data "terraform_remote_state" "net" {
@@ -107,6 +115,7 @@ func TestALimitNeverReadsAsNoChange(t *testing.T) {
 		"a huge map":                           {tree{"s/a.tf": "locals {\n m = {\n script = \"../seed.sh\"\n" + entries.String() + "}\n}\n" + output("file(local.m.script)")}, true},
 		"runaway work":                         {tree{"s/a.tf": runaway + output(`file("${local.work}../seed.sh")`)}, false},
 		"runaway work that cannot name a file": {tree{"s/a.tf": runaway + output(`file("../seed.sh${jsonencode(local.rounds) == "" ? "" : ""}")`)}, true},
+		"a chain of deep locals":               {tree{"s/a.tf": deepLocals() + output("file(local.l0)")}, false},
 		"a huge template": {tree{
 			"s/a.tf": output(`templatefile("t", {})`), "s/t": `${file("../seed.sh")}` + strings.Repeat(" ", gitrepo.MaxFileSize),
 		}, false},

@@ -7,11 +7,17 @@ const (
 	bytesPerStep = 64
 	// spareSteps is enough for an ordinary block.
 	spareSteps = 2000
+	// maxDepth keeps the stack small where each of a chain of names is deeply nested.
+	maxDepth = 10_000
 )
 
 // Budget counts the work done for one stack or image. It counts steps, not time, so that
 // every machine gives the same answer. The zero Budget is full.
-type Budget struct{ steps int }
+type Budget struct {
+	steps int
+	// depth counts the expressions that are being evaluated, each for the one before.
+	depth int
+}
 
 // Spend counts steps, and reports whether they were within the budget.
 func (b *Budget) Spend(steps int) bool {

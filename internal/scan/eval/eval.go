@@ -99,17 +99,29 @@ func (e Env) Eval(expr *syntax.Expr) Value {
 	if expr.Kind == syntax.Literal {
 		return Text(expr.Text)
 	}
-	switch e = e.metered(); {
-	case !e.budget.Spend(1 + len(expr.Args)):
+	if e = e.metered(); !e.budget.Spend(1+len(expr.Args)) || e.budget.depth > maxDepth {
 		return e.checked(overflow)
-	case e.loop == nil || len(expr.Args) == 0:
-		return e.checked(e.eval(expr))
+	}
+	e.budget.depth++
+	value := e.evalOnce(expr)
+	e.budget.depth--
+	if len(value.texts) > 0 {
+		// Whatever is done with a text may read all of it.
+		e.budget.Spend(len(value.texts[0]) / (8 * bytesPerStep))
+	}
+	return e.checked(value)
+}
+
+// evalOnce evaluates an expression that uses no loop's variable in the first round only.
+func (e Env) evalOnce(expr *syntax.Expr) Value {
+	if e.loop == nil || len(expr.Args) == 0 {
+		return e.eval(expr)
 	}
 	value, known := e.loop.invariants[expr]
 	if !known && !e.Varies(func() { value = e.eval(expr) }) {
 		e.loop.invariants[expr] = value
 	}
-	return e.checked(value)
+	return value
 }
 
 // checked reports an overflow to the scope at once, because a later function or index may drop the value's flag.
@@ -193,6 +205,7 @@ func (e Env) splatElement(v Value) Value {
 	if len(v.items()) == 0 {
 		return e.budget.Union(v.withoutItems())
 	}
+	e.budget.Spend(len(v.fields()))
 	return e.budget.Union(v.withoutItems(), e.budget.anyItem(v))
 }
 

@@ -140,6 +140,7 @@ func (element Element) object() Value {
 
 // Nested calls visit for each block in body, with dynamic blocks expanded.
 func (e Env) Nested(body *syntax.Body, visit func(*syntax.Block, Env)) {
+	e = e.metered()
 	for _, block := range body.Blocks {
 		content := block.Block("content")
 		if block.Type != "dynamic" || content == nil {
@@ -154,6 +155,7 @@ func (e Env) Nested(body *syntax.Body, visit func(*syntax.Block, Env)) {
 		}
 		for _, round := range e.Rounds(block, iterator) {
 			labels := round.Attr(block.Attr("labels")).Leaves()
+			round.budget.Spend(len(labels))
 			visit(&syntax.Block{Type: block.Label(0), Labels: labels, Line: block.Line, Body: content.Body}, round)
 		}
 	}

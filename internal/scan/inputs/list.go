@@ -252,6 +252,7 @@ func (l *List) Fileset(dir, from, pattern string) []string {
 	if !inside {
 		return []string{eval.Wild}
 	}
+	l.Budget.Spend(patternSteps)
 	base = path.Clean(base)
 	var names []string
 	for _, file := range l.tree.Glob(files.SplitGlob(path.Join(config.EscapeGlob(base), pattern))).Files {

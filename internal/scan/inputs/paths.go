@@ -158,7 +158,7 @@ var (
 // Mention watches what text names, if that is a path in the repository. A directory that contains
 // dir is skipped, because "." and ".." are common and seldom mean that every file in them is read.
 func (l *List) Mention(site Site, dir, text string) {
-	if strings.Contains(text, "\n") || strings.HasPrefix(text, eval.Wild) {
+	if l.Budget.Spend(1); strings.Contains(text, "\n") || strings.HasPrefix(text, eval.Wild) {
 		return
 	}
 	if !slices.Contains(scriptExtensions, path.Ext(text)) && l.startsNowhere(dir, text) {

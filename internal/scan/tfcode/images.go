@@ -22,6 +22,15 @@ type Lookup struct {
 	Filters   []Filter
 }
 
+// size counts what the lookup holds.
+func (l Lookup) size() int {
+	size := len(l.Owners) + len(l.NameRegex)
+	for _, filter := range l.Filters {
+		size += 1 + len(filter.Values)
+	}
+	return size
+}
+
 // Filter is one of a lookup's filters. An image must match one of its values.
 type Filter struct {
 	Name   string
@@ -33,8 +42,9 @@ type Filter struct {
 func readLookup(b block, env eval.Env) Lookup {
 	lookup := Lookup{File: b.file, Line: b.Line, Owners: env.Attr(b.Attr("owners")).Leaves(), NameRegex: env.Attr(b.Attr("name_regex")).Texts()}
 	add := func(name, values eval.Value, optional bool) {
+		leaves := values.Leaves()
 		for _, text := range name.Texts() {
-			lookup.Filters = append(lookup.Filters, Filter{Name: text, Values: values.Leaves(), Optional: optional || len(name.Texts()) > 1})
+			lookup.Filters = append(lookup.Filters, Filter{Name: text, Values: leaves, Optional: optional || len(name.Texts()) > 1})
 		}
 	}
 	for _, nested := range b.Blocks {

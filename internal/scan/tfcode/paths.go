@@ -75,7 +75,9 @@ func (in *instance) read(b block) {
 		r.body(b.Block, env)
 		switch kind {
 		case "data.aws_ami", "data.aws_ami_ids":
-			r.analysis.Lookups = append(r.analysis.Lookups, readLookup(b, env))
+			lookup := readLookup(b, env)
+			r.analysis.Lookups = append(r.analysis.Lookups, lookup)
+			in.budget().Spend(lookup.size() * linkSteps)
 		case "data.terraform_remote_state", "data.tfe_outputs":
 			r.analysis.StateReads = append(r.analysis.StateReads, in.readRemoteState(b, env))
 		}

@@ -14,6 +14,9 @@ import (
 
 const defaultWorkspace = "default"
 
+// linkSteps is the cost of a state or a filter's value, each of which is later compared with other stacks or images.
+const linkSteps = 50
+
 // State is where a state lives. Store and Key have a wildcard for what is not known.
 type State struct {
 	// Backend is the backend's type; a cloud block counts as "remote".
@@ -167,10 +170,16 @@ func (in *instance) readRemoteState(b block, env eval.Env) StateRead {
 	}
 	for _, kind := range argument.needed("backend").Texts() {
 		for _, workspace := range argument.or("workspace", defaultWorkspace).Texts() {
+			before := len(read.States)
 			if workspace == eval.Wild {
 				read.States = append(read.States, locate(kind, get, defaultWorkspace, in.analysis.dir)...)
 			}
 			read.States = append(read.States, locate(kind, get, workspace, in.analysis.dir)...)
+			if !in.budget().Spend(1 + (len(read.States)-before)*linkSteps) {
+				in.Overflowed()
+				read.States = append(read.States, State{Backend: eval.Wild, Store: eval.Wild, Key: eval.Wild})
+				return read
+			}
 		}
 	}
 	return read
