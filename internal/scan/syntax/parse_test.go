@@ -35,8 +35,9 @@ var everyday = []string{
 	"a = <<-X\n    %{ for k, v in m ~}\n  a ${~ v ~} b\n\n   %{~ endfor }\n  X\nb = \"%{ if a } b\\n%{~ else ~} c %{ endif }\"\n",
 }
 
-func expressions(body Body) (all []*Expr) {
-	body.EachAttr(func(attr *Attr) { all = append(all, attr.Expr()) })
+// expressions returns text, because cmp takes exponential time over deeply nested slices.
+func expressions(body Body) (all []string) {
+	body.EachAttr(func(attr *Attr) { all = append(all, fmt.Sprint(*attr.Expr())) })
 	return all
 }
 
@@ -44,7 +45,7 @@ func expressions(body Body) (all []*Expr) {
 func agrees(t interface{ Fatalf(string, ...any) }, src string) {
 	if quick, accepted := skimTemplate(src, 3); accepted {
 		plain, valid := parseTemplateFully(src, 3)
-		if diff := cmp.Diff(plain, quick, cmpopts.EquateEmpty()); diff != "" || !valid {
+		if diff := cmp.Diff(fmt.Sprint(plain), fmt.Sprint(quick)); diff != "" || !valid {
 			t.Fatalf("template %q, valid: %v (-plain +skimmed):\n%s", src, valid, diff)
 		}
 	}
@@ -59,7 +60,7 @@ func agrees(t interface{ Fatalf(string, ...any) }, src string) {
 	if diff := cmp.Diff(flatten(plain.Body, ""), flatten(quick, "")); diff != "" {
 		t.Fatalf("outline of %q (-plain +skimmed):\n%s", src, diff)
 	}
-	if diff := cmp.Diff(expressions(plain.Body), expressions(quick), cmpopts.EquateEmpty()); diff != "" {
+	if diff := cmp.Diff(expressions(plain.Body), expressions(quick)); diff != "" {
 		t.Fatalf("expressions of %q (-plain +skimmed):\n%s", src, diff)
 	}
 }
