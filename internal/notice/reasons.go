@@ -13,6 +13,8 @@ var (
 	SettingsChanged  = reason("its settings changed")
 	InputsChanged    = reason("it reads other files than before")
 	Moved            = reason("moved from %s")
+	MovedFromState   = reason("moved from %s, and its state did not move with it")
+	MayBeAnyFile     = reason("the path for %s at %s is not known, and may be what changed")
 	NowPlanned       = reason("it was only validated before")
 	MayNameChange    = reason("%s does not parse, and may name what changed")
 	TooLargeToFollow = reason("%s is too large to follow, and may name what changed")
@@ -42,6 +44,8 @@ var (
 	LookupIsUnsafe   = reason("the lookup at %s:%d does not filter on the tag `published`, so it would launch a preview's AMI")
 	Manual           = reason("it is marked `manual`, and is applied only from a terminal")
 	CloudBlock       = reason("its `cloud` block leaves runs to HCP Terraform; declare it with `dir` to plan it here")
+	UnitSkipped      = reason("it is skipped, by `skip` at %s")
+	UnitExcluded     = reason("it is excluded, by the `exclude` block at %s")
 	SharedState      = reason("only its `workspace_key_prefix` tells its state from another stack's; set `workspace` to plan it")
 
 	// Why everything is selected.

@@ -6,6 +6,9 @@ const (
 	unreadRemedy    = "`pipeline-gen init` proposes settings that read such a file; to hide one, list it under `ignore`."
 	cloneRemedy     = "Pin a commit there, list the files under `inputs:`, or schedule a refresh."
 	parentRemedy    = "Take the AMI from a variable, and name that under `parent`."
+	unknownRemedy   = "Set a variable under the stack's `env`, or name what it reads under `inputs:` and `needs`."
+	movedRemedy     = "Before you apply, move the state with `terragrunt backend migrate`, or keep the old key."
+	noUnitRemedy    = "Correct the path, or list it under `ignore`."
 	lookupRemedy    = `Add a filter with name = "tag:published" and values = ["true"].`
 )
 
@@ -36,7 +39,7 @@ var (
 	InputMatchesNothing = warning("%s: %s under `inputs:` matches no file in git. Paths there start from the project's root.")
 	UnknownPath         = warning("%s: the path for %s at %s cannot be worked out, so a change to that file may be missed. List it under `inputs:`.")
 	NeverPlanned        = warning("Terraform code with no backend that nothing calls is never planned: %s. To run one, add a backend or declare it with `dir`; to hide one, list it under `ignore`.")
-	TerragruntUnits     = warning("Terragrunt units are never planned: %s. Run them with Terragrunt; to hide them, list them under `ignore`.")
+	TerragruntUnits     = warning("Terragrunt units are never planned: %s. To plan them, set `terragrunt: true`; to hide them, list them under `ignore`.")
 	UnknownLookup       = warning("%s: which image %s looks up cannot be worked out, so it is taken to be any of %s. Filter on tag:pipeline-gen:image and tag:published, or use `image_vars`.")
 	StateCycle          = warning("Stacks depend on each other's state in a cycle: %s. A change to one selects the others, but these reads set no order. Declare the order with `needs`.")
 	StatePartlyKnown    = warning("%s: the state that %s reads is only partly known, so it is taken to be any of %s. Name the right stack under `needs`.")
@@ -49,6 +52,16 @@ var (
 	Unread              = common("%s changed, but no image or stack reads it, so the change is not deployed. "+unreadRemedy,
 		"No image or stack reads these files, so their changes are not deployed. "+unreadRemedy+" They are")
 	MakesNoAMI = warning("%s is a Packer template that makes no AMI (%s).")
+
+	// Terragrunt.
+	UnitUnknown = common("%s is not known until Terragrunt runs, so everything that it could lead to selects these units: %s. "+unknownRemedy,
+		"Some values are not known until Terragrunt runs, so everything that they could lead to selects a unit. "+unknownRemedy+" They are")
+	UnitMoved = common("Unit %s seems to have moved from %s. That changes its state from %s to %s, so its plan would create everything again. "+movedRemedy,
+		"Some units seem to have moved. That changes their state keys, so their plans would create everything again. "+movedRemedy+" They are")
+	NoSuchUnit = common("%s: %s depends on %s, which is no unit of this project, so a change there selects and orders nothing. "+noUnitRemedy,
+		"Some dependencies are no units of this project, so a change there selects and orders nothing. "+noUnitRemedy+" They are")
+	OrderCycle = warning("Units wait for each other in a cycle: %s. Their `dependencies` set no order. Remove one of the paths.")
+	StackFiles = warning("terragrunt.stack.hcl is not supported, so the units that these files generate are never planned: %s. Give each unit a terragrunt.hcl of its own, or list the directory under `ignore`.")
 
 	// A build and those before it.
 	MaxParallelChanged = warning("max_parallel has changed since build %d. " + olderBuilds)

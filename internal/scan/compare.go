@@ -106,7 +106,7 @@ func (c *comparison) compareStacks(before, now *contents) {
 	for _, old := range before.stacks {
 		if s := now.stack(old.Name); s != nil {
 			for _, output := range old.Outputs {
-				if !slices.Contains(s.Outputs, output) && len(s.code.Inputs.Broken) == 0 {
+				if !slices.Contains(s.Outputs, output) && len(s.code.Inputs.Broken) == 0 && !s.code.Partial {
 					c.delta.RemovedOutputs[s.Name] = append(c.delta.RemovedOutputs[s.Name], output)
 				}
 			}
@@ -127,6 +127,7 @@ func (c *comparison) compareStacks(before, now *contents) {
 			c.delta.Stacks[s.Name] = reasons
 		}
 	}
+	c.warnOfMovedUnits(before, now)
 }
 
 func (c *comparison) stackReasons(old, s *stack) []notice.Reason {
@@ -142,6 +143,13 @@ func (c *comparison) stackReasons(old, s *stack) []notice.Reason {
 	}
 	if len(reasons) == 0 && !old.IsPlanned() && s.IsPlanned() {
 		reasons = []notice.Reason{notice.NowPlanned.With()}
+	}
+	if len(reasons) == 0 && s.unit != nil && !slices.Equal(old.Inputs, s.Inputs) {
+		// find_in_parent_folders may have found a directory, which no file stands for.
+		reasons = []notice.Reason{notice.InputsChanged.With()}
+	}
+	if len(reasons) == 0 {
+		reasons = c.anyChange(s)
 	}
 	if len(reasons) == 0 {
 		return c.unreadCode(s.code.Inputs, s.Settings.Inputs)
@@ -167,7 +175,9 @@ func successorOf(old *stack, before *contents, holders []*stack) *stack {
 	for _, s := range holders {
 		renamed := s.Dir == old.Dir && before.stack(s.Name) == nil &&
 			s.Settings.Workspace == old.Settings.Workspace && slices.Equal(s.Settings.BackendConfig, old.Settings.BackendConfig)
-		if renamed || eval.Known(old.state().Key) {
+		// The units of several environments often share a key, in buckets that are not known.
+		elsewhere := s.unit != nil && s.State == "" && before.stack(s.Name) != nil
+		if renamed || eval.Known(old.state().Key) && !elsewhere {
 			return s
 		}
 	}

@@ -70,7 +70,7 @@ func (p *Project) read() (*contents, error) {
 }
 
 // layout lists the directories whose file names suggest each tool.
-type layout struct{ terraform, terragrunt, packer []string }
+type layout struct{ terraform, terragrunt, stackFiles, packer []string }
 
 // vendored directories hold other people's code.
 var vendored = []string{".terraform", ".terragrunt-cache", "node_modules"}
@@ -86,8 +86,10 @@ func (p *Project) search() layout {
 				continue
 			case files.IsTerraformCode(name):
 				list = &found.terraform
-			case name == files.TerragruntFile:
+			case name == files.TerragruntFile, name == files.TerragruntJSONFile && p.config.Terragrunt:
 				list = &found.terragrunt
+			case name == files.TerragruntStackFile && p.config.Terragrunt:
+				list = &found.stackFiles
 			case files.IsPackerCode(name) || files.MayBeLegacyTemplate(name):
 				list = &found.packer
 			default:
@@ -100,7 +102,7 @@ func (p *Project) search() layout {
 		}
 	})
 	p.tree.Preload(code)
-	for _, dirs := range [][]string{found.terraform, found.terragrunt, found.packer} {
+	for _, dirs := range [][]string{found.terraform, found.terragrunt, found.stackFiles, found.packer} {
 		slices.Sort(dirs)
 	}
 	return found

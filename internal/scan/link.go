@@ -114,7 +114,7 @@ func (l *linker) declareEdges() {
 				l.refuse("stack %s: `image_vars` names the image %q, and there is none. %s", s.Name, name, suggest(name, l.imageNames()))
 			}
 			// A file that does not parse may declare the variable.
-			if !slices.Contains(s.Variables, variable) && len(l.stack(s.Name).code.Inputs.Broken) == 0 {
+			if !slices.Contains(s.Variables, variable) && len(l.stack(s.Name).code.Inputs.Broken) == 0 && !l.stack(s.Name).code.Partial {
 				l.refuse("stack %s: `image_vars` sets %s, which %s does not declare. Add `variable %q {}` there, or correct the name.", s.Name, variable, s.Dir, variable)
 			}
 			s.Launches = append(s.Launches, name)

@@ -16,6 +16,7 @@ import (
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/scan/files"
 	"pipeline-gen/internal/scan/tfcode"
+	"pipeline-gen/internal/scan/tgcode"
 )
 
 // Project is a project at one snapshot. It is not safe for concurrent use.
@@ -25,9 +26,10 @@ type Project struct {
 	snapshot *gitrepo.Snapshot
 	tree     *files.Tree
 	// root is the project's directory in the repository, "." for the top.
-	root      string
-	config    *config.Config
-	terraform *tfcode.Reader
+	root       string
+	config     *config.Config
+	terraform  *tfcode.Reader
+	terragrunt *tgcode.Reader
 
 	contents *contents
 	graph    *graph.Graph
@@ -59,13 +61,13 @@ func open(snapshot *gitrepo.Snapshot, tree *files.Tree, terraform *tfcode.Reader
 	if err != nil {
 		return nil, err
 	}
-	empty := Project{Getenv: func(string) string { return "" }, snapshot: snapshot, tree: tree, root: root, terraform: terraform}
+	empty := Project{Getenv: func(string) string { return "" }, snapshot: snapshot, tree: tree, root: root, terraform: terraform, terragrunt: tgcode.NewReader(tree, root)}
 	return empty.WithConfig(file, content)
 }
 
 // WithConfig returns the same code under another configuration.
 func (p *Project) WithConfig(file string, content []byte) (_ *Project, err error) {
-	other := &Project{Getenv: p.Getenv, snapshot: p.snapshot, tree: p.tree, root: p.root, terraform: p.terraform}
+	other := &Project{Getenv: p.Getenv, snapshot: p.snapshot, tree: p.tree, root: p.root, terraform: p.terraform, terragrunt: p.terragrunt}
 	other.config, err = config.Parse(file, content, repository{other})
 	return other, cmp.Or(p.tree.Err(), err)
 }

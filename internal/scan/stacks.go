@@ -12,11 +12,14 @@ import (
 	"pipeline-gen/internal/scan/eval"
 	"pipeline-gen/internal/scan/files"
 	"pipeline-gen/internal/scan/tfcode"
+	"pipeline-gen/internal/scan/tgcode"
 )
 
 type stack struct {
 	*graph.Stack
 	code *tfcode.Root
+	// unit is nil unless Terragrunt runs the stack.
+	unit *tgcode.Unit
 }
 
 // declaredDirs maps each directory that the configuration declares stacks in to those stacks.
@@ -41,29 +44,34 @@ func (p *Project) readStacks(found *contents, layout layout) {
 		}
 	}
 	sourced := map[string]bool{}
-	for _, dir := range layout.terragrunt {
-		if unit, _ := p.terraform.Terragrunt(dir); !unit.Plain && declared[dir] == nil {
-			found.units = append(found.units, dir)
-			for _, source := range unit.Sources {
-				sourced[source] = true
+	if p.config.Terragrunt {
+		sourced = p.readUnits(found, layout, declared)
+	} else {
+		for _, dir := range layout.terragrunt {
+			if unit, _ := p.terraform.Terragrunt(dir); !unit.Plain && declared[dir] == nil {
+				found.units = append(found.units, dir)
+				for _, source := range unit.Sources {
+					sourced[source] = true
+				}
 			}
 		}
 	}
 	for _, dir := range layout.terraform {
-		s := p.foundStack(dir, declared)
-		switch {
-		case s == nil:
-		case sourced[dir] && !eval.Known(s.code.Backend.State.Key):
-			// This is not a stack: its backend block is empty, and Terragrunt fills it in.
-		case p.config.Stack(s.Name).Dir != "":
-			found.problems = append(found.problems, fmt.Sprintf("stack %s: that is the name of the stack found in the directory %s, and of one declared in %s. Rename the declared one.",
-				s.Name, s.Dir, p.config.File))
-		default:
-			found.stacks = append(found.stacks, s)
+		if s := p.foundStack(dir, declared); s != nil && (!sourced[dir] || !isRunByUnit(s, found.stacks)) {
+			p.addFound(found, s)
 		}
 	}
 	found.codeDirs = slices.DeleteFunc(slices.Clone(found.codeDirs), func(dir string) bool { return sourced[dir] })
 	slices.SortFunc(found.stacks, func(a, b *stack) int { return strings.Compare(a.Name, b.Name) })
+}
+
+func (p *Project) addFound(found *contents, s *stack) {
+	if s.Settings.Dir != "" {
+		found.problems = append(found.problems, fmt.Sprintf("stack %s: that is the name of the stack found in the directory %s, and of one declared in %s. Rename the declared one.",
+			s.Name, s.Dir, p.config.File))
+		return
+	}
+	found.stacks = append(found.stacks, s)
 }
 
 // stackNamed reads one stack without searching the project. It returns nil if only a full search can tell whether the stack exists.
@@ -81,6 +89,10 @@ func (p *Project) stackNamed(name string) *stack {
 			return nil
 		}
 	}
+	if p.config.Terragrunt {
+		// Only the other files tell a unit from a parent or a template, and a stack from a unit's module.
+		return nil
+	}
 	if s := p.foundStack(dir, declared); s != nil && eval.Known(s.code.Backend.State.Key) {
 		return s
 	}
@@ -91,6 +103,10 @@ func (p *Project) declaredStack(name string, declared map[string]*siblings) *sta
 	settings := p.config.Stack(name)
 	dir := path.Join(p.root, settings.Dir)
 	target := p.tree.Resolve(dir)
+	if !target.Outside && p.isUnitDir(target.Path) {
+		s, _ := p.readUnit(name, dir, settings, declared[target.Path])
+		return s
+	}
 	if target.Outside || !p.terraform.HasCode(target.Path) {
 		return nil
 	}
@@ -100,7 +116,7 @@ func (p *Project) declaredStack(name string, declared map[string]*siblings) *sta
 func (p *Project) foundStack(dir string, declared map[string]*siblings) *stack {
 	name := p.relative(dir)
 	settings := p.config.Stack(name)
-	if declared[dir] != nil || !p.terraform.HasBackend(dir, settings.Binary) {
+	if declared[dir] != nil || p.isUnitDir(dir) || !p.terraform.HasBackend(dir, settings.Binary) {
 		return nil
 	}
 	if unit, isUnit := p.terraform.Terragrunt(dir); isUnit && !unit.Plain {
@@ -111,7 +127,10 @@ func (p *Project) foundStack(dir string, declared map[string]*siblings) *stack {
 
 // readStack reads one stack.
 func (p *Project) readStack(name, dir string, settings config.Stack, others *siblings) *stack {
-	code := p.terraform.Root(dir, settings)
+	return p.newStack(name, dir, settings, p.terraform.Root(dir, settings), others)
+}
+
+func (p *Project) newStack(name, dir string, settings config.Stack, code *tfcode.Root, others *siblings) *stack {
 	others.dropOthersFiles(code.Inputs)
 	code.Inputs.Declare(settings.Inputs)
 	s := &stack{code: code, Stack: &graph.Stack{

@@ -15,7 +15,7 @@ import (
 // reader but does not make it wait, because stacks that wait for each other would never run.
 func (l *linker) linkStateReads() {
 	states := newStateIndex(l.stacks)
-	reads := map[string][]string{}
+	reads := l.linkDependencies()
 	for _, s := range l.stacks {
 		for _, read := range s.code.StateReads {
 			others := l.resolveRead(s, read, states)

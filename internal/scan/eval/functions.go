@@ -17,6 +17,11 @@ func FunctionName(expr *syntax.Expr) string {
 
 func (e Env) call(call *syntax.Expr) Value {
 	name, b := FunctionName(call), e.budget
+	if scope, has := e.scope.(Functions); has {
+		if value, known := scope.Call(e, call); known {
+			return value
+		}
+	}
 	if name == "timestamp" || name == "plantimestamp" {
 		return Text(Clock)
 	}

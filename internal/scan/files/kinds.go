@@ -9,8 +9,12 @@ import (
 	"pipeline-gen/internal/gitrepo"
 )
 
-// TerragruntFile marks a Terragrunt unit.
-const TerragruntFile = "terragrunt.hcl"
+// Terragrunt's files. The first two mark a unit, or a parent of units.
+const (
+	TerragruntFile      = "terragrunt.hcl"
+	TerragruntJSONFile  = "terragrunt.hcl.json"
+	TerragruntStackFile = "terragrunt.stack.hcl"
+)
 
 func hasSuffix(name string, suffixes ...string) bool {
 	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) })

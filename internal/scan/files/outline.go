@@ -24,6 +24,7 @@ const (
 	JSONVariables
 	LegacyTemplate
 	LegacyVariables
+	TerragruntJSON
 )
 
 var parsers = [...]func(string) (*syntax.File, error){
@@ -32,6 +33,18 @@ var parsers = [...]func(string) (*syntax.File, error){
 	JSONVariables:   syntax.ParseJSONVariables,
 	LegacyTemplate:  syntax.ParseLegacyTemplate,
 	LegacyVariables: syntax.ParseLegacyVariables,
+	TerragruntJSON:  syntax.ParseTerragruntJSON,
+}
+
+// Parse outlines a text that is in no file.
+func (f Format) Parse(text string) (*syntax.File, error) { return parsers[f](text) }
+
+// TerragruntFormat returns the format of a file of Terragrunt's configuration, by its name.
+func TerragruntFormat(name string) Format {
+	if strings.HasSuffix(name, ".json") {
+		return TerragruntJSON
+	}
+	return NativeHCL
 }
 
 // CodeFormat returns the format of a code file or a possible Packer template, by its name.

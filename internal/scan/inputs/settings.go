@@ -64,7 +64,6 @@ func (l *List) Binary(binary, stackDir string) {
 	if strings.Contains(binary, "/") {
 		l.Mention(Site{Why: "binary"}, l.root, binary)
 	}
-	// Only the nearest file of each name is watched, because a version manager stops at the first that it finds.
 	nearest := []string{".terraform-version", ".tfswitchrc", ".tfswitch.toml", ".opentofu-version"}
 	switch binary {
 	case "terraform":
@@ -72,6 +71,16 @@ func (l *List) Binary(binary, stackDir string) {
 	case "tofu":
 		nearest = nearest[1:]
 	}
+	l.versionFiles(stackDir, nearest, "terraform", "tofu")
+}
+
+// TerragruntVersion watches the files by which a version manager chooses Terragrunt.
+func (l *List) TerragruntVersion(unitDir string) {
+	l.versionFiles(unitDir, []string{".terragrunt-version", ".tgswitchrc"}, "terragrunt")
+}
+
+// versionFiles watches only the nearest file of each name in nearest, because a version manager stops at the first that it finds.
+func (l *List) versionFiles(stackDir string, nearest []string, tools ...string) {
 	watch := func(file string) bool {
 		found := l.tree.One(file).Found
 		if found {
@@ -88,7 +97,7 @@ func (l *List) Binary(binary, stackDir string) {
 				continue
 			}
 			if file := l.tree.Resolve(files.Join(dir, name)); file.Mode.IsFile() {
-				if text, _ := l.tree.Text(file.File); strings.Contains(text, "terraform") || strings.Contains(text, "tofu") {
+				if text, _ := l.tree.Text(file.File); slices.ContainsFunc(tools, func(tool string) bool { return strings.Contains(text, tool) }) {
 					watch(file.Via)
 				}
 			}

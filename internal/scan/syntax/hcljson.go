@@ -1,5 +1,7 @@
 package syntax
 
+import "slices"
+
 // labelCounts says, for each type of block, which keys of it are blocks and
 // how many labels they take. JSON cannot tell a block from an object by itself.
 var labelCounts = map[string]map[string]int{
@@ -7,7 +9,7 @@ var labelCounts = map[string]map[string]int{
 		"resource": 2, "data": 2, "ephemeral": 2, "source": 2, "module": 1, "variable": 1, "output": 1, "provider": 1,
 		"check": 1, "local": 1, "locals": 0, "variables": 0, "terraform": 0, "build": 0, "packer": 0, "import": 0,
 	},
-	"terraform":       {"backend": 1, "cloud": 0},
+	"terraform":       {"backend": 1, "cloud": 0, "extra_arguments": 1, "before_hook": 1, "after_hook": 1, "error_hook": 1},
 	"backend":         {"workspaces": 0},
 	"cloud":           {"workspaces": 0},
 	"check":           {"data": 2},
@@ -18,10 +20,19 @@ var labelCounts = map[string]map[string]int{
 	"source":          {"tag": 0, "dynamic": 1},
 	"build":           {"source": 1, "provisioner": 1, "error-cleanup-provisioner": 1, "post-processor": 1, "post-processors": 0, "dynamic": 1},
 	"post-processors": {"post-processor": 1},
+	terragruntFile:    {"locals": 0, "terraform": 0, "include": 1, "dependency": 1, "dependencies": 0, "feature": 1, "exclude": 0},
 }
 
 // ParseJSON outlines a file in HCL's JSON syntax. The only error is ErrTooDeep.
-func ParseJSON(src string) (*File, error) {
+func ParseJSON(src string) (*File, error) { return parseJSON(src, "") }
+
+// terragruntFile stands in labelCounts for the top of Terragrunt's configuration.
+const terragruntFile = "terragrunt.hcl.json"
+
+// ParseTerragruntJSON is ParseJSON for Terragrunt's configuration.
+func ParseTerragruntJSON(src string) (*File, error) { return parseJSON(src, terragruntFile) }
+
+func parseJSON(src, top string) (*File, error) {
 	src, badEncoding := decode(src)
 	root, problem, err := decodeJSON(src, badEncoding)
 	if err != nil {
@@ -29,7 +40,7 @@ func ParseJSON(src string) (*File, error) {
 	}
 	file := &File{Problem: problem}
 	for _, object := range root.objects() {
-		body := object.body("")
+		body := object.body(top)
 		file.Attrs, file.Blocks = append(file.Attrs, body.Attrs...), append(file.Blocks, body.Blocks...)
 	}
 	if problem != nil {
@@ -74,6 +85,9 @@ func (n *node) body(blockType string) Body {
 	var body Body
 	for _, child := range n.children {
 		labels, isBlock := labelCounts[blockType][child.key]
+		if child.key == "include" && slices.ContainsFunc(child.children, func(field *node) bool { return field.key == "path" && field.kind != '{' }) {
+			labels = 0 // Its label is optional.
+		}
 		switch {
 		case child.key == "//":
 		case isBlock && len(child.objects()) > 0:

@@ -27,6 +27,8 @@ type Reader struct {
 type moduleKey struct {
 	dir  string
 	tofu bool
+	// overlay stands for the code that a unit adds.
+	overlay string
 }
 
 // NewReader returns a reader for the project at root.
@@ -90,7 +92,7 @@ type module struct {
 func isTofu(binary string) bool { return strings.Contains(path.Base(binary), "tofu") }
 
 func (r *Reader) module(dir string, tofu bool) *module {
-	key := moduleKey{dir, tofu}
+	key := moduleKey{dir: dir, tofu: tofu}
 	if m, cached := r.modules[key]; cached {
 		return m
 	}

@@ -83,12 +83,12 @@ func (a *analysis) tofuFile(top *instance) string {
 	}) {
 		return ".tofu files"
 	}
-	if lock := a.tree.Resolve(files.Join(a.dir, ".terraform.lock.hcl")); lock.Mode.IsFile() {
+	if lock := a.tree.Resolve(files.Join(a.home, ".terraform.lock.hcl")); lock.Mode.IsFile() {
 		if text, _ := a.tree.Text(lock.File); strings.Contains(text, tofuRegistry) && !strings.Contains(text, "registry.terraform.io") {
 			return "its lock file"
 		}
 	}
-	for dir := a.dir; a.tree.Child(dir, ".terraform-version").Mode == 0; dir = path.Dir(dir) {
+	for dir := a.home; a.tree.Child(dir, ".terraform-version").Mode == 0; dir = path.Dir(dir) {
 		if a.tree.Child(dir, ".opentofu-version").Mode != 0 {
 			return ".opentofu-version"
 		}

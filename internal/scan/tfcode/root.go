@@ -28,6 +28,9 @@ type Root struct {
 	OnlyTofu bool
 	// LinkedCode are the files that symlinks bring into its modules.
 	LinkedCode []string
+	// Sources are the directories that a unit takes its module from. Partial says that it may have code beyond what was read.
+	Sources []string
+	Partial bool
 	Requirements
 }
 
@@ -40,6 +43,9 @@ type analysis struct {
 	// workspace is empty when none is chosen.
 	workspace string
 	variables inputs.Variables
+	// overlay is nil unless Terragrunt runs the module. home is then the unit's directory, and otherwise dir.
+	overlay *Overlay
+	home    string
 	// instances are in the order found, the root first.
 	instances []*instance
 	byDir     map[string]*instance
@@ -52,7 +58,9 @@ type connection struct {
 }
 
 // Root reads the root module in dir.
-func (r *Reader) Root(dir string, settings config.Stack) *Root {
+func (r *Reader) Root(dir string, settings config.Stack) *Root { return r.read(dir, settings, nil) }
+
+func (r *Reader) read(dir string, settings config.Stack, overlay *Overlay) *Root {
 	target := r.tree.Resolve(dir)
 	a := &analysis{
 		Reader: r, Root: &Root{Inputs: inputs.NewList(r.tree, r.root)},
@@ -62,7 +70,17 @@ func (r *Reader) Root(dir string, settings config.Stack) *Root {
 	if len(target.Links) > 0 {
 		a.Inputs.Add(inputs.Watch{Site: inputs.Site{Why: "own directory"}, Path: dir, Set: r.tree.One(dir), Explicit: true})
 	}
-	top := a.instance(a.dir, inputs.Site{Why: "own directory"})
+	site := inputs.Site{Why: "own directory"}
+	if a.home = a.dir; overlay != nil {
+		a.overlay, a.Inputs, a.home = overlay, overlay.Inputs, overlay.Dir
+	}
+	if a.home != a.dir {
+		site = overlay.SourceSite
+	}
+	top := a.instance(a.dir, site)
+	if overlay != nil {
+		top.module = a.overlaid(top.module)
+	}
 	a.readVariables(settings)
 	a.followCalls()
 	for _, in := range a.instances {
@@ -82,13 +100,17 @@ func (r *Reader) Root(dir string, settings config.Stack) *Root {
 	}
 	a.Inputs.At = inputs.Site{}
 	a.Inputs.Budget.TopUp()
-	a.Inputs.Setup(settings.Setup, a.dir)
-	a.Inputs.Policy(settings.Checks.Policy, a.dir)
-	a.Inputs.Binary(settings.Binary, a.dir)
-	a.Backend = top.readBackend(settings.BackendConfig)
+	a.Inputs.Setup(settings.Setup, a.home)
+	a.Inputs.Policy(settings.Checks.Policy, a.home)
+	a.Inputs.Binary(settings.Binary, a.home)
+	if overlay == nil {
+		a.Backend = top.readBackend(top.backend, settings.BackendConfig)
+	} else {
+		a.Backend = top.readUnitBackend(settings.BackendConfig)
+	}
 	a.readRequirements(top)
 	a.Variables, a.Outputs = top.names("variable"), top.names("output")
-	a.OnlyTofu = !slices.ContainsFunc(top.code.Files, func(file files.File) bool { return !strings.Contains(path.Base(file.Via), ".tofu") })
+	a.OnlyTofu = (overlay == nil || top.code.Found) && !slices.ContainsFunc(top.code.Files, func(file files.File) bool { return !strings.Contains(path.Base(file.Via), ".tofu") })
 	a.Modules = slices.DeleteFunc(slices.Sorted(maps.Keys(a.byDir)), func(dir string) bool { return dir == a.dir })
 	return a.Root
 }
@@ -96,17 +118,16 @@ func (r *Reader) Root(dir string, settings config.Stack) *Root {
 // readVariables follows Terraform's order of precedence.
 func (a *analysis) readVariables(settings config.Stack) {
 	a.variables = inputs.Variables{}
+	if a.overlay != nil {
+		a.setFrom(a.overlay.Values, false)
+	}
 	a.variables.SetFromEnv("TF_VAR_", settings.Env)
-	loaded := a.tree.Named(a.dir, "loaded", func(name string) bool {
-		return files.IsAutoTerraformVariables(name) || name == ".terraform.lock.hcl"
-	})
-	a.Inputs.Code(inputs.Site{}, loaded)
-	for _, auto := range []bool{false, true} {
-		for _, file := range loaded.Files {
-			name := path.Base(file.Via)
-			if file.Mode.IsFile() && files.IsAutoTerraformVariables(name) && strings.Contains(name, ".auto.") == auto {
-				a.variables.SetFromFile(a.Inputs.Parse(file, files.VariablesFormat(name)))
-			}
+	if a.readLoaded(a.dir); a.home != a.dir {
+		a.readLoaded(a.home)
+	}
+	if a.overlay != nil {
+		for _, values := range a.overlay.Overrides {
+			a.setFrom(values, true)
 		}
 	}
 	for _, name := range settings.VarFiles {
@@ -117,6 +138,22 @@ func (a *analysis) readVariables(settings config.Stack) {
 	a.variables.SetAll(settings.Vars)
 	for name := range settings.ImageVars {
 		a.variables.SetAll(map[string]any{name: eval.Wild})
+	}
+}
+
+// readLoaded reads the files in dir that Terraform loads unasked.
+func (a *analysis) readLoaded(dir string) {
+	loaded := a.tree.Named(dir, "loaded", func(name string) bool {
+		return files.IsAutoTerraformVariables(name) || name == ".terraform.lock.hcl"
+	})
+	a.Inputs.Code(inputs.Site{}, loaded)
+	for _, auto := range []bool{false, true} {
+		for _, file := range loaded.Files {
+			name := path.Base(file.Via)
+			if file.Mode.IsFile() && files.IsAutoTerraformVariables(name) && strings.Contains(name, ".auto.") == auto {
+				a.variables.SetFromFile(a.Inputs.Parse(file, files.VariablesFormat(name)))
+			}
+		}
 	}
 }
 
@@ -175,6 +212,10 @@ func (in *instance) follow(call block, source string, line int) (added bool) {
 		from = a.dir
 	} else if !isLocal(source) && !in.isBareLocal(source, call) {
 		return false
+	}
+	if from == a.dir && a.home != a.dir && files.Within(a.home, path.Join(a.home, source)) && a.tree.Resolve(a.home+"/"+source).Mode == gitrepo.Directory {
+		// The unit's directories are copied over the module's.
+		from = a.home
 	}
 	name, inside := inputs.Locate(from, strings.ReplaceAll(source, `\`, "/"))
 	if !inside {

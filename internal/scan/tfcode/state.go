@@ -81,12 +81,16 @@ func (get backendSettings) or(name, fallback string) eval.Value {
 // needed returns an argument that must be set. If the code does not, the environment does.
 func (get backendSettings) needed(name string) eval.Value { return get.or(name, eval.Wild) }
 
-func (in *instance) readBackend(overrides []string) Backend {
+func (in *instance) readBackend(declared *syntax.Block, overrides []string) Backend {
 	a := in.analysis
 	kind, given := "local", inputs.Variables{}
-	if in.backend != nil {
-		kind = cmp.Or(in.backend.Label(0), "cloud")
-		setBackend(given, &in.backend.Body)
+	if declared != nil {
+		kind = cmp.Or(declared.Label(0), "cloud")
+		setBackend(given, &declared.Body)
+	}
+	var remoteState eval.Value
+	if a.overlay != nil && len(a.overlay.RemoteState.Get("backend").Texts()) > 0 {
+		kind, remoteState = eval.Cover(a.overlay.RemoteState.Get("backend").Texts()...), a.overlay.RemoteState.Get("config")
 	}
 	complete := true
 	for _, entry := range overrides {
@@ -101,6 +105,9 @@ func (in *instance) readBackend(overrides []string) Backend {
 		}
 	}
 	get := backendSettings(func(name string) eval.Value {
+		if value := remoteState.Get(name); !value.IsNull() {
+			return value
+		}
 		if value, found := given[name]; found {
 			return value(in.env())
 		}
@@ -108,18 +115,21 @@ func (in *instance) readBackend(overrides []string) Backend {
 	})
 	backend := Backend{Kind: kind, ForWorkspaces: workspaceSetting(get), Cloud: kind == "cloud", State: State{Backend: kind, Store: eval.Wild, Key: eval.Wild}}
 	// The state stays unknown if a backend_config file is not in git, because that file may set anything.
-	if states := locate(kind, get, cmp.Or(a.workspace, defaultWorkspace), a.dir); len(states) == 1 && complete {
-		backend.State, backend.Default = states[0], locate(kind, get, defaultWorkspace, a.dir)[0]
-		if !get("workspace_key_prefix").IsNull() {
+	if states := locate(kind, get, cmp.Or(a.workspace, defaultWorkspace), a.home); complete && (len(states) == 1 || len(states) > 1 && a.overlay != nil) {
+		backend.State, backend.Default = covering(states...), covering(locate(kind, get, defaultWorkspace, a.home)...)
+		if !get("workspace_key_prefix").IsNull() && a.overlay == nil {
 			backend.Prefixed = locate(kind, get, eval.Wild, a.dir)[0]
 		}
+	}
+	if remoteState.Get("workspace_key_prefix").MayBeAnything() {
+		backend.ForWorkspaces = ""
 	}
 	if complete {
 		backend.Missing = missingValues(kind, get)
 	}
 	backend.Unlocked = complete && takesNoLock(kind, get)
 	if text, exact := get.or("path", "terraform.tfstate").Exact(); kind == "local" && complete && exact {
-		backend.InCheckout = !path.IsAbs(text)
+		backend.InCheckout = !path.IsAbs(text) || a.overlay != nil && strings.HasPrefix(text, eval.Top)
 	}
 	return backend
 }

@@ -1,0 +1,90 @@
+package scan
+
+import (
+	"path"
+	"slices"
+
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
+	"pipeline-gen/internal/scan/eval"
+	"pipeline-gen/internal/scan/tgcode"
+)
+
+// linkDependencies orders units by their `dependencies`. It returns the stacks that each names in a `dependency`, whose state it reads.
+func (l *linker) linkDependencies() (reads map[string][]string) {
+	reads = map[string][]string{}
+	if !l.config.Terragrunt {
+		return reads
+	}
+	inDir, order := map[string][]*stack{}, map[string][]string{}
+	for _, s := range l.stacks {
+		dir := l.tree.Resolve(path.Join(l.root, s.Dir)).Path
+		inDir[dir] = append(inDir[dir], s)
+	}
+	for at, s := range l.stacks {
+		if s.unit == nil {
+			continue
+		}
+		linked := l.result.Stacks[at]
+		for _, dependency := range s.unit.Dependencies {
+			switch others := l.resolveDependency(s, dependency, inDir); {
+			case dependency.OrderOnly:
+				order[s.Name] = append(order[s.Name], others...)
+			case len(others) > 0:
+				reads[s.Name] = append(reads[s.Name], others...)
+				linked.Reads = append(linked.Reads, graph.Read{Stacks: others, Outputs: dependency.Outputs, AnyOutput: dependency.AnyOutput})
+			}
+		}
+	}
+	next := func(name string) []string { return append(l.waitsFor(name), order[name]...) }
+	group, warned := cycleGroups(l.stackNames(), next), map[int]bool{}
+	for _, s := range l.result.Stacks {
+		for _, other := range order[s.Name] {
+			if group[other] != group[s.Name] {
+				s.After = append(s.After, other)
+			} else if !warned[group[other]] {
+				warned[group[other]] = true
+				l.warn(about{stack: s.Name}, notice.OrderCycle, arrows(append([]string{s.Name}, route(other, s.Name, next)...)))
+			}
+		}
+	}
+	return reads
+}
+
+// resolveDependency returns the stacks that a dependency may mean.
+func (l *linker) resolveDependency(s *stack, dependency tgcode.Dependency, inDir map[string][]*stack) (names []string) {
+	vague := len(dependency.Dirs) > 1
+	for _, dir := range dependency.Dirs {
+		found := inDir[l.tree.Resolve(dir).Path]
+		if !eval.Known(dir) {
+			vague, found = true, slices.DeleteFunc(slices.Clone(l.stacks), func(other *stack) bool {
+				return other.unit == nil || !eval.Overlap(dir, path.Join(l.root, other.Dir))
+			})
+		}
+		for _, other := range found {
+			// Terragrunt reads a dependency under the reader's own environment, which tells the stacks of one directory apart.
+			if other != s && !slices.ContainsFunc(inDir[path.Join(l.root, other.Dir)], func(rival *stack) bool { return sharesEnv(s, rival) && !sharesEnv(s, other) }) {
+				names = append(names, other.Name)
+			}
+		}
+	}
+	linked := l.result.Stack(s.Name)
+	if vague && slices.ContainsFunc(names, func(name string) bool { return slices.Contains(linked.DeclaredNeeds, name) }) {
+		return nil
+	}
+	if len(names) == 0 && len(dependency.Dirs) > 0 && s.IsPlanned() && !l.isIgnored(dependency.Dirs[0]) {
+		place := eval.Display(l.relative(dependency.Dirs[0]))
+		l.warn(about{stack: s.Name, place: place}, notice.NoSuchUnit, s.Name, l.at(dependency.File, dependency.Line), place)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// sharesEnv reports whether two stacks give the same value to each variable that both set.
+func sharesEnv(a, b *stack) bool {
+	for name, value := range a.Settings.Env {
+		if other, set := b.Settings.Env[name]; set && other != value {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,35 @@
+package eval
+
+import (
+	"strings"
+
+	"pipeline-gen/internal/scan/syntax"
+)
+
+// Functions is a scope with functions of its own, as Terragrunt has.
+type Functions interface {
+	// Call returns what a call may give, or false to leave it to the evaluator.
+	Call(env Env, call *syntax.Expr) (Value, bool)
+}
+
+// MayBeAnything reports whether nothing at all is known of one of the value's possibilities.
+func (v Value) MayBeAnything() bool { return v.mayBeAnything() }
+
+// Cover returns one text that may be any of texts: what they all start and end with, around a wildcard.
+func Cover(texts ...string) string {
+	cover := texts[0]
+	for _, text := range texts[1:] {
+		if text == cover {
+			continue
+		}
+		start, end, shorter := 0, 0, min(len(text), len(cover))
+		for start < shorter && text[start] == cover[start] && !isWildcard(text[start]) {
+			start++
+		}
+		for start+end < shorter && text[len(text)-1-end] == cover[len(cover)-1-end] && !isWildcard(text[len(text)-1-end]) {
+			end++
+		}
+		cover = strings.ToValidUTF8(cover[:start]+Wild+cover[len(cover)-end:], "")
+	}
+	return cover
+}

@@ -1,0 +1,183 @@
+package tgcode
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/gitrepo"
+	"pipeline-gen/internal/scan/eval"
+	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/scan/inputs"
+	"pipeline-gen/internal/scan/syntax"
+	"pipeline-gen/internal/scan/tfcode"
+)
+
+// overlay reads what the unit hands to Terraform.
+func (s *scope) overlay() *tfcode.Overlay {
+	o := &tfcode.Overlay{Dir: s.dir, Inputs: s.list}
+	s.readSource(o)
+	o.Values, o.RemoteState = s.merged("inputs"), s.merged("remote_state")
+	generated := map[string]bool{}
+	for _, layer := range s.layers() {
+		layer.readGenerated(o, generated)
+		layer.mentionInputs()
+		for _, block := range layer.body.Blocks {
+			if block.Type == "terraform" {
+				layer.readTerraformBlock(o, block)
+			}
+		}
+	}
+	o.Incomplete = o.Incomplete || s.Incomplete
+	return o
+}
+
+func (s *scope) readSource(o *tfcode.Overlay) {
+	s.usedParent = false
+	source, causes := s.track(func() eval.Value {
+		return s.first(func(layer *scope) eval.Value {
+			block := layer.body.Block("terraform")
+			if block == nil || block.Attr("source") == nil {
+				return eval.Value{}
+			}
+			o.SourceSite = layer.site("source", block.Attr("source").Line)
+			s.list.At = o.SourceSite
+			return layer.env().Attr(block.Attr("source"))
+		})
+	})
+	s.Source, s.ForChildren, o.SourceSite.Origin = source.Texts(), s.usedParent, inputs.FromModuleCall
+	for _, text := range s.Source {
+		local, isLocal := s.localSource(text)
+		if o.Remote = o.Remote || !isLocal || strings.HasPrefix(local, eval.Wild); !isLocal {
+			continue
+		}
+		if !eval.Known(local) || len(s.Source) > 1 {
+			s.doubt(o.SourceSite).Causes = causes
+		}
+		for _, text := range anywhere(local) {
+			if name, inside := inputs.Locate(s.dir, text); !inside {
+				o.Remote = true
+			} else if s.mayBeAnyFile(s.dir, text) {
+				s.doubt(o.SourceSite).AnyFile = true
+			} else {
+				o.Sources = append(o.Sources, name)
+			}
+		}
+	}
+}
+
+// hosted matches a source that starts with a host, or with a user at one.
+var hosted = regexp.MustCompile(`^[\w-]+(\.[\w-]+)+[/:]|^[\w.-]+@`)
+
+// localSource returns the path of a source that is, or may be, in this checkout.
+func (u *reading) localSource(source string) (string, bool) {
+	source, query, _ := strings.Cut(source, "?")
+	source, viaGit := strings.CutPrefix(source, "git::")
+	source = strings.TrimPrefix(strings.TrimPrefix(source, "file::"), "file://")
+	switch {
+	case query != "" && (viaGit || strings.HasPrefix(source, eval.Wild)):
+		// With a ref it is another commit, even of this repository.
+		return "", false
+	case source == "" || strings.Contains(source, "::") || strings.Contains(source, "://"):
+		return "", false
+	case hosted.MatchString(source) && u.tree.Resolve(u.dir+"/"+source).Mode != gitrepo.Directory:
+		return "", false
+	}
+	return source, true
+}
+
+// mentionInputs watches the absolute paths among the inputs, which a remote module may read.
+func (s *scope) mentionInputs() {
+	attr := s.body.Attr("inputs")
+	if attr == nil {
+		return
+	}
+	for _, text := range s.part("inputs").Leaves() {
+		if strings.HasPrefix(text, eval.Top) {
+			s.list.Mention(s.site("inputs", attr.Line), s.dir, text)
+		}
+	}
+}
+
+func (s *scope) readTerraformBlock(o *tfcode.Overlay, terraform *syntax.Block) {
+	// Terraform and hooks run in a copy of the module that has the unit's files too.
+	workdirs := []string{s.dir}
+	for _, source := range o.Sources {
+		if eval.Known(source) {
+			workdirs = append(workdirs, path.Clean(source))
+		}
+	}
+	for _, block := range terraform.Blocks {
+		site := s.site(strings.TrimSpace(block.Type+" "+block.Label(0)), block.Line)
+		s.list.At = site
+		s.list.Budget.TopUp()
+		if block.Type == "extra_arguments" {
+			s.readArguments(o, site, block, workdirs)
+			continue
+		}
+		dirs := slices.Clip(workdirs)
+		for _, text := range s.env().Attr(block.Attr("working_dir")).Texts() {
+			s.list.Mention(site, s.dir, text)
+			if dir, inside := inputs.Locate(s.dir, text); inside && eval.Known(dir) {
+				dirs = append(dirs, path.Clean(dir))
+			}
+		}
+		words := s.env().Attr(block.Attr("execute")).Leaves()
+		for _, dir := range dirs {
+			s.list.Command(site, dir, strings.Join(words, " "))
+		}
+		for _, word := range words {
+			// A script whose directory is unknown, as after run_cmd("git", "rev-parse", "--show-toplevel").
+			if strings.HasPrefix(word, eval.Wild+"/") && !strings.Contains(word, " ") && !s.mayBeAnyFile(".", word) {
+				s.watchText(site, s.dir, word, inputs.Optional)
+			}
+		}
+	}
+}
+
+// readArguments takes the var files and variables of extra_arguments, whichever commands they are for.
+func (s *scope) readArguments(o *tfcode.Overlay, site inputs.Site, block *syntax.Block, workdirs []string) {
+	fields := map[string]eval.Value{}
+	names := func() eval.Value {
+		texts := slices.Concat(s.env().Attr(block.Attr("required_var_files")).Leaves(), s.env().Attr(block.Attr("optional_var_files")).Leaves())
+		words := s.env().Attr(block.Attr("arguments")).Leaves()
+		for i, word := range words {
+			flag, value, joined := strings.Cut(word, "=")
+			if !strings.HasPrefix(word, "-") && i > 0 {
+				flag, value, joined = words[i-1], word, true
+			}
+			switch flag = strings.TrimLeft(flag, "-"); {
+			case !joined:
+			case flag == "var-file", flag == "backend-config" && !strings.Contains(value, "="):
+				texts = append(texts, value)
+			case flag == "var":
+				name, text, _ := strings.Cut(value, "=")
+				fields[name] = eval.Text(text)
+			}
+			o.Incomplete = o.Incomplete || word == eval.Wild || flag == "backend-config"
+		}
+		var items []eval.Value
+		for _, text := range texts {
+			items = append(items, eval.Text(text))
+		}
+		return eval.List(items...)
+	}
+	for _, text := range s.paths(site, names) {
+		var found []files.File
+		for _, dir := range workdirs {
+			found = append(found, s.watchText(site, dir, text, inputs.Optional)...)
+		}
+		for _, file := range found {
+			o.Overrides = append(o.Overrides, s.assignments(s.list.Parse(file, files.VariablesFormat(file.Via))))
+		}
+	}
+	for _, variable := range s.env().Attr(block.Attr("env_vars")).Elements() {
+		for _, key := range variable.Key.Texts() {
+			if name, found := strings.CutPrefix(key, "TF_VAR_"); found || key == eval.Wild {
+				fields[name] = variable.Value
+			}
+		}
+	}
+	o.Overrides = append(o.Overrides, eval.Map(fields))
+}

@@ -1,0 +1,150 @@
+package tgcode
+
+import (
+	"path"
+	"slices"
+
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/scan/eval"
+	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/scan/inputs"
+	"pipeline-gen/internal/scan/syntax"
+	"pipeline-gen/internal/scan/tfcode"
+)
+
+// Reader reads the units of one snapshot.
+type Reader struct {
+	tree *files.Tree
+	// root is the project's directory.
+	root string
+	// decoded and generated hold what was made of a text, since many units share one.
+	decoded   map[decodeKey]eval.Value
+	generated map[generatedKey]*syntax.File
+	// readers caches whether an attribute calls a function that names a file.
+	readers map[*syntax.Attr]bool
+}
+
+// NewReader returns a reader for the project at root.
+func NewReader(tree *files.Tree, root string) *Reader {
+	return &Reader{tree: tree, root: root, decoded: map[decodeKey]eval.Value{}, generated: map[generatedKey]*syntax.File{}, readers: map[*syntax.Attr]bool{}}
+}
+
+// Unit is what a directory's Terragrunt file says, with the files that it includes.
+type Unit struct {
+	// File is the unit's own, and Includes are the files that it includes.
+	File     files.File
+	Includes []string
+	// HasInclude says that it has an include block. Such a file is no parent, as includes go one level deep.
+	HasInclude bool
+	// Source is every text that its source may be. ForChildren says that this is worked out from where the including file lies.
+	Source      []string
+	ForChildren bool
+	// Incomplete says that a file of its configuration could not be read, and may hold anything.
+	Incomplete   bool
+	Dependencies []Dependency
+	// Binary is its terraform_binary, if that is known.
+	Binary string
+	// Skipped and Excluded are the places that certainly keep it from being planned. They have no File otherwise.
+	Skipped, Excluded inputs.Site
+	Doubts            []Doubt
+}
+
+// reading is the work on one unit.
+type reading struct {
+	*Reader
+	*Unit
+	dir      string
+	settings config.Stack
+	list     *inputs.List
+	// loaded holds the unit's file and those that read_terragrunt_config names. all has the included ones too.
+	loaded map[string]*scope
+	all    []*scope
+	// causes are the unknowns met since tracking began.
+	causes []Cause
+	// usedParent says that a function has asked where an included file lies.
+	usedParent bool
+	// rendering holds the templates being read, to end a cycle of them.
+	rendering []string
+}
+
+// FileIn returns the Terragrunt file of a directory. The JSON one wins.
+func (r *Reader) FileIn(dir string) (files.File, bool) {
+	for _, name := range []string{files.TerragruntJSONFile, files.TerragruntFile} {
+		if target := r.tree.Resolve(files.Join(dir, name)); target.Mode.IsFile() {
+			return target.File, true
+		}
+	}
+	return files.File{}, false
+}
+
+// Read reads the unit in dir, and what it lays over its module. Both are nil if dir has no Terragrunt file.
+func (r *Reader) Read(dir string, settings config.Stack) (*Unit, *tfcode.Overlay) {
+	file, found := r.FileIn(dir)
+	if !found {
+		return nil, nil
+	}
+	u := &reading{Reader: r, Unit: &Unit{File: file}, dir: dir, settings: settings, list: inputs.NewList(r.tree, r.root), loaded: map[string]*scope{}}
+	u.list.At = inputs.Site{Why: "own code", File: file.Path, Line: 1}
+	u.list.Path(inputs.Site{Why: "own code"}, ".", file.Via, inputs.File)
+	top := u.load(file)
+	for _, included := range top.includes {
+		u.Includes = append(u.Includes, included.file.Path)
+	}
+	u.HasInclude = top.body.Block("include") != nil
+	overlay := top.overlay()
+	u.Binary, _ = top.merged("terraform_binary").Exact()
+	top.readExclusion()
+	// Looking at one file may load more.
+	for i := 0; i < len(u.all); i++ {
+		u.all[i].watchCalls()
+	}
+	u.readDependencies(top)
+	u.list.TerragruntVersion(dir)
+	return u.Unit, overlay
+}
+
+// readExclusion takes `skip` from the unit's own file only. Parents set it to keep themselves from being run.
+func (s *scope) readExclusion() {
+	if attr := s.body.Attr("skip"); isTrue(s.env().Attr(attr)) {
+		s.Skipped = s.site("skip", attr.Line)
+	}
+	for _, layer := range s.layers() {
+		block := layer.body.Block("exclude")
+		if block == nil {
+			continue
+		}
+		actions := layer.env().Attr(block.Attr("actions"))
+		stopsPlan := actions.Definite() && slices.ContainsFunc(actions.Elements(), func(action eval.Element) bool {
+			name, _ := action.Value.Exact()
+			return slices.Contains([]string{"plan", "apply", "all", "all_except_output"}, name)
+		})
+		if stopsPlan && !layer.uncertain && isTrue(layer.env().Attr(block.Attr("if"))) {
+			s.Excluded = layer.site("exclude", block.Line)
+		}
+		return
+	}
+}
+
+func isTrue(value eval.Value) bool {
+	text, _ := value.Exact()
+	return text == "true"
+}
+
+// Templates returns the local directories that a terragrunt.stack.hcl makes units from.
+func (r *Reader) Templates(name string) (dirs []string) {
+	file := r.tree.Resolve(name).File
+	if !file.Mode.IsFile() {
+		return nil
+	}
+	u := &reading{Reader: r, Unit: &Unit{}, dir: path.Dir(name), list: inputs.NewList(r.tree, r.root), loaded: map[string]*scope{}}
+	s := u.load(file)
+	for _, block := range s.body.Blocks {
+		for _, text := range s.env().Attr(block.Attr("source")).Texts() {
+			if local, isLocal := u.localSource(text); isLocal && block.Type == "unit" {
+				dir, _ := inputs.Locate(u.dir, local)
+				dirs = append(dirs, path.Clean(dir))
+			}
+		}
+	}
+	return dirs
+}

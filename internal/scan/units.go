@@ -1,0 +1,194 @@
+package scan
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
+	"pipeline-gen/internal/scan/eval"
+	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/scan/tfcode"
+	"pipeline-gen/internal/scan/tgcode"
+)
+
+// isUnitDir reports whether Terragrunt runs what is in dir.
+func (p *Project) isUnitDir(dir string) bool {
+	if !p.config.Terragrunt {
+		return false
+	}
+	_, found := p.terragrunt.FileIn(dir)
+	return found
+}
+
+// readUnit reads the Terragrunt file in dir as a stack. runnable says that Terraform would have code to run.
+func (p *Project) readUnit(name, dir string, settings config.Stack, others *siblings) (_ *stack, runnable bool) {
+	unit, overlay := p.terragrunt.Read(p.tree.Resolve(dir).Path, settings)
+	// The unit's own choice of tool decides which files are loaded.
+	reading := settings
+	reading.Binary = cmp.Or(unit.Binary, settings.Binary)
+	s := p.newStack(name, dir, settings, p.terraform.UnitRoot(overlay, reading), others)
+	s.unit, s.Unit = unit, &graph.Unit{Binary: unit.Binary}
+	if unit.Binary != "" {
+		s.Problems = slices.DeleteFunc(s.Problems, func(problem notice.Warning) bool { return problem.Kind == notice.NeedsTofu })
+	}
+	switch {
+	case unit.Skipped.File != "":
+		s.ValidateOnly, s.Problems = notice.UnitSkipped.With(p.at(unit.Skipped.File, unit.Skipped.Line)), nil
+	case unit.Excluded.File != "":
+		s.ValidateOnly, s.Problems = notice.UnitExcluded.With(p.at(unit.Excluded.File, unit.Excluded.Line)), nil
+	}
+	return s, len(unit.Source) > 0 || unit.Incomplete || p.terraform.HasCode(overlay.Dir) || overlay.MakesResources() || unit.HasInclude && overlay.Incomplete
+}
+
+// readUnits adds the units that are not declared, and returns the directories that any unit takes its module from.
+func (p *Project) readUnits(found *contents, layout layout, declared map[string]*siblings) (sourced map[string]bool) {
+	templates := map[string]bool{}
+	for _, dir := range layout.stackFiles {
+		for _, template := range p.terragrunt.Templates(files.Join(dir, files.TerragruntStackFile)) {
+			templates[template] = true
+		}
+	}
+	if len(layout.stackFiles) > 0 {
+		names := mapped(layout.stackFiles, func(dir string) string { return p.relative(files.Join(dir, files.TerragruntStackFile)) })
+		found.warnings = append(found.warnings, notice.StackFiles.With(listed(names)))
+	}
+	var candidates []*stack
+	included := map[string]bool{}
+	for _, dir := range layout.terragrunt {
+		if name := p.relative(dir); declared[dir] == nil && p.isUnitDir(dir) && !templates[dir] {
+			if s, runnable := p.readUnit(name, dir, p.config.Stack(name), nil); runnable {
+				candidates = append(candidates, s)
+			}
+		}
+	}
+	for _, s := range slices.Concat(found.stacks, candidates) {
+		if s.unit != nil {
+			for _, file := range s.unit.Includes {
+				included[file] = true
+			}
+		}
+	}
+	for _, s := range candidates {
+		if !included[s.unit.File.Path] || !p.isParent(s) {
+			p.addFound(found, s)
+		}
+	}
+	sourced = map[string]bool{}
+	for _, s := range found.stacks {
+		for _, dir := range s.code.Sources {
+			sourced[dir] = true
+		}
+	}
+	return sourced
+}
+
+// isParent reports whether a file that others include is there only for them.
+func (p *Project) isParent(s *stack) bool {
+	if s.unit.HasInclude || p.terraform.HasCode(path.Dir(s.unit.File.Via)) {
+		return false
+	}
+	kind := s.code.Backend.Kind
+	return len(s.unit.Source) == 0 || s.unit.ForChildren || kind == "" || s.code.Backend.InCheckout
+}
+
+// isRunByUnit reports whether a directory with a backend block is only the module of a unit: Terragrunt fills the block in, or uses the same state.
+func isRunByUnit(s *stack, stacks []*stack) bool {
+	return !eval.Known(s.code.Backend.State.Key) || slices.ContainsFunc(stacks, func(other *stack) bool { return other.unit != nil && other.state() == s.state() })
+}
+
+// anyChange returns the reason why every change selects a unit, if nothing is known of one of its paths.
+func (p *Project) anyChange(s *stack) []notice.Reason {
+	if s.unit == nil || hasDeclaredInputs(s.Settings.Inputs) {
+		return nil
+	}
+	for _, doubt := range s.unit.Doubts {
+		if doubt.AnyFile {
+			return []notice.Reason{notice.MayBeAnyFile.With(doubt.Why, p.at(doubt.File, doubt.Line))}
+		}
+	}
+	return nil
+}
+
+// warnOfDoubts gives one warning for each unknown that widens what selects a unit.
+func (l *linker) warnOfDoubts() {
+	var causes []tgcode.Cause
+	units := map[string][]string{}
+	for _, s := range l.stacks {
+		if s.unit == nil || hasDeclaredInputs(s.Settings.Inputs) {
+			continue
+		}
+		for _, doubt := range s.unit.Doubts {
+			own := doubt.Causes
+			if len(own) == 0 {
+				own = []tgcode.Cause{{What: "the path for " + doubt.Why, File: doubt.File, Line: doubt.Line}}
+			}
+			for _, cause := range own {
+				names := units[cause.What]
+				if len(names) == 0 {
+					causes = append(causes, cause)
+				}
+				if len(names) == 0 || names[len(names)-1] != s.Name {
+					units[cause.What] = append(names, s.Name)
+				}
+			}
+		}
+	}
+	for _, cause := range causes {
+		place := cause.What
+		if cause.File != "" {
+			place += " at " + l.at(cause.File, cause.Line)
+		}
+		l.warn(about{place: place}, notice.UnitUnknown, place, listed(units[cause.What]))
+	}
+}
+
+// movedUnits finds the new units that are removed ones in another place, with another state. It maps each to the one it was.
+func movedUnits(before, now *contents, delta *graph.Delta) map[string]*stack {
+	moved := map[string]*stack{}
+	var added []*stack
+	for _, s := range now.stacks {
+		if s.unit != nil && before.stack(s.Name) == nil && delta.Moved[s.Name] == "" {
+			added = append(added, s)
+		}
+	}
+	removed := slices.DeleteFunc(slices.Clone(before.stacks), func(old *stack) bool { return delta.Removed[old.Name] == nil || old.unit == nil })
+	sameName := func(a, b *stack) bool { return path.Base(a.Dir) == path.Base(b.Dir) }
+	sameModule := func(a, b *stack) bool {
+		return len(a.unit.Source) > 0 && (slices.Equal(a.unit.Source, b.unit.Source) || len(a.code.Sources) > 0 && slices.Equal(a.code.Sources, b.code.Sources))
+	}
+	sameFile := func(a, b *stack) bool { return a.unit.File.ID == b.unit.File.ID }
+	both := func(a, b *stack) bool { return sameName(a, b) && (sameFile(a, b) || sameModule(a, b)) }
+	// The likeliest pairs are taken first.
+	for _, alike := range []func(a, b *stack) bool{both, sameFile, sameModule, sameName} {
+		removed = slices.DeleteFunc(removed, func(old *stack) bool {
+			at := slices.IndexFunc(added, func(s *stack) bool { return moved[s.Name] == nil && s.Dir != old.Dir && alike(old, s) })
+			if at >= 0 {
+				moved[added[at].Name] = old
+			}
+			return at >= 0
+		})
+	}
+	return moved
+}
+
+func (c *comparison) warnOfMovedUnits(before, now *contents) {
+	moved := movedUnits(before, now, c.delta)
+	for _, name := range slices.Sorted(maps.Keys(moved)) {
+		old, s := moved[name], now.stack(name)
+		warning := notice.UnitMoved.With(name, old.Name, describeState(old.state()), describeState(s.state()))
+		warning.Stack, warning.Place = name, old.Name+" → "+name
+		c.delta.Warnings = append(c.delta.Warnings, warning)
+		c.delta.Stacks[name] = []notice.Reason{notice.MovedFromState.With(old.Name)}
+	}
+}
+
+func describeState(state tfcode.State) string {
+	if !eval.HasLetterOrDigit(state.Key) {
+		return "a key that cannot be worked out"
+	}
+	return state.String()
+}
