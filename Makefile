@@ -16,7 +16,7 @@ tools:
 
 # With REPO=path, times that repository beside git. BENCHFLAGS go to the program.
 bench:
-	go run ./bench $(if $(REPO),-repo "$(REPO)") $(BENCHFLAGS)
+	PATH="$$PATH:$$(scripts/install-tools dir)/terragrunt/bin" go run ./bench $(if $(REPO),-repo "$(REPO)") $(BENCHFLAGS)
 
 soak:
 	PIPELINE_GEN_SCHEDULES=100000 go test -v -count=1 -timeout 0 -run TestPromises ./internal/simulation/

@@ -32,7 +32,7 @@ func main() {
 	flag.StringVar(&b.dir, "dir", "", "keep the repositories in this `directory`, and reuse them")
 	flag.StringVar(&b.binary, "binary", "", "time this `file`, not a build of the present code")
 	flag.StringVar(&b.repo, "repo", "", "time the repository in this `directory`, beside git")
-	flag.StringVar(&b.only, "only", "", "time or make only the shape of this `name`, or the "+monorepoName)
+	flag.StringVar(&b.only, "only", "", "time or make only the shape of this `name`, or the "+monorepoName+" or "+unitsName)
 	makeOnly := flag.String("make", "", "only make one repository, in this `directory`")
 	scale := flag.Int("scale", 1, "with -make: how many times the usual size")
 	terragrunt := flag.Bool("terragrunt", false, "with -make: add a terragrunt.hcl to each stack of the "+monorepoName)
@@ -40,12 +40,12 @@ func main() {
 	b.runs, *scale = max(b.runs, 1), max(*scale, 1)
 	var err error
 	switch at := slices.IndexFunc(shapes, func(s shape) bool { return s.name == b.only }); {
-	case at < 0 && !b.includes(monorepoName):
+	case at < 0 && !b.includes(monorepoName) && !b.includes(unitsName):
 		err = fmt.Errorf("no shape is named %q. docs/performance.md lists them", b.only)
 	case *makeOnly == "":
 		err = b.run()
 	case at < 0:
-		err = makeRepository(*makeOnly, func(r *repository) { makeMonorepo(r, *scale, *terragrunt) })
+		err = makeRepository(*makeOnly, func(r *repository) { makeMonorepo(r, *scale, *terragrunt, b.only == unitsName) })
 	default:
 		err = makeRepository(*makeOnly, func(r *repository) { makeShape(r, shapes[at], *scale) })
 	}
@@ -82,6 +82,9 @@ func (b bench) run() (err error) {
 	}
 	if b.includes(monorepoName) {
 		err = b.timeMonorepos()
+	}
+	if err == nil && b.includes(unitsName) {
+		err = b.timeUnits()
 	}
 	for _, s := range shapes {
 		if err == nil && b.includes(s.name) {
@@ -166,18 +169,23 @@ func (b bench) prepare(scale int) ([]*contender, error) {
 		if err != nil {
 			return nil, err
 		}
-		contenders = append(contenders, &contender{name: "Terragrunt", dir: units, command: []string{"terragrunt", "find", "--filter", "[HEAD~1...HEAD]"}})
+		contenders = append(contenders, terragruntFind(units))
 	}
-	answers, err := readAnswers(plain)
+	return contenders, b.judgeAll(plain, contenders)
+}
+
+// judgeAll gives each contender its verdict, and checks pipeline-gen's answers at every tag.
+func (b bench) judgeAll(dir string, contenders []*contender) error {
+	answers, err := readAnswers(dir)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, c := range contenders {
 		if err := c.judge(answers[timedTag]); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return contenders, checkAnswers(b.binary, plain)
+	return checkAnswers(b.binary, dir)
 }
 
 func onPath(peer string) bool {

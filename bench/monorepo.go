@@ -22,8 +22,10 @@ type monorepo struct {
 	modules, stacks, images []string
 }
 
+const teamSize = 10
+
 // makeMonorepo writes 100 stacks, 40 modules, 5 images, 5,000 other files and 2,000 commits for each unit of scale.
-func makeMonorepo(r *repository, scale int, terragrunt bool) {
+func makeMonorepo(r *repository, scale int, terragrunt, units bool) {
 	m := &monorepo{repository: r, random: rand.New(rand.NewPCG(0, 0)), reads: map[string][]string{}}
 	for i := range 40 * scale {
 		m.modules = append(m.modules, fmt.Sprintf("modules/module%03d", i))
@@ -32,7 +34,17 @@ func makeMonorepo(r *repository, scale int, terragrunt bool) {
 		m.addModule(i)
 	}
 	for i := range 100 * scale {
-		m.addStack(fmt.Sprintf("stacks/team%02d/stack%04d", i/10, i), terragrunt)
+		if dir := fmt.Sprintf("stacks/team%02d/stack%04d", i/teamSize, i); units {
+			m.addUnit(dir, i%teamSize == 0)
+		} else {
+			m.addStack(dir, terragrunt)
+		}
+	}
+	leaf := m.stacks[0] + "/main.tf"
+	if units {
+		leaf = m.stacks[0] + "/terragrunt.hcl"
+		m.write("stacks/root.hcl", rootConfig)
+		m.write(".buildkite/pipeline-gen.yml", "terragrunt: true\n")
 	}
 	for i := range 5 * scale {
 		m.addImage(fmt.Sprintf("images/image%02d", i))
@@ -46,7 +58,7 @@ func makeMonorepo(r *repository, scale int, terragrunt bool) {
 	}
 	m.write(sharedScript, "systemctl disable --now rpcbind\n")
 	m.write("terramate.tm.hcl", terramateRoot)
-	m.history(2000 * scale)
+	m.history(2000*scale, leaf)
 }
 
 // own adds a file to a directory. The header makes every blob distinct.
@@ -72,11 +84,15 @@ func (m *monorepo) addModule(i int) {
 	m.own(dir, "outputs.tf", fmt.Sprintf(output, 0)+fmt.Sprintf(output, 1)+fmt.Sprintf(output, 2))
 }
 
-func (m *monorepo) addStack(dir string, terragrunt bool) {
-	m.stacks = append(m.stacks, dir)
+func (m *monorepo) pickModules(dir string) {
 	for _, i := range m.random.Perm(len(m.modules))[:3] {
 		m.reads[dir] = append(m.reads[dir], m.modules[i])
 	}
+}
+
+func (m *monorepo) addStack(dir string, terragrunt bool) {
+	m.stacks = append(m.stacks, dir)
+	m.pickModules(dir)
 	m.own(dir, "main.tf", calls(m.reads[dir], "../../..")+m.queues(2))
 	m.own(dir, "variables.tf", variables(4))
 	m.own(dir, "backend.tf", fmt.Sprintf(backend, dir+"/terraform.tfstate"))
@@ -121,7 +137,7 @@ func (m *monorepo) answer(file string) answer {
 }
 
 // history ends on three tagged commits: to a stack, to a template three modules deep, and to an image's script.
-func (m *monorepo) history(commits int) {
+func (m *monorepo) history(commits int, leaf string) {
 	m.commit(m.paths...)
 	for m.commits < commits {
 		edited := make([]string, 1+m.random.IntN(3))
@@ -131,7 +147,7 @@ func (m *monorepo) history(commits int) {
 		m.commit(edited...)
 	}
 	tag := func(name, file string) { m.tag(name, file, m.answer(file)) }
-	tag("leaf", m.stacks[0]+"/main.tf")
+	tag("leaf", leaf)
 	tag(timedTag, m.modules[2]+"/"+userData)
 	tag("script", m.images[0]+"/scripts/install.sh")
 }

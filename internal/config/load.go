@@ -43,12 +43,13 @@ func Parse(file string, content []byte, repo Repository) (*Config, error) {
 	r := &reader{repo: cmp.Or[Repository](repo, noRepository{})}
 	top := values{}
 	if root := r.document(content); root != nil {
-		// The sections are read last, because their patterns need `ignore`.
+		// The sections are read last, because their patterns need `ignore` and `terragrunt`.
 		for _, sections := range []bool{false, true} {
 			part := *root
 			part.pairs = slices.DeleteFunc(slices.Clone(root.pairs), func(p pair) bool { return (p.key == "images" || p.key == "stacks") != sections })
 			maps.Copy(top, fileShape.read(r, "", &part).(values))
 			r.ignore, _ = top["ignore"].([]string)
+			r.terragrunt, _ = top["terragrunt"].(bool)
 		}
 	}
 	if err := r.err(file); err != nil {

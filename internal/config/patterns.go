@@ -14,15 +14,15 @@ type Repository interface {
 	// Files returns the files that match a glob.
 	Files(glob string) []string
 	// StackDirs returns the directories that match a glob and hold a stack that a search would find.
-	StackDirs(glob string, ignore []string) []string
+	StackDirs(glob string, ignore []string, terragrunt bool) []string
 }
 
 // noRepository has nothing in it.
 type noRepository struct{}
 
-func (noRepository) IsDir(string) bool                   { return false }
-func (noRepository) Files(string) []string               { return nil }
-func (noRepository) StackDirs(string, []string) []string { return nil }
+func (noRepository) IsDir(string) bool                         { return false }
+func (noRepository) Files(string) []string                     { return nil }
+func (noRepository) StackDirs(string, []string, bool) []string { return nil }
 
 // idlePattern is an entry that makes no names. files is the pattern that matched nothing, or "" for its `dir`.
 type idlePattern struct {
@@ -68,7 +68,7 @@ func (r *reader) withDirs(factors []factor, key string, body *node, at int) []fa
 	dirs := factor{names: append(slices.Clone(given), foundDir), varies: matches && len(given) > 0, extend: func(b binding) (found []binding) {
 		names := []string{b.replace(dir)}
 		if matches && !r.repo.IsDir(names[0]) {
-			names = r.repo.StackDirs(b.escaped().replace(dir), r.ignore)
+			names = r.repo.StackDirs(b.escaped().replace(dir), r.ignore, r.terragrunt)
 		}
 		for _, name := range names {
 			found = append(found, binding{foundDir: name, "{dir}": name, "{name}": path.Base(name)})

@@ -44,10 +44,11 @@ type reader struct {
 	// spent is the size of what aliases and `each` have expanded to so far.
 	spent int
 
-	// repo and ignore answer patterns, and idle are those that matched nothing.
-	repo   Repository
-	ignore []string
-	idle   []idlePattern
+	// repo, ignore and terragrunt answer patterns, and idle are those that matched nothing.
+	repo       Repository
+	ignore     []string
+	terragrunt bool
+	idle       []idlePattern
 }
 
 // fail records a problem with the setting at where, such as "stacks.web.dir".

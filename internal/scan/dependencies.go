@@ -40,9 +40,12 @@ func (l *linker) linkDependencies() (reads map[string][]string) {
 	group, warned := cycleGroups(l.stackNames(), next), map[int]bool{}
 	for _, s := range l.result.Stacks {
 		for _, other := range order[s.Name] {
-			if group[other] != group[s.Name] {
+			switch {
+			case slices.Contains(reads[s.Name], other):
+				// Its `dependency` orders it already.
+			case group[other] != group[s.Name]:
 				s.After = append(s.After, other)
-			} else if !warned[group[other]] {
+			case !warned[group[other]]:
 				warned[group[other]] = true
 				l.warn(about{stack: s.Name}, notice.OrderCycle, arrows(append([]string{s.Name}, route(other, s.Name, next)...)))
 			}

@@ -61,6 +61,9 @@ func (p *Project) Inventory() (inventory Inventory, _ error) {
 	inventory.Root = path.Clean(p.root)
 	inventory.Stacks = mapped(found.stacks, func(s *stack) InventoryStack {
 		stack := InventoryStack{Stack: s.Stack, Requirements: s.code.Requirements, Backend: s.code.Backend, inputs: s.code.Inputs, root: p.root}
+		if s.unit != nil {
+			inventory.Units = append(inventory.Units, s.Dir)
+		}
 		for _, watch := range s.code.Inputs.Watches {
 			if watch.Origin == inputs.FromVersionManager {
 				stack.VersionFiles = append(stack.VersionFiles, p.relative(watch.Path))
@@ -71,7 +74,7 @@ func (p *Project) Inventory() (inventory Inventory, _ error) {
 	inventory.Images = mapped(found.images, func(i *image) InventoryImage { return InventoryImage{i.Image, i.code.Requirements} })
 	_, uncalled := p.leftovers(found)
 	inventory.Unbacked = mapped(slices.DeleteFunc(uncalled, func(dir string) bool { return !p.terraform.HasProvider(dir) }), p.relative)
-	inventory.CodeDirs, inventory.Units = mapped(found.codeDirs, p.relative), mapped(found.units, p.relative)
+	inventory.CodeDirs, inventory.Units = mapped(found.codeDirs, p.relative), append(inventory.Units, mapped(found.units, p.relative)...)
 	p.tree.Find(p.root, p.isSearched, func(dir string, entries []gitrepo.Entry) {
 		for _, entry := range entries {
 			if name := files.Join(dir, entry.Name); entry.Mode != gitrepo.Directory && !p.isIgnored(name) {

@@ -28,7 +28,7 @@ func (r repository) Files(glob string) (names []string) {
 	return names
 }
 
-func (r repository) StackDirs(glob string, ignore []string) []string {
+func (r repository) StackDirs(glob string, ignore []string, terragrunt bool) []string {
 	start, rest := files.SplitGlob(path.Join(config.EscapeGlob(r.root), glob))
 	isSearched := func(dir string) bool {
 		deep := strings.Contains(rest, "**") || strings.Count(files.Relative(start, dir), "/") <= strings.Count(rest, "/")
@@ -44,6 +44,9 @@ func (r repository) StackDirs(glob string, ignore []string) []string {
 	r.tree.Preload(code)
 	slices.Sort(dirs)
 	return mapped(slices.DeleteFunc(dirs, func(dir string) bool {
+		if terragrunt && r.mayBeUnit(dir) {
+			return false
+		}
 		unit, isUnit := r.terraform.Terragrunt(dir)
 		return isUnit && !unit.Plain || !r.terraform.HasBackend(dir, "terraform") && !r.terraform.HasBackend(dir, "tofu")
 	}), r.relative)

@@ -86,9 +86,15 @@ func (p *Project) readUnits(found *contents, layout layout, declared map[string]
 	return sourced
 }
 
-// isParent reports whether a file that others include is there only for them.
+// mayBeUnit is for the globs of the configuration, which are answered before any stack is read.
+func (p *Project) mayBeUnit(dir string) bool {
+	unit, _ := p.terragrunt.Read(dir, config.Stack{})
+	return unit != nil && (unit.HasInclude || len(unit.Source) > 0 && !unit.ForChildren || p.terraform.HasResources(dir))
+}
+
+// isParent reports whether a file that others include is there only for them. Parents often have shared variables or providers beside them.
 func (p *Project) isParent(s *stack) bool {
-	if s.unit.HasInclude || p.terraform.HasCode(path.Dir(s.unit.File.Via)) {
+	if s.unit.HasInclude || p.terraform.HasResources(path.Dir(s.unit.File.Via)) {
 		return false
 	}
 	kind := s.code.Backend.Kind
@@ -124,7 +130,7 @@ func (l *linker) warnOfDoubts() {
 		for _, doubt := range s.unit.Doubts {
 			own := doubt.Causes
 			if len(own) == 0 {
-				own = []tgcode.Cause{{What: "the path for " + doubt.Why, File: doubt.File, Line: doubt.Line}}
+				own = []tgcode.Cause{{What: "the value for " + doubt.Why, File: doubt.File, Line: doubt.Line}}
 			}
 			for _, cause := range own {
 				names := units[cause.What]

@@ -8,6 +8,7 @@ import (
 
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/notice"
+	"pipeline-gen/internal/scan/files"
 	"pipeline-gen/internal/scan/inputs"
 )
 
@@ -137,7 +138,11 @@ func (p *Project) leftovers(found *contents) (unused, uncalled []string) {
 	for _, dir := range found.units {
 		accounted[dir] = true
 	}
-	isAccounted := func(dir string) bool { return accounted[dir] }
+	// A unit may take code in with file(), to generate it beside its module.
+	isUnread := func(file files.File) bool { return !found.readFiles()[file.Path] }
+	isAccounted := func(dir string) bool {
+		return accounted[dir] || p.config.Terragrunt && !slices.ContainsFunc(p.tree.Children(dir, files.IsTerraformCode).Files, isUnread)
+	}
 	unused = slices.DeleteFunc(slices.Clone(found.codeDirs), isAccounted)
 	for _, dir := range unused {
 		for _, callee := range p.terraform.Callees(dir) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -18,6 +19,8 @@ import (
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
+	"pipeline-gen/internal/scan"
+	"pipeline-gen/internal/scan/files"
 	"pipeline-gen/internal/setup/conventions"
 )
 
@@ -73,7 +76,9 @@ func Init(project *checkout.Project, plugin string) error {
 		// What cannot be read is often mended under `ignore`, in the very file that is written here.
 		return errors.Join(p.writeConfig(&conventions.Proposal{}), p.writeStep(plugin), err)
 	}
+	inventory, hasUnits := p.withUnits(inventory)
 	proposal := conventions.Propose(p, inventory)
+	proposal.Terragrunt = hasUnits
 	g, scanErr := p.Graph()
 	if p.Config().File == "" {
 		// With no stack, the entry would be warned of for matching nothing.
@@ -96,6 +101,25 @@ func Init(project *checkout.Project, plugin string) error {
 	}
 	fmt.Fprintf(p.Log, todoTemplate, p.DeployBranch(), forImages)
 	return nil
+}
+
+// withUnits returns the inventory that `terragrunt: true` would give, and whether that is to be proposed.
+func (p initialiser) withUnits(inventory scan.Inventory) (scan.Inventory, bool) {
+	if p.Config().File != "" {
+		return inventory, !p.Config().Terragrunt && len(inventory.Units) > 0
+	}
+	if !slices.ContainsFunc(inventory.Files, func(name string) bool { return strings.HasPrefix(path.Base(name), files.TerragruntFile) }) {
+		return inventory, false
+	}
+	configured, err := p.WithConfig(config.DefaultFile, []byte((&conventions.Proposal{Terragrunt: true}).YAML()))
+	if err != nil {
+		return inventory, false
+	}
+	// A failure to read is met again, and reported, when the proposal is proved.
+	if other, err := configured.Inventory(); err == nil && len(other.Units) > 0 {
+		return other, true
+	}
+	return inventory, false
 }
 
 // prove returns the graph under a proposal. Where a build would refuse that, it comments out the entries that are to blame.

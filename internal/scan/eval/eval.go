@@ -197,6 +197,10 @@ func (e Env) eval(expr *syntax.Expr) Value {
 		return e.forExpression(expr)
 	case syntax.Call, syntax.ExpandedCall:
 		return e.call(expr)
+	case syntax.Other:
+		if scope, has := e.scope.(Functions); has {
+			return scope.Operate(e, expr)
+		}
 	}
 	return Unknown
 }

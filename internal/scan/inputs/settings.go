@@ -71,20 +71,20 @@ func (l *List) Binary(binary, stackDir string) {
 	case "tofu":
 		nearest = nearest[1:]
 	}
-	l.versionFiles(stackDir, nearest, "terraform", "tofu")
+	l.versionFiles(FromVersionManager, stackDir, nearest, "terraform", "tofu")
 }
 
 // TerragruntVersion watches the files by which a version manager chooses Terragrunt.
 func (l *List) TerragruntVersion(unitDir string) {
-	l.versionFiles(unitDir, []string{".terragrunt-version", ".tgswitchrc"}, "terragrunt")
+	l.versionFiles(FromCode, unitDir, []string{".terragrunt-version", ".tgswitchrc"}, "terragrunt")
 }
 
 // versionFiles watches only the nearest file of each name in nearest, because a version manager stops at the first that it finds.
-func (l *List) versionFiles(stackDir string, nearest []string, tools ...string) {
+func (l *List) versionFiles(origin Origin, stackDir string, nearest []string, tools ...string) {
 	watch := func(file string) bool {
 		found := l.tree.One(file).Found
 		if found {
-			l.Path(Site{Origin: FromVersionManager, Why: "version file"}, ".", file, Optional)
+			l.Path(Site{Origin: origin, Why: "version file"}, ".", file, Optional)
 		}
 		return found
 	}

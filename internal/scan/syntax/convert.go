@@ -1,6 +1,8 @@
 package syntax
 
 import (
+	"strings"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
@@ -46,7 +48,7 @@ func fromHCL(expr hclsyntax.Expression) Expr {
 	case *hclsyntax.ConditionalExpr:
 		return compound(Conditional, expr.Condition, expr.TrueResult, expr.FalseResult)
 	case *hclsyntax.UnaryOpExpr:
-		return compound(Other, expr.Val)
+		return Expr{Kind: Other, Text: operatorTexts[expr.Op], Args: []Expr{fromHCL(expr.Val)}}
 	case *hclsyntax.BinaryOpExpr:
 		return fromOperation(expr)
 	case *hclsyntax.ForExpr:
@@ -111,24 +113,32 @@ func withStep(source, step Expr) Expr {
 	return source
 }
 
-// fromOperation flattens a chain of operators, since only a comparison on its own is worked out.
-func fromOperation(expr *hclsyntax.BinaryOpExpr) Expr {
-	result := compound(Other, operands(nil, expr)...)
-	switch {
-	case len(result.Args) > 2:
-	case expr.Op == hclsyntax.OpEqual:
-		result.Kind, result.Text = Comparison, "=="
-	case expr.Op == hclsyntax.OpNotEqual:
-		result.Kind, result.Text = Comparison, "!="
-	}
-	return result
+var operatorTexts = map[*hclsyntax.Operation]string{
+	hclsyntax.OpLogicalOr: "||", hclsyntax.OpLogicalAnd: "&&", hclsyntax.OpLogicalNot: "!", hclsyntax.OpEqual: "==", hclsyntax.OpNotEqual: "!=",
+	hclsyntax.OpGreaterThan: ">", hclsyntax.OpGreaterThanOrEqual: ">=", hclsyntax.OpLessThan: "<", hclsyntax.OpLessThanOrEqual: "<=",
+	hclsyntax.OpAdd: "+", hclsyntax.OpSubtract: "-", hclsyntax.OpMultiply: "*", hclsyntax.OpDivide: "/", hclsyntax.OpModulo: "%", hclsyntax.OpNegate: "-",
 }
 
-func operands(found []hclsyntax.Expression, expr hclsyntax.Expression) []hclsyntax.Expression {
-	if operation, is := expr.(*hclsyntax.BinaryOpExpr); is {
-		return operands(operands(found, operation.LHS), operation.RHS)
+// fromOperation flattens a chain of operators, as the skimmer does.
+func fromOperation(expr *hclsyntax.BinaryOpExpr) Expr {
+	var result Expr
+	var operators []string
+	var flatten func(hclsyntax.Expression)
+	flatten = func(expr hclsyntax.Expression) {
+		operation, is := expr.(*hclsyntax.BinaryOpExpr)
+		if !is {
+			result.Args = append(result.Args, fromHCL(expr))
+			return
+		}
+		flatten(operation.LHS)
+		operators = append(operators, operatorTexts[operation.Op])
+		flatten(operation.RHS)
 	}
-	return append(found, expr)
+	flatten(expr)
+	if result.Text = strings.Join(operators, " "); result.Text == "==" || result.Text == "!=" {
+		result.Kind = Comparison
+	}
+	return result
 }
 
 func fromLoop(expr *hclsyntax.ForExpr) Expr {

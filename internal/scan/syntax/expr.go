@@ -11,6 +11,7 @@ type Kind uint8
 // The kinds of expression.
 const (
 	// Other is anything that is not worked out, such as arithmetic. Args are its operands.
+	// Text has the operators between them, parted by spaces, or the one before a lone operand.
 	Other Kind = iota
 	// Null is the keyword null.
 	Null

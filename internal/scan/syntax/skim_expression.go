@@ -38,6 +38,7 @@ func (s *skimmer) fold(mark int, parent Expr) bool {
 func (s *skimmer) expression(space spacing) bool {
 	defer func(depth int) { s.depth = depth }(s.depth)
 	mark, operators, operator := len(s.built), 0, ""
+	var chain []string
 	for ; ; operators++ {
 		if !s.operand(space) {
 			return false
@@ -49,12 +50,14 @@ func (s *skimmer) expression(space spacing) bool {
 			s.at = end
 			break
 		}
-		operator = s.src[start:s.at]
+		if operator = s.src[start:s.at]; s.builds {
+			chain = append(chain, operator)
+		}
 	}
 	if operators == 1 && (operator == "==" || operator == "!=") {
 		s.fold(mark, Expr{Kind: Comparison, Text: operator})
 	} else if operators > 0 {
-		s.fold(mark, Expr{Kind: Other})
+		s.fold(mark, Expr{Kind: Other, Text: strings.Join(chain, " ")})
 	}
 	if end := s.at; s.next(space) != '?' {
 		s.at = end
@@ -88,7 +91,7 @@ func (s *skimmer) operand(space spacing) bool {
 	}
 	if c := s.next(space); c == '-' || c == '!' {
 		s.at++
-		return s.operand(space) && s.fold(mark, Expr{Kind: Other})
+		return s.operand(space) && s.fold(mark, Expr{Kind: Other, Text: string(c)})
 	}
 	return s.term(space) && s.steps(mark, space)
 }

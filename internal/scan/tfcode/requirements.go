@@ -58,6 +58,9 @@ func (m *module) readTraits() {
 // HasProvider reports whether the code in dir configures a provider, as a root module does.
 func (r *Reader) HasProvider(dir string) bool { return r.module(dir, false).hasProvider }
 
+// HasResources reports whether the code in dir has a resource or calls a module.
+func (r *Reader) HasResources(dir string) bool { return r.module(dir, false).hasResources }
+
 func (a *analysis) readRequirements(top *instance) {
 	a.IsEmpty, a.Workspaces = !top.hasResources && len(top.problems) == 0, a.Backend.ForWorkspaces
 	for _, in := range a.instances {

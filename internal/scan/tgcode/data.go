@@ -60,21 +60,6 @@ func (t templateScope) Lookup(names []string) (eval.Value, int) {
 	return t.list.Budget.Get(t.variables, names[0]), 1
 }
 
-// render evaluates a text with many parts. A part that may be anything is nothing else, so that the possibilities do not multiply.
-func render(env eval.Env, expr *syntax.Expr) eval.Value {
-	parts := []syntax.Expr{*expr}
-	if expr.Kind == syntax.Template {
-		parts = expr.Args
-	}
-	values := make([]eval.Value, len(parts))
-	for i := range parts {
-		if values[i] = env.Eval(&parts[i]); len(values[i].Texts()) == 0 || values[i].MayBeAnything() && expr.Kind == syntax.Template {
-			values[i] = eval.Unknown
-		}
-	}
-	return eval.Concat(values...)
-}
-
 // variablesIn returns what the var files at a path assign.
 func (s *scope) variablesIn(site inputs.Site, dir string, name func() eval.Value) eval.Value {
 	return s.read(site, dir, name, func(file files.File) eval.Value {

@@ -17,7 +17,7 @@ type Cause struct {
 	Line int
 }
 
-// Doubt is a path that is not wholly known, and so stands for all that it may be.
+// Doubt is a path or a condition that is not wholly known, and so stands for all that it may be.
 type Doubt struct {
 	inputs.Site
 	// Causes is empty where the evaluator lacks a function or an operator.

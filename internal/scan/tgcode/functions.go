@@ -61,6 +61,8 @@ func (s *scope) Call(env eval.Env, call *syntax.Expr) (eval.Value, bool) {
 		return s.ofParent(args.first(), func(dir string) string { return files.Relative(s.base, dir) }), true
 	case "get_env":
 		return s.getenv(args), true
+	case "contains", "startswith", "endswith", "strcontains":
+		return test(name, args.first(), args.at(1)), true
 	case "jsondecode", "yamldecode":
 		return s.decode(name, args.first()), true
 	}

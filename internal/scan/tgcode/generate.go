@@ -3,6 +3,7 @@ package tgcode
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"pipeline-gen/internal/scan/eval"
@@ -10,9 +11,6 @@ import (
 	"pipeline-gen/internal/scan/syntax"
 	"pipeline-gen/internal/scan/tfcode"
 )
-
-// maxVariants bounds the texts that are parsed for one generated file.
-const maxVariants = 32
 
 // readGenerated adds the files that this layer generates. done holds the names that an earlier layer has taken.
 func (s *scope) readGenerated(o *tfcode.Overlay, done map[string]bool) {
@@ -25,11 +23,6 @@ func (s *scope) readGenerated(o *tfcode.Overlay, done map[string]bool) {
 			continue
 		}
 		texts := block.Value.Get("contents").Texts()
-		if len(texts) > maxVariants {
-			s.list.At = s.site("generate "+label, 1)
-			s.list.NoteOverflow()
-			texts = texts[:maxVariants]
-		}
 		for _, name := range block.Value.Get("path").Texts() {
 			name = path.Base(strings.ReplaceAll(name, eval.Wild, "x"))
 			for _, text := range texts {
@@ -46,6 +39,64 @@ func (s *scope) readGenerated(o *tfcode.Overlay, done map[string]bool) {
 			}
 		}
 	}
+}
+
+// render evaluates code that is written as a template. Each line may have several forms, and their combinations are
+// too many to list. So the first text has the first form of each line, the second text the second, and so on.
+func render(env eval.Env, expr *syntax.Expr) eval.Value {
+	if expr.Kind != syntax.Template {
+		return renderPart(env, expr)
+	}
+	var lines [][]string
+	var line []eval.Value
+	count := 1
+	for i := range expr.Args {
+		part := renderPart(env, &expr.Args[i])
+		if part.MayBeAnything() {
+			part = eval.Unknown
+		}
+		if line = append(line, part); i == len(expr.Args)-1 || slices.ContainsFunc(part.Texts(), func(text string) bool { return strings.Contains(text, "\n") }) {
+			forms := eval.Concat(line...).Texts()
+			lines, line, count = append(lines, forms), nil, max(count, len(forms))
+		}
+	}
+	texts := make([]string, count)
+	for i := range texts {
+		var text strings.Builder
+		for _, forms := range lines {
+			text.WriteString(forms[i%len(forms)])
+		}
+		texts[i] = text.String()
+	}
+	return eval.Text(texts...)
+}
+
+// renderPart gives a part at least one text.
+func renderPart(env eval.Env, expr *syntax.Expr) eval.Value {
+	var value eval.Value
+	switch args := expr.Args; {
+	case expr.Kind == syntax.Template:
+		value = render(env, expr)
+	case expr.Kind == syntax.Conditional:
+		condition, _ := env.Eval(&args[0]).Exact()
+		if condition != "false" {
+			value = renderPart(env, &args[1])
+		}
+		if condition != "true" {
+			value = eval.Text(slices.Concat(value.Texts(), renderPart(env, &args[2]).Texts())...)
+		}
+	case expr.Kind == syntax.Other && expr.Text == "" && len(args) == 1 && args[0].Kind == syntax.ForList:
+		// The rounds of a %{ for } come in no order, which matters little if they are whole lines.
+		if rounds := env.Eval(&args[0]).Leaves(); !slices.ContainsFunc(rounds, func(text string) bool { return !strings.Contains(text, "\n") }) {
+			value = eval.Text(strings.Join(rounds, ""))
+		}
+	default:
+		value = env.Eval(expr)
+	}
+	if len(value.Texts()) == 0 {
+		return eval.Unknown
+	}
+	return value
 }
 
 type generatedKey struct {

@@ -243,6 +243,7 @@ func (s *scope) object(block *syntax.Block) eval.Value {
 	fields := make(map[string]eval.Value, len(block.Attrs))
 	for _, attr := range block.Attrs {
 		if attr.Name == "contents" {
+			s.list.At = s.site(strings.TrimSpace(block.Type+" "+block.Label(0)), attr.Line)
 			fields[attr.Name] = render(s.env(), attr.Expr())
 		} else {
 			fields[attr.Name] = s.env().Attr(attr)

@@ -105,7 +105,7 @@ func (r *Reader) Read(dir string, settings config.Stack) (*Unit, *tfcode.Overlay
 
 // readExclusion takes `skip` from the unit's own file only. Parents set it to keep themselves from being run.
 func (s *scope) readExclusion() {
-	if attr := s.body.Attr("skip"); isTrue(s.env().Attr(attr)) {
+	if attr := s.body.Attr("skip"); attr != nil && s.holds("skip", attr) {
 		s.Skipped = s.site("skip", attr.Line)
 	}
 	for _, layer := range s.layers() {
@@ -118,11 +118,20 @@ func (s *scope) readExclusion() {
 			name, _ := action.Value.Exact()
 			return slices.Contains([]string{"plan", "apply", "all", "all_except_output"}, name)
 		})
-		if stopsPlan && !layer.uncertain && isTrue(layer.env().Attr(block.Attr("if"))) {
+		if attr := block.Attr("if"); attr != nil && stopsPlan && !layer.uncertain && layer.holds("exclude", attr) {
 			s.Excluded = layer.site("exclude", block.Line)
 		}
 		return
 	}
+}
+
+// holds reports whether a condition is certainly true. One that is not known is a doubt, and the unit is planned.
+func (s *scope) holds(why string, condition *syntax.Attr) bool {
+	value, causes := s.track(func() eval.Value { return s.env().Attr(condition) })
+	if _, exact := value.Exact(); !exact {
+		s.doubt(s.site(why, condition.Line)).Causes = causes
+	}
+	return isTrue(value)
 }
 
 func isTrue(value eval.Value) bool {

@@ -26,6 +26,8 @@ type Project interface {
 
 // Proposal is what to add to a project's configuration.
 type Proposal struct {
+	// Terragrunt says that the project has units, which its configuration does not yet make stacks.
+	Terragrunt             bool
 	Ignore, Images, Stacks []*Entry
 	// NotCarried says what of another tool's configuration has no place in ours.
 	NotCarried []string
@@ -77,6 +79,8 @@ func Propose(project Project, inventory scan.Inventory) *Proposal {
 	var plans []plan
 	for _, stack := range s.Stacks() {
 		switch {
+		case stack.Unit != nil:
+			// Terragrunt gives it its backend and variables.
 		case carried[stack.Dir] || s.isTemplate(stack):
 		case stack.ValidateOnly.Kind == notice.CloudBlock:
 			// HCP Terraform keeps its variables, and an entry with `dir` would take its runs over.
@@ -133,7 +137,9 @@ func (s *survey) sharesState(stack scan.InventoryStack) bool {
 
 // proposeTofu writes one entry for all the stacks whose code is OpenTofu's.
 func (s *survey) proposeTofu() {
-	stacks := where(s.Stacks(), func(stack scan.InventoryStack) bool { return stack.Tofu != "" && stack.Settings.Binary == "terraform" })
+	stacks := where(s.Stacks(), func(stack scan.InventoryStack) bool {
+		return stack.Tofu != "" && stack.Settings.Binary == "terraform" && (stack.Unit == nil || stack.Unit.Binary == "")
+	})
 	if len(stacks) == 0 {
 		return
 	}

@@ -28,7 +28,9 @@ type Field struct {
 }
 
 // IsEmpty reports whether there is nothing to add.
-func (p *Proposal) IsEmpty() bool { return len(p.Ignore)+len(p.Images)+len(p.Stacks) == 0 }
+func (p *Proposal) IsEmpty() bool {
+	return !p.Terragrunt && len(p.Ignore)+len(p.Images)+len(p.Stacks) == 0
+}
 
 // SetOnEveryStack adds a setting to the "**" entry, which it makes if there is none.
 func (p *Proposal) SetOnEveryStack(field Field) {
@@ -42,6 +44,10 @@ func (p *Proposal) SetOnEveryStack(field Field) {
 // YAML words the proposal. A commented line is right once its "# " is removed.
 func (p *Proposal) YAML() string {
 	var w writer
+	if p.Terragrunt {
+		w.comment(0, "Each Terragrunt unit is a stack, named by its directory.")
+		w.line(false, 0, "terragrunt: true")
+	}
 	w.section("ignore", p.Ignore, func(entry *Entry) { w.line(entry.Off, 2, "- "+flow(entry.Key)) })
 	w.section("images", p.Images, func(entry *Entry) { w.entry(entry, p.Images) })
 	w.section("stacks", p.Stacks, func(entry *Entry) { w.entry(entry, p.Stacks) })

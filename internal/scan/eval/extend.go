@@ -10,6 +10,8 @@ import (
 type Functions interface {
 	// Call returns what a call may give, or false to leave it to the evaluator.
 	Call(env Env, call *syntax.Expr) (Value, bool)
+	// Operate returns what operators may give, which the evaluator does not work out.
+	Operate(env Env, operation *syntax.Expr) Value
 }
 
 // MayBeAnything reports whether nothing at all is known of one of the value's possibilities.
