@@ -64,7 +64,7 @@ func TestAHotfixPassesAFreezeAndTheThawFinishesTheRest(t *testing.T) {
 	frozen := w.Push("Freeze").Run().WantState(fakebk.BuildPassed).WantJobs("plan a", "plan b")
 	frozen.Summary().Want("Frozen (Until January): a, b", "1 to change")
 
-	hotfix := w.NewBuild(Env{"PIPELINE_GEN_ONLY": "a", "PIPELINE_GEN_ONYL": "b"}).Deploy().WantJobs("plan a", "approve a", "apply a")
+	hotfix := w.NewBuild(Env{"PIPELINE_GEN_ONLY": "a", "PIPELINE_GEN_ONYL": "b"}).Deploy().WantJobs("plan a", "approve a", "apply a") //nolint:misspell // The mistake is the test.
 	hotfix.Summary().Want("leaves these waiting, for the next push to bring: b", "Did you mean PIPELINE_GEN_ONLY?")
 	w.WantValue("a", "fix")
 	w.WantValue("b", "one")
@@ -84,14 +84,11 @@ func TestADeletedStackIsDestroyedFromItsLastCommitOnlyOnRequest(t *testing.T) {
 
 	w.Repo.Replace(".buildkite/pipeline-gen.yml", "in-plan", "in-plan, protect: terraform_data.it")
 	w.Push("Protect").Deploy().Summary().Want("PIPELINE_GEN_DESTROY=old")
-	status := func() Text {
-		return w.Terminal("status", "--pipeline", "acme/ops").WantSuccess().Stdout
-	}
-	status().Want("orphaned")
+	w.Status().Want("orphaned")
 	w.NewBuild(Env{"PIPELINE_GEN_DESTROY": "old"}).Run().Annotations("").Want("<code>protect</code> names")
 	w.WantValue("old", "one")
 
 	w.NewBuild(Env{"PIPELINE_GEN_DESTROY": "old", "PIPELINE_GEN_UNPROTECT": "old"}).Deploy()
 	w.WantValue("old", "")
-	status().WantNo("orphaned")
+	w.Status().WantNo("orphaned")
 }

@@ -55,3 +55,11 @@ func (r Result) WantFailure() Result {
 	}
 	return r
 }
+
+// Status runs `status` as someone who has an API token.
+func (w *World) Status(args ...string) Text {
+	w.t.Helper()
+	api := w.Server.Env()
+	env := w.TerminalEnv.With(Env{"BUILDKITE_REST_API_ENDPOINT": api["BUILDKITE_REST_API_ENDPOINT"], "BUILDKITE_API_TOKEN": api["BUILDKITE_API_TOKEN"]})
+	return w.Exec(env.Command(w.Repo.Dir, w.Binary, append([]string{"status", "--pipeline", "acme/ops"}, args...)...)).WantSuccess().Stdout
+}

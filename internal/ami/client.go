@@ -20,7 +20,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go"
 )
 
@@ -44,11 +47,14 @@ func (d denied) Unwrap() []error { return []error{d.error, ErrDenied} }
 // Client calls AWS with the environment's configuration, which it loads on
 // first use. The zero value is ready.
 type Client struct {
+	// Role, when set, is assumed with the environment's credentials.
+	Role string
 	// backoff replaces the SDK's delay between attempts.
 	backoff retry.BackoffDelayer
 
-	lock   sync.Mutex
-	config *aws.Config
+	lock    sync.Mutex
+	config  *aws.Config
+	assumed aws.CredentialsProvider
 }
 
 // DefaultRegion returns the region of the environment or profile, or "" when neither has one.
@@ -95,8 +101,28 @@ func (c *Client) in(ctx context.Context, region string) (aws.Config, error) {
 		return cfg, fmt.Errorf("no AWS credentials were found. Give the agent a role, or set AWS_PROFILE, "+
 			"or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.\nThe last source tried said: %w", err)
 	}
-	cfg.Region = region
+	if cfg.Region = region; c.Role == "" {
+		return cfg, nil
+	}
+	cfg.Credentials = c.assume(cfg)
+	if _, err := cfg.Credentials.Retrieve(ctx); err != nil {
+		if api, ok := errors.AsType[smithy.APIError](err); ok {
+			err = api
+		}
+		return cfg, fmt.Errorf("the role %s cannot be assumed: %w.\nAllow sts:AssumeRole for these credentials, and name their account in the role's trust policy", c.Role, err)
+	}
 	return cfg, nil
+}
+
+func (c *Client) assume(cfg aws.Config) aws.CredentialsProvider {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	if c.assumed == nil {
+		provider := stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), c.Role, func(options *stscreds.AssumeRoleOptions) { options.RoleSessionName = "pipeline-gen" })
+		// Renewed early, since a request that is retried must not outlive them.
+		c.assumed = aws.NewCredentialsCache(provider, func(options *aws.CredentialsCacheOptions) { options.ExpiryWindow = requestTimeout })
+	}
+	return c.assumed
 }
 
 func (c *Client) ec2(ctx context.Context, region string) (*ec2.Client, error) {
@@ -138,7 +164,7 @@ func explain(err error, action, region string) error {
 	case "RequestLimitExceeded", "Throttling":
 		advice = "\nAWS is throttling this account. Retry later"
 	case "TagLimitExceeded":
-		advice = "\nEC2 allows 50 tags on an AMI. Keep the template's own `tags` to 35"
+		advice = "\nEC2 allows 50 tags on an AMI. Keep the template's own `tags` to 34, less two for each channel"
 	}
 	return fmt.Errorf("%s in %s: %w%s", action, region, err, advice)
 }
@@ -172,7 +198,8 @@ type onlyAWS struct{ aws.HTTPClient }
 
 func (c onlyAWS) Do(request *http.Request) (*http.Response, error) {
 	response, err := c.HTTPClient.Do(request)
-	if err != nil || response.StatusCode/100 != 2 {
+	// SSM answers in JSON, where another page fails to parse by itself.
+	if err != nil || response.StatusCode/100 != 2 || middleware.GetServiceID(request.Context()) == ssm.ServiceID {
 		return response, err
 	}
 	var start bytes.Buffer

@@ -34,9 +34,11 @@ type Image struct {
 	// CopyOf is the id of the AMI that it was copied from, or that its instance was started from.
 	CopyOf string
 	// Created is zero when EC2 gives no date.
-	Created   time.Time
-	Tags      map[string]string
-	Snapshots []string
+	Created time.Time
+	// LastLaunched is when any account last launched it, up to a day late; zero if none has.
+	LastLaunched time.Time
+	Tags         map[string]string
+	Snapshots    []string
 	// Protected is EC2's deregistration protection.
 	Protected bool
 }
@@ -80,16 +82,16 @@ func filter(name string, values ...string) types.Filter {
 }
 
 func (c *Client) list(ctx context.Context, region string, filters ...types.Filter) ([]Image, error) {
+	return c.query(ctx, region, ec2.DescribeImagesInput{Owners: []string{"self"}, Filters: filters, IncludeDisabled: aws.Bool(true)})
+}
+
+func (c *Client) query(ctx context.Context, region string, input ec2.DescribeImagesInput) ([]Image, error) {
 	client, err := c.ec2(ctx, region)
 	if err != nil {
 		return nil, err
 	}
-	pages := ec2.NewDescribeImagesPaginator(client, &ec2.DescribeImagesInput{
-		Owners:          []string{"self"},
-		Filters:         filters,
-		IncludeDisabled: aws.Bool(true),
-		MaxResults:      aws.Int32(pageSize),
-	})
+	input.MaxResults = aws.Int32(pageSize)
+	pages := ec2.NewDescribeImagesPaginator(client, &input)
 	var images []Image
 	seen := map[string]bool{}
 	for pages.HasMorePages() {
@@ -120,6 +122,7 @@ func imageOf(described types.Image, region string) Image {
 		Protected: protection != "" && protection != "disabled",
 	}
 	image.Created, _ = time.Parse(time.RFC3339, aws.ToString(described.CreationDate))
+	image.LastLaunched, _ = time.Parse(time.RFC3339, aws.ToString(described.LastLaunchedTime))
 	for _, tag := range described.Tags {
 		image.Tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	scaling "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -184,4 +185,25 @@ func (s *survey) instances(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// Reference returns the ARN of something in the account that names an AMI, such as an SSM parameter or an Image Builder recipe, or "".
+func (c *Client) Reference(ctx context.Context, region, id string) (string, error) {
+	client, err := c.ec2(ctx, region)
+	if err != nil {
+		return "", err
+	}
+	// Few attempts, since an endpoint that lacks this call answers as one that is down does.
+	brief := func(options *ec2.Options) { options.Retryer = retry.AddWithMaxAttempts(options.Retryer, 2) }
+	pages := ec2.NewDescribeImageReferencesPaginator(client, &ec2.DescribeImageReferencesInput{ImageIds: []string{id}, IncludeAllResourceTypes: aws.Bool(true)})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx, brief)
+		if err != nil {
+			return "", explain(err, "ec2:DescribeImageReferences", region)
+		}
+		if len(page.ImageReferences) > 0 {
+			return aws.ToString(page.ImageReferences[0].Arn), nil
+		}
+	}
+	return "", nil
 }

@@ -11,6 +11,7 @@ import (
 	"pipeline-gen/internal/history"
 	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/job"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/run"
@@ -93,6 +94,13 @@ func (p *Project) Selector(past *history.History, env buildkite.Env, getenv func
 	return &selection.Selector{
 		Project: p, Git: p.Repo, Commit: p.Commit, DeployBranch: p.DeployBranch(), Root: cmp.Or(p.Within, "."),
 		Keys: p.Keys(), History: past, Env: env, Getenv: getenv, Environ: os.Environ(), MetaData: buildkite.Agent{}.Get,
+		Staleness: func(ctx context.Context, name string) (notice.Reason, []notice.Warning, error) {
+			images, err := p.Images()
+			if err != nil {
+				return notice.Reason{}, nil, err
+			}
+			return images.Staleness(ctx, name)
+		},
 	}
 }
 

@@ -3,11 +3,11 @@ package cli
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"pipeline-gen/internal/checkout"
+	"pipeline-gen/internal/config"
 
 	"github.com/spf13/cobra"
 )
@@ -77,17 +77,9 @@ func (a *age) String() string { return fmt.Sprintf("%gd", float64(*a)/float64(da
 func (a *age) Type() string   { return "AGE" }
 
 func (a *age) Set(value string) error {
-	parsed, err := time.ParseDuration(value)
-	if days, inDays := strings.CutSuffix(value, "d"); inDays {
-		var n uint64
-		n, err = strconv.ParseUint(days, 10, 16)
-		parsed = time.Duration(n) * day
-	}
-	if err != nil || parsed < 0 {
-		return fmt.Errorf("write an age such as 30d or 12h")
-	}
+	parsed, err := config.ParseAge(value)
 	*a = age(parsed)
-	return nil
+	return err
 }
 
 // completeNames completes the names of the project's images, stacks or both.

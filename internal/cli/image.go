@@ -28,7 +28,8 @@ func (a *app) imageBuildCommand() *cobra.Command {
 		Use:   "build NAME",
 		Short: "Find an image of the present inputs, or run Packer",
 		Long: `Print, as JSON, the AMIs of an image's present inputs. Packer runs only when there
-are none, or when PIPELINE_GEN_REFRESH is "all" or names the image.`,
+are none, or when PIPELINE_GEN_REFRESH is "all", names the image, or is "stale" and
+the image is.`,
 		Example: `  pipeline-gen image build web
   PIPELINE_GEN_REFRESH=web pipeline-gen image build web`,
 	})
@@ -48,11 +49,15 @@ func (a *app) imagePublishCommand() *cobra.Command {
 		Short: "Move the published tag to an image's AMIs",
 		Long: `Publish the AMIs that "image build" finds; under PIPELINE_GEN_REFRESH, the newest.
 With --ami, adopt an untagged AMI under the present fingerprint, or go back to an
-earlier one of this image. Every later plan sees the change.`,
+earlier one of this image. Every later plan sees the change.
+
+With --channel, move that channel instead: to the published AMIs, or to those of --ami.`,
 		Example: `  pipeline-gen image publish web
-  pipeline-gen image publish web --ami ami-0123456789abcdef0`,
+  pipeline-gen image publish web --ami ami-0123456789abcdef0
+  pipeline-gen image publish web --channel production`,
 	})
 	command.Flags().StringSliceVar(&a.flags.AMIs, "ami", nil, "publish the AMI `ID`, also written REGION:ID or SOURCE=REGION:ID; may be repeated")
+	command.Flags().StringVar(&a.flags.Channel, "channel", "", "move the channel `NAME`, and leave the published tag")
 	return command
 }
 
@@ -95,7 +100,7 @@ func (a *app) imagePruneCommand() *cobra.Command {
 		Use:   "prune",
 		Short: "List, or with --yes delete, the project's old AMIs",
 		Long: `List the project's AMIs, and which are old. With --yes, deregister those and delete
-their snapshots. Kept are the published one, the last --keep that were published,
+their snapshots. Kept are the published one and each channel's, the last --keep of each,
 any younger than --older-than, and any that is in use or shared with another account.`,
 		Example: `  pipeline-gen image prune
   pipeline-gen image prune --keep 5 --older-than 60d --yes`,
@@ -104,6 +109,7 @@ any younger than --older-than, and any that is in use or shared with another acc
 	olderThan := age(30 * day)
 	keep := command.Flags().Int("keep", 3, "keep the last `N` published sets of each image")
 	command.Flags().Var(&olderThan, "older-than", "keep whatever is younger than this")
+	includeShared := command.Flags().Bool("include-shared", false, "keep a shared AMI only if some account has launched it within --older-than")
 	yes := command.Flags().Bool("yes", false, "delete, rather than only list")
 	format := formatFlag(command, "table", "json")
 	command.RunE = func(command *cobra.Command, _ []string) error {
@@ -111,7 +117,7 @@ any younger than --older-than, and any that is in use or shared with another acc
 			return usageError(command, errors.New("--keep cannot be negative"))
 		}
 		return a.withImages(command, func(images *image.Service) error {
-			verdicts, err := images.Prune(command.Context(), image.PruneOptions{Keep: *keep, OlderThan: time.Duration(olderThan), Delete: *yes})
+			verdicts, err := images.Prune(command.Context(), image.PruneOptions{Keep: *keep, OlderThan: time.Duration(olderThan), IncludeShared: *includeShared, Delete: *yes})
 			if err != nil && len(verdicts) == 0 {
 				return err
 			}

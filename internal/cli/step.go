@@ -10,6 +10,7 @@ import (
 
 	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/checkout"
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/terminal"
 )
@@ -35,6 +36,9 @@ func (a *app) step(kind pipeline.Job, command *cobra.Command) *cobra.Command {
 		j, err := p.Job()
 		if err != nil {
 			return err
+		}
+		if a.flags.Channel != "" {
+			return j.Run(ctx, pipeline.ImagePromote, config.ChannelName(args[0], a.flags.Channel), *attempt)
 		}
 		return j.Run(ctx, kind, args[0], *attempt)
 	})

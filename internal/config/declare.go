@@ -44,6 +44,10 @@ var kinds = map[string]struct {
 	"size":          {scalar(byteSize), reflect.Uint64},
 	"variable":      {variable{}, reflect.Interface},
 	"image":         {imageRef{}, reflect.Struct},
+	"role":          {scalar(roleARN), reflect.String},
+	"age":           {scalar(age), reflect.Int64},
+	"channel":       {scalar(channelName), reflect.String},
+	"channels":      {channels{}, reflect.Map},
 	"parent":        {parent{}, reflect.Pointer},
 }
 

@@ -33,6 +33,8 @@ type entries struct {
 	globs    []entry
 	exact    map[string][]entry
 	declared []string
+	// takesImages says that the section has `image_vars`.
+	takesImages bool
 }
 
 // section is `images` or `stacks`.
@@ -98,7 +100,7 @@ func (s section) index(all []entry) entries {
 	slices.SortStableFunc(all, func(a, b entry) int {
 		return cmp.Or(len(a.name)-len(b.name), written(a)-written(b))
 	})
-	result := entries{exact: map[string][]entry{}}
+	result := entries{exact: map[string][]entry{}, takesImages: s.settings["image_vars"] != nil}
 	for _, e := range all {
 		if e.isGlob() {
 			result.globs = append(result.globs, e)
@@ -116,14 +118,46 @@ func (s section) index(all []entry) entries {
 
 // resolve merges the entries that match name over the defaults. The result is a copy, which the caller may change.
 func (es entries) resolve(name string, defaults values) any {
-	result := merge(nil, defaults)
+	result, _ := merge(nil, defaults).(values)
 	for _, e := range es.globs {
 		if e.matches(name) {
-			result = merge(result, e.settings)
+			result = es.layer(result, e.settings)
 		}
 	}
 	for _, e := range es.exact[name] {
-		result = merge(result, e.settings)
+		result = es.layer(result, e.settings)
+	}
+	return result
+}
+
+// layer lays a more specific entry over result. `vars` and `image_vars` set the same variables of a
+// stack, so either takes the place of the other, and null removes what is inherited from either.
+func (es entries) layer(result, settings values) values {
+	if !es.takesImages {
+		merge(result, settings)
+		return result
+	}
+	of := func(settings values, key string) values {
+		variables, _ := settings[key].(values)
+		return variables
+	}
+	var removed []string
+	for name, value := range of(settings, "vars") {
+		if value == nil && (of(result, "vars")[name] != nil || of(result, "image_vars")[name] != nil) {
+			removed = append(removed, name)
+		}
+		delete(of(result, "image_vars"), name)
+	}
+	merge(result, settings)
+	for name, ref := range of(settings, "image_vars") {
+		if ref == nil {
+			delete(of(result, "image_vars"), name)
+		} else {
+			removed = append(removed, name)
+		}
+	}
+	for _, name := range removed {
+		delete(of(result, "vars"), name)
 	}
 	return result
 }

@@ -11,7 +11,8 @@ var (
 	topShape, topDefaults     = declare(reflect.TypeFor[Config](), "")
 	imageShape, imageDefaults = declare(reflect.TypeFor[Image](), "images")
 	stackShape, stackDefaults = declare(reflect.TypeFor[Stack](), "stacks")
-	imageRefShape, _          = declare(reflect.TypeFor[ImageRef](), "")
+	imageRefShape, _          = declare(reflect.TypeFor[ImageRef](), "stacks")
+	channelShape, _           = declare(reflect.TypeFor[Channel](), "")
 	parentShape, _            = declare(reflect.TypeFor[Parent](), "")
 
 	fileShape = topShape.with(object{
@@ -41,11 +42,28 @@ func homeOf(key string) string {
 type imageRef struct{}
 
 func (imageRef) read(r *reader, where string, n *node) any {
+	if n.isNull() {
+		return nil
+	}
 	if n.kind == yaml.ScalarNode {
 		name, _ := scalar(filePath).read(r, where, n).(string)
 		return ImageRef{Image: name}
 	}
 	return decode[ImageRef](r.requiring(imageRefShape, where, n, "image"))
+}
+
+// channels maps each channel's name to its settings.
+type channels struct{}
+
+func (channels) read(r *reader, where string, n *node) any {
+	result := values{}
+	for _, p := range r.mapping(where, n) {
+		if _, err := channelName(p.key); err != nil {
+			r.fail(p.line, where, "%v", err)
+		}
+		result[p.key] = channelShape.read(r, within(where, p.key), p.value)
+	}
+	return result
 }
 
 // parent is an image reference with the variable that takes its id.

@@ -161,3 +161,38 @@ func backendSetting(text string) (any, error) {
 	}
 	return cleanPath(text)
 }
+
+var (
+	rolePattern    = regexp.MustCompile(`^arn:aws[a-z-]*:iam::\d{12}:role/\S+$`)
+	channelPattern = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,63}$`)
+)
+
+func roleARN(text string) (any, error) {
+	if !rolePattern.MatchString(text) {
+		return nil, fmt.Errorf("found %q. Write the role's ARN, as arn:aws:iam::111111111111:role/images", text)
+	}
+	return text, nil
+}
+
+func channelName(text string) (any, error) {
+	if !channelPattern.MatchString(text) {
+		return nil, fmt.Errorf("%q cannot name a channel, since the name is part of an EC2 tag. Use up to 64 letters, digits, dots, dashes and underscores", text)
+	}
+	return text, nil
+}
+
+func age(text string) (any, error) { return ParseAge(text) }
+
+// ParseAge reads a duration, which may also be in whole days.
+func ParseAge(text string) (time.Duration, error) {
+	parsed, err := time.ParseDuration(text)
+	if days, inDays := strings.CutSuffix(text, "d"); inDays {
+		var n uint64
+		n, err = strconv.ParseUint(days, 10, 16)
+		parsed = time.Duration(n) * 24 * time.Hour
+	}
+	if err != nil || parsed < 0 {
+		return 0, errors.New("write an age such as 30d or 12h")
+	}
+	return parsed, nil
+}

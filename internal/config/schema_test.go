@@ -52,6 +52,8 @@ func visit(s shape, schema *jsonschema.Schema, where string, see func(shape, *js
 		visit(parentShape, schema, where, see)
 	case imageRef:
 		visit(imageRefShape, schema.AnyOf[1], where, see)
+	case channels:
+		visit(channelShape, values, where, see)
 	case dictionary:
 		if values != nil {
 			visit(s.of, values, where, see)

@@ -1,5 +1,10 @@
 package config
 
+import (
+	"strings"
+	"time"
+)
+
 // StepKind names a kind of generated step under `steps:`.
 type StepKind string
 
@@ -66,6 +71,23 @@ type ImageRef struct {
 	Image  string `key:"image" kind:"path"`
 	Region string `key:"region" kind:"region"`
 	Source string `key:"source" kind:"line"`
+	// Channel is empty for the published image.
+	Channel string `key:"channel" kind:"channel" only:"stacks"`
+}
+
+// Channel is a second tag that moves over an image's AMIs, behind `published`.
+type Channel struct {
+	// After holds names or globs of the stacks that run a set before the channel moves to it.
+	After []string `key:"after" kind:"path"`
+}
+
+// ChannelName names an image's channel across the project, as "web:production".
+func ChannelName(image, channel string) string { return image + ":" + channel }
+
+// CutChannel undoes ChannelName. An image's name may hold a colon, and a channel's may not.
+func CutChannel(name string) (image, channel string) {
+	at := strings.LastIndex(name, ":")
+	return name[:max(at, 0)], name[at+1:]
 }
 
 // Parent is the image that another is built from, and the Packer variable that takes its id.
@@ -84,6 +106,11 @@ type Image struct {
 	Regions []string `key:"regions" kind:"region"`
 	// Preview is empty unless the configuration overrides what previews do.
 	Preview Preview `key:"preview" choices:"build,validate"`
+	// Role is assumed for pipeline-gen's own calls about this image, and not for Packer.
+	Role string `key:"role" kind:"role"`
+	// MaxAge is 0 when age alone never makes the image stale.
+	MaxAge   time.Duration      `key:"max_age" kind:"age"`
+	Channels map[string]Channel `key:"channels" kind:"channels"`
 }
 
 // Preview says what a preview build does with a changed image or stack.

@@ -37,6 +37,8 @@ type Facts struct {
 	Unseen *Change
 	// Destroyed names the orphans that a build has destroyed.
 	Destroyed map[string]bool
+	// Stale says why each image is, where a build asks for those.
+	Stale map[string]notice.Reason
 	// Warnings are what the caller found while it asked.
 	Warnings []notice.Warning
 }
@@ -56,7 +58,7 @@ func Decide(facts Facts) *record.Decision {
 	}
 	// What a narrowed build leaves waiting is what a push would have run.
 	push := facts
-	push.Requests = request.Requests{}
+	push.Requests, push.Stale = request.Requests{}, nil
 	facts.Warnings = append(leftWaiting(decide(push), facts.Requests.Only), facts.Warnings...)
 	facts.Everything = notice.Reason{}
 	return decide(facts)
@@ -78,6 +80,7 @@ func decide(facts Facts) *record.Decision {
 	}
 	d.decision.Orphans = Orphans(facts)
 	d.decideImages()
+	d.decideChannels()
 	d.decideStacks()
 	d.warn()
 	return d.decision
@@ -144,6 +147,11 @@ func (d *decider) selectUnsettled() {
 	for _, image := range base.Decision.Images {
 		if item := record.ImageItem(image.Name); image.Action == record.Build && !base.Settled[item] {
 			d.follow(item, notice.NotPublished, base.Build.Number)
+		}
+	}
+	for _, channel := range base.Decision.Channels {
+		if item := record.ChannelItem(channel.Name); !base.Settled[item] {
+			d.follow(item, notice.NotPromoted, base.Build.Number)
 		}
 	}
 	for _, stack := range base.Decision.Stacks {

@@ -95,6 +95,10 @@ func (d *decider) refreshOf(name string) string {
 		d.add(item, notice.RefreshAsked, request.RefreshVariable)
 		return d.BuildID
 	}
+	if why := d.Stale[name]; !why.IsZero() {
+		d.reasons[item] = append(d.reasons[item], why)
+		return d.BuildID
+	}
 	if d.Kind != record.Deploy {
 		return ""
 	}

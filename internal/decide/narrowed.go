@@ -10,7 +10,8 @@ import (
 func leftWaiting(push *record.Decision, only map[record.Item]bool) []notice.Warning {
 	var names []string
 	for _, item := range push.Items() {
-		if !only[item] {
+		// A channel goes with its image, or with the stacks around it.
+		if !only[item] && item != record.ChannelItem(item.Name) {
 			names = append(names, item.Name)
 		}
 	}

@@ -13,10 +13,13 @@ import (
 func (d *decider) decideStacks() {
 	for _, stack := range d.Graph.Stacks {
 		item := record.StackItem(stack.Name)
-		for _, name := range stack.Launches {
+		for _, name := range d.launched(stack) {
 			if image := d.decision.Image(name); image != nil && image.Action != record.Leave {
 				d.follow(item, notice.LaunchesImage, name)
 			}
+		}
+		for _, name := range d.moving(stack) {
+			d.follow(item, notice.LaunchesChannel, name)
 		}
 		for _, variable := range d.Requests.Naming(stack.Name) {
 			d.add(item, notice.NamedByVariable, variable)
@@ -82,7 +85,8 @@ func (d *decider) selectReaders() {
 
 func (d *decider) decideStack(stack *graph.Stack) *record.Stack {
 	choice := d.Requests.Of(stack.Name)
-	choice.Reasons, choice.ValidateOnly, choice.Launches = d.reasons[record.StackItem(stack.Name)], stack.ValidateOnly, stack.Launches
+	choice.Reasons, choice.ValidateOnly, choice.Launches = d.reasons[record.StackItem(stack.Name)], stack.ValidateOnly, d.launched(stack)
+	choice.Channels, choice.LooksUp = d.moving(stack), stack.LooksUp
 	choice.ValidateInPlan = stack.Settings.ValidateInPlan && d.Kind != record.Drift
 	if d.Kind == record.Deploy {
 		choice.Was = d.earlierName(stack.Name)
@@ -140,7 +144,11 @@ func (d *decider) order(names []string, choices map[string]*record.Stack) {
 		}
 		var found []string
 		stack := d.Graph.Stack(name)
-		for _, upstream := range slices.Concat(stack.Needs, stack.After) {
+		before := slices.Concat(stack.Needs, stack.After)
+		for _, channel := range d.moving(stack) {
+			before = append(before, d.Graph.Channel(channel).After...)
+		}
+		for _, upstream := range before {
 			if planned(upstream) {
 				found = append(found, upstream)
 			} else {

@@ -61,6 +61,10 @@ type Image struct {
 	Hashed func() []string
 	// Problems are the reasons why its job would fail as it is configured.
 	Problems []notice.Warning
+	// Channels are sorted by name.
+	Channels []Channel
+	// Bases says what each source starts from. It is worked out on demand.
+	Bases func() []Base
 	// UnsafeLookups are aws_ami sources that would find this image before it is published.
 	UnsafeLookups []Lookup
 }
@@ -94,8 +98,12 @@ type Stack struct {
 
 	// Problems are the reasons why its jobs would fail, or work on the wrong thing, as it is configured.
 	Problems []notice.Warning
-	// Launches names the images that it looks up or is handed.
+	// Launches names the images whose published set it looks up or is handed.
 	Launches []string
+	// LooksUp says that it finds an image by a lookup, and is not only handed them.
+	LooksUp bool
+	// Channels names those that it launches from, as "web:production".
+	Channels []string
 	// Needs names the stacks whose state it reads or that it declares: they order and select it.
 	Needs []string
 	// Reads are its remote states that may be those of other stacks.

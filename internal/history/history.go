@@ -166,6 +166,9 @@ func (p *Past) readClaims(records record.Reader) error {
 	for _, image := range p.Decision.Images {
 		items = append(items, record.ImageItem(image.Name))
 	}
+	for _, channel := range p.Decision.Channels {
+		items = append(items, record.ChannelItem(channel.Name))
+	}
 	for _, stack := range p.Decision.Stacks {
 		items = append(items, record.StackItem(stack.Name))
 	}

@@ -31,7 +31,12 @@ func (s *Service) tagAsOurs(ctx context.Context, t target, amis []record.AMI) (n
 	for _, member := range amis {
 		failures = append(failures, s.untag(ctx, member, tagPublished))
 	}
-	if slices.ContainsFunc(images, isPublished) {
+	for _, image := range images {
+		for _, channel := range suffixes(image, tagChannel) {
+			failures = append(failures, s.untag(ctx, recordOf(image), pointer(channel).tag()))
+		}
+	}
+	if slices.ContainsFunc(images, isLaunchable) {
 		notes = append(notes, notice.TemplatePublishes.With(t.Name))
 	}
 	return notes, errors.Join(append(failures, err)...)

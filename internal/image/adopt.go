@@ -29,6 +29,7 @@ func parseSpec(spec string) (record.AMI, error) {
 // set of the present inputs. One of the image's own stands for its whole set,
 // whatever its inputs were, which is a rollback by hand.
 func (s *Service) Adopt(ctx context.Context, req Request, specs []string) ([]record.AMI, []notice.Warning, error) {
+	s = s.of(req.Name)
 	image, err := s.image(req.Name)
 	if err != nil {
 		return nil, nil, err

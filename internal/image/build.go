@@ -32,6 +32,7 @@ type Outcome struct {
 
 // Build returns a usable set of the present inputs, and runs Packer only when there is none to reuse.
 func (s *Service) Build(ctx context.Context, req Request) (Outcome, error) {
+	s = s.of(req.Name)
 	t, err := s.resolve(ctx, req)
 	if err != nil {
 		return Outcome{}, err
@@ -93,6 +94,12 @@ func (s *Service) build(ctx context.Context, t target) (Set, []notice.Warning, e
 	exported, err := s.prepare(ctx, t.image)
 	if err != nil {
 		return Set{}, nil, err
+	}
+	// Looked up before Packer does: if the base moves in between, the image only counts as stale too early.
+	if bases, _, err := s.bases(ctx, t.image); err == nil {
+		t.base = baseTag(bases)
+	} else {
+		s.logf("The image's base is not recorded: %v", err)
 	}
 	began := s.Now()
 	result, buildErr := s.Packer.Build(ctx, s.template(t.image, parentID, exported))

@@ -38,6 +38,8 @@ type target struct {
 	Request
 	image       *graph.Image
 	fingerprint string
+	// base is the value of tagBase, once Packer is to run.
+	base string
 }
 
 // Find returns the set that Build would reuse. It never runs Packer.
@@ -69,15 +71,27 @@ func (s *Service) Newest(ctx context.Context, name string) (Set, bool, error) {
 // Published returns the set that lookups of the named image find, whatever
 // its inputs were. It may since have been revoked, or have lost AMIs.
 func (s *Service) Published(ctx context.Context, name string) (Set, bool, error) {
-	if _, err := s.image(name); err != nil {
+	return s.InChannel(ctx, name, "")
+}
+
+// InChannel is Published for a channel, or for "" the same.
+func (s *Service) InChannel(ctx context.Context, name, channel string) (Set, bool, error) {
+	found, err := s.pointedAt(ctx, name, pointer(channel))
+	if found == nil {
 		return Set{}, false, err
+	}
+	return found.Set, true, nil
+}
+
+func (s *Service) pointedAt(ctx context.Context, name string, p pointer) (*run, error) {
+	if _, err := s.image(name); err != nil {
+		return nil, err
 	}
 	runs, err := s.search(ctx, name)
-	live := byPublication(where(runs, func(r *run) bool { return r.live() && r.Fingerprint != "" }))
-	if len(live) == 0 {
-		return Set{}, false, err
+	if live := p.byTime(where(runs, func(r *run) bool { return p.isOn(r) && r.Fingerprint != "" })); len(live) > 0 {
+		return live[0], nil
 	}
-	return live[0].Set, true, nil
+	return nil, err
 }
 
 // resolve completes req. descendants are the images that wait for it, to detect a cycle.
@@ -139,14 +153,14 @@ func (s *Service) reusable(ctx context.Context, t target) (*run, string, error) 
 	if preferred := holding(candidates, t.Prefer); preferred != nil {
 		return preferred, "an earlier run of this build had it", nil
 	}
-	candidates = byPublication(candidates)
+	candidates = publishedTag.byTime(candidates)
 	if t.Refresh != "" {
-		if refreshed := where(candidates, func(r *run) bool { return r.refresh == refreshTag(t.Refresh) }); len(refreshed) > 0 {
+		if refreshed := where(candidates, func(r *run) bool { return r.refresh == fitTag(t.Refresh) }); len(refreshed) > 0 {
 			return refreshed[0], "it was built for this refresh", nil
 		}
 		return nil, "a refresh asked for it", nil
 	}
-	switch live := where(candidates, (*run).live); {
+	switch live := where(candidates, publishedTag.isOn); {
 	case len(live) > 0:
 		return live[0], "it is the published image", nil
 	case len(candidates) == 0:

@@ -10,14 +10,17 @@ import (
 	"time"
 
 	"pipeline-gen/internal/ami"
+	"pipeline-gen/internal/notice"
 )
 
 // PruneOptions say which sets are old.
 type PruneOptions struct {
-	// Keep is how many of each image's last published sets stay, counting the published one.
+	// Keep is how many of each image's last published sets stay, counting the published one, and of each channel's.
 	Keep int
 	// OlderThan is the age under which every set stays.
 	OlderThan time.Duration
+	// IncludeShared keeps a shared set only if some account has launched it within OlderThan.
+	IncludeShared bool
 	// Delete is false to only list.
 	Delete bool
 }
@@ -49,7 +52,7 @@ func (s *Service) Prune(ctx context.Context, options PruneOptions) ([]Verdict, e
 	}
 	for i, r := range runs {
 		if options.Delete && !verdicts[i].Keep {
-			if err := s.delete(ctx, r, &verdicts[i]); err != nil {
+			if err := s.as(r.role).delete(ctx, r, &verdicts[i]); err != nil {
 				return verdicts, fmt.Errorf("deleting %s of image %s: %w", spell(r.AMIs), r.Image, err)
 			}
 		}
@@ -59,13 +62,16 @@ func (s *Service) Prune(ctx context.Context, options PruneOptions) ([]Verdict, e
 
 func (s *Service) judge(ctx context.Context, runs []*run, options PruneOptions) ([]Verdict, error) {
 	kept := keptForRollback(runs, options.Keep)
-	users := map[string]map[string]string{}
+	asked := &dependents{users: map[string]map[string]string{}, unseen: map[string]bool{}}
+	if options.IncludeShared {
+		s.logf("Warning: %s", notice.SharedUnseen.With())
+	}
 	verdicts := make([]Verdict, len(runs))
 	for i, r := range runs {
 		why := cmp.Or(kept[r], s.keptByItself(r, options.OlderThan))
 		if why == "" {
 			var err error
-			if why, err = s.keptByOthers(ctx, r, users); err != nil {
+			if why, err = s.as(r.role).keptByOthers(ctx, r, options, asked); err != nil {
 				return nil, err
 			}
 		}
@@ -84,18 +90,22 @@ func (s *Service) judge(ctx context.Context, runs []*run, options PruneOptions) 
 func keptForRollback(runs []*run, keep int) map[*run]string {
 	kept := map[*run]string{}
 	byID := map[string]*run{}
-	counted := map[string]int{}
-	var roots []*run
-	for _, r := range byPublication(runs) {
-		byID[r.id] = r
-		// Only usable sets count towards keep, since no other can be published again.
-		recent := r.usable() && !r.PublishedAt.IsZero() && counted[r.Image] < keep
-		if recent {
-			counted[r.Image]++
-			kept[r] = fmt.Sprintf("it is among the last %d published", keep)
+	for _, p := range slices.Backward(pointersOf(runs)) {
+		counted := map[string]int{}
+		for _, r := range p.byTime(runs) {
+			// Only usable sets count towards keep, since no other can be published again.
+			if r.usable() && !p.since(r).IsZero() && counted[r.Image] < keep {
+				counted[r.Image]++
+				kept[r] = fmt.Sprintf("it is among the last %d %s", keep, p)
+			}
 		}
-		if r.live() {
+	}
+	var roots []*run
+	for _, r := range publishedTag.byTime(runs) {
+		if byID[r.id] = r; publishedTag.isOn(r) {
 			kept[r] = "it is the published image"
+		} else if len(r.Channels) > 0 {
+			kept[r] = "it is in channel " + strings.Join(r.Channels, " and ")
 		}
 		if kept[r] != "" {
 			roots = append(roots, r)
@@ -139,25 +149,47 @@ func spellAge(age time.Duration) string {
 	return age.String()
 }
 
-// keptByOthers asks AWS who depends on r. users caches each region's answer.
-func (s *Service) keptByOthers(ctx context.Context, r *run, users map[string]map[string]string) (string, error) {
+// dependents holds what AWS has said so far, by role and region.
+type dependents struct {
+	users map[string]map[string]string
+	// unseen marks where references cannot be listed.
+	unseen map[string]bool
+}
+
+// keptByOthers asks AWS who depends on r.
+func (s *Service) keptByOthers(ctx context.Context, r *run, options PruneOptions, asked *dependents) (string, error) {
 	for _, member := range r.AMIs {
-		if _, asked := users[member.Region]; !asked {
+		place := r.role + member.Region
+		if _, known := asked.users[place]; !known {
 			found, err := s.Cloud.Users(ctx, member.Region)
 			if err != nil {
 				return "", err
 			}
-			users[member.Region] = found
+			asked.users[place] = found
 		}
-		if user := users[member.Region][member.ID]; user != "" {
+		if user := asked.users[place][member.ID]; user != "" {
 			return member.ID + " is used by " + user, nil
 		}
 	}
-	for _, member := range r.AMIs {
-		if shared, err := s.Cloud.Shared(ctx, member.Region, member.ID); err != nil {
+	for _, member := range r.members {
+		shared, err := s.Cloud.Shared(ctx, member.Region, member.ID)
+		switch place := r.role + member.Region; {
+		case err != nil:
 			return "", err
-		} else if shared {
+		case !shared:
+		case !options.IncludeShared:
 			return member.ID + " is shared with another account", nil
+		case s.Now().Sub(member.LastLaunched) < options.OlderThan:
+			return member.ID + " was launched on " + member.LastLaunched.Format(time.DateOnly), nil
+		case !asked.unseen[place]:
+			// A parameter is the usual way to hand an AMI to other accounts.
+			arn, err := s.Cloud.Reference(ctx, member.Region, member.ID)
+			if arn != "" {
+				return member.ID + " is named by " + arn, nil
+			}
+			if asked.unseen[place] = err != nil; err != nil {
+				s.logf("Warning: %s", notice.ReferencesUnseen.With(member.Region, err))
+			}
 		}
 	}
 	return "", nil
@@ -169,7 +201,7 @@ func (s *Service) delete(ctx context.Context, r *run, verdict *Verdict) error {
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(members, isPublished) {
+	if slices.ContainsFunc(members, isLaunchable) {
 		verdict.Keep, verdict.Why = true, "it was published while this command ran"
 		return nil
 	}

@@ -28,6 +28,12 @@ type Publication struct {
 // what is known to have been published: it loses the tag even if EC2 does not
 // show it yet. Calling it again completes a publish that died halfway.
 func (s *Service) Publish(ctx context.Context, name string, amis, previous []record.AMI) (Publication, error) {
+	return s.Promote(ctx, name, "", amis, previous)
+}
+
+// Promote is Publish for a channel's tag, or for "" the same.
+func (s *Service) Promote(ctx context.Context, name, channel string, amis, previous []record.AMI) (Publication, error) {
+	s = s.of(name)
 	if _, err := s.image(name); err != nil {
 		return Publication{}, err
 	}
@@ -43,7 +49,7 @@ func (s *Service) Publish(ctx context.Context, name string, amis, previous []rec
 	if err != nil {
 		return Publication{}, err
 	}
-	publication, err := s.moveTag(ctx, chosen, all.runs, previous)
+	publication, err := s.moveTag(ctx, pointer(channel), chosen, all.runs, previous)
 	if errors.Is(err, errOvertaken) {
 		return Publication{}, fmt.Errorf("publishing image %s: %w", name, err)
 	} else if err != nil {
@@ -84,57 +90,60 @@ var errOvertaken = errors.New("another publish of it came at the same time, and 
 //
 // EC2 has no lock, so two publishes can untag each other. But both see the same times, so
 // both work towards the same winner, and each ends on a read which shows that one alone.
-func (s *Service) moveTag(ctx context.Context, chosen *run, runs []*run, previous []record.AMI) (Publication, error) {
-	ours := *chosen
-	ours.PublishedAt = s.publicationTime(chosen, runs)
-	mark := func(r *run) error {
-		return s.tagAll(ctx, r.AMIs, map[string]string{tagPublished: "true", tagPublishedAt: r.PublishedAt.Format(time.RFC3339)})
+func (s *Service) moveTag(ctx context.Context, p pointer, chosen *run, runs []*run, previous []record.AMI) (Publication, error) {
+	type dated struct {
+		*run
+		at time.Time
+	}
+	ours := dated{chosen, s.publicationTime(p, chosen, runs)}
+	mark := func(r dated) error {
+		return s.tagAll(ctx, r.AMIs, map[string]string{p.tag(): "true", p.timeTag(): r.at.Format(time.RFC3339)})
 	}
 	var result Publication
 	unpublish := func(amis []record.AMI) error {
 		var failures []error
 		for _, member := range amis {
-			failures = append(failures, s.untag(ctx, member, tagPublished))
+			failures = append(failures, s.untag(ctx, member, p.tag()))
 			if !hasID(result.Unpublished, member.ID) {
 				result.Unpublished = append(result.Unpublished, member)
 			}
 		}
 		return errors.Join(failures...)
 	}
-	if err := mark(&ours); err != nil {
+	if err := mark(ours); err != nil {
 		return Publication{}, err
 	}
-	if err := unpublish(append(rivals(chosen, runs), previous...)); err != nil {
+	if err := unpublish(append(rivals(p, chosen, runs), previous...)); err != nil {
 		return Publication{}, err
 	}
 
 	regions := regionsOf(slices.Concat(chosen.AMIs, result.Unpublished))
-	err := s.await(ctx, visibilityWait, "EC2 to show the published tag on "+spell(chosen.AMIs)+" alone", func() (bool, error) {
+	err := s.await(ctx, visibilityWait, "EC2 to show the "+p.tag()+" tag on "+spell(chosen.AMIs)+" alone", func() (bool, error) {
 		runs, err := s.search(ctx, chosen.Image, regions...)
 		if err != nil {
 			return false, err
 		}
-		winner := &ours
+		winner := ours
 		for _, r := range runs {
-			if !r.usable() || cmp.Or(r.PublishedAt.Compare(winner.PublishedAt), strings.Compare(r.id, winner.id)) <= 0 {
+			if !r.usable() || cmp.Or(p.since(r).Compare(winner.at), strings.Compare(r.id, winner.id)) <= 0 {
 				continue
 			}
 			// A set that is known to have been published earlier must lose, so date ours after it. EC2 has only now shown its time.
 			if slices.ContainsFunc(previous, func(member record.AMI) bool { return r.has(member.ID) }) {
-				ours.PublishedAt = r.PublishedAt.Add(time.Second)
-				return false, mark(&ours)
+				ours.at = p.since(r).Add(time.Second)
+				return false, mark(ours)
 			}
-			winner = r
+			winner = dated{r, p.since(r)}
 		}
 		shown := holding(runs, winner.AMIs)
-		if late := rivals(winner, runs); len(late) > 0 || shown == nil || !shown.Published {
+		if late := rivals(p, winner.run, runs); len(late) > 0 || shown == nil || !p.covers(shown) {
 			if err := mark(winner); err != nil {
 				return false, err
 			}
 			return false, unpublish(late)
 		}
 		if winner.id != ours.id {
-			return false, fmt.Errorf("%w: %s is published.\nTo publish this set after all, run it again", errOvertaken, spell(winner.AMIs))
+			return false, fmt.Errorf("%w: %s is %s.\nTo publish this set after all, run it again", errOvertaken, spell(winner.AMIs), p)
 		}
 		result.Set = shown.Set
 		return true, nil
@@ -143,11 +152,11 @@ func (s *Service) moveTag(ctx context.Context, chosen *run, runs []*run, previou
 }
 
 // rivals returns the AMIs outside chosen that have the tag.
-func rivals(chosen *run, runs []*run) []record.AMI {
+func rivals(p pointer, chosen *run, runs []*run) []record.AMI {
 	var amis []record.AMI
 	for _, r := range runs {
 		for _, member := range r.members {
-			if isPublished(member) && !chosen.has(member.ID) {
+			if p.marks(member) && !chosen.has(member.ID) {
 				amis = append(amis, recordOf(member))
 			}
 		}
@@ -157,15 +166,15 @@ func rivals(chosen *run, runs []*run) []record.AMI {
 
 // publicationTime is now, but after every earlier publication even when
 // machines' clocks disagree. Publishing the published set again keeps its time.
-func (s *Service) publicationTime(chosen *run, runs []*run) time.Time {
+func (s *Service) publicationTime(p pointer, chosen *run, runs []*run) time.Time {
 	var latest time.Time
 	for _, r := range runs {
-		if r != chosen && r.PublishedAt.After(latest) {
-			latest = r.PublishedAt
+		if r != chosen && p.since(r).After(latest) {
+			latest = p.since(r)
 		}
 	}
-	if chosen.live() && chosen.PublishedAt.After(latest) {
-		return chosen.PublishedAt
+	if p.isOn(chosen) && p.since(chosen).After(latest) {
+		return p.since(chosen)
 	}
 	if now := s.Now().UTC().Truncate(time.Second); now.After(latest) {
 		return now

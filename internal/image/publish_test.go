@@ -48,7 +48,7 @@ func TestARetryCompletesAPublishThatDiedAnywhere(t *testing.T) {
 			return
 		}
 		for i := range old.AMIs {
-			if !isPublished(*w.cloud.Image(old.AMIs[i].ID)) && !isPublished(*w.cloud.Image(next.AMIs[i].ID)) {
+			if !publishedTag.marks(*w.cloud.Image(old.AMIs[i].ID)) && !publishedTag.marks(*w.cloud.Image(next.AMIs[i].ID)) {
 				t.Errorf("failing call %d left the lookup in %s empty", call, old.AMIs[i].Region)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"pipeline-gen/internal/record"
@@ -40,7 +41,7 @@ func (s *Service) Revoke(ctx context.Context, id string) (Revocation, error) {
 		r.Revoked = true
 		for _, member := range r.members {
 			if !isRevoked(member) {
-				failures = append(failures, s.tag(ctx, recordOf(member), map[string]string{tagRevoked: s.Now().UTC().Format(time.RFC3339)}))
+				failures = append(failures, s.as(r.role).tag(ctx, recordOf(member), map[string]string{tagRevoked: s.Now().UTC().Format(time.RFC3339)}))
 			}
 		}
 	}
@@ -50,11 +51,34 @@ func (s *Service) Revoke(ctx context.Context, id string) (Revocation, error) {
 	var result Revocation
 	for _, r := range family {
 		result.Revoked = append(result.Revoked, r.Set)
-		if r.live() {
-			result.Advice = append(result.Advice, replacementAdvice(r, runs))
+		for _, p := range pointersOf([]*run{r}) {
+			if p.isOn(r) {
+				result.Advice = append(result.Advice, replacementAdvice(p, r, runs))
+			}
+		}
+		if stacks := s.blindStacks(ctx, r); len(stacks) > 0 {
+			result.Advice = append(result.Advice, fmt.Sprintf("Image %s is shared and has no `role`, so a job in another account cannot see this revocation, nor a publish by hand. "+
+				"There the next plan of %s may still launch %s. Start a New Build, which hands them a usable AMI, and cancel the builds that wait for approval.",
+				r.Image, strings.Join(record.Abridge(stacks, 10), ", "), spell(r.AMIs)))
 		}
 	}
 	return result, nil
+}
+
+// blindStacks names the stacks that may be handed a run in an account from which its tags cannot be seen.
+func (s *Service) blindStacks(ctx context.Context, r *run) (names []string) {
+	for _, stack := range s.Graph.Stacks {
+		if slices.Contains(stack.Images(), r.Image) {
+			names = append(names, stack.Name)
+		}
+	}
+	if len(names) == 0 || s.roles(r.Image)[0] != "" {
+		return nil
+	}
+	if shared, err := s.as(r.role).Cloud.Shared(ctx, r.AMIs[0].Region, r.AMIs[0].ID); !shared && err == nil {
+		return nil
+	}
+	return names
 }
 
 func withDescendants(runs []*run, first *run) []*run {
@@ -69,14 +93,17 @@ func withDescendants(runs []*run, first *run) []*run {
 	return family
 }
 
-func replacementAdvice(revoked *run, runs []*run) string {
+func replacementAdvice(p pointer, revoked *run, runs []*run) string {
 	name := revoked.Image
-	advice := fmt.Sprintf("Image %s is still published as %s, so lookups still find it. ", name, spell(revoked.AMIs))
-	rebuild := fmt.Sprintf("start a build with PIPELINE_GEN_REFRESH=%s, or run `%s` and `%s`.", name, command("build", name), command("publish", name))
-	earlier := byPublication(where(runs, func(r *run) bool { return r.Image == name && r.usable() && !r.PublishedAt.IsZero() }))
+	advice := fmt.Sprintf("Image %s is still %s as %s, so lookups still find it. ", name, p, spell(revoked.AMIs))
+	rebuild := fmt.Sprintf("start a build with PIPELINE_GEN_REFRESH=%s, or run `%s` and `%s`.", name, command("build", name), p.command(name))
+	if p != publishedTag {
+		rebuild = fmt.Sprintf("start a New Build, or run `%s` once a good one is published.", p.command(name))
+	}
+	earlier := p.byTime(where(runs, func(r *run) bool { return r.Image == name && r.usable() && !p.since(r).IsZero() }))
 	if len(earlier) == 0 {
 		return advice + "No earlier published image is left. To replace it, " + rebuild
 	}
 	return advice + fmt.Sprintf("To go back to the one before, run `%s`. For a new one, %s",
-		command("publish", name, "--ami", spell(earlier[0].AMIs[:1])), rebuild)
+		p.command(name, "--ami", spell(earlier[0].AMIs[:1])), rebuild)
 }

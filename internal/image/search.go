@@ -45,19 +45,31 @@ func (s *Service) searchAlso(ctx context.Context, name string, extra, former []s
 		tags[tagImage] = name
 	}
 	var images []ami.Image
+	seenBy := map[string]string{}
 	for next := 0; next < len(regions); next++ {
-		found, err := s.Cloud.Search(ctx, regions[next], tags)
-		if next >= needed && errors.Is(err, ami.ErrDenied) {
-			denied = append(denied, regions[next])
-		} else if err != nil {
-			return nil, nil, err
-		}
-		images = append(images, found...)
-		for _, image := range found {
-			enqueue(regionsIn(image.Tags))
+		for _, role := range s.roles(name) {
+			found, err := s.as(role).Cloud.Search(ctx, regions[next], tags)
+			if next >= needed && errors.Is(err, ami.ErrDenied) {
+				denied = append(denied, regions[next])
+			} else if err != nil {
+				return nil, nil, err
+			}
+			for _, image := range found {
+				// Two roles may be of one account. An image's own then acts on its AMIs.
+				if _, seen := seenBy[image.ID]; !seen {
+					images, seenBy[image.ID] = append(images, image), role
+				} else if role == s.roles(image.Tags[tagImage])[0] {
+					seenBy[image.ID] = role
+				}
+				enqueue(regionsIn(image.Tags))
+			}
 		}
 	}
-	return runsOf(images), denied, nil
+	runs = runsOf(images)
+	for _, r := range runs {
+		r.role = seenBy[r.AMIs[0].ID]
+	}
+	return runs, denied, nil
 }
 
 // regions returns where a search for the named image starts.
@@ -135,15 +147,19 @@ func (s *Service) Inspect(ctx context.Context, ids, regions []string) ([]record.
 	}
 	var statuses []record.AMIStatus
 	for _, region := range regions {
-		images, err := s.Cloud.Describe(ctx, region, distinct(slices.Clone(ids)))
-		if err != nil {
-			return nil, err
+		var images []ami.Image
+		for _, role := range s.roles(everyImage) {
+			found, err := s.as(role).Cloud.Describe(ctx, region, distinct(slices.Clone(ids)))
+			if err != nil {
+				return nil, err
+			}
+			images = append(images, found...)
 		}
 		for _, image := range images {
-			if image.Tags[tagProject] == s.Project {
+			if image.Tags[tagProject] == s.Project && !slices.ContainsFunc(statuses, func(known record.AMIStatus) bool { return known.ID == image.ID }) {
 				statuses = append(statuses, record.AMIStatus{
 					AMI: recordOf(image), Image: image.Tags[tagImage],
-					Available: image.State == ami.StateAvailable, Published: isPublished(image), Revoked: isRevoked(image),
+					Available: image.State == ami.StateAvailable, Published: isLaunchable(image), Revoked: isRevoked(image),
 				})
 			}
 		}

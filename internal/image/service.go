@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"pipeline-gen/internal/ami"
@@ -29,6 +30,8 @@ type Cloud interface {
 	Untag(ctx context.Context, region, id, key string) error
 	Users(ctx context.Context, region string) (map[string]string, error)
 	Shared(ctx context.Context, region, id string) (bool, error)
+	Reference(ctx context.Context, region, id string) (string, error)
+	Base(ctx context.Context, region string, query ami.Query) (ami.Image, error)
 	Delete(ctx context.Context, image ami.Image) error
 }
 
@@ -44,33 +47,69 @@ type Shell interface {
 	Setup(ctx context.Context, commands []string, dir string, env map[string]string) (exported map[string]string, err error)
 }
 
-// Service works on the images of one project. Every field is required.
+// Service works on the images of one project.
 type Service struct {
 	Project string
 	// Root is the project's root, as an absolute path.
-	Root   string
-	Graph  *graph.Graph
-	Cloud  Cloud
+	Root  string
+	Graph *graph.Graph
+	Cloud Cloud
+	// Assume returns EC2 as a role sees it, or for "" as the environment does. Only a project with a `role` needs it.
+	Assume func(role string) Cloud
 	Packer Builder
 	Shell  Shell
 	Log    io.Writer
 	Now    func() time.Time
 	Sleep  func(context.Context, time.Duration) error
+
+	// role is that of Cloud.
+	role string
 }
 
 // New returns a Service that uses the real tools. It touches none of them until it needs to.
 func New(project, root string, g *graph.Graph, log io.Writer) *Service {
+	clients := map[string]Cloud{"": &ami.Client{}}
+	for _, image := range g.Images {
+		clients[image.Settings.Role] = &ami.Client{Role: image.Settings.Role}
+	}
 	return &Service{
+		Assume:  func(role string) Cloud { return clients[role] },
 		Project: project,
 		Root:    root,
 		Graph:   g,
-		Cloud:   &ami.Client{},
+		Cloud:   clients[""],
 		Packer:  packer.Runner{Log: log, MinFreeSpace: g.Config.MinFreeSpace},
 		Shell:   shell.Runner{Log: log},
 		Log:     log,
 		Now:     time.Now,
 		Sleep:   host.Sleep,
 	}
+}
+
+// as returns the service whose Cloud is that of a role.
+func (s *Service) as(role string) *Service {
+	if role == s.role {
+		return s
+	}
+	other := *s
+	other.Cloud, other.role = s.Assume(role), role
+	return &other
+}
+
+// of returns the service that works in the named image's account.
+func (s *Service) of(name string) *Service { return s.as(s.roles(name)[0]) }
+
+// roles returns the named image's role or, for everyImage, each one that the project has. "" stands for none.
+func (s *Service) roles(name string) (roles []string) {
+	for _, image := range s.Graph.Images {
+		if (name == everyImage || name == image.Name) && !slices.Contains(roles, image.Settings.Role) {
+			roles = append(roles, image.Settings.Role)
+		}
+	}
+	if len(roles) == 0 {
+		return []string{""}
+	}
+	return roles
 }
 
 // DefaultRegion returns the AWS region of the environment, or "" when there is none.

@@ -30,14 +30,18 @@ type Set struct {
 	// Published is true while every one of its AMIs has the `published` tag.
 	Published bool `json:"published"`
 	Revoked   bool `json:"revoked"`
+	// Channels are those whose tag it has.
+	Channels []string `json:"channels,omitempty"`
 }
 
 // run is a Set with what EC2 shows of its members.
 type run struct {
 	Set
 	id, parentID, refresh string
-	size                  int
-	members               []ami.Image
+	// role is the one through which it was found.
+	role    string
+	size    int
+	members []ami.Image
 }
 
 // runsOf groups AMIs into runs, newest first.
@@ -71,7 +75,7 @@ func newRun(members []ami.Image) *run {
 	r.size, _ = strconv.Atoi(tags[tagSize])
 	for _, member := range members {
 		r.AMIs = append(r.AMIs, recordOf(member))
-		r.Published = r.Published && isPublished(member)
+		r.Published = r.Published && publishedTag.marks(member)
 		r.Revoked = r.Revoked || isRevoked(member)
 		if member.Tags[tagFingerprint] != r.Fingerprint {
 			r.Fingerprint = ""
@@ -79,10 +83,9 @@ func newRun(members []ami.Image) *run {
 		if member.Created.After(r.Created) {
 			r.Created = member.Created
 		}
-		if at, err := time.Parse(time.RFC3339, member.Tags[tagPublishedAt]); err == nil && at.After(r.PublishedAt) {
-			r.PublishedAt = at
-		}
+		r.Channels = append(r.Channels, suffixes(member, tagChannel)...)
 	}
+	r.PublishedAt, r.Channels = publishedTag.since(r), distinct(r.Channels)
 	return r
 }
 
@@ -93,8 +96,6 @@ func recordOf(image ami.Image) record.AMI {
 func compareAMIs(a, b record.AMI) int {
 	return cmp.Or(strings.Compare(a.Source, b.Source), strings.Compare(a.Region, b.Region), strings.Compare(a.ID, b.ID))
 }
-
-func isPublished(image ami.Image) bool { return image.Tags[tagPublished] == "true" }
 
 func isRevoked(image ami.Image) bool {
 	_, revoked := image.Tags[tagRevoked]
@@ -121,9 +122,6 @@ func (r *run) flaw() string {
 
 func (r *run) usable() bool { return r.flaw() == "" }
 
-// live reports whether a lookup can find any of its AMIs, even after a publish that died halfway.
-func (r *run) live() bool { return slices.ContainsFunc(r.members, isPublished) }
-
 func (r *run) has(id string) bool { return hasID(r.AMIs, id) }
 
 func hasID(amis []record.AMI, id string) bool {
@@ -143,11 +141,6 @@ func holding(runs []*run, amis []record.AMI) *run {
 // where returns the runs that pass test, in order.
 func where(runs []*run, test func(*run) bool) []*run {
 	return slices.DeleteFunc(slices.Clone(runs), func(r *run) bool { return !test(r) })
-}
-
-// byPublication orders runs from the last published to the never published, keeping the order of ties.
-func byPublication(runs []*run) []*run {
-	return slices.SortedStableFunc(slices.Values(runs), func(a, b *run) int { return b.PublishedAt.Compare(a.PublishedAt) })
 }
 
 // spell lists amis as "region:id region:id".

@@ -29,6 +29,10 @@ const (
 	tagPublishedAt = "pipeline-gen:published-at"
 	tagRevoked     = "pipeline-gen:revoked"
 	tagPublished   = "published"
+	tagBase        = "pipeline-gen:base"
+	// A channel's name follows each of these.
+	tagChannel    = "pipeline-gen:channel:"
+	tagPromotedAt = "pipeline-gen:promoted-at:"
 
 	maxTagValue = 256
 )
@@ -61,8 +65,8 @@ func sortedIDs(amis []record.AMI) []string {
 	return slices.Sorted(slices.Values(each(amis, func(member record.AMI) string { return member.ID })))
 }
 
-// refreshTag returns the tag value that stands for a refresh id.
-func refreshTag(id string) string {
+// fitTag returns the tag value that stands for a text, however long.
+func fitTag(id string) string {
 	if len(id) > maxTagValue {
 		return hash([]string{id})
 	}
@@ -80,7 +84,8 @@ func (s *Service) identityTags(t target, amis []record.AMI, member record.AMI) m
 		tagBuild:   t.BuildURL,
 		tagRun:     runOf(amis),
 		tagSize:    strconv.Itoa(len(amis)),
-		tagRefresh: refreshTag(t.Refresh),
+		tagRefresh: fitTag(t.Refresh),
+		tagBase:    t.base,
 	})
 	if len(t.Parent) > 0 {
 		tags[tagParentRun] = runOf(t.Parent)

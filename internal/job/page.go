@@ -31,6 +31,8 @@ type topic struct {
 
 func topicOf(kind pipeline.Job, name string) topic {
 	switch {
+	case kind == pipeline.ImagePromote:
+		return topic{record.ChannelItem(name), "channel"}
 	case kind.IsImage():
 		return topic{record.ImageItem(name), "image"}
 	case kind == pipeline.Ask:

@@ -32,7 +32,7 @@ type running struct {
 var failureTitles = map[pipeline.Job]string{
 	pipeline.ImageValidate: "validation failed", pipeline.ImageBuild: "the image was not built", pipeline.ImagePublish: "the image was not published",
 	pipeline.Validate: "validation failed", pipeline.Plan: "the plan failed", pipeline.Apply: "the apply did not succeed", pipeline.Unlock: "the lock was not released",
-	pipeline.Ask: "its block was not added",
+	pipeline.ImagePromote: "the channel was not moved", pipeline.Ask: "its block was not added",
 }
 
 // Run does a generated step's work, and puts its result or its failure on the build's page.
@@ -74,6 +74,8 @@ func (j *running) do(ctx context.Context, kind pipeline.Job, name string, attemp
 		return j.buildImage(ctx, name)
 	case pipeline.ImagePublish:
 		return j.PublishImage(ctx, name)
+	case pipeline.ImagePromote:
+		return j.Promote(ctx, name)
 	case pipeline.Validate:
 		return j.validated(ctx, j.Validate(ctx, name), !j.Decision.OnStack(name).IsPlanned())
 	case pipeline.Plan:

@@ -32,6 +32,12 @@ var (
 	BuiltFrom       = reason("is built from image %s")
 	RefreshAsked    = reason("%s asks for a refresh")
 	LaunchesImage   = reason("launches image %s")
+	LaunchesChannel = reason("launches from channel %s")
+	PrecedesChannel = reason("must run the image before channel %s moves")
+	FollowsImage    = reason("follows image %s")
+	NotPromoted     = reason("build %d has not moved it")
+	BaseMoved       = reason("its base is now %s")
+	TooOld          = reason("it is older than %s")
 	NeedsStack      = reason("needs stack %s")
 	ReadsState      = reason("reads the state of stack %s")
 	NamedByVariable = reason("%s names it")
@@ -75,6 +81,9 @@ var (
 	MayHaveMoved = reason("planned, since it is not known what became of %s before this build")
 
 	HeldByFreeze = reason("it waits with %s, for the end of the freeze")
+
+	// Why a channel stays where it is.
+	PredecessorDestroyed = reason("it stays, since this build destroys %s")
 
 	// Why an image has no step.
 	AlreadyBuilt = reason("already built from the same inputs%s")

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/request"
 	"pipeline-gen/internal/shell"
@@ -19,10 +20,12 @@ const (
 	ImageBuild    Job = "image-build"
 	ImageValidate Job = "image-validate"
 	ImagePublish  Job = "image-publish"
-	Validate      Job = "validate"
-	Plan          Job = "plan"
-	Apply         Job = "apply"
-	Unlock        Job = "unlock"
+	// ImagePromote moves a channel, and is named as "web:production".
+	ImagePromote Job = "image-promote"
+	Validate     Job = "validate"
+	Plan         Job = "plan"
+	Apply        Job = "apply"
+	Unlock       Job = "unlock"
 	// Ask adds the block that the stacks of an approval group share.
 	Ask Job = "ask"
 )
@@ -31,7 +34,7 @@ const (
 func (j Job) IsImage() bool { return strings.HasPrefix(string(j), "image-") }
 
 // Jobs lists them all.
-var Jobs = []Job{ImageBuild, ImageValidate, ImagePublish, Validate, Plan, Apply, Unlock, Ask}
+var Jobs = []Job{ImageBuild, ImageValidate, ImagePublish, ImagePromote, Validate, Plan, Apply, Unlock, Ask}
 
 // Exit statuses that generated steps act on.
 const (
@@ -56,6 +59,10 @@ type Launcher struct {
 
 // Arguments returns the command line of a job, without the program's name.
 func Arguments(root string, job Job, name string, attempt int, flags ...string) []string {
+	if job == ImagePromote {
+		image, channel := config.CutChannel(name)
+		return Arguments(root, ImagePublish, image, attempt, "--channel", channel)
+	}
 	var args []string
 	if root != "" {
 		args = append(args, "-C", root)

@@ -68,7 +68,7 @@ func Fit(decision *record.Decision) error {
 
 func mostJobs(decision *record.Decision) int {
 	deploy := decision.Kind == record.Deploy
-	jobs, groups := 0, map[string]bool{}
+	jobs, groups := len(decision.Channels), map[string]bool{}
 	count := func(n int, when bool) {
 		if when {
 			jobs += n

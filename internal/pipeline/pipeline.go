@@ -37,7 +37,16 @@ func (b Builder) Steps() []Step {
 	for _, stack := range b.Decision.Stacks {
 		toCome[stack.Group]++
 	}
+	promoted := map[string]bool{}
+	promote := func(name string) {
+		if channel := b.Decision.Channel(name); channel != nil && !promoted[name] {
+			steps, promoted[name] = append(steps, b.promoteStep(*channel, settledBy)), true
+		}
+	}
 	for _, stack := range b.Decision.Stacks {
+		for _, name := range stack.Channels {
+			promote(name)
+		}
 		own := b.stackSteps(stack, settledBy)
 		if len(own) > 0 {
 			// Depending on a step includes whatever it uploads.
@@ -50,6 +59,9 @@ func (b Builder) Steps() []Step {
 		if settledBy[stack.Name] = append(settledBy[stack.Name], b.key("ask", stack.Group, 1)); toCome[stack.Group] == 0 {
 			steps = append(steps, b.askStep(stack.Group))
 		}
+	}
+	for _, channel := range b.Decision.Channels {
+		promote(channel.Name)
 	}
 	if b.Decision.Fork && len(steps) > 0 {
 		steps = append([]Step{b.forkBlock()}, steps...)
@@ -92,9 +104,10 @@ var commandSteps = map[Job]struct {
 }{
 	ImageValidate: {"image", ":packer: Validate", 20},
 	ImageBuild:    {"image", ":packer: Build", 120},
-	ImagePublish:  {"publish", ":label: Publish", 20},
+	ImagePublish:  {"publish", ":label: Publish", 90},
+	ImagePromote:  {"promote", ":arrow_up: Promote", 90},
 	Validate:      {"validate", ":mag: Validate", 20},
-	Plan:          {"plan", ":terraform: Plan", 60},
+	Plan:          {"plan", ":terraform: Plan", 120},
 	Apply:         {"apply", ":rocket: Apply", 360},
 	Unlock:        {"unlock", ":unlock: Unlock", 20},
 	Ask:           {"ask", ":clipboard: Gather the plans of", 60},
@@ -165,6 +178,27 @@ func (b Builder) imageSteps(image record.Image) []Step {
 	return []Step{build.merge(attributes(config.StepImage)).retryIfLost(), publish.merge(attributes(config.StepPublish))}
 }
 
+// settling returns the keys of the steps after which these stacks are settled.
+func settling(stacks []string, settledBy map[string][]string) (keys []string) {
+	for _, name := range stacks {
+		for _, key := range settledBy[name] {
+			// Many stacks share their group's key.
+			if !strings.HasPrefix(key, "ask-") || !slices.Contains(keys, key) {
+				keys = append(keys, key)
+			}
+		}
+	}
+	return keys
+}
+
+func (b Builder) promoteStep(channel record.Channel, settledBy map[string][]string) Step {
+	image, _ := config.CutChannel(channel.Name)
+	step := b.command(ImagePromote, channel.Name, 1, append(b.imageReady(image), settling(channel.After, settledBy)...))
+	// Eager, since it waits for approvals, and must not hold up a later build meanwhile.
+	step.exclusive(b.group("channel", b.Keys.ID(channel.Name)), "eager")
+	return step.merge(b.attributes(config.StepPublish, b.Config.Image(image).Steps))
+}
+
 func (b Builder) stackSteps(stack record.Stack, settledBy map[string][]string) []Step {
 	name, kind := stack.Name, b.Decision.Kind
 	var steps []Step
@@ -184,14 +218,10 @@ func (b Builder) stackSteps(stack record.Stack, settledBy map[string][]string) [
 		before = append(before, b.imageReady(image)...)
 	}
 	if kind == record.Deploy {
-		for _, upstream := range stack.After {
-			for _, key := range settledBy[upstream] {
-				// Many stacks share their group's key.
-				if !strings.HasPrefix(key, "ask-") || !slices.Contains(before, key) {
-					before = append(before, key)
-				}
-			}
-		}
+		before = append(before, settling(stack.After, settledBy)...)
+	}
+	for _, channel := range stack.Channels {
+		before = append(before, b.key("promote", channel, 1))
 	}
 
 	plan := b.planStep(name, 1, before)

@@ -28,6 +28,8 @@ type Decision struct {
 	Root string `json:"root,omitempty"`
 	// Late marks a push that came after a newer commit's. It selects nothing, and is recorded as a preview, so that no build starts from it.
 	Late bool `json:"late,omitempty"`
+	// Fresh marks a check for stale images that found none. It is recorded as Late is.
+	Fresh bool `json:"fresh,omitempty"`
 	// Proposer is who wrote the commit or started the build.
 	Proposer string `json:"proposer,omitempty"`
 	// OneOff marks a decision made against --base, which cannot be a later build's base.
@@ -54,6 +56,8 @@ type Decision struct {
 
 	// Images holds every image, parents first.
 	Images []Image `json:"images,omitempty"`
+	// Channels holds those that a deploy build has selected.
+	Channels []Channel `json:"channels,omitempty"`
 	// Stacks holds the selected stacks, each after those that it waits for.
 	Stacks []Stack `json:"stacks,omitempty"`
 	// Frozen gives the reason for each stack that is frozen, selected or not.
@@ -105,6 +109,26 @@ type Image struct {
 // HasStep reports whether the image gets a job.
 func (i Image) HasStep() bool { return i.Action == Build || i.Action == Validate }
 
+// Channel is the decision to move one channel.
+type Channel struct {
+	// Name is as "web:production".
+	Name    string          `json:"name"`
+	Reasons []notice.Reason `json:"reasons,omitempty"`
+	// After names the stacks that settle first. Launching are those of them that launch the image.
+	After     []string `json:"after,omitempty"`
+	Launching []string `json:"launching,omitempty"`
+	// Stays gives it no step, and leaves it to a later build.
+	Stays bool `json:"stays,omitempty"`
+}
+
+// Channel returns the decision on the named channel, or nil when this build does not move it.
+func (d *Decision) Channel(name string) *Channel {
+	if at := slices.IndexFunc(d.Channels, func(c Channel) bool { return c.Name == name && !c.Stays }); at >= 0 {
+		return &d.Channels[at]
+	}
+	return nil
+}
+
 // Stack is the decision on one selected stack.
 type Stack struct {
 	Name    string          `json:"name"`
@@ -112,6 +136,10 @@ type Stack struct {
 	// ValidateOnly says why the stack is not planned.
 	ValidateOnly notice.Reason `json:"validate_only,omitzero"`
 	Launches     []string      `json:"launches,omitempty"`
+	// LooksUp says that it finds one of the project's images by a lookup.
+	LooksUp bool `json:"looks_up,omitempty"`
+	// Channels names those that it launches from, and that this build moves.
+	Channels []string `json:"channels,omitempty"`
 	// After names the selected stacks that come first. Only a deploy build waits for them.
 	After   []string `json:"after,omitempty"`
 	Upfront bool     `json:"upfront,omitempty"`
@@ -223,8 +251,11 @@ func (d *Decision) Members(group string) []Stack {
 	return slices.DeleteFunc(slices.Clone(d.Stacks), func(s Stack) bool { return s.Group != group })
 }
 
-// Items returns the images that are built, and the stacks that are planned.
+// Items returns the channels that are selected, the images that are built, and the stacks that are planned.
 func (d *Decision) Items() (items []Item) {
+	for _, channel := range d.Channels {
+		items = append(items, ChannelItem(channel.Name))
+	}
 	for _, image := range d.Images {
 		if image.Action == Build {
 			items = append(items, ImageItem(image.Name))

@@ -37,6 +37,8 @@ type Plan struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Outputs is the claim's, as far as the plan job could tell.
 	Outputs *Outputs `json:"outputs,omitempty"`
+	// Launched becomes the claim's when the plan is applied.
+	Launched []string `json:"launched,omitempty"`
 	// AnsweredEarly says that the upfront block was answered before this plan existed.
 	AnsweredEarly bool `json:"answered_early,omitempty"`
 }
@@ -97,7 +99,9 @@ type Claim struct {
 	// Outputs is nil where it is not known which of them moved.
 	Outputs *Outputs `json:"outputs,omitempty"`
 
-	// AMIs is the set being published, and Replaces those published before it.
+	// Launched holds the ids of the AMIs that a stack was handed or looked up, when it was last applied or found unchanged.
+	Launched []string `json:"launched,omitempty"`
+	// AMIs is the set being published or promoted, and Replaces those published before it.
 	AMIs     []AMI `json:"amis,omitempty"`
 	Replaces []AMI `json:"replaces,omitempty"`
 }

@@ -27,6 +27,9 @@ func ImageItem(name string) Item { return Item{"image", name} }
 // StackItem returns the item of the named stack.
 func StackItem(name string) Item { return Item{"stack", name} }
 
+// ChannelItem returns the item of a channel, named as "web:production".
+func ChannelItem(name string) Item { return Item{"channel", name} }
+
 // GroupItem returns the item of a block that several stacks share.
 func GroupItem(name string) Item { return Item{"group", name} }
 

@@ -21,6 +21,7 @@ const (
 	StatusBuilt      Status = "built"
 	StatusReused     Status = "reused"
 	StatusPublished  Status = "published"
+	StatusPromoted   Status = "promoted"
 	StatusUnchanged  Status = "unchanged"
 	StatusNotNeeded  Status = "not-needed" // a conditional stack that settled with no plan
 	StatusFrozen     Status = "frozen"

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/pipeline"
@@ -43,8 +44,10 @@ type Explained struct {
 	ValidateOnly notice.Reason   `json:"validate_only,omitzero"`
 	Parent       string          `json:"parent,omitempty"`
 	Launches     []string        `json:"launches,omitempty"`
-	Needs        []string        `json:"needs,omitempty"`
-	After        []string        `json:"after,omitempty"`
+	// Channels are those that an image has, or that a stack launches from, as "web:production".
+	Channels []string `json:"channels,omitempty"`
+	Needs    []string `json:"needs,omitempty"`
+	After    []string `json:"after,omitempty"`
 	// Conditional is set for every stack. It is true for one that is planned only if an output of another moves.
 	Conditional *bool `json:"conditional,omitempty"`
 	condition   notice.Reason
@@ -93,6 +96,9 @@ func Explain(g *graph.Graph, decision *record.Decision, name string) Explanation
 				item.Reasons = []notice.Reason{notice.AlreadyBuilt.With(strings.TrimRight(" "+choice.Known.MadeBy, " "))}
 			}
 		}
+		for _, channel := range image.Channels {
+			item.Channels = append(item.Channels, config.ChannelName(image.Name, channel.Name))
+		}
 		if image.Name == name {
 			item.Hashed = image.Hashed()
 		}
@@ -107,7 +113,7 @@ func Explain(g *graph.Graph, decision *record.Decision, name string) Explanation
 		keep(&e.Stacks, Explained{
 			Name: stack.Name, Dir: stack.Dir, Selected: selected, Reasons: choice.Reasons, ValidateOnly: stack.ValidateOnly,
 			Frozen: stack.Settings.Frozen, Conditional: new(choice.IsConditional()), condition: condition(choice),
-			Launches: stack.Launches, Needs: slices.Concat(stack.Needs, stack.CyclicReads), After: stack.After,
+			Launches: stack.Images(), Channels: stack.Channels, Needs: slices.Concat(stack.Needs, stack.CyclicReads), After: stack.After,
 		}, stack.Inputs, stack.Problems)
 	}
 	for _, choice := range decision.Stacks {
@@ -228,7 +234,20 @@ func (e Explanation) Commands(w io.Writer, root string) {
 			}
 		}
 	}
+	promoted := map[string]bool{}
+	promote := func(name string) {
+		isHeld := func(stack string) bool {
+			return e.decision.OnStack(stack).Frozen != "" || e.decision.OnStack(stack).AfterFrozen
+		}
+		if channel := e.decision.Channel(name); channel != nil && !promoted[name] && !slices.ContainsFunc(channel.After, isHeld) {
+			promoted[name] = true
+			fmt.Fprintln(w, pipeline.Command(root, pipeline.ImagePromote, name, 1))
+		}
+	}
 	for _, stack := range e.decision.Stacks {
+		for _, name := range stack.Channels {
+			promote(name)
+		}
 		job := pipeline.Plan
 		if !stack.IsPlanned() {
 			job = pipeline.Validate
@@ -241,6 +260,9 @@ func (e Explanation) Commands(w io.Writer, root string) {
 			continue
 		}
 		fmt.Fprintln(w, strings.Join(pipeline.ByHand(root, job, stack), "\n"))
+	}
+	for _, channel := range e.decision.Channels {
+		promote(channel.Name)
 	}
 }
 

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
 
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/record"
 )
@@ -28,6 +31,8 @@ type StackStatus struct {
 	State     string        `json:"state"`
 	LastApply *record.Apply `json:"last_apply"`
 	Pending   []string      `json:"pending"`
+	// Launched holds the AMIs that it was handed or looked up, when a build last settled it.
+	Launched []string `json:"launched,omitempty"`
 	// Frozen is the reason for its freeze.
 	Frozen string `json:"frozen,omitempty"`
 }
@@ -39,11 +44,20 @@ type ImageStatus struct {
 	State     string     `json:"state"`
 	Published *image.Set `json:"published"`
 	Pending   []string   `json:"pending"`
+	// Stale says why PIPELINE_GEN_REFRESH=stale would refresh it.
+	Stale string `json:"stale,omitempty"`
+	// Channels gives each channel's set, or null for one that is empty.
+	Channels map[string]*image.Set `json:"channels,omitempty"`
 }
 
 // Text writes the status as tables.
 func (s Status) Text(w io.Writer, now time.Time) {
 	var stacks, images [][]string
+	header := []string{"STACK", "STATE", "COMMIT", "BUILD", "APPROVER", "APPLIED", "PENDING"}
+	launches := slices.ContainsFunc(s.Stacks, func(stack StackStatus) bool { return len(stack.Launched) > 0 })
+	if launches {
+		header = append(header, "LAUNCHED")
+	}
 	for _, stack := range s.Stacks {
 		row := []string{stack.Name, stack.State, "", "", "", "", strings.Join(record.Abridge(stack.Pending, 1), ", ")}
 		if stack.Frozen != "" {
@@ -52,6 +66,9 @@ func (s Status) Text(w io.Writer, now time.Time) {
 		if last := stack.LastApply; last != nil {
 			copy(row[2:], []string{fmt.Sprintf("%.12s", last.Commit), fmt.Sprint(last.Build.Number), last.Approver, ago(now, last.At)})
 		}
+		if launches {
+			row = append(row, strings.Join(stack.Launched, ","))
+		}
 		stacks = append(stacks, row)
 	}
 	for _, item := range s.Images {
@@ -59,13 +76,32 @@ func (s Status) Text(w io.Writer, now time.Time) {
 		if set := item.Published; set != nil {
 			copy(row[2:], []string{AMIList(set.AMIs), ago(now, set.Created), shortCommit(set.Commit)})
 		}
+		if item.Stale != "" {
+			row[1], row[5] = row[1]+", stale", cmp.Or(row[5], item.Stale)
+		}
 		images = append(images, row)
+		for _, name := range slices.Sorted(maps.Keys(item.Channels)) {
+			images = append(images, channelRow(item, name, now))
+		}
 	}
-	textTable(w, []string{"STACK", "STATE", "COMMIT", "BUILD", "APPROVER", "APPLIED", "PENDING"}, stacks)
+	textTable(w, header, stacks)
 	if len(stacks) > 0 && len(images) > 0 {
 		fmt.Fprintln(w)
 	}
 	textTable(w, []string{"IMAGE", "STATE", "PUBLISHED", "BUILT", "COMMIT", "PENDING"}, images)
+}
+
+func channelRow(item ImageStatus, name string, now time.Time) []string {
+	set, state := item.Channels[name], "behind"
+	switch {
+	case set == nil:
+		return []string{config.ChannelName(item.Name, name), "empty", "", "", "", ""}
+	case set.Revoked:
+		state = "revoked"
+	case set.Published:
+		state = "current"
+	}
+	return []string{config.ChannelName(item.Name, name), state, AMIList(set.AMIs), ago(now, set.Created), shortCommit(set.Commit), ""}
 }
 
 // Verdicts writes what prune decided, and returns how many sets are old.

@@ -38,6 +38,7 @@ var standings = map[record.Status]standing{
 	"":                      {underWay, "⏳ to run"},
 	record.StatusApplied:    {finished, "✅ applied"},
 	record.StatusPublished:  {finished, "✅ published"},
+	record.StatusPromoted:   {finished, "✅ promoted"},
 	record.StatusBuilt:      {finished, "📦 built"},
 	record.StatusReused:     {finished, "♻️ reused"},
 	record.StatusSuperseded: {finished, "⏭️ superseded"},
@@ -68,6 +69,11 @@ func Summary(project string, decision *record.Decision, board record.Board) Note
 			statuses = append(statuses, board.Of(record.ImageItem(image.Name)).Status)
 		}
 	}
+	for _, channel := range decision.Channels {
+		if !channel.Stays {
+			statuses = append(statuses, board.Of(record.ChannelItem(channel.Name)).Status)
+		}
+	}
 	for _, stack := range decision.Stacks {
 		statuses = append(statuses, progressOf(decision, stack, board).Status)
 	}
@@ -90,6 +96,9 @@ func Headline(decision *record.Decision) string {
 	if decision.Late {
 		return "nothing to do, as a newer commit came first"
 	}
+	if decision.Fresh {
+		return "nothing to do, as no image is stale"
+	}
 	if what == "" {
 		return "nothing to do, as no image or stack is affected"
 	}
@@ -106,6 +115,9 @@ func selected(decision *record.Decision) string {
 	var parts []string
 	if images > 0 {
 		parts = append(parts, Plural(images, "image"))
+	}
+	if images == 0 && len(decision.Channels) > 0 {
+		parts = append(parts, Plural(len(decision.Channels), "channel"))
 	}
 	if len(decision.Stacks) > 0 {
 		parts = append(parts, Plural(len(decision.Stacks), "stack"))
@@ -256,6 +268,16 @@ func (p *page) images(decision *record.Decision, board record.Board) {
 		} else {
 			active = append(active, []string{code(image.Name), status, reasons(image.Reasons)})
 		}
+	}
+	for _, channel := range decision.Channels {
+		progress := board.Of(record.ChannelItem(channel.Name))
+		status := standings[progress.Status].label
+		if waits := unsettled(channel.After, board); channel.Stays {
+			status = "not moved"
+		} else if progress.Status == "" && len(waits) > 0 {
+			status = "⏳ after " + escape(strings.Join(record.Abridge(waits, 2), ", "))
+		}
+		active = append(active, []string{"channel " + code(channel.Name), status, reasons(channel.Reasons)})
 	}
 	const openIdle = 3
 	if len(idle) <= openIdle {

@@ -25,12 +25,16 @@ const (
 	UnlockVariable    = "PIPELINE_GEN_UNLOCK"
 )
 
+const stale = "stale"
+
 // Requests is what a build's variables ask for.
 type Requests struct {
 	// Only holds the images and stacks that a narrowed build runs. It is nil for any other build.
-	Only                         map[record.Item]bool
-	Drift                        bool
-	Refresh                      Names
+	Only    map[record.Item]bool
+	Drift   bool
+	Refresh Names
+	// Stale asks for a refresh of the images that are stale. OnlyStale says that nothing else is asked.
+	Stale, OnlyStale             bool
 	NewState, Unprotect, Destroy Names
 	// Replace maps a stack to resource addresses, and Unlock to a lock's id.
 	Replace map[string][]string
@@ -85,6 +89,12 @@ func Read(getenv func(string) string, g *graph.Graph) (Requests, error) {
 func ReadWithOrphans(getenv func(string) string, g *graph.Graph, mayBeOrphan func(name string) bool) (Requests, error) {
 	requests := Requests{Refresh: ParseNames(getenv(RefreshVariable)), Replace: map[string][]string{}, Unlock: map[string]string{}}
 	var problems []error
+	// An image of that name keeps its meaning.
+	if at := slices.Index(requests.Refresh.list, stale); at >= 0 && g.Image(stale) == nil {
+		requests.Stale, requests.Refresh.list = true, slices.Delete(requests.Refresh.list, at, at+1)
+		requests.OnlyStale = len(requests.Refresh.list) == 0 && !slices.ContainsFunc(
+			[]string{OnlyVariable, NewStateVariable, UnprotectVariable, DestroyVariable, ReplaceVariable, UnlockVariable}, func(name string) bool { return getenv(name) != "" })
+	}
 	switch mode := getenv(ModeVariable); mode {
 	case "":
 	case string(record.Drift):
@@ -94,7 +104,7 @@ func ReadWithOrphans(getenv func(string) string, g *graph.Graph, mayBeOrphan fun
 	}
 	for _, name := range requests.Refresh.list {
 		if g.Image(name) == nil {
-			problems = append(problems, fmt.Errorf("%s names %q, which is not an image: write all, or names from `pipeline-gen explain` with commas between them", RefreshVariable, name))
+			problems = append(problems, fmt.Errorf("%s names %q, which is not an image: write all, stale, or names from `pipeline-gen explain` with commas between them", RefreshVariable, name))
 		}
 	}
 

@@ -73,6 +73,7 @@ func (r *Runner) apply(ctx context.Context, choice record.Stack, attempt int, pl
 		if done.At = r.Now().UTC(); !succeeded {
 			return claim.EndApply(ctx, after, nil)
 		}
+		claim.Launched = planned.Launched
 		return claim.EndApply(ctx, after, &done)
 	}
 	// A terminal's ledger ends with the command, so there the state stays in a file.

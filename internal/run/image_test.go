@@ -19,20 +19,25 @@ type noTags struct {
 	err error
 }
 
-func (i noTags) Published(context.Context, string) (image.Set, bool, error) {
+func (i noTags) InChannel(context.Context, string, string) (image.Set, bool, error) {
 	return image.Set{}, false, i.err
 }
 
 func (noTags) DefaultRegion(context.Context) string { return "" }
 
+type noSettings struct{ Project }
+
+func (noSettings) Config() *config.Config { return &config.Config{} }
+
 func TestAnImageWithNoAMIsIsNotSaidToComeFromHistory(t *testing.T) {
 	target := &graph.Stack{Settings: config.Stack{ImageVars: map[string]config.ImageRef{"ami": {Image: "web"}}}}
 	var log strings.Builder
-	r := &Runner{Decision: &record.Decision{Images: []record.Image{{Name: "web", Action: record.Reuse, Known: &record.Built{}}}}, Tools: Tools{
-		Log:    report.NewLog(&log, false, report.Style{}),
-		Images: func() (Images, error) { return noTags{}, nil },
+	r := &Runner{Decision: &record.Decision{Images: []record.Image{{Name: "web", Known: &record.Built{}}}}, Tools: Tools{
+		Project: noSettings{},
+		Log:     report.NewLog(&log, false, report.Style{}),
+		Images:  func() (Images, error) { return noTags{}, nil },
 	}}
-	if _, err := r.ImageVars(t.Context(), target); !errors.Is(err, ErrNoImage) || log.Len() > 0 {
+	if _, _, err := r.ImageVars(t.Context(), target); !errors.Is(err, ErrNoImage) || log.Len() > 0 {
 		t.Errorf("got %v, and the log %q", err, log.String())
 	}
 }
@@ -42,10 +47,11 @@ func TestAnotherAccountTakesAMIsFromHistoryButAFailedLookupDoesNot(t *testing.T)
 	known := record.Image{Name: "web", Known: &record.Built{AMIs: []record.AMI{{ID: "ami-1"}}}}
 	for lookupErr, want := range map[error]string{nil: "ami-1", errors.New("throttled"): ""} {
 		r := &Runner{Decision: &record.Decision{Images: []record.Image{known}}, Tools: Tools{
-			Log:    report.NewLog(io.Discard, true, report.Style{}),
-			Images: func() (Images, error) { return noTags{err: lookupErr}, nil },
+			Project: noSettings{},
+			Log:     report.NewLog(io.Discard, true, report.Style{}),
+			Images:  func() (Images, error) { return noTags{err: lookupErr}, nil },
 		}}
-		if vars, err := r.ImageVars(t.Context(), target); vars["ami"] != want || !errors.Is(err, lookupErr) {
+		if vars, _, err := r.ImageVars(t.Context(), target); vars["ami"] != want || !errors.Is(err, lookupErr) {
 			t.Errorf("with %v: got %v, %v", lookupErr, vars, err)
 		}
 	}

@@ -126,6 +126,7 @@ func (r *Runner) propose(ctx context.Context, choice record.Stack, attempt int) 
 	}
 	planned.Destroys, planned.Warnings = record.Abridge(plan.Destroyed(), 5), record.Abridge(notice.Texts(plan.Warnings), 3)
 	planned.Changes, planned.Counts, planned.Outputs = plan.Changes, plan.Counts, claim.Unmoved(&plan.State)
+	planned.Launched = plan.Launched
 	planned.Ask = plan.Changes && approval.Required(r.Project.Config().Stack(name).Approval, plan, r.Decision, choice, attempt)
 	if err := r.keep(ctx, choice, plan, planned, claim); err != nil {
 		return nil, err
@@ -144,18 +145,26 @@ func (r *Runner) propose(ctx context.Context, choice record.Stack, attempt int) 
 
 // hold lets a stack wait with a frozen one before it, and pass. Anything else that has not settled is a failure.
 func (r *Runner) hold(ctx context.Context, choice record.Stack, attempt int, err error) (*record.Plan, error) {
-	unsettled, is := errors.AsType[*ledger.Unsettled](err)
-	if !is || unsettled.Before != record.StackItem(unsettled.Before.Name) {
+	if !r.isHeld(ctx, record.StackItem(choice.Name), err) {
 		return nil, err
 	}
-	if before := r.Decision.OnStack(unsettled.Before.Name); before.Frozen == "" && !before.AfterFrozen {
-		return nil, err
-	}
-	why := notice.HeldByFreeze.With(unsettled.Before.Name)
-	fmt.Fprintf(r.Log, "%s: %s.\n", choice.Name, why)
-	r.Reporter.Progress(ctx, record.StackItem(choice.Name), record.Progress{Status: record.StatusHeld, Note: why.Text})
 	planned := &record.Plan{Job: r.Ledger.Env.JobID}
 	return planned, r.Ledger.Put(ctx, r.Ledger.Keys.Plan(choice.Name, attempt), planned)
+}
+
+// isHeld reports whether err is only that item waits for a freeze, and shows that if so.
+func (r *Runner) isHeld(ctx context.Context, item record.Item, err error) bool {
+	unsettled, is := errors.AsType[*ledger.Unsettled](err)
+	if !is || unsettled.Before != record.StackItem(unsettled.Before.Name) {
+		return false
+	}
+	if before := r.Decision.OnStack(unsettled.Before.Name); before.Frozen == "" && !before.AfterFrozen {
+		return false
+	}
+	why := notice.HeldByFreeze.With(unsettled.Before.Name)
+	fmt.Fprintf(r.Log, "%s: %s.\n", item.Name, why)
+	r.Reporter.Progress(ctx, item, record.Progress{Status: record.StatusHeld, Note: why.Text})
+	return true
 }
 
 // checkCondition reports whether a conditional stack needs a plan, and settles it if not.
@@ -183,6 +192,7 @@ func (r *Runner) keep(ctx context.Context, choice record.Stack, plan *stack.Plan
 	case plan.RunsRemotely:
 		return claim.SettleUnchanged(ctx, nil)
 	case !plan.Changes && !r.VerifyLater:
+		claim.Launched = plan.Launched
 		return claim.SettleUnchanged(ctx, &plan.State)
 	case !plan.Changes:
 		plan.Bundle = &bundle.Bundle{Manifest: bundle.Manifest{Project: r.Ledger.Keys.Project, Stack: choice.Name, Commit: r.Commit, NoChanges: true, Destroy: choice.Destroy}}
@@ -200,6 +210,9 @@ func (r *Runner) comesAfter(choice record.Stack) (items []record.Item) {
 	for _, name := range choice.After {
 		items = append(items, record.StackItem(name))
 	}
+	for _, name := range choice.Channels {
+		items = append(items, record.ChannelItem(name))
+	}
 	return items
 }
 
@@ -214,11 +227,13 @@ func (r *Runner) plan(ctx context.Context, name string, req stack.PlanRequest) (
 }
 
 func (r *Runner) planCode(ctx context.Context, name string, req stack.PlanRequest) (plan *stack.Plan, err error) {
-	if req.ImageVars, err = r.ImageVars(ctx, req.Stack); err != nil {
+	var notes []notice.Warning
+	if req.ImageVars, notes, err = r.ImageVars(ctx, req.Stack); err != nil {
 		return nil, err
 	}
 	choice := r.Decision.OnStack(name)
 	req.Destroy, req.Replace, req.Unprotect, req.NewState = choice.Destroy, choice.Replace, choice.Unprotect, choice.NewState
+	req.FindLaunched = r.deploys() && choice.LooksUp
 	req.Validate = r.Decision.FoldValidate || choice.ValidateInPlan
 	if choice.Destroy {
 		g, err := r.Project.Graph()
@@ -229,6 +244,9 @@ func (r *Runner) planCode(ctx context.Context, name string, req stack.PlanReques
 	}
 	if plan, err = r.Stacks.Plan(ctx, req); err != nil && plan != nil {
 		return nil, &RefusedPlan{err, plan}
+	}
+	if plan != nil {
+		plan.Notes = append(plan.Notes, notes...)
 	}
 	return plan, withProblems(err, req.Stack.Problems)
 }

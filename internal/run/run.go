@@ -41,8 +41,8 @@ type Stacks interface {
 type Images interface {
 	Validate(ctx context.Context, name string) error
 	Build(ctx context.Context, request image.Request) (image.Outcome, error)
-	Publish(ctx context.Context, name string, amis, previous []record.AMI) (image.Publication, error)
-	Published(ctx context.Context, name string) (image.Set, bool, error)
+	Promote(ctx context.Context, name, channel string, amis, previous []record.AMI) (image.Publication, error)
+	InChannel(ctx context.Context, name, channel string) (image.Set, bool, error)
 	DefaultRegion(ctx context.Context) string
 }
 

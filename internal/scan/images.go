@@ -148,7 +148,7 @@ func (p *Project) readImage(c candidate, others *siblings) *image {
 	if site := code.Replaces; site != nil {
 		i.Replaces = p.at(site.File, site.Line)
 	}
-	i.Problems = p.imageProblems(i)
+	i.Problems, i.Bases = p.imageProblems(i), code.Starts
 	i.Digest, i.Hashed = p.digest(i), func() []string { return p.describeHashed(i) }
 	return i
 }

@@ -21,6 +21,8 @@ type linker struct {
 	errors []string
 	// matches holds the stacks that each glob in `needs` or `after` stands for.
 	matches map[string][]string
+	// mayLaunch holds the channels that a stack's lookups may filter on, where the tag cannot be worked out.
+	mayLaunch map[string][]string
 	// patterns and tags cache patternsOf and tagOf.
 	patterns map[patternKey]*pattern
 	tags     map[sourceTag][]string
@@ -38,6 +40,7 @@ func (p *Project) link(found *contents) (*graph.Graph, error) {
 		l.checkParents()
 		l.checkStates()
 		l.checkApprovals()
+		l.declareChannels()
 		l.declareEdges()
 	}
 	if len(l.errors) > 0 {
@@ -45,11 +48,14 @@ func (p *Project) link(found *contents) (*graph.Graph, error) {
 	}
 	l.linkLookups()
 	l.linkStateReads()
+	if l.orderChannels(); len(l.errors) > 0 {
+		return nil, joinProblems(l.errors)
+	}
 	l.warnOfParents()
 	l.warnOfInputs()
 	l.warnOfLeftovers()
 	for _, s := range l.result.Stacks {
-		for _, names := range []*[]string{&s.Launches, &s.Needs, &s.After, &s.CyclicReads} {
+		for _, names := range []*[]string{&s.Launches, &s.Channels, &s.Needs, &s.After, &s.CyclicReads} {
 			slices.Sort(*names)
 			*names = slices.Compact(*names)
 		}
@@ -63,6 +69,13 @@ func (l *linker) refuse(format string, args ...any) {
 
 // about names the image or stack that a warning concerns. place is how it is listed when warnings of one kind are merged.
 type about struct{ image, stack, place string }
+
+func (a about) String() string {
+	if a.stack == "" {
+		return "image " + a.image
+	}
+	return "stack " + a.stack
+}
 
 func (l *linker) warn(subject about, kind notice.WarningKind, args ...any) {
 	warning := kind.With(args...)
@@ -106,7 +119,7 @@ func (l *linker) checkStates() {
 
 func (l *linker) declareEdges() {
 	for _, s := range l.result.Stacks {
-		s.Needs, s.After = l.knownStacks(s, "needs", s.Settings.Needs), l.knownStacks(s, "after", s.Settings.After)
+		s.Needs, s.After = l.knownStacks(about{stack: s.Name}, "needs", s.Settings.Needs), l.knownStacks(about{stack: s.Name}, "after", s.Settings.After)
 		s.DeclaredNeeds = slices.Clone(s.Needs)
 		for _, variable := range slices.Sorted(maps.Keys(s.Settings.ImageVars)) {
 			name := s.Settings.ImageVars[variable].Image
@@ -117,7 +130,7 @@ func (l *linker) declareEdges() {
 			if !slices.Contains(s.Variables, variable) && len(l.stack(s.Name).code.Inputs.Broken) == 0 && !l.stack(s.Name).code.Partial {
 				l.refuse("stack %s: `image_vars` sets %s, which %s does not declare. Add `variable %q {}` there, or correct the name.", s.Name, variable, s.Dir, variable)
 			}
-			s.Launches = append(s.Launches, name)
+			l.launchFrom(s, variable, s.Settings.ImageVars[variable])
 		}
 	}
 	if cycle := findCycle(l.stackNames(), l.waitsFor); cycle != nil {
@@ -126,7 +139,7 @@ func (l *linker) declareEdges() {
 }
 
 // knownStacks resolves names and globs. A glob never stands for the stack that has it.
-func (l *linker) knownStacks(s *graph.Stack, key string, names []string) (known []string) {
+func (l *linker) knownStacks(owner about, key string, names []string) (known []string) {
 	for _, name := range names {
 		switch {
 		case l.stack(name) != nil:
@@ -135,12 +148,12 @@ func (l *linker) knownStacks(s *graph.Stack, key string, names []string) (known 
 			if _, cached := l.matches[name]; !cached {
 				l.matches[name] = slices.DeleteFunc(l.stackNames(), func(other string) bool { return !doublestar.MatchUnvalidated(name, other) })
 			}
-			others := slices.DeleteFunc(slices.Clone(l.matches[name]), func(other string) bool { return other == s.Name })
+			others := slices.DeleteFunc(slices.Clone(l.matches[name]), func(other string) bool { return other == owner.stack })
 			if known = append(known, others...); len(l.matches[name]) == 0 {
-				l.warn(about{stack: s.Name}, notice.NoStackMatches, s.Name, key, name)
+				l.warn(owner, notice.NoStackMatches, owner.stack+owner.image, key, name)
 			}
 		default:
-			l.refuse("stack %s: `%s` names the stack %q, and there is none. %s", s.Name, key, name, suggest(name, l.stackNames()))
+			l.refuse("%s: `%s` names the stack %q, and there is none. %s", owner, key, name, suggest(name, l.stackNames()))
 		}
 	}
 	return known

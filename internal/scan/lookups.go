@@ -62,7 +62,7 @@ func (l *linker) linkLookup(s *graph.Stack, lookup tfcode.Lookup) {
 	if byOurTags || slices.Contains(lookup.Owners, "self") {
 		found[fits] = append(found[fits], found[silent]...)
 	}
-	s.Launches = append(append(s.Launches, found[fits]...), found[doubtful]...)
+	l.launchFound(s, lookup, slices.Concat(found[fits], found[doubtful]))
 	where, published := l.at(lookup.File, lookup.Line), findsOnlyPublished(lookup)
 	if len(found[doubtful]) > 0 && len(found[fits]) == 0 {
 		l.warn(about{stack: s.Name}, notice.UnknownLookup,
@@ -81,9 +81,10 @@ func (l *linker) linkLookup(s *graph.Stack, lookup tfcode.Lookup) {
 	}
 }
 
+// findsOnlyPublished counts a channel's tag too, since no preview moves either.
 func findsOnlyPublished(lookup tfcode.Lookup) bool {
 	return slices.ContainsFunc(lookup.Filters, func(filter tfcode.Filter) bool {
-		return filter.Name == publishedFilter && !filter.Optional && slices.Equal(filter.Values, []string{"true"})
+		return (filter.Name == publishedFilter || strings.HasPrefix(filter.Name, channelFilterPrefix)) && !filter.Optional && slices.Equal(filter.Values, []string{"true"})
 	})
 }
 

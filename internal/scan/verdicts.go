@@ -54,6 +54,7 @@ func (l *linker) judgeOfFilter(filter tfcode.Filter) judge {
 	values := l.patternsOf(filter.Values, filterRegexp)
 	tag, isTag := strings.CutPrefix(filter.Name, "tag:")
 	switch {
+	case strings.HasPrefix(filter.Name, channelFilterPrefix):
 	case !eval.Known(filter.Name):
 		return always(doubtful)
 	case filter.Name == "name":

@@ -14,7 +14,7 @@ import (
 )
 
 func (f *finder) askDeploy(ctx context.Context) error {
-	if f.inBuild() && !f.Env.IsPush() && f.facts.Requests.Only == nil {
+	if f.inBuild() && !f.Env.IsPush() && f.facts.Requests.Only == nil && !f.checksStale() {
 		f.everything(startedBy(f.Env))
 	}
 	// A build that no push started, of a commit behind the branch's tip, is a rollback. Comparing with the

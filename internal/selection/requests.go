@@ -71,3 +71,23 @@ func refuseUnmet(decision *record.Decision) error {
 	}
 	return nil
 }
+
+// checksStale reports whether the build asks only for stale images. A Rebuild of one brings back what its original had.
+func (f *finder) checksStale() bool { return f.facts.Requests.OnlyStale && f.Env.RebuiltFromID == "" }
+
+func (f *finder) askStale(ctx context.Context) error {
+	if !f.facts.Requests.Stale || f.Env.RebuiltFromID != "" || f.facts.Kind == record.Drift {
+		return nil
+	}
+	f.facts.Stale = map[string]notice.Reason{}
+	for _, name := range f.facts.Graph.ImageNames() {
+		why, warnings, err := f.Staleness(ctx, name)
+		if err != nil {
+			return fmt.Errorf("cannot tell whether image %s is stale: %w.\nNothing was selected", name, err)
+		}
+		if f.facts.Warnings = append(f.facts.Warnings, warnings...); !why.IsZero() {
+			f.facts.Stale[name] = why
+		}
+	}
+	return nil
+}

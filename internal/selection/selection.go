@@ -51,6 +51,8 @@ type Selector struct {
 	Getenv func(string) string
 	// Environ is searched for misspelled variables.
 	Environ []string
+	// Staleness asks AWS whether an image is stale. Only a build that asks for stale images needs it.
+	Staleness func(ctx context.Context, image string) (notice.Reason, []notice.Warning, error)
 	// MetaData reads another build's meta-data through the agent. Only a job needs it.
 	MetaData func(ctx context.Context, buildID, key string) (string, error)
 }
@@ -90,6 +92,16 @@ func (s *Selector) Decide(ctx context.Context, options Options) (*record.Decisio
 	}
 	if f.facts.Kind, err = f.kind(ctx); err != nil {
 		return nil, err
+	}
+	if err := f.askStale(ctx); err != nil {
+		return nil, err
+	}
+	if f.checksStale() && f.facts.Kind == record.Deploy && len(f.facts.Stale) == 0 && !options.All {
+		// It is no deploy build, so it neither plans again what waits for approval, nor overtakes it.
+		return &record.Decision{
+			Kind: record.Preview, Fresh: true, Commit: s.Commit, Root: s.Root, Warnings: notice.Texts(f.facts.Warnings),
+			Basis: "No image is past its `max_age`, and no base has moved.",
+		}, nil
 	}
 	if options.All {
 		f.everything(notice.AllGiven.With())

@@ -3,6 +3,7 @@ package simulation
 import (
 	"context"
 	"path"
+	"strings"
 	"time"
 
 	"pipeline-gen/internal/ami"
@@ -13,6 +14,7 @@ import (
 
 const (
 	publishedTag   = "published"
+	channelTag     = "pipeline-gen:channel:"
 	fingerprintTag = "pipeline-gen:fingerprint"
 )
 
@@ -30,6 +32,8 @@ type packerRun struct {
 	amis []*ami.Image
 	// usableSince is the oracle's clock when the last of them got its fingerprint.
 	usableSince int
+	// ranOn holds the stacks that have passed their checks on it.
+	ranOn []string
 	// refresh is the request that allowed a second run of the recipe.
 	refresh *refreshRequest
 }
@@ -42,9 +46,13 @@ type cloud struct {
 }
 
 // published returns the AMIs of an image that a lookup in a region matches, oldest first.
-func (c *cloud) published(image, region string) (amis []*ami.Image) {
+func (c *cloud) published(image, region string) []*ami.Image {
+	return c.tagged(publishedTag, image, region)
+}
+
+func (c *cloud) tagged(tag, image, region string) (amis []*ami.Image) {
 	for _, candidate := range c.Images {
-		if c.runOf[candidate.ID].image == image && candidate.Region == region && candidate.Tags[publishedTag] == "true" {
+		if c.runOf[candidate.ID].image == image && candidate.Region == region && candidate.Tags[tag] == "true" {
 			amis = append(amis, candidate)
 		}
 	}
@@ -52,8 +60,10 @@ func (c *cloud) published(image, region string) (amis []*ami.Image) {
 }
 
 // lookUp is an aws_ami source with most_recent. It returns "" when nothing matches.
-func (c *cloud) lookUp(image string) string {
-	if amis := c.published(image, homeRegion); len(amis) > 0 {
+func (c *cloud) lookUp(image string) string { return c.lookUpBy(publishedTag, image) }
+
+func (c *cloud) lookUpBy(tag, image string) string {
+	if amis := c.tagged(tag, image, homeRegion); len(amis) > 0 {
 		return amis[len(amis)-1].ID
 	}
 	return ""
@@ -81,6 +91,12 @@ func (e ec2) Tag(ctx context.Context, region, id string, tags map[string]string)
 		e.p.logf("%v publishes %s", e.p, id)
 		e.p.oracle.tagMoves(e.p, run)
 	}
+	for key := range tags {
+		if channel, is := strings.CutPrefix(key, channelTag); is {
+			e.p.note(promoted, "%v promotes %s", e.p, id)
+			e.p.oracle.channelTakes(e.p, channel, run)
+		}
+	}
 	check(e.Cloud.Tag(ctx, region, id, tags))
 	for _, member := range run.amis {
 		if member.Tags[fingerprintTag] == "" {
@@ -100,6 +116,9 @@ func (e ec2) Untag(ctx context.Context, region, id, key string) error {
 	if key == publishedTag && e.Image(id).Tags[key] != "" {
 		e.p.logf("%v unpublishes %s", e.p, id)
 		e.p.oracle.tagMoves(e.p, e.p.cloud.runOf[id])
+	}
+	if channel, is := strings.CutPrefix(key, channelTag); is && e.Image(id).Tags[key] != "" {
+		e.p.oracle.channelMoves(e.p, channel)
 	}
 	return e.Cloud.Untag(ctx, region, id, key)
 }

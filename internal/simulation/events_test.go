@@ -43,6 +43,9 @@ var (
 	reused            = newEvent("an image is reused")
 	previewPublished  = newEvent("a preview's image is published")
 	publishSuperseded = newEvent("a publish is superseded")
+	promoted          = newEvent("a channel moves")
+	promoteSuperseded = newEvent("a promotion is superseded")
+	promoteCarried    = newEvent("a promotion is carried forward")
 	planSuperseded    = newEvent("a plan is superseded")
 	applySuperseded   = newEvent("an apply is superseded")
 	wentStale         = newEvent("a plan goes stale")
@@ -96,6 +99,8 @@ func (p *process) noteOutcome() {
 	case pipeline.ImagePublish:
 		p.noteIf(superseded, publishSuperseded)
 		p.noteIf(p.err == nil && !p.oracle.deploys(p.cloud.runOf[p.cloud.lookUp(p.name)].by.job.Build), previewPublished)
+	case pipeline.ImagePromote:
+		p.noteIf(superseded, promoteSuperseded)
 	case pipeline.Plan:
 		p.noteIf(superseded, planSuperseded)
 		if p.err == nil && len(p.project.stack(p.name).reads) > 0 && p.secret == "" && decisionOf(p.job.Build).OnStack(p.name).IsConditional() {
@@ -135,6 +140,9 @@ func (w *world) noteDecision(b *fakebk.Build) {
 			w.noteIf(image.Refresh != "" && image.Refresh != b.ID, refreshTakenOver)
 			w.noteIf(image.Restore, restored)
 		}
+	}
+	for _, channel := range decision.Channels {
+		w.noteIf(strings.Contains(channel.Reasons[0].Text, "has not moved"), promoteCarried)
 	}
 	for _, stack := range decision.Stacks {
 		reasons := strings.Join(notice.Texts(stack.Reasons), "; ")

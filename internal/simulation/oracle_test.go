@@ -22,6 +22,7 @@ const (
 	nothingLost    promise = "promise 4 (no change is lost)"
 	neverStalled   promise = "promise 5 (no approval stalls a later build)"
 	noNeedlessRun  promise = "promise 6 (no needless Packer run)"
+	onlyWhatRan    promise = "promise 10 (a channel takes only what the stacks before it have run)"
 	onlyDeploys    promise = "the rule that only deploy builds publish and apply"
 	neverFrozen    promise = "the rule that only a narrowed build goes through a freeze"
 	neverUnasked   promise = "the rule that nothing is destroyed, or run by a narrowed build, unless it is named"
@@ -160,17 +161,34 @@ func (o *oracle) checkFreeze(p *process) {
 
 // isHeld reports whether a stack is frozen, or comes after one that is.
 func (o *oracle) isHeld(c *commit, spec stackSpec) bool {
-	return c.tree[spec.name].frozen || slices.ContainsFunc(slices.Concat(spec.needs, spec.after, spec.reads), func(name string) bool { return o.isHeld(c, o.w.project.stack(name)) })
+	return c.tree[spec.name].frozen || slices.ContainsFunc(slices.Concat(spec.needs, spec.after, spec.reads, spec.promotedAfter), func(name string) bool { return o.isHeld(c, o.w.project.stack(name)) })
 }
 
 func (o *oracle) tagMoves(p *process, run *packerRun) { o.changes(p, run.image) }
 
-func (o *oracle) changes(p *process, item string) {
+// channelTakes is told of the channel that one stack launches from.
+func (o *oracle) channelTakes(p *process, stack string, run *packerRun) {
+	for _, before := range o.w.project.stack(stack).promotedAfter {
+		if !slices.Contains(run.ranOn, before) {
+			o.violate(onlyWhatRan, "%v promotes %s, which %s has not run", p, run.amis[0].ID, before)
+		}
+	}
+	o.channelMoves(p, stack)
+}
+
+// A narrowed build may move a channel only if it names the stack that launches from it.
+func (o *oracle) channelMoves(p *process, stack string) {
+	o.changesFor(p, "the channel of "+stack, stack)
+}
+
+func (o *oracle) changes(p *process, item string) { o.changesFor(p, item, item) }
+
+func (o *oracle) changesFor(p *process, item, name string) {
 	number := p.job.Build.Number
 	if !o.deploys(p.job.Build) {
 		o.violate(onlyDeploys, "%v changes %s", p, item)
 	}
-	if only := p.job.Build.Env[request.OnlyVariable]; only != "" && !slices.ContainsFunc(strings.Split(only, ","), func(glob string) bool { return must(path.Match(glob, item)) }) {
+	if only := p.job.Build.Env[request.OnlyVariable]; only != "" && !slices.ContainsFunc(strings.Split(only, ","), func(glob string) bool { return must(path.Match(glob, name)) }) {
 		o.violate(neverUnasked, "%v changes %s", p, item)
 	}
 	if o.newest[item] > number && !o.w.noToken {
@@ -291,6 +309,9 @@ func (o *oracle) differences(newest *fakebk.Build) (found []string) {
 	}
 	for _, spec := range o.w.project.stacks {
 		code, present := c.tree[spec.name]
+		if held := shows(newest, "🧊"); present && spec.channel() != "" && !held && cloud.lookUpBy(spec.tag(), spec.image) != cloud.lookUp(spec.image) {
+			found = append(found, "the channel of "+spec.name+" is behind")
+		}
 		switch d, want := o.w.deployments[spec.name], o.w.resources(spec, code, cloud.lookUp(spec.image)); {
 		case !present && d.live != "" && !spec.manual && o.isCarried(spec.name):
 			if o.w.noteIf(true, orphanNamed); !shows(newest, "Stack "+spec.name+" is orphaned") && newest.Env[request.DestroyVariable] == "" {

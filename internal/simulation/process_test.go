@@ -12,6 +12,7 @@ import (
 
 	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/history"
 	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/job"
@@ -79,6 +80,9 @@ func taskOf(step *fakebk.Step) task {
 		t.name = strings.Trim(strings.Join(words[1:], " "), "'")
 	} else if t.kind == "image" {
 		t.kind += "-" + pipeline.Job(words[1])
+	}
+	if at := slices.Index(words, "--channel"); at >= 0 {
+		t.kind, t.name = pipeline.ImagePromote, config.ChannelName(t.name, words[at+1])
 	}
 	if at := slices.Index(words, "--attempt"); at >= 0 {
 		t.attempt = must(strconv.Atoi(words[at+1]))

@@ -37,9 +37,11 @@ type imageSpec struct {
 type stackSpec struct {
 	name string
 	// image is looked up by its tag, or with byVariable handed over in image_vars.
-	image        string
-	byVariable   bool
-	needs, after []string
+	image      string
+	byVariable bool
+	// promotedAfter, when set, has it launch from a channel of its own name, which moves after those stacks.
+	promotedAfter []string
+	needs, after  []string
 	// group is its approval group.
 	group     string
 	neverAsks bool
@@ -49,6 +51,21 @@ type stackSpec struct {
 	upfront, onlyDestructiveAsks, manual bool
 	// retryWhenPassed lets a person retry its plan job after it passed.
 	retryWhenPassed bool
+}
+
+func (s stackSpec) channel() string {
+	if s.promotedAfter == nil {
+		return ""
+	}
+	return s.name
+}
+
+// tag is the one that says which AMI it should launch.
+func (s stackSpec) tag() string {
+	if s.channel() == "" {
+		return publishedTag
+	}
+	return channelTag + s.name
 }
 
 func (i imageSpec) regions() []string {
@@ -95,6 +112,9 @@ func randomProject(d dice) project {
 			stack.image, stack.byVariable = pick(d, p.images).name, d.chance(50)
 		}
 		for _, earlier := range p.stacks {
+			if stack.image != "" && earlier.image == stack.image && !earlier.manual && d.chance(60) {
+				stack.promotedAfter = append(stack.promotedAfter, earlier.name)
+			}
 			switch d.IntN(7) {
 			case 2, 3:
 				stack.reads = append(stack.reads, earlier.name)
@@ -122,6 +142,12 @@ func (p project) configFile() []byte {
 		if image.retryWhenPassed {
 			settings["steps"] = object{"image": object{"retry": object{"manual": object{"permit_on_passed": true}}}}
 		}
+		channels := object{}
+		for _, stack := range p.stacks {
+			if stack.image == image.name && stack.channel() != "" {
+				channels[stack.name], settings["channels"] = object{"after": stack.promotedAfter}, channels
+			}
+		}
 		images[image.name] = settings
 	}
 	for _, stack := range p.stacks {
@@ -132,6 +158,7 @@ func (p project) configFile() []byte {
 			}
 		}
 		set(stack.byVariable, "image_vars", object{"ami": stack.image})
+		set(stack.byVariable && stack.channel() != "", "image_vars", object{"ami": object{"image": stack.image, "channel": stack.name}})
 		set(stack.needs != nil, "needs", stack.needs)
 		set(stack.after != nil, "after", stack.after)
 		set(stack.upfront, "apply_step", "upfront")
@@ -163,7 +190,11 @@ func (p project) graph() *graph.Graph {
 	for _, spec := range p.stacks {
 		stack := &graph.Stack{Name: spec.name, Dir: spec.name, Settings: g.Config.Stack(spec.name), Needs: slices.Concat(spec.needs, spec.reads), DeclaredNeeds: spec.needs, After: spec.after}
 		stack.Reads = []graph.Read{{Stacks: spec.reads, Outputs: []string{"major"}}}
-		if spec.image != "" {
+		if stack.LooksUp = spec.image != "" && !spec.byVariable; spec.channel() != "" {
+			image := g.Images[slices.IndexFunc(g.Images, func(i *graph.Image) bool { return i.Name == spec.image })]
+			image.Channels = append(image.Channels, graph.Channel{Name: spec.name, After: spec.promotedAfter})
+			stack.Channels = []string{config.ChannelName(spec.image, spec.name)}
+		} else if spec.image != "" {
 			stack.Launches = []string{spec.image}
 		}
 		if spec.manual {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"pipeline-gen/internal/bundle"
 	"pipeline-gen/internal/graph"
@@ -85,7 +86,7 @@ func (t terraform) Plan(ctx context.Context, request stack.PlanRequest) (*stack.
 	}
 	ami := request.ImageVars["ami"]
 	if spec.image != "" && !spec.byVariable {
-		ami = t.cloud.lookUp(spec.image)
+		ami = t.cloud.lookUpBy(spec.tag(), spec.image)
 	}
 	if spec.image != "" && ami == "" {
 		return nil, errors.New("the stack has no AMI to launch")
@@ -95,6 +96,9 @@ func (t terraform) Plan(ctx context.Context, request stack.PlanRequest) (*stack.
 		target = ""
 	}
 	plan := &stack.Plan{Changes: target != d.live, State: d.State}
+	if ami != "" && !request.Destroy && (spec.byVariable || request.FindLaunched) {
+		plan.Launched = []string{ami}
+	}
 	if plan.Changes {
 		t.describeChanges(plan, request, target)
 	}
@@ -191,5 +195,10 @@ func (t terraform) change(ctx context.Context, d *deployment, plan *savedPlan) e
 func (t terraform) verify(ctx context.Context, d *deployment) error {
 	err := t.reach(ctx, verify)
 	d.verified = d.verified || err == nil
+	for id, run := range t.cloud.runOf {
+		if err == nil && strings.HasPrefix(d.live, fmt.Sprintf("%s v%d on %s", t.name, d.version, id)) {
+			run.ranOn = append(run.ranOn, t.name)
+		}
+	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -43,9 +44,11 @@ type PlanRequest struct {
 	// ImageVars maps each of the stack's image_vars to an AMI id.
 	ImageVars map[string]string
 
-	Destroy   bool
-	Replace   []string
-	Unprotect bool
+	// FindLaunched asks what its lookups found, even when nothing changes.
+	FindLaunched bool
+	Destroy      bool
+	Replace      []string
+	Unprotect    bool
 	// Dependents names the stacks that rest on this one, to warn of a destroy.
 	Dependents []string
 	// Known is the last claim on the stack, which its state must follow from; nil accepts any state.
@@ -65,6 +68,8 @@ type Plan struct {
 	Warnings, Notes []notice.Warning
 	// ToolWarnings are Terraform's own. Most are deprecations that come with every plan, so they do not ask.
 	ToolWarnings []terraform.Warning
+	// Launched holds the AMIs that the stack was handed, and with FindLaunched those that it looked up.
+	Launched []string
 	// RunsRemotely says that the stack was only validated, since its workspace runs Terraform elsewhere.
 	RunsRemotely bool
 	// Bundle is set for a plan to apply that has changes.
@@ -162,9 +167,12 @@ func (r *session) review(ctx context.Context, req PlanRequest, d *draft) (*Plan,
 		plan.Warnings = append(plan.Warnings, notice.NewStateAccepted.With(req.Known.Build.Number, request.NewStateVariable))
 	}
 
+	if !req.Destroy {
+		plan.Launched = slices.Compact(slices.Sorted(maps.Values(req.ImageVars)))
+	}
 	hasCheckWarning := slices.ContainsFunc(d.Warnings, func(warning terraform.Warning) bool { return warning.OfCheck })
 	// Showing a plan loads every provider again, which an empty one seldom needs.
-	if d.Changes || len(r.settings.Checks.Policy) > 0 || len(r.stack.Ignored) > 0 || hasCheckWarning {
+	if d.Changes || len(r.settings.Checks.Policy) > 0 || len(r.stack.Ignored) > 0 || hasCheckWarning || req.FindLaunched {
 		if err := r.inspect(ctx, req, d, plan, state); err != nil {
 			plan.Bundle = nil
 			return plan, err
@@ -185,6 +193,9 @@ func (r *session) inspect(ctx context.Context, req PlanRequest, d *draft, plan *
 		return err
 	}
 	plan.Summary = tfplan.Summarize(shown, planJSON)
+	if req.FindLaunched && !req.Destroy {
+		plan.Launched = slices.Compact(slices.Sorted(slices.Values(append(plan.Launched, tfplan.LookedUpAMIs(shown)...))))
+	}
 	plan.Warnings = append(plan.Warnings, tfplan.FailedChecks(shown, r.tf.HideValues)...)
 	plan.Warnings = append(plan.Warnings, plan.Risks(state.Resources, req.Destroy)...)
 	certain, possible := tfplan.RolloutNotes(shown, r.stack.Ignored)

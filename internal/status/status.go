@@ -10,6 +10,7 @@ import (
 
 	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/checkout"
+	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
@@ -37,7 +38,7 @@ func Read(ctx context.Context, p *checkout.Project) (report.Status, error) {
 	for _, stack := range images.Graph.Stacks {
 		row := report.StackStatus{Name: stack.Name, State: "unknown", Pending: []string{}}
 		if claim := claims[record.StackItem(stack.Name)]; claim != nil {
-			row.LastApply = claim.LastApply
+			row.LastApply, row.Launched = claim.LastApply, claim.Launched
 		}
 		if next != nil && row.LastApply == nil {
 			if claim := claims[record.StackItem(next.OnStack(stack.Name).Was)]; claim != nil {
@@ -71,9 +72,12 @@ func Read(ctx context.Context, p *checkout.Project) (report.Status, error) {
 		}
 		// One failure is likely to be every lookup's, and each may be slow.
 		if lookupErr == nil {
-			set, found, err := images.Published(ctx, image.Name)
-			if lookupErr = err; found {
-				row.Published = &set
+			lookupErr = readSets(ctx, images, &row)
+		}
+		if lookupErr == nil {
+			why, _, err := images.Staleness(ctx, image.Name)
+			if row.Stale = why.Text; err != nil {
+				status.Warnings = append(status.Warnings, fmt.Sprintf("Whether %s is stale is not shown: %s", image.Name, strings.ReplaceAll(report.Sentence(err), "\n", " ")))
 			}
 		}
 		switch {
@@ -95,6 +99,25 @@ func Read(ctx context.Context, p *checkout.Project) (report.Status, error) {
 		status.Warnings = append(status.Warnings, "Published AMIs are not shown: "+strings.ReplaceAll(report.Sentence(lookupErr), "\n", " "))
 	}
 	return status, nil
+}
+
+// readSets finds the set that is published, and that of each channel.
+func readSets(ctx context.Context, images *image.Service, row *report.ImageStatus) (err error) {
+	find := func(channel string) (*image.Set, error) {
+		set, found, err := images.InChannel(ctx, row.Name, channel)
+		if !found {
+			return nil, err
+		}
+		return &set, nil
+	}
+	row.Published, err = find("")
+	row.Channels = map[string]*image.Set{}
+	for _, channel := range images.Graph.Image(row.Name).Channels {
+		if err == nil {
+			row.Channels[channel.Name], err = find(channel.Name)
+		}
+	}
+	return err
 }
 
 // atDeployBranch returns the project at the newest commit of its deploy branch that can be had.

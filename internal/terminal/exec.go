@@ -32,11 +32,11 @@ func Exec(ctx context.Context, p *checkout.Project, typed string, args []string)
 	if command.Evaluates() {
 		t := &Terminal{Project: p, runner: run.Runner{Tools: p.Tools(), Decision: &record.Decision{Kind: record.Deploy}}}
 		for _, ref := range target.Settings.ImageVars {
-			if err := t.chooseImage(ctx, ref.Image); err != nil {
+			if err := t.chooseImage(ctx, ref); err != nil {
 				return 0, fmt.Errorf("%s: finding image %s: %w", name, ref.Image, err)
 			}
 		}
-		if imageVars, err = t.runner.ImageVars(ctx, target); err != nil {
+		if imageVars, _, err = t.runner.ImageVars(ctx, target); err != nil {
 			return 0, err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/pipeline"
@@ -17,7 +18,8 @@ import (
 
 // chooseImage picks the AMIs that a build would hand over. A review gets the image of the present
 // inputs, and any other plan the published one. If that one does not exist, it gets the other.
-func (t *Terminal) chooseImage(ctx context.Context, name string) error {
+func (t *Terminal) chooseImage(ctx context.Context, ref config.ImageRef) error {
+	name := ref.Image
 	images, err := t.Images()
 	if err != nil || t.runner.Decision.Image(name) != nil {
 		return err
@@ -29,10 +31,16 @@ func (t *Terminal) chooseImage(ctx context.Context, name string) error {
 	switch present, isBuilt, err := images.Find(ctx, image.Request{Name: name}); {
 	case err != nil && !errors.Is(err, image.ErrNotBuilt):
 		return err
+	case ref.Channel != "" && (!isBuilt || present.Published || t.runner.Decision.Kind == record.Deploy):
+		// Only an image that is still to be published shows a coming rollout. Otherwise the channel decides.
+		return nil
 	case isBuilt && (t.runner.Decision.Kind == record.Preview && !t.requests.Drift || !isPublished):
 		chosen = present
 	case isPublished && !slices.Equal(present.AMIs, chosen.AMIs):
 		fmt.Fprintf(t.Log, "The published image %s is used, which is not that of the present inputs. `image build` and `image publish` would make it so.\n", name)
+	}
+	if len(chosen.AMIs) == 0 {
+		return nil
 	}
 	t.runner.Decision.Images = append(t.runner.Decision.Images, record.Image{Name: name, Action: record.Reuse, Known: &record.Built{AMIs: chosen.AMIs}})
 	return nil
@@ -65,6 +73,9 @@ func (t *Terminal) buildImage(ctx context.Context, name string) error {
 	if t.selectImage(ctx, name); !t.IsOnDeployBranch(ctx) {
 		t.runner.Decision.Kind = record.Preview
 	}
+	if err := t.refreshIfStale(ctx, &t.runner.Decision.Images[0]); err != nil {
+		return err
+	}
 	for _, warning := range slices.Concat(t.graph.Warnings, t.CheckoutWarnings(ctx)) {
 		if warning.Image == name {
 			report.Warnings(t.Log, report.Style{}, []string{warning.Text})
@@ -74,11 +85,35 @@ func (t *Terminal) buildImage(ctx context.Context, name string) error {
 	return err
 }
 
+func (t *Terminal) refreshIfStale(ctx context.Context, choice *record.Image) error {
+	images, err := t.Images()
+	if err != nil || !t.requests.Stale {
+		return err
+	}
+	why, notes, err := images.Staleness(ctx, choice.Name)
+	if t.notes = notes; !why.IsZero() {
+		fmt.Fprintf(t.Log, "Image %s is stale: %s.\n", choice.Name, why)
+		choice.Refresh = "terminal-" + rand.Text()
+	}
+	return err
+}
+
 // publishImage records a set that exists as if this command had built it, and publishes that.
 func (t *Terminal) publishImage(ctx context.Context, name string) error {
 	images, err := t.Images()
 	if err != nil {
 		return err
+	}
+	channel := config.ChannelName(name, t.Flags.Channel)
+	if t.Flags.Channel != "" {
+		if t.graph.Channel(channel) == nil {
+			return fmt.Errorf("image %s has no channel %q.\nAdd it to the image's `channels`, or correct the name", name, t.Flags.Channel)
+		}
+		// It names no stacks to wait for: a person who moves a channel answers for the image.
+		t.runner.Decision.Channels = []record.Channel{{Name: channel}}
+		if len(t.Flags.AMIs) == 0 {
+			return t.runner.Promote(ctx, channel)
+		}
 	}
 	req := t.selectImage(ctx, name)
 	t.warnOffBranch("publishes")
@@ -86,19 +121,22 @@ func (t *Terminal) publishImage(ctx context.Context, name string) error {
 	if len(t.Flags.AMIs) > 0 {
 		built.AMIs, t.notes, err = images.Adopt(ctx, req, t.Flags.AMIs)
 	} else {
-		built.AMIs, t.notes, err = findBuilt(ctx, images, req)
+		built.AMIs, t.notes, err = findBuilt(ctx, images, req, t.requests.Stale)
 	}
 	if err := cmp.Or(err, t.runner.Ledger.Put(ctx, t.Keys().Built(name), built)); err != nil {
 		return err
+	}
+	if t.Flags.Channel != "" {
+		return t.runner.Promote(ctx, channel)
 	}
 	return t.runner.PublishImage(ctx, name)
 }
 
 // findBuilt returns the set that `image build` finds or, under a refresh, the newest.
-func findBuilt(ctx context.Context, images *image.Service, req image.Request) (_ []record.AMI, notes []notice.Warning, _ error) {
+func findBuilt(ctx context.Context, images *image.Service, req image.Request, stale bool) (_ []record.AMI, notes []notice.Warning, _ error) {
 	newest, found, err := images.Newest(ctx, req.Name)
 	chosen := newest
-	if found && req.Refresh == "" {
+	if found && req.Refresh == "" && !stale {
 		chosen, found, err = images.Find(ctx, req)
 	}
 	if err != nil {

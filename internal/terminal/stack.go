@@ -34,7 +34,7 @@ func (t *Terminal) propose(ctx context.Context, name string, kind record.Kind) (
 	refs := t.graph.Stack(name).Settings.ImageVars
 	for _, variable := range slices.Sorted(maps.Keys(refs)) {
 		ref := refs[variable]
-		if err := t.chooseImage(ctx, ref.Image); err != nil {
+		if err := t.chooseImage(ctx, ref); err != nil {
 			return nil, fmt.Errorf("%s: finding image %s: %w", name, ref.Image, err)
 		}
 	}

@@ -34,6 +34,7 @@ type Flags struct {
 	Out, Plan string
 	Yes       bool
 	AMIs      []string
+	Channel   string
 	LockID    string
 	// Commit is the one to take the code from, in place of the work tree.
 	Commit string

@@ -24,6 +24,8 @@ const Region = "us-east-1"
 type AWS struct {
 	// URL is the account's endpoint, for every service.
 	URL string
+	// ID is the account's number.
+	ID string
 	// InstanceRefreshes counts the instance refreshes that were started.
 	InstanceRefreshes atomic.Int64
 
@@ -36,11 +38,14 @@ var accounts atomic.Int64
 func NewAWS(t testing.TB) *AWS {
 	t.Helper()
 	target, account := motoURL(t), fmt.Sprint(100000000000+accounts.Add(1))
-	a := &AWS{t: t}
+	a := &AWS{t: t, ID: account}
 	proxy := httptest.NewServer(a.answerInstanceRefresh(&httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(target)
-			r.Out.Header.Set("X-Moto-Account-Id", account)
+			// moto knows the account of an assumed role by its key.
+			if !strings.Contains(r.In.Header.Get("Authorization"), "Credential=ASIA") {
+				r.Out.Header.Set("X-Moto-Account-Id", account)
+			}
 			// Bucket names are global, in moto too.
 			if strings.Contains(r.In.Header.Get("Authorization"), "/s3/") && r.In.URL.Path != "/" {
 				r.Out.URL.Path, r.Out.URL.RawPath = "/"+account+"-"+r.In.URL.Path[1:], ""
@@ -111,6 +116,14 @@ func tagMap(tags []types.Tag) map[string]string {
 		byKey[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
 	}
 	return byKey
+}
+
+// RegisterImage makes an AMI that is no project's, and returns its id.
+func (a *AWS) RegisterImage(name string) string {
+	a.t.Helper()
+	out, err := a.EC2(Region).RegisterImage(a.t.Context(), &ec2.RegisterImageInput{Name: &name})
+	Must(a.t, err)
+	return *out.ImageId
 }
 
 // CreateBucket makes an S3 bucket.

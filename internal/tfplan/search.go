@@ -146,3 +146,28 @@ func fits(before, after, unknown any) bool {
 	}
 	return true
 }
+
+// LookedUpAMIs returns the ids that a plan's aws_ami sources found, whether or not it changes anything.
+func LookedUpAMIs(shown *tfjson.Plan) (ids []string) {
+	var visit func(*tfjson.StateModule)
+	visit = func(module *tfjson.StateModule) {
+		for _, resource := range module.Resources {
+			if resource.Mode != tfjson.DataResourceMode || resource.Type != "aws_ami" && resource.Type != "aws_ami_ids" {
+				continue
+			}
+			found, _ := resource.AttributeValues["ids"].([]any)
+			for _, value := range append(found, resource.AttributeValues["id"]) {
+				if id, _ := value.(string); strings.HasPrefix(id, "ami-") {
+					ids = append(ids, id)
+				}
+			}
+		}
+		for _, child := range module.ChildModules {
+			visit(child)
+		}
+	}
+	if state := shown.PriorState; state != nil && state.Values != nil && state.Values.RootModule != nil {
+		visit(state.Values.RootModule)
+	}
+	return ids
+}

@@ -20,6 +20,9 @@ type Cloud struct {
 	// UsedBy and SharedIDs are keyed by AMI id.
 	UsedBy    map[string]string
 	SharedIDs map[string]bool
+	// References is keyed by AMI id too. BaseImage is what every query for a base gives.
+	References map[string]string
+	BaseImage  ami.Image
 	// Before, if set, runs first in every call, and can fail it. id is empty for a call about no one AMI.
 	Before func(method, region, id string) error
 
@@ -155,4 +158,14 @@ func (c *Cloud) Delete(ctx context.Context, image ami.Image) error {
 	}
 	c.Images = slices.DeleteFunc(c.Images, func(known *ami.Image) bool { return known.ID == image.ID })
 	return nil
+}
+
+// Reference looks id up in References.
+func (c *Cloud) Reference(ctx context.Context, region, id string) (string, error) {
+	return c.References[id], c.enter(ctx, "Reference", region, id)
+}
+
+// Base returns BaseImage.
+func (c *Cloud) Base(ctx context.Context, region string, _ ami.Query) (ami.Image, error) {
+	return c.BaseImage, c.enter(ctx, "Base", region, "")
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/scan/eval"
 	"pipeline-gen/internal/scan/files"
 	"pipeline-gen/internal/scan/inputs"
@@ -22,6 +23,8 @@ type Image struct {
 	Workdir string
 	Sources []Source
 	Bases   []Base
+	// Starts works out what each source starts from.
+	Starts func() []graph.Base
 	// Regions are those that are wholly known.
 	Regions []string
 	// BuildRegion is where every source builds, if that is one known region. RegionFromEnv says that `env` gives it.
@@ -60,6 +63,7 @@ func (t *Template) Read(tree *files.Tree, root string, settings config.Image) *I
 	a.readOnHost(a.Inputs.Setup(settings.Setup, ""), settings.Setup...)
 	a.EnvRead = a.envRead()
 	a.readRequirements()
+	a.Starts = func() []graph.Base { return a.readStarts(root, settings) }
 	return a.Image
 }
 
@@ -100,6 +104,8 @@ type analysis struct {
 	given       map[string]bool
 	// onHost holds the commands and scripts that run on the agent, and so see the environment.
 	onHost []string
+	// starts is nil unless this reading is for Starts.
+	starts *[]graph.Base
 }
 
 func (t *Template) analysis(tree *files.Tree, root, workdir string) *analysis {
@@ -226,6 +232,12 @@ func (a *analysis) addSource(source, extra *syntax.Block, extraEnv eval.Env) {
 	extraEnv.Nested(&extra.Body, addTag)
 	a.Sources = append(a.Sources, Source{Address: source.Label(0) + "." + name, Name: filledIn(argument("ami_name")), Tags: eval.Union(tags...)})
 	a.noteBuildRegion(argument("region"))
+	if a.starts != nil {
+		a.noteStart(source.Label(0)+"."+name, argument, func(visit func(*syntax.Block, eval.Env)) {
+			env.Nested(&source.Body, visit)
+			extraEnv.Nested(&extra.Body, visit)
+		})
+	}
 	attr := func(name string) *syntax.Attr { return cmp.Or(extra.Attr(name), source.Attr(name)) }
 	a.noteEmpty(source.Label(0)+"."+name, attr, argument, cmp.Or(extra.Block("source_ami_filter"), source.Block("source_ami_filter")) != nil || attr("source_ami_filter") != nil)
 	if force := argument("force_deregister"); mayBeTrue(force) && !a.isUnique(attr("ami_name")) && a.Replaces == nil {

@@ -1,6 +1,8 @@
 package packercode
 
 import (
+	"strings"
+
 	"pipeline-gen/internal/scan/eval"
 	"pipeline-gen/internal/scan/inputs"
 	"pipeline-gen/internal/scan/syntax"
@@ -24,6 +26,8 @@ func (a *analysis) Lookup(names []string) (eval.Value, int) {
 		return eval.Text(inputs.Absolute(a.Dir, ".")), 2
 	case reference == "path.cwd":
 		return eval.Text(a.Absolute(".")), 2
+	case a.starts != nil && names[0] == "data" && len(names) > 3:
+		return eval.Text(dataMark + strings.Join(names[1:4], ".")), 4
 	case names[0] == "var":
 		return a.memo.Get(reference, func() eval.Value { return a.variable(names[1]) }), 2
 	case names[0] == "local":

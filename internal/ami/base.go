@@ -1,0 +1,62 @@
+package ami
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
+)
+
+// Query finds a base image as Packer does: by an SSM parameter, or as the newest that fits.
+type Query struct {
+	Parameter         string
+	Owners            []string
+	Filters           map[string]string
+	IncludeDeprecated bool
+}
+
+// Base returns the AMI that a query gives now, whoever owns it.
+func (c *Client) Base(ctx context.Context, region string, query Query) (Image, error) {
+	input := ec2.DescribeImagesInput{Owners: query.Owners, IncludeDeprecated: &query.IncludeDeprecated}
+	for _, name := range slices.Sorted(maps.Keys(query.Filters)) {
+		input.Filters = append(input.Filters, filter(name, strings.Split(query.Filters[name], ",")...))
+	}
+	what := "its filter"
+	if query.Parameter != "" {
+		id, err := c.parameter(ctx, region, query.Parameter)
+		if err != nil {
+			return Image{}, err
+		}
+		what, input.Filters, input.IncludeDeprecated = "the parameter "+query.Parameter, []types.Filter{filter("image-id", id)}, aws.Bool(true)
+	}
+	images, err := c.query(ctx, region, input)
+	if err != nil {
+		return Image{}, err
+	}
+	if len(images) == 0 {
+		return Image{}, fmt.Errorf("%s gives no AMI in %s, so Packer would fail too", what, region)
+	}
+	return slices.MaxFunc(images, func(a, b Image) int { return cmp.Or(a.Created.Compare(b.Created), strings.Compare(a.ID, b.ID)) }), nil
+}
+
+func (c *Client) parameter(ctx context.Context, region, name string) (string, error) {
+	cfg, err := c.in(ctx, region)
+	if err != nil {
+		return "", err
+	}
+	result, err := ssm.NewFromConfig(cfg).GetParameter(ctx, &ssm.GetParameterInput{Name: &name, WithDecryption: aws.Bool(true)})
+	if err == nil && result.Parameter == nil {
+		err = notAWS{}
+	}
+	if err != nil {
+		return "", fmt.Errorf("reading the parameter %s: %w", name, explain(err, "ssm:GetParameter", region))
+	}
+	return aws.ToString(result.Parameter.Value), nil
+}

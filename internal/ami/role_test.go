@@ -1,0 +1,46 @@
+package ami
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
+
+	"pipeline-gen/internal/testkit"
+)
+
+func TestARoleThatCannotBeAssumedIsCalledThat(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusForbidden)
+		fmt.Fprint(w, "<ErrorResponse><Error><Code>AccessDenied</Code><Message>not authorized to perform: sts:AssumeRole</Message></Error></ErrorResponse>")
+	}))
+	defer server.Close()
+	testkit.NewEnv(t).With(testkit.AccountAt(t, server.URL).Env()).Apply(t)
+	_, err := (&Client{Role: "arn:aws:iam::111111111111:role/images"}).Search(t.Context(), testkit.Region, nil)
+	// ErrDenied would let a search pass over the region.
+	if err == nil || errors.Is(err, ErrDenied) || !strings.Contains(err.Error(), "the role arn:aws:iam::111111111111:role/images cannot be assumed") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestABaseIsReadFromAParameter(t *testing.T) {
+	account := testkit.NewAWS(t)
+	testkit.NewEnv(t).With(account.Env()).Apply(t)
+	account.RegisterImage("other")
+	id, client := account.RegisterImage("os"), &Client{}
+	query := Query{Parameter: "/os"}
+	if _, err := client.Base(t.Context(), testkit.Region, query); err == nil || !strings.Contains(err.Error(), "reading the parameter /os") {
+		t.Errorf("with no parameter: got %v", err)
+	}
+	cfg, err := client.in(t.Context(), testkit.Region)
+	testkit.Must(t, err)
+	_, err = ssm.NewFromConfig(cfg).PutParameter(t.Context(), &ssm.PutParameterInput{Name: &query.Parameter, Value: &id, Type: "String"})
+	testkit.Must(t, err)
+	if base, err := client.Base(t.Context(), testkit.Region, query); err != nil || base.ID != id {
+		t.Errorf("got %s, %v, want %s", base.ID, err, id)
+	}
+}

@@ -1,0 +1,46 @@
+package graph
+
+import (
+	"slices"
+
+	"pipeline-gen/internal/config"
+)
+
+// Channel is a tag that follows an image's published set, once some stacks have run that.
+type Channel struct {
+	Name  string
+	After []string
+}
+
+// Base is a search for the AMI that a source starts from: by a parameter, or by owners and filters.
+type Base struct {
+	// Region is empty for the default one.
+	Region, Parameter string
+	Owners            []string
+	Filters           map[string]string
+	IncludeDeprecated bool
+	// Unknown names a source whose base cannot be worked out from its code. The rest is then empty.
+	Unknown string
+}
+
+// Channel returns the channel of a name such as "web:production", or nil.
+func (g *Graph) Channel(name string) *Channel {
+	imageName, channel := config.CutChannel(name)
+	if image := g.Image(imageName); image != nil {
+		if at := slices.IndexFunc(image.Channels, func(c Channel) bool { return c.Name == channel }); at >= 0 {
+			return &image.Channels[at]
+		}
+	}
+	return nil
+}
+
+// Images names the images that a stack launches, published or from a channel.
+func (s *Stack) Images() []string {
+	names := slices.Clone(s.Launches)
+	for _, name := range s.Channels {
+		image, _ := config.CutChannel(name)
+		names = append(names, image)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

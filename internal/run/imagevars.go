@@ -1,0 +1,96 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/image"
+	"pipeline-gen/internal/notice"
+	"pipeline-gen/internal/pipeline"
+	"pipeline-gen/internal/record"
+)
+
+// ErrNoImage is an image that has no AMI to hand over yet.
+var ErrNoImage = errors.New("has no published AMI")
+
+// ImageVars returns the AMI id for each of a stack's image_vars, and what to say about them.
+func (r *Runner) ImageVars(ctx context.Context, stack *graph.Stack) (vars map[string]string, notes []notice.Warning, _ error) {
+	vars = map[string]string{}
+	for _, variable := range slices.Sorted(maps.Keys(stack.Settings.ImageVars)) {
+		picked, more, err := r.pick(ctx, stack.Settings.ImageVars[variable])
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s: setting variable %s: %w", stack.Name, variable, err)
+		}
+		vars[variable], notes = picked.ID, append(notes, more...)
+	}
+	return vars, slices.Compact(notes), nil
+}
+
+func (r *Runner) pick(ctx context.Context, ref config.ImageRef) (none record.AMI, _ []notice.Warning, _ error) {
+	images, err := r.Images()
+	if err != nil {
+		return none, nil, err
+	}
+	amis, notes, err := r.setOf(ctx, ref)
+	if err != nil {
+		return none, nil, err
+	}
+	picked, err := image.Pick(amis, ref, images.DefaultRegion(ctx))
+	return picked, notes, err
+}
+
+// setOf returns the set that the decision chose, or else the one that has the tag.
+func (r *Runner) setOf(ctx context.Context, ref config.ImageRef) ([]record.AMI, []notice.Warning, error) {
+	item, name := record.ImageItem(ref.Image), config.ChannelName(ref.Image, ref.Channel)
+	if ref.Channel != "" {
+		item = record.ChannelItem(name)
+	}
+	switch {
+	case r.Decision.Channel(name) != nil:
+		claim, err := r.Ledger.Claim(ctx, item)
+		return claim.AMIs, nil, err
+	case ref.Channel == "", !r.deploys() && !r.FindDrift:
+		if amis, err := r.ownSet(ctx, ref.Image); amis != nil || err != nil {
+			return amis, nil, err
+		}
+	}
+	images, err := r.Images()
+	if err != nil {
+		return nil, nil, err
+	}
+	if set, found, err := images.InChannel(ctx, ref.Image, ref.Channel); found || err != nil {
+		return set.AMIs, nil, err
+	}
+	advice := "\nIf its AMIs are in another AWS account, set `role` on the image"
+	// With a role this job sees the tags, so none means none.
+	if r.Project.Config().Image(ref.Image).Role != "" {
+		advice = ""
+	} else if amis, source, err := r.fromHistory(ctx, ref, item); amis != nil || err != nil {
+		return amis, []notice.Warning{notice.TakenFromHistory.With(ref.Image, source)}, err
+	}
+	if ref.Channel != "" {
+		return nil, nil, fmt.Errorf("image %s %w in channel %s.\nA deploy build fills the channel once the stacks before it have run the image. To fill it now, run `%s`%s",
+			ref.Image, ErrNoImage, ref.Channel, pipeline.Command("", pipeline.ImagePromote, name, 1), advice)
+	}
+	return nil, nil, fmt.Errorf("image %s %w.\nIts first deploy build publishes one, as do `pipeline-gen image build` and `image publish`%s", ref.Image, ErrNoImage, advice)
+}
+
+// fromHistory is for a job in another AWS account, which cannot see the tags.
+func (r *Runner) fromHistory(ctx context.Context, ref config.ImageRef, item record.Item) (amis []record.AMI, source string, _ error) {
+	if known := r.Decision.OnImage(ref.Image).Known; ref.Channel == "" && known != nil && len(known.AMIs) > 0 {
+		return known.AMIs, "its last build", nil
+	}
+	if r.Ledger == nil || r.Ledger.History == nil {
+		return nil, "", nil
+	}
+	standing, err := r.Ledger.History.Standing(ctx, item)
+	if standing.Claim == nil {
+		return nil, "", err
+	}
+	return standing.Claim.AMIs, fmt.Sprintf("build %d", standing.Claim.Build.Number), nil
+}
