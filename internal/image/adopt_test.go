@@ -98,7 +98,7 @@ func (w *world) adopt(ctx context.Context, req Request, specs []string) (Publica
 	if err != nil {
 		return Publication{}, err
 	}
-	publication, err := w.Publish(ctx, req.Name, amis, nil)
+	publication, err := w.Publish(ctx, req.Name, "", amis, nil)
 	publication.Notes = append(notes, publication.Notes...)
 	return publication, err
 }

@@ -13,7 +13,7 @@ import (
 
 func (w *world) promote(set Set, channel string) {
 	w.t.Helper()
-	_, err := w.Promote(w.t.Context(), set.Image, channel, set.AMIs, nil)
+	_, err := w.Publish(w.t.Context(), set.Image, channel, set.AMIs, nil)
 	w.must(err)
 }
 
@@ -73,7 +73,7 @@ func TestRevokeAndPruneKnowChannels(t *testing.T) {
 	revocation, err := w.Revoke(t.Context(), sets[2].AMIs[0].ID)
 	w.must(err)
 	expectText(t, strings.Join(revocation.Advice, "\n"), "is still in channel production", "image publish web --channel production --ami "+spell(sets[1].AMIs), "the next plan of shop may still launch")
-	_, err = w.Promote(t.Context(), "web", "canary", sets[2].AMIs, nil)
+	_, err = w.Publish(t.Context(), "web", "canary", sets[2].AMIs, nil)
 	expectError(t, err, "it is revoked")
 }
 

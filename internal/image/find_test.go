@@ -65,7 +65,7 @@ func TestAFlawedSetIsNeverReused(t *testing.T) {
 			set := w.release("web", "one")
 			spoil(w, w.cloud.Image(set.AMIs[1].ID))
 
-			_, err := w.Publish(t.Context(), "web", set.AMIs, nil)
+			_, err := w.Publish(t.Context(), "web", "", set.AMIs, nil)
 			expectError(t, err, "cannot be used")
 			w.built(Request{Name: "web", Prefer: set.AMIs})
 		})

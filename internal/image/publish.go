@@ -27,12 +27,8 @@ type Publication struct {
 // which must be whole and usable, and returns once EC2 shows that. previous is
 // what is known to have been published: it loses the tag even if EC2 does not
 // show it yet. Calling it again completes a publish that died halfway.
-func (s *Service) Publish(ctx context.Context, name string, amis, previous []record.AMI) (Publication, error) {
-	return s.Promote(ctx, name, "", amis, previous)
-}
-
-// Promote is Publish for a channel's tag, or for "" the same.
-func (s *Service) Promote(ctx context.Context, name, channel string, amis, previous []record.AMI) (Publication, error) {
+// With a channel, it moves that channel's tag instead.
+func (s *Service) Publish(ctx context.Context, name, channel string, amis, previous []record.AMI) (Publication, error) {
 	s = s.of(name)
 	if _, err := s.image(name); err != nil {
 		return Publication{}, err

@@ -26,7 +26,7 @@ func TestPublishMovesOneImagesTag(t *testing.T) {
 
 	// A renamed project's history may name AMIs that are no longer its own.
 	previous := append([]record.AMI{foreign.AMIs[0], base.AMIs[0], next.AMIs[0]}, old.AMIs...)
-	publication, err := w.Publish(t.Context(), "web", next.AMIs[:1], previous)
+	publication, err := w.Publish(t.Context(), "web", "", next.AMIs[:1], previous)
 	w.must(err)
 	w.expectPublished(base, foreign, next)
 	next.Published, next.PublishedAt = true, w.now
@@ -43,7 +43,7 @@ func TestARetryCompletesAPublishThatDiedAnywhere(t *testing.T) {
 		old := w.release("web", "one")
 		next := w.built(Request{Name: "web", Refresh: "a"})
 		w.failCall("", call)
-		if _, err := w.Publish(t.Context(), "web", next.AMIs, old.AMIs); err == nil {
+		if _, err := w.Publish(t.Context(), "web", "", next.AMIs, old.AMIs); err == nil {
 			expect(t, "some calls were failed", call > 6, true)
 			return
 		}
@@ -66,7 +66,7 @@ func TestPublishRemovesThePreviousTagUnseen(t *testing.T) {
 	delete(w.cloud.Image(older.AMIs[0].ID).Tags, "published")
 	w.cloud.Image(newer.AMIs[0].ID).Tags["published"] = "true"
 
-	_, err := w.Publish(t.Context(), "web", older.AMIs, newer.AMIs)
+	_, err := w.Publish(t.Context(), "web", "", older.AMIs, newer.AMIs)
 	w.must(err)
 	w.expectPublished(older)
 }
@@ -85,7 +85,7 @@ func TestPublishFailsIfEC2NeverShowsIt(t *testing.T) {
 	w := newWorld(t)
 	set := w.built(web)
 	w.cloud.Lag(1000)
-	_, err := w.Publish(t.Context(), "web", set.AMIs, nil)
+	_, err := w.Publish(t.Context(), "web", "", set.AMIs, nil)
 	expectError(t, err, "gave up waiting", "Retry to complete the publish")
 }
 
@@ -114,7 +114,7 @@ func TestPublishRefusesWhatIsNotOneOfItsSets(t *testing.T) {
 	w := newWorld(t)
 	base, first, second := w.built(Request{Name: "base"}), w.built(web), w.built(Request{Name: "web", Refresh: "a"})
 	for _, amis := range [][]record.AMI{nil, base.AMIs, {first.AMIs[0], second.AMIs[0]}} {
-		_, err := w.Publish(t.Context(), "web", amis, nil)
+		_, err := w.Publish(t.Context(), "web", "", amis, nil)
 		expectError(t, err, "pipeline-gen image build web")
 	}
 	w.expectPublished()
@@ -140,7 +140,7 @@ func TestOfTwoPublishesAtOnceOneWins(t *testing.T) {
 		for _, set := range sets {
 			resume, stop := iter.Pull(func(yield func(struct{}) bool) {
 				pause = yield
-				if _, err := w.Publish(t.Context(), "web", set.AMIs, nil); err == nil {
+				if _, err := w.Publish(t.Context(), "web", "", set.AMIs, nil); err == nil {
 					passed = append(passed, set)
 				} else if !errors.Is(err, errOvertaken) {
 					t.Errorf("seed %d: %v", seed, err)
@@ -176,7 +176,7 @@ func TestARegionThatWasDroppedAndThenDeniedBlocksNothing(t *testing.T) {
 		return nil
 	}
 	w.Graph.Image("web").Digest = "two"
-	publication, err := w.Publish(t.Context(), "web", w.built(web).AMIs, old.AMIs)
+	publication, err := w.Publish(t.Context(), "web", "", w.built(web).AMIs, old.AMIs)
 	w.must(err)
 	expectText(t, strings.Join(notice.Texts(publication.Notes), "\n"), "us-west-2, where access is now denied")
 

@@ -76,7 +76,7 @@ func TestTheLifeOfAnImage(t *testing.T) {
 	testkit.Must(t, err)
 	expect(t, "reused", again, Outcome{Set: base.Set, Why: "it is the newest image of these inputs"})
 	expect(t, "sources started", len(env.BuilderEvents(t, "start")), 4)
-	_, err = s.Publish(ctx, "base", base.Set.AMIs, nil)
+	_, err = s.Publish(ctx, "base", "", base.Set.AMIs, nil)
 	testkit.Must(t, err)
 
 	app, err := s.Build(ctx, Request{Name: "app"})
@@ -91,7 +91,7 @@ func TestTheLifeOfAnImage(t *testing.T) {
 		testkit.Must(t, err)
 		amis, _, err := s.Adopt(ctx, Request{Name: "app"}, []string{*registered.ImageId})
 		testkit.Must(t, err)
-		_, err = s.Publish(ctx, "app", amis, nil)
+		_, err = s.Publish(ctx, "app", "", amis, nil)
 		testkit.Must(t, err)
 		adopted = append(adopted, *registered.ImageId)
 	}

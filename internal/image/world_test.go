@@ -137,7 +137,7 @@ func (w *world) reuses(req Request, want Set, why string) {
 
 func (w *world) publish(set Set) Publication {
 	w.t.Helper()
-	publication, err := w.Publish(w.t.Context(), set.Image, set.AMIs, nil)
+	publication, err := w.Publish(w.t.Context(), set.Image, "", set.AMIs, nil)
 	w.must(err)
 	return publication
 }

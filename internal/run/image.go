@@ -142,7 +142,7 @@ func (r *Runner) moveTag(ctx context.Context, name, channel string, amis []recor
 		verb, result = "Promote", "promoted to channel "+channel
 	}
 	r.Log.Section(verb + " image " + name)
-	publication, err := images.Promote(ctx, name, channel, amis, claim.Replaces)
+	publication, err := images.Publish(ctx, name, channel, amis, claim.Replaces)
 	if err != nil {
 		return err
 	}

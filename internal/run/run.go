@@ -41,7 +41,7 @@ type Stacks interface {
 type Images interface {
 	Validate(ctx context.Context, name string) error
 	Build(ctx context.Context, request image.Request) (image.Outcome, error)
-	Promote(ctx context.Context, name, channel string, amis, previous []record.AMI) (image.Publication, error)
+	Publish(ctx context.Context, name, channel string, amis, previous []record.AMI) (image.Publication, error)
 	InChannel(ctx context.Context, name, channel string) (image.Set, bool, error)
 	DefaultRegion(ctx context.Context) string
 }
