@@ -60,8 +60,9 @@ var (
 		"Some units seem to have moved. That changes their state keys, so their plans would create everything again. "+movedRemedy+" They are")
 	NoSuchUnit = common("%s: %s depends on %s, which is no unit of this project, so a change there selects and orders nothing. "+noUnitRemedy,
 		"Some dependencies are no units of this project, so a change there selects and orders nothing. "+noUnitRemedy+" They are")
-	OrderCycle = warning("Units wait for each other in a cycle: %s. Their `dependencies` set no order. Remove one of the paths.")
-	StackFiles = warning("terragrunt.stack.hcl is not supported, so the units that these files generate are never planned: %s. Give each unit a terragrunt.hcl of its own, or list the directory under `ignore`.")
+	NothingToRun = warning("A Terragrunt file with no `source` and no Terraform code, which no unit includes, is never planned: %s. Give it a source, or list its directory under `ignore`.")
+	OrderCycle   = warning("Units wait for each other in a cycle: %s. Their `dependencies` set no order. Remove one of the paths.")
+	StackFiles   = warning("terragrunt.stack.hcl is not supported, so the units that these files generate are never planned: %s. Give each unit a terragrunt.hcl of its own, or list the directory under `ignore`.")
 
 	// A build and those before it.
 	MaxParallelChanged = warning("max_parallel has changed since build %d. " + olderBuilds)

@@ -17,8 +17,10 @@ type contents struct {
 	// images and stacks are sorted by name.
 	images []*image
 	stacks []*stack
-	// codeDirs are the directories with Terraform code, and units those that Terragrunt runs.
+	// codeDirs are the directories with Terraform code, and units those of Terragrunt, while `terragrunt` is off.
 	codeDirs, units []string
+	// idleFiles are the Terragrunt files that give Terraform nothing to run.
+	idleFiles []string
 	// problems make the project unusable. They are stored instead of returned, so that a broken
 	// base can still be compared with the commit that mends it.
 	problems          []string

@@ -114,9 +114,12 @@ func (p *Project) declaredStack(name string, declared map[string]*siblings) *sta
 }
 
 func (p *Project) foundStack(dir string, declared map[string]*siblings) *stack {
+	if declared[dir] != nil || p.isUnitDir(dir) || !p.terraform.MayHaveBackend(dir) {
+		return nil
+	}
 	name := p.relative(dir)
 	settings := p.config.Stack(name)
-	if declared[dir] != nil || p.isUnitDir(dir) || !p.terraform.HasBackend(dir, settings.Binary) {
+	if !p.terraform.HasBackend(dir, settings.Binary) {
 		return nil
 	}
 	if unit, isUnit := p.terraform.Terragrunt(dir); isUnit && !unit.Plain {

@@ -62,6 +62,8 @@ func (p *Project) readUnits(found *contents, layout layout, declared map[string]
 		if name := p.relative(dir); declared[dir] == nil && p.isUnitDir(dir) && !templates[dir] {
 			if s, runnable := p.readUnit(name, dir, p.config.Stack(name), nil); runnable {
 				candidates = append(candidates, s)
+			} else {
+				found.idleFiles = append(found.idleFiles, s.unit.File.Path)
 			}
 		}
 	}
@@ -149,6 +151,14 @@ func (l *linker) warnOfDoubts() {
 			place += " at " + l.at(cause.File, cause.Line)
 		}
 		l.warn(about{place: place}, notice.UnitUnknown, place, listed(units[cause.What]))
+	}
+}
+
+// warnOfIdleFiles names the Terragrunt files that are no unit and no parent, since one may be a unit that has lost its source.
+func (l *linker) warnOfIdleFiles() {
+	idle := slices.DeleteFunc(slices.Clone(l.idleFiles), func(name string) bool { return l.readFiles()[name] })
+	if len(idle) > 0 {
+		l.warn(about{}, notice.NothingToRun, listed(mapped(idle, l.relative)))
 	}
 }
 

@@ -114,6 +114,12 @@ func TestUnitOrParent(t *testing.T) {
 	}
 }
 
+func TestUnitWithNothingToRun(t *testing.T) {
+	t.Parallel()
+	files := withApp(`locals { shared = read_terragrunt_config("../../shared") }`).with(tree{"live/shared/terragrunt.hcl": "", "live/prod/db/terragrunt.hcl": includeRoot})
+	expectWarnings(t, graphOf(t, files).Warnings, "is never planned: live/prod/db/terragrunt.hcl.")
+}
+
 func generate(name, contents string) string {
 	return fmt.Sprintf("generate %q {\n  path = %[1]q\n  if_exists = \"overwrite\"\n  contents = <<EOF\n%sEOF\n}\n", name, contents)
 }

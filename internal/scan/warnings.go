@@ -120,6 +120,7 @@ func (l *linker) warnOfLeftovers() {
 	if len(uncalled) > 0 {
 		l.warn(about{}, notice.NeverPlanned, listed(mapped(uncalled, l.relative)))
 	}
+	l.warnOfIdleFiles()
 	if len(l.units) > 0 {
 		l.warn(about{}, notice.TerragruntUnits, listed(mapped(l.units, l.relative)))
 	}

@@ -278,6 +278,12 @@ func (r *Reader) HasBackend(dir, binary string) bool {
 	return r.module(dir, isTofu(binary)).backend != nil
 }
 
+// MayHaveBackend is HasBackend for any binary. It spares working out the settings of a directory that is only a module.
+func (r *Reader) MayHaveBackend(dir string) bool {
+	m := r.module(dir, false)
+	return m.backend != nil || slices.ContainsFunc(m.code.Files, func(file files.File) bool { return strings.Contains(path.Base(file.Via), ".tofu") })
+}
+
 // Problems returns the files in dir that do not parse.
 func (r *Reader) Problems(dir string) []inputs.Problem { return r.module(dir, false).problems }
 

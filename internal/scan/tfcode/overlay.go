@@ -153,12 +153,11 @@ func (a *analysis) setFrom(values eval.Value, keep bool) {
 	if values.IsNull() {
 		return
 	}
-	top := a.instances[0]
-	for _, b := range top.blocks {
+	for _, b := range a.instances[0].blocks {
 		if b.Type != "variable" {
 			continue
 		}
-		name, value := b.Label(0), values.Get(b.Label(0))
+		name, value := b.Label(0), a.Inputs.Budget.Get(values, b.Label(0))
 		if value.IsNull() {
 			continue
 		}

@@ -179,7 +179,7 @@ func (s *scope) readConfig(site inputs.Site, args arguments) eval.Value {
 		texts := slices.Clone(args.first().Texts())
 		for i, text := range texts {
 			if dir, inside := inputs.Locate(s.base, text); inside && s.tree.Resolve(dir).Mode == gitrepo.Directory {
-				file, _ := s.FileIn(dir)
+				file, _ := s.FileIn(s.tree.Resolve(dir).Path)
 				texts[i] = text + "/" + path.Base(cmp.Or(file.Via, files.TerragruntFile))
 			}
 		}

@@ -99,7 +99,7 @@ func (s *scope) findInParents(site inputs.Site, name string, fallback eval.Value
 			if len(matches) > 0 {
 				found = append(found, place)
 			}
-		} else if s.tree.Resolve(path.Join(dir, name)).Mode != 0 {
+		} else if len(matches) > 0 || s.tree.Resolve(path.Join(dir, name)).Mode != 0 {
 			return eval.Text(place)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/gitrepo"
 	"pipeline-gen/internal/scan/eval"
 	"pipeline-gen/internal/scan/files"
 	"pipeline-gen/internal/scan/inputs"
@@ -67,11 +68,16 @@ type reading struct {
 	rendering []string
 }
 
-// FileIn returns the Terragrunt file of a directory. The JSON one wins.
+// FileIn returns the Terragrunt file of a directory whose path holds no symlink. The JSON one wins.
 func (r *Reader) FileIn(dir string) (files.File, bool) {
 	for _, name := range []string{files.TerragruntJSONFile, files.TerragruntFile} {
-		if target := r.tree.Resolve(files.Join(dir, name)); target.Mode.IsFile() {
-			return target.File, true
+		entry, full := r.tree.Child(dir, name), files.Join(dir, name)
+		file := files.File{Path: full, Via: full, ID: entry.ID, Mode: entry.Mode}
+		if entry.Mode == gitrepo.Symlink {
+			file = r.tree.Resolve(full).File
+		}
+		if file.Mode.IsFile() {
+			return file, true
 		}
 	}
 	return files.File{}, false
