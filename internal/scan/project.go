@@ -31,8 +31,10 @@ type Project struct {
 	terraform  *tfcode.Reader
 	terragrunt *tgcode.Reader
 
-	contents *contents
-	graph    *graph.Graph
+	// untouched are the units that another snapshot has read already.
+	untouched map[string]*stack
+	contents  *contents
+	graph     *graph.Graph
 }
 
 // Open reads the configuration of the project in root, which is relative to the repository; "" is its top.

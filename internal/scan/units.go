@@ -59,12 +59,18 @@ func (p *Project) readUnits(found *contents, layout layout, declared map[string]
 	var candidates []*stack
 	included := map[string]bool{}
 	for _, dir := range layout.terragrunt {
-		if name := p.relative(dir); declared[dir] == nil && p.isUnitDir(dir) && !templates[dir] {
-			if s, runnable := p.readUnit(name, dir, p.config.Stack(name), nil); runnable {
-				candidates = append(candidates, s)
-			} else {
-				found.idleFiles = append(found.idleFiles, s.unit.File.Path)
-			}
+		if declared[dir] != nil || !p.isUnitDir(dir) || templates[dir] {
+			continue
+		}
+		name := p.relative(dir)
+		s, runnable := p.untouched[name], true
+		if s == nil {
+			s, runnable = p.readUnit(name, dir, p.config.Stack(name), nil)
+		}
+		if runnable {
+			candidates = append(candidates, s)
+		} else {
+			found.idleFiles = append(found.idleFiles, s.unit.File.Path)
 		}
 	}
 	for _, s := range slices.Concat(found.stacks, candidates) {

@@ -477,3 +477,15 @@ func TestSupersetOfTerragruntFind(t *testing.T) {
 		t.Errorf("Terragrunt found too little to compare with:\n%s", out)
 	}
 }
+
+// A unit that watches no changed file is not read at the base, except where it may have watched one there.
+func TestUnitsThatReadMoreAtTheBase(t *testing.T) {
+	t.Parallel()
+	before := withApp(`inputs = { a = file("../../../names/${file("../../../data/${get_env("STAGE")}.txt")}") }`).with(tree{
+		"live/prod/.tool-versions": "terragrunt 1.0.6\n", "live/prod/vpc/notes": "", "data/dev.txt": "a", "names/a": "", "names/b": "",
+	})
+	expect(t, "a version file", selected(deltaOf(t, before, before.with(tree{"live/prod/.tool-versions": "go 1\n"}))), "live/prod/vpc")
+	expect(t, "a deleted file", selected(deltaOf(t, before, before.with(tree{"live/prod/vpc/notes": deleted}))), "live/prod/vpc")
+	before[configFile] = terragruntOn + "stacks:\n  live/dev/app: {inputs: [shared, \"!data\"]}\n"
+	expect(t, "an excluded file", selected(deltaOf(t, before, before.with(tree{"data/dev.txt": "b"}))), "live/dev/app")
+}
