@@ -36,8 +36,8 @@ type Process struct {
 	Dir string
 	// Plugin is set when the plugin's hook started this process.
 	Plugin buildkite.Plugin
-	// PlanKey and APIToken are taken out of the environment, so that no child inherits them.
-	PlanKey, APIToken string
+	// PlanKey and the tokens are taken out of the environment, so that no child inherits them.
+	PlanKey, APIToken, VCSToken string
 
 	redactor buildkite.Redactor
 }

@@ -109,6 +109,7 @@ func (p *Project) Job() (*job.Job, error) {
 	past, err := p.History()
 	return &job.Job{
 		Tools: p.Tools(), Env: p.Env, Getenv: os.Getenv, Agent: buildkite.Agent{Redactor: &p.redactor}, History: past, Keys: p.Keys(), PlanKey: p.Key,
+		Git: p.Repo, Host: p.jobHost, Hide: p.redactor.Hider(os.Environ()),
 		Launcher: pipeline.Launcher{Root: p.Within, Plugin: p.Plugin.Source, Options: p.Plugin.Options},
 	}, err
 }

@@ -23,6 +23,7 @@ import (
 	"pipeline-gen/internal/report"
 	"pipeline-gen/internal/run"
 	"pipeline-gen/internal/terminal"
+	"pipeline-gen/internal/vcs"
 )
 
 // version is set by the release build.
@@ -52,7 +53,7 @@ func Main() int {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	a := &app{Process: checkout.Process{Env: buildkite.ReadEnv(os.Getenv), Stdin: os.Stdin, Stdout: os.Stdout, PlanKey: os.Getenv(bundle.KeyVariable)}}
-	a.APIToken = os.Getenv(buildkite.TokenVariable)
+	a.APIToken, a.VCSToken = os.Getenv(buildkite.TokenVariable), os.Getenv(vcs.TokenVariable)
 	a.Style = styleOf(os.Stdout)
 	a.Log = report.NewLog(os.Stderr, a.Env.InJob(), styleOf(os.Stderr))
 	// The heartbeat outlives a cancel, because the wait for Terraform to stop can be long and silent.
@@ -85,7 +86,7 @@ func styleOf(file *os.File) report.Style {
 // prepareEnvironment sets what Packer, Terraform and the checks inherit.
 func (a *app) prepareEnvironment() error {
 	const sessionVariable, maxSessionName = "AWS_ROLE_SESSION_NAME", 64
-	err := errors.Join(os.Unsetenv(bundle.KeyVariable), os.Unsetenv(buildkite.TokenVariable))
+	err := errors.Join(os.Unsetenv(bundle.KeyVariable), os.Unsetenv(buildkite.TokenVariable), os.Unsetenv(vcs.TokenVariable))
 	if a.Env.InJob() && os.Getenv(sessionVariable) == "" {
 		name := fmt.Sprintf("buildkite-%s-%d", a.Env.Pipeline, a.Env.BuildNumber)
 		err = errors.Join(err, os.Setenv(sessionVariable, name[max(0, len(name)-maxSessionName):]))
@@ -154,7 +155,7 @@ Exit status:
 		commands []*cobra.Command
 	}{
 		{"Decide:", []*cobra.Command{a.generateCommand(), a.explainCommand(), a.statusCommand()}},
-		{"Run:", []*cobra.Command{a.imageCommand(), a.validateCommand(), a.planCommand(), a.applyCommand(), a.askCommand(), a.execCommand(), a.unlockCommand(), a.recoverCommand()}},
+		{"Run:", []*cobra.Command{a.imageCommand(), a.validateCommand(), a.planCommand(), a.applyCommand(), a.askCommand(), a.commentCommand(), a.execCommand(), a.unlockCommand(), a.recoverCommand()}},
 		{"Set up:", []*cobra.Command{a.initCommand(), a.doctorCommand(), a.keygenCommand(), a.unsealCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

@@ -63,6 +63,7 @@ func (j *Job) generate(ctx context.Context, decide Decide, oneUpload bool) (step
 	if decision, err = decide(ctx); err != nil {
 		return nil, false, err
 	}
+	j.notePullRequest(ctx, decision)
 	if err := pipeline.Fit(decision); err != nil {
 		return nil, false, err
 	}
@@ -103,6 +104,9 @@ func (j *Job) recordDecision(ctx context.Context, whole *record.Decision) error 
 		return fmt.Errorf("recording the decision: %w. Nothing was uploaded.\nSplit the repository into projects, each with its own `root`", err)
 	}
 	if err := j.summarize(ctx, decision, record.Board{}); err != nil || decision.Kind == record.Drift {
+		return err
+	}
+	if err := j.markPreview(ctx, decision); err != nil {
 		return err
 	}
 	for _, marker := range j.markers(decision) {

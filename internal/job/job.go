@@ -39,6 +39,11 @@ type Job struct {
 	History  *history.History
 	Keys     record.Keys
 	Launcher pipeline.Launcher
+	Git      Git
+	// Host opens the host of the pull requests. It is called only where the configuration asks for it.
+	Host func() (Host, error)
+	// Hide blanks the secrets that the job knows of.
+	Hide func(string) string
 	// PlanKey returns nil when there is none.
 	PlanKey func() (*bundle.Key, error)
 }

@@ -56,6 +56,7 @@ type page struct {
 // Plan gives a plan an annotation of its own when there is something to read in it.
 func (p *page) Plan(ctx context.Context, name string, plan *stack.Plan) error {
 	report.PlanText(p.job.Log, report.Style{}, name, plan)
+	p.keepPlan(ctx, name, plan, nil)
 	if plan.Changes || len(plan.Warnings)+len(plan.ToolWarnings)+len(plan.Notes) > 0 {
 		return p.annotate(ctx, report.Plan(name, plan, nil))
 	}
@@ -92,7 +93,9 @@ func (p *page) fail(ctx context.Context, title string, err error) {
 	note, counts := report.Failure(title, name, err), record.Counts{}
 	if refused, hasPlan := errors.AsType[*run.RefusedPlan](err); hasPlan {
 		note, counts = report.Plan(name, refused.Plan, err), refused.Plan.Counts
+		p.keepPlan(ctx, name, refused.Plan, err)
 	}
+	p.keepFailure(ctx, title, err)
 	note.Style = style
 	p.mention(ctx, note)
 	p.Progress(ctx, p.topic.item, record.Progress{Status: status, Counts: counts})

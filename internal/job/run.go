@@ -37,6 +37,9 @@ var failureTitles = map[pipeline.Job]string{
 
 // Run does a generated step's work, and puts its result or its failure on the build's page.
 func (j *Job) Run(ctx context.Context, kind pipeline.Job, name string, attempt int) error {
+	if kind == pipeline.Comment {
+		return j.comment(ctx, attempt)
+	}
 	decision, err := j.loadDecision(ctx)
 	r := running{job: j, page: &page{job: j, decision: decision, topic: topicOf(kind, name), again: j.Env.Retried || attempt > 1}}
 	decision = cmp.Or(decision, &record.Decision{})
@@ -45,12 +48,13 @@ func (j *Job) Run(ctx context.Context, kind pipeline.Job, name string, attempt i
 	r.block = approval.Block{Ledger: records, Steps: j.builder(decision), Upload: j.upload}
 	r.Runner = run.Runner{
 		Tools: j.Tools, Decision: decision, Ledger: records, Reporter: r.page,
-		Approver:  r.block,
+		Approver: r.block, Hide: j.Hide,
 		FindDrift: j.Getenv(request.ModeVariable) == string(record.Drift),
 	}
 	if err == nil {
 		err = r.do(ctx, kind, name, attempt)
 	}
+	defer j.refreshComment(ctx, decision, kind, name, err)
 	if err == nil {
 		return nil
 	}

@@ -28,13 +28,15 @@ const (
 	Unlock       Job = "unlock"
 	// Ask adds the block that the stacks of an approval group share.
 	Ask Job = "ask"
+	// Comment writes the pull request's comment. Its name is the project's.
+	Comment Job = "comment"
 )
 
 // IsImage reports whether the job works on an image, and not on a stack.
 func (j Job) IsImage() bool { return strings.HasPrefix(string(j), "image-") }
 
 // Jobs lists them all.
-var Jobs = []Job{ImageBuild, ImageValidate, ImagePublish, ImagePromote, Validate, Plan, Apply, Unlock, Ask}
+var Jobs = []Job{ImageBuild, ImageValidate, ImagePublish, ImagePromote, Validate, Plan, Apply, Unlock, Ask, Comment}
 
 // Exit statuses that generated steps act on.
 const (

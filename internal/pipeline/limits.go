@@ -52,7 +52,7 @@ func Fit(decision *record.Decision) error {
 	}
 	// An upfront block holds its dependents even when nothing changed, so those with dependents go last.
 	uploaders = append(awaited, uploaders...)
-	room := uploadBudget - (mostJobs(decision)/MaxJobsPerUpload + 1) - len(groups)
+	room := uploadBudget - (mostJobs(decision)/MaxJobsPerUpload + 1) - len(groups) - mostComments(decision)
 	if room < 0 {
 		return fmt.Errorf("this build has %d blocks for approval groups, each of which takes an upload, and Buildkite allows 500. Nothing was uploaded.\nUse fewer groups, or split the repository into projects", len(groups))
 	}
@@ -68,7 +68,7 @@ func Fit(decision *record.Decision) error {
 
 func mostJobs(decision *record.Decision) int {
 	deploy := decision.Kind == record.Deploy
-	jobs, groups := len(decision.Channels), map[string]bool{}
+	jobs, groups := len(decision.Channels)+mostComments(decision), map[string]bool{}
 	count := func(n int, when bool) {
 		if when {
 			jobs += n

@@ -63,6 +63,9 @@ func (b Builder) Steps() []Step {
 	for _, channel := range b.Decision.Channels {
 		promote(channel.Name)
 	}
+	if b.Decision.Comment {
+		steps = append(steps, b.CommentStep(1, steps))
+	}
 	if b.Decision.Fork && len(steps) > 0 {
 		steps = append([]Step{b.forkBlock()}, steps...)
 	}
@@ -111,6 +114,7 @@ var commandSteps = map[Job]struct {
 	Apply:         {"apply", ":rocket: Apply", 360},
 	Unlock:        {"unlock", ":unlock: Unlock", 20},
 	Ask:           {"ask", ":clipboard: Gather the plans of", 60},
+	Comment:       {"comment", ":speech_balloon: Comment for", 10},
 }
 
 func (b Builder) command(job Job, name string, attempt int, dependsOn []string) Step {

@@ -48,6 +48,9 @@ type Decision struct {
 	FoldValidate bool `json:"fold_validate,omitempty"`
 	MaxParallel  int  `json:"max_parallel,omitempty"`
 
+	// PullRequest is nil when the build is not known to have one. Comment gives the build its comment step.
+	PullRequest *PullRequest `json:"pull_request,omitempty"`
+	Comment     bool         `json:"comment,omitempty"`
 	// Basis says what the commit was compared with, or why everything is selected.
 	Basis string `json:"basis"`
 	// Everything is that reason. Each item has it too.

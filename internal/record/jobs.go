@@ -39,6 +39,8 @@ type Plan struct {
 	Outputs *Outputs `json:"outputs,omitempty"`
 	// Launched becomes the claim's when the plan is applied.
 	Launched []string `json:"launched,omitempty"`
+	// Approver names the reviewers whose approval of the pull request stands in for a block.
+	Approver string `json:"approver,omitempty"`
 	// AnsweredEarly says that the upfront block was answered before this plan existed.
 	AnsweredEarly bool `json:"answered_early,omitempty"`
 }

@@ -47,7 +47,7 @@ func (r *Runner) apply(ctx context.Context, choice record.Stack, attempt int, pl
 	if err := claim.RequireFresh(planned); err != nil {
 		return err
 	}
-	var done record.Apply
+	done := record.Apply{Approver: planned.Approver}
 	if planned.Ask {
 		if done, err = r.Approver.Answer(ctx, choice, attempt, planned); err != nil {
 			return err

@@ -115,7 +115,7 @@ func (r *Runner) propose(ctx context.Context, choice record.Stack, attempt int) 
 		return nil, err
 	}
 
-	planned := claim.NewPlan()
+	planned, compared := claim.NewPlan(), r.compareWithPreview(ctx, name, plan)
 	if choice.Frozen != "" && plan.Changes {
 		// It is neither saved nor settled, so it cannot be applied, and is carried.
 		if err := r.Reporter.Plan(ctx, name, plan); err != nil {
@@ -127,7 +127,12 @@ func (r *Runner) propose(ctx context.Context, choice record.Stack, attempt int) 
 	planned.Destroys, planned.Warnings = record.Abridge(plan.Destroyed(), 5), record.Abridge(notice.Texts(plan.Warnings), 3)
 	planned.Changes, planned.Counts, planned.Outputs = plan.Changes, plan.Counts, claim.Unmoved(&plan.State)
 	planned.Launched = plan.Launched
-	planned.Ask = plan.Changes && approval.Required(r.Project.Config().Stack(name).Approval, plan, r.Decision, choice, attempt)
+	setting := r.Project.Config().Stack(name).Approval
+	planned.Ask = plan.Changes && approval.Required(setting, plan, r.Decision, choice, attempt)
+	if reviewers := approval.Reviewers(setting, plan, compared, r.Decision, choice, attempt); planned.Ask && reviewers != "" {
+		planned.Ask, planned.Approver = false, reviewers
+		plan.Notes = slices.Insert(plan.Notes, 1, notice.Reviewed.With(reviewers))
+	}
 	if err := r.keep(ctx, choice, plan, planned, claim); err != nil {
 		return nil, err
 	}

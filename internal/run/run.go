@@ -83,6 +83,8 @@ type Runner struct {
 	Approver Approver
 	Reporter Reporter
 
+	// Hide blanks the secrets that the job knows of. Only a build of a pull request, or of its merge, needs it.
+	Hide func(string) string
 	// FindDrift makes a plan with changes a failure.
 	FindDrift bool
 	// VerifyLater saves even a plan with no changes, and leaves its verify checks to Apply.

@@ -223,6 +223,7 @@ func problems(g *graph.Graph, except ...notice.WarningKind) (lines []string) {
 }
 
 func (p initialiser) writeConfig(proposal *conventions.Proposal) error {
+	comment := p.proposeComment()
 	if file := p.Config().File; file != "" {
 		fmt.Fprintf(p.Log, "Kept %s, which exists.\n", filepath.Join(p.Within, file))
 		if !proposal.IsEmpty() {
@@ -240,7 +241,7 @@ func (p initialiser) writeConfig(proposal *conventions.Proposal) error {
 	if queue := p.queue(); queue != "" {
 		steps = fmt.Sprintf(stepsTemplate, pipelineFile(p.Project), strconv.Quote(queue))
 	}
-	return p.create(filepath.Join(p.Within, config.DefaultFile), fmt.Sprintf(configTemplate, strconv.Quote(name), strconv.Quote(p.DeployBranch()), steps)+proposal.YAML())
+	return p.create(filepath.Join(p.Within, config.DefaultFile), fmt.Sprintf(configTemplate, strconv.Quote(name), strconv.Quote(p.DeployBranch()), steps+comment)+proposal.YAML())
 }
 
 // queue returns the existing pipeline's, unless there are several to choose from, or only an upload can fill it in.

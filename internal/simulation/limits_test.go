@@ -72,7 +72,7 @@ func TestAThousandChangedStacksStayInsideBuildkitesLimits(t *testing.T) {
 
 	next := s.generate(s.push(change(s.project.names()...)))
 	s.wantSelected(next, s.project.names()...)
-	s.wantCount("requests of the next generate", s.processes[s.job(next, "generate")].requests, 1)
+	s.wantCount("requests of the next generate", s.processes[s.job(next, "generate")].requests, 2)
 }
 
 func TestGenerateIsSafeToRetryBetweenAnyTwoUploads(t *testing.T) {

@@ -126,7 +126,7 @@ func (o *oracle) applyStarts(p *process, plan *savedPlan) {
 		o.violate(onlyApproved, "%v applies a plan for the second time: %s", p, plan.text)
 	case o.appliedAt[p.name] > o.madeAt[plan] && !o.w.noToken:
 		o.violate(onlyApproved, "%v applies a plan that was made before another apply started: %s", p, plan.text)
-	case o.approved[plan]:
+	case o.approved[plan], o.wasReviewed(plan):
 	case (spec.onlyDestructiveAsks && plan.harmless || spec.neverAsks && !plan.warns) && !o.rollbacks[p.job.Build] && !isNarrowed(p.job.Build):
 		o.w.note(appliedUnasked, "%v needs no approval", p)
 	default:

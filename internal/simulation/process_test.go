@@ -186,6 +186,7 @@ func (p *process) main(ctx context.Context) error {
 		return work(tools)
 	}
 	j.Launcher.Root = env["ROOT"]
+	p.connectHost(j)
 	if !p.noToken {
 		j.History = &history.History{API: restAPI{p}, Keys: keys, DeployBranch: deployBranch, Repository: ownRepository}
 	}

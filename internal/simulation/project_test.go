@@ -25,6 +25,8 @@ type project struct {
 	maxParallel int
 	// inClear saves a random schedule the cost of sealing.
 	inClear bool
+	// reviewed comments on pull requests, and makes `approval: reviewed` the default.
+	reviewed bool
 }
 
 type imageSpec struct {
@@ -162,6 +164,7 @@ func (p project) configFile() []byte {
 		set(stack.needs != nil, "needs", stack.needs)
 		set(stack.after != nil, "after", stack.after)
 		set(stack.upfront, "apply_step", "upfront")
+		set(p.reviewed, "approval", "reviewed")
 		set(stack.onlyDestructiveAsks, "approval", "destructive")
 		set(stack.neverAsks, "approval", "never")
 		set(stack.group != "", "approval_group", stack.group)
@@ -171,6 +174,9 @@ func (p project) configFile() []byte {
 	file := object{"images": images, "stacks": stacks}
 	if p.maxParallel > 0 {
 		file["max_parallel"] = p.maxParallel
+	}
+	if p.reviewed {
+		file["pull_requests"] = object{"comment": "addresses"}
 	}
 	if p.inClear {
 		file["plan_encryption"] = "off"

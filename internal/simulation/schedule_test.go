@@ -89,6 +89,8 @@ func (s *schedule) trigger() *fakebk.Build {
 	switch roll := s.IntN(100); {
 	case s.tip().graph.Stack(last) == nil && s.chance(40):
 		return s.newBuild(map[string]string{request.DestroyVariable: last})
+	case s.freezes && s.chance(10):
+		return s.freezeWhileAsking(pick(s.dice, s.project.stacks).name)
 	case s.chance(6) || s.freezes && s.chance(20):
 		only := map[string]string{request.OnlyVariable: pick(s.dice, s.project.names()) + "," + pick(s.dice, s.project.names())}
 		return s.build("a narrowed build", fakebk.Trigger{Source: fakebk.SourceUI, Env: only, Commit: pick(s.dice, []*commit{s.tip(), s.tip(), s.tip().parent}).id})
@@ -122,6 +124,17 @@ func (s *schedule) trigger() *fakebk.Build {
 		return s.tagNamedMain(s.tip())
 	}
 	return s.buildOffBranch(s.edit)
+}
+
+// freezeWhileAsking freezes a stack whose block waits, answers that, and starts a hotfix. Chance alone seldom does all three.
+func (s *schedule) freezeWhileAsking(name string) *fakebk.Build {
+	nothing := func() bool { return false }
+	asking := s.push(change(name))
+	s.drain(nothing)
+	s.push(func(t tree) { t[name] = code{version: t[name].version, frozen: true} })
+	s.drain(nothing)
+	s.drain(func() bool { return s.answerReady(asking) })
+	return s.newBuild(map[string]string{request.OnlyVariable: name})
 }
 
 func (s *schedule) turn() {

@@ -34,6 +34,7 @@ type savedPlan struct {
 	text            string
 	by              *process
 	state           record.State
+	from            string
 	target, major   string
 	version         int
 	harmless, warns bool
@@ -127,6 +128,7 @@ func (t terraform) describeChanges(plan *stack.Plan, request stack.PlanRequest, 
 	default:
 		plan.Counts.Change, saved.harmless = 1, true
 	}
+	t.describeEdit(plan, saved)
 	plan.Text, t.plans[saved.text] = saved.text, saved
 	if request.Purpose == stack.ToApply {
 		plan.Bundle = &bundle.Bundle{Manifest: bundle.Manifest{Stack: name, Commit: t.commit.id, State: d.State}, Plan: []byte(saved.text)}

@@ -26,6 +26,10 @@ type world struct {
 	plans       map[string]*savedPlan
 	oracle      *oracle
 
+	pulls []*pull
+	// reviewedApplies counts the applies that rested on a pull request's review.
+	reviewedApplies int
+
 	noToken bool
 	// secret is the value of a variable that the agents redact.
 	secret string

@@ -61,6 +61,8 @@ type PlanRequest struct {
 type Plan struct {
 	Changes bool
 	tfplan.Summary
+	// Edits holds the values that change, by address; nil under `plan_detail: addresses`.
+	Edits map[string]tfplan.Edit
 	// Text is Terraform's own wording; empty under `plan_detail: addresses`.
 	Text  string
 	State record.State
@@ -195,6 +197,9 @@ func (r *session) inspect(ctx context.Context, req PlanRequest, d *draft, plan *
 	plan.Summary = tfplan.Summarize(shown, planJSON)
 	if req.FindLaunched && !req.Destroy {
 		plan.Launched = slices.Compact(slices.Sorted(slices.Values(append(plan.Launched, tfplan.LookedUpAMIs(shown)...))))
+	}
+	if !r.tf.HideValues {
+		plan.Edits = tfplan.Edits(shown)
 	}
 	plan.Warnings = append(plan.Warnings, tfplan.FailedChecks(shown, r.tf.HideValues)...)
 	plan.Warnings = append(plan.Warnings, plan.Risks(state.Resources, req.Destroy)...)

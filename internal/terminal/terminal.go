@@ -56,6 +56,10 @@ type Terminal struct {
 
 // Run does what a generated step of the same kind does.
 func Run(ctx context.Context, p *checkout.Project, flags Flags, kind pipeline.Job, typed string) error {
+	if kind == pipeline.Comment {
+		fmt.Fprintln(p.Log, "There is nothing to write: a comment shows a build's results. `pipeline-gen doctor` checks the token.")
+		return nil
+	}
 	if kind == pipeline.Ask {
 		fmt.Fprintf(p.Log, "There is nothing to gather for %s: in a terminal each apply shows its plan and asks for itself.\n", typed)
 		return nil

@@ -1,0 +1,25 @@
+package checkout
+
+import (
+	"cmp"
+	"os"
+
+	"pipeline-gen/internal/job"
+	"pipeline-gen/internal/vcs"
+)
+
+// HostRepository says where the project's pull requests are.
+func (p *Project) HostRepository() (vcs.Repository, error) {
+	return vcs.Locate(p.Config().PullRequests, cmp.Or(p.Env.Repository, p.Repo.OriginURL()), os.Getenv("BUILDKITE_PIPELINE_PROVIDER"))
+}
+
+// Host returns the host of the project's pull requests.
+func (p *Project) Host() (*vcs.Host, error) {
+	repo, err := p.HostRepository()
+	if err != nil {
+		return nil, err
+	}
+	return vcs.Open(repo, p.VCSToken)
+}
+
+func (p *Project) jobHost() (job.Host, error) { return p.Host() }

@@ -1,0 +1,37 @@
+package gitrepo
+
+import (
+	"context"
+	"fmt"
+	"strings"
+)
+
+// Commit is what a commit's own object says.
+type Commit struct {
+	// Parent is the first one; empty for a root commit.
+	Parent string
+	// Authored is the author with the time, which a rebase keeps, as it does Message.
+	Authored, Message string
+}
+
+// ReadCommit fetches the commit if need be. It gives the true parent even at the edge of a shallow clone.
+func (r *Repo) ReadCommit(ctx context.Context, rev string) (commit Commit, _ error) {
+	id, err := r.Resolve(ctx, rev)
+	if err != nil {
+		return commit, err
+	}
+	text, err := r.git(ctx, "cat-file", "commit", id)
+	if err != nil {
+		return commit, fmt.Errorf("reading commit %.12s: %w", id, err)
+	}
+	var header string
+	header, commit.Message, _ = strings.Cut(text, "\n\n")
+	for line := range strings.SplitSeq(header, "\n") {
+		if name, value, _ := strings.Cut(line, " "); name == "author" {
+			commit.Authored = value
+		} else if name == "parent" && commit.Parent == "" {
+			commit.Parent = value
+		}
+	}
+	return commit, nil
+}

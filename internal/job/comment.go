@@ -1,0 +1,148 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"pipeline-gen/internal/buildkite"
+	"pipeline-gen/internal/pipeline"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/report"
+	"pipeline-gen/internal/run"
+	"pipeline-gen/internal/vcs"
+)
+
+// comment writes the pull request's comment from the build's records. A failure is a warning, and the job passes.
+func (j *Job) comment(ctx context.Context, attempt int) error {
+	outcome, err := j.post(ctx, attempt)
+	note := report.Passed(j.Keys.Project, string(outcome))
+	if err == nil {
+		fmt.Fprintf(j.Log, "%s.\n", outcome)
+	} else {
+		fmt.Fprintln(j.Log, "Warning:", report.Sentence(err))
+		note = report.Failure("the pull request's comment was not written", j.Keys.Project, err)
+		note.Style = "warning"
+	}
+	// A success is worth an annotation only in place of a warning.
+	if err != nil || j.Env.Retried {
+		(&page{job: j, topic: topic{record.Item{Name: j.Keys.Project}, "comment"}}).mention(ctx, note)
+	}
+	return nil
+}
+
+func (j *Job) post(ctx context.Context, attempt int) (vcs.Outcome, error) {
+	decision, err := j.loadDecision(ctx)
+	if err != nil {
+		return "", err
+	}
+	if decision == nil || !decision.Comment || j.Env.Fork {
+		return "", errors.New("this build has no comment to write.\nSet `pull_requests.comment`, and let `pipeline-gen generate` add this step")
+	}
+	host, err := j.Host()
+	if err != nil {
+		return "", err
+	}
+	// This comes before the records are read, so a job that ends later sees it and asks for another comment.
+	if attempt != pipeline.EarlyComment {
+		if last, err := j.lastComment(ctx); err != nil {
+			return "", err
+		} else if err := j.Agent.Set(ctx, j.Keys.Commented(j.Env.BuildID), strconv.Itoa(max(last, attempt, pipeline.EarlyComment))); err != nil {
+			return "", err
+		}
+	}
+	comment, err := j.readComment(ctx, decision)
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(ctx, hostPatience)
+	defer cancel()
+	number, skipped, err := j.commentTarget(ctx, host, decision)
+	if err != nil || skipped != "" {
+		return skipped, err
+	}
+	// Build numbers compare only within a pipeline.
+	id := record.Keys{Project: j.Env.Pipeline}.ID(j.Keys.Project)
+	return host.Post(ctx, number, vcs.Comment{ID: id, Build: j.Env.BuildNumber, Body: comment.Markdown, OnlyCorrects: len(comment.Images)+len(comment.Stacks) == 0})
+}
+
+// commentTarget returns the pull request to comment on, or says why there is none.
+func (j *Job) commentTarget(ctx context.Context, host Host, decision *record.Decision) (number int, skipped vcs.Outcome, _ error) {
+	if decision.Kind == record.Deploy {
+		merged, err := host.Merged(ctx, j.Commit, j.DeployBranch)
+		if merged == nil {
+			return 0, "No pull request merged this commit, so no comment is posted", err
+		}
+		return merged.Number, "", nil
+	}
+	// Take the number from Buildkite, because any step can write the decision.
+	number, err := strconv.Atoi(j.Getenv("BUILDKITE_PULL_REQUEST"))
+	if err != nil || j.Env.IsPush() {
+		return number, "", err
+	}
+	// A Rebuild has a newer number than the builds of later commits.
+	request, err := host.PullRequest(ctx, number)
+	if request.Merged || request.Head != j.Env.Commit && request.Head != j.Commit {
+		return 0, "The pull request has moved past this commit, so its comment is left alone", err
+	}
+	return number, "", err
+}
+
+func (j *Job) readComment(ctx context.Context, decision *record.Decision) (report.Comment, error) {
+	keys, err := j.Agent.Keys(ctx)
+	if err != nil {
+		return report.Comment{}, err
+	}
+	records := j.ledger().Records(ctx)
+	// One request gives all of a large build's records. If it fails, the agent reads them one by one.
+	if j.History != nil && len(decision.Stacks) > 20 {
+		bounded, cancel := context.WithTimeout(ctx, hostPatience)
+		defer cancel()
+		var build buildkite.Build
+		if build, err = j.History.API.Build(bounded, j.Env.BuildNumber); err == nil {
+			records = j.History.Records(build)
+		}
+	}
+	comment := report.Comment{
+		Project: j.Keys.Project, Decision: decision, Build: j.ledger().Build(), Detail: j.Project.Config().PullRequests.Comment,
+		Commit: j.Commit,
+	}
+	// Under a test merge, the checkout is a commit that the pull request does not list.
+	if len(j.Env.Commit) == len(j.Commit) {
+		comment.Commit = j.Env.Commit
+	}
+	comment.Read(record.ReadBoard(j.Keys, j.Env.BuildID, keys), records, j.showsValues)
+	return comment, nil
+}
+
+// lastComment returns the attempt of the last comment step to have started, or 0 until the closing one has.
+func (j *Job) lastComment(ctx context.Context) (int, error) {
+	text, err := j.Agent.Get(ctx, "", j.Keys.Commented(j.Env.BuildID))
+	last, _ := strconv.Atoi(text)
+	return last, err
+}
+
+// refreshComment adds a comment step where the closing one would tell of this job too late or never: it waits
+// for every block, and does not run again after a retry. Jobs that end together ask for the same step, and get one.
+func (j *Job) refreshComment(ctx context.Context, decision *record.Decision, kind pipeline.Job, name string, failure error) {
+	if decision == nil || !decision.Comment || ctx.Err() != nil {
+		return
+	}
+	exit, exits := errors.AsType[*run.ExitError](failure)
+	failed := failure != nil && (!exits || exit.Status != pipeline.ExitReplanned && exit.Status != pipeline.ExitOutOfMemory)
+	last, err := j.lastComment(ctx)
+	next := last + 1
+	switch {
+	case err != nil:
+	case last == 0 && failed && decision.Kind == record.Deploy:
+		next = pipeline.EarlyComment
+		fallthrough
+	// A validation that passes leaves it to the plan that follows.
+	case last > 0 && next <= pipeline.MaxComments && (failed || kind != pipeline.Validate || !decision.OnStack(name).IsPlanned()):
+		err = j.upload(ctx, []pipeline.Step{j.builder(decision).CommentStep(next, nil)})
+	}
+	if err != nil {
+		fmt.Fprintf(j.Log, "Could not add a step to update the pull request's comment: %v\n", err)
+	}
+}

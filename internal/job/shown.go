@@ -1,0 +1,73 @@
+package job
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/approval"
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/notice"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/report"
+	"pipeline-gen/internal/stack"
+)
+
+// maxShown bounds a Shown record's changes, in bytes, since every listing of builds carries it.
+const maxShown = 6 << 10
+
+// showsValues reports whether the comment may hold a stack's values.
+func (j *Job) showsValues(name string) bool {
+	settings := j.Project.Config()
+	return settings.PullRequests.Comment == config.CommentPlans && settings.Stack(name).PlanDetail != config.DetailAddresses
+}
+
+// keepPlan stores what a plan showed, where a comment or the merge's build will read it. A failure
+// is only logged: the comment then says less, and the merge's plan asks.
+func (p *page) keepPlan(ctx context.Context, name string, plan *stack.Plan, refusal error) {
+	j, decision := p.job, p.decision
+	if decision == nil || !decision.Comment && (decision.Kind != record.Preview || decision.PullRequest == nil) {
+		return
+	}
+	shown := approval.Describe(plan, j.Hide)
+	if refusal != nil {
+		shown.Digest = ""
+	}
+	size := 0
+	if at := slices.IndexFunc(shown.Changes, func(change record.ShownChange) bool {
+		const overhead = 90
+		size += len(change.Address) + overhead
+		return size > maxShown
+	}); at >= 0 {
+		shown.Changes, shown.More = shown.Changes[:at], len(shown.Changes)-at
+	}
+	for _, warning := range plan.Warnings {
+		shown.Warnings = append(shown.Warnings, report.CommentWarning(notice.Warning{Kind: warning.Kind, Text: j.Hide(warning.Text)}, j.showsValues(name)))
+	}
+	shown.Warnings = record.Abridge(shown.Warnings, 3)
+	for _, note := range plan.Notes {
+		if slices.Contains([]notice.WarningKind{notice.SamePlan, notice.OtherPlan, notice.HiddenValues}, note.Kind) {
+			shown.Compared, shown.Differs = note.Text, note.Kind == notice.OtherPlan
+		}
+	}
+	err := j.ledger().Put(ctx, j.Keys.Shown(name), shown)
+	if err == nil && decision.Comment && j.showsValues(name) && plan.Changes && plan.Text != "" {
+		err = j.Agent.Set(ctx, j.Keys.PlanText(name), report.CommentPlan(j.Hide(plan.Text)))
+	}
+	if err != nil {
+		fmt.Fprintf(j.Log, "Could not store the plan's summary for the pull request: %v\n", err)
+	}
+}
+
+// keepFailure stores a failure's cause for the comment.
+func (p *page) keepFailure(ctx context.Context, title string, failure error) {
+	if p.decision == nil || !p.decision.Comment {
+		return
+	}
+	j, item := p.job, p.topic.item
+	cause := report.CommentFailure(title, j.Hide(strings.TrimPrefix(failure.Error(), item.Name+": ")), j.showsValues(item.Name))
+	if err := j.Agent.Set(ctx, j.Keys.Failure(item), cause); err != nil {
+		fmt.Fprintf(j.Log, "Could not store the failure for the pull request: %v\n", err)
+	}
+}

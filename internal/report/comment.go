@@ -1,0 +1,326 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/record"
+)
+
+// Comment is a build as its pull request's comment shows it.
+type Comment struct {
+	Project, Commit string
+	Decision        *record.Decision
+	Build           record.BuildRef
+	Detail          config.Comment
+	Images, Stacks  []CommentRow
+}
+
+// CommentRow is one image, channel or stack.
+type CommentRow struct {
+	Name string
+	record.Progress
+	Shown                   record.Shown
+	AMIs                    []record.AMI
+	Failure, Text, Approver string
+}
+
+// Read fills in the rows. A record that cannot be read leaves its row with the status and counts alone.
+func (c *Comment) Read(board record.Board, records record.Reader, showsValues func(stack string) bool) {
+	newRow := func(item record.Item, progress record.Progress) CommentRow {
+		row := CommentRow{Name: item.Name, Progress: progress}
+		if row.Status == record.StatusFailed || row.Status == record.StatusPending {
+			row.Failure, _ = records.Get(records.Keys.Failure(item))
+		}
+		return row
+	}
+	for _, image := range c.Decision.Images {
+		item := record.ImageItem(image.Name)
+		if image.Action == record.Reuse {
+			c.Images = append(c.Images, CommentRow{Name: image.Name, Progress: record.Progress{Status: record.StatusReused}, AMIs: image.Known.AMIs})
+		} else if image.HasStep() {
+			row := newRow(item, board.Of(item))
+			if built, _ := records.Built(image.Name); built != nil {
+				row.AMIs = built.AMIs
+			}
+			c.Images = append(c.Images, row)
+		}
+	}
+	for _, channel := range c.Decision.Channels {
+		if item := record.ChannelItem(channel.Name); !channel.Stays {
+			c.Images = append(c.Images, newRow(item, board.Of(item)))
+		}
+	}
+	for _, stack := range c.Decision.Stacks {
+		item := record.StackItem(stack.Name)
+		row := newRow(item, progressOf(c.Decision, stack, board))
+		if !row.isQuiet() {
+			if shown, _ := records.Shown(stack.Name); shown != nil {
+				row.Shown = *shown
+			}
+			if showsValues(stack.Name) {
+				row.Text, _ = records.Get(records.Keys.PlanText(stack.Name))
+			}
+		}
+		if row.Status == record.StatusApplied {
+			if claim, _ := records.Claim(item); claim != nil && claim.LastApply != nil {
+				row.Approver = claim.LastApply.Approver
+			}
+		}
+		c.Stacks = append(c.Stacks, row)
+	}
+}
+
+func (r CommentRow) isQuiet() bool { return standings[r.Status].rank == quiet }
+
+func (r CommentRow) destroys() int { return r.Counts.Destroy + r.Counts.Replace }
+
+// urgency is 0 for a row that a reviewer may skim.
+func (r CommentRow) urgency() int {
+	switch {
+	case r.Status == record.StatusFailed:
+		return 3
+	case r.destroys()+r.Counts.Invoke > 0:
+		return 2
+	case len(r.Shown.Warnings) > 0 || r.Shown.Differs || r.Failure != "":
+		return 1
+	}
+	return 0
+}
+
+func (r CommentRow) label() string {
+	if r.Status == "" {
+		return "⏳ not run"
+	}
+	return standings[r.Status].label
+}
+
+// Markdown writes the comment in at most limit bytes. It cuts by whole stacks, and those that destroy something go last.
+func (c Comment) Markdown(limit int) string {
+	var urgent, routine []CommentRow
+	for _, row := range c.Stacks {
+		if row.urgency() > 0 {
+			urgent = append(urgent, row)
+		} else if !row.isQuiet() {
+			routine = append(routine, row)
+		}
+	}
+	slices.SortStableFunc(urgent, func(a, b CommentRow) int { return cmp.Or(b.urgency()-a.urgency(), b.destroys()-a.destroys()) })
+	// This leaves room for headings, closing tags and the lines that say what was cut.
+	limit -= 1500
+	var p page
+	c.heading(&p)
+	cut := c.urgentTable(&p, urgent, limit)
+	cut += c.imageTable(&p, limit)
+	if len(routine) > openChanges {
+		p.fold(Plural(len(routine), "stack")+" with no destroy and no warning", func() { cut += c.routineTable(&p, routine, limit) })
+	} else {
+		cut += c.routineTable(&p, routine, limit)
+	}
+	if cut > 0 {
+		p.line("<p>Too long to show whole: %s left out. See %s.</p>", Plural(cut, "row"), c.buildLink())
+	}
+	c.plans(&p, slices.Concat(urgent, routine), limit)
+	return p.String()
+}
+
+func (c Comment) buildLink() string { return link(c.Build.URL, fmt.Sprint("build ", c.Build.Number)) }
+
+func (c Comment) heading(p *page) {
+	var total record.Counts
+	var labels []string
+	byRank := func(a, b CommentRow) int { return standings[a.Status].rank - standings[b.Status].rank }
+	for _, row := range slices.SortedStableFunc(slices.Values(c.Stacks), byRank) {
+		total, labels = total.Plus(row.Counts), append(labels, row.label())
+	}
+	var parts []string
+	if failed := len(slices.DeleteFunc(slices.Concat(c.Images, c.Stacks), func(r CommentRow) bool { return r.Status != record.StatusFailed })); failed > 0 {
+		parts = append(parts, fmt.Sprintf("❌ %d failed", failed))
+	}
+	unplanned := slices.ContainsFunc(c.Stacks, func(r CommentRow) bool { return !r.isQuiet() })
+	switch {
+	case total != record.Counts{}:
+		parts = append(parts, countsCell(total))
+	case len(parts) > 0:
+	case len(c.Images)+len(c.Stacks) == 0:
+		parts = append(parts, "no image or stack is affected")
+	case len(c.Stacks) > 0 && !unplanned:
+		parts = append(parts, "no stack changes")
+	default:
+		parts = append(parts, cmp.Or(selected(c.Decision), "images are reused"))
+	}
+	p.line("<h3>%s: %s</h3>", code(c.Project), strings.Join(parts, " · "))
+	what := "Preview of"
+	if c.Decision.Kind == record.Deploy {
+		what = "Merged, and deployed from"
+		if slices.ContainsFunc(slices.Concat(c.Images, c.Stacks), func(r CommentRow) bool {
+			return standings[r.Status].rank < finished || r.Status == record.StatusSuperseded
+		}) {
+			what = "Merged, but <strong>not fully deployed</strong> from"
+		}
+	}
+	p.line("<p>%s commit %s, in %s.</p>", what, code(shortCommit(c.Commit)), c.buildLink())
+	if len(labels) > 0 {
+		p.line("<p>Stacks: %s</p>", tally(labels))
+	}
+}
+
+// result is a row's counts, after its status unless that is the usual one of a preview.
+func (r CommentRow) result() string {
+	var lines []string
+	if r.Status != record.StatusPlanned {
+		lines = append(lines, r.label())
+	}
+	if r.Approver != "" {
+		lines[0] += ", approved by " + code(r.Approver)
+	}
+	if counts := countsCell(r.Counts); counts != "" {
+		lines = append(lines, counts)
+	}
+	return strings.Join(lines, "<br>")
+}
+
+var dangerIcons = map[string]string{"destroy": "🔴 ", "replace": "🔴 ", "unknown": "🔴 ", "invoke": "🟠 ", "forget": "🟠 "}
+
+// detail is what there is to read about a stack: its failure, its warnings and its first changes.
+func (c Comment) detail(row CommentRow) string {
+	var lines []string
+	if row.Failure != "" {
+		lines = append(lines, inert(row.Failure))
+	}
+	if c.Detail == config.CommentCounts {
+		if row.Shown.Differs {
+			lines = append(lines, "⚠️ not the plan that was previewed")
+		}
+		if len(row.Shown.Warnings) > 0 {
+			lines = append(lines, "⚠️ has warnings")
+		}
+		return strings.Join(lines, "<br>")
+	}
+	if row.Shown.Differs {
+		lines = append(lines, "⚠️ "+inert(row.Shown.Compared))
+	}
+	for _, warning := range row.Shown.Warnings {
+		lines = append(lines, "⚠️ "+inert(warning))
+	}
+	const routineChanges, dangerousChanges = 3, 20
+	for i, change := range row.Shown.Changes {
+		if icon := dangerIcons[change.Action]; i < routineChanges || icon != "" && i < dangerousChanges {
+			lines = append(lines, icon+inert(change.Action)+" "+code(strings.TrimPrefix(change.Address, change.Action+".")))
+			continue
+		}
+		row.Shown.More += len(row.Shown.Changes) - i
+		break
+	}
+	if row.Shown.More > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", row.Shown.More))
+	}
+	return strings.Join(lines, "<br>")
+}
+
+func tableRow(cells ...string) string {
+	return "<tr><td>" + strings.Join(cells, "</td><td>") + "</td></tr>\n"
+}
+
+func (p *page) writeTable(rows []string, header ...string) {
+	if len(rows) > 0 {
+		p.line("<table>\n<tr><th>%s</th></tr>\n%s</table>", strings.Join(header, "</th><th>"), strings.Join(rows, ""))
+	}
+}
+
+// fitting returns the first rows that fit on the page.
+func (p *page) fitting(rows []string, limit int) []string {
+	size := p.Len()
+	for i, row := range rows {
+		if size += len(row); size > limit {
+			return rows[:i]
+		}
+	}
+	return rows
+}
+
+// urgentTable keeps room to name every stack that destroys something, before it gives any a row. It returns how many rows it cut.
+func (c Comment) urgentTable(p *page, urgent []CommentRow, limit int) (cut int) {
+	brief := func(row CommentRow) string {
+		if row.destroys() == 0 {
+			return ""
+		}
+		// The space keeps a name from starting a line, where it could be a GitLab command.
+		return fmt.Sprintf(" %s: %d\n", escape(row.Name), row.destroys())
+	}
+	const headings = 300
+	size := p.Len() + headings
+	for _, row := range urgent {
+		size += len(brief(row))
+	}
+	var rows, briefs []string
+	for _, row := range urgent {
+		text := tableRow(code(row.Name), row.result(), c.detail(row))
+		switch grown := size - len(brief(row)) + len(text); {
+		case grown <= limit:
+			rows, size = append(rows, text), grown
+		case row.destroys() > 0:
+			briefs = append(briefs, brief(row))
+		default:
+			cut++
+		}
+	}
+	p.writeTable(rows, "Stack", "Plan", "Look at")
+	if len(briefs) > 0 {
+		p.line("<p>🔴 <strong>Resources are destroyed or replaced in %s:</strong></p>", Plural(len(briefs), "more stack"))
+		named := p.fitting(briefs, limit)
+		p.line("<pre><code>%s</code></pre>", strings.Join(named, ""))
+		cut += len(briefs) - len(named)
+	}
+	return cut
+}
+
+func (c Comment) imageTable(p *page, limit int) (cut int) {
+	var rows []string
+	for _, image := range c.Images {
+		detail := inert(image.Failure)
+		if detail == "" && len(image.AMIs) > 0 {
+			detail = code(strings.Join(record.Abridge(strings.Split(AMIList(image.AMIs), ","), 3), ", "))
+		}
+		rows = append(rows, tableRow(code(image.Name), image.label(), detail))
+	}
+	shown := p.fitting(rows, limit)
+	p.writeTable(shown, "Image", "Status", "Result")
+	return len(rows) - len(shown)
+}
+
+func (c Comment) routineTable(p *page, routine []CommentRow, limit int) (cut int) {
+	header := []string{"Stack", "Plan", "Changes"}
+	if c.Detail == config.CommentCounts {
+		header = header[:2]
+	}
+	var rows []string
+	for _, row := range routine {
+		rows = append(rows, tableRow([]string{code(row.Name), row.result(), c.detail(row)}[:len(header)]...))
+	}
+	shown := p.fitting(rows, limit)
+	p.writeTable(shown, header...)
+	return len(rows) - len(shown)
+}
+
+func (c Comment) plans(p *page, rows []CommentRow, limit int) {
+	cut := 0
+	for _, row := range rows {
+		if row.Text == "" {
+			continue
+		}
+		var folded page
+		folded.fold("Plan of "+code(row.Name), func() { folded.line("\n%s\n", fencedPlan(row.Text)) })
+		if p.Len()+folded.Len() > limit {
+			cut++
+		} else {
+			p.WriteString(folded.String())
+		}
+	}
+	if cut > 0 {
+		p.line("<p>No room for the text of %s. See %s.</p>", Plural(cut, "plan"), c.buildLink())
+	}
+}

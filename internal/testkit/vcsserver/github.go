@@ -1,0 +1,70 @@
+package vcsserver
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"testing"
+)
+
+// GitHub starts a server that ends with the test.
+func GitHub(t testing.TB) *Server {
+	t.Helper()
+	return start(t, "/api/v3/", 65_536, func(r *http.Request) bool { return r.Header.Get("Authorization") == "Bearer "+Token }, routeGitHub)
+}
+
+func routeGitHub(s *Server, mux *http.ServeMux) {
+	const repo = " /api/v3/repos/" + Repository
+	describe := func(number int, request *PullRequest) object {
+		described := object{
+			"number": number, "user": object{"login": request.Author},
+			"head": object{"sha": request.Head, "repo": object{"id": request.sourceID()}},
+			"base": object{"ref": cmp.Or(request.Target, "main"), "repo": object{"id": 1}},
+		}
+		if n := len(request.Merged); n > 0 {
+			described["merged_at"], described["merge_commit_sha"] = mergedAt, request.Merged[n-1]
+		}
+		return described
+	}
+	mux.HandleFunc("GET /api/v3/user", func(w http.ResponseWriter, _ *http.Request) {
+		if s.App {
+			refuse(w, http.StatusForbidden)
+		} else {
+			reply(w, object{"login": Bot})
+		}
+	})
+	mux.HandleFunc("POST /api/graphql", func(w http.ResponseWriter, _ *http.Request) {
+		reply(w, object{"data": object{"viewer": object{"login": Bot}}})
+	})
+	mux.Handle("GET"+repo+"/pulls", s.withCommit(describe))
+	mux.Handle("GET"+repo+"/commits/{sha}/pulls", s.withCommit(describe))
+	mux.Handle("GET"+repo+"/pulls/{n}", s.on(func(w http.ResponseWriter, _ *http.Request, number int, request *PullRequest) {
+		reply(w, describe(number, request))
+	}))
+	mux.Handle("GET"+repo+"/issues/{n}/comments", s.on(func(w http.ResponseWriter, r *http.Request, _ int, request *PullRequest) {
+		var comments []object
+		for _, comment := range request.Comments {
+			comments = append(comments, object{"id": comment.ID, "user": object{"login": comment.Author}, "body": comment.Body})
+		}
+		replyPage(w, r, comments)
+	}))
+	mux.Handle("POST"+repo+"/issues/{n}/comments", s.on(s.create))
+	mux.HandleFunc("PATCH"+repo+"/issues/comments/{id}", s.edit)
+	mux.Handle("GET"+repo+"/pulls/{n}/reviews", s.on(func(w http.ResponseWriter, r *http.Request, _ int, request *PullRequest) {
+		var reviews []object
+		for _, review := range request.Reviews {
+			reviews = append(reviews, object{"user": object{"login": review.User}, "state": review.State, "commit_id": review.Commit, "submitted_at": review.at(request)})
+		}
+		replyPage(w, r, reviews)
+	}))
+	mux.HandleFunc("GET"+repo+"/collaborators/{user}/permission", func(w http.ResponseWriter, r *http.Request) {
+		switch user := r.PathValue("user"); {
+		case slices.Contains(s.Writers, user):
+			reply(w, object{"permission": "write"})
+		case slices.Contains(s.Readers, user):
+			reply(w, object{"permission": "read"})
+		default:
+			refuse(w, http.StatusNotFound)
+		}
+	})
+}

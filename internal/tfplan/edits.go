@@ -1,0 +1,106 @@
+package tfplan
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	tfjson "github.com/hashicorp/terraform-json"
+)
+
+// Edit is what a plan does to the values at one address, for comparing two plans.
+type Edit struct {
+	// Values has an entry for each value that changes and is not sensitive, in a fixed order.
+	Values []string
+	// Sensitive says that a sensitive value changes too.
+	Sensitive bool
+}
+
+// Edits returns the edit of each resource and output, by [Change.Name].
+func Edits(shown *tfjson.Plan) map[string]Edit {
+	edits := map[string]Edit{}
+	add := func(name string, change *tfjson.Change) {
+		var edit Edit
+		// What is destroyed or forgotten gets no new values.
+		if change.After != nil || isUnknown(change.AfterUnknown) || change.Actions.Update() {
+			edit.walk("", value{change.Before, change.After, change.AfterUnknown, change.BeforeSensitive, change.AfterSensitive})
+		}
+		if change.Importing != nil {
+			edit.Values = append(edit.Values, fmt.Sprint("imports ", change.Importing.ID, change.Importing.Identity))
+		}
+		edits[name] = edit
+	}
+	for _, resource := range shown.ResourceChanges {
+		if change, changes := describe(resource); changes {
+			add(change.Name(), resource.Change)
+		}
+	}
+	for name, change := range shown.OutputChanges {
+		if !change.Actions.NoOp() {
+			add("output."+name, change)
+		}
+	}
+	return edits
+}
+
+// value is one place in a change. The last three are marks: true, or a collection that holds marks.
+type value struct{ before, after, unknown, wasSensitive, isSensitive any }
+
+func (v value) part(pick func(any) any) value {
+	return value{pick(v.before), pick(v.after), pick(v.unknown), pick(v.wasSensitive), pick(v.isSensitive)}
+}
+
+func (e *Edit) walk(path string, v value) {
+	oldList, wasList := v.before.([]any)
+	newList, isList := v.after.([]any)
+	switch {
+	case v.unknown == true:
+		e.Values = append(e.Values, path+" is known after apply")
+	case !isUnknown(v.unknown) && reflect.DeepEqual(v.before, v.after):
+	case v.wasSensitive == true || v.isSensitive == true:
+		e.Sensitive = true
+	case object(v.after) != nil && (v.before == nil || object(v.before) != nil):
+		e.Values = append(e.Values, path+" is an object")
+		names := slices.Concat(slices.Collect(maps.Keys(object(v.before))), slices.Collect(maps.Keys(object(v.after))), slices.Collect(maps.Keys(object(v.unknown))))
+		for _, name := range unique(names) {
+			e.walk(fmt.Sprintf("%s.%d:%s", path, len(name), name), v.part(func(whole any) any { return object(whole)[name] }))
+		}
+	case isList && (v.before == nil || wasList):
+		e.Values = append(e.Values, fmt.Sprintf("%s has %d elements", path, len(newList)))
+		for i := range max(len(oldList), len(newList)) {
+			e.walk(fmt.Sprintf("%s[%d]", path, i), v.part(func(whole any) any {
+				if list, _ := whole.([]any); i < len(list) {
+					return list[i]
+				}
+				return nil
+			}))
+		}
+	// Marks of sensitivity have the same shape as those of what is unknown.
+	case isUnknown(v.wasSensitive) || isUnknown(v.isSensitive):
+		e.Sensitive = true
+	default:
+		e.Values = append(e.Values, path+" was "+spell(v.before), path+" becomes "+spell(v.after))
+	}
+}
+
+// spell writes a value so that no other reads the same. Strings are not escaped, so a secret in one can be searched for.
+func spell(whole any) string {
+	var parts []string
+	switch whole := whole.(type) {
+	case string:
+		return fmt.Sprintf("%d:%s", len(whole), whole)
+	case []any:
+		for _, element := range whole {
+			parts = append(parts, spell(element))
+		}
+		return "[" + strings.Join(parts, ",") + "]"
+	case map[string]any:
+		for _, name := range slices.Sorted(maps.Keys(whole)) {
+			parts = append(parts, spell(name)+"="+spell(whole[name]))
+		}
+		return "{" + strings.Join(parts, ",") + "}"
+	}
+	return fmt.Sprint(whole)
+}

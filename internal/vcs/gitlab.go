@@ -1,0 +1,122 @@
+package vcs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	gitlab "gitlab.com/gitlab-org/api/client-go/v3"
+)
+
+type gitLab struct {
+	client  *gitlab.Client
+	project string
+}
+
+func newGitLab(repo Repository, token string) (api, error) {
+	client, err := gitlab.NewClient(token, gitlab.WithBaseURL(repo.APIURL), gitlab.WithHTTPClient(newHTTPClient()), gitlab.WithoutRetries())
+	return gitLab{client, repo.Path}, err
+}
+
+func (g gitLab) user(ctx context.Context) (string, error) {
+	user, _, err := g.client.Users.CurrentUser(gitlab.WithContext(ctx))
+	if err != nil {
+		return "", err
+	}
+	return user.Username, nil
+}
+
+func (g gitLab) readRepository(ctx context.Context) error {
+	_, _, err := g.client.MergeRequests.ListProjectMergeRequests(g.project, &gitlab.ListProjectMergeRequestsOptions{ListOptions: gitlab.ListOptions{PerPage: 1}}, gitlab.WithContext(ctx))
+	return err
+}
+
+func (g gitLab) comments(ctx context.Context, number int) ([]posted, error) {
+	return allPages(func(page int) (comments []posted, next int, _ error) {
+		// With the oldest first, a note that is added meanwhile shifts no page.
+		options := &gitlab.ListMergeRequestNotesOptions{ListOptions: gitlab.ListOptions{Page: int64(page), PerPage: perPage}, Sort: new("asc")}
+		notes, response, err := g.client.Notes.ListMergeRequestNotes(g.project, int64(number), options, gitlab.WithContext(ctx))
+		if err != nil {
+			return nil, 0, err
+		}
+		for _, note := range notes {
+			if !note.System {
+				comments = append(comments, posted{note.ID, note.Author.Username, note.Body})
+			}
+		}
+		return comments, int(response.NextPage), nil
+	})
+}
+
+func (g gitLab) create(ctx context.Context, number int, body string) error {
+	_, _, err := g.client.Notes.CreateMergeRequestNote(g.project, int64(number), &gitlab.CreateMergeRequestNoteOptions{Body: &body}, gitlab.WithContext(ctx))
+	return err
+}
+
+func (g gitLab) edit(ctx context.Context, number int, id int64, body string) error {
+	_, _, err := g.client.Notes.UpdateMergeRequestNote(g.project, int64(number), id, &gitlab.UpdateMergeRequestNoteOptions{Body: &body}, gitlab.WithContext(ctx))
+	return err
+}
+
+func fromGitLab(r *gitlab.BasicMergeRequest) PullRequest {
+	request := PullRequest{
+		Number: int(r.IID), Head: r.SHA, Target: r.TargetBranch, Fork: r.SourceProjectID != r.TargetProjectID, Merged: r.State == "merged",
+		// A fast-forward makes no commit.
+		MergedAs: cmp.Or(r.MergeCommitSHA, r.SquashCommitSHA, r.SHA),
+	}
+	if r.Author != nil {
+		request.Author = r.Author.Username
+	}
+	if r.MergedAt != nil {
+		request.MergedAt = *r.MergedAt
+	}
+	return request
+}
+
+func (g gitLab) pullRequest(ctx context.Context, number int) (PullRequest, error) {
+	request, _, err := g.client.MergeRequests.GetMergeRequest(g.project, int64(number), nil, gitlab.WithContext(ctx))
+	if err != nil {
+		return PullRequest{}, err
+	}
+	return fromGitLab(&request.BasicMergeRequest), nil
+}
+
+func (g gitLab) pullRequestsWith(ctx context.Context, commit string) ([]PullRequest, error) {
+	return allPages(func(page int) (all []PullRequest, next int, _ error) {
+		requests, response, err := g.client.Commits.ListMergeRequestsByCommit(g.project, commit, gitlab.WithContext(ctx), gitlab.WithOffsetPaginationParameters(int64(page)))
+		if err != nil {
+			return nil, 0, err
+		}
+		for _, request := range requests {
+			all = append(all, fromGitLab(request))
+		}
+		return all, int(response.NextPage), nil
+	})
+}
+
+// verdicts goes by time, since a GitLab approval names no commit, and may be set to outlive a push.
+func (g gitLab) verdicts(ctx context.Context, request PullRequest) (all []verdict, _ error) {
+	approvals, _, err := g.client.MergeRequestApprovals.GetConfiguration(g.project, int64(request.Number), gitlab.WithContext(ctx))
+	if err != nil || len(approvals.ApprovedBy) == 0 {
+		return nil, err
+	}
+	// Each push makes a version, and the newest comes first.
+	versions, _, err := g.client.MergeRequests.GetMergeRequestDiffVersions(g.project, int64(request.Number), nil, gitlab.WithContext(ctx))
+	if err != nil {
+		return nil, err
+	}
+	if len(versions) == 0 || versions[0].HeadCommitSHA != request.Head || versions[0].CreatedAt == nil {
+		return nil, errors.New("it does not say when the last commit was pushed")
+	}
+	for _, approval := range approvals.ApprovedBy {
+		if user, at := approval.User, approval.ApprovedAt; user != nil && at != nil {
+			all = append(all, verdict{user: user.Username, userID: user.ID, at: *at, approves: true, current: at.After(*versions[0].CreatedAt)})
+		}
+	}
+	return all, nil
+}
+
+func (g gitLab) mayWrite(ctx context.Context, reviewer verdict) (bool, error) {
+	member, _, err := g.client.ProjectMembers.GetInheritedProjectMember(g.project, reviewer.userID, gitlab.WithContext(ctx))
+	return err == nil && member.AccessLevel >= gitlab.DeveloperPermissions, err
+}
