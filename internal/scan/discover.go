@@ -94,11 +94,13 @@ func (p *Project) search() layout {
 				list = &found.stackFiles
 			case files.IsPackerCode(name) || files.MayBeLegacyTemplate(name):
 				list = &found.packer
+			case p.config.Terragrunt && strings.HasSuffix(name, ".hcl") && !strings.HasPrefix(name, "."):
+				// Units are likely to include it, and a partial clone would fetch each such file by itself.
 			default:
 				continue
 			}
 			code = append(code, files.File{Path: files.Join(dir, entry.Name), ID: entry.ID, Mode: entry.Mode})
-			if len(*list) == 0 || (*list)[len(*list)-1] != dir {
+			if list != nil && (len(*list) == 0 || (*list)[len(*list)-1] != dir) {
 				*list = append(*list, dir)
 			}
 		}

@@ -307,7 +307,7 @@ func TestUnknownsSelect(t *testing.T) {
 	shared := live.with(tree{"live/root.hcl": remoteState + `inputs = { a = file("${get_env("STAGE")}.json"), b = get_env("TOKEN") }`})
 	expectWarnings(t, graphOf(t, shared).Warnings, "these units: live/dev/app, live/dev/vpc, live/prod/vpc.")
 
-	broken := withApp("locals {")
+	broken := live.with(tree{"live/dev/app/terragrunt.hcl": "locals {\n" + includeRoot})
 	expectSelections(t, broken, map[string]string{"other": "live/dev/app"})
 }
 
@@ -488,4 +488,19 @@ func TestUnitsThatReadMoreAtTheBase(t *testing.T) {
 	expect(t, "a deleted file", selected(deltaOf(t, before, before.with(tree{"live/prod/vpc/notes": deleted}))), "live/prod/vpc")
 	before[configFile] = terragruntOn + "stacks:\n  live/dev/app: {inputs: [shared, \"!data\"]}\n"
 	expect(t, "an excluded file", selected(deltaOf(t, before, before.with(tree{"data/dev.txt": "b"}))), "live/dev/app")
+}
+
+func TestUnitTakesItsModuleFromElsewhere(t *testing.T) {
+	t.Parallel()
+	delta := deltaOf(t, live, live.with(tree{"live/dev/vpc/terragrunt.hcl": unit("tfr:///a/b/c")}))
+	expect(t, "outputs that seem removed", delta.RemovedOutputs, nil)
+}
+
+func TestUnitWithTooManyFiles(t *testing.T) {
+	t.Parallel()
+	files := withApp(`inputs = { a = [for name in fileset("../many", "*") : read_terragrunt_config("../many/${name}")] }`)
+	for i := range 500 {
+		files[fmt.Sprintf("live/dev/many/%d.hcl", i)] = ""
+	}
+	expect(t, "another file", selected(deltaOf(t, files, files.touch("other"))), "live/dev/app")
 }
