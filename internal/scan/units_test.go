@@ -269,6 +269,8 @@ func TestUnitsLaunchImages(t *testing.T) {
 	} {
 		expect(t, name, graphOf(t, files.with(images)).Stack("live/dev/app").Launches, []string{"web"})
 	}
+	either := withApp(generate("ami.tf", "locals {\n  image = \"${get_env(\"A\") == \"\" ? \"web\" : \"db\"}\"\n}\n"+lookup("$${local.image}")))
+	expect(t, "a generated local with two forms", graphOf(t, either.with(images)).Stack("live/dev/app").Launches, []string{"db", "web"})
 	remote := live.with(images).with(tree{"live/dev/app/terragrunt.hcl": unit("tfr:///a/b/c"), configFile: terragruntOn + "stacks:\n  live/dev/app: {image_vars: {ami: web}}\n"})
 	expect(t, "a variable of a remote module", graphOf(t, remote).Stack("live/dev/app").Launches, []string{"web"})
 }

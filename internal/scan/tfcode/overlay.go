@@ -140,7 +140,7 @@ func (a *analysis) overlaid(base *module) *module {
 			m.problems = append(m.problems, inputs.Problem{File: file.Origin, Problem: *problem})
 		}
 	}
-	// A block that replaces or overrides one of the module's is read beside it. It comes first, so that a name leads to it.
+	// A block that replaces or overrides one of the module's is read beside it. It comes first, so that an address leads to it.
 	m.blocks = append(added, m.blocks...)
 	m.index()
 	m.backend = cmp.Or(own.backend, base.backend)
@@ -172,6 +172,21 @@ func (a *analysis) setFrom(values eval.Value, keep bool) {
 			return value
 		}
 	}
+}
+
+// anyLocal covers every definition of a local, since a unit's module holds each form of its generated code.
+func (in *instance) anyLocal(name string) eval.Value {
+	var options []eval.Value
+	in.budget().Spend(len(in.blocks) / 8)
+	for _, b := range in.blocks {
+		if b.Type == "locals" && b.Attr(name) != nil {
+			options = append(options, in.env().Attr(b.Attr(name)))
+		}
+	}
+	if len(options) == 0 {
+		return eval.Unknown
+	}
+	return in.budget().Union(options...)
 }
 
 // readUnitBackend covers each backend that a unit may generate.

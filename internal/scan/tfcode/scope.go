@@ -70,6 +70,9 @@ func (in *instance) resolve(names []string) eval.Value {
 	case "var":
 		return in.typed(name, in.variable(name))
 	case "local":
+		if a.overlay != nil && in.dir == a.dir {
+			return in.anyLocal(name)
+		}
 		if attr := in.Local(name); attr != nil {
 			return in.env().Attr(attr)
 		}
