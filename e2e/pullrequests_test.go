@@ -22,14 +22,15 @@ func theComment(t *testing.T, w *World, host *vcsserver.Server) Text {
 	if len(bodies) != 1 {
 		t.Fatalf("there are %d comments: %q", len(bodies), bodies)
 	}
-	t.Log(bodies[0])
 	return w.text("the comment", bodies[0])
 }
 
-// mergeApproved squashes a branch, and tells the host that Grace approved it.
-func mergeApproved(w *World, host *vcsserver.Server, branch string) *Build {
+// mergeApproved merges a branch with one flag of git merge, and tells the host that Grace approved it.
+func mergeApproved(w *World, host *vcsserver.Server, branch, how string) *Build {
 	head := w.Repo.Head()
-	build := w.SquashMerge(branch)
+	w.Repo.Git("switch", "--quiet", "main")
+	w.Repo.Git("merge", "--quiet", how, branch)
+	build := w.Push(map[string]string{"--squash": "Squash " + branch}[how])
 	merged := w.Repo.Head()
 	host.Do(func() {
 		request := host.PullRequests[1]
@@ -56,7 +57,7 @@ func TestAPullRequestFromItsFirstPushToItsApply(t *testing.T) {
 	preview := w.Push("Mend").Run().WantState(fakebk.BuildPassed)
 	theComment(t, w, host).Want("1 to change", "terraform_data.it", w.Repo.Head()[:12], preview.URL()).WantNo("failed", "second-value")
 
-	build := mergeApproved(w, host, "feature").Run().WantState(fakebk.BuildPassed)
+	build := mergeApproved(w, host, "feature", "--squash").Run().WantState(fakebk.BuildPassed)
 	w.WantValue("app", "second-value")
 	build.Annotations("pipeline-gen-plan").Want("the same as on pull request 1")
 	build.Annotations("pipeline-gen-apply").Want("grace on pull request 1")
@@ -88,7 +89,7 @@ func TestValuesStayOutOfTheCommentAndASensitiveChangeAsks(t *testing.T) {
 	theComment(t, w, host).Want("value-of-open", "<code>private</code>").WantNo("value-of-private", "value-of-secret")
 	w.text("the meta-data", fmt.Sprint(preview.MetaData())).WantNo("value-of-private", "value-of-secret")
 
-	build := mergeApproved(w, host, "feature").Run()
+	build := mergeApproved(w, host, "feature", "--no-ff").Run()
 	w.WantValue("open", "value-of-open")
 	build.Job("approve private").WantState(fakebk.Blocked)
 	build.Job("approve secret").WantState(fakebk.Blocked)

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -190,4 +191,25 @@ func TestAHostThatIsDownFailsNoBuild(t *testing.T) {
 func TestAForkGetsNoCommentStep(t *testing.T) {
 	s := deployed(t, project{reviewed: true, stacks: []stackSpec{{name: "app"}}})
 	s.wantJobs(s.approve(s.forkOfMain(change("app"))), []pipeline.Job{pipeline.Comment})
+}
+
+func TestALargeCommentTakesOneRequestForItsRecords(t *testing.T) {
+	p := project{reviewed: true, inClear: true}
+	for i := range 25 {
+		p.stacks = append(p.stacks, stackSpec{name: fmt.Sprint("app", i)})
+	}
+	s := newScenario(t, p)
+	request, preview := s.open(change(p.names()...))
+	s.runAllBut(preview, "comment ops")
+	reads := 0
+	s.fails = func(_ *process, c call) bool {
+		if c == metaDataGet || c == restRequest {
+			reads++
+		}
+		return false
+	}
+	s.run(preview)
+	// The other two are of the decision, and of the last comment's attempt.
+	s.wantCount("reads", reads, 3)
+	s.wantCount("rows with an address", strings.Count(request.comment, "fake.all"), 25)
 }
