@@ -45,7 +45,10 @@ func (b Builder) Steps() []Step {
 	}
 	for _, stack := range b.Decision.Stacks {
 		for _, name := range stack.Channels {
-			promote(name)
+			// A stack that is only validated waits for nothing, so it may come before the stacks that its channel waits for.
+			if stack.IsPlanned() {
+				promote(name)
+			}
 		}
 		own := b.stackSteps(stack, settledBy)
 		if len(own) > 0 {
