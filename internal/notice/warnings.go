@@ -110,6 +110,9 @@ var (
 	HasDependents            = warning("These stacks rest on it, and cannot be planned or destroyed once it is gone: `%s`. Destroy them first.")
 	ReplaceRequested         = warning("`%s` is replaced on request.")
 	ArgsIgnored              = warning("%s is set, and was ignored because it could change what a plan does. Unset it, and use the stack's `vars`, `var_files` or `lock_timeout`.")
+	ExtraArgumentsIgnored    = warning("`%s` in the unit's `extra_arguments` was ignored, because it could change what a plan does. Only variables, `-parallelism` and `-lock-timeout` are passed on.")
+	PlannedOnMocks           = warning("This plan uses mock outputs (`%s`), so its values are not the real ones, and it is never applied. The deploy build plans again after the dependency.")
+	MocksUnchecked           = warning("This plan may use mock outputs: Terragrunt could not be asked. The log has the cause.")
 	ProtectMatchesNothing    = warning("`protect` names `%s`, which this stack does not have. Check its spelling.")
 	Unprotected              = warning("%s lifts the protection of `%s`.")
 	AMIsUnchecked            = warning("EC2 could not be asked whether this plan's AMIs are published, available and not revoked. The log has the cause; the job needs `ec2:DescribeImages`.")
@@ -126,6 +129,9 @@ var (
 	NoInstanceRefresh        = warning("`%s` changes, but `%s` has no `instance_refresh`, so its running instances keep the old image and user data.")
 	RefreshWillNotStart      = warning("`%s` changes, but the version that `%s` names does not, so its `instance_refresh` will not start. Set the version to the template's `latest_version`.")
 	ImageIgnored             = warning("`%s` keeps its old image: `ignore_changes` at %s:%d hides the new one, `%s`.")
+
+	// ValidatedLater is for a unit's log.
+	ValidatedLater = warning("%s cannot be validated until its dependencies have the outputs that it reads. Its plan checks it then.")
 
 	// Notes on a plan, which do not make it ask.
 	MayBeIgnored = warning("`ignore_changes` at %s:%d hides any change to `%s` of `%s`: it is not in this plan, and running hosts do not get it.")

@@ -22,6 +22,7 @@ import (
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/report"
+	"pipeline-gen/internal/terragrunt"
 )
 
 // checkTimeout bounds each question to a tool or a service.
@@ -124,10 +125,24 @@ func (e *examination) checkTools(ctx context.Context) {
 	}
 	var binaries []string
 	for _, stack := range e.graph.Stacks {
-		if binary := stack.Settings.Binary; !slices.Contains(binaries, binary) {
+		if binary := stack.Binary(); !slices.Contains(binaries, binary) {
 			binaries = append(binaries, binary)
 			e.checkTool(ctx, binary, 1, 0)
 		}
+	}
+	if slices.ContainsFunc(e.graph.Stacks, func(stack *graph.Stack) bool { return stack.Unit != nil }) {
+		e.checkTerragrunt(ctx)
+	}
+}
+
+// checkTerragrunt asks for no least version, because some builds give theirs as "latest".
+func (e *examination) checkTerragrunt(ctx context.Context) {
+	cmd := exec.CommandContext(ctx, terragrunt.Binary, "--version")
+	cmd.Dir = e.Root
+	if out, err := cmd.Output(); err != nil {
+		e.found(report.Problem, "terragrunt cannot be run: %v\nInstall it, and put it on PATH.", err)
+	} else {
+		e.found(report.Fine, "%s", strings.TrimSpace(string(out)))
 	}
 }
 

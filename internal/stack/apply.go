@@ -48,16 +48,31 @@ func (s *Service) Apply(ctx context.Context, req ApplyRequest) error {
 	}
 	return s.inSession(ctx, req.Stack, manifest.DataDir, manifest.Vars, func(run *session) error {
 		if manifest.NoChanges {
-			return run.initialised(ctx, Start{}, func() error { return run.verify(ctx) })
+			return run.initialised(ctx, run.startOf(req), func() error { return run.verify(ctx) })
 		}
 		if err := errors.Join(run.guardSameTool(manifest), run.unpackLockFile(req.Bundle)); err != nil {
 			return err
 		}
-		return run.initialised(ctx, Start{}, func() error { return run.applyAndCheck(ctx, req) })
+		return run.initialised(ctx, run.startOf(req), func() error { return run.applyAndCheck(ctx, req) })
 	})
 }
 
+// startOf names apply only when there is one to do, so that a unit's apply hooks run once. It names
+// no plan file, for which Terragrunt would drop the var files that ephemeral variables and `converge` need.
+func (r *session) startOf(req ApplyRequest) Start {
+	switch manifest := req.Bundle.Manifest; {
+	case !manifest.NoChanges && !req.ChecksOnly:
+		return Start{Command: []string{"apply"}, PinsSource: manifest.Modules[unitSource] != ""}
+	case !manifest.NoChanges && r.settings.Converge:
+		return Start{Command: []string{"plan"}}
+	}
+	return Start{Command: []string{"output"}}
+}
+
 func (r *session) applyAndCheck(ctx context.Context, req ApplyRequest) error {
+	if err := r.guardSameWorkspace(req.Bundle.Manifest); err != nil {
+		return err
+	}
 	if !req.ChecksOnly {
 		if err := r.guardModules(req.Bundle.Manifest.Modules); err != nil {
 			return err
@@ -107,6 +122,14 @@ func (r *session) guardSameTool(manifest bundle.Manifest) error {
 	if manifest.Tool != r.tf.Version {
 		return fmt.Errorf("the plan was made with %s, and this is %s.\nRun the apply with the same version, or make a new plan", manifest.Tool, r.tf.Version)
 	}
+	// A unit may choose its own workspace, which shows only after the hand-over.
+	if r.unit != nil {
+		return nil
+	}
+	return r.guardSameWorkspace(manifest)
+}
+
+func (r *session) guardSameWorkspace(manifest bundle.Manifest) error {
 	if manifest.Workspace != r.workspace {
 		return fmt.Errorf("the plan is for workspace %q, and this run would use %q.\nSet the stack's `workspace` in place of TF_WORKSPACE, and make a new plan", manifest.Workspace, r.workspace)
 	}

@@ -8,6 +8,7 @@ import (
 	"pipeline-gen/internal/request"
 	"pipeline-gen/internal/shell"
 	"pipeline-gen/internal/terraform"
+	"pipeline-gen/internal/terragrunt"
 )
 
 var (
@@ -52,6 +53,9 @@ type Missing struct {
 
 // OnlyMissing returns what a plan lacked, when nothing else was wrong with it.
 func OnlyMissing(err error) (missing Missing, only bool) {
+	if all, named, only := terragrunt.Lacks(err); only {
+		return Missing{State: all, Outputs: named}, true
+	}
 	messages := terraform.Messages(err)
 	for _, message := range messages {
 		switch output := noOutput.FindStringSubmatch(message); {

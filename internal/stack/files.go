@@ -18,6 +18,17 @@ import (
 	"pipeline-gen/internal/tfplan"
 )
 
+// copyName stands, in a bundle's paths, for Terragrunt's copy of a unit's source, which lies elsewhere in each checkout.
+const copyName = ".terragrunt-cache"
+
+// copyTop is empty unless Terraform runs in such a copy.
+func (r *session) copyTop() string {
+	if r.unit == nil {
+		return ""
+	}
+	return r.unit.copy
+}
+
 type fileVersion struct {
 	size, modified int64
 }
@@ -31,6 +42,9 @@ func (r *session) nearbyFiles() map[string]fileVersion {
 	// In a terminal only the data directory is watched, because any other file that changes may be one that the user saved meanwhile.
 	if !r.Disposable {
 		dirs = []string{own}
+	}
+	if top := r.copyTop(); top != "" {
+		dirs = []string{top}
 	}
 	for _, dir := range dirs {
 		// What cannot be read here, Terraform cannot have written.
@@ -118,9 +132,8 @@ func (r *session) packFiles(b *bundle.Bundle, made []string, shown *tfjson.Plan)
 			return err
 		}
 		name := file
-		// Another checkout's working directory may lie elsewhere, so its files are named as the stack's own.
-		if within(r.tf.Dir, file) {
-			name = path.Join(r.stack.Dir, relative(r.tf.Dir, file))
+		if top := r.copyTop(); top != "" && within(top, file) {
+			name = path.Join(r.stack.Dir, copyName, relative(top, file))
 		} else if within(r.Checkout, file) {
 			name = relative(r.Root, file)
 		}
@@ -148,8 +161,8 @@ func (r *session) unpackFiles(b *bundle.Bundle) error {
 	byDir := map[string][]bundle.File{}
 	for _, file := range slices.DeleteFunc(slices.Clone(b.Files), r.isLockFile) {
 		dir, name := r.Root, file.Path
-		if within(r.dir, r.absolute(name)) && r.tf.Dir != r.dir {
-			dir, file.Path = r.tf.Dir, relative(r.dir, r.absolute(name))
+		if rest, inCopy := strings.CutPrefix(name, path.Join(r.stack.Dir, copyName)+"/"); inCopy && r.copyTop() != "" {
+			dir, file.Path = r.copyTop(), rest
 		}
 		if !r.Disposable && r.isUsersOwn(filepath.Join(dir, file.Path), file.Content) {
 			return fmt.Errorf("the plan was made with another %s than the one here.\nMove that file away, or make a new plan", name)
@@ -201,16 +214,19 @@ func (r *session) moduleChecksums() (map[string]string, error) {
 		if entry.Type().IsRegular() {
 			continue
 		}
-		checksum, err := treeChecksum(filepath.Join(dir, entry.Name()))
+		checksum, err := treeChecksum(filepath.Join(dir, entry.Name()), func(string) bool { return false })
 		if err != nil {
 			return nil, fmt.Errorf("reading module %s: %w", entry.Name(), err)
 		}
 		checksums[entry.Name()] = checksum
 	}
+	if r.unit != nil && r.unit.source != "" {
+		checksums[unitSource] = r.unit.source
+	}
 	return checksums, nil
 }
 
-func treeChecksum(dir string) (string, error) {
+func treeChecksum(dir string, skip func(file string) bool) (string, error) {
 	hash, tree := sha256.New(), os.DirFS(dir)
 	err := fs.WalkDir(tree, ".", func(path string, entry fs.DirEntry, err error) error {
 		var content []byte
@@ -219,6 +235,8 @@ func treeChecksum(dir string) (string, error) {
 			return err
 		case entry.IsDir() && (entry.Name() == ".git" || entry.Name() == ".hg"):
 			return fs.SkipDir
+		case !entry.IsDir() && skip(filepath.Join(dir, path)):
+			return nil
 		case entry.Type() == fs.ModeSymlink:
 			var target string
 			target, err = fs.ReadLink(tree, path)
@@ -242,7 +260,11 @@ func (r *session) guardModules(planned map[string]string) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(planned)) {
 		if now[name] != planned[name] {
-			return fmt.Errorf("%w: the source of module %s has changed since it was made. A fixed `version` or `ref` prevents that", bundle.ErrStale, name)
+			what := "the source of module " + name
+			if name == unitSource {
+				what = "the unit's " + unitSource
+			}
+			return fmt.Errorf("%w: %s has changed since it was made. A fixed `version` or `ref` prevents that", bundle.ErrStale, what)
 		}
 	}
 	return nil

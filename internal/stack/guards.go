@@ -60,7 +60,7 @@ func (r *session) guardLineage(state record.State, known *record.Claim) error {
 
 // guardWorkspace refuses an empty default workspace beside one that is in use: most likely none was chosen by mistake.
 func (r *session) guardWorkspace(ctx context.Context, req PlanRequest, state terraform.State, plan *Plan) error {
-	if !state.IsEmpty() || r.settings.Workspace != "" || r.getenv("TF_WORKSPACE") != "" || r.backend.MayRunRemotely {
+	if !state.IsEmpty() || r.settings.Workspace != "" || r.workspace != "" || r.getenv("TF_WORKSPACE") != "" || r.backend.MayRunRemotely {
 		return nil
 	}
 	switch other, err := r.tf.WorkspaceInUse(ctx); {
@@ -97,6 +97,9 @@ func (r *session) warnings(req PlanRequest, state record.State) []notice.Warning
 		warning := notice.ArgsIgnored.With(name)
 		fmt.Fprintln(r.Log, warning)
 		warnings = append(warnings, warning)
+	}
+	if r.unit != nil && len(r.unit.ignored) > 0 {
+		warnings = append(warnings, notice.ExtraArgumentsIgnored.With(strings.Join(r.unit.ignored, "`, `")))
 	}
 	return warnings
 }

@@ -87,16 +87,25 @@ func (p *Plan) Harmless() bool {
 // returns the plan, where there is one to show, but never a bundle.
 func (s *Service) Plan(ctx context.Context, req PlanRequest) (plan *Plan, err error) {
 	err = s.inSession(ctx, req.Stack, "", s.suppliedVariables(req.Stack, req.ImageVars), func(run *session) error {
-		return run.initialised(ctx, Start{}, func() (err error) {
+		start := Start{Command: []string{"plan"}, Plans: true}
+		if req.Destroy {
+			start.Command = append(start.Command, "-destroy")
+		}
+		return run.initialised(ctx, start, func() (err error) {
 			plan, err = run.plan(ctx, req)
 			return err
 		})
 	})
+	// A hook can fail after the plan is made.
+	if err != nil && plan != nil {
+		plan.Bundle = nil
+	}
 	return plan, err
 }
 
 func (r *session) plan(ctx context.Context, req PlanRequest) (*Plan, error) {
-	if req.Validate {
+	// A unit's validate step passes without its lint checks while a dependency has no outputs.
+	if req.Validate || r.unit != nil && r.unit.hasDependencies && len(r.settings.Checks.Lint) > 0 {
 		if err := r.validate(ctx); err != nil {
 			return nil, err
 		}
@@ -171,6 +180,11 @@ func (r *session) review(ctx context.Context, req PlanRequest, d *draft) (*Plan,
 
 	if !req.Destroy {
 		plan.Launched = slices.Compact(slices.Sorted(maps.Values(req.ImageVars)))
+	}
+	if r.unit != nil {
+		if err := r.unit.guardMocks(req, plan); err != nil {
+			return nil, err
+		}
 	}
 	hasCheckWarning := slices.ContainsFunc(d.Warnings, func(warning terraform.Warning) bool { return warning.OfCheck })
 	// Showing a plan loads every provider again, which an empty one seldom needs.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,7 +18,7 @@ import (
 )
 
 // erroredState is the file that Terraform leaves when it cannot write to its backend.
-func (r *session) erroredState() string { return r.inWorkdir("errored.tfstate") }
+func (r *session) erroredState() string { return filepath.Join(r.dir, "errored.tfstate") }
 
 // guardRescuedState keeps Terraform from overwriting the only copy of a state.
 func (r *session) guardRescuedState() error {
@@ -35,6 +36,10 @@ func (r *session) recoverAdvice(file string) string {
 // in errored.tfstate or, when it cannot write that either, has printed it.
 func (r *session) rescueState(ctx context.Context, req ApplyRequest, before record.State, printed []byte) error {
 	path := r.erroredState()
+	// A copy of the stack is removed when the session ends. If the file cannot be moved out, it is treated as a printed state.
+	if left := r.inWorkdir(filepath.Base(path)); left != path && isFile(left) && os.Rename(left, path) != nil && printed == nil {
+		printed, _ = os.ReadFile(left)
+	}
 	if !isFile(path) && printed == nil {
 		return nil
 	}
@@ -134,7 +139,7 @@ func (s *Service) Recover(ctx context.Context, stack *graph.Stack, content []byt
 		if err != nil || state.Lineage == "" {
 			return errors.New("that file holds no whole state.\nName an errored.tfstate, or an apply job's errored-state artifact")
 		}
-		return run.initialised(ctx, Start{}, func() error { return run.push(ctx, state) })
+		return run.initialised(ctx, Start{Command: []string{"state", "push"}}, func() error { return run.push(ctx, state) })
 	})
 }
 

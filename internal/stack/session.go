@@ -30,6 +30,8 @@ type session struct {
 	stack    *graph.Stack
 	settings config.Stack
 	tf       *terraform.CLI
+	// unit is nil unless Terragrunt runs the stack.
+	unit *unit
 	// dir is the stack's directory and temp a private one; both are absolute.
 	dir, temp string
 	// dataDir is relative to the working directory, which is tf.Dir.
@@ -49,6 +51,9 @@ type session struct {
 // inSession takes the data directory and the supplied variables of the plan to apply, if there is one.
 func (s *Service) inSession(ctx context.Context, stack *graph.Stack, dataDir string, supplied map[string]string, work func(*session) error) error {
 	run := &session{Service: s, stack: stack, settings: stack.Settings, dir: s.absolute(stack.Dir), dataDir: dataDir, supplied: supplied}
+	if stack.Unit != nil {
+		run.unit = &unit{run: run}
+	}
 	defer func() {
 		for _, undo := range slices.Backward(run.cleanup) {
 			if err := undo(); err != nil {
@@ -122,7 +127,7 @@ func (r *session) open(ctx context.Context) (err error) {
 		name, value, _ := strings.Cut(entry, "=")
 		env[name] = value
 	}
-	binary := shell.Find(r.settings.Binary, r.exported)
+	binary := shell.Find(r.stack.Binary(), r.exported)
 	if strings.Contains(binary, "/") {
 		binary = r.absolute(binary)
 	}

@@ -12,8 +12,10 @@ import (
 
 	"pipeline-gen/internal/bundle"
 	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/terraform"
+	"pipeline-gen/internal/terragrunt"
 )
 
 // Log takes the tools' output, in sections.
@@ -40,8 +42,6 @@ type Service struct {
 	Redact func(ctx context.Context, values []string)
 	// FindAMIs returns the project's own among ids, looking in regions too.
 	FindAMIs func(ctx context.Context, ids, regions []string) ([]record.AMIStatus, error)
-	// Tool is nil to run Terraform in place.
-	Tool Tool
 	// Machine is the root of the file system, where the kernel counts OOM kills.
 	Machine fs.FS
 }
@@ -59,14 +59,20 @@ func (s *Service) Validate(ctx context.Context, stack *graph.Stack) error {
 	return s.inSession(ctx, stack, "", nil, func(run *session) error {
 		// Validation needs no values, so a file that only the plan's agent has may be missing.
 		run.tf.VarFiles = slices.DeleteFunc(run.tf.VarFiles, func(file string) bool { return !isFile(file) })
-		return run.initialised(ctx, Start{NoBackend: true}, func() error { return run.validate(ctx) })
+		err := run.initialised(ctx, Start{NoBackend: true, Command: []string{"validate"}}, func() error { return run.validate(ctx) })
+		// Validation comes before any apply of the build, so failing here would keep a new dependency from ever being deployed.
+		if _, _, waits := terragrunt.Lacks(err); waits {
+			fmt.Fprintln(s.Log, notice.ValidatedLater.With(stack.Name))
+			return nil
+		}
+		return err
 	})
 }
 
 // Unlock releases a state lock whose holder is gone.
 func (s *Service) Unlock(ctx context.Context, stack *graph.Stack, lockID string) error {
 	return s.inSession(ctx, stack, "", nil, func(run *session) error {
-		return run.initialised(ctx, Start{}, func() error {
+		return run.initialised(ctx, Start{Command: []string{"force-unlock", lockID}}, func() error {
 			s.Log.Section("Release the lock")
 			if err := run.tf.Unlock(ctx, lockID); err != nil {
 				return fmt.Errorf("%w.\nCheck the lock's id: a plan that fails on the lock prints it", err)

@@ -1,7 +1,6 @@
 package stack
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -23,6 +22,15 @@ type Start struct {
 	// NoBackend installs modules and providers, and touches no state.
 	NoBackend     bool
 	BackendConfig []string
+
+	// The rest is for a tool that runs hooks and works out variables by the command.
+
+	// Command is the one of Terraform's that the work stands for, as "plan", "-destroy".
+	Command []string
+	// Plans says that the work makes a plan to show, and PinsSource that it needs the checksum of the stack's source.
+	Plans, PinsSource bool
+	// Typed is set when a person typed Command. The tool may add to its arguments.
+	Typed *terraform.Command
 }
 
 // inPlace runs Terraform in the stack's own directory.
@@ -55,12 +63,21 @@ func (r *session) initialised(ctx context.Context, start Start, work func() erro
 		}
 		start.BackendConfig = append(start.BackendConfig, entry)
 	}
-	return cmp.Or[Tool](r.Tool, inPlace{}).Run(ctx, r.tf, start, func(tf *terraform.CLI) (err error) {
+	var tool Tool = inPlace{}
+	if r.unit != nil {
+		tool = r.unit
+	}
+	return tool.Run(ctx, r.tf, start, func(tf *terraform.CLI) (err error) {
 		if r.tf = tf; start.NoBackend {
 			return work()
 		}
 		if r.backend, err = tf.Backend(r.inWorkdir(r.dataDir)); err != nil {
 			return err
+		}
+		if r.unit != nil {
+			if err := r.unit.guardCachedState(); err != nil {
+				return err
+			}
 		}
 		if err := r.guardLocalState(); err != nil {
 			return err

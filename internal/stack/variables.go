@@ -69,7 +69,7 @@ func (r *session) variableChecksums() map[string]string {
 	names := slices.Clone(r.settings.VarFiles)
 	entries, _ := os.ReadDir(r.dir)
 	for _, entry := range entries {
-		if name := strings.TrimSuffix(entry.Name(), ".json"); name == "terraform.tfvars" || strings.HasSuffix(name, ".auto.tfvars") {
+		if isAutoVarFile(entry.Name()) {
 			names = append(names, path.Join(r.stack.Dir, entry.Name()))
 		}
 	}
@@ -82,6 +82,11 @@ func (r *session) variableChecksums() map[string]string {
 		checksums[name] = bundle.Checksum(content)
 	}
 	return checksums
+}
+
+func isAutoVarFile(name string) bool {
+	name = strings.TrimSuffix(name, ".json")
+	return name == "terraform.tfvars" || strings.HasSuffix(name, ".auto.tfvars")
 }
 
 // keepPlannedVariables deals with the var files that differ from the plan's.
@@ -109,7 +114,7 @@ func (r *session) keepPlannedVariables(ctx context.Context, manifest bundle.Mani
 			fresh = slices.AppendSeq(fresh, maps.Keys(assignmentsIn(r.absolute(name))))
 		}
 	}
-	if len(fresh) == 0 {
+	if len(fresh) == 0 && (r.unit == nil || len(r.unit.inputs) == 0) {
 		return nil
 	}
 	shown, _, err := r.tf.Show(ctx, planFile)
@@ -117,6 +122,9 @@ func (r *session) keepPlannedVariables(ctx context.Context, manifest bundle.Mani
 		return err
 	}
 	planned := map[string]any{}
+	if r.unit != nil {
+		planned = r.unit.plannedInputs(shown)
+	}
 	for _, name := range fresh {
 		if variable := shown.Variables[name]; variable != nil && variable.Value != nil {
 			planned[name] = variable.Value

@@ -94,13 +94,14 @@ var firstWithVariables = map[string]struct{ terraform, tofu string }{
 // varFlags returns the flags that give a command the stack's variables, if it takes any.
 func (c *CLI) varFlags(ctx context.Context, command string) (flags []string) {
 	releases, known := firstWithVariables[command]
-	if len(c.VarFiles) == 0 || !known {
+	if len(c.VarFiles)+len(c.VarArgs) == 0 || !known {
 		return nil
 	}
 	if c.isAtLeast(releases.terraform) != c.isAtLeast(releases.tofu) && c.isTofu(ctx) {
 		releases.terraform = releases.tofu
 	}
 	if c.isAtLeast(releases.terraform) {
+		flags = slices.Clone(c.VarArgs)
 		for _, file := range c.VarFiles {
 			flags = append(flags, "-var-file="+file)
 		}

@@ -37,7 +37,11 @@ type Options struct {
 	Workspace string
 	// VarFiles go to every command that takes them. Their paths are absolute.
 	VarFiles []string
-	Log      io.Writer
+	// VarArgs are -var and -var-file flags that go before those, and so yield to them.
+	VarArgs []string
+	// Parallelism is 0 to take that of TF_CLI_ARGS, or the default.
+	Parallelism int
+	Log         io.Writer
 	// HideValues keeps all but addresses and positions out of the log and of errors.
 	HideValues  bool
 	LockTimeout string
@@ -88,6 +92,7 @@ func Open(ctx context.Context, options Options) (*CLI, error) {
 	// Otherwise path.cwd would keep whichever symlink the caller came through.
 	c.env["PWD"] = options.Dir
 	c.IgnoredArgs, c.parallelism = removeArgs(c.env)
+	c.parallelism = cmp.Or(options.Parallelism, c.parallelism)
 	c.logging = loggingOf(c.env)
 	if len(c.logging) > 0 && c.logging[logPathVariable] == "" && c.HideValues {
 		fmt.Fprintf(c.Log, "`plan_detail: addresses` hides what TF_LOG prints. Set %s to have it in a file.\n", logPathVariable)
@@ -105,6 +110,9 @@ func Open(ctx context.Context, options Options) (*CLI, error) {
 	})
 	return c, err
 }
+
+// Path returns the tool's absolute path.
+func (c *CLI) Path() string { return c.path }
 
 // call describes one command to run.
 type call struct {

@@ -1,0 +1,37 @@
+package e2e
+
+import (
+	"path/filepath"
+	"testing"
+
+	"pipeline-gen/internal/testkit"
+	"pipeline-gen/internal/testkit/fakebk"
+)
+
+func TestTerragruntUnitsLaunchAnImageInOrder(t *testing.T) {
+	terragrunt := filepath.Dir(testkit.Tool(t, "terragrunt"))
+	w := NewWorld(t)
+	w.Repo.CopyFrom(fixture("terragrunt"))
+	w.Repo.Commit("Start")
+	w.AgentEnv["PATH"] += ":" + terragrunt
+	w.TerminalEnv["PATH"] += ":" + terragrunt
+	w.Terminal("doctor").Stdout.Want("terragrunt version")
+	w.Terminal("plan", "live/staging/database").WantSuccess().Output().Want("This plan uses mock outputs (`network.value`)")
+
+	build := w.Push("Deploy").Run()
+	for _, unit := range []string{"staging/network", "staging/database", "staging/web", "production/network", "production/database", "production/web"} {
+		if value := w.Value(unit); value != "" {
+			t.Fatalf("%s holds %q before its approval", unit, value)
+		}
+		build.Job("approve live/" + unit).WantState(fakebk.Blocked).Unblock()
+		build.Run()
+	}
+	build.WantState(fakebk.BuildPassed)
+	w.WantPackerRuns(1)
+	for _, environment := range []string{"staging", "production"} {
+		w.WantValue(environment+"/web", w.Published("web")+" using database in network-"+environment)
+	}
+	if status := w.Repo.Git("status", "--porcelain", "--ignored"); status != "" {
+		t.Errorf("the terminal left:\n%s", status)
+	}
+}

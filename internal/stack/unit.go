@@ -1,0 +1,139 @@
+package stack
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"pipeline-gen/internal/shell"
+	"pipeline-gen/internal/terraform"
+	"pipeline-gen/internal/terragrunt"
+)
+
+// unit is the Tool of a Terragrunt unit. Terragrunt prepares it, and hands over where it would run Terraform.
+type unit struct {
+	run *session
+	// copy is the top of Terragrunt's copy of the source; empty where it works in place.
+	copy string
+	// found is set for a plan, unless unchecked says why it could not be.
+	found     terragrunt.Findings
+	unchecked error
+	// source is the checksum of a remote source.
+	source string
+	// hasDependencies says that Terragrunt ran Terraform for another unit.
+	hasDependencies bool
+	// inputs names the variables that Terragrunt sets, and ignored the unit's arguments that Terraform does not get.
+	inputs, ignored []string
+}
+
+func (u *unit) Run(ctx context.Context, tf *terraform.CLI, start Start, work func(*terraform.CLI) error) error {
+	r := u.run
+	// The cache lies in the data directory, so it is this run's alone, starts empty, and is removed.
+	tg, err := terragrunt.Open(ctx, terragrunt.Options{
+		Binary: shell.Find(terragrunt.Binary, r.exported), Tool: tf.Path(), Dir: r.dir, Cache: filepath.Join(r.dir, r.dataDir, "terragrunt"),
+		Env: tf.Env, Log: r.Log, HideValues: tf.HideValues, Visit: u.visit,
+	})
+	if err != nil {
+		return err
+	}
+	if start.Plans {
+		u.found, u.unchecked = tg.Inspect(ctx, u.configFiles())
+	}
+	// ready is the CLI that init last ran with, and initArgs what Terragrunt gave that, such as the backend's settings.
+	var ready *terraform.CLI
+	var initArgs []string
+	initialise := func(call terragrunt.Call) (err error) {
+		if ready == nil && (start.PinsSource || u.found.RemoteSource) {
+			if u.source, err = u.sourceChecksum(tg.CopyOf(call.Dir), call.Dir); err != nil {
+				return fmt.Errorf("reading its source: %w", err)
+			}
+		}
+		options := u.options(tf.Options, call)
+		options.Env["TF_CLI_ARGS_init"] = strings.TrimSpace(options.Env["TF_CLI_ARGS_init"] + " " + shell.Join(initArgs...))
+		if ready, err = terraform.Open(ctx, options); err != nil {
+			return err
+		}
+		return inPlace{}.Run(ctx, ready, start, func(*terraform.CLI) error { return nil })
+	}
+	return tg.Run(ctx, terragrunt.Handover{
+		Args: start.Command,
+		Init: func(call terragrunt.Call) error {
+			initArgs = call.Args[1:]
+			return initialise(call)
+		},
+		Work: func(call terragrunt.Call) error {
+			if ready == nil || ready.Workspace != u.options(tf.Options, call).Workspace {
+				if err := initialise(call); err != nil {
+					return err
+				}
+			}
+			handed, err := u.takeOver(ctx, tf.Options, call, start)
+			if err != nil {
+				return err
+			}
+			u.copy = tg.CopyOf(call.Dir)
+			return work(handed)
+		},
+	})
+}
+
+// options moves the stack's own to the directory and environment of a call.
+func (u *unit) options(options terraform.Options, call terragrunt.Call) terraform.Options {
+	options.Dir = call.Dir
+	options.Env = shell.Merge(call.Env, map[string]string{"TF_DATA_DIR": options.Env["TF_DATA_DIR"], "TF_PLUGIN_CACHE_DIR": options.Env["TF_PLUGIN_CACHE_DIR"]})
+	// A unit chooses a workspace by a variable, or by a hook that selects one.
+	selected, _ := os.ReadFile(filepath.Join(call.Dir, u.run.dataDir, "environment"))
+	if options.Workspace = cmp.Or(call.Env["TF_WORKSPACE"], strings.TrimSpace(string(selected)), options.Workspace); options.Workspace == "default" {
+		options.Workspace = ""
+	}
+	return options
+}
+
+// takeOver returns Terraform as Terragrunt would have run it.
+func (u *unit) takeOver(ctx context.Context, options terraform.Options, call terragrunt.Call, start Start) (*terraform.CLI, error) {
+	r, extra := u.run, call.Arguments(start.Command)
+	options = u.options(options, call)
+	if own := r.settings.Workspace; own != "" && own != cmp.Or(options.Workspace, "default") {
+		return nil, fmt.Errorf("the unit chooses workspace %q, but the stack's `workspace` is %q.\nRemove one of them", cmp.Or(options.Workspace, "default"), own)
+	}
+	options.LockTimeout, options.VarArgs = cmp.Or(extra.LockTimeout, options.LockTimeout), extra.Variables
+	options.Parallelism, _ = strconv.Atoi(extra.Parallelism)
+	r.workspace, u.ignored, u.inputs = options.Workspace, extra.Others, inputsOf(call, extra)
+	// The checks find Terraform's directory where they do for any stack.
+	r.env["PIPELINE_GEN_STACK_DIR"] = call.Dir
+	// A plan carries the lock file from the unit's directory, to which Terragrunt may be told not to copy it.
+	if locked, err := saveFile(filepath.Join(call.Dir, lockFile)); err != nil || locked.Exists {
+		if err = cmp.Or(err, locked.restore(filepath.Join(r.dir, lockFile))); err != nil {
+			return nil, err
+		}
+	}
+	if start.Typed != nil {
+		// These have the unit's extra arguments among them already.
+		start.Typed.Args, options.VarArgs = call.Args, nil
+	}
+	return terraform.Open(ctx, options)
+}
+
+// visit cleans up after a release that initialises a dependency in its own directory.
+func (u *unit) visit(dir string) {
+	r := u.run
+	u.hasDependencies = true
+	dataDir := filepath.Join(dir, r.dataDir)
+	if _, err := os.Lstat(dataDir); err != nil && !within(filepath.Join(r.dir, r.dataDir), dir) {
+		r.later(func() error { return os.RemoveAll(dataDir) })
+	}
+}
+
+func (u *unit) configFiles() (files []string) {
+	for _, input := range u.run.stack.Inputs {
+		if name := strings.TrimSuffix(input.Path, ".json"); strings.HasSuffix(name, ".hcl") && path.Base(name) != lockFile {
+			files = append(files, u.run.absolute(input.Path))
+		}
+	}
+	return files
+}

@@ -1,0 +1,182 @@
+package terragrunt
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+
+	"pipeline-gen/internal/host"
+)
+
+// Findings is what a call does not show of a unit.
+type Findings struct {
+	// Mocks names the mock outputs that it would be planned on, as "vpc.id".
+	Mocks []string
+	// RemoteSource says that its source is fetched, and so may change while the commit does not.
+	RemoteSource bool
+}
+
+// rendered is the part of Terragrunt's merged settings that is read here.
+type rendered struct {
+	Terraform  struct{ Value struct{ Source string } }
+	Dependency map[string]struct{ Value dependency }
+	Inputs     map[string]struct{ Value any }
+	// files are those in which any setting was found.
+	files []string
+}
+
+type dependency struct {
+	ConfigPath string `json:"config_path"`
+	Enabled    *bool
+	Skip       bool
+	Mocks      map[string]any `json:"mock_outputs"`
+	Merge      bool           `json:"mock_outputs_merge_with_state"`
+	Strategy   string         `json:"mock_outputs_merge_strategy_with_state"`
+}
+
+func (d dependency) readsState() bool { return !d.Skip && (d.Enabled == nil || *d.Enabled) }
+
+// Inspect finds the mock outputs that the unit uses. Terragrunt merges them into real ones with no warning,
+// and does not say afterwards which were which. So this asks it for the unit's mocks, and then for the real
+// outputs alone. files are the unit's other .hcl files, as far as they are known.
+//
+// Call it before the plan: an upstream that is applied in between must not clear a plan made on mocks.
+func (c *CLI) Inspect(ctx context.Context, files []string) (found Findings, _ error) {
+	// The plan must find its own cache empty, or Terragrunt would not run the hooks of a fresh copy.
+	apart := *c
+	apart.Cache = filepath.Join(c.Cache, "inspect")
+	unit, err := apart.render(ctx, c.Dir)
+	if err != nil {
+		return found, err
+	}
+	if source, _, _ := strings.Cut(unit.Terraform.Value.Source, "//"); source != "" {
+		_, err := os.Stat(c.absolute(source))
+		found.RemoteSource = err != nil
+	}
+	for _, match := range mockedElsewhere.FindAllStringSubmatch(apart.printed, -1) {
+		// Such a block is in a file that read_terragrunt_config loads, and is not rendered.
+		if !strings.HasPrefix(filepath.Base(match[2]), "terragrunt.hcl") {
+			found.Mocks = append(found.Mocks, filepath.Base(filepath.Dir(match[1]))+".*")
+		}
+	}
+	used := referencesIn(slices.Concat(files, unit.files, []string{filepath.Join(c.Dir, "terragrunt.hcl"), filepath.Join(c.Dir, "terragrunt.hcl.json")}))
+	mocked := map[string]dependency{}
+	for name, block := range unit.Dependency {
+		maps.DeleteFunc(block.Value.Mocks, func(output string, _ any) bool { return !used.has(name, output) })
+		if len(block.Value.Mocks) > 0 {
+			mocked[name] = block.Value
+		}
+	}
+	outputs, err := apart.realOutputs(ctx, mocked)
+	if err != nil {
+		return found, err
+	}
+	for name, block := range mocked {
+		for _, output := range block.mocksInUse(outputs[name]) {
+			found.Mocks = append(found.Mocks, name+"."+output)
+		}
+	}
+	found.Mocks = slices.Compact(slices.Sorted(slices.Values(found.Mocks)))
+	return found, nil
+}
+
+var mockedElsewhere = regexp.MustCompile(`Config (\S+) is a dependency of (\S+) that has no outputs, but mock outputs provided`)
+
+func (c *CLI) absolute(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(c.Dir, path)
+}
+
+// mocksInUse follows Terragrunt's merge strategies.
+func (d dependency) mocksInUse(outputs map[string]any) []string {
+	if merges := cmp.Or(d.Strategy, "no_merge") != "no_merge" || d.Strategy == "" && d.Merge; len(outputs) > 0 && !merges {
+		return nil
+	}
+	return absent(d.Mocks, outputs, strings.HasPrefix(d.Strategy, "deep"))
+}
+
+func absent(mocks, outputs map[string]any, deep bool) (names []string) {
+	for name, mock := range mocks {
+		output, exists := outputs[name]
+		if !exists {
+			names = append(names, name)
+		}
+		innerMocks, _ := mock.(map[string]any)
+		if inner, isMap := output.(map[string]any); isMap && deep {
+			for _, key := range absent(innerMocks, inner, deep) {
+				names = append(names, name+"."+key)
+			}
+		}
+	}
+	return names
+}
+
+// realOutputs renders a unit of our own, which has the same dependencies with nothing to stand in for them.
+func (c *CLI) realOutputs(ctx context.Context, dependencies map[string]dependency) (map[string]map[string]any, error) {
+	var blocks, inputs strings.Builder
+	names := slices.Sorted(maps.Keys(dependencies))
+	for i, name := range names {
+		if block := dependencies[name]; block.readsState() {
+			path := hclwrite.TokensForValue(cty.StringVal(c.absolute(block.ConfigPath))).Bytes()
+			fmt.Fprintf(&blocks, "dependency \"d%d\" {\n  config_path = %s\n  mock_outputs = {}\n}\n", i, path)
+			fmt.Fprintf(&inputs, "  d%d = dependency.d%[1]d.outputs\n", i)
+		}
+	}
+	if blocks.Len() == 0 {
+		return nil, nil
+	}
+	dir := filepath.Join(c.Cache, "outputs")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(filepath.Join(dir, "terragrunt.hcl"), fmt.Appendf(nil, "%sinputs = {\n%s}\n", &blocks, &inputs), 0o600); err != nil {
+		return nil, err
+	}
+	probe, err := c.render(ctx, dir)
+	outputs := map[string]map[string]any{}
+	for i, name := range names {
+		outputs[name], _ = probe.Inputs[fmt.Sprint("d", i)].Value.(map[string]any)
+	}
+	return outputs, err
+}
+
+var foundInFile = regexp.MustCompile(`"found_in_file": *("(?:[^"\\]|\\.)*")`)
+
+// render writes to a private file, since the settings hold secrets and run_cmd shares stdout.
+func (c *CLI) render(ctx context.Context, dir string) (settings rendered, _ error) {
+	err := host.WithScratchFile("rendered.json", nil, func(file string) error {
+		args := []string{"render", "--json", "--with-metadata", "--write", "--out", file}
+		if c.legacy {
+			args = []string{"render-json", "--with-metadata", "--terragrunt-json-out", file}
+		}
+		if err := c.serve(ctx, dir, args[0], args, io.Discard, c.passOn); err != nil {
+			return err
+		}
+		content, err := os.ReadFile(file)
+		if err != nil || json.Unmarshal(content, &settings) != nil {
+			// The decoder's own error could quote a secret.
+			return fmt.Errorf("what `terragrunt %s` wrote cannot be read", args[0])
+		}
+		for _, match := range foundInFile.FindAllSubmatch(content, -1) {
+			var path string
+			if json.Unmarshal(match[1], &path) == nil {
+				settings.files = append(settings.files, c.absolute(path))
+			}
+		}
+		return nil
+	})
+	return settings, err
+}
