@@ -117,6 +117,9 @@ func shows(b *fakebk.Build, text string) bool {
 	return slices.ContainsFunc(b.Annotations, func(note fakebk.Annotation) bool { return strings.Contains(note.Body, text) })
 }
 
+// showsFreeze takes the reason too, since a job may fail to redraw the summary.
+func showsFreeze(b *fakebk.Build) bool { return shows(b, "🧊") || shows(b, "frozen: ") }
+
 func (o *oracle) applyStarts(p *process, plan *savedPlan) {
 	spec := o.w.project.stack(p.name)
 	switch {
@@ -309,7 +312,7 @@ func (o *oracle) differences(newest *fakebk.Build) (found []string) {
 	}
 	for _, spec := range o.w.project.stacks {
 		code, present := c.tree[spec.name]
-		if held := shows(newest, "🧊"); present && spec.channel() != "" && !held && cloud.lookUpBy(spec.tag(), spec.image) != cloud.lookUp(spec.image) {
+		if held := showsFreeze(newest); present && spec.channel() != "" && !held && cloud.lookUpBy(spec.tag(), spec.image) != cloud.lookUp(spec.image) {
 			found = append(found, "the channel of "+spec.name+" is behind")
 		}
 		switch d, want := o.w.deployments[spec.name], o.w.resources(spec, code, cloud.lookUp(spec.image)); {
@@ -318,7 +321,7 @@ func (o *oracle) differences(newest *fakebk.Build) (found []string) {
 				found = append(found, spec.name+" is an orphan, and is not named")
 			}
 		case !present || spec.manual:
-		case (d.live != want || !d.verified) && (o.isHeld(c, spec) || o.isHeld(o.tipAt[newest], spec) || o.rollbacks[newest]) && shows(newest, "🧊"):
+		case (d.live != want || !d.verified) && (o.isHeld(c, spec) || o.isHeld(o.tipAt[newest], spec) || o.rollbacks[newest]) && showsFreeze(newest):
 			o.w.noteIf(true, heldByFreeze)
 		case d.live != want:
 			found = append(found, fmt.Sprintf("%s is %q, not %q", spec.name, d.live, want))
