@@ -121,8 +121,19 @@ func TestANightlyRefreshRunsPackerOnlyWhenTheBaseHasMoved(t *testing.T) {
 	w.Status().Want("stale")
 	nightly().Deploy().Summary().Want("its base is now " + os2)
 	w.WantValue("app", w.Published("web"))
-	nightly().Run().WantJobs()
-	w.WantPackerRuns(4)
+	fresh := nightly().Run().WantJobs()
+	fresh.Rebuild().Run().WantState(fakebk.BuildFailed).Summary().Want("has no AMIs to go back to")
+
+	t.Log("In a terminal, a set that was rolled back by hand stays published while it is not stale")
+	good := w.Published("web")
+	withRefresh := func(value string, args ...string) {
+		w.Exec(w.TerminalEnv.With(Env{"PIPELINE_GEN_REFRESH": value}).Command(w.Repo.Dir, w.Binary, args...)).WantSuccess()
+	}
+	withRefresh("web", "image", "build", "web")
+	withRefresh("stale", "image", "build", "web")
+	withRefresh("stale", "image", "publish", "web")
+	w.WantPublished("web", good)
+	w.WantPackerRuns(5)
 }
 
 func TestAChannelWaitsForWhatALookupReallyFound(t *testing.T) {

@@ -7,7 +7,9 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
 	"pipeline-gen/internal/testkit"
@@ -42,5 +44,30 @@ func TestABaseIsReadFromAParameter(t *testing.T) {
 	testkit.Must(t, err)
 	if base, err := client.Base(t.Context(), testkit.Region, query); err != nil || base.ID != id {
 		t.Errorf("got %s, %v, want %s", base.ID, err, id)
+	}
+}
+
+func TestAnEndpointThatCannotListReferencesIsToldFromOneThatFails(t *testing.T) {
+	account := testkit.NewAWS(t)
+	testkit.NewEnv(t).With(account.Env()).Apply(t)
+	atOnce := retry.BackoffDelayerFunc(func(int, error) (time.Duration, error) { return 0, nil })
+	if _, err := (&Client{backoff: atOnce}).Reference(t.Context(), testkit.Region, account.RegisterImage("os")); !errors.Is(err, errors.ErrUnsupported) {
+		t.Errorf("from moto: got %v", err)
+	}
+	for body, want := range map[string]string{
+		"<Response><Errors><Error><Code>RequestLimitExceeded</Code></Error></Errors></Response>":                                                             "throttling",
+		"<DescribeImageReferencesResponse><imageReferenceSet><item><arn>arn:parameter/os</arn></item></imageReferenceSet></DescribeImageReferencesResponse>": "arn:parameter/os",
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			if want == "throttling" {
+				w.WriteHeader(http.StatusBadRequest)
+			}
+			fmt.Fprint(w, body)
+		}))
+		t.Setenv("AWS_ENDPOINT_URL", server.URL)
+		arn, err := (&Client{backoff: atOnce}).Reference(t.Context(), testkit.Region, "ami-1")
+		if server.Close(); !strings.Contains(fmt.Sprint(arn, err), want) {
+			t.Errorf("got %q, %v, want %s", arn, err, want)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package ami
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	scaling "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -194,11 +196,15 @@ func (c *Client) Reference(ctx context.Context, region, id string) (string, erro
 		return "", err
 	}
 	// Few attempts, since an endpoint that lacks this call answers as one that is down does.
-	brief := func(options *ec2.Options) { options.Retryer = retry.AddWithMaxAttempts(options.Retryer, 2) }
+	brief := func(options *ec2.Options) { options.Retryer = retry.AddWithMaxAttempts(options.Retryer, 3) }
 	pages := ec2.NewDescribeImageReferencesPaginator(client, &ec2.DescribeImageReferencesInput{ImageIds: []string{id}, IncludeAllResourceTypes: aws.Bool(true)})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx, brief)
-		if err != nil {
+		// An endpoint that lacks the call says so, or fails with no code of AWS's.
+		if reply, ok := errors.AsType[*awshttp.ResponseError](err); ok && reply.HTTPStatusCode() >= 400 && reply.HTTPStatusCode() <= 501 &&
+			slices.Contains([]string{"", "UnknownError", "InvalidAction", "UnsupportedOperation"}, errorCode(err)) {
+			return "", fmt.Errorf("ec2:DescribeImageReferences in %s: %w", region, errors.ErrUnsupported)
+		} else if err != nil {
 			return "", explain(err, "ec2:DescribeImageReferences", region)
 		}
 		if len(page.ImageReferences) > 0 {

@@ -7,6 +7,7 @@ import (
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/request"
 )
 
 // decideChannels selects the channels of each image that is published, and those that are carried.
@@ -22,7 +23,11 @@ func (d *decider) decideChannels() {
 			if d.decision.Image(image.Name).Action == record.Build {
 				choice.Reasons = []notice.Reason{notice.FollowsImage.With(image.Name)}
 			}
-			if len(choice.Reasons) == 0 || !d.allowsChannel(name) {
+			if len(choice.Reasons) == 0 {
+				continue
+			}
+			if !d.allowsChannel(name) {
+				d.Warnings = append(slices.Clip(d.Warnings), notice.ChannelLeft.With(name, request.OnlyVariable, listed(append([]string{image.Name}, d.before(name)...))))
 				continue
 			}
 			if gone := d.destroyedBefore(name); gone != "" {

@@ -86,7 +86,9 @@ func (d *decider) selectReaders() {
 func (d *decider) decideStack(stack *graph.Stack) *record.Stack {
 	choice := d.Requests.Of(stack.Name)
 	choice.Reasons, choice.ValidateOnly, choice.Launches = d.reasons[record.StackItem(stack.Name)], stack.ValidateOnly, d.launched(stack)
-	choice.Channels, choice.LooksUp = d.moving(stack), stack.LooksUp
+	if stack.IsPlanned() {
+		choice.Channels, choice.LooksUp = d.moving(stack), stack.LooksUp
+	}
 	choice.ValidateInPlan = stack.Settings.ValidateInPlan && d.Kind != record.Drift
 	if d.Kind == record.Deploy {
 		choice.Was = d.earlierName(stack.Name)

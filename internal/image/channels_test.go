@@ -1,6 +1,7 @@
 package image
 
 import (
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -96,6 +97,10 @@ func TestPruneOfSharedAMIs(t *testing.T) {
 
 	w.failCall("Reference", 1)
 	_, err = w.Prune(t.Context(), options)
+	expectError(t, err, "Nothing was deleted")
+	w.cloud.Before = func(method, _, _ string) error { return map[string]error{"Reference": ami.ErrDenied}[method] }
+	w.cloud.References = nil
+	_, err = w.Prune(t.Context(), options)
 	w.must(err)
 	expectText(t, log.String(), "Their running instances", "Image Builder recipes in "+east+" were not checked")
 }
@@ -147,6 +152,15 @@ func TestEachImageIsKeptInTheAccountOfItsRole(t *testing.T) {
 	statuses, err := w.Inspect(t.Context(), []string{old.AMIs[0].ID}, nil)
 	w.must(err)
 	expect(t, "seen once, as revoked", len(statuses) == 1 && statuses[0].Revoked, true)
+
+	t.Log("Another image's role fails")
+	accounts["twin"] = &imagetest.Cloud{Region: east, Before: func(string, string, string) error { return errors.New("no role") }}
+	_, err = w.Inspect(t.Context(), []string{old.AMIs[0].ID}, nil)
+	w.must(err)
+	statuses, err = w.Inspect(t.Context(), []string{old.AMIs[0].ID, "ami-foreign"}, nil)
+	expectError(t, err, "no role")
+	expect(t, "still seen", len(statuses), 1)
+	accounts["twin"] = w.cloud
 	_, err = w.Prune(t.Context(), PruneOptions{Delete: true})
 	w.must(err)
 	expect(t, "AMIs left", len(w.cloud.Images), 1)

@@ -187,8 +187,10 @@ func (s *Service) keptByOthers(ctx context.Context, r *run, options PruneOptions
 			if arn != "" {
 				return member.ID + " is named by " + arn, nil
 			}
-			if asked.unseen[place] = err != nil; err != nil {
+			if asked.unseen[place] = errors.Is(err, ami.ErrDenied) || errors.Is(err, errors.ErrUnsupported); asked.unseen[place] {
 				s.logf("Warning: %s", notice.ReferencesUnseen.With(member.Region, err))
+			} else if err != nil {
+				return "", err
 			}
 		}
 	}

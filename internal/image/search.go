@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"pipeline-gen/internal/ami"
@@ -137,6 +138,7 @@ func (s *Service) usableRun(ctx context.Context, name string, amis []record.AMI,
 
 // Inspect returns the project's AMIs among ids, looking in regions, the
 // default one and the images' own. Vanished and foreign ids are left out.
+// A role that fails does not hide what the others see: its error comes with those, unless they are all.
 func (s *Service) Inspect(ctx context.Context, ids, regions []string) ([]record.AMIStatus, error) {
 	if len(ids) == 0 {
 		return nil, nil
@@ -146,14 +148,14 @@ func (s *Service) Inspect(ctx context.Context, ids, regions []string) ([]record.
 		return nil, err
 	}
 	var statuses []record.AMIStatus
+	failed := map[string]error{}
 	for _, region := range regions {
 		var images []ami.Image
 		for _, role := range s.roles(everyImage) {
-			found, err := s.as(role).Cloud.Describe(ctx, region, distinct(slices.Clone(ids)))
-			if err != nil {
-				return nil, err
+			if failed[role] == nil {
+				found, err := s.as(role).Cloud.Describe(ctx, region, distinct(slices.Clone(ids)))
+				images, failed[role] = append(images, found...), err
 			}
-			images = append(images, found...)
 		}
 		for _, image := range images {
 			if image.Tags[tagProject] == s.Project && !slices.ContainsFunc(statuses, func(known record.AMIStatus) bool { return known.ID == image.ID }) {
@@ -164,5 +166,8 @@ func (s *Service) Inspect(ctx context.Context, ids, regions []string) ([]record.
 			}
 		}
 	}
-	return statuses, nil
+	if len(statuses) == len(distinct(slices.Clone(ids))) {
+		return statuses, nil
+	}
+	return statuses, errors.Join(slices.Collect(maps.Values(failed))...)
 }

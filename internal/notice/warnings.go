@@ -94,6 +94,7 @@ var (
 	RegionNotSearched = warning("Image %s is in %s, but only %s is searched for it, so it would be built again and never pruned. Set `regions: [%[2]s]` on the image.")
 	RegionNotAdopted  = warning("Image %s is built for %s too, but no AMI was given there. Start a build with PIPELINE_GEN_REFRESH=%[1]s to make one.")
 	UndeclaredChannel = warning("%s: the lookup at %s filters on the channel `%s`, which no build moves. Add it to the `channels` of image %s, or correct the name.")
+	ChannelLeft       = warning("Channel %s stays where it is, so the stacks that launch from it keep their AMI. To move it, have %s name %s, and one of those stacks.")
 	UntestedChannel   = warning("Image %s: channel `%s` moves after %s, and none of those is seen to launch the image. Name a stack that does.")
 	BaseUnknown       = warning("Image %s: %s, so only %s can make it stale.")
 	TakenFromHistory  = warning("This job cannot see the tags of image %s, so it took the AMIs of %s, and cannot tell whether they have since been revoked or replaced by hand. Set `role` on the image.")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -43,21 +44,44 @@ func (r *Runner) promote(ctx context.Context, choice record.Channel, claim *ledg
 	if err != nil {
 		return err
 	}
-	for _, name := range choice.Launching {
-		if err := r.requireRan(ctx, choice.Name, name, amis); err != nil {
-			return err
-		}
+	if err := r.requireRan(ctx, choice, amis); err != nil {
+		return err
 	}
 	return r.moveTag(ctx, image, channel, amis, claim)
 }
 
-// requireRan checks what a stack was planned with. To be settled is not enough: a lookup finds
-// whatever has the tag at that moment, and a newer build may have moved it.
-func (r *Runner) requireRan(ctx context.Context, channel, stack string, amis []record.AMI) error {
-	ran, err := r.Ledger.Claim(ctx, record.StackItem(stack))
-	if err != nil || slices.ContainsFunc(amis, func(ami record.AMI) bool { return slices.Contains(ran.Launched, ami.ID) }) {
+// requireRan checks what the stacks before a channel were planned with. To be settled is not
+// enough: a lookup finds whatever has the tag at that moment, and a newer build may have moved it.
+func (r *Runner) requireRan(ctx context.Context, choice record.Channel, amis []record.AMI) error {
+	others := map[string][]string{}
+	for _, name := range choice.Launching {
+		ran, err := r.Ledger.Claim(ctx, record.StackItem(name))
+		if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(amis, func(ami record.AMI) bool { return slices.Contains(ran.Launched, ami.ID) }) {
+			others[name] = ran.Launched
+		}
+	}
+	images, err := r.Images()
+	if err != nil {
 		return err
 	}
+	image, _ := config.CutChannel(choice.Name)
+	for _, name := range slices.Sorted(maps.Keys(others)) {
+		ours, err := images.Inspect(ctx, others[name], nil)
+		if err != nil {
+			return err
+		}
+		// A lookup that was linked only in doubt may turn out to launch no AMI of this image. That is fine if another stack ran the set.
+		if len(others) == len(choice.Launching) || slices.ContainsFunc(ours, func(ami record.AMIStatus) bool { return ami.Image == image }) {
+			return r.errNotRun(ctx, choice.Name, name, amis, others[name])
+		}
+	}
+	return nil
+}
+
+func (r *Runner) errNotRun(ctx context.Context, channel, stack string, amis []record.AMI, launched []string) error {
 	image, _ := config.CutChannel(channel)
 	published, err := r.Ledger.Claim(ctx, record.ImageItem(image))
 	if err == nil {
@@ -68,5 +92,5 @@ func (r *Runner) requireRan(ctx context.Context, channel, stack string, amis []r
 	}
 	return fmt.Errorf("%s stays where it is: this build's set is %s, and stack %s was planned with %s.\n"+
 		"A tag was moved by hand, or the stack's lookup is read only during the apply. A New Build plans it again, and then promotes",
-		channel, report.AMIList(amis), stack, cmp.Or(strings.Join(ran.Launched, ", "), "no known AMI"))
+		channel, report.AMIList(amis), stack, cmp.Or(strings.Join(launched, ", "), "no known AMI"))
 }

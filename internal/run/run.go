@@ -43,6 +43,7 @@ type Images interface {
 	Build(ctx context.Context, request image.Request) (image.Outcome, error)
 	Publish(ctx context.Context, name, channel string, amis, previous []record.AMI) (image.Publication, error)
 	InChannel(ctx context.Context, name, channel string) (image.Set, bool, error)
+	Inspect(ctx context.Context, ids, regions []string) ([]record.AMIStatus, error)
 	DefaultRegion(ctx context.Context) string
 }
 

@@ -121,6 +121,10 @@ func (s *Selector) Decide(ctx context.Context, options Options) (*record.Decisio
 		return nil, err
 	}
 
+	if original := f.facts.Original; original != nil && original.Decision.Fresh {
+		return nil, fmt.Errorf("build %d found no stale image and deployed nothing, so it has no AMIs to go back to.\nTo roll back, Rebuild the last build that deployed before it. To check again, start a New Build with %s=stale",
+			original.Build.Number, request.RefreshVariable)
+	}
 	if f.late != "" {
 		return &record.Decision{Kind: record.Preview, Late: true, Commit: s.Commit, Root: s.Root, Basis: f.late}, nil
 	}

@@ -136,7 +136,6 @@ func (r *session) guardLaunches(ctx context.Context, req PlanRequest, shown *tfj
 	if err != nil {
 		fmt.Fprintf(r.Log, "Looking up the plan's AMIs: %v\n", err)
 		plan.Warnings = append(plan.Warnings, notice.AMIsUnchecked.With())
-		return nil, nil
 	}
 	var ours []record.AMI
 	for _, ami := range found {

@@ -116,12 +116,16 @@ func (t *Terminal) publishImage(ctx context.Context, name string) error {
 		}
 	}
 	req := t.selectImage(ctx, name)
+	if err := t.refreshIfStale(ctx, &t.runner.Decision.Images[0]); err != nil {
+		return err
+	}
+	req.Refresh = t.runner.Decision.Images[0].Refresh
 	t.warnOffBranch("publishes")
 	var built record.Built
 	if len(t.Flags.AMIs) > 0 {
 		built.AMIs, t.notes, err = images.Adopt(ctx, req, t.Flags.AMIs)
 	} else {
-		built.AMIs, t.notes, err = findBuilt(ctx, images, req, t.requests.Stale)
+		built.AMIs, t.notes, err = findBuilt(ctx, images, req)
 	}
 	if err := cmp.Or(err, t.runner.Ledger.Put(ctx, t.Keys().Built(name), built)); err != nil {
 		return err
@@ -133,10 +137,10 @@ func (t *Terminal) publishImage(ctx context.Context, name string) error {
 }
 
 // findBuilt returns the set that `image build` finds or, under a refresh, the newest.
-func findBuilt(ctx context.Context, images *image.Service, req image.Request, stale bool) (_ []record.AMI, notes []notice.Warning, _ error) {
+func findBuilt(ctx context.Context, images *image.Service, req image.Request) (_ []record.AMI, notes []notice.Warning, _ error) {
 	newest, found, err := images.Newest(ctx, req.Name)
 	chosen := newest
-	if found && req.Refresh == "" && !stale {
+	if found && req.Refresh == "" {
 		chosen, found, err = images.Find(ctx, req)
 	}
 	if err != nil {
