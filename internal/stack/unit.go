@@ -7,8 +7,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"pipeline-gen/internal/shell"
 	"pipeline-gen/internal/terraform"
@@ -132,8 +135,12 @@ func (u *unit) visit(dir string) {
 func (u *unit) configFiles() (files []string) {
 	for _, input := range u.run.stack.Inputs {
 		if name := strings.TrimSuffix(input.Path, ".json"); strings.HasSuffix(name, ".hcl") && path.Base(name) != lockFile {
-			files = append(files, u.run.absolute(input.Path))
+			// A name that only a run can tell is a glob. A path with brackets in it may be none.
+			matches, _ := doublestar.Glob(os.DirFS(u.run.absolute(".")), input.Path)
+			for _, match := range append(matches, input.Path) {
+				files = append(files, u.run.absolute(match))
+			}
 		}
 	}
-	return files
+	return slices.Compact(slices.Sorted(slices.Values(files)))
 }

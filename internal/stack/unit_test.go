@@ -181,6 +181,26 @@ inputs = { id = "${dependency.net.outputs.id}/${dependency.net.outputs.subnet}" 
 	})
 }
 
+func TestMocksAreFoundInAFileThatAUnitLoads(t *testing.T) {
+	withBothReleases(t, func(t *testing.T, release, binary string) {
+		b := newUnit(t, release, binary, "variable \"id\" {}\nresource \"terraform_data\" \"a\" { input = var.id }",
+			`inputs = { id = read_terragrunt_config("../common/shared.hcl").dependency.net.outputs.subnet }`)
+		b.files["common/shared.hcl"] = `dependency "net" {
+  config_path  = "../${replace(basename(get_original_terragrunt_dir()), "app", "net")}"
+  mock_outputs = { subnet = "mock", long_gone = "mock" }
+  mock_outputs_merge_strategy_with_state = "shallow"
+}`
+		b.stack.Inputs = []graph.Input{{Path: "app/terragrunt.hcl"}, {Path: "common/*.hcl"}}
+		b.netOutputs(`"id":{"value":"real","type":"string"}`)
+		b.wantRefusal(PlanRequest{}, "app: the plan uses mock outputs (`net.subnet`)")
+		b.netOutputs(`"subnet":{"value":"real","type":"string"}`)
+		wantText(t, b.plan().Text, `"real"`)
+		if left, _ := filepath.Glob(b.last.Root + "/app/.terragrunt*"); len(left) > 0 {
+			t.Errorf("the unit was left with %q", left)
+		}
+	})
+}
+
 func TestMocksThatCannotBeRuledOutAreRefused(t *testing.T) {
 	b := newUnit(t, newer, "terraform", oneResource, "")
 	b.unit("", `locals { not = run_cmd("sh", "-c", "test -e $SCRATCH/second || { touch $SCRATCH/second; exit 1; }") }`)

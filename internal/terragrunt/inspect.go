@@ -37,6 +37,7 @@ type rendered struct {
 }
 
 type dependency struct {
+	Name       string
 	ConfigPath string `json:"config_path"`
 	Enabled    *bool
 	Skip       bool
@@ -56,7 +57,7 @@ func (c *CLI) Inspect(ctx context.Context, files []string) (found Findings, _ er
 	// The plan must find its own cache empty, or Terragrunt would not run the hooks of a fresh copy.
 	apart := *c
 	apart.Cache = filepath.Join(c.Cache, "inspect")
-	unit, err := apart.render(ctx, c.Dir)
+	unit, err := apart.render(ctx, "")
 	if err != nil {
 		return found, err
 	}
@@ -65,26 +66,30 @@ func (c *CLI) Inspect(ctx context.Context, files []string) (found Findings, _ er
 		found.RemoteSource = err != nil
 	}
 	for _, match := range mockedElsewhere.FindAllStringSubmatch(apart.printed, -1) {
-		// Such a block is in a file that read_terragrunt_config loads, and is not rendered.
-		if !strings.HasPrefix(filepath.Base(match[2]), "terragrunt.hcl") {
+		// Such a block is in a file that read_terragrunt_config loads, by a name that only a run can tell.
+		if !strings.HasPrefix(filepath.Base(match[2]), "terragrunt.hcl") && !slices.ContainsFunc(files, func(file string) bool { return sameFile(file, c.absolute(match[2])) }) {
 			found.Mocks = append(found.Mocks, filepath.Base(filepath.Dir(match[1]))+".*")
 		}
 	}
-	used := referencesIn(slices.Concat(files, unit.files, []string{filepath.Join(c.Dir, "terragrunt.hcl"), filepath.Join(c.Dir, "terragrunt.hcl.json")}))
-	mocked := map[string]dependency{}
-	for name, block := range unit.Dependency {
-		maps.DeleteFunc(block.Value.Mocks, func(output string, _ any) bool { return !used.has(name, output) })
-		if len(block.Value.Mocks) > 0 {
-			mocked[name] = block.Value
-		}
-	}
-	outputs, err := apart.realOutputs(ctx, mocked)
+	blocks, err := apart.loadedDependencies(ctx, unit, files)
 	if err != nil {
 		return found, err
 	}
-	for name, block := range mocked {
-		for _, output := range block.mocksInUse(outputs[name]) {
-			found.Mocks = append(found.Mocks, name+"."+output)
+	for _, block := range unit.Dependency {
+		blocks = append(blocks, block.Value)
+	}
+	used := referencesIn(slices.Concat(files, unit.files, []string{filepath.Join(c.Dir, "terragrunt.hcl"), filepath.Join(c.Dir, "terragrunt.hcl.json")}))
+	for _, block := range blocks {
+		maps.DeleteFunc(block.Mocks, func(output string, _ any) bool { return !used.has(block.Name, output) })
+	}
+	blocks = slices.DeleteFunc(blocks, func(block dependency) bool { return len(block.Mocks) == 0 })
+	outputs, err := apart.realOutputs(ctx, blocks)
+	if err != nil {
+		return found, err
+	}
+	for i, block := range blocks {
+		for _, output := range block.mocksInUse(outputs[i]) {
+			found.Mocks = append(found.Mocks, block.Name+"."+output)
 		}
 	}
 	found.Mocks = slices.Compact(slices.Sorted(slices.Values(found.Mocks)))
@@ -125,42 +130,47 @@ func absent(mocks, outputs map[string]any, deep bool) (names []string) {
 }
 
 // realOutputs renders a unit of our own, which has the same dependencies with nothing to stand in for them.
-func (c *CLI) realOutputs(ctx context.Context, dependencies map[string]dependency) (map[string]map[string]any, error) {
+func (c *CLI) realOutputs(ctx context.Context, dependencies []dependency) ([]map[string]any, error) {
+	outputs := make([]map[string]any, len(dependencies))
 	var blocks, inputs strings.Builder
-	names := slices.Sorted(maps.Keys(dependencies))
-	for i, name := range names {
-		if block := dependencies[name]; block.readsState() {
-			path := hclwrite.TokensForValue(cty.StringVal(c.absolute(block.ConfigPath))).Bytes()
+	for i, block := range dependencies {
+		if block.readsState() {
+			path := quoted(c.absolute(block.ConfigPath))
 			fmt.Fprintf(&blocks, "dependency \"d%d\" {\n  config_path = %s\n  mock_outputs = {}\n}\n", i, path)
 			fmt.Fprintf(&inputs, "  d%d = dependency.d%[1]d.outputs\n", i)
 		}
 	}
 	if blocks.Len() == 0 {
-		return nil, nil
+		return outputs, nil
 	}
-	dir := filepath.Join(c.Cache, "outputs")
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	config := filepath.Join(c.Cache, "outputs", "terragrunt.hcl")
+	if err := os.MkdirAll(filepath.Dir(config), 0o700); err != nil {
 		return nil, err
 	}
-	if err := os.WriteFile(filepath.Join(dir, "terragrunt.hcl"), fmt.Appendf(nil, "%sinputs = {\n%s}\n", &blocks, &inputs), 0o600); err != nil {
+	if err := os.WriteFile(config, fmt.Appendf(nil, "%sinputs = {\n%s}\n", &blocks, &inputs), 0o600); err != nil {
 		return nil, err
 	}
-	probe, err := c.render(ctx, dir)
-	outputs := map[string]map[string]any{}
-	for i, name := range names {
-		outputs[name], _ = probe.Inputs[fmt.Sprint("d", i)].Value.(map[string]any)
+	probe, err := c.render(ctx, config)
+	for i := range dependencies {
+		outputs[i], _ = probe.Inputs[fmt.Sprint("d", i)].Value.(map[string]any)
 	}
 	return outputs, err
 }
 
+func quoted(text string) []byte { return hclwrite.TokensForValue(cty.StringVal(text)).Bytes() }
+
 var foundInFile = regexp.MustCompile(`"found_in_file": *("(?:[^"\\]|\\.)*")`)
 
-// render writes to a private file, since the settings hold secrets and run_cmd shares stdout.
-func (c *CLI) render(ctx context.Context, dir string) (settings rendered, _ error) {
+// render returns the settings of a configuration file, or with "" those of the unit.
+// It writes to a private file, since the settings hold secrets and run_cmd shares stdout.
+func (c *CLI) render(ctx context.Context, config string) (settings rendered, _ error) {
 	err := host.WithScratchFile("rendered.json", nil, func(file string) error {
-		args := []string{"render", "--json", "--with-metadata", "--write", "--out", file}
+		dir, configFlag, args := c.Dir, "--config", []string{"render", "--json", "--with-metadata", "--write", "--out", file}
 		if c.legacy {
-			args = []string{"render-json", "--with-metadata", "--terragrunt-json-out", file}
+			configFlag, args = "--terragrunt-config", []string{"render-json", "--with-metadata", "--terragrunt-json-out", file}
+		}
+		if config != "" {
+			dir, args = filepath.Dir(config), append(args, configFlag, config)
 		}
 		if err := c.serve(ctx, dir, args[0], args, io.Discard, c.passOn); err != nil {
 			return err
