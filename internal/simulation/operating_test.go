@@ -157,6 +157,15 @@ func TestAnOrphanIsCarriedUntilItIsDestroyed(t *testing.T) {
 	}
 }
 
+func TestAStackThatWasDestroyedOnRequestStaysSoUntilItIsSelected(t *testing.T) {
+	s := deployed(t, shop())
+	s.deploy(s.newBuild(map[string]string{request.DestroyVariable: "tools"}))
+	s.wantSelected(s.deploy(s.push(change())))
+	s.wantLive("tools", "")
+	s.deploy(s.push(change("tools")))
+	s.wantLive("tools", "tools v1")
+}
+
 func TestBothBuildsSayWhenOneOvertakesTheOther(t *testing.T) {
 	s := deployed(t, only(stackSpec{name: "app"}))
 	s.run(s.push(change("app")))

@@ -40,6 +40,8 @@ type oracle struct {
 	appliedAt map[string]int
 	approved  map[*savedPlan]bool
 	spent     map[*savedPlan]bool
+	// destroyedWith is the code that a stack had when its last apply was a destroy that someone asked for.
+	destroyedWith map[string]code
 	// rollbacks are the Rebuilds of a commit that the branch had left behind.
 	rollbacks map[*fakebk.Build]bool
 	// late are the webhooks that came after a newer commit's.
@@ -64,7 +66,7 @@ func newOracle(w *world) *oracle {
 	return &oracle{
 		w: w, madeAt: map[*savedPlan]int{}, appliedAt: map[string]int{}, approved: map[*savedPlan]bool{}, spent: map[*savedPlan]bool{},
 		rollbacks: map[*fakebk.Build]bool{}, late: map[*fakebk.Build]bool{}, newest: map[string]int{}, terraform: map[string]*process{},
-		generated: map[*fakebk.Build]int{}, tipAt: map[*fakebk.Build]*commit{},
+		generated: map[*fakebk.Build]int{}, tipAt: map[*fakebk.Build]*commit{}, destroyedWith: map[string]code{},
 	}
 }
 
@@ -137,6 +139,10 @@ func (o *oracle) applyStarts(p *process, plan *savedPlan) {
 	}
 	if plan.target == "" && p.job.Build.Env[request.DestroyVariable] != p.name {
 		o.violate(neverUnasked, "%v destroys", p)
+	}
+	delete(o.destroyedWith, p.name)
+	if code, present := o.w.repo.commits[p.job.Build.Commit].tree[p.name]; present && plan.target == "" {
+		o.destroyedWith[p.name] = code
 	}
 	o.checkFreeze(p)
 	o.spent[plan], o.appliedAt[p.name] = true, o.tick()
@@ -295,6 +301,12 @@ func (o *oracle) isCarried(name string) bool {
 	})
 }
 
+// staysDestroyed is whether a stack was destroyed on request, with the code that it still has.
+func (o *oracle) staysDestroyed(name string, now code) bool {
+	then, destroyed := o.destroyedWith[name]
+	return destroyed && then == now
+}
+
 func (o *oracle) differences(newest *fakebk.Build) (found []string) {
 	cloud, c := o.w.cloud, o.w.repo.commits[newest.Commit]
 	for _, spec := range o.w.project.images {
@@ -321,6 +333,7 @@ func (o *oracle) differences(newest *fakebk.Build) (found []string) {
 				found = append(found, spec.name+" is an orphan, and is not named")
 			}
 		case !present || spec.manual:
+		case d.live == "" && o.staysDestroyed(spec.name, code):
 		case (d.live != want || !d.verified) && (o.isHeld(c, spec) || o.isHeld(o.tipAt[newest], spec) || o.rollbacks[newest]) && showsFreeze(newest):
 			o.w.noteIf(true, heldByFreeze)
 		case d.live != want:

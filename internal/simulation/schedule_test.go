@@ -86,11 +86,16 @@ func (s *schedule) edit(t tree) {
 
 func (s *schedule) trigger() *fakebk.Build {
 	last := s.project.stacks[len(s.project.stacks)-1].name
+	reads := pick(s.dice, s.project.stacks).reads
 	switch roll := s.IntN(100); {
 	case s.tip().graph.Stack(last) == nil && s.chance(40):
 		return s.newBuild(map[string]string{request.DestroyVariable: last})
 	case s.freezes && s.chance(10):
 		return s.freezeWhileAsking(pick(s.dice, s.project.stacks).name)
+	case len(reads) > 0 && s.chance(30):
+		return s.changeWhatIsRead(pick(s.dice, reads))
+	case s.chance(2):
+		return s.newBuild(map[string]string{request.DestroyVariable: last})
 	case s.chance(6) || s.freezes && s.chance(20):
 		only := map[string]string{request.OnlyVariable: pick(s.dice, s.project.names()) + "," + pick(s.dice, s.project.names())}
 		return s.build("a narrowed build", fakebk.Trigger{Source: fakebk.SourceUI, Env: only, Commit: pick(s.dice, []*commit{s.tip(), s.tip(), s.tip().parent}).id})
@@ -135,6 +140,13 @@ func (s *schedule) freezeWhileAsking(name string) *fakebk.Build {
 	s.drain(nothing)
 	s.drain(func() bool { return s.answerReady(asking) })
 	return s.newBuild(map[string]string{request.OnlyVariable: name})
+}
+
+// changeWhatIsRead settles what is carried first, since a carried reader is not conditional.
+func (s *schedule) changeWhatIsRead(name string) *fakebk.Build {
+	settling := s.push(change())
+	s.drain(func() bool { return s.answerReady(settling) })
+	return s.push(change(name))
 }
 
 func (s *schedule) turn() {
