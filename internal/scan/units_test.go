@@ -319,6 +319,23 @@ func TestManyUnknownsInGeneratedCode(t *testing.T) {
 	expectSelections(t, withApp(generate("more.tf", code)).with(tree{"modules/extra/main.tf": ""}), map[string]string{"modules/extra/main.tf": "live/dev/app", "other": ""})
 }
 
+// withTerraform gives live/dev/app a source, and more in its terraform block.
+func withTerraform(source, rest string) tree {
+	return live.with(tree{"live/dev/app/terragrunt.hcl": includeRoot + "terraform {\n  source = \"" + source + "\"\n" + rest + "\n}\n"})
+}
+
+func hook(words string) string {
+	return "before_hook \"a\" {\n  commands = [\"plan\"]\n  execute = [" + words + "]\n}\n"
+}
+
+func TestWhereFunctionsStart(t *testing.T) {
+	t.Parallel()
+	included := live.with(tree{"live/root.hcl": remoteState + `inputs = { a = file(abspath("../data")) }`, "live/prod/data": "", "data": ""})
+	expectSelections(t, included, map[string]string{"live/prod/data": "live/prod/vpc", "data": ""})
+	copied := withTerraform("../../../modules//app", hook(`"${get_working_dir()}/../scripts/a.sh"`)).with(tree{"modules/scripts/a.sh": ""})
+	expectSelections(t, copied, map[string]string{"modules/scripts/a.sh": "live/dev/app"})
+}
+
 func TestFoundDirectorySelects(t *testing.T) {
 	t.Parallel()
 	expectSelections(t, withApp(`inputs = { a = basename(dirname(find_in_parent_folders("marker"))) }`).with(tree{"live/marker/a": ""}), map[string]string{"live/dev/marker/a": "live/dev/app"})

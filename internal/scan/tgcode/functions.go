@@ -43,8 +43,14 @@ func (a arguments) first() eval.Value { return a.at(0) }
 func (s *scope) Call(env eval.Env, call *syntax.Expr) (eval.Value, bool) {
 	name, args := eval.FunctionName(call), arguments{env, call}
 	switch name {
-	case "get_terragrunt_dir", "get_working_dir":
+	case "get_terragrunt_dir":
 		return absolute(s.base), true
+	case "get_working_dir":
+		dirs := []eval.Value{absolute(s.base)}
+		for _, dir := range s.modules {
+			dirs = append(dirs, absolute(dir))
+		}
+		return s.list.Budget.Union(dirs...), true
 	case "get_original_terragrunt_dir":
 		return absolute(s.dir), true
 	case "get_repo_root":

@@ -18,6 +18,11 @@ import (
 func (s *scope) overlay() *tfcode.Overlay {
 	o := &tfcode.Overlay{Dir: s.dir, Inputs: s.list}
 	s.readSource(o)
+	for _, source := range o.Sources {
+		if eval.Known(source) {
+			s.modules = append(s.modules, path.Clean(source))
+		}
+	}
 	o.Values, o.RemoteState = s.merged("inputs"), s.merged("remote_state")
 	generated := map[string]bool{}
 	for _, layer := range s.layers() {
@@ -101,13 +106,7 @@ func (s *scope) mentionInputs() {
 }
 
 func (s *scope) readTerraformBlock(o *tfcode.Overlay, terraform *syntax.Block) {
-	// Terraform and hooks run in a copy of the module that has the unit's files too.
-	workdirs := []string{s.dir}
-	for _, source := range o.Sources {
-		if eval.Known(source) {
-			workdirs = append(workdirs, path.Clean(source))
-		}
-	}
+	workdirs := append([]string{s.dir}, s.modules...)
 	for _, block := range terraform.Blocks {
 		site := s.site(strings.TrimSpace(block.Type+" "+block.Label(0)), block.Line)
 		s.list.At = site

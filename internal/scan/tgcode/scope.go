@@ -108,7 +108,8 @@ func (s *scope) site(why string, line int) inputs.Site {
 // beside is the directory in which Terraform's functions start.
 func (s *scope) beside() string { return path.Dir(s.file.Via) }
 
-func (s *scope) Absolute(text string) string { return inputs.Absolute(s.beside(), text) }
+// Absolute starts where Terragrunt was started, whichever file calls abspath.
+func (s *scope) Absolute(text string) string { return inputs.Absolute(s.dir, text) }
 
 func (s *scope) Fileset(from, pattern string) []string {
 	return s.list.Fileset(s.beside(), from, pattern)

@@ -62,6 +62,8 @@ type reading struct {
 	all    []*scope
 	// causes are the unknowns met since tracking began.
 	causes []Cause
+	// modules are the known local sources. Terraform and hooks run in a copy of one, which has the unit's files too.
+	modules []string
 	// usedParent says that a function has asked where an included file lies.
 	usedParent bool
 	// rendering holds the templates being read, to end a cycle of them.
