@@ -336,6 +336,21 @@ func TestWhereFunctionsStart(t *testing.T) {
 	expectSelections(t, copied, map[string]string{"modules/scripts/a.sh": "live/dev/app"})
 }
 
+func TestWhatAUnitsCommandsName(t *testing.T) {
+	t.Parallel()
+	const remote, top = "tfr:///a/b/c", `${run_cmd("--terragrunt-quiet", "git", "rev-parse", "--show-toplevel")}`
+	for name, files := range map[string]tree{
+		"a script in an unknown directory": withApp(`locals { a = run_cmd("${get_env("TOP")}/tools/version") }`),
+		"the same in a shell's command":    withTerraform(remote, hook(`"sh", "-c", "sh ${get_env("TOP")}/tools/version --short"`)),
+		"a bare name":                      withApp(`locals { a = read_terragrunt_config("../../../tools/a.hcl") }`).with(tree{"tools/a.hcl": `locals { a = run_cmd("cat", "version") }`}),
+		"an input below git's answer":      live.with(tree{"live/dev/app/terragrunt.hcl": unit(remote, `inputs = { a = "`+top+`/tools" }`)}),
+	} {
+		files["tools/version"] = ""
+		expect(t, name, selected(deltaOf(t, files, files.touch("tools/version"))), "live/dev/app")
+		expect(t, name+", and another file", selected(deltaOf(t, files, files.touch("other"))), "")
+	}
+}
+
 func TestFoundDirectorySelects(t *testing.T) {
 	t.Parallel()
 	expectSelections(t, withApp(`inputs = { a = basename(dirname(find_in_parent_folders("marker"))) }`).with(tree{"live/marker/a": ""}), map[string]string{"live/dev/marker/a": "live/dev/app"})

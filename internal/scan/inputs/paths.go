@@ -107,7 +107,8 @@ func (l *List) Glob(site Site, dir, from, pattern string) {
 // wordBreaks part a command into what may be paths. "@" and "=" precede files in many options.
 const wordBreaks = " \t\n\"'`;&|<>()=@,"
 
-func commandWords(command string) []string {
+// CommandWords returns the parts of a command that may be paths.
+func CommandWords(command string) []string {
 	return strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(wordBreaks, r) })
 }
 
@@ -120,7 +121,7 @@ var shellDirectories = strings.NewReplacer(
 // Command watches each word of a command that names something in the repository.
 func (l *List) Command(site Site, dir, command string) {
 	command = shellDirectories.Replace(command)
-	words := commandWords(command)
+	words := CommandWords(command)
 	l.Budget.Spend(len(words))
 	if len(words) > 1 {
 		l.Mention(site, dir, command)

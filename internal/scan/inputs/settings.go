@@ -17,7 +17,7 @@ func (l *List) hostCommand(site Site, command, stackDir string) []string {
 		`"$PIPELINE_GEN_STACK_DIR"`, stack, "${PIPELINE_GEN_STACK_DIR}", stack, "$PIPELINE_GEN_STACK_DIR", stack,
 	).Replace(command)
 	l.Command(site, l.root, command)
-	return commandWords(command)
+	return CommandWords(command)
 }
 
 // Setup watches what the commands of `setup` name, and returns those files.

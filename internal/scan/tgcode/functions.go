@@ -108,11 +108,19 @@ func (s *scope) callReader(name string, site inputs.Site, args arguments) (eval.
 			s.list.Glob(site, s.base, dir, pattern)
 		}
 	case "run_cmd":
+		var words []string
 		for i := range args.call.Args {
-			for _, word := range args.env.Eval(&args.call.Args[i]).Leaves() {
-				s.list.Command(site, s.base, word)
-			}
+			words = append(words, args.env.Eval(&args.call.Args[i]).Leaves()...)
 		}
+		words = slices.DeleteFunc(words, func(word string) bool { return strings.HasPrefix(word, "--terragrunt-") })
+		if slices.Equal(words, []string{"git", "rev-parse", "--show-toplevel"}) {
+			// This is how get_repo_root() was written before Terragrunt had it.
+			return absolute("."), true
+		}
+		for _, word := range words {
+			s.list.Command(site, s.base, word)
+		}
+		s.watchWords(site, []string{s.base}, words)
 	case "file":
 		return s.read(site, s.beside(), args.first, s.text), true
 	case "templatefile":

@@ -126,12 +126,7 @@ func (s *scope) readTerraformBlock(o *tfcode.Overlay, terraform *syntax.Block) {
 		for _, dir := range dirs {
 			s.list.Command(site, dir, strings.Join(words, " "))
 		}
-		for _, word := range words {
-			// A script whose directory is unknown, as after run_cmd("git", "rev-parse", "--show-toplevel").
-			if strings.HasPrefix(word, eval.Wild+"/") && !strings.Contains(word, " ") && !s.mayBeAnyFile(".", word) {
-				s.watchText(site, s.dir, word, inputs.Optional)
-			}
-		}
+		s.watchWords(site, dirs, words)
 	}
 }
 

@@ -62,6 +62,22 @@ func (u *reading) watchText(site inputs.Site, dir, text string, kind inputs.Kind
 	return found
 }
 
+// watchWords watches what [inputs.List.Command] passes over in a command: a file whose directory is unknown, and one with a bare name.
+func (u *reading) watchWords(site inputs.Site, dirs, arguments []string) {
+	for _, word := range inputs.CommandWords(strings.Join(arguments, " ")) {
+		switch {
+		case strings.HasPrefix(word, eval.Wild+"/") && !u.mayBeAnyFile(".", word):
+			u.watchText(site, u.dir, word, inputs.Optional)
+		case eval.Known(word) && !strings.ContainsAny(word, "/."):
+			for _, dir := range dirs {
+				if u.tree.Resolve(dir + "/" + word).Mode.IsFile() {
+					u.list.Path(site, dir, word, inputs.Optional)
+				}
+			}
+		}
+	}
+}
+
 // read returns what the files that a path may name give. One that git does not have is unknown.
 func (u *reading) read(site inputs.Site, dir string, compute func() eval.Value, content func(files.File) eval.Value) eval.Value {
 	found, certain := u.watch(site, dir, inputs.File, compute)
