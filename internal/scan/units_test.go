@@ -351,6 +351,21 @@ func TestWhatAUnitsCommandsName(t *testing.T) {
 	}
 }
 
+func TestWhatExtraArgumentsName(t *testing.T) {
+	t.Parallel()
+	for setting, want := range map[string]string{
+		`arguments = ["-var-file", get_env("A") == "" ? "${get_repo_root()}/a.tfvars" : "${get_repo_root()}/data/b.tfvars"]`: "live/dev/app",
+		`arguments = split(" ", get_env("FLAGS"))`:                                "live/dev/app",
+		`arguments = ["-var", "code=${get_repo_root()}/data"]`:                    "live/dev/app",
+		`env_vars = { TF_VAR_code = "${get_repo_root()}/data" }`:                  "live/dev/app",
+		`arguments = ["-parallelism", get_env("N")]`:                              "",
+		`arguments = concat(["-parallelism", "1"], split(" ", get_env("FLAGS")))`: "live/dev/app",
+	} {
+		files := withTerraform("tfr:///a/b/c", "extra_arguments \"a\" {\n  commands = [\"plan\"]\n"+setting+"\n}").with(tree{"data/b.tfvars": ""})
+		expect(t, setting, selected(deltaOf(t, files, files.touch("data/b.tfvars"))), want)
+	}
+}
+
 func TestFoundDirectorySelects(t *testing.T) {
 	t.Parallel()
 	expectSelections(t, withApp(`inputs = { a = basename(dirname(find_in_parent_folders("marker"))) }`).with(tree{"live/marker/a": ""}), map[string]string{"live/dev/marker/a": "live/dev/app"})

@@ -1,6 +1,7 @@
 package tgcode
 
 import (
+	"iter"
 	"path"
 	"regexp"
 	"slices"
@@ -27,7 +28,9 @@ func (s *scope) overlay() *tfcode.Overlay {
 	generated := map[string]bool{}
 	for _, layer := range s.layers() {
 		layer.readGenerated(o, generated)
-		layer.mentionInputs()
+		if attr := layer.body.Attr("inputs"); attr != nil {
+			layer.mention(layer.site("inputs", attr.Line), layer.part("inputs"))
+		}
 		for _, block := range layer.body.Blocks {
 			if block.Type == "terraform" {
 				layer.readTerraformBlock(o, block)
@@ -92,15 +95,11 @@ func (u *reading) localSource(source string) (string, bool) {
 	return source, true
 }
 
-// mentionInputs watches the absolute paths among the inputs, which a remote module may read.
-func (s *scope) mentionInputs() {
-	attr := s.body.Attr("inputs")
-	if attr == nil {
-		return
-	}
-	for _, text := range s.part("inputs").Leaves() {
+// mention watches the absolute paths among the values of variables, which a remote module may read.
+func (s *scope) mention(site inputs.Site, variables eval.Value) {
+	for _, text := range variables.Leaves() {
 		if strings.HasPrefix(text, eval.Top) {
-			s.list.Mention(s.site("inputs", attr.Line), s.dir, text)
+			s.list.Mention(site, s.dir, text)
 		}
 	}
 }
@@ -130,24 +129,48 @@ func (s *scope) readTerraformBlock(o *tfcode.Overlay, terraform *syntax.Block) {
 	}
 }
 
+// valueFlags are those of a plan that may have their value in the next word.
+var valueFlags = []string{"var", "var-file", "backend-config", "parallelism", "lock-timeout", "target", "replace", "out"}
+
+// argumentWords yields each form of each argument, after each form of the one before it.
+func argumentWords(arguments eval.Value) iter.Seq2[string, string] {
+	return func(yield func(before, word string) bool) {
+		previous := []string{""}
+		for _, argument := range arguments.Elements() {
+			words := argument.Value.Leaves()
+			for _, before := range previous {
+				for _, word := range words {
+					if !yield(before, word) {
+						return
+					}
+				}
+			}
+			if len(words) > 0 {
+				previous = words
+			}
+		}
+	}
+}
+
 // readArguments takes the var files and variables of extra_arguments, whichever commands they are for.
 func (s *scope) readArguments(o *tfcode.Overlay, site inputs.Site, block *syntax.Block, workdirs []string) {
 	fields := map[string]eval.Value{}
 	names := func() eval.Value {
 		texts := slices.Concat(s.env().Attr(block.Attr("required_var_files")).Leaves(), s.env().Attr(block.Attr("optional_var_files")).Leaves())
-		words := s.env().Attr(block.Attr("arguments")).Leaves()
-		for i, word := range words {
+		for before, word := range argumentWords(s.env().Attr(block.Attr("arguments"))) {
 			flag, value, joined := strings.Cut(word, "=")
-			if !strings.HasPrefix(word, "-") && i > 0 {
-				flag, value, joined = words[i-1], word, true
+			if !strings.HasPrefix(word, "-") {
+				flag, value, joined = before, word, true
 			}
 			switch flag = strings.TrimLeft(flag, "-"); {
 			case !joined:
+			case word == eval.Wild && !slices.Contains(valueFlags, flag):
+				texts = append(texts, eval.Wild+".tfvars", eval.Wild+".tfvars.json")
 			case flag == "var-file", flag == "backend-config" && !strings.Contains(value, "="):
 				texts = append(texts, value)
 			case flag == "var":
 				name, text, _ := strings.Cut(value, "=")
-				fields[name] = eval.Text(text)
+				fields[name] = eval.Text(append(slices.Clip(fields[name].Texts()), text)...)
 			}
 			o.Incomplete = o.Incomplete || word == eval.Wild || flag == "backend-config"
 		}
@@ -173,5 +196,6 @@ func (s *scope) readArguments(o *tfcode.Overlay, site inputs.Site, block *syntax
 			}
 		}
 	}
+	s.mention(site, eval.Map(fields))
 	o.Overrides = append(o.Overrides, eval.Map(fields))
 }
