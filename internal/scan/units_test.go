@@ -395,6 +395,8 @@ func TestDependencies(t *testing.T) {
 	}
 	overridden := withApp(dependency("vpc", "../vpc")).with(tree{"live/root.hcl": remoteState + dependency("vpc", "${get_repo_root()}/live/prod/vpc")})
 	expect(t, "an overridden block", graphOf(t, overridden).Stack("live/dev/app").Needs, vpc)
+	loaded := withApp(used(`read_terragrunt_config("../x.hcl").inputs.a`)).with(tree{"live/dev/x.hcl": "inputs = { a = dependency.vpc.outputs.id }\n"})
+	expect(t, "a use in a file that is loaded", graphOf(t, loaded).Stack("live/dev/app").Reads, []graph.Read{{Stacks: vpc, Outputs: []string{"id"}}})
 	expectWarnings(t, graphOf(t, withApp(dependency("db", "../db"))).Warnings, "depends on live/dev/db, which is no unit")
 
 	order := func(path string) string { return "dependencies {\n  paths = [\"" + path + "\"]\n}\n" }

@@ -36,7 +36,8 @@ func (u *reading) readDependencies(top *scope) {
 			case block.Type == "dependency" && !overridden[block.Label(0)]:
 				// A block without a path adds to the included one, in a deep merge.
 				overridden[block.Label(0)] = !s.uncertain && (block.Attr("config_path") != nil || s.isDisabled(block))
-				s.readDependency(block, layers)
+				// In Terragrunt 0.67, a file that read_terragrunt_config loads sees the unit's dependencies too.
+				s.readDependency(block, u.all)
 			}
 		}
 	}
