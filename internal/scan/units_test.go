@@ -366,6 +366,15 @@ func TestWhatExtraArgumentsName(t *testing.T) {
 	}
 }
 
+func TestNullSourceLeavesTheIncludedOne(t *testing.T) {
+	t.Parallel()
+	inherited := live.with(tree{
+		"live/root.hcl":               remoteState + "terraform {\n  source = \"../../../modules//app\"\n}\n",
+		"live/dev/app/terragrunt.hcl": includeRoot + "terraform {\n  source = get_env(\"A\") == \"\" ? null : \"tfr:///a/b/c\"\n}\n",
+	})
+	expectSelections(t, inherited, map[string]string{"modules/app/main.tf": "live/dev/app"})
+}
+
 func TestFoundDirectorySelects(t *testing.T) {
 	t.Parallel()
 	expectSelections(t, withApp(`inputs = { a = basename(dirname(find_in_parent_folders("marker"))) }`).with(tree{"live/marker/a": ""}), map[string]string{"live/dev/marker/a": "live/dev/app"})

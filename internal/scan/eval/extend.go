@@ -17,6 +17,9 @@ type Functions interface {
 // MayBeAnything reports whether nothing at all is known of one of the value's possibilities.
 func (v Value) MayBeAnything() bool { return v.mayBeAnything() }
 
+// MayBeNull reports whether null is one of the value's possibilities.
+func (v Value) MayBeNull() bool { return v.nullable || v.IsNull() }
+
 // Cover returns one text that may be any of texts: what they all start and end with, around a wildcard.
 func Cover(texts ...string) string {
 	cover := texts[0]

@@ -258,7 +258,7 @@ func (s *scope) first(get func(layer *scope) eval.Value) eval.Value {
 	var options []eval.Value
 	for _, layer := range s.layers() {
 		if value := get(layer); !value.IsNull() {
-			if options = append(options, value); !layer.uncertain {
+			if options = append(options, value); !layer.uncertain && !value.MayBeNull() {
 				break
 			}
 		}
