@@ -375,6 +375,16 @@ func TestNullSourceLeavesTheIncludedOne(t *testing.T) {
 	expectSelections(t, inherited, map[string]string{"modules/app/main.tf": "live/dev/app"})
 }
 
+func TestFilesThatAUnitGivesItsModule(t *testing.T) {
+	t.Parallel()
+	files := withApp().with(tree{
+		"modules/app/more.tf":     output(`[file("${path.module}/motd.md"), fileset(path.module, "pages/*")]`),
+		"live/dev/app/motd.md":    "",
+		"live/dev/app/pages/a.md": "",
+	})
+	expectSelections(t, files, map[string]string{"live/dev/app/motd.md": "live/dev/app", "live/dev/app/pages/b.md": "live/dev/app", "live/dev/app/README.md": ""})
+}
+
 func TestFoundDirectorySelects(t *testing.T) {
 	t.Parallel()
 	expectSelections(t, withApp(`inputs = { a = basename(dirname(find_in_parent_folders("marker"))) }`).with(tree{"live/marker/a": ""}), map[string]string{"live/dev/marker/a": "live/dev/app"})

@@ -3,6 +3,7 @@ package tfcode
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 
 	"pipeline-gen/internal/config"
@@ -146,6 +147,21 @@ func (a *analysis) overlaid(base *module) *module {
 	m.backend = cmp.Or(own.backend, base.backend)
 	m.readTraits()
 	return m
+}
+
+// watchCopies watches the unit's files that are copied to where the code reads. Its directory alone leaves some out, such as Markdown.
+func (a *analysis) watchCopies(watches []inputs.Watch) {
+	for _, watch := range watches {
+		if !files.Within(a.dir, watch.Path) || watch.Path == a.dir {
+			continue
+		}
+		name := files.Relative(a.dir, watch.Path)
+		if a.tree.Resolve(a.home+"/"+name).Mode != 0 {
+			a.Inputs.Path(watch.Site, a.home, name, inputs.Tree)
+		} else if files.IsGlob(name) && len(a.tree.Glob(files.SplitGlob(path.Join(config.EscapeGlob(a.home), name))).Files) > 0 {
+			a.Inputs.Glob(watch.Site, a.home, ".", name)
+		}
+	}
 }
 
 // setFrom gives each declared variable what values may hold for it. With keep, what it had stays a possibility.

@@ -83,6 +83,7 @@ func (r *Reader) read(dir string, settings config.Stack, overlay *Overlay) *Root
 	}
 	a.readVariables(settings)
 	a.followCalls()
+	before := len(a.Inputs.Watches)
 	for _, in := range a.instances {
 		in.module = in.handedPaths()
 		for _, b := range in.notable {
@@ -97,6 +98,9 @@ func (r *Reader) read(dir string, settings config.Stack, overlay *Overlay) *Root
 				a.LinkedCode = append(a.LinkedCode, file.Path)
 			}
 		}
+	}
+	if a.home != a.dir {
+		a.watchCopies(a.Inputs.Watches[before:])
 	}
 	a.Inputs.At = inputs.Site{}
 	a.Inputs.Budget.TopUp()
