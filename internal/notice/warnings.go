@@ -61,6 +61,7 @@ var (
 	NoSuchUnit = common("%s: %s depends on %s, which is no unit of this project, so a change there selects and orders nothing. "+noUnitRemedy,
 		"Some dependencies are no units of this project, so a change there selects and orders nothing. "+noUnitRemedy+" They are")
 	NothingToRun = warning("A Terragrunt file with no `source` and no Terraform code, which no unit includes, is never planned: %s. Give it a source, or list its directory under `ignore`.")
+	UnseenCode   = warning("The code of `%s` at %s cannot be worked out, so a change to a module or file that it names does not select these units: %s. Write it as a template, or list what it names under `inputs:`.")
 	OrderCycle   = warning("Units wait for each other in a cycle: %s. Their `dependencies` set no order. Remove one of the paths.")
 	StackFiles   = warning("terragrunt.stack.hcl is not supported, so the units that these files generate are never planned: %s. Give each unit a terragrunt.hcl of its own, or list the directory under `ignore`.")
 

@@ -11,6 +11,7 @@ import (
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/scan/eval"
 	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/scan/inputs"
 	"pipeline-gen/internal/scan/tfcode"
 	"pipeline-gen/internal/scan/tgcode"
 )
@@ -157,6 +158,26 @@ func (l *linker) warnOfDoubts() {
 			place += " at " + l.at(cause.File, cause.Line)
 		}
 		l.warn(about{place: place}, notice.UnitUnknown, place, listed(units[cause.What]))
+	}
+}
+
+// warnOfUnseenCode gives one warning for each generate block that may call a module unnoticed.
+func (l *linker) warnOfUnseenCode() {
+	var sites []inputs.Site
+	units := map[inputs.Site][]string{}
+	for _, s := range l.stacks {
+		if s.unit == nil || hasDeclaredInputs(s.Settings.Inputs) {
+			continue
+		}
+		for _, site := range s.unit.Unseen {
+			if units[site] == nil {
+				sites = append(sites, site)
+			}
+			units[site] = append(units[site], s.Name)
+		}
+	}
+	for _, site := range sites {
+		l.warn(about{}, notice.UnseenCode, site.Why, l.at(site.File, site.Line), listed(units[site]))
 	}
 }
 

@@ -385,6 +385,18 @@ func TestFilesThatAUnitGivesItsModule(t *testing.T) {
 	expectSelections(t, files, map[string]string{"live/dev/app/motd.md": "live/dev/app", "live/dev/app/pages/b.md": "live/dev/app", "live/dev/app/README.md": ""})
 }
 
+func TestGeneratedCodeThatIsNoTemplate(t *testing.T) {
+	t.Parallel()
+	generated := func(name, contents string) tree {
+		return withApp("generate \"a\" {\n  path = \"" + name + "\"\n  if_exists = \"overwrite\"\n  contents = " + contents + "\n}")
+	}
+	encoded := generated("a.tf.json", `jsonencode({ module = { a = { source = "../vpc", names = ["a", get_env("A")] } } })`)
+	expectSelections(t, encoded, map[string]string{"modules/vpc/main.tf": allLive})
+	expectWarnings(t, graphOf(t, encoded).Warnings)
+	expectWarnings(t, graphOf(t, generated("a.tf", `base64decode("")`)).Warnings, "The code of `generate a` at live/dev/app/terragrunt.hcl:7 cannot be worked out")
+	expectWarnings(t, graphOf(t, generated("a.txt", `base64decode("")`)).Warnings)
+}
+
 func TestFoundDirectorySelects(t *testing.T) {
 	t.Parallel()
 	expectSelections(t, withApp(`inputs = { a = basename(dirname(find_in_parent_folders("marker"))) }`).with(tree{"live/marker/a": ""}), map[string]string{"live/dev/marker/a": "live/dev/app"})

@@ -41,6 +41,7 @@ func (l *linker) warnOfSettings(subject about, name string, settings config.Comm
 
 func (l *linker) warnOfInputs() {
 	l.warnOfDoubts()
+	l.warnOfUnseenCode()
 	for _, i := range l.images {
 		subject := about{image: i.Name}
 		l.warnOfSettings(subject, "image "+i.Name, i.Settings.Common)

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"encoding/json"
 	"strings"
 
 	"pipeline-gen/internal/scan/syntax"
@@ -37,4 +38,37 @@ func Cover(texts ...string) string {
 		cover = strings.ToValidUTF8(cover[:start]+Wild+cover[len(cover)-end:], "")
 	}
 	return cover
+}
+
+// Encode returns JSON that has every element that an object may have, and for each text one that covers its forms.
+func (e Env) Encode(expr *syntax.Expr) Value {
+	value := e.Eval(expr)
+	if !value.isMap() || value.mayBeAnything() {
+		return Unknown
+	}
+	text, err := json.Marshal(e.budget.plain(value))
+	if err != nil || e.budget.Exhausted() {
+		return e.checked(overflow)
+	}
+	return Text(string(text))
+}
+
+func (b *Budget) plain(v Value) any {
+	switch {
+	case !b.Spend(1) || v.IsNull():
+		return nil
+	case v.collection == nil:
+		return Cover(v.texts...)
+	case v.isMap():
+		fields := map[string]any{}
+		for _, f := range v.fields() {
+			fields[f.key] = b.plain(f.value)
+		}
+		return fields
+	}
+	items := []any{}
+	for _, item := range v.items() {
+		items = append(items, b.plain(item))
+	}
+	return items
 }

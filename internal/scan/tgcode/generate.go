@@ -28,7 +28,9 @@ func (s *scope) readGenerated(o *tfcode.Overlay, done map[string]bool) {
 			for _, text := range texts {
 				switch {
 				case text == eval.Wild:
-					o.Incomplete = true
+					if o.Incomplete = true; files.IsTerraformCode(name) {
+						s.noteUnseen(label)
+					}
 				case files.IsTerraformCode(name):
 					o.Generated = append(o.Generated, tfcode.Generated{
 						Name: name, Origin: fmt.Sprintf("%s (generate %s)", s.file.Path, label), Code: s.parseGenerated(text, files.CodeFormat(name)),
@@ -39,6 +41,30 @@ func (s *scope) readGenerated(o *tfcode.Overlay, done map[string]bool) {
 			}
 		}
 	}
+}
+
+// noteUnseen records a generate block of whose code nothing is known.
+func (s *scope) noteUnseen(label string) {
+	site := s.site("generate "+label, 1)
+	if attr := s.body.Attr("generate"); attr != nil {
+		site.Line = attr.Line
+	}
+	for _, block := range s.body.Blocks {
+		if block.Type == "generate" && block.Label(0) == label {
+			site.Line = block.Line
+		}
+	}
+	if !slices.Contains(s.Unseen, site) {
+		s.Unseen = append(s.Unseen, site)
+	}
+}
+
+// renderContents is render for a whole file, which may also be written as JSON.
+func renderContents(env eval.Env, expr *syntax.Expr) eval.Value {
+	if eval.FunctionName(expr) == "jsonencode" && len(expr.Args) == 1 {
+		return env.Encode(&expr.Args[0])
+	}
+	return render(env, expr)
 }
 
 // render evaluates code that is written as a template. Each line may have several forms, and their combinations are

@@ -245,7 +245,7 @@ func (s *scope) object(block *syntax.Block) eval.Value {
 	for _, attr := range block.Attrs {
 		if attr.Name == "contents" {
 			s.list.At = s.site(strings.TrimSpace(block.Type+" "+block.Label(0)), attr.Line)
-			fields[attr.Name] = render(s.env(), attr.Expr())
+			fields[attr.Name] = renderContents(s.env(), attr.Expr())
 		} else {
 			fields[attr.Name] = s.env().Attr(attr)
 		}

@@ -48,6 +48,8 @@ type Unit struct {
 	// Skipped and Excluded are the places that certainly keep it from being planned. They have no File otherwise.
 	Skipped, Excluded inputs.Site
 	Doubts            []Doubt
+	// Unseen are the places that generate code of which nothing is known.
+	Unseen []inputs.Site
 }
 
 // reading is the work on one unit.
