@@ -108,7 +108,9 @@ func (p initialiser) withUnits(inventory scan.Inventory) (scan.Inventory, bool) 
 	if p.Config().File != "" {
 		return inventory, !p.Config().Terragrunt && len(inventory.Units) > 0
 	}
-	if !slices.ContainsFunc(inventory.Files, func(name string) bool { return strings.HasPrefix(path.Base(name), files.TerragruntFile) }) {
+	// Only under that setting are stack files reported as not supported.
+	hasStackFile := slices.ContainsFunc(inventory.Files, func(name string) bool { return path.Base(name) == files.TerragruntStackFile })
+	if !hasStackFile && !slices.ContainsFunc(inventory.Files, func(name string) bool { return strings.HasPrefix(path.Base(name), files.TerragruntFile) }) {
 		return inventory, false
 	}
 	configured, err := p.WithConfig(config.DefaultFile, []byte((&conventions.Proposal{Terragrunt: true}).YAML()))
@@ -116,7 +118,7 @@ func (p initialiser) withUnits(inventory scan.Inventory) (scan.Inventory, bool) 
 		return inventory, false
 	}
 	// A failure to read is met again, and reported, when the proposal is proved.
-	if other, err := configured.Inventory(); err == nil && len(other.Units) > 0 {
+	if other, err := configured.Inventory(); err == nil && (len(other.Units) > 0 || hasStackFile) {
 		return other, true
 	}
 	return inventory, false
