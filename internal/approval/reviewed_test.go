@@ -49,6 +49,7 @@ func TestCompare(t *testing.T) {
 		"a sensitive value stays":  {now: `"before":{"db":[{"key":"x","n":1}]},"after":{"db":[{"key":"x","n":2}]}` + marked, want: same},
 		"a sensitive value moves":  {now: `"before":{"db":[{"key":"x"}]},"after":{"db":[{"key":"y"}]}` + marked, want: hidden},
 		"a sensitive value goes":   {now: `"before":{"db":[{"key":"x"}]},"after":{"db":null}` + marked, want: hidden},
+		"a sensitive one is late":  {now: `"before":{"db":[{"key":"x"}]},"after":{"db":[{}]},"after_unknown":{"db":[{"key":true}]}` + marked, want: hidden},
 		"a known secret is passed": {now: `"before":{"v":"a"},"after":{"v":"is hunter\"1"}`, want: hidden},
 	} {
 		if test.then == "" {

@@ -52,12 +52,16 @@ func (v value) part(pick func(any) any) value {
 	return value{pick(v.before), pick(v.after), pick(v.unknown), pick(v.wasSensitive), pick(v.isSensitive)}
 }
 
+// holdsSensitive relies on marks of sensitivity having the same shape as those of what is unknown.
+func (v value) holdsSensitive() bool { return isUnknown(v.wasSensitive) || isUnknown(v.isSensitive) }
+
 func (e *Edit) walk(path string, v value) {
 	oldList, wasList := v.before.([]any)
 	newList, isList := v.after.([]any)
 	switch {
 	case v.unknown == true:
 		e.Values = append(e.Values, path+" is known after apply")
+		e.Sensitive = e.Sensitive || v.holdsSensitive()
 	case !isUnknown(v.unknown) && reflect.DeepEqual(v.before, v.after):
 	case v.wasSensitive == true || v.isSensitive == true:
 		e.Sensitive = true
@@ -77,8 +81,7 @@ func (e *Edit) walk(path string, v value) {
 				return nil
 			}))
 		}
-	// Marks of sensitivity have the same shape as those of what is unknown.
-	case isUnknown(v.wasSensitive) || isUnknown(v.isSensitive):
+	case v.holdsSensitive():
 		e.Sensitive = true
 	default:
 		e.Values = append(e.Values, path+" was "+spell(v.before), path+" becomes "+spell(v.after))
