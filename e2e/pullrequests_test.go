@@ -63,8 +63,8 @@ func TestAPullRequestFromItsFirstPushToItsApply(t *testing.T) {
 	build.Annotations("pipeline-gen-apply").Want("grace on pull request 1")
 	theComment(t, w, host).Want("Merged, and deployed", "applied, approved by <code>grace")
 	host.Do(func() {
-		// Three are generate's.
-		if len(host.Requests) > 3+5 {
+		// Four are generate's.
+		if len(host.Requests) > 4+5 {
 			t.Errorf("too many requests: %q", host.Requests)
 		}
 	})

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/go-github/v93/github"
 )
@@ -105,17 +106,41 @@ func (g gitHub) verdicts(ctx context.Context, request PullRequest) ([]verdict, e
 	reviews, err := gitHubPages(func(page github.ListOptions) ([]*github.PullRequestReview, *github.Response, error) {
 		return g.client.PullRequests.ListReviews(ctx, g.owner, g.name, request.Number, &page)
 	})
+	if err != nil || len(reviews) == 0 {
+		return nil, err
+	}
+	// After a rebase, GitHub can report an earlier review as being of the new commit, so the time must agree too.
+	pushed, err := g.lastPush(ctx, request)
 	// They come oldest first. One that only comments leaves the verdict as it was.
 	last := map[string]verdict{}
 	for _, review := range reviews {
 		if state, user := review.GetState(), review.GetUser().GetLogin(); state != "COMMENTED" && state != "PENDING" && user != "" {
 			last[user] = verdict{
 				user: user, at: review.GetSubmittedAt().Time, approves: state == "APPROVED", objects: state == "CHANGES_REQUESTED",
-				current: review.GetCommitID() == request.Head,
+				current: review.GetCommitID() == request.Head && review.GetSubmittedAt().After(pushed),
 			}
 		}
 	}
 	return slices.Collect(maps.Values(last)), err
+}
+
+// lastPush returns the time of the last force push or of the last commit, whichever is later. GitHub reports no other push.
+func (g gitHub) lastPush(ctx context.Context, request PullRequest) (last time.Time, _ error) {
+	events, err := gitHubPages(func(page github.ListOptions) ([]*github.Timeline, *github.Response, error) {
+		return g.client.Issues.ListIssueTimeline(ctx, g.owner, g.name, request.Number, &page)
+	})
+	for _, event := range events {
+		var at time.Time
+		if event.GetEvent() == "head_ref_force_pushed" {
+			at = event.GetCreatedAt().Time
+		} else if event.GetEvent() == "committed" && event.GetSHA() == request.Head {
+			at = event.GetCommitter().GetDate().Time
+		}
+		if at.After(last) {
+			last = at
+		}
+	}
+	return last, err
 }
 
 func (g gitHub) mayWrite(ctx context.Context, reviewer verdict) (bool, error) {

@@ -202,3 +202,20 @@ func TestWhoseApprovalCounts(t *testing.T) {
 		}
 	})
 }
+
+func TestAnApprovalThatTheHostMovesToALaterCommitIsStale(t *testing.T) {
+	onBothHosts(t, func(f fixture) {
+		f.request.Merged, f.Writers = []string{"head"}, []string{"grace", "linus"}
+		f.request.Reviews = []vcsserver.Review{{User: "grace", State: "APPROVED", Commit: "first"}, {User: "linus", State: "APPROVED", Commit: "head"}}
+		for _, event := range []string{"committed", "head_ref_force_pushed"} {
+			f.Do(func() { f.request.HeadBy = event })
+			request, err := f.host.PullRequest(f.t.Context(), 7)
+			if err != nil {
+				f.t.Fatal(err)
+			}
+			if got, err := f.host.Approvers(f.t.Context(), request); strings.Join(got, " ") != "linus" || err != nil {
+				f.t.Errorf("%s: got %q, %v", event, got, err)
+			}
+		}
+	})
+}

@@ -53,9 +53,20 @@ func routeGitHub(s *Server, mux *http.ServeMux) {
 	mux.Handle("GET"+repo+"/pulls/{n}/reviews", s.on(func(w http.ResponseWriter, r *http.Request, _ int, request *PullRequest) {
 		var reviews []object
 		for _, review := range request.Reviews {
-			reviews = append(reviews, object{"user": object{"login": review.User}, "state": review.State, "commit_id": review.Commit, "submitted_at": review.at(request)})
+			commit := review.Commit
+			if request.HeadBy != "" {
+				commit = request.Head
+			}
+			reviews = append(reviews, object{"user": object{"login": review.User}, "state": review.State, "commit_id": commit, "submitted_at": review.at(request)})
 		}
 		replyPage(w, r, reviews)
+	}))
+	mux.Handle("GET"+repo+"/issues/{n}/timeline", s.on(func(w http.ResponseWriter, r *http.Request, _ int, request *PullRequest) {
+		pushed := object{"event": "committed", "sha": request.Head, "committer": object{"date": pushedAt}}
+		if request.HeadBy == "head_ref_force_pushed" {
+			pushed = object{"event": request.HeadBy, "created_at": pushedAt}
+		}
+		replyPage(w, r, []object{pushed, {"event": "merged", "created_at": mergedAt}})
 	}))
 	mux.HandleFunc("GET"+repo+"/collaborators/{user}/permission", func(w http.ResponseWriter, r *http.Request) {
 		switch user := r.PathValue("user"); {

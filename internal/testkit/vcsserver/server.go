@@ -27,6 +27,9 @@ const (
 type PullRequest struct {
 	Author, Head, Target string
 	Fork                 bool
+	// HeadBy is GitHub's event for the push that made Head, if that left the changes as they were:
+	// committed or head_ref_force_pushed. GitHub then reports earlier reviews as being of Head.
+	HeadBy string
 	// Merged are the commits that its merge brought, oldest first; none while it is open.
 	Merged   []string
 	Reviews  []Review
