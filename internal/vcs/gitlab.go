@@ -113,7 +113,23 @@ func (g gitLab) verdicts(ctx context.Context, request PullRequest) (all []verdic
 			all = append(all, verdict{user: user.Username, userID: user.ID, at: *at, approves: true, current: at.After(*versions[0].CreatedAt)})
 		}
 	}
-	return all, nil
+	objections, err := g.objections(ctx, request.Number)
+	return append(all, objections...), err
+}
+
+func (g gitLab) objections(ctx context.Context, number int) ([]verdict, error) {
+	return allPages(func(page int) (objections []verdict, next int, _ error) {
+		reviewers, response, err := g.client.MergeRequests.GetMergeRequestReviewers(g.project, int64(number), gitlab.WithContext(ctx), gitlab.WithOffsetPaginationParameters(int64(page)))
+		if err != nil {
+			return nil, 0, err
+		}
+		for _, reviewer := range reviewers {
+			if reviewer.State == "requested_changes" {
+				objections = append(objections, verdict{objects: true})
+			}
+		}
+		return objections, int(response.NextPage), nil
+	})
 }
 
 func (g gitLab) mayWrite(ctx context.Context, reviewer verdict) (bool, error) {

@@ -189,7 +189,8 @@ func TestWhoseApprovalCounts(t *testing.T) {
 			"dismissed":           {reviews: []vcsserver.Review{by("grace", "APPROVED"), by("grace", "DISMISSED")}},
 			"stale":               {reviews: []vcsserver.Review{{User: "grace", State: "APPROVED", Commit: "first"}}},
 			"after the merge":     {reviews: []vcsserver.Review{{User: "grace", State: "APPROVED", Commit: "head", AfterMerge: true}}},
-			"against an objector": {[]vcsserver.Review{by("grace", "APPROVED"), by("linus", "CHANGES_REQUESTED")}, map[Kind]string{GitLab: "grace"}[f.host.Kind]},
+			"against an objector": {reviews: []vcsserver.Review{by("grace", "APPROVED"), by("linus", "CHANGES_REQUESTED")}},
+			"an objector relents": {[]vcsserver.Review{by("linus", "CHANGES_REQUESTED"), by("linus", "APPROVED")}, "linus"},
 		} {
 			f.Do(func() { f.request.Reviews = test.reviews })
 			request, err := f.host.PullRequest(f.t.Context(), 7)

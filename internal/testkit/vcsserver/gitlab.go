@@ -62,6 +62,16 @@ func routeGitLab(s *Server, mux *http.ServeMux) {
 		}
 		reply(w, object{"approved": true, "approvals_left": 0, "approved_by": approvals})
 	}))
+	mux.Handle("GET"+project+"/merge_requests/{n}/reviewers", s.on(func(w http.ResponseWriter, r *http.Request, _ int, request *PullRequest) {
+		states := map[string]string{"APPROVED": "approved", "CHANGES_REQUESTED": "requested_changes", "DISMISSED": "unapproved", "COMMENTED": "reviewed"}
+		var reviewers []object
+		for i, review := range request.Reviews {
+			if !slices.ContainsFunc(request.Reviews[i+1:], func(later Review) bool { return later.User == review.User }) {
+				reviewers = append(reviewers, object{"user": user(review.User), "state": states[review.State]})
+			}
+		}
+		replyPage(w, r, reviewers)
+	}))
 	mux.Handle("GET"+project+"/merge_requests/{n}/versions", s.on(func(w http.ResponseWriter, r *http.Request, _ int, request *PullRequest) {
 		replyPage(w, r, []object{{"id": 2, "head_commit_sha": request.Head, "created_at": pushedAt}, {"id": 1, "head_commit_sha": "first", "created_at": pushedAt.AddDate(0, 0, -1)}})
 	}))
