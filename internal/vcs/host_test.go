@@ -1,6 +1,7 @@
 package vcs
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
@@ -132,6 +133,9 @@ func TestBriefFaultsAreWaitedOut(t *testing.T) {
 
 func TestLastingFaultsNameTheirCauseAfterFewRequests(t *testing.T) {
 	onBothHosts(t, func(f fixture) {
+		// This leaves no time to wait out a limit of a minute.
+		ctx, cancel := context.WithTimeout(f.t.Context(), maxWait)
+		defer cancel()
 		usedUp := map[string]string{"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": fmt.Sprint(time.Now().Add(time.Hour).Unix())}
 		for _, test := range []struct {
 			fault    vcsserver.Fault
@@ -139,13 +143,14 @@ func TestLastingFaultsNameTheirCauseAfterFewRequests(t *testing.T) {
 			want     string
 		}{
 			{vcsserver.Fault{Status: 503}, 4, "503 Service Unavailable"},
-			{vcsserver.Fault{Status: 403}, 1, "Check that " + TokenVariable},
+			{vcsserver.Fault{Status: 403}, 1, "(refused by the test).\nCheck that " + TokenVariable},
 			{vcsserver.Fault{Status: 403, Header: usedUp}, 1, "rate limit is used up"},
+			{vcsserver.Fault{Status: 403, Message: "You have exceeded a secondary rate limit."}, 1, "rate limit is used up"},
 			{vcsserver.Fault{Status: 429, Header: map[string]string{"Retry-After": "3600"}}, 1, "rate limit is used up"},
 			{vcsserver.Fault{Status: 301, Header: map[string]string{"Location": f.APIURL + "user"}}, 1, "has moved"},
 		} {
 			f.inject(slices.Repeat([]vcsserver.Fault{test.fault}, 50)...)
-			_, err := f.host.Post(f.t.Context(), 7, saying(1, "never"))
+			_, err := f.host.Post(ctx, 7, saying(1, "never"))
 			f.Do(func() {
 				if err == nil || !strings.Contains(err.Error(), test.want) || len(f.Requests) != test.requests {
 					f.t.Errorf("%+v gave %v after %q", test.fault, err, f.Requests)

@@ -1,6 +1,7 @@
 package vcs
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
@@ -78,10 +80,18 @@ func (r retrying) RoundTrip(request *http.Request) (*http.Response, error) {
 		return response, err
 	}
 	defer response.Body.Close()
-	var body struct{ Message string }
-	_ = json.NewDecoder(io.LimitReader(response.Body, 1<<16)).Decode(&body) // The status alone will do.
 	_, limited := limitedFor(response)
-	return nil, &statusError{response.StatusCode, body.Message, limited}
+	return nil, &statusError{response.StatusCode, messageOf(response), limited}
+}
+
+// messageOf returns a refusal's message, and leaves the body to be read again.
+func messageOf(response *http.Response) string {
+	text, _ := io.ReadAll(io.LimitReader(response.Body, 1<<16))
+	_ = response.Body.Close()
+	response.Body = io.NopCloser(bytes.NewReader(text))
+	var body struct{ Message string }
+	_ = json.Unmarshal(text, &body) // The status alone will do.
+	return body.Message
 }
 
 // limitedFor returns how long a rate limit lasts. GitHub reports one as 403 too.
@@ -95,7 +105,8 @@ func limitedFor(response *http.Response) (wait time.Duration, limited bool) {
 	if reset, err := strconv.ParseInt(response.Header.Get("X-RateLimit-Reset"), 10, 64); err == nil && response.Header.Get("X-RateLimit-Remaining") == "0" {
 		return time.Until(time.Unix(reset, 0)), true
 	}
-	if response.StatusCode == http.StatusTooManyRequests {
+	// Only its message may tell GitHub's secondary limit from a missing permission.
+	if response.StatusCode == http.StatusTooManyRequests || strings.Contains(messageOf(response), "secondary rate limit") {
 		return maxWait, true
 	}
 	return 0, false

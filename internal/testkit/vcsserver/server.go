@@ -2,6 +2,7 @@
 package vcsserver
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -54,6 +55,8 @@ type Fault struct {
 	Method string
 	Status int
 	Header map[string]string
+	// Message takes the place of the usual one.
+	Message string
 	// LoseReply carries the request out, and then drops the connection.
 	LoseReply bool
 }
@@ -99,7 +102,8 @@ func start(t testing.TB, prefix string, limit int, authorized func(*http.Request
 			for name, value := range fault.Header {
 				w.Header().Set(name, value)
 			}
-			refuse(w, fault.Status)
+			w.WriteHeader(fault.Status)
+			reply(w, object{"message": cmp.Or(fault.Message, refusal)})
 		} else if !authorized(r) {
 			refuse(w, http.StatusUnauthorized)
 		} else {
@@ -135,9 +139,11 @@ func reply(w http.ResponseWriter, value any) {
 	_ = json.NewEncoder(w).Encode(value)
 }
 
+const refusal = "refused by the test"
+
 func refuse(w http.ResponseWriter, status int) {
 	w.WriteHeader(status)
-	reply(w, object{"message": "refused by the test"})
+	reply(w, object{"message": refusal})
 }
 
 // replyPage answers with one page, and the headers by which each host points to the next.
