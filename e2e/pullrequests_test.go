@@ -25,6 +25,14 @@ func theComment(t *testing.T, w *World, host *vcsserver.Server) Text {
 	return w.text("the comment", bodies[0])
 }
 
+// pushHead pushes to the first pull request's branch, and tells the host.
+func pushHead(w *World, host *vcsserver.Server, message string) *Build {
+	build := w.Push(message)
+	head := w.Repo.Head()
+	host.Do(func() { host.PullRequests[1].Head = head })
+	return build
+}
+
 // mergeApproved merges a branch with one flag of git merge, and tells the host that Grace approved it.
 func mergeApproved(w *World, host *vcsserver.Server, branch, how string) *Build {
 	head := w.Repo.Head()
@@ -34,7 +42,7 @@ func mergeApproved(w *World, host *vcsserver.Server, branch, how string) *Build 
 	merged := w.Repo.Head()
 	host.Do(func() {
 		request := host.PullRequests[1]
-		request.Head, request.Merged, host.Writers, host.Requests = head, []string{merged}, []string{"grace"}, nil
+		request.Merged, host.Writers, host.Requests = []string{merged}, []string{"grace"}, nil
 		request.Reviews = []vcsserver.Review{{User: "grace", State: "APPROVED", Commit: head}}
 	})
 	return build
@@ -50,11 +58,11 @@ func TestAPullRequestFromItsFirstPushToItsApply(t *testing.T) {
 
 	w.Branch("feature")
 	w.Repo.Replace("app/main.tf", `input = "one"`, `inptu = "second-value"`)
-	w.Push("Try").Run().WantState(fakebk.BuildFailed)
+	pushHead(w, host, "Try").Run().WantState(fakebk.BuildFailed)
 	theComment(t, w, host).Want("1 failed", "the plan failed", w.Repo.Head()[:12])
 
 	w.Repo.Replace("app/main.tf", "inptu", "input")
-	preview := w.Push("Mend").Run().WantState(fakebk.BuildPassed)
+	preview := pushHead(w, host, "Mend").Run().WantState(fakebk.BuildPassed)
 	theComment(t, w, host).Want("1 to change", "terraform_data.it", w.Repo.Head()[:12], preview.URL()).WantNo("failed", "second-value")
 
 	build := mergeApproved(w, host, "feature", "--squash").Run().WantState(fakebk.BuildPassed)
@@ -85,7 +93,7 @@ func TestValuesStayOutOfTheCommentAndASensitiveChangeAsks(t *testing.T) {
 	for _, name := range []string{"open", "private", "secret"} {
 		w.Repo.Replace(name+"/main.tf", `"one"`, `"value-of-`+name+`"`)
 	}
-	preview := w.Push("Change").Run().WantState(fakebk.BuildPassed)
+	preview := pushHead(w, host, "Change").Run().WantState(fakebk.BuildPassed)
 	theComment(t, w, host).Want("value-of-open", "<code>private</code>").WantNo("value-of-private", "value-of-secret")
 	w.text("the meta-data", fmt.Sprint(preview.MetaData())).WantNo("value-of-private", "value-of-secret")
 

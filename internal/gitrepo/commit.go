@@ -10,6 +10,8 @@ import (
 type Commit struct {
 	// Parent is the first one; empty for a root commit.
 	Parent string
+	// Merged is a merge commit's last parent; empty for any other.
+	Merged string
 	// Authored is the author with the time, which a rebase keeps, as it does Message.
 	Authored, Message string
 }
@@ -31,6 +33,8 @@ func (r *Repo) ReadCommit(ctx context.Context, rev string) (commit Commit, _ err
 			commit.Authored = value
 		} else if name == "parent" && commit.Parent == "" {
 			commit.Parent = value
+		} else if name == "parent" {
+			commit.Merged = value
 		}
 	}
 	return commit, nil

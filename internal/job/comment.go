@@ -78,15 +78,24 @@ func (j *Job) commentTarget(ctx context.Context, host Host, decision *record.Dec
 	}
 	// Take the number from Buildkite, because any step can write the decision.
 	number, err := strconv.Atoi(j.Getenv("BUILDKITE_PULL_REQUEST"))
-	if err != nil || j.Env.IsPush() {
-		return number, "", err
+	if err != nil {
+		return 0, "", err
 	}
-	// A Rebuild has a newer number than the builds of later commits.
+	// Build numbers are not enough: a later commit's build may have had nothing to post, and a Rebuild or a label gives an old commit a new number.
 	request, err := host.PullRequest(ctx, number)
-	if request.Merged || request.Head != j.Env.Commit && request.Head != j.Commit {
+	if err != nil || request.Merged || !j.previews(ctx, request.Head) {
 		return 0, "The pull request has moved past this commit, so its comment is left alone", err
 	}
-	return number, "", err
+	return number, "", nil
+}
+
+// previews reports whether the build is of a commit, or of a test merge of it.
+func (j *Job) previews(ctx context.Context, head string) bool {
+	if head == j.Env.Commit || head == j.Commit {
+		return true
+	}
+	commit, err := j.Git.ReadCommit(ctx, j.Commit)
+	return err == nil && commit.Merged == head
 }
 
 func (j *Job) readComment(ctx context.Context, decision *record.Decision) (report.Comment, error) {

@@ -1,8 +1,11 @@
 package job
 
 import (
+	"context"
 	"strings"
 	"testing"
+
+	"pipeline-gen/internal/gitrepo"
 )
 
 func TestTheNumberInAMergesMessage(t *testing.T) {
@@ -20,5 +23,18 @@ func TestTheNumberInAMergesMessage(t *testing.T) {
 		if got != want {
 			t.Errorf("%q gave %q, want %q", message, got, want)
 		}
+	}
+}
+
+type oneCommit gitrepo.Commit
+
+func (c oneCommit) ReadCommit(context.Context, string) (gitrepo.Commit, error) {
+	return gitrepo.Commit(c), nil
+}
+
+func TestATestMergePreviewsTheCommitThatItMerges(t *testing.T) {
+	j := &Job{Git: oneCommit{Parent: "base", Merged: "head"}}
+	if j.Commit = "test merge"; !j.previews(t.Context(), "head") || j.previews(t.Context(), "later") {
+		t.Error("a test merge must stand for its own head, and no other")
 	}
 }

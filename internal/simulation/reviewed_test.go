@@ -180,6 +180,22 @@ func TestAnEmptyPreviewCorrectsTheCommentAndARebuildDoesNotUndoThat(t *testing.T
 	s.wantComment(request, "no image or stack is affected")
 }
 
+func TestAPreviewThatThePullRequestHasLeftBehindWritesNoComment(t *testing.T) {
+	s := deployed(t, project{reviewed: true, stacks: []stackSpec{{name: "app"}}})
+	request, slow := s.open(change("app"))
+	s.runAllBut(slow, "comment ops")
+	s.run(s.amend(request, func(t tree) { t["app"] = code{} }))
+	if s.run(slow); request.comment != "" {
+		t.Errorf("a change that was taken back has the comment:\n%s", request.comment)
+	}
+
+	// A label or a comment can start a build after the merge.
+	s.run(s.amend(request, change("app")))
+	s.deploy(s.land(request))
+	s.run(s.build("a label", fakebk.Trigger{Branch: request.branch, Commit: request.head.id, PullRequest: &fakebk.PullRequest{Number: request.number}}))
+	s.wantComment(request, "Merged, and deployed")
+}
+
 func TestAHostThatIsDownFailsNoBuild(t *testing.T) {
 	s := deployed(t, project{reviewed: true, stacks: []stackSpec{{name: "app"}}})
 	_, preview := s.open(change("app"))
