@@ -70,7 +70,7 @@ func (j *Job) post(ctx context.Context, attempt int) (vcs.Outcome, error) {
 // commentTarget returns the pull request to comment on, or says why there is none.
 func (j *Job) commentTarget(ctx context.Context, host Host, decision *record.Decision) (number int, skipped vcs.Outcome, _ error) {
 	if decision.Kind == record.Deploy {
-		merged, err := host.Merged(ctx, j.Commit, j.DeployBranch)
+		merged, err := j.merged(ctx, host)
 		if merged == nil {
 			return 0, "No pull request merged this commit, so no comment is posted", err
 		}

@@ -95,7 +95,7 @@ func (j *Job) findMergeOnHost(ctx context.Context, decision *record.Decision) (w
 	if err != nil {
 		return "", err
 	}
-	merged, err := host.Merged(ctx, j.Commit, j.DeployBranch)
+	merged, err := j.merged(ctx, host)
 	if err != nil || merged == nil || merged.MergedAs != j.Commit {
 		return "its commit is not the merge of a pull request", err
 	}
@@ -117,6 +117,22 @@ func (j *Job) findMergeOnHost(ctx context.Context, decision *record.Decision) (w
 		return name + " was not approved at its last commit by someone else with write access, or changes were still requested", err
 	}
 	return "", nil
+}
+
+// merged returns the pull request that brought the build's commit, or nil. For some seconds after a merge,
+// GitHub finds none by its commit. The number in the message then counts, if the host confirms it.
+func (j *Job) merged(ctx context.Context, host Host) (*vcs.PullRequest, error) {
+	if merged, err := host.Merged(ctx, j.Commit, j.DeployBranch); merged != nil || err != nil {
+		return merged, err
+	}
+	// Neither failure is the host's fault: a message need not have a number, and its number may be an issue's.
+	commit, _ := j.Git.ReadCommit(ctx, j.Commit)
+	if number, _ := strconv.Atoi(numberIn(commit.Message)); number > 0 {
+		if request, _ := host.PullRequest(ctx, number); request.Merged && request.MergedAs == j.Commit && request.Target == j.DeployBranch {
+			return &request, nil
+		}
+	}
+	return nil, nil
 }
 
 // isAlone reports whether one pull request brought every commit since the last deploy build. A rebase brings several.
@@ -144,6 +160,14 @@ func (j *Job) isAlone(ctx context.Context, host Host, number int) (bool, error) 
 // mergeMessage matches what GitHub writes for a merge and for a squash, and what GitLab writes.
 var mergeMessage = regexp.MustCompile(`\AMerge pull request #(\d+) |\A.*\(#(\d+)\)(?:\n|\z)|(?m:^See merge request \S*!(\d+)$)`)
 
+// numberIn returns the pull request that a merge's message names, or "".
+func numberIn(message string) string {
+	if numbers := mergeMessage.FindStringSubmatch(message); numbers != nil {
+		return strings.Join(numbers[1:], "")
+	}
+	return ""
+}
+
 // findMergeInHistory goes by the commit's message, or else by its author and time. Anyone can write a message, so this only informs.
 func (j *Job) findMergeInHistory(ctx context.Context, decision *record.Decision) {
 	if !slices.ContainsFunc(decision.Stacks, record.Stack.IsPlanned) {
@@ -151,8 +175,8 @@ func (j *Job) findMergeInHistory(ctx context.Context, decision *record.Decision)
 	}
 	commit, err := j.Git.ReadCommit(ctx, j.Commit)
 	key, value := j.Keys.Head(commit.Authored, commit.Message)
-	if numbers := mergeMessage.FindStringSubmatch(commit.Message); numbers != nil {
-		key, value = j.Keys.PullRequest(), strings.Join(numbers[1:], "")
+	if number := numberIn(commit.Message); number != "" {
+		key, value = j.Keys.PullRequest(), number
 	}
 	if err == nil {
 		decision.PullRequest, err = j.History.Previewed(ctx, key, value, "")

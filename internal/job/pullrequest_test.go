@@ -2,10 +2,10 @@ package job
 
 import (
 	"context"
-	"strings"
 	"testing"
 
 	"pipeline-gen/internal/gitrepo"
+	"pipeline-gen/internal/vcs"
 )
 
 func TestTheNumberInAMergesMessage(t *testing.T) {
@@ -16,11 +16,7 @@ func TestTheNumberInAMergesMessage(t *testing.T) {
 		"Fix it\n\nAs in the last one (#3)":                                    "",
 		`Revert "Fix it (#3)"`:                                                 "",
 	} {
-		got := ""
-		if numbers := mergeMessage.FindStringSubmatch(message); numbers != nil {
-			got = strings.Join(numbers[1:], "")
-		}
-		if got != want {
+		if got := numberIn(message); got != want {
 			t.Errorf("%q gave %q, want %q", message, got, want)
 		}
 	}
@@ -36,5 +32,30 @@ func TestATestMergePreviewsTheCommitThatItMerges(t *testing.T) {
 	j := &Job{Git: oneCommit{Parent: "base", Merged: "head"}}
 	if j.Commit = "test merge"; !j.previews(t.Context(), "head") || j.previews(t.Context(), "later") {
 		t.Error("a test merge must stand for its own head, and no other")
+	}
+}
+
+// unindexed is a host that finds its one pull request only by number.
+type unindexed struct {
+	Host
+	request vcs.PullRequest
+}
+
+func (unindexed) Merged(context.Context, string, string) (*vcs.PullRequest, error) { return nil, nil }
+
+func (h unindexed) PullRequest(context.Context, int) (vcs.PullRequest, error) { return h.request, nil }
+
+func TestANumberInAMessageCountsOnlyIfTheHostConfirmsIt(t *testing.T) {
+	j := &Job{Git: oneCommit{Message: "Fix it (#12)"}}
+	j.Commit, j.DeployBranch = "tip", "main"
+	for request, want := range map[vcs.PullRequest]bool{
+		{Merged: true, MergedAs: "tip", Target: "main"}:     true,
+		{MergedAs: "tip", Target: "main"}:                   false,
+		{Merged: true, MergedAs: "earlier", Target: "main"}: false,
+		{Merged: true, MergedAs: "tip", Target: "release"}:  false,
+	} {
+		if got, err := j.merged(t.Context(), unindexed{request: request}); (got != nil) != want || err != nil {
+			t.Errorf("%+v gave %+v, %v", request, got, err)
+		}
 	}
 }

@@ -87,13 +87,13 @@ func (s scenario) wantComment(request *pull, parts ...string) {
 
 func TestAReviewedPlanIsAppliedWithNoBlock(t *testing.T) {
 	for name, test := range map[string]struct {
-		group  string
-		rebase bool
-	}{"a squash": {}, "a rebase of two commits": {rebase: true}, "in a group": {group: "all"}} {
+		group             string
+		rebase, unindexed bool
+	}{"a squash": {}, "a rebase of two commits": {rebase: true}, "in a group": {group: "all"}, "before the host has indexed it": {unindexed: true}} {
 		t.Run(name, func(t *testing.T) {
 			s, request := reviewing(t, stackSpec{name: "app", group: test.group})
 			s.wantComment(request, "Preview of", "1 to change", "fake.all")
-			if test.rebase {
+			if request.unindexed = test.unindexed; test.rebase {
 				s.squash(request)
 			}
 			build := s.run(s.land(request))

@@ -23,6 +23,8 @@ type pull struct {
 	head     *commit
 	approved *commit
 	fork     bool
+	// unindexed keeps the host from finding it by a commit, as for some seconds after a merge.
+	unindexed bool
 	// merged are the commits that its merge brought, oldest first.
 	merged []*commit
 	// comment was written by the build numbered commentBy.
@@ -66,13 +68,16 @@ func (h host) ReadCommit(_ context.Context, id string) (gitrepo.Commit, error) {
 	if c.parent != nil {
 		read.Parent = c.parent.id
 	}
+	if request := h.pullOf(c); request != nil {
+		read.Message = fmt.Sprintf("Change it (#%d)", request.number)
+	}
 	return read, nil
 }
 
 func (h host) pull(number int) *pull { return h.pulls[number-10] }
 
 func (p *pull) described() vcs.PullRequest {
-	described := vcs.PullRequest{Number: p.number, Head: p.head.id, Fork: p.fork, Merged: len(p.merged) > 0}
+	described := vcs.PullRequest{Number: p.number, Head: p.head.id, Target: deployBranch, Fork: p.fork, Merged: len(p.merged) > 0}
 	if described.Merged {
 		described.MergedAs = p.merged[len(p.merged)-1].id
 	}
@@ -92,7 +97,7 @@ func (w *world) pullOf(c *commit) *pull {
 
 func (h host) Merged(ctx context.Context, id, _ string) (*vcs.PullRequest, error) {
 	request := h.pullOf(h.repo.commits[id])
-	if err := h.reach(ctx, hostRequest); err != nil || request == nil {
+	if err := h.reach(ctx, hostRequest); err != nil || request == nil || request.unindexed {
 		return nil, err
 	}
 	return new(request.described()), nil
