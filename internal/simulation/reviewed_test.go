@@ -106,6 +106,24 @@ func TestAReviewedPlanIsAppliedWithNoBlock(t *testing.T) {
 	}
 }
 
+// A merge queue builds the very commit that it then puts on the deploy branch.
+func TestAMergeQueuesBuildOnlyPreviewsAndItsPushApplies(t *testing.T) {
+	s, request := reviewing(t, stackSpec{name: "app"})
+	const branch = "gh-readonly-queue/main/pr-10"
+	base := s.tip()
+	entry := s.repo.commit(branch, changes(base, request.head))
+	queued := s.run(s.build("a merge queue", fakebk.Trigger{Branch: branch, Commit: entry.id, Env: map[string]string{
+		"BUILDKITE_MERGE_QUEUE_BASE_BRANCH": deployBranch, "BUILDKITE_MERGE_QUEUE_BASE_COMMIT": base.id,
+	}}))
+	s.wantState(queued, fakebk.BuildPassed)
+	s.wantJobs(queued, []pipeline.Job{pipeline.Plan, pipeline.Apply, pipeline.Comment}, "app")
+
+	s.repo.branches[deployBranch], request.merged = entry, []*commit{entry}
+	s.wantState(s.run(s.build("the queue's push", fakebk.Trigger{Commit: entry.id})), fakebk.BuildPassed)
+	s.wantLive("app", "app v1")
+	s.wantComment(request, "Merged, and deployed", "approved by <code>linus")
+}
+
 func TestAnyDoubtOfAReviewAsks(t *testing.T) {
 	for why, merge := range map[string]func(scenario, *pull) *fakebk.Build{
 		"not the merge of a pull request": func(s scenario, _ *pull) *fakebk.Build { return s.push(change("app")) },
