@@ -119,10 +119,18 @@ func TestNamesAndPlansStayTextInAComment(t *testing.T) {
 }
 
 func TestMessagesLoseTheirValuesUnlessPlansAreShown(t *testing.T) {
+	if got := CommentFailure("failed", "updating a.b[0] (id): denied (403)", false); got != "failed: updating a.b[0] …: denied …" {
+		t.Errorf("more than the values is lost: %s", got)
+	}
 	for _, values := range []bool{false, true} {
 		for _, got := range []string{
 			CommentFailure("the plan failed", "creating Bucket (hunter2): denied\nmore", values),
 			CommentFailure("the plan failed", `invalid value "hunter2`, values),
+			CommentFailure("the plan failed", `expected engine to be one of ["a" "b"], got hunter2`, values),
+			CommentFailure("the plan failed", `"role" is an invalid ARN, got: hunter2`, values),
+			CommentFailure("the plan failed", "the zones [a hunter2] are unknown", values),
+			CommentFailure("the plan failed", "invalid filter {Name: hunter2}", values),
+			CommentFailure("the plan failed", "reading Parameter (a (b) hunter2): denied", values),
 			CommentWarning(notice.CheckFails.With("check.health", " It is hunter2."), values),
 		} {
 			if strings.Contains(got, "hunter2") != values || strings.Contains(got, "more") {

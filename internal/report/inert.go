@@ -47,8 +47,9 @@ func CommentWarning(warning notice.Warning, values bool) string {
 	return clip(warning.Text, maxCommentPhrase)
 }
 
-// quoted matches where providers put values in an error's heading. One that is not closed runs to the end.
-var quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"?|\([^)]*\)?|\B'[^']*'?`)
+// quoted matches where providers put values in an error's heading: in quotes or brackets, and after the "got" of
+// the provider SDK's validators. One that is not closed runs to the end, and one that holds another runs to the last close.
+var quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"?|\B'[^']*'?|\([^()]*\)|\(.*\)|\B\[[^][]*]|\B\[.*]|\{.*}|(?:\(|\B\[|\{|\bgot\b).*`)
 
 // CommentFailure is a failure's cause as a comment may show it: its first line, and nothing more of what a tool printed.
 func CommentFailure(title, message string, values bool) string {
