@@ -83,7 +83,7 @@ func TestAPullRequestFromItsFirstPushToItsApply(t *testing.T) {
 func TestValuesStayOutOfTheCommentAndASensitiveChangeAsks(t *testing.T) {
 	host := vcsserver.GitLab(t)
 	host.PullRequests[1] = &vcsserver.PullRequest{Author: "robin"}
-	w := NewWorld(t, ValueStack("open", "one"), ValueStack("private", "one"), Stack("secret", `resource "terraform_data" "it" { input = sensitive("one") }`),
+	w := NewWorld(t, ValueStack("open", "one"), ValueStack("private", "one"), Stack("secret", `resource "terraform_data" "it" { input = sensitive(join("-", ["old", "one"])) }`),
 		hostConfig(host, "plans", `stacks:
   "*": {approval: reviewed, validate_step: in-plan}
   private: {plan_detail: addresses}`))
@@ -94,8 +94,8 @@ func TestValuesStayOutOfTheCommentAndASensitiveChangeAsks(t *testing.T) {
 		w.Repo.Replace(name+"/main.tf", `"one"`, `"value-of-`+name+`"`)
 	}
 	preview := pushHead(w, host, "Change").Run().WantState(fakebk.BuildPassed)
-	theComment(t, w, host).Want("value-of-open", "<code>private</code>").WantNo("value-of-private", "value-of-secret")
-	w.text("the meta-data", fmt.Sprint(preview.MetaData())).WantNo("value-of-private", "value-of-secret")
+	theComment(t, w, host).Want("value-of-open", "<code>private</code>").WantNo("value-of-private", "value-of-secret", "old-one")
+	w.text("the meta-data", fmt.Sprint(preview.MetaData())).WantNo("value-of-private", "value-of-secret", "old-one")
 
 	build := mergeApproved(w, host, "feature", "--no-ff").Run()
 	w.WantValue("open", "value-of-open")

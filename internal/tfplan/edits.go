@@ -16,33 +16,38 @@ type Edit struct {
 	Values []string
 	// Sensitive says that a sensitive value changes too.
 	Sensitive bool
+	// Exposes says that the plan's text may show a sensitive value in clear.
+	Exposes bool
 }
 
 // Edits returns the edit of each resource and output, by [Change.Name].
 func Edits(shown *tfjson.Plan) map[string]Edit {
 	edits := map[string]Edit{}
-	add := func(name string, change *tfjson.Change) {
-		var edit Edit
-		// What is destroyed or forgotten gets no new values.
-		if change.After != nil || isUnknown(change.AfterUnknown) || change.Actions.Update() {
-			edit.walk("", value{change.Before, change.After, change.AfterUnknown, change.BeforeSensitive, change.AfterSensitive})
-		}
-		if change.Importing != nil {
-			edit.Values = append(edit.Values, fmt.Sprint("imports ", change.Importing.ID, change.Importing.Identity))
-		}
-		edits[name] = edit
-	}
 	for _, resource := range shown.ResourceChanges {
 		if change, changes := describe(resource); changes {
-			add(change.Name(), resource.Change)
+			edit := editOf(resource.Change)
+			// terraform_data copies its input to its output, and the copy loses the mark.
+			edit.Exposes = resource.Type == "terraform_data" && isUnknown(object(resource.Change.BeforeSensitive)["input"])
+			edits[change.Name()] = edit
 		}
 	}
 	for name, change := range shown.OutputChanges {
 		if !change.Actions.NoOp() {
-			add("output."+name, change)
+			edits["output."+name] = editOf(change)
 		}
 	}
 	return edits
+}
+
+func editOf(change *tfjson.Change) (edit Edit) {
+	// What is destroyed or forgotten gets no new values.
+	if change.After != nil || isUnknown(change.AfterUnknown) || change.Actions.Update() {
+		edit.walk("", value{change.Before, change.After, change.AfterUnknown, change.BeforeSensitive, change.AfterSensitive})
+	}
+	if change.Importing != nil {
+		edit.Values = append(edit.Values, fmt.Sprint("imports ", change.Importing.ID, change.Importing.Identity))
+	}
+	return edit
 }
 
 // value is one place in a change. The last three are marks: true, or a collection that holds marks.
