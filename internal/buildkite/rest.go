@@ -124,13 +124,14 @@ func (c *Client) Scopes(ctx context.Context) ([]string, error) {
 	return token.Scopes, err
 }
 
-// Settings are those of a pipeline that can stop a deploy.
+// Settings are those of a pipeline that can stop a deploy, or leave a pull request with no build.
 type Settings struct {
 	Cancel   bool   `json:"cancel_running_branch_builds"`
 	Filter   string `json:"cancel_running_branch_builds_filter"`
 	Provider struct {
 		Settings struct {
-			SkipsExistingCommits bool `json:"skip_builds_for_existing_commits"`
+			SkipsExistingCommits   bool `json:"skip_builds_for_existing_commits"`
+			SkipsBuiltPullRequests bool `json:"skip_pull_request_builds_for_existing_commits"`
 		} `json:"settings"`
 	} `json:"provider"`
 }

@@ -65,6 +65,9 @@ func (e *examination) checkSettings(ctx context.Context, client *buildkite.Clien
 	if settings.Provider.Settings.SkipsExistingCommits {
 		e.found(report.Warning, "%s.\n%s", skipping, skipAdvice)
 	}
+	if settings.Provider.Settings.SkipsBuiltPullRequests && e.usesHost() {
+		e.found(report.Warning, "\"Skip when pull request has existing build for commit and branch\" gives a new pull request no build of its own, so it has no comment and no reviewed plan until the next push.\n%s", skipAdvice)
+	}
 }
 
 // checkToken returns the token's scopes, or none when the pipeline cannot be asked about.

@@ -32,10 +32,14 @@ func (p initialiser) proposeComment() string {
 	return commentTemplate
 }
 
+func (e *examination) usesHost() bool {
+	return e.Config().PullRequests.Comment != config.CommentOff ||
+		slices.ContainsFunc(e.graph.Stacks, func(s *graph.Stack) bool { return s.Settings.Approval == config.ApprovalReviewed })
+}
+
 // checkHost only reads, so it cannot tell whether the token may comment.
 func (e *examination) checkHost(ctx context.Context) {
-	reviewed := slices.ContainsFunc(e.graph.Stacks, func(s *graph.Stack) bool { return s.Settings.Approval == config.ApprovalReviewed })
-	if e.Config().PullRequests.Comment == config.CommentOff && !reviewed {
+	if !e.usesHost() {
 		return
 	}
 	host, err := e.Host()
