@@ -38,7 +38,8 @@ func PrintedState(err error) []byte {
 	return nil
 }
 
-var errorHeading = regexp.MustCompile(`(?m)^Error: (.{1,300})`)
+// errorHeading takes the whole line, since a secret that is cut short is no longer found and hidden.
+var errorHeading = regexp.MustCompile(`(?m)^Error: (.+)`)
 
 func (e *Error) Error() string {
 	switch {

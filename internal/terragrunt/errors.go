@@ -43,9 +43,9 @@ func (e *Error) Error() string {
 	case e.hideValues:
 		return name + " failed. Its messages are hidden by `plan_detail: addresses`; run Terragrunt in a terminal to read them"
 	case noBucket.MatchString(e.output):
-		return fmt.Sprintf("%s failed: %.400s.\npipeline-gen never creates a state bucket. Check its name, or create it with Terragrunt in a terminal", name, e.summary())
+		return fmt.Sprintf("%s failed: %s.\npipeline-gen never creates a state bucket. Check its name, or create it with Terragrunt in a terminal", name, e.summary())
 	}
-	return fmt.Sprintf("%s failed: %.400s", name, e.summary())
+	return fmt.Sprintf("%s failed: %s", name, e.summary())
 }
 
 // summary picks the line that says most: one with a place in the code, or the first of a list, or the first error.
