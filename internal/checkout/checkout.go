@@ -189,10 +189,6 @@ func (p *Project) Exported(ctx context.Context, rev string, work func(*Project) 
 
 // Compare returns what differs from a commit, which is fetched if need be.
 func (p *Project) Compare(ctx context.Context, commit string) (graph.Delta, error) {
-	commit, err := p.Repo.Resolve(ctx, commit)
-	if err != nil {
-		return graph.Delta{}, err
-	}
 	base, err := p.Repo.Snapshot(ctx, commit)
 	if err != nil {
 		return graph.Delta{}, err

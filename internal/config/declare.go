@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"gopkg.in/yaml.v3"
 )
@@ -105,18 +106,38 @@ func decode[T any](settings any) (result T) {
 	return result
 }
 
+// field is what a struct field's tags say.
+type field struct {
+	key, whenTrue string
+	embedded      bool
+}
+
+// knownFields caches fieldsOf, since settings are decoded for every stack.
+var knownFields sync.Map
+
+func fieldsOf(holder reflect.Type) (fields []field) {
+	if known, cached := knownFields.Load(holder); cached {
+		return known.([]field)
+	}
+	for declared := range holder.Fields() {
+		fields = append(fields, field{declared.Tag.Get("key"), declared.Tag.Get("true"), declared.Anonymous})
+	}
+	knownFields.Store(holder, fields)
+	return fields
+}
+
 func assign(to reflect.Value, value any) {
 	mapping, isMapping := value.(values)
 	switch {
 	case value == nil:
 	case isMapping && to.Kind() == reflect.Struct:
-		for field, target := range to.Fields() {
-			if word := field.Tag.Get("true"); word != "" {
-				target.SetBool(mapping[field.Tag.Get("key")] == word)
-			} else if field.Anonymous {
-				assign(target, mapping)
+		for i, field := range fieldsOf(to.Type()) {
+			if field.whenTrue != "" {
+				to.Field(i).SetBool(mapping[field.key] == field.whenTrue)
+			} else if field.embedded {
+				assign(to.Field(i), mapping)
 			} else {
-				assign(target, mapping[field.Tag.Get("key")])
+				assign(to.Field(i), mapping[field.key])
 			}
 		}
 	case isMapping && to.Kind() == reflect.Map:

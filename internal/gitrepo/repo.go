@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 )
 
 // Repo is an open repository. Close it when done.
@@ -23,7 +24,8 @@ type Repo struct {
 	commonDir string
 	objects   *objectStore
 	// scratch removes the objects of work tree snapshots, which stay out of the repository.
-	scratch []func() error
+	scratch       []func() error
+	defaultBranch func() string
 
 	// Unattended makes a prompt of ssh fail at once, since nobody is there to answer it.
 	Unattended bool
@@ -61,7 +63,7 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 		return nil, fmt.Errorf("opening the repository at %s: %w", dir, err)
 	}
 	r.gitDir, r.commonDir = fields[1], absolute(dir, fields[2])
-	r.objects = newObjectStore(r, fields[3] == "sha256")
+	r.objects, r.defaultBranch = newObjectStore(r, fields[3] == "sha256"), sync.OnceValue(r.findDefaultBranch)
 	return r, nil
 }
 
@@ -118,7 +120,9 @@ func (r *Repo) CurrentBranch() string {
 }
 
 // DefaultBranch returns origin's HEAD, or else main or master. It uses no network.
-func (r *Repo) DefaultBranch() string {
+func (r *Repo) DefaultBranch() string { return r.defaultBranch() }
+
+func (r *Repo) findDefaultBranch() string {
 	if ref, err := r.git(r.ctx, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"); err == nil {
 		return strings.TrimPrefix(ref, "refs/remotes/origin/")
 	}

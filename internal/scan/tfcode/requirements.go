@@ -121,8 +121,19 @@ var requiredValues = map[string][]BackendValue{
 	"remote":     {{Name: "organization"}, {Name: "workspaces"}},
 }
 
-// toFillIn matches a value that a person or a script is meant to replace.
-var toFillIn = regexp.MustCompile(`(?i)^$|^<.*>$|\{\{.*\}\}|^(__|%|@@?).+(__|%|@)$|^\$\w+$|change[-_]?me|replace[-_]?(me|this)|placeholder|^fill-in|^your[-_]`)
+var (
+	placeholderShape = regexp.MustCompile(`^(?:$|<.*>$|(?:__|%|@@?).+(?:__|%|@)$|\$\w+$|fill-in|your[-_])`)
+	placeholderWords = []string{"changeme", "change-me", "change_me", "replaceme", "replace-me", "replace_me", "replacethis", "replace-this", "replace_this", "placeholder"}
+)
+
+// isToFillIn reports whether a person or a script is meant to replace a value. One expression for all
+// of it would be tried at each character, which took a tenth of the time on 1,000 stacks.
+func isToFillIn(text string) bool {
+	text = strings.ToLower(text)
+	_, template, _ := strings.Cut(text, "{{")
+	return strings.Contains(template, "}}") || placeholderShape.MatchString(text) ||
+		slices.ContainsFunc(placeholderWords, func(word string) bool { return strings.Contains(text, word) })
+}
 
 func missingValues(kind string, get backendSettings) (missing []BackendValue) {
 	for _, required := range requiredValues[kind] {
@@ -130,7 +141,7 @@ func missingValues(kind string, get backendSettings) (missing []BackendValue) {
 		if required.Name == "region" && !get("profile").IsNull() {
 			continue
 		}
-		if get(required.Name).IsNull() || exact && toFillIn.MatchString(text) {
+		if get(required.Name).IsNull() || exact && isToFillIn(text) {
 			missing = append(missing, required)
 		}
 	}
