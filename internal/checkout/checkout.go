@@ -11,6 +11,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"sync"
 
 	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/bundle"
@@ -82,7 +83,8 @@ type Project struct {
 	Root, Within string
 	Commit, Name string
 
-	images *image.Service
+	images        *image.Service
+	defaultBranch func() string
 	// exported is the top of a copy of Commit, where Root then lies; empty for the checkout itself.
 	exported string
 }
@@ -114,7 +116,7 @@ func (p *Process) With(ctx context.Context, v View, work func(*Project) error) e
 	defer repo.Close()
 	repo.Unattended = p.Env.InJob()
 
-	project := &Project{Process: p, Repo: repo, Root: repo.Root()}
+	project := &Project{Process: p, Repo: repo, Root: repo.Root(), defaultBranch: sync.OnceValue(repo.DefaultBranch)}
 	if p.Dir != "" && dir != repo.Root() {
 		within, err := filepath.Rel(repo.Root(), dir)
 		if err != nil {
@@ -219,7 +221,7 @@ func (p *Project) DeployBranch() string {
 	if branch := cmp.Or(p.Config().DeployBranch, p.Env.DefaultBranch); branch != "" {
 		return branch
 	}
-	return p.Repo.DefaultBranch()
+	return p.defaultBranch()
 }
 
 // ConfigIsEdited reports whether the configuration on disk is not the one that was read.

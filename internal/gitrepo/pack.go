@@ -25,12 +25,8 @@ const (
 	longOffset  = 1 << 31
 )
 
-const (
-	// maxDeltaChain is git's own limit.
-	maxDeltaChain = 4096
-	// maxCachedBases bounds, in bytes, the objects kept because deltas build on them.
-	maxCachedBases = 8 << 20
-)
+// maxDeltaChain is git's own limit.
+const maxDeltaChain = 4096
 
 // errCorrupt is for an object that this reader cannot decode. objectStore then asks git for it.
 var errCorrupt = errors.New("the object cannot be decoded")
@@ -40,10 +36,7 @@ type pack struct {
 	// Both files are memory-mapped, so that the cost of opening a pack does not grow with the history.
 	data, index []byte
 	count       int
-
-	mu        sync.Mutex
-	bases     map[int64][]byte
-	basesSize int
+	bases       baseCache
 }
 
 func openPack(stem string) (*pack, error) {
@@ -51,7 +44,7 @@ func openPack(stem string) (*pack, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &pack{index: index, bases: map[int64][]byte{}}
+	p := &pack{index: index}
 	if len(index) < idsStart || !bytes.HasPrefix(index, []byte(indexHeader)) {
 		return nil, errors.Join(errCorrupt, syscall.Munmap(index))
 	}
@@ -206,21 +199,12 @@ func (p *pack) baseOf(f *inflater, kind plumbing.ObjectType, offset int64) (int6
 }
 
 func (p *pack) base(f *inflater, offset int64, depth int) ([]byte, error) {
-	p.mu.Lock()
-	data, cached := p.bases[offset]
-	p.mu.Unlock()
-	if cached {
+	if data, cached := p.bases.get(offset); cached {
 		return data, nil
 	}
 	data, err := p.object(f, offset, depth)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		p.bases.put(offset, data)
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.basesSize += len(data); p.basesSize > maxCachedBases {
-		p.bases, p.basesSize = map[int64][]byte{}, len(data)
-	}
-	p.bases[offset] = data
-	return data, nil
+	return data, err
 }

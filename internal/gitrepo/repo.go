@@ -12,7 +12,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 )
 
 // Repo is an open repository. Close it when done.
@@ -24,8 +23,7 @@ type Repo struct {
 	commonDir string
 	objects   *objectStore
 	// scratch removes the objects of work tree snapshots, which stay out of the repository.
-	scratch       []func() error
-	defaultBranch func() string
+	scratch []func() error
 
 	// Unattended makes a prompt of ssh fail at once, since nobody is there to answer it.
 	Unattended bool
@@ -63,7 +61,7 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 		return nil, fmt.Errorf("opening the repository at %s: %w", dir, err)
 	}
 	r.gitDir, r.commonDir = fields[1], absolute(dir, fields[2])
-	r.objects, r.defaultBranch = newObjectStore(r, fields[3] == "sha256"), sync.OnceValue(r.findDefaultBranch)
+	r.objects = newObjectStore(r, fields[3] == "sha256")
 	return r, nil
 }
 
@@ -120,9 +118,7 @@ func (r *Repo) CurrentBranch() string {
 }
 
 // DefaultBranch returns origin's HEAD, or else main or master. It uses no network.
-func (r *Repo) DefaultBranch() string { return r.defaultBranch() }
-
-func (r *Repo) findDefaultBranch() string {
+func (r *Repo) DefaultBranch() string {
 	if ref, err := r.git(r.ctx, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"); err == nil {
 		return strings.TrimPrefix(ref, "refs/remotes/origin/")
 	}
