@@ -175,6 +175,8 @@ func TestStacksThatDifferOnlyInTheirWorkspacePrefix(t *testing.T) {
 	expect(t, "one deleted", deltaOf(t, pair, pair.with(tree{"b/main.tf": deleted})), graph.Delta{
 		Stacks: reasons(map[string][]string{"a": {"it was only validated before"}}), Orphans: []graph.Orphan{{Stack: "b"}},
 	})
+	moved := pair.with(tree{"b/main.tf": strings.Replace(prefixed("b"), `"k"`, `"other"`, 1)})
+	expect(t, "one given a key of its own", deltaOf(t, pair, moved).Stacks["a"], reasons(map[string][]string{"a": {"it was only validated before"}})["a"])
 	expectRefusal(t, tree{"a/main.tf": prefixed("a"), "copy/main.tf": prefixed("a")}, "both keep their state")
 }
 

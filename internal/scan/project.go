@@ -31,7 +31,7 @@ type Project struct {
 	terraform  *tfcode.Reader
 	terragrunt *tgcode.Reader
 
-	// untouched are the units that another snapshot has read already.
+	// untouched are the stacks that another snapshot has read already.
 	untouched map[string]*stack
 	contents  *contents
 	graph     *graph.Graph

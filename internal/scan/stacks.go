@@ -114,15 +114,21 @@ func (p *Project) declaredStack(name string, declared map[string]*siblings) *sta
 }
 
 func (p *Project) foundStack(dir string, declared map[string]*siblings) *stack {
-	if declared[dir] != nil || p.isUnitDir(dir) || !p.terraform.MayHaveBackend(dir) {
-		return nil
-	}
-	name := p.relative(dir)
-	settings := p.config.Stack(name)
-	if !p.terraform.HasBackend(dir, settings.Binary) {
+	if declared[dir] != nil || p.isUnitDir(dir) {
 		return nil
 	}
 	if unit, isUnit := p.terraform.Terragrunt(dir); isUnit && !unit.Plain {
+		return nil
+	}
+	name := p.relative(dir)
+	if s := p.untouched[name]; s != nil {
+		return s
+	}
+	if !p.terraform.MayHaveBackend(dir) {
+		return nil
+	}
+	settings := p.config.Stack(name)
+	if !p.terraform.HasBackend(dir, settings.Binary) {
 		return nil
 	}
 	return p.readStack(name, dir, settings, nil)
