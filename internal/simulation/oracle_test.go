@@ -40,7 +40,7 @@ type oracle struct {
 	appliedAt map[string]int
 	approved  map[*savedPlan]bool
 	spent     map[*savedPlan]bool
-	// destroyedWith is the code that a stack had when its last apply was a destroy that someone asked for.
+	// destroyedWith is the code that a stack had when it was last settled, if that was by a destroy that someone asked for.
 	destroyedWith map[string]code
 	// rollbacks are the Rebuilds of a commit that the branch had left behind.
 	rollbacks map[*fakebk.Build]bool
@@ -140,10 +140,7 @@ func (o *oracle) applyStarts(p *process, plan *savedPlan) {
 	if plan.target == "" && p.job.Build.Env[request.DestroyVariable] != p.name {
 		o.violate(neverUnasked, "%v destroys", p)
 	}
-	delete(o.destroyedWith, p.name)
-	if code, present := o.w.repo.commits[p.job.Build.Commit].tree[p.name]; present && plan.target == "" {
-		o.destroyedWith[p.name] = code
-	}
+	o.settles(p)
 	o.checkFreeze(p)
 	o.spent[plan], o.appliedAt[p.name] = true, o.tick()
 	o.changes(p, p.name)
@@ -216,6 +213,15 @@ func (o *oracle) jobEnded(p *process) {
 	}
 	if p.kind == pipeline.Plan && p.unchanged && p.err == nil && o.deploys(p.job.Build) {
 		o.newest[p.name] = max(o.newest[p.name], p.job.Build.Number)
+		o.settles(p)
+	}
+}
+
+// settles is told of an apply, and of a plan with no changes.
+func (o *oracle) settles(p *process) {
+	delete(o.destroyedWith, p.name)
+	if code, present := p.commit.tree[p.name]; present && p.job.Build.Env[request.DestroyVariable] == p.name {
+		o.destroyedWith[p.name] = code
 	}
 }
 
@@ -297,7 +303,9 @@ func (o *oracle) inspect() (inspected bool) {
 func (o *oracle) isCarried(name string) bool {
 	last := o.w.bk.Build(o.newest[name])
 	return !o.w.reached[outage] && !isNarrowed(last) && !slices.ContainsFunc(o.w.bk.Builds()[last.Number:], func(b *fakebk.Build) bool {
-		return o.deploys(b) && !o.w.noToken && (o.generated[b] < o.generated[last] || o.w.reached[interleaved] && o.w.reached[generatedLate])
+		// A generate job that is retried keeps the decision of its first try.
+		beganBefore := slices.ContainsFunc(b.Jobs, func(j *fakebk.Job) bool { return o.w.processes[j] != nil && o.w.processes[j].began < o.generated[last] })
+		return o.deploys(b) && !o.w.noToken && (o.generated[b] == 0 || beganBefore || o.w.reached[interleaved] && o.w.reached[generatedLate])
 	})
 }
 
