@@ -106,8 +106,10 @@ func (r *Runner) propose(ctx context.Context, choice record.Stack, attempt int) 
 		return r.hold(ctx, choice, attempt, err)
 	}
 	if choice.IsConditional() {
-		if needed, err := r.checkCondition(ctx, choice, claim); err != nil || !needed {
-			return claim.NewPlan(), err
+		if needed, err := r.checkCondition(ctx, choice, claim); err != nil {
+			return nil, err
+		} else if !needed {
+			return r.recordNoPlan(ctx, name, attempt)
 		}
 	}
 	plan, err := r.plan(ctx, name, stack.PlanRequest{Purpose: stack.ToApply, Verify: !r.VerifyLater, Known: &claim.Claim})
@@ -153,8 +155,13 @@ func (r *Runner) hold(ctx context.Context, choice record.Stack, attempt int, err
 	if !r.isHeld(ctx, record.StackItem(choice.Name), err) {
 		return nil, err
 	}
+	return r.recordNoPlan(ctx, choice.Name, attempt)
+}
+
+// recordNoPlan tells an upfront apply step that the plan job has passed, and left it nothing to do.
+func (r *Runner) recordNoPlan(ctx context.Context, name string, attempt int) (*record.Plan, error) {
 	planned := &record.Plan{Job: r.Ledger.Env.JobID}
-	return planned, r.Ledger.Put(ctx, r.Ledger.Keys.Plan(choice.Name, attempt), planned)
+	return planned, r.Ledger.Put(ctx, r.Ledger.Keys.Plan(name, attempt), planned)
 }
 
 // isHeld reports whether err is only that item waits for a freeze, and shows that if so.

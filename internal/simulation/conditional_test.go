@@ -44,6 +44,15 @@ func TestAReaderIsPlannedOnlyIfAnOutputThatItUsesMoves(t *testing.T) {
 	s.wantLive("app", "app v0 [0.1]")
 }
 
+func TestAnUpfrontReaderThatNeedsNoPlanPasses(t *testing.T) {
+	upfront := chain()
+	upfront.stacks[1].upfront = true
+	s := deployed(t, upfront)
+	quiet := s.deploy(s.push(change("net")))
+	s.wantState(quiet, fakebk.BuildPassed)
+	s.wantTerraform(quiet, "net")
+}
+
 func TestDoubtAboutOutputsGivesAFullPlan(t *testing.T) {
 	for name, play := range map[string]func(scenario) *fakebk.Build{
 		"an apply is killed after the output moved": func(s scenario) *fakebk.Build {
