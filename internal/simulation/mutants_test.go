@@ -12,6 +12,15 @@ import (
 
 const mutantsVariable = "PIPELINE_GEN_MUTANTS"
 
+// judges are tried in turn, until one notices a mutant.
+var judges = []struct{ tests, schedules string }{
+	{"^TestPromisesHold", ""},
+	// This has an apply in a terminal, which no random schedule has.
+	{"^TestDoubtAboutOutputs", ""},
+	// Some checks matter in one schedule of a thousand.
+	{"^TestPromisesHold", "10000"},
+}
+
 // A mutant is the product with one check taken out.
 type mutant struct {
 	name, file string
@@ -30,7 +39,7 @@ var mutants = []mutant{
 	{"concurrency group", "pipeline/pipeline.go", `b.group("stack", b.Keys.ID(name))`, `b.group("stack", b.BuildID+name)`, []promise{oneAtATime}},
 	{"eager order", "pipeline/pipeline.go", "= 1, group, method", `= 1, group, "ordered"`, []promise{neverStalled}},
 	{"check of a conditional stack's outputs", "ledger/outputs.go", "slices.Contains(upstream.Outputs.Moved, output)", "false", []promise{nothingLost}},
-	{"doubt after an unfinished apply", "ledger/outputs.go", "case !c.IsSettled() || state == nil || c.State == nil || *c.State != *state:", "case false:", []promise{nothingLost}},
+	{"doubt about a state that no build has settled", "ledger/outputs.go", "case !c.IsSettled() || state == nil || c.State == nil || *c.State != *state:", "case false:", []promise{nothingLost}},
 	{"hold on a frozen plan", "run/plan.go", `choice.Frozen != "" && plan.Changes`, "false", []promise{neverFrozen}},
 	{"check for a newer freeze", "ledger/claim.go", "standing.FrozenBy > l.Env.BuildNumber", "false", []promise{neverFrozen}},
 	{"narrowed build that is no base", "selection/selection.go", `options.Base != "" || decision.Only`, `options.Base != ""`, []promise{nothingLost}},
@@ -69,10 +78,16 @@ func TestMutants(t *testing.T) {
 			check(os.WriteFile(replacement, []byte(mutated), 0o600))
 			check(os.WriteFile(overlay, must(json.Marshal(object{"Replace": object{path: replacement}})), 0o600))
 
-			run := exec.CommandContext(t.Context(), "go", "test", "-count=1", "-vet=off", "-overlay", overlay, "-run", "^TestPromisesHold", ".")
-			run.Env = append(run.Environ(), schedulesVariable+"=", seedVariable+"=")
-			output, err := run.CombinedOutput()
-			verdict := regexp.MustCompile(`seed \d+: VIOLATION .*`).FindString(string(output))
+			var output []byte
+			var err error
+			for _, judge := range judges {
+				run := exec.CommandContext(t.Context(), "go", "test", "-count=1", "-failfast", "-vet=off", "-overlay", overlay, "-run", judge.tests, ".")
+				run.Env = append(run.Environ(), schedulesVariable+"="+judge.schedules, seedVariable+"=")
+				if output, err = run.CombinedOutput(); err != nil {
+					break
+				}
+			}
+			verdict := regexp.MustCompile(`(seed \d+: |\w+_test.go:\d+: )VIOLATION .*`).FindString(string(output))
 			for _, broken := range m.breaks {
 				if err != nil && strings.Contains(verdict, string(broken)) {
 					t.Log(verdict)
