@@ -242,18 +242,25 @@ func TestAUnitsKilledPlanIsAFailure(t *testing.T) {
 }
 
 func TestTerragruntNeitherRetriesNorIgnoresAnApply(t *testing.T) {
-	b := newUnit(t, newer, "terraform", `resource "terraform_data" "a" {
+	withBothReleases(t, func(t *testing.T, release, binary string) {
+		b := newUnit(t, release, binary, `resource "terraform_data" "a" {
   provisioner "local-exec" { command = "echo try >> $SCRATCH/tries; echo TLS handshake timeout >&2; false" }
 }`, "")
-	plan := b.plan()
-	b.unit("", "errors {\n retry \"all\" {\n retryable_errors = [\".*\"]\n max_attempts = 2\n sleep_interval_sec = 0\n }\n}")
-	wantError(t, b.apply(plan, ApplyRequest{}), "terraform apply failed")
-	if got := b.read("tries"); got != "try\n" {
-		t.Errorf("the tries were %q", got)
-	}
-	plan = b.plan()
-	b.unit("", "errors {\n ignore \"all\" {\n ignorable_errors = [\".*\"]\n }\n}")
-	wantError(t, b.apply(plan, ApplyRequest{}), "terraform apply failed")
+		plan := b.plan()
+		b.unit("", map[string]string{
+			newer: "errors {\n retry \"all\" {\n retryable_errors = [\".*\"]\n max_attempts = 2\n sleep_interval_sec = 0\n }\n}",
+			older: "retryable_errors = [\".*\"]\nretry_sleep_interval_sec = 0",
+		}[release])
+		wantError(t, b.apply(plan, ApplyRequest{}), binary+" apply failed")
+		if got := b.read("tries"); got != "try\n" {
+			t.Errorf("the tries were %q", got)
+		}
+		if release == newer {
+			plan = b.plan()
+			b.unit("", "errors {\n ignore \"all\" {\n ignorable_errors = [\".*\"]\n }\n}")
+			wantError(t, b.apply(plan, ApplyRequest{}), "terraform apply failed")
+		}
+	})
 }
 
 func TestAUnitsCanceledApplyGetsOneInterruptAndIsWaitedFor(t *testing.T) {
