@@ -35,8 +35,8 @@ func (f *finder) askDeploy(ctx context.Context) error {
 	}
 	deploys, err := f.History.Deploys(ctx, f.DeployBranch, f.Env.BuildNumber)
 	if err != nil {
-		if f.isPush() && f.branchHasMovedOn(ctx) {
-			return fmt.Errorf("%s has moved past this commit, and earlier builds cannot be read to tell whether they have deployed a newer one: %w.\nRetry this job, or leave it to the newer commit's build", f.DeployBranch, err)
+		if f.isPush() && f.branchMayHaveMovedOn(ctx) {
+			return fmt.Errorf("%s may have moved past this commit, and earlier builds cannot be read to tell whether they have deployed a newer one: %w.\nRetry this job, or leave it to the newer commit's build", f.DeployBranch, err)
 		}
 		f.doubt(notice.HistoryUnreadable.With(), err)
 		return nil
@@ -114,12 +114,14 @@ func (f *finder) whyLate(ctx context.Context, earlier []buildkite.Build) string 
 	return ""
 }
 
-func (f *finder) branchHasMovedOn(ctx context.Context) bool {
+func (f *finder) branchMayHaveMovedOn(ctx context.Context) bool {
 	tip, err := f.Git.BranchTip(ctx, f.DeployBranch, true)
 	if err != nil {
-		tip, err = f.Git.BranchTip(ctx, f.DeployBranch, false)
+		// The checkout's copy of the branch can be of any age, so one that ends elsewhere shows nothing.
+		tip, _ = f.Git.BranchTip(ctx, f.DeployBranch, false)
+		return tip != f.Commit
 	}
-	if err != nil || tip == f.Commit {
+	if tip == f.Commit {
 		return false
 	}
 	behind, _ := f.Git.IsAncestor(ctx, f.Commit, tip)

@@ -49,6 +49,16 @@ func TestAPushBehindTheTipDoesNotGuessWithoutHistory(t *testing.T) {
 	s.wantSelected(late)
 }
 
+func TestAPushDoesNotGuessWithNeitherHistoryNorOrigin(t *testing.T) {
+	s := deployed(t, only(stackSpec{name: "app"}))
+	older := s.repo.commit(deployBranch, change("app"))
+	s.deploy(s.push(change("app")))
+	late := s.lateWebhook(older)
+	s.fails = func(_ *process, c call) bool { return c == restRequest || c == gitFetch }
+	s.wantState(s.run(late), fakebk.BuildFailed)
+	s.wantSelected(late)
+}
+
 func TestAPullRequestFromTheDeployBranchDoesNotStopDeploys(t *testing.T) {
 	s := deployed(t, shop())
 	s.deploy(s.pushWithPullRequest(change("tools")))
