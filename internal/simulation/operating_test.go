@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/request"
 	"pipeline-gen/internal/testkit/fakebk"
 )
@@ -164,6 +165,25 @@ func TestAStackThatWasDestroyedOnRequestStaysSoUntilItIsSelected(t *testing.T) {
 	s.wantLive("tools", "")
 	s.deploy(s.push(change("tools")))
 	s.wantLive("tools", "tools v1")
+}
+
+func TestADestroyThatFindsNothingStandsOnlyIfItsClaimWasStored(t *testing.T) {
+	// The plan job stores its claim before its plan's record, and may fail at either.
+	for _, failed := range []struct{ write, live string }{{"claim", "tools v0"}, {"plan", ""}} {
+		t.Run(failed.write, func(t *testing.T) {
+			s := newScenario(t, only(stackSpec{name: "tools"}))
+			build := s.generate(s.newBuild(map[string]string{request.DestroyVariable: "tools"}))
+			claim := keys.Claim(record.StackItem("tools"))
+			s.fails = func(p *process, c call) bool {
+				_, claimed := build.MetaData[claim]
+				return c == metaDataSet && p.unchanged && claimed == (failed.write == "plan")
+			}
+			s.wantFailure(s.run(build), "plan tools", "simulated failure")
+			s.fails = nothingFails
+			s.deploy(s.push(change()))
+			s.wantLive("tools", failed.live)
+		})
+	}
 }
 
 func TestBothBuildsSayWhenOneOvertakesTheOther(t *testing.T) {

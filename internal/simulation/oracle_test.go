@@ -211,8 +211,14 @@ func (o *oracle) jobEnded(p *process) {
 			o.tipAt[p.job.Build] = o.w.tip()
 		}
 	}
-	if p.kind == pipeline.Plan && p.unchanged && p.err == nil && o.deploys(p.job.Build) {
+	if p.kind != pipeline.Plan || !p.unchanged || !o.deploys(p.job.Build) {
+		return
+	}
+	if p.err == nil {
 		o.newest[p.name] = max(o.newest[p.name], p.job.Build.Number)
+	}
+	// A destroy that found nothing left has done what was asked, even if its job then fails.
+	if p.err == nil || p.job.Build.Env[request.DestroyVariable] == p.name {
 		o.settles(p)
 	}
 }
