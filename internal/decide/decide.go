@@ -35,8 +35,8 @@ type Facts struct {
 	Tip      *config.Config
 	// Unseen is what differs from Deploys.Sighted, where that is not the base. Only its orphans count.
 	Unseen *Change
-	// Destroyed names the orphans that a build has destroyed.
-	Destroyed map[string]bool
+	// Destroyed holds the number of the build that destroyed an orphan.
+	Destroyed map[string]int
 	// Stale says why each image is, where a build asks for those.
 	Stale map[string]notice.Reason
 	// Warnings are what the caller found while it asked.

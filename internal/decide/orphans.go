@@ -26,10 +26,24 @@ func Orphans(facts Facts) (orphans []record.Orphan) {
 			}
 		}
 	}
+	plannedBy := map[string]int{}
 	for _, past := range []*history.Past{facts.Deploys.Base, facts.Deploys.Sighted} {
-		if past != nil && facts.Kind == record.Deploy {
-			orphans = append(orphans, past.Decision.Orphans...)
+		if past == nil || facts.Kind != record.Deploy {
+			continue
 		}
+		orphans = append(orphans, past.Decision.Orphans...)
+		for _, orphan := range past.Decision.Orphans {
+			plannedBy[orphan.Name] = max(plannedBy[orphan.Name], orphan.PlannedBy)
+		}
+		// A plan that waits in that build can still be approved, and bring a destroyed stack back.
+		for _, stack := range past.Decision.Stacks {
+			if !stack.Destroy {
+				plannedBy[stack.Name] = max(plannedBy[stack.Name], past.Build.Number)
+			}
+		}
+	}
+	for i := range orphans {
+		orphans[i].PlannedBy = plannedBy[orphans[i].Name]
 	}
 	// The first of each name has the latest commit.
 	slices.SortStableFunc(orphans, func(a, b record.Orphan) int { return strings.Compare(a.Name, b.Name) })
@@ -37,7 +51,7 @@ func Orphans(facts Facts) (orphans []record.Orphan) {
 	return slices.DeleteFunc(orphans, func(orphan record.Orphan) bool {
 		g := facts.Graph
 		cameBack := slices.ContainsFunc(g.Stacks, func(s *graph.Stack) bool { return s.Name == orphan.Name || s.State != "" && s.State == orphan.State })
-		return cameBack || facts.Destroyed[orphan.Name] || g.Config.Ignores(orphan.Dir) || g.Config.Ignores(orphan.Name)
+		return cameBack || facts.Destroyed[orphan.Name] > orphan.PlannedBy || g.Config.Ignores(orphan.Dir) || g.Config.Ignores(orphan.Name)
 	})
 }
 

@@ -108,9 +108,9 @@ func (h *History) Standing(ctx context.Context, item record.Item) (standing Stan
 	return standing, nil
 }
 
-// Destroyed returns those of the named stacks that a build has destroyed, and that none has applied since.
-func (h *History) Destroyed(ctx context.Context, names []string) (map[string]bool, error) {
-	destroyed, asked := map[string]bool{}, map[string]bool{}
+// Destroyed returns the number of the build that destroyed each of the named stacks, unless one has applied it since.
+func (h *History) Destroyed(ctx context.Context, names []string) (map[string]int, error) {
+	destroyed, asked := map[string]int{}, map[string]bool{}
 	isEmpty := func(claim *record.Claim) bool {
 		return claim.IsSettled() && claim.State != nil && claim.State.Resources == 0
 	}
@@ -124,7 +124,9 @@ func (h *History) Destroyed(ctx context.Context, names []string) (map[string]boo
 				if err != nil {
 					return destroyed, err
 				}
-				asked[name], destroyed[name] = true, isEmpty(standing.Claim)
+				if asked[name] = true; isEmpty(standing.Claim) {
+					destroyed[name] = standing.Claim.Build.Number
+				}
 			}
 		}
 	}

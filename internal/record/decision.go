@@ -79,6 +79,8 @@ type Orphan struct {
 	// ValidateOnly and Steps are as they were at that commit.
 	ValidateOnly notice.Reason `json:"validate_only,omitzero"`
 	Steps        config.Steps  `json:"steps,omitempty"`
+	// PlannedBy is the number of the last build known to have selected it, or 0. An earlier destroy does not clear it.
+	PlannedBy int `json:"planned_by,omitempty"`
 }
 
 // Action is what a build does with an image.

@@ -158,6 +158,32 @@ func TestAnOrphanIsCarriedUntilItIsDestroyed(t *testing.T) {
 	}
 }
 
+func TestADestroyClearsNoOrphanThatALaterBuildMayBringBack(t *testing.T) {
+	s := deployed(t, project{stacks: []stackSpec{{name: "app"}, {name: "tools"}}})
+	remove, destroy := func(t tree) { delete(t, "tools") }, map[string]string{request.DestroyVariable: "tools"}
+	wantNamed := func(b *fakebk.Build, want bool) {
+		t.Helper()
+		if got := shows(s.deploy(b), "Stack tools is orphaned"); got != want {
+			t.Fatalf("build %d names the orphan: %t, want %t", b.Number, got, want)
+		}
+	}
+	s.deploy(s.newBuild(destroy))
+	wantNamed(s.push(remove), false)
+
+	rollback := s.run(s.rebuild(s.bk.Build(1)))
+	wantNamed(s.push(change()), true)
+	wantNamed(s.push(change()), true)
+	s.deploy(rollback)
+	s.wantLive("tools", "tools v0")
+
+	// A second destroy that is left unapproved brings nothing back.
+	first := s.run(s.newBuild(destroy))
+	s.run(s.newBuild(destroy))
+	wantNamed(s.push(change()), true)
+	s.deploy(first)
+	wantNamed(s.push(change()), false)
+}
+
 func TestAStackThatWasDestroyedOnRequestStaysSoUntilItIsSelected(t *testing.T) {
 	s := deployed(t, shop())
 	s.deploy(s.newBuild(map[string]string{request.DestroyVariable: "tools"}))
