@@ -48,7 +48,7 @@ var mutants = []mutant{
 	{"block of a plan that its group missed", "approval/block.go", `group == nil && choice.Group != "" && attempt == 1`, `choice.Group != "" && attempt == 1`, []promise{nothingLost}},
 	{"comparison with the reviewed plan", "approval/reviewed.go", "now.Digest != then.Digest", "false", []promise{onlyApproved}},
 	{"check for a reviewer", "approval/reviewed.go", "len(request.Approvers) == 0", "false", []promise{onlyApproved}},
-	{"carrying of orphans", "decide/orphans.go", "past != nil && facts.Kind == record.Deploy", "past != nil && false", []promise{nothingLost}},
+	{"carrying of orphans", "decide/orphans.go", "past == nil || facts.Kind != record.Deploy", "past == nil || true", []promise{nothingLost}},
 	{"check of what the stacks before a channel ran", "run/promote.go", "range choice.Launching", "range choice.Launching[:0]", []promise{onlyWhatRan}},
 	{"carrying of a promotion", "decide/decide.go", "range base.Decision.Channels", "range base.Decision.Channels[:0]", []promise{nothingLost, neverStalled}},
 	{"reuse of a refresh", "image/find.go", "len(refreshed) > 0", "false", []promise{noNeedlessRun}},
