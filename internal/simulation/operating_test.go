@@ -212,6 +212,15 @@ func TestADestroyThatFindsNothingStandsOnlyIfItsClaimWasStored(t *testing.T) {
 	}
 }
 
+func TestADestroyThatFindsNothingStandsBeforeItsJobEnds(t *testing.T) {
+	s := newScenario(t, only(stackSpec{name: "tools"}))
+	build := s.generate(s.newBuild(map[string]string{request.DestroyVariable: "tools"}))
+	plan := s.pause(build, "plan tools", exit)
+	s.wantSelected(s.deploy(s.push(change())))
+	plan.finish()
+	s.wantLive("tools", "")
+}
+
 func TestBothBuildsSayWhenOneOvertakesTheOther(t *testing.T) {
 	s := deployed(t, only(stackSpec{name: "app"}))
 	s.run(s.push(change("app")))

@@ -211,14 +211,15 @@ func (o *oracle) jobEnded(p *process) {
 			o.tipAt[p.job.Build] = o.w.tip()
 		}
 	}
-	if p.kind != pipeline.Plan || !p.unchanged || !o.deploys(p.job.Build) {
-		return
-	}
-	if p.err == nil {
+	if p.kind == pipeline.Plan && p.unchanged && p.err == nil && o.deploys(p.job.Build) {
 		o.newest[p.name] = max(o.newest[p.name], p.job.Build.Number)
+		o.settles(p)
 	}
-	// A destroy that found nothing left has done what was asked, even if its job then fails.
-	if p.err == nil || p.job.Build.Env[request.DestroyVariable] == p.name {
+}
+
+// nothingToDestroy has done what was asked, whether its job then passes, fails or is overtaken.
+func (o *oracle) nothingToDestroy(p *process) {
+	if o.deploys(p.job.Build) {
 		o.settles(p)
 	}
 }

@@ -49,7 +49,7 @@ func TestPromisesHoldInRandomSchedules(t *testing.T) {
 	}
 
 	count := number(t, schedulesVariable, defaultSchedules)
-	found := playAll(t, count)
+	found := playAll(t, count, play)
 	if seed := found.failedSeed; seed != 0 {
 		t.Fatalf("%s\n\nseed %d: %s\nReplay it with %s=%[2]d go test -run %[5]s ./internal/simulation",
 			play(seed, true).report(), seed, found.violation, seedVariable, t.Name())
@@ -66,12 +66,13 @@ func TestPromisesHoldInRandomSchedules(t *testing.T) {
 type findings struct {
 	reached              map[event]int
 	played, builds, jobs int
+	reviewedApplies      int
 	failedSeed           uint64
 	violation            string
 }
 
 // playAll plays the seeds from 1 to count on every core, and stops at the lowest that fails.
-func playAll(t *testing.T, count uint64) findings {
+func playAll(t *testing.T, count uint64, play func(seed uint64, tracing bool) *world) findings {
 	found := findings{reached: map[event]int{}}
 	var (
 		mutex   sync.Mutex
@@ -88,6 +89,7 @@ func playAll(t *testing.T, count uint64) findings {
 		mutex.Lock()
 		defer mutex.Unlock()
 		found.builds, found.jobs = found.builds+len(w.bk.Builds()), found.jobs+len(w.processes)
+		found.reviewedApplies += w.reviewedApplies
 		for e := range w.reached {
 			found.reached[e]++
 		}

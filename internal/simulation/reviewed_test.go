@@ -54,14 +54,11 @@ func playReviews(seed uint64, tracing bool) *world {
 }
 
 func TestPromisesHoldWithReviewedPullRequests(t *testing.T) {
-	applies := 0
-	for seed := range number(t, schedulesVariable, defaultSchedules) / 4 {
-		w := playReviews(seed, false)
-		if applies += w.reviewedApplies; len(w.oracle.violations) > 0 {
-			t.Fatalf("%s\n\nseed %d: %s", playReviews(seed, true).report(), seed, w.oracle.violations[0])
-		}
+	found := playAll(t, number(t, schedulesVariable, defaultSchedules)/4, playReviews)
+	if seed := found.failedSeed; seed != 0 {
+		t.Fatalf("%s\n\nseed %d: %s", playReviews(seed, true).report(), seed, found.violation)
 	}
-	if t.Logf("%d applies rested on a review", applies); applies == 0 {
+	if t.Logf("%d applies rested on a review", found.reviewedApplies); found.reviewedApplies == 0 {
 		t.Error("that proves nothing")
 	}
 }

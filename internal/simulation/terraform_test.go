@@ -106,7 +106,10 @@ func (t terraform) Plan(ctx context.Context, request stack.PlanRequest) (*stack.
 	if err := t.reach(ctx, planEnds); err != nil {
 		return nil, err
 	}
-	if t.unchanged = !plan.Changes; t.unchanged && request.Verify {
+	if t.unchanged = !plan.Changes; t.unchanged && request.Destroy {
+		t.oracle.nothingToDestroy(t.process)
+	}
+	if t.unchanged && request.Verify {
 		return plan, t.verify(ctx, d)
 	}
 	return plan, nil
