@@ -1,6 +1,9 @@
 package gitrepo
 
-import "sync/atomic"
+import (
+	"bytes"
+	"sync/atomic"
+)
 
 const (
 	// maxCachedBases bounds a baseCache, in bytes.
@@ -9,11 +12,13 @@ const (
 	baseSlots = 8191
 )
 
-// baseCache keeps the objects that deltas build on, by their offset in a pack. Each takes
-// the place of the one in its slot. Most are never asked for again, so it takes no lock.
+// baseCache keeps the objects that several deltas build on, by their offset in a pack.
+// Each takes the place of the one in its slot, so it needs no lock.
 type baseCache struct {
 	slots [baseSlots]atomic.Pointer[cachedBase]
-	size  atomic.Int64
+	// offered holds the offsets that were last offered.
+	offered [baseSlots]atomic.Int64
+	size    atomic.Int64
 }
 
 type cachedBase struct {
@@ -26,6 +31,13 @@ func (c *baseCache) get(offset int64) (data []byte, cached bool) {
 		return held.data, true
 	}
 	return nil, false
+}
+
+// offer keeps a copy of an object that has been offered before. Most are never needed a second time.
+func (c *baseCache) offer(offset int64, data []byte) {
+	if c.offered[offset%baseSlots].Swap(offset) == offset {
+		c.put(offset, bytes.Clone(data))
+	}
 }
 
 func (c *baseCache) put(offset int64, data []byte) {

@@ -25,3 +25,18 @@ func TestTheBaseCacheIsBoundedAndNeverAnswersForAnotherOffset(t *testing.T) {
 		t.Errorf("it holds %d bytes, and counts %d", held, cache.size.Load())
 	}
 }
+
+func TestTheBaseCacheKeepsACopyOfWhatIsOfferedTwice(t *testing.T) {
+	var cache baseCache
+	buffer := []byte("base")
+	cache.offer(1+baseSlots, buffer)
+	cache.offer(1, buffer)
+	if data, cached := cache.get(1); cached {
+		t.Errorf("an object that was offered once is kept as %q", data)
+	}
+	cache.offer(1, buffer)
+	copy(buffer, "next")
+	if data, _ := cache.get(1); string(data) != "base" {
+		t.Errorf("got %q", data)
+	}
+}

@@ -6,12 +6,12 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"sort"
 	"sync"
 	"syscall"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 	gitbinary "github.com/go-git/go-git/v5/utils/binary"
 	"github.com/klauspost/compress/zlib"
 )
@@ -103,13 +103,24 @@ func (p *pack) find(id ID) (offset int64, found bool) {
 type inflater struct {
 	source bytes.Reader
 	zlib   io.ReadCloser
+	// chain and the buffers are reused, since most links of a chain are needed only to make the next.
+	chain                  []link
+	delta, current, former []byte
+}
+
+// link is an object whose header has been read.
+type link struct {
+	offset int64
+	size   uint64
+	// stream starts with its compressed bytes.
+	stream []byte
 }
 
 var inflaters = sync.Pool{New: func() any { return new(inflater) }}
 
-// inflate reads the stream that source is at, which must be exactly size bytes and pass its checksum.
-func (f *inflater) inflate(size uint64) (data []byte, err error) {
-	if f.zlib == nil {
+// inflate reads an object's stream into a buffer. It must be exactly the object's size and pass its checksum.
+func (f *inflater) inflate(buffer []byte, object link) (data []byte, err error) {
+	if f.source.Reset(object.stream); f.zlib == nil {
 		f.zlib, err = zlib.NewReader(&f.source)
 	} else {
 		err = f.zlib.(zlib.Resetter).Reset(&f.source, nil)
@@ -117,7 +128,8 @@ func (f *inflater) inflate(size uint64) (data []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	data = make([]byte, size+1)
+	size := int(object.size)
+	data = slices.Grow(buffer[:0], size+1)[:size+1]
 	if _, err := io.ReadFull(f.zlib, data[:size]); err != nil {
 		return nil, err
 	}
@@ -129,47 +141,65 @@ func (f *inflater) inflate(size uint64) (data []byte, err error) {
 
 func (p *pack) read(offset int64) (string, error) {
 	f := inflaters.Get().(*inflater)
-	data, err := p.object(f, offset, 0)
-	if err == nil {
-		inflaters.Put(f)
+	data, err := p.object(f, offset)
+	if err != nil {
+		return "", err
 	}
-	return string(data), err
+	defer inflaters.Put(f)
+	return string(data), nil
 }
 
-// object returns the object at offset. depth is the length of the delta chain that led to it.
-func (p *pack) object(f *inflater, offset int64, depth int) ([]byte, error) {
-	if offset <= 0 || offset >= int64(len(p.data)) || depth > maxDeltaChain {
-		return nil, errCorrupt
-	}
-	kind, size, err := f.header(p.data[offset:])
-	switch {
-	case err != nil:
-		return nil, err
-	case size > MaxFileSize && depth == 0 && !kind.IsDelta():
-		return nil, ErrTooLarge
-	case size > MaxFileSize || !kind.Valid():
-		return nil, errCorrupt
-	case !kind.IsDelta():
-		return f.inflate(size)
-	}
-	baseOffset, err := p.baseOf(f, kind, offset)
+// object returns the object at offset, in memory that is good only until f is used again.
+func (p *pack) object(f *inflater, offset int64) ([]byte, error) {
+	data, err := p.descend(f, offset)
 	if err != nil {
 		return nil, err
 	}
-	delta, err := f.inflate(size)
-	if err != nil {
-		return nil, err
+	for _, delta := range slices.Backward(f.chain) {
+		if f.delta, err = f.inflate(f.delta, delta); err != nil {
+			return nil, err
+		}
+		if data, err = patch(f.former[:0], data, f.delta); err != nil {
+			return nil, err
+		}
+		f.current, f.former = data, f.current
+		p.bases.offer(delta.offset, data)
 	}
-	// A delta starts with the sizes of its base and of its result.
-	_, skip := binary.Uvarint(delta)
-	if size, _ := binary.Uvarint(delta[max(skip, 0):]); size > MaxFileSize {
-		return nil, errCorrupt
+	return data, nil
+}
+
+// descend follows deltas from offset to an object that is whole or cached, and returns that. It leaves the deltas in f.chain.
+func (p *pack) descend(f *inflater, offset int64) ([]byte, error) {
+	for f.chain = f.chain[:0]; offset > 0 && offset < int64(len(p.data)) && len(f.chain) <= maxDeltaChain; {
+		if data, cached := p.bases.get(offset); cached {
+			return data, nil
+		}
+		kind, size, err := f.header(p.data[offset:])
+		switch {
+		case err != nil:
+			return nil, err
+		case size > MaxFileSize && len(f.chain) == 0 && !kind.IsDelta():
+			return nil, ErrTooLarge
+		case size > MaxFileSize || !kind.Valid():
+			return nil, errCorrupt
+		case !kind.IsDelta():
+			if f.current, err = f.inflate(f.current, p.link(f, offset, size)); err == nil {
+				p.bases.offer(offset, f.current)
+			}
+			return f.current, err
+		}
+		base, err := p.baseOf(f, kind, offset)
+		if err != nil {
+			return nil, err
+		}
+		f.chain, offset = append(f.chain, p.link(f, offset, size)), base
 	}
-	base, err := p.base(f, baseOffset, depth+1)
-	if err != nil {
-		return nil, err
-	}
-	return packfile.PatchDelta(base, delta)
+	return nil, errCorrupt
+}
+
+// link is for the object whose header f has just read.
+func (p *pack) link(f *inflater, offset int64, size uint64) link {
+	return link{offset: offset, size: size, stream: p.data[len(p.data)-f.source.Len():]}
 }
 
 // header reads an object's kind and size. The first byte holds a continuation bit, the kind, and the size's low four bits.
@@ -196,15 +226,4 @@ func (p *pack) baseOf(f *inflater, kind plumbing.ObjectType, offset int64) (int6
 		return offset, nil
 	}
 	return 0, errCorrupt
-}
-
-func (p *pack) base(f *inflater, offset int64, depth int) ([]byte, error) {
-	if data, cached := p.bases.get(offset); cached {
-		return data, nil
-	}
-	data, err := p.object(f, offset, depth)
-	if err == nil {
-		p.bases.put(offset, data)
-	}
-	return data, err
 }

@@ -214,7 +214,10 @@ func TestPackedObjectsReadAsGitReadsThem(t *testing.T) {
 		// Without git to fall back on, only the pack can have answered.
 		path := os.Getenv("PATH")
 		t.Setenv("PATH", "")
-		expect(t, "files", changes(t, base, head), want)
+		// The later rounds find their bases cached.
+		for range 3 {
+			expect(t, "files", changes(t, base, head), want)
+		}
 		t.Setenv("PATH", path)
 	}
 }
