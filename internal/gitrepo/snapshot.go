@@ -7,9 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
-
-	"pipeline-gen/internal/gitrepo/parallel"
 )
 
 // Mode is the kind of a tree entry, as git numbers it.
@@ -94,19 +91,6 @@ func (s *Snapshot) List(dir ID) ([]Entry, error) {
 	}
 	store.trees.Store(dir, entries)
 	return entries, nil
-}
-
-// Preload reads directories on every core, for List to have at hand.
-func (s *Snapshot) Preload(dirs []Entry) {
-	var failed atomic.Bool
-	parallel.For(len(dirs), func(i int) {
-		// List reports the error when it is called.
-		if !failed.Load() {
-			if _, err := s.List(dirs[i].ID); err != nil {
-				failed.Store(true)
-			}
-		}
-	})
 }
 
 // Read returns a file's content, or a symlink's target.

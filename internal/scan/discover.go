@@ -60,11 +60,13 @@ func (p *Project) read() (*contents, error) {
 	return untilCanceled(p, func() (*contents, error) {
 		if p.contents == nil {
 			found := &contents{}
-			layout := p.search()
+			layout, code := p.search()
+			finish := p.tree.Preload(code)
 			found.codeDirs = layout.terraform
 			p.readStacks(found, layout)
 			holdForWorkspaces(found)
 			p.readImages(found, layout.packer)
+			finish()
 			p.contents = found
 		}
 		return p.contents, p.tree.Err()
@@ -77,9 +79,8 @@ type layout struct{ terraform, terragrunt, stackFiles, packer []string }
 // vendored directories hold other people's code.
 var vendored = []string{".terraform", ".terragrunt-cache", "node_modules"}
 
-func (p *Project) search() layout {
-	var found layout
-	var code []files.File
+// search also returns the code files in those directories.
+func (p *Project) search() (found layout, code []files.File) {
 	p.tree.Find(p.root, p.isSearched, func(dir string, entries []gitrepo.Entry) {
 		for _, entry := range entries {
 			var list *[]string
@@ -105,11 +106,10 @@ func (p *Project) search() layout {
 			}
 		}
 	})
-	p.tree.Preload(code)
 	for _, dirs := range [][]string{found.terraform, found.terragrunt, found.stackFiles, found.packer} {
 		slices.Sort(dirs)
 	}
-	return found
+	return found, code
 }
 
 func (p *Project) isSearched(dir string) bool {

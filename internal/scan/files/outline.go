@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"pipeline-gen/internal/gitrepo"
@@ -72,16 +71,33 @@ type outlineKey struct {
 }
 
 type outline struct {
+	outlineKey
+	// batch, unless it is nil, fills in the rest as its item of this index.
+	batch *parallel.Batch
+	index int
+
 	file *syntax.File
 	err  error
 	// passedOver marks JSON that is past a limit.
 	passedOver bool
+	// stopped is the failure to read another file, after which this one was not tried.
+	stopped *error
+}
+
+func (o *outline) read(snapshot *gitrepo.Snapshot) {
+	var content string
+	if content, o.err = snapshot.Read(o.id); o.err == nil {
+		o.file, o.err = parsers[o.format](content)
+	}
+	if o.format == LegacyTemplate && pastLimit(o.err) {
+		// JSON past a limit is skipped instead of failing the project, because it is almost always data.
+		o.err, o.passedOver = nil, true
+	}
 }
 
 // outlines holds parsed files by content.
 type outlines struct {
-	mu     sync.Mutex
-	parsed map[outlineKey]outline
+	parsed map[outlineKey]*outline
 	// texts holds small scripts and playbooks, which many images may share.
 	texts     map[gitrepo.ID]string
 	templates map[gitrepo.ID]Template
@@ -90,32 +106,25 @@ type outlines struct {
 const maxCachedText = 64 << 10
 
 func newOutlines() *outlines {
-	return &outlines{parsed: map[outlineKey]outline{}, texts: map[gitrepo.ID]string{}, templates: map[gitrepo.ID]Template{}}
+	return &outlines{parsed: map[outlineKey]*outline{}, texts: map[gitrepo.ID]string{}, templates: map[gitrepo.ID]Template{}}
 }
 
-func (o *outlines) cached(key outlineKey) (outline, bool) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	result, found := o.parsed[key]
-	return result, found
+// cached returns nil for a file that nobody has asked for.
+func (o *outlines) cached(key outlineKey) *outline {
+	result := o.parsed[key]
+	if result != nil && result.batch != nil {
+		result.batch.Await(result.index)
+	}
+	return result
 }
 
-func (o *outlines) get(snapshot *gitrepo.Snapshot, key outlineKey) outline {
-	result, found := o.cached(key)
-	if found {
-		return result
+func (o *outlines) get(snapshot *gitrepo.Snapshot, key outlineKey) *outline {
+	result := o.cached(key)
+	if result == nil {
+		result = &outline{outlineKey: key}
+		result.read(snapshot)
+		o.parsed[key] = result
 	}
-	var content string
-	if content, result.err = snapshot.Read(key.id); result.err == nil {
-		result.file, result.err = parsers[key.format](content)
-	}
-	if key.format == LegacyTemplate && pastLimit(result.err) {
-		// JSON past a limit is skipped instead of failing the project, because it is almost always data.
-		result.err, result.passedOver = nil, true
-	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.parsed[key] = result
 	return result
 }
 
@@ -136,7 +145,9 @@ func (t *Tree) Parse(file File, format Format) *syntax.File {
 		return nil
 	}
 	result := t.outlines.get(t.snapshot, outlineKey{file.ID, format})
-	if result.err != nil {
+	if result.stopped != nil {
+		t.fail(*result.stopped)
+	} else if result.err != nil {
 		t.fail(readError(file, result.err))
 	}
 	return result.file
@@ -197,36 +208,45 @@ func (t *Tree) Template(file File, worthParsing func(content string) bool) Templ
 
 // MayHideTemplate reports whether a JSON file was passed over because it is past a limit.
 func (t *Tree) MayHideTemplate(file File) bool {
-	result, _ := t.outlines.cached(outlineKey{file.ID, LegacyTemplate})
-	return result.passedOver
+	result := t.outlines.cached(outlineKey{file.ID, LegacyTemplate})
+	return result != nil && result.passedOver
 }
 
-// Preload parses code files on every core, and has a partial clone fetch them in one request.
-func (t *Tree) Preload(code []File) {
+// Preload has a partial clone fetch code files in one request, and begins to parse them on the other cores.
+// The caller goes on meanwhile, and calls finish before it checks Err.
+func (t *Tree) Preload(code []File) (finish func()) {
 	var ids []gitrepo.ID
-	var keys []outlineKey
-	var wanted []File
-	for _, file := range code {
+	var wanted []*File
+	var pending []*outline
+	for i, file := range code {
 		key := outlineKey{file.ID, CodeFormat(path.Base(file.Path))}
-		if _, found := t.outlines.cached(key); found {
+		if t.outlines.parsed[key] != nil {
 			continue
 		}
 		if ids = append(ids, file.ID); file.Mode.IsFile() {
-			keys, wanted = append(keys, key), append(wanted, file)
+			result := &outline{outlineKey: key, index: len(pending)}
+			t.outlines.parsed[key], pending, wanted = result, append(pending, result), append(wanted, &code[i])
 		}
 	}
 	t.snapshot.Prefetch(ids)
 	// Reading stops at the first failure, because each further read would wait again for an unreachable origin.
 	var failure atomic.Pointer[error]
-	parallel.For(len(keys), func(i int) {
-		if failure.Load() != nil {
+	batch := parallel.Start(len(pending), func(i int) {
+		result := pending[i]
+		if result.stopped = failure.Load(); result.stopped != nil {
 			return
 		}
-		if err := t.outlines.get(t.snapshot, keys[i]).err; err != nil && !pastLimit(err) {
-			failure.Store(new(readError(wanted[i], err)))
+		if result.read(t.snapshot); result.err != nil && !pastLimit(result.err) {
+			failure.Store(new(readError(*wanted[i], result.err)))
 		}
 	})
-	if err := failure.Load(); err != nil {
-		t.fail(*err)
+	for _, result := range pending {
+		result.batch = batch
+	}
+	return func() {
+		batch.Wait()
+		if err := failure.Load(); err != nil {
+			t.fail(*err)
+		}
 	}
 }

@@ -8,8 +8,10 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"pipeline-gen/internal/gitrepo"
+	"pipeline-gen/internal/gitrepo/parallel"
 )
 
 // Limits, far above real use. The first is the kernel's own.
@@ -96,18 +98,21 @@ func (t *Tree) List(dir string) []gitrepo.Entry {
 	if dir != "." {
 		entry = t.Child(path.Dir(dir), path.Base(dir))
 	}
-	return t.list(dir, entry)
+	if entry.Mode != gitrepo.Directory {
+		return nil
+	}
+	return t.list(dir, entry.ID)
 }
 
-func (t *Tree) list(dir string, entry gitrepo.Entry) []gitrepo.Entry {
-	if entry.Mode != gitrepo.Directory || t.err != nil {
+func (t *Tree) list(dir string, id gitrepo.ID) []gitrepo.Entry {
+	if t.err != nil {
 		return nil
 	}
 	if strings.Count(dir, "/") >= maxDepth {
 		t.fail(fmt.Errorf("%.80s… lies more than %d directories deep. Flatten it, or list it under `ignore`", dir, maxDepth))
 		return nil
 	}
-	entries, err := t.snapshot.List(entry.ID)
+	entries, err := t.snapshot.List(id)
 	if err != nil {
 		t.fail(fmt.Errorf("reading %s/: %w", dir, err))
 	}
@@ -189,22 +194,44 @@ func (t *Tree) Read(file File) string {
 // Find calls visit for dir and each directory below it, level by level, except
 // where enter refuses. It follows no symlink.
 func (t *Tree) Find(dir string, enter func(dir string) bool, visit func(dir string, entries []gitrepo.Entry)) {
-	for level := []string{dir}; len(level) > 0; {
-		var next []string
-		var subtrees []gitrepo.Entry
-		for _, dir := range level {
-			entries := t.List(dir)
-			visit(dir, entries)
-			for _, entry := range entries {
-				if entry.Mode == gitrepo.Directory && enter(Join(dir, entry.Name)) {
-					next, subtrees = append(next, Join(dir, entry.Name)), append(subtrees, entry)
-				}
+	var level []subtree
+	descend := func(dir string, entries []gitrepo.Entry) {
+		visit(dir, entries)
+		for _, entry := range entries {
+			if entry.Mode != gitrepo.Directory {
+				continue
+			}
+			if below := Join(dir, entry.Name); enter(below) {
+				level = append(level, subtree{path: below, id: entry.ID})
 			}
 		}
-		t.snapshot.Preload(subtrees)
-		for i, below := range next {
-			t.list(below, subtrees[i])
-		}
-		level = next
 	}
+	for descend(dir, t.List(dir)); len(level) > 0; {
+		dirs := level
+		level = nil
+		reads := t.readAhead(dirs)
+		for i := range dirs {
+			reads.Await(i)
+			descend(dirs[i].path, t.list(dirs[i].path, dirs[i].id))
+		}
+		reads.Wait()
+	}
+}
+
+type subtree struct {
+	path string
+	id   gitrepo.ID
+}
+
+// readAhead has the snapshot read directories on the other cores, for list to find at hand.
+func (t *Tree) readAhead(dirs []subtree) *parallel.Batch {
+	var failed atomic.Bool
+	return parallel.Start(len(dirs), func(i int) {
+		// list reports the error when it comes to that directory.
+		if !failed.Load() {
+			if _, err := t.snapshot.List(dirs[i].id); err != nil {
+				failed.Store(true)
+			}
+		}
+	})
 }
