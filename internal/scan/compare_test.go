@@ -62,6 +62,16 @@ func TestWhatAChangeSelects(t *testing.T) {
 	}
 }
 
+func TestAFileThatSettlesWhatIsWatchedCountsUnderAnyName(t *testing.T) {
+	for name, c := range map[string]struct{ link, before, after string }{
+		"the configuration":        {configFile, "stacks: {a: {vars: {x: 1}}}", "stacks: {a: {vars: {x: 2}}}"},
+		"a version manager's file": {".tool-versions", "terraform 1.9.0", "nodejs 22"},
+	} {
+		before := tree{"a/main.tf": backend("a"), c.link: link + strings.Repeat("../", strings.Count(c.link, "/")) + "ops/settings", "ops/settings": c.before}
+		expect(t, name, selected(deltaOf(t, before, before.with(tree{"ops/settings": c.after}))), "a")
+	}
+}
+
 func TestReasonsNameTheFiles(t *testing.T) {
 	delta := deltaOf(t, estate, estate.with(tree{
 		"a/notes.txt": deleted, "a/new.tf": "", "policy.json": "[]", "images/web/setup.sh": runnable + "true",

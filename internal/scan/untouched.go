@@ -10,6 +10,7 @@ import (
 
 // peekedAt are the endings of the files that can decide what a stack watches without being watched themselves:
 // the configuration, JSON that may be a Packer template, a version manager's file, and Ansible's YAML.
+// Behind a symlink, any file may be one of them.
 var peekedAt = []string{".yml", ".yaml", ".json", ".toml", ".tool-versions"}
 
 // untouchedStacks returns, by name, the stacks that read the same at the base, so that they need not be read there again.
@@ -17,7 +18,7 @@ var peekedAt = []string{".yml", ".yaml", ".json", ".toml", ".tool-versions"}
 func (c *comparison) untouchedStacks(now *contents) map[string]*stack {
 	for _, change := range c.changes {
 		isPeekedAt := slices.ContainsFunc(peekedAt, func(ending string) bool { return strings.HasSuffix(change.Path, ending) })
-		if isPeekedAt || change.Before.Mode != change.After.Mode || !change.After.Mode.IsFile() {
+		if isPeekedAt || c.tree.WasLinkedTo(change.Path) || change.Before.Mode != change.After.Mode || !change.After.Mode.IsFile() {
 			return nil
 		}
 	}

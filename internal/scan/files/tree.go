@@ -37,12 +37,17 @@ type Tree struct {
 	// remainders caches Except.
 	remainders map[exclusion]*Set
 	outlines   *outlines
-	err        error
+	// linked holds the paths that a symlink has led to.
+	linked map[string]bool
+	err    error
 }
 
 // NewTree returns a view of snapshot.
 func NewTree(snapshot *gitrepo.Snapshot) *Tree {
-	return &Tree{snapshot: snapshot, dirs: map[string][]gitrepo.Entry{}, sets: map[setKey]*Set{}, remainders: map[exclusion]*Set{}, outlines: newOutlines()}
+	return &Tree{
+		snapshot: snapshot, dirs: map[string][]gitrepo.Entry{}, sets: map[setKey]*Set{}, remainders: map[exclusion]*Set{},
+		outlines: newOutlines(), linked: map[string]bool{},
+	}
 }
 
 // Sibling returns a view of another snapshot that parses no file twice.
@@ -172,8 +177,14 @@ func (t *Tree) Resolve(name string) Target {
 			target.Path, target.ID, target.Mode = dir, "", gitrepo.Directory
 		}
 	}
+	if len(target.Links) > 0 {
+		t.linked[target.Path] = true
+	}
 	return target
 }
+
+// WasLinkedTo reports whether a symlink has led to a path so far, so that its file may have been read under another name.
+func (t *Tree) WasLinkedTo(name string) bool { return t.linked[name] }
 
 func (t Target) outside() Target {
 	return Target{File: File{Via: t.Via}, Links: t.Links, Outside: true}
