@@ -14,6 +14,7 @@ import (
 
 // contents holds a project's images and stacks, before the dependencies between them are worked out.
 type contents struct {
+	layout *layout
 	// images and stacks are sorted by name.
 	images []*image
 	stacks []*stack
@@ -59,9 +60,9 @@ func joinProblems(problems []string) error { return errors.New(strings.Join(prob
 func (p *Project) read() (*contents, error) {
 	return untilCanceled(p, func() (*contents, error) {
 		if p.contents == nil {
-			found := &contents{}
-			layout, code := p.search()
-			finish := p.tree.Preload(code)
+			layout := p.search()
+			finish := p.tree.Preload(layout.code)
+			found := &contents{layout: &layout}
 			found.codeDirs = layout.terraform
 			p.readStacks(found, layout)
 			holdForWorkspaces(found)
@@ -74,13 +75,19 @@ func (p *Project) read() (*contents, error) {
 }
 
 // layout lists the directories whose file names suggest each tool.
-type layout struct{ terraform, terragrunt, stackFiles, packer []string }
+type layout struct {
+	terraform, terragrunt, stackFiles, packer []string
+	// code are the files to parse, but for those that another snapshot has.
+	code []files.File
+}
 
 // vendored directories hold other people's code.
 var vendored = []string{".terraform", ".terragrunt-cache", "node_modules"}
 
-// search also returns the code files in those directories.
-func (p *Project) search() (found layout, code []files.File) {
+func (p *Project) search() (found layout) {
+	if p.shared.layout != nil {
+		return *p.shared.layout
+	}
 	p.tree.Find(p.root, p.isSearched, func(dir string, entries []gitrepo.Entry) {
 		for _, entry := range entries {
 			var list *[]string
@@ -100,7 +107,7 @@ func (p *Project) search() (found layout, code []files.File) {
 			default:
 				continue
 			}
-			code = append(code, files.File{Path: files.Join(dir, entry.Name), ID: entry.ID, Mode: entry.Mode})
+			found.code = append(found.code, files.File{Path: files.Join(dir, entry.Name), ID: entry.ID, Mode: entry.Mode})
 			if list != nil && (len(*list) == 0 || (*list)[len(*list)-1] != dir) {
 				*list = append(*list, dir)
 			}
@@ -109,7 +116,7 @@ func (p *Project) search() (found layout, code []files.File) {
 	for _, dirs := range [][]string{found.terraform, found.terragrunt, found.stackFiles, found.packer} {
 		slices.Sort(dirs)
 	}
-	return found, code
+	return found
 }
 
 func (p *Project) isSearched(dir string) bool {

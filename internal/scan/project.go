@@ -31,10 +31,10 @@ type Project struct {
 	terraform  *tfcode.Reader
 	terragrunt *tgcode.Reader
 
-	// untouched are the stacks that another snapshot has read already.
-	untouched map[string]*stack
-	contents  *contents
-	graph     *graph.Graph
+	// shared is what another snapshot has read already.
+	shared   shared
+	contents *contents
+	graph    *graph.Graph
 }
 
 // Open reads the configuration of the project in root, which is relative to the repository; "" is its top.

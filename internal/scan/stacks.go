@@ -121,7 +121,7 @@ func (p *Project) foundStack(dir string, declared map[string]*siblings) *stack {
 		return nil
 	}
 	name := p.relative(dir)
-	if s := p.untouched[name]; s != nil {
+	if s := p.shared.stacks[name]; s != nil {
 		return s
 	}
 	if !p.terraform.MayHaveBackend(dir) {

@@ -64,7 +64,7 @@ func (p *Project) readUnits(found *contents, layout layout, declared map[string]
 			continue
 		}
 		name := p.relative(dir)
-		s, runnable := p.untouched[name], true
+		s, runnable := p.shared.stacks[name], true
 		if s == nil {
 			s, runnable = p.readUnit(name, dir, p.config.Stack(name), nil)
 		}

@@ -13,15 +13,34 @@ import (
 // Behind a symlink, any file may be one of them.
 var peekedAt = []string{".yml", ".yaml", ".json", ".toml", ".tool-versions"}
 
-// untouchedStacks returns, by name, the stacks that read the same at the base, so that they need not be read there again.
-// That holds for one that watches no changed file, as long as no file has come or gone.
-func (c *comparison) untouchedStacks(now *contents) map[string]*stack {
+// shared is what holds at the base too, so that it need not be read there again.
+type shared struct {
+	layout *layout
+	// stacks are by name.
+	stacks map[string]*stack
+}
+
+// sharedWithBase finds nothing unless the commits differ only in the content of files, none of which is peeked at.
+func (c *comparison) sharedWithBase(now *contents) shared {
 	for _, change := range c.changes {
 		isPeekedAt := slices.ContainsFunc(peekedAt, func(ending string) bool { return strings.HasSuffix(change.Path, ending) })
 		if isPeekedAt || c.tree.WasLinkedTo(change.Path) || change.Before.Mode != change.After.Mode || !change.After.Mode.IsFile() {
-			return nil
+			return shared{}
 		}
 	}
+	before := *now.layout
+	before.code = nil
+	for _, file := range now.layout.code {
+		if at, changed := c.positions[file.Path]; changed {
+			file.ID = c.changes[at].Before.ID
+			before.code = append(before.code, file)
+		}
+	}
+	return shared{layout: &before, stacks: c.untouchedStacks(now)}
+}
+
+// untouchedStacks returns those that watch no changed file.
+func (c *comparison) untouchedStacks(now *contents) map[string]*stack {
 	untouched := map[string]*stack{}
 	isChanged := func(watch inputs.Watch) bool { return len(c.changedIn(watch.Set)) > 0 }
 	for _, s := range now.stacks {
