@@ -70,7 +70,10 @@ func declare(settings reflect.Type, section string) (object, values) {
 			panic(fmt.Sprintf("config: the tags `%s` do not suit %s.%s. See declare.go", field.Tag, settings.Name(), field.Name))
 		}
 		if only == "" || only == section {
-			shapes[key], defaults[key] = s, fallback
+			// Most keys have no default, and every stack gets a copy of those that are kept.
+			if shapes[key] = s; fallback != nil {
+				defaults[key] = fallback
+			}
 		}
 	}
 	return shapes, defaults

@@ -13,7 +13,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/objfile"
 )
 
-// directReader reads SHA-1 object directories, using go-git only for deltas and loose objects.
+// directReader reads SHA-1 object directories, using go-git only for loose objects.
 // go-git's own pack readers are not used, because the fastest makes a large repository take
 // 1.8 times as long. docs/performance.md has the figures.
 type directReader struct {

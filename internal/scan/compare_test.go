@@ -182,3 +182,10 @@ func TestStacksShareAnInputAndDifferInItsExclusions(t *testing.T) {
   d: {inputs: ["app/**"]}`,
 	}, map[string]string{"app/main.py": "a b d", "app/docs/index.txt": "c d", "app/docs/conf.py": "d", "app/docs.txt": "a b c d"})
 }
+
+func TestAPathThatGoesUpFromASymlinkIsWatchedBothWays(t *testing.T) {
+	expectSelections(t, tree{
+		"a/main.tf": backend("a") + output(`file("../linked/../data.txt")`), "linked": link + "deep/down",
+		"deep/down/other.txt": "", "deep/data.txt": "as the kernel takes it", "data.txt": "as Terraform cleans it",
+	}, map[string]string{"deep/data.txt": "a", "data.txt": "a", "deep/down/other.txt": ""})
+}

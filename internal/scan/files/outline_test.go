@@ -14,11 +14,7 @@ func TestAFileThatIsNotTriedAfterAFailureDoesNotReadAsEmpty(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	work := testkit.NewRepo(t, "ops")
 	work.Write(map[string]string{"main.tf": "locals {}"})
-	repo, err := gitrepo.Open(t.Context(), work.Dir)
-	testkit.Must(t, err)
-	defer repo.Close()
-	snapshot, err := repo.Snapshot(t.Context(), work.Commit("first"))
-	testkit.Must(t, err)
+	snapshot := committed(t, work)
 
 	tree := NewTree(snapshot)
 	lost, sound := File{Path: "lost.tf", ID: gitrepo.ID(strings.Repeat("x", 20)), Mode: gitrepo.Regular}, tree.Resolve("main.tf").File

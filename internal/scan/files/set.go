@@ -34,6 +34,11 @@ func (s *Set) Linked() []File {
 	return s.linked
 }
 
+// IsOnly reports whether the set is the file at this very path, with no symlink on the way.
+func (s *Set) IsOnly(name string) bool {
+	return s.Found && len(s.Files) == 1 && s.Files[0].Path == name
+}
+
 func (s *Set) add(target Target) {
 	s.Files = append(s.Files, target.Links...)
 	if target.Mode != 0 && target.Mode != gitrepo.Directory {

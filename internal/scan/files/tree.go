@@ -32,8 +32,9 @@ type File struct {
 // files were absent, so check Err before trusting any answer.
 type Tree struct {
 	snapshot *gitrepo.Snapshot
-	dirs     map[string][]gitrepo.Entry
-	sets     map[setKey]*Set
+	// dirs holds the directories that have been listed, by their clean path.
+	dirs map[string][]gitrepo.Entry
+	sets map[setKey]*Set
 	// remainders caches Except.
 	remainders map[exclusion]*Set
 	outlines   *outlines
@@ -74,6 +75,14 @@ func Join(dir, name string) string {
 	return dir + "/" + name
 }
 
+// parent is path.Dir for a clean path.
+func parent(name string) string {
+	if slash := strings.LastIndexByte(name, '/'); slash >= 0 {
+		return name[:slash]
+	}
+	return "."
+}
+
 // Within reports whether name is dir or lies below it.
 func Within(dir, name string) bool {
 	return dir == "." || strings.HasPrefix(name, dir) && (len(name) == len(dir) || name[len(dir)] == '/')
@@ -101,7 +110,8 @@ func (t *Tree) List(dir string) []gitrepo.Entry {
 	}
 	entry := t.snapshot.Root()
 	if dir != "." {
-		entry = t.Child(path.Dir(dir), path.Base(dir))
+		above, name := path.Dir(dir), path.Base(dir)
+		entry, dir = t.Child(above, name), Join(above, name)
 	}
 	if entry.Mode != gitrepo.Directory {
 		return nil
@@ -150,14 +160,20 @@ type Target struct {
 // Resolve follows a path as the kernel would: ".." goes up from where a symlink led.
 func (t *Tree) Resolve(name string) Target {
 	target := Target{File: File{Path: ".", Via: path.Clean(name), Mode: gitrepo.Directory}}
-	for rest := name; rest != "" && target.Mode != gitrepo.Submodule; {
+	rest := name
+	// Most paths start with a directory that has been listed, and so is known to hold no symlink.
+	plain, _, _ := strings.Cut(name, "/..")
+	if dir := parent(plain); t.dirs[dir] != nil && dir != "." {
+		target.Path, rest = dir, name[len(dir)+1:]
+	}
+	for rest != "" && target.Mode != gitrepo.Submodule {
 		var step string
 		switch step, rest, _ = strings.Cut(rest, "/"); {
 		case step == "" || step == ".":
 		case step == ".." && target.Path == ".":
 			return target.outside()
 		case step == "..":
-			target.Path = path.Dir(target.Path)
+			target.Path = parent(target.Path)
 			target.ID, target.Mode = "", gitrepo.Directory
 		default:
 			dir, entry := target.Path, t.Child(target.Path, step)

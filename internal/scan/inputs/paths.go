@@ -61,7 +61,7 @@ func (l *List) Path(site Site, dir, text string, kind Kind) *files.Set {
 		l.Missing = append(l.Missing, watch)
 	}
 	// Terraform cleans a path before it opens it, and other tools do not.
-	if clean := path.Clean(name); strings.Contains(name, "/..") && l.tree.Resolve(clean).Path != l.tree.Resolve(name).Path {
+	if clean := watch.Path; strings.Contains(name, "/..") && !watch.Set.IsOnly(clean) && l.tree.Resolve(clean).Path != l.tree.Resolve(name).Path {
 		l.addOnce(l.literal(site, clean, kind))
 	}
 	return watch.Set
