@@ -57,10 +57,12 @@ func wantError(t *testing.T, err error, text string) {
 // The samples are what released versions stored. They must never be regenerated.
 func TestVersion1OpensWhole(t *testing.T) {
 	key := parse(t, testkit.ReadFile(t, "testdata/v1.key"))
-	for _, name := range []string{"v1.tar.gz.age", "v1.tar.gz"} {
+	added := *sample
+	added.Manifest.Variables, added.Manifest.Modules = map[string]string{"staging.tfvars": "5ha"}, map[string]string{"vpc": "5um"}
+	for name, want := range map[string]*Bundle{"v1.tar.gz.age": sample, "v1.tar.gz": sample, "v1-added.txt": &added} {
 		opened, err := key.Open([]byte(testkit.ReadFile(t, "testdata", name)))
 		testkit.Must(t, err)
-		if diff := cmp.Diff(sample, opened); diff != "" {
+		if diff := cmp.Diff(want, opened); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
 	}

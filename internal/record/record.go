@@ -2,7 +2,7 @@
 // jobs and for later builds.
 //
 // Records outlive releases. Within a version, fields may be added but never
-// renamed or given a new meaning; testdata holds a sample of each version.
+// renamed or given a new meaning; testdata holds a sample of each field.
 package record
 
 import (

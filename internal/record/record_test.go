@@ -41,9 +41,9 @@ var (
 	}
 )
 
-func sampleMetaData(t testing.TB) (metaData map[string]string) {
+func sampleMetaData(t testing.TB, sample string) (metaData map[string]string) {
 	t.Helper()
-	content, err := os.ReadFile("testdata/v1.json")
+	content, err := os.ReadFile("testdata/" + sample)
 	if err == nil {
 		err = json.Unmarshal(content, &metaData)
 	}
@@ -55,7 +55,7 @@ func sampleMetaData(t testing.TB) (metaData map[string]string) {
 
 // The sample is what released versions stored. It must never be regenerated.
 func TestVersion1OpensWhole(t *testing.T) {
-	metaData := sampleMetaData(t)
+	metaData := sampleMetaData(t, "v1.json")
 	records := FromMap(ops, "build-9", metaData)
 	decision, err1 := records.Decision()
 	built, err2 := records.Built("web")
@@ -72,7 +72,7 @@ func TestVersion1OpensWhole(t *testing.T) {
 }
 
 func TestARecordCopiedFromAnotherBuildIsNoRecord(t *testing.T) {
-	if decision, err := FromMap(ops, "a-rebuild", sampleMetaData(t)).Decision(); decision != nil || err != nil {
+	if decision, err := FromMap(ops, "a-rebuild", sampleMetaData(t, "v1.json")).Decision(); decision != nil || err != nil {
 		t.Errorf("got %v, %v", decision, err)
 	}
 }
@@ -140,7 +140,7 @@ func TestTheBoardShowsEachItemsLatestEntry(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	for _, value := range sampleMetaData(f) {
+	for _, value := range sampleMetaData(f, "v1.json") {
 		f.Add(value)
 	}
 	f.Fuzz(func(t *testing.T, value string) {
