@@ -104,12 +104,12 @@ type inflater struct {
 	source bytes.Reader
 	zlib   io.ReadCloser
 	// chain and the buffers are reused, since most links of a chain are needed only to make the next.
-	chain                  []link
-	delta, current, former []byte
+	chain                 []packed
+	delta, current, spare []byte
 }
 
-// link is an object whose header has been read.
-type link struct {
+// packed is an object whose header has been read.
+type packed struct {
 	offset int64
 	size   uint64
 	// stream starts with its compressed bytes.
@@ -119,7 +119,7 @@ type link struct {
 var inflaters = sync.Pool{New: func() any { return new(inflater) }}
 
 // inflate reads an object's stream into a buffer. It must be exactly the object's size and pass its checksum.
-func (f *inflater) inflate(buffer []byte, object link) (data []byte, err error) {
+func (f *inflater) inflate(buffer []byte, object packed) (data []byte, err error) {
 	if f.source.Reset(object.stream); f.zlib == nil {
 		f.zlib, err = zlib.NewReader(&f.source)
 	} else {
@@ -159,10 +159,10 @@ func (p *pack) object(f *inflater, offset int64) ([]byte, error) {
 		if f.delta, err = f.inflate(f.delta, delta); err != nil {
 			return nil, err
 		}
-		if data, err = patch(f.former[:0], data, f.delta); err != nil {
+		if data, err = patch(f.spare[:0], data, f.delta); err != nil {
 			return nil, err
 		}
-		f.current, f.former = data, f.current
+		f.current, f.spare = data, f.current
 		p.bases.offer(delta.offset, data)
 	}
 	return data, nil
@@ -183,7 +183,7 @@ func (p *pack) descend(f *inflater, offset int64) ([]byte, error) {
 		case size > MaxFileSize || !kind.Valid():
 			return nil, errCorrupt
 		case !kind.IsDelta():
-			if f.current, err = f.inflate(f.current, p.link(f, offset, size)); err == nil {
+			if f.current, err = f.inflate(f.current, p.afterHeader(f, offset, size)); err == nil {
 				p.bases.offer(offset, f.current)
 			}
 			return f.current, err
@@ -192,14 +192,14 @@ func (p *pack) descend(f *inflater, offset int64) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		f.chain, offset = append(f.chain, p.link(f, offset, size)), base
+		f.chain, offset = append(f.chain, p.afterHeader(f, offset, size)), base
 	}
 	return nil, errCorrupt
 }
 
-// link is for the object whose header f has just read.
-func (p *pack) link(f *inflater, offset int64, size uint64) link {
-	return link{offset: offset, size: size, stream: p.data[len(p.data)-f.source.Len():]}
+// afterHeader returns the object whose header f has just read.
+func (p *pack) afterHeader(f *inflater, offset int64, size uint64) packed {
+	return packed{offset: offset, size: size, stream: p.data[len(p.data)-f.source.Len():]}
 }
 
 // header reads an object's kind and size. The first byte holds a continuation bit, the kind, and the size's low four bits.

@@ -36,7 +36,7 @@ func (p *Project) Compare(base *gitrepo.Snapshot) (graph.Delta, error) {
 		return delta, fmt.Errorf("reading the base commit's configuration: %w", err)
 	}
 	c := newComparison(p, &delta, changes)
-	earlier.shared = c.sharedWithBase(now)
+	earlier.shared = c.sharedWithBase(now, earlier.config)
 	before, err := earlier.read()
 	if err != nil {
 		return delta, fmt.Errorf("reading the base commit: %w", err)

@@ -1,6 +1,7 @@
 package scan_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -123,6 +124,17 @@ func TestBadBaseHidesNothing(t *testing.T) {
 	commits := snapshots(t, estate.with(tree{configFile: "stakcs: 1"}), estate)
 	if _, err := project(t, commits[1]).Compare(commits[0]); err == nil || !strings.Contains(err.Error(), "base commit's configuration") {
 		t.Errorf("got %v, want an error about the base's configuration", err)
+	}
+}
+
+func TestAnEditThatChangesWhatAPatternDeclaresIsReadInFull(t *testing.T) {
+	clash := tree{configFile: `stacks: {"{name}": {dir: "envs/*"}}`, "m/main.tf": backend("m"), "envs/m/main.tf": backend("envs/m")}
+	// If the base had two stacks named m, the number of the others would decide which one is compared.
+	for i := range 20 {
+		for _, dir := range []string{"envs/d", "envs/w", "s"} {
+			clash[fmt.Sprint(dir, i, "/main.tf")] = backend(fmt.Sprint(dir, i))
+		}
+		expect(t, fmt.Sprint("round ", i), selected(deltaOf(t, clash, clash.with(tree{"envs/m/main.tf": ""}))), "m")
 	}
 }
 

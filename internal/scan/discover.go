@@ -77,7 +77,7 @@ func (p *Project) read() (*contents, error) {
 // layout lists the directories whose file names suggest each tool.
 type layout struct {
 	terraform, terragrunt, stackFiles, packer []string
-	// code are the files to parse, but for those that another snapshot has.
+	// code holds the files to parse. A shared layout has only those that changed.
 	code []files.File
 }
 

@@ -41,7 +41,8 @@ func (r repository) StackDirs(glob string, ignore []string, terragrunt bool) []s
 			dirs, code = append(dirs, dir), append(code, r.tree.Children(dir, files.IsTerraformCode).Files...)
 		}
 	})
-	defer r.tree.Preload(code)()
+	finish := r.tree.Preload(code)
+	defer finish()
 	slices.Sort(dirs)
 	return mapped(slices.DeleteFunc(dirs, func(dir string) bool {
 		if terragrunt && r.mayBeUnit(dir) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/scan/inputs"
 )
@@ -21,7 +22,11 @@ type shared struct {
 }
 
 // sharedWithBase finds nothing unless the commits differ only in the content of files, none of which is peeked at.
-func (c *comparison) sharedWithBase(now *contents) shared {
+func (c *comparison) sharedWithBase(now *contents, base *config.Config) shared {
+	// The same file may declare other stacks, since a glob under `dir` finds only directories with a backend block.
+	if !slices.Equal(base.DeclaredStacks(), c.config.DeclaredStacks()) {
+		return shared{}
+	}
 	for _, change := range c.changes {
 		isPeekedAt := slices.ContainsFunc(peekedAt, func(ending string) bool { return strings.HasSuffix(change.Path, ending) })
 		if isPeekedAt || c.tree.WasLinkedTo(change.Path) || change.Before.Mode != change.After.Mode || !change.After.Mode.IsFile() {

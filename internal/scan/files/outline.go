@@ -3,6 +3,7 @@ package files
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"strings"
 	"sync/atomic"
@@ -213,7 +214,7 @@ func (t *Tree) MayHideTemplate(file File) bool {
 }
 
 // Preload has a partial clone fetch code files in one request, and begins to parse them on the other cores.
-// The caller goes on meanwhile, and calls finish before it checks Err.
+// The caller goes on meanwhile. It must call finish, which waits for the rest, before it checks Err.
 func (t *Tree) Preload(code []File) (finish func()) {
 	var ids []gitrepo.ID
 	var wanted []*File
@@ -237,7 +238,7 @@ func (t *Tree) Preload(code []File) (finish func()) {
 			return
 		}
 		if result.read(t.snapshot); result.err != nil && !pastLimit(result.err) {
-			failure.Store(new(readError(*wanted[i], result.err)))
+			failure.CompareAndSwap(nil, new(readError(*wanted[i], result.err)))
 		}
 	})
 	for _, result := range pending {
@@ -247,6 +248,8 @@ func (t *Tree) Preload(code []File) (finish func()) {
 		batch.Wait()
 		if err := failure.Load(); err != nil {
 			t.fail(*err)
+			// Another commit may have the files that were not tried, and not the one that failed.
+			maps.DeleteFunc(t.outlines.parsed, func(_ outlineKey, result *outline) bool { return result.stopped != nil })
 		}
 	}
 }

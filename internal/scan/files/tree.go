@@ -149,7 +149,7 @@ func (t *Tree) Child(dir, name string) gitrepo.Entry {
 
 // Target is where a path leads.
 type Target struct {
-	// File has no Mode when nothing is there. A path into a submodule leads to the submodule.
+	// File has no Mode when nothing is there. A path into a submodule leads to the submodule. A directory may lack its ID.
 	File
 	// Links are the symlinks on the way.
 	Links []File
