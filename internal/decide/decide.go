@@ -35,6 +35,8 @@ type Facts struct {
 	Tip      *config.Config
 	// Unseen is what differs from Deploys.Sighted, where that is not the base. Only its orphans count.
 	Unseen *Change
+	// Revived holds, for each narrowed build since the base, the stacks that it planned and whose code is gone.
+	Revived []Change
 	// Destroyed holds the number of the build that destroyed an orphan.
 	Destroyed map[string]int
 	// Stale says why each image is, where a build asks for those.

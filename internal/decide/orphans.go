@@ -19,14 +19,16 @@ func Orphans(facts Facts) (orphans []record.Orphan) {
 	if facts.Unseen != nil {
 		changes = append(slices.Clip(changes), *facts.Unseen)
 	}
-	for _, change := range changes {
-		for _, name := range slices.Sorted(maps.Keys(change.Delta.Removed)) {
-			if old := change.Delta.Removed[name]; !mayLiveOn(facts.Graph, old) {
-				orphans = append(orphans, record.Orphan{Name: name, Dir: old.Dir, Commit: change.Commit, State: old.State, ValidateOnly: old.ValidateOnly, Steps: old.Settings.Steps})
+	orphans = removedBy(facts.Graph, changes)
+	plannedBy := map[string]int{}
+	// A plan that waits in an earlier build can still be approved, and bring a destroyed stack back.
+	notePlans := func(decision *record.Decision, build int) {
+		for _, stack := range decision.Stacks {
+			if !stack.Destroy {
+				plannedBy[stack.Name] = max(plannedBy[stack.Name], build)
 			}
 		}
 	}
-	plannedBy := map[string]int{}
 	for _, past := range []*history.Past{facts.Deploys.Base, facts.Deploys.Sighted} {
 		if past == nil || facts.Kind != record.Deploy {
 			continue
@@ -35,11 +37,13 @@ func Orphans(facts Facts) (orphans []record.Orphan) {
 		for _, orphan := range past.Decision.Orphans {
 			plannedBy[orphan.Name] = max(plannedBy[orphan.Name], orphan.PlannedBy)
 		}
-		// A plan that waits in that build can still be approved, and bring a destroyed stack back.
-		for _, stack := range past.Decision.Stacks {
-			if !stack.Destroy {
-				plannedBy[stack.Name] = max(plannedBy[stack.Name], past.Build.Number)
-			}
+		notePlans(past.Decision, past.Build.Number)
+	}
+	// These come last, since a stack that is an orphan already keeps its last commit, with the `protect` of that one.
+	orphans = append(orphans, removedBy(facts.Graph, facts.Revived)...)
+	for _, build := range facts.Deploys.Since {
+		if build.Only != nil && facts.Kind == record.Deploy {
+			notePlans(build.Only, build.Number)
 		}
 	}
 	for i := range orphans {
@@ -53,6 +57,17 @@ func Orphans(facts Facts) (orphans []record.Orphan) {
 		cameBack := slices.ContainsFunc(g.Stacks, func(s *graph.Stack) bool { return s.Name == orphan.Name || s.State != "" && s.State == orphan.State })
 		return cameBack || facts.Destroyed[orphan.Name] > orphan.PlannedBy || g.Config.Ignores(orphan.Dir) || g.Config.Ignores(orphan.Name)
 	})
+}
+
+func removedBy(g *graph.Graph, changes []Change) (orphans []record.Orphan) {
+	for _, change := range changes {
+		for _, name := range slices.Sorted(maps.Keys(change.Delta.Removed)) {
+			if old := change.Delta.Removed[name]; !mayLiveOn(g, old) {
+				orphans = append(orphans, record.Orphan{Name: name, Dir: old.Dir, Commit: change.Commit, State: old.State, ValidateOnly: old.ValidateOnly, Steps: old.Settings.Steps})
+			}
+		}
+	}
+	return orphans
 }
 
 // mayLiveOn reports whether a removed stack's state is unknown, and may be that of a stack which now has its directory.

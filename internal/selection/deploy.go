@@ -47,6 +47,11 @@ func (f *finder) askDeploy(ctx context.Context) error {
 		}
 	}
 	f.facts.Deploys = deploys
+	for _, build := range deploys.Since {
+		if build.Only != nil {
+			f.askRevived(ctx, build.Only)
+		}
+	}
 	base := deploys.Base
 	if base == nil {
 		f.everything(notice.NoBase.With())

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"pipeline-gen/internal/decide"
+	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
@@ -28,6 +29,26 @@ func (f *finder) askOrphans(ctx context.Context) (err error) {
 	left := names()
 	f.facts.Requests, err = request.ReadWithOrphans(f.Getenv, f.facts.Graph, func(name string) bool { return slices.Contains(left, name) })
 	return err
+}
+
+// askRevived finds the stacks that a narrowed build of an older commit may have brought back, though their code is gone.
+func (f *finder) askRevived(ctx context.Context, narrowed *record.Decision) {
+	isGone := func(s record.Stack) bool { return !s.Destroy && f.facts.Graph.Stack(s.Name) == nil }
+	if !slices.ContainsFunc(narrowed.Stacks, isGone) {
+		return
+	}
+	delta, err := f.Project.Compare(ctx, narrowed.Commit)
+	if err != nil {
+		f.doubt(notice.CommitUnreadable.With(narrowed.Commit), err)
+		return
+	}
+	revived := decide.Change{Commit: narrowed.Commit, Delta: graph.Delta{Removed: map[string]*graph.Stack{}}}
+	for _, s := range narrowed.Stacks {
+		if old := delta.Removed[s.Name]; old != nil && isGone(s) {
+			revived.Delta.Removed[s.Name] = old
+		}
+	}
+	f.facts.Revived = append(f.facts.Revived, revived)
 }
 
 // warnOfVariables reports whether a Rebuild has copied a request.

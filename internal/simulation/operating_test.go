@@ -184,6 +184,42 @@ func TestADestroyClearsNoOrphanThatALaterBuildMayBringBack(t *testing.T) {
 	wantNamed(s.push(change()), false)
 }
 
+func TestAnOrphanThatANarrowedRollbackBringsBackIsNamedAgain(t *testing.T) {
+	s := deployed(t, project{stacks: []stackSpec{{name: "app"}, {name: "tools"}, {name: "jobs"}}})
+	destroy := func(name string) { s.deploy(s.newBuild(map[string]string{request.DestroyVariable: name})) }
+	s.deploy(s.push(func(t tree) { delete(t, "tools"); delete(t, "jobs") }))
+	destroy("tools")
+	destroy("jobs")
+	s.deploy(s.push(change()))
+
+	// It is named while the plan still waits, since no later build looks at that one again.
+	rollback := s.run(s.bk.CreateBuild(fakebk.Trigger{Source: fakebk.SourceUI, Commit: s.bk.Build(1).Commit, Env: map[string]string{request.OnlyVariable: "tools"}}))
+	for range 2 {
+		next := s.deploy(s.push(change()))
+		if s.wantShown(next, "Stack tools is orphaned"); shows(next, "Stack jobs is orphaned") {
+			t.Error("a stack that the rollback did not name is an orphan again")
+		}
+	}
+	s.deploy(rollback)
+	s.wantLive("tools", "tools v0")
+	destroy("tools")
+	s.wantLive("tools", "")
+	if shows(s.deploy(s.push(change())), "orphaned") {
+		t.Error("it is still named")
+	}
+}
+
+func TestANarrowedRollbackLeavesAnOrphanItsLastCommit(t *testing.T) {
+	s := deployed(t, project{stacks: []stackSpec{{name: "app"}, {name: "tools"}}})
+	last := s.deploy(s.push(change("tools")))
+	s.deploy(s.push(func(t tree) { delete(t, "tools") }))
+	s.run(s.bk.CreateBuild(fakebk.Trigger{Source: fakebk.SourceUI, Commit: s.bk.Build(1).Commit, Env: map[string]string{request.OnlyVariable: "tools"}}))
+	next := s.deploy(s.push(change()))
+	if got := must(record.FromMap(keys, next.ID, next.MetaData).Decision()).Orphan("tools").Commit; got != last.Commit {
+		t.Errorf("it would be destroyed from %s, want %s", got, last.Commit)
+	}
+}
+
 func TestAStackThatWasDestroyedOnRequestStaysSoUntilItIsSelected(t *testing.T) {
 	s := deployed(t, shop())
 	s.deploy(s.newBuild(map[string]string{request.DestroyVariable: "tools"}))
