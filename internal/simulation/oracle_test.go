@@ -309,7 +309,7 @@ func (o *oracle) inspect() (inspected bool) {
 // isCarried reports whether every build since the last to apply a stack could see that it had.
 func (o *oracle) isCarried(name string) bool {
 	last := o.w.bk.Build(o.newest[name])
-	return !o.w.reached[outage] && !isNarrowed(last) && !slices.ContainsFunc(o.w.bk.Builds()[last.Number:], func(b *fakebk.Build) bool {
+	return !o.w.reached[outage] && !slices.ContainsFunc(o.w.bk.Builds()[last.Number:], func(b *fakebk.Build) bool {
 		// A generate job that is retried keeps the decision of its first try.
 		beganBefore := slices.ContainsFunc(b.Jobs, func(j *fakebk.Job) bool { return o.w.processes[j] != nil && o.w.processes[j].began < o.generated[last] })
 		return o.deploys(b) && !o.w.noToken && (o.generated[b] == 0 || beganBefore || o.w.reached[interleaved] && o.w.reached[generatedLate])
