@@ -44,6 +44,8 @@ func (r Runner) Setup(ctx context.Context, commands []string, dir string, env ma
 
 var (
 	assignment = regexp.MustCompile(`^([A-Za-z_][A-Za-z0-9_]*)=([^\x00]*)$`)
+	// wrappedBase64 is a value that base64 or openssl has wrapped. Its padding would make its last line read as NAME=value.
+	wrappedBase64 = regexp.MustCompile(`=([A-Za-z0-9+/]{76}|[A-Za-z0-9+/]{64})\n([A-Za-z0-9]{4})*([A-Za-z0-9]{2}==|[A-Za-z0-9]{3}=)$`)
 	// reserved are the variables that are settled before setup runs.
 	reserved = regexp.MustCompile(`^(PIPELINE_GEN_.*|TF_DATA_DIR|TF_PLUGIN_CACHE_DIR|TF_WORKSPACE)$`)
 )
@@ -52,8 +54,14 @@ var (
 func readEnvFile(file string) (map[string]string, error) {
 	content, err := os.ReadFile(file)
 	variables := map[string]string{}
+	previous := ""
 	for i, line := range strings.Split(string(content), "\n") {
-		switch match := assignment.FindStringSubmatch(strings.TrimSuffix(line, "\r")); {
+		line = strings.TrimSuffix(line, "\r")
+		match := assignment.FindStringSubmatch(line)
+		if wrappedBase64.MatchString(previous + "\n" + line) {
+			match = nil
+		}
+		switch previous = line; {
 		case match != nil && !reserved.MatchString(match[1]):
 			variables[match[1]] = match[2]
 		case err != nil || strings.TrimSpace(line) == "":
@@ -61,7 +69,7 @@ func readEnvFile(file string) (map[string]string, error) {
 			err = fmt.Errorf("it sets %s in %s, which is settled before setup runs.\nRemove that line", match[1], EnvFileVariable)
 		default:
 			err = fmt.Errorf("line %d of what it wrote to %s is not NAME=value.\n"+
-				"Write one variable on each line, with no `export`. Put a value of several lines in a file, and pass its path", i+1, EnvFileVariable)
+				"Write one variable on each line, with no `export`. Put a value of several lines in a file, and pass its path. Keep base64 from wrapping with `| tr -d '\\n'`", i+1, EnvFileVariable)
 		}
 	}
 	return variables, err
