@@ -38,7 +38,7 @@ func pipelineQueues(p *checkout.Project) []string {
 		pipeline = map[string]any{"steps": document}
 	}
 
-	ours, others := "", map[string]bool{}
+	ours, others, onDefault := "", map[string]bool{}, false
 	var visit func(group map[string]any)
 	visit = func(group map[string]any) {
 		steps, _ := group["steps"].([]any)
@@ -47,6 +47,7 @@ func pipelineQueues(p *checkout.Project) []string {
 			visit(step)
 			switch queue := queueOf(step); {
 			case queue == "":
+				onDefault = onDefault || step["command"] != nil || step["commands"] != nil || step["plugins"] != nil
 			case strings.Contains(fmt.Sprint(step["plugins"], step["command"], step["commands"]), "pipeline-gen"):
 				ours = cmp.Or(ours, queue)
 			default:
@@ -57,6 +58,9 @@ func pipelineQueues(p *checkout.Project) []string {
 	visit(pipeline)
 	if queue := cmp.Or(ours, queueOf(pipeline)); queue != "" {
 		return []string{queue}
+	}
+	if onDefault && len(others) > 0 {
+		others["default"] = true
 	}
 	return slices.Sorted(maps.Keys(others))
 }
@@ -122,7 +126,12 @@ func (e *examination) checkQueuesAreSet(context.Context) {
 	if len(without) == 0 || len(theirs) == 0 || slices.Contains(theirs, "default") {
 		return
 	}
+	advised := theirs[0]
+	if strings.Contains(advised, "$") {
+		// Generated steps are not interpolated.
+		advised = "NAME"
+	}
 	e.found(report.Warning, "The pipeline runs on queue %s, which generated steps do not inherit. These have no queue: %s.\n"+
 		"They go to the default queue, and on Kubernetes never start. In %s, set `steps: {all: {agents: {queue: %s}}}`.",
-		strings.Join(theirs, ", "), someOf(without), cmp.Or(e.Config().File, config.DefaultFile), theirs[0])
+		strings.Join(theirs, ", "), someOf(without), cmp.Or(e.Config().File, config.DefaultFile), advised)
 }
