@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -48,6 +49,7 @@ func runScripts(t *testing.T, scripts []string, tool string) {
 			for name, value := range hermetic {
 				env.Setenv(name, value)
 			}
+			env.Setenv("PLATFORM", runtime.GOOS+"_"+runtime.GOARCH)
 			env.Cd, env.Values["t"] = env.WorkDir+"/repo", t
 			return hermetic.Command(env.Cd, "sh", "-ec", "git init -q -b main; git add -A; git commit -qm Start").Run()
 		},

@@ -40,7 +40,7 @@ func (inPlace) Run(ctx context.Context, tf *terraform.CLI, start Start, work fun
 	if start.NoBackend {
 		err = tf.InitWithoutBackend(ctx)
 	} else {
-		err = tf.Init(ctx, start.BackendConfig)
+		err = tf.Init(ctx, start.BackendConfig, start.Typed)
 	}
 	if err != nil {
 		return err

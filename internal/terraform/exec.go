@@ -41,6 +41,12 @@ func (c Command) Locks() bool {
 	return name == "init" || name == "providers lock"
 }
 
+func (c Command) upgrades() bool {
+	return c.Args[0] == "init" && slices.ContainsFunc(c.Args, func(arg string) bool {
+		return slices.Contains([]string{"-upgrade", "--upgrade", "-upgrade=true", "--upgrade=true"}, arg)
+	})
+}
+
 // Exec runs a typed command with the stack's variables, and returns the tool's exit status.
 // Once the tool has started, signals stop it and ctx does not.
 func (c *CLI) Exec(ctx context.Context, typed Command) (status int, err error) {

@@ -184,8 +184,9 @@ func (c *CLI) log() io.Writer {
 }
 
 // Init prepares the directory and its backend, and selects the workspace.
-func (c *CLI) Init(ctx context.Context, backendConfig []string) error {
-	var options []tfexec.InitOption
+func (c *CLI) Init(ctx context.Context, backendConfig []string, typed *Command) error {
+	// Where the lock file no longer fits, a typed `init -upgrade` would otherwise never get its turn.
+	options := []tfexec.InitOption{tfexec.Upgrade(typed != nil && typed.upgrades())}
 	for _, setting := range backendConfig {
 		options = append(options, tfexec.BackendConfig(setting))
 	}
