@@ -29,6 +29,7 @@ var refusals = []struct {
 		"Buildkite runs what depends on a skipped step, so an approval could be bypassed. Use `ignore` or `manual`"},
 	{[]string{"parallelism", "matrix"}, "the job must run once. Declare variants with `each`"},
 	{[]string{"allow_dependency_failure"}, "the step would run after a failed image, plan or apply"},
+	{[]string{string(OnPreview), string(OnDeploy)}, "the kind of build comes first, as in `steps: {preview: {all: …}}`"},
 	{[]string{"soft_fail"}, "later steps would run after a failure. Only `validate` may fail softly"},
 }
 
