@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"path/filepath"
 	"testing"
 
@@ -34,4 +35,21 @@ func TestTerragruntUnitsLaunchAnImageInOrder(t *testing.T) {
 	if status := w.Repo.Git("status", "--porcelain", "--ignored"); status != "" {
 		t.Errorf("the terminal left:\n%s", status)
 	}
+}
+
+func TestADeletedUnitThatAsksGitIsDestroyedByABuild(t *testing.T) {
+	w := NewWorld(t, Config("terragrunt: true"), Files{
+		"modules/it/main.tf": `resource "terraform_data" "it" {}`,
+		"old/terragrunt.hcl": fmt.Sprintf(`terraform { source = "${get_repo_root()}/modules/it" }
+remote_state {
+  backend  = "local"
+  generate = { path = "backend.tf", if_exists = "overwrite" }
+  config   = { path = %q }
+}`, filepath.Join(t.TempDir(), "old.tfstate")),
+	})
+	w.AgentEnv["PATH"] += ":" + filepath.Dir(testkit.Tool(t, "terragrunt"))
+	w.Push("Start").Deploy().WantState(fakebk.BuildPassed)
+	w.Repo.Git("rm", "-rq", "old")
+	w.Push("Delete").Run()
+	w.NewBuild(Env{"PIPELINE_GEN_DESTROY": "old"}).Deploy().WantState(fakebk.BuildPassed).Job("apply old").Log().Want("1 destroyed")
 }

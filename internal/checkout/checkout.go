@@ -186,6 +186,10 @@ func (p *Project) Exported(ctx context.Context, rev string, work func(*Project) 
 	if err := p.Repo.Export(ctx, old.Commit, old.exported); err != nil {
 		return fmt.Errorf("checking out commit %.12s: %w", old.Commit, err)
 	}
+	if err := p.Repo.ExportSubmodules(ctx, old.exported); err != nil {
+		// The stack may need none of them.
+		fmt.Fprintf(p.Log, "Warning: the submodules of commit %.12s could not all be fetched, so a module in one will be missing: %v.\n", old.Commit, err)
+	}
 	return work(old)
 }
 
