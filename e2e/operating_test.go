@@ -92,3 +92,15 @@ func TestADeletedStackIsDestroyedFromItsLastCommitOnlyOnRequest(t *testing.T) {
 	w.WantValue("old", "")
 	w.Status().WantNo("orphaned")
 }
+
+func TestARenamedStackKeepsItsLastApply(t *testing.T) {
+	w := NewWorld(t, ValueStack("app", "one"), Config("stacks: {'*': {validate_step: in-plan}}"))
+	w.Push("Start").Deploy()
+	applied := w.Repo.Head()[:12]
+	w.TerminalEnv = w.TerminalEnv.With(w.Server.Env())
+	w.Repo.Git("mv", "app", "shop")
+	renamed := w.Push("Rename")
+	w.Terminal("status", "--pipeline", "acme/ops").WantSuccess().Stdout.Want("pending", applied)
+	renamed.Run().WantState(fakebk.BuildPassed)
+	w.Terminal("status", "--pipeline", "acme/ops").WantSuccess().Stdout.Want("current", applied).WantNo("orphaned")
+}

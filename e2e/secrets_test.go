@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"testing"
 
 	"pipeline-gen/internal/testkit/fakebk"
@@ -28,4 +29,24 @@ func TestItsOwnTokenIsReadFirstAndReachesNoTool(t *testing.T) {
 	w.TerminalEnv = w.AgentEnv.Without("BUILDKITE_API_TOKEN")
 	w.Terminal("doctor", "--pipeline", "acme/ops").Stdout.Want("PIPELINE_GEN_API_TOKEN can read the builds")
 	w.Terminal("explain").Output().Want("--pipeline")
+}
+
+func TestWhatSetupExportsReachesNoRecord(t *testing.T) {
+	code := `variable "url" {}
+resource "terraform_data" "a" {}
+check "up" {
+  assert {
+    condition     = var.url == ""
+    error_message = "${var.url} does not answer"
+  }
+}`
+	w := NewWorld(t, Stack("a", code), Stack("b", code), Config(`stacks:
+  "*":
+    approval_group: all
+    validate_step: in-plan
+    setup: ['printf "TF_VAR_url=https://hunter%s\n" 2 >> "$PIPELINE_GEN_ENV"']`))
+	build := w.Push("Start").Run().WantState(fakebk.BuildBlocked)
+	build.Annotations("pipeline-gen-group").Want("[REDACTED] does not answer")
+	build.Annotations("").WantNo("hunter2")
+	w.text("the meta-data", fmt.Sprint(build.MetaData())).WantNo("hunter2")
 }

@@ -51,6 +51,9 @@ func (b Block) cautions(ctx context.Context, asking []record.Stack) (text string
 	if decision.Rollback {
 		text += "This is a rollback. "
 	}
+	if slices.ContainsFunc(asking, decision.BreaksFreeze) {
+		text += "This goes through a freeze. "
+	}
 	if decision.Copied && slices.ContainsFunc(asking, record.Stack.IsRequested) {
 		text += "This Rebuild repeats a destroy or the like that its original asked for. "
 	}

@@ -19,9 +19,13 @@ func (a *app) validateCommand() *cobra.Command {
 	})
 }
 
+func (a *app) addCommitFlag(command *cobra.Command) {
+	command.Flags().StringVar(&a.flags.Commit, "commit", "", "take the stack's code from the commit `REV`, as for one that has been deleted")
+}
+
 func (a *app) addPlanFlags(command *cobra.Command) {
 	command.Flags().BoolVar(&a.flags.Destroy, "destroy", false, "plan to destroy the whole stack")
-	command.Flags().StringVar(&a.flags.Commit, "commit", "", "take the stack's code from the commit `REV`, as for one that has been deleted")
+	a.addCommitFlag(command)
 	command.Flags().StringArrayVar(&a.flags.Replace, "replace", nil, "plan to replace the resource at `ADDRESS`; may be repeated")
 }
 
@@ -69,6 +73,7 @@ func (a *app) unlockCommand() *cobra.Command {
 		Example: "  pipeline-gen unlock stacks/web 5f3c9c1e-8f0a-4d55-b1c7-0d6e2a1b7c44",
 		Args:    cobra.RangeArgs(1, 2),
 	})
+	a.addCommitFlag(command)
 	command.Flags().BoolVar(&a.flags.Yes, "yes", false, "do not ask")
 	command.PreRunE = func(_ *cobra.Command, args []string) error {
 		if a.flags.LockID = args[len(args)-1]; len(args) != 2 && !a.Env.InJob() {

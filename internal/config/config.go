@@ -23,6 +23,8 @@ type Config struct {
 
 	images, stacks entries
 	idle           []idlePattern
+	// patterned is the file's content, if any of its entries depends on what the repository holds.
+	patterned []byte
 }
 
 // PullRequests says what is written on a pull request, and how to reach its host.

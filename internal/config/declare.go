@@ -33,6 +33,7 @@ var kinds = map[string]struct {
 	"text":          {scalar(someText), reflect.String},
 	"line":          {scalar(oneLine), reflect.String},
 	"optional-line": {scalar(optionalLine), reflect.String},
+	"reason":        {reason{}, reflect.String},
 	"branch":        {scalar(branchName), reflect.String},
 	"duration":      {scalar(duration), reflect.String},
 	"region":        {scalar(region), reflect.String},

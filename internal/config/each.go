@@ -125,6 +125,9 @@ func (r *reader) expand(where string, entry pair, declaredBy string) []pair {
 		}
 		where, line, body.pairs = within(where, "each"), each.line, slices.Delete(slices.Clone(body.pairs), at, at+1)
 	}
+	if former, is := r.repo.(formerStack); is {
+		former.readFromName(r, factors, entry.key)
+	}
 	// inName is the text that a name holds. Through {dir}, it holds the placeholders of `dir` too.
 	inName := entry.key
 	if at := slices.IndexFunc(body.pairs, func(p pair) bool { return p.key == "dir" }); at >= 0 && declaredBy == "dir" {

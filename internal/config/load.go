@@ -57,6 +57,9 @@ func Parse(file string, content []byte, repo Repository) (*Config, error) {
 	}
 	c := decode[Config](merge(merge(nil, topDefaults), top))
 	c.File, c.idle = file, r.idle
+	if r.asked {
+		c.patterned = content
+	}
 	c.images, _ = top["images"].(entries)
 	c.stacks, _ = top["stacks"].(entries)
 	return &c, nil

@@ -68,7 +68,7 @@ func (r *reader) withDirs(factors []factor, key string, body *node, at int) []fa
 	dirs := factor{names: append(slices.Clone(given), foundDir), varies: matches && len(given) > 0, extend: func(b binding) (found []binding) {
 		names := []string{b.replace(dir)}
 		if matches && !r.repo.IsDir(names[0]) {
-			names = r.repo.StackDirs(b.escaped().replace(dir), r.ignore, r.terragrunt)
+			names, r.asked = r.repo.StackDirs(b.escaped().replace(dir), r.ignore, r.terragrunt), true
 		}
 		for _, name := range names {
 			found = append(found, binding{foundDir: name, "{dir}": name, "{name}": path.Base(name)})
@@ -99,6 +99,7 @@ func IsValue(value, file string) bool {
 // valuesInFiles returns each value that the placeholder has in the path of a file that matches pattern.
 func (r *reader) valuesInFiles(name, pattern string, b binding) (values []string) {
 	const mark = "\x00"
+	r.asked = true
 	escaped := b.escaped()
 	glob := path.Clean(placeholderUse.ReplaceAllStringFunc(pattern, func(use string) string {
 		if use == name {

@@ -49,6 +49,8 @@ type reader struct {
 	ignore     []string
 	terragrunt bool
 	idle       []idlePattern
+	// asked says that there is such a pattern.
+	asked bool
 }
 
 // fail records a problem with the setting at where, such as "stacks.web.dir".
@@ -85,6 +87,9 @@ func Nearest(word string, candidates []string) string {
 		distance := levenshtein.Distance(strings.ToLower(word), strings.ToLower(candidate), nil)
 		if strings.HasSuffix(candidate, "/"+word) {
 			distance = 1
+		} else if len(word) > len(candidate)/2 && strings.HasPrefix(candidate, word) {
+			// "api@prod" is short for "api@production", though "api@dev" differs in fewer letters.
+			distance = min(distance, 2)
 		}
 		if distance < bestDistance {
 			best, bestDistance = candidate, distance

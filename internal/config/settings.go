@@ -141,7 +141,7 @@ type Stack struct {
 	Approval       Approval `key:"approval" choices:"always,destructive,reviewed,never" default:"always"`
 	// ApprovalGroup names the stacks that share a block. Frozen is the reason for a freeze, or empty.
 	ApprovalGroup string     `key:"approval_group" kind:"optional-line"`
-	Frozen        string     `key:"frozen" kind:"optional-line"`
+	Frozen        string     `key:"frozen" kind:"reason"`
 	Preview       Preview    `key:"preview" choices:"plan,validate"`
 	PlanDetail    PlanDetail `key:"plan_detail" choices:"full,addresses" default:"full"`
 	Protect       []string   `key:"protect" kind:"text" merge:"append"`

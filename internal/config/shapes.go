@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -54,11 +55,12 @@ func (o object) read(r *reader, where string, n *node) any {
 	result := values{}
 	for _, p := range r.mapping(where, n) {
 		field, known := o[p.key]
+		_, isReason := field.(reason)
 		switch {
 		case where == "" && strings.HasPrefix(p.key, "x-"):
 		case !known:
 			r.fail(p.line, where, "unknown key %q. %s", p.key, o.advise(p.key))
-		case !p.value.isNull():
+		case !p.value.isNull() || isReason:
 			if value := field.read(r, within(where, p.key), p.value); value != nil {
 				result[p.key] = value
 			}
@@ -138,6 +140,18 @@ func (s scalar) read(r *reader, where string, n *node) any {
 		return nil
 	}
 	return value
+}
+
+// reason is the value of `frozen`. Unlike any other it may not be left empty, since that would silently freeze nothing.
+type reason struct{}
+
+func (reason) read(r *reader, where string, n *node) any {
+	return scalar(func(text string) (any, error) {
+		if strings.TrimSpace(text) == "" {
+			return nil, errors.New("it is empty. Write the reason for the freeze, in quotes if it holds a #, or false for no freeze")
+		}
+		return optionalLine(text)
+	}).read(r, where, n)
 }
 
 // choice is one of a few words.

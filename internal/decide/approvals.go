@@ -13,41 +13,6 @@ import (
 // maxGroup keeps a group's block and applies within one upload.
 const maxGroup = 400
 
-// freeze marks the frozen stacks, and those that wait for one. The stacks are in order.
-func (d *decider) freeze() {
-	if d.Kind != record.Deploy {
-		return
-	}
-	frozen, before := map[string]string{}, map[string]string{}
-	if base := d.Deploys.Base; base != nil {
-		before = base.Decision.Frozen
-	}
-	for _, stack := range d.Graph.Stacks {
-		why := stack.Settings.Frozen
-		// An older commit knows nothing of today's freeze, or of its end.
-		if d.Tip != nil {
-			why = d.Tip.Stack(stack.Name).Frozen
-		} else if d.Rollback {
-			why = cmp.Or(before[stack.Name], why)
-		}
-		if why != "" && stack.IsPlanned() {
-			frozen[stack.Name] = why
-		}
-	}
-	if d.decision.Frozen = frozen; d.decision.Only {
-		return
-	}
-	held := map[string]bool{}
-	for i := range d.decision.Stacks {
-		choice := &d.decision.Stacks[i]
-		choice.Frozen, choice.AfterFrozen = frozen[choice.Name], slices.ContainsFunc(choice.After, func(name string) bool { return held[name] })
-		choice.NewlyFrozen = choice.Frozen != "" && (before[choice.Name] == "" || len(d.Deploys.Since) > 0)
-		held[choice.Name] = choice.Frozen != "" || choice.AfterFrozen
-		// A block up front would keep the build from passing.
-		choice.Upfront = choice.Upfront && !held[choice.Name]
-	}
-}
-
 // group gives one block to the stacks of an approval group that are equally far down the order.
 // So no stack waits for a block that waits for its own plan. The stacks are in order.
 func (d *decider) group() {

@@ -33,8 +33,12 @@ type Facts struct {
 	// Rollback says that the deploy branch has moved past the commit. Tip is then its configuration, if that can be read.
 	Rollback bool
 	Tip      *config.Config
-	// Unseen is what differs from Deploys.Sighted, where that is not the base. Only its orphans count.
-	Unseen *Change
+	// Configs holds the configuration of each push among Deploys.Since, by its number, during a freeze.
+	Configs map[int]*config.Config
+	// Unseen is what differs from Deploys.Sighted and Deploys.Forward, where those are not the base. Only its orphans count.
+	Unseen []Change
+	// Precedes reports whether one commit is known to lead to another. It may be nil.
+	Precedes func(earlier, later string) bool
 	// Revived holds, for each narrowed build since the base, the stacks that it planned and whose code is gone.
 	Revived []Change
 	// Destroyed holds the number of the build that destroyed an orphan.

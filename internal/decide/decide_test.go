@@ -96,7 +96,7 @@ func TestAPreviewOnlyValidatesAnImageThatAnUnsafeLookupWouldLaunch(t *testing.T)
 func TestOrphansAndMovesAreReportedOnce(t *testing.T) {
 	delta := graph.Delta{Orphans: []graph.Orphan{{Stack: "old one", State: "s3://b/k"}}, Moved: map[string]string{"app": "was"}}
 	warnings := Decide(Facts{Graph: project(), Changes: []Change{{Commit: "abc", Delta: delta}, {Commit: "def", Label: "x", Delta: delta}}}).Warnings
-	if len(warnings) != 2 || !strings.Contains(warnings[0], "app was called was") || !strings.Contains(warnings[1], "check out abc and run `pipeline-gen apply --destroy 'old one'`") {
+	if len(warnings) != 2 || !strings.Contains(warnings[0], "app was called was") || !strings.Contains(warnings[1], "run `pipeline-gen apply --destroy --commit abc 'old one'`") {
 		t.Errorf("got %q", warnings)
 	}
 }

@@ -32,7 +32,10 @@ func (d *decider) selectNarrowed() {
 			continue
 		}
 		for _, item := range build.Only.Items() {
-			d.follow(item, notice.RanAlone, build.Number)
+			// A stack that was destroyed on request stays so until a change selects it.
+			if !build.Destroyed[item] {
+				d.follow(item, notice.RanAlone, build.Number)
+			}
 		}
 	}
 }

@@ -15,11 +15,7 @@ import (
 
 // Orphans returns the stacks whose code is gone: those that this commit removes and, on a deploy build, those that are carried.
 func Orphans(facts Facts) (orphans []record.Orphan) {
-	changes := facts.Changes
-	if facts.Unseen != nil {
-		changes = append(slices.Clip(changes), *facts.Unseen)
-	}
-	orphans = removedBy(facts.Graph, changes)
+	orphans = removedBy(facts.Graph, slices.Concat(facts.Changes, facts.Unseen))
 	plannedBy := map[string]int{}
 	// A plan that waits in an earlier build can still be approved, and bring a destroyed stack back.
 	notePlans := func(decision *record.Decision, build int) {
@@ -29,7 +25,7 @@ func Orphans(facts Facts) (orphans []record.Orphan) {
 			}
 		}
 	}
-	for _, past := range []*history.Past{facts.Deploys.Base, facts.Deploys.Sighted} {
+	for _, past := range []*history.Past{facts.Deploys.Base, facts.Deploys.Sighted, facts.Deploys.Forward} {
 		if past == nil || facts.Kind != record.Deploy {
 			continue
 		}
@@ -39,19 +35,22 @@ func Orphans(facts Facts) (orphans []record.Orphan) {
 		}
 		notePlans(past.Decision, past.Build.Number)
 	}
-	// These come last, since a stack that is an orphan already keeps its last commit, with the `protect` of that one.
 	orphans = append(orphans, removedBy(facts.Graph, facts.Revived)...)
 	for _, build := range facts.Deploys.Since {
 		if build.Only != nil && facts.Kind == record.Deploy {
 			notePlans(build.Only, build.Number)
 		}
 	}
-	for i := range orphans {
-		orphans[i].PlannedBy = plannedBy[orphans[i].Name]
+	// Each keeps the last commit that had it, and so the `protect` of that one.
+	latest := map[string]record.Orphan{}
+	for _, orphan := range orphans {
+		kept, seen := latest[orphan.Name]
+		if !seen || kept.Commit != orphan.Commit && facts.Precedes != nil && facts.Precedes(kept.Commit, orphan.Commit) {
+			orphan.PlannedBy, orphan.NewlyFrozen = plannedBy[orphan.Name], false
+			latest[orphan.Name] = orphan
+		}
 	}
-	// The first of each name has the latest commit.
-	slices.SortStableFunc(orphans, func(a, b record.Orphan) int { return strings.Compare(a.Name, b.Name) })
-	orphans = slices.CompactFunc(orphans, func(a, b record.Orphan) bool { return a.Name == b.Name })
+	orphans = slices.SortedFunc(maps.Values(latest), func(a, b record.Orphan) int { return strings.Compare(a.Name, b.Name) })
 	return slices.DeleteFunc(orphans, func(orphan record.Orphan) bool {
 		g := facts.Graph
 		cameBack := slices.ContainsFunc(g.Stacks, func(s *graph.Stack) bool { return s.Name == orphan.Name || s.State != "" && s.State == orphan.State })
@@ -92,8 +91,10 @@ func (d *decider) decideOrphans() {
 			continue
 		}
 		choice.Destroy, choice.Commit, choice.ValidateOnly = true, orphan.Commit, orphan.ValidateOnly
-		if d.Kind == record.Deploy && d.Requests.Only == nil {
-			choice.Frozen = d.Graph.Config.Stack(orphan.Name).Frozen
+		if d.Kind != record.Deploy {
+			choice.UnlockID = ""
+		} else if !d.decision.Only {
+			choice.Frozen = d.decision.Frozen[orphan.Name]
 		}
 		d.decision.Stacks = append(d.decision.Stacks, choice)
 	}

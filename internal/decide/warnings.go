@@ -2,6 +2,7 @@ package decide
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -73,7 +74,7 @@ func orphanWarning(orphan graph.Orphan, commit, byBuild string) notice.Warning {
 	if orphan.Image != "" {
 		return notice.ImageOrphaned.With(orphan.Image, orphan.Image)
 	}
-	return notice.StackOrphaned.With(orphan.Stack, cmp.Or(orphan.State, "its state"), byBuild, commit, shell.Join("pipeline-gen", "apply", "--destroy", orphan.Stack))
+	return notice.StackOrphaned.With(orphan.Stack, cmp.Or(orphan.State, "its state"), byBuild, shell.Join("pipeline-gen", "apply", "--destroy", "--commit", fmt.Sprintf("%.12s", commit), orphan.Stack))
 }
 
 // warnOfHolds names what is not deployed, or not destroyed, although the build may pass.
@@ -88,9 +89,12 @@ func (d *decider) warnOfHolds(add func(notice.Warning)) {
 		}
 	}
 	frozen := map[string][]string{}
-	var overtaken []string
+	var overtaken, thawed []string
 	base := d.Deploys.Base
 	for _, choice := range d.decision.Stacks {
+		if d.decision.BreaksFreeze(choice) {
+			thawed = append(thawed, choice.Name+" ("+d.decision.Frozen[choice.Name]+")")
+		}
 		if choice.Frozen != "" {
 			frozen[choice.Frozen] = append(frozen[choice.Frozen], choice.Name)
 		} else if d.Kind == record.Deploy && base != nil && !base.Canceled && base.Asking[choice.Name] {
@@ -99,6 +103,9 @@ func (d *decider) warnOfHolds(add func(notice.Warning)) {
 	}
 	for _, why := range slices.Sorted(maps.Keys(frozen)) {
 		add(notice.FrozenStacks.With(why, listed(frozen[why]), request.OnlyVariable))
+	}
+	if len(thawed) > 0 {
+		add(notice.BreaksFreeze.With(request.OnlyVariable, listed(thawed)))
 	}
 	if len(overtaken) > 0 {
 		add(notice.Overtakes.With(base.Build.Number, listed(overtaken)))

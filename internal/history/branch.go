@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -17,6 +18,8 @@ type Deploys struct {
 	Base *Past
 	// Sighted is the newest build up to the base whose list of orphans is whole; nil when there is none.
 	Sighted *Past
+	// Forward is the newest build up to the base that was no rollback; nil when there is none.
+	Forward *Past
 	// Since are the deploy builds after the base, newest first. They left no
 	// decision to build on, but may yet run.
 	Since []Unrecorded
@@ -33,6 +36,8 @@ type Unrecorded struct {
 	OneOff bool
 	// Only is the decision of a narrowed build, which names all that it can have changed.
 	Only *record.Decision
+	// Destroyed holds the stacks that a narrowed build was asked to destroy, and has.
+	Destroyed map[record.Item]bool
 }
 
 // Deploys looks back from the build numbered before; 0 starts at the newest.
@@ -40,6 +45,11 @@ func (h *History) Deploys(ctx context.Context, branch string, before int) (Deplo
 	var deploys Deploys
 	for build, err := range h.builds(ctx, buildkite.Query{Branch: branch, PerPage: buildsPerPage}) {
 		if errors.Is(err, errTooDeep) {
+			if deploys.Sighted == nil {
+				if deploys.Sighted, err = h.lastSighted(ctx, branch, before); err != nil {
+					return Deploys{}, err
+				}
+			}
 			break
 		}
 		if err != nil {
@@ -58,7 +68,7 @@ func (h *History) Deploys(ctx context.Context, branch string, before int) (Deplo
 		case past == nil || past.Decision.OneOff:
 			unrecorded := Unrecorded{Build: build, OneOff: past != nil}
 			if past != nil && past.Decision.Only {
-				unrecorded.Only = past.Decision
+				unrecorded.Only, unrecorded.Destroyed = past.Decision, h.destroyedBy(build, past.Decision)
 			}
 			deploys.Since = append(deploys.Since, unrecorded)
 			deploys.OtherProject = deploys.OtherProject || h.hasOtherProject(build)
@@ -69,14 +79,45 @@ func (h *History) Deploys(ctx context.Context, branch string, before int) (Deplo
 			}
 		}
 		deploys.Earlier = append(deploys.Earlier, build)
-		if deploys.Sighted == nil && past != nil && !past.Decision.OneOff && !past.Decision.Blind {
+		if past == nil || past.Decision.OneOff {
+			continue
+		}
+		if deploys.Sighted == nil && !past.Decision.Blind {
 			deploys.Sighted = past
 		}
-		if deploys.Sighted != nil && past != nil && !past.Decision.Rollback {
-			break
+		if !past.Decision.Rollback {
+			if deploys.Forward = cmp.Or(deploys.Forward, past); deploys.Sighted != nil {
+				break
+			}
 		}
 	}
 	return deploys, nil
+}
+
+// lastSighted finds Deploys.Sighted by its marker. It cannot be the base, since the builds after it are not all known.
+func (h *History) lastSighted(ctx context.Context, branch string, before int) (*Past, error) {
+	query := buildkite.Query{Branch: branch, MetaDataKey: h.Keys.Deploys(), MetaDataValue: record.MarkerValue, Page: 1, PerPage: buildsPerPage}
+	builds, _, err := h.API.Builds(ctx, query)
+	for _, build := range builds {
+		if build.Branch == branch && (before == 0 || build.Number < before) && h.mayDeploy(build) {
+			if past, err := h.read(build); err != nil || past != nil && !past.Decision.Blind {
+				return past, err
+			}
+		}
+	}
+	return nil, err
+}
+
+func (h *History) destroyedBy(build buildkite.Build, decision *record.Decision) map[record.Item]bool {
+	destroyed := map[record.Item]bool{}
+	for _, stack := range decision.Stacks {
+		if item := record.StackItem(stack.Name); stack.Destroy && !decision.Rollback {
+			// A claim that cannot be read settles nothing.
+			claim, _ := h.Records(build).Claim(item)
+			destroyed[item] = claim.IsSettled()
+		}
+	}
+	return destroyed
 }
 
 // Newer returns the newest deploy build after the one of this number that has decided, or nil.

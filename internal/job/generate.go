@@ -122,8 +122,16 @@ func (j *Job) recordDecision(ctx context.Context, whole *record.Decision) error 
 	return err
 }
 
-// markers returns the keys by which other builds find this one's new freezes, and its destroys.
+// markers returns the keys by which other builds find this one, its new freezes, and its destroys.
 func (j *Job) markers(decision *record.Decision) (keys []string) {
+	if decision.Kind == record.Deploy && !decision.OneOff {
+		keys = append(keys, j.Keys.Deploys())
+	}
+	for _, orphan := range decision.Orphans {
+		if orphan.NewlyFrozen {
+			keys = append(keys, j.Keys.Marker(record.StackItem(orphan.Name)))
+		}
+	}
 	for _, stack := range decision.Stacks {
 		if stack.NewlyFrozen {
 			keys = append(keys, j.Keys.Marker(record.StackItem(stack.Name)))

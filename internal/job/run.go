@@ -44,7 +44,7 @@ func (j *Job) Run(ctx context.Context, kind pipeline.Job, name string, attempt i
 	r := running{job: j, page: &page{job: j, decision: decision, topic: topicOf(kind, name), again: j.Env.Retried || attempt > 1}}
 	decision = cmp.Or(decision, &record.Decision{})
 	records := j.ledger()
-	records.NeedsHistory, records.PassesFreeze = decision.HasToken, decision.Only
+	records.NeedsHistory, records.Frozen = decision.HasToken, decision.Frozen
 	r.block = approval.Block{Ledger: records, Steps: j.builder(decision), Upload: j.upload}
 	r.Runner = run.Runner{
 		Tools: j.Tools, Decision: decision, Ledger: records, Reporter: r.page,

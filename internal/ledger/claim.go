@@ -33,7 +33,7 @@ func (l *Ledger) Claim(ctx context.Context, item record.Item) (*Claim, error) {
 	return claim, err
 }
 
-// TakeOver fails if a newer build has a claim on the item, or has frozen it. Otherwise it carries on from the newest one.
+// TakeOver fails if a newer build has a claim on the item, or a freeze that this one does not know of. Otherwise it carries on from the newest one.
 func (c *Claim) TakeOver(ctx context.Context) error {
 	l, name := c.ledger, c.item.Name
 	if l.History == nil {
@@ -47,7 +47,7 @@ func (c *Claim) TakeOver(ctx context.Context) error {
 	switch newest := standing.Claim; {
 	case err != nil:
 		return fmt.Errorf("%s: cannot tell whether a newer build has taken it over: %w.\nNothing was changed. Retry this job", name, err)
-	case standing.FrozenBy > l.Env.BuildNumber && !l.PassesFreeze:
+	case standing.FrozenBy > l.Env.BuildNumber && l.Frozen[name] == "":
 		return fmt.Errorf("%s: %w by build %d, which is newer and has frozen it: %s.\n"+
 			"Nothing was changed, and the change is carried until `frozen` is removed. For a hotfix, start a build with %s=%[1]s", name, ErrSuperseded, standing.FrozenBy, standing.Frozen, request.OnlyVariable)
 	case newest == nil:

@@ -27,8 +27,8 @@ type Ledger struct {
 	// History is nil without an API token. NeedsHistory says that the build was promised one.
 	History      *history.History
 	NeedsHistory bool
-	// PassesFreeze is set in a narrowed build, which is the one way through a freeze.
-	PassesFreeze bool
+	// Frozen holds the freezes that the build knows of. It has either held those stacks, or been narrowed to go through.
+	Frozen map[string]string
 	// Key returns what seals plans, or nil to leave them in clear.
 	Key func() (*bundle.Key, error)
 }

@@ -86,15 +86,15 @@ func Command(root string, job Job, name string, attempt int) string {
 
 // ByHand returns the lines for a shell that run a stack's job with all that a build's variables ask of it.
 func ByHand(root string, job Job, stack record.Stack) (lines []string) {
-	if stack.UnlockID != "" {
-		lines = append(lines, Command(root, Unlock, stack.Name, 1)+" "+shell.Join(stack.UnlockID))
-	}
 	var flags []string
-	if stack.Destroy {
-		flags = append(flags, "--destroy")
-	}
 	if stack.Commit != "" {
 		flags = append(flags, "--commit", stack.Commit)
+	}
+	if stack.UnlockID != "" {
+		lines = append(lines, "pipeline-gen "+shell.Join(append(Arguments(root, Unlock, stack.Name, 1, flags...), stack.UnlockID)...))
+	}
+	if stack.Destroy {
+		flags = slices.Insert(flags, 0, "--destroy")
 	}
 	for _, address := range stack.Replace {
 		flags = append(flags, "--replace", address)

@@ -262,7 +262,11 @@ func (b Builder) Replan(stack string, attempt int) []Step {
 }
 
 func (b Builder) withAttributes(step Step, kind config.StepKind, stack string) Step {
-	return step.merge(b.attributes(kind, b.Config.Stack(stack).Steps, b.Decision.Orphan(stack).Steps))
+	if orphan := b.Decision.Orphan(stack); orphan.Name != "" {
+		// Today's queue and approvers win over those of its last commit.
+		return step.merge(b.attributes(kind, orphan.Steps, b.Config.Former(stack, orphan.Dir).Steps))
+	}
+	return step.merge(b.attributes(kind, b.Config.Stack(stack).Steps))
 }
 
 // attributes returns what the configuration gives a kind of step in this build. A drift check counts as a deploy build.

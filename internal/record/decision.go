@@ -63,7 +63,7 @@ type Decision struct {
 	Channels []Channel `json:"channels,omitempty"`
 	// Stacks holds the selected stacks, each after those that it waits for.
 	Stacks []Stack `json:"stacks,omitempty"`
-	// Frozen gives the reason for each stack that is frozen, selected or not.
+	// Frozen gives the reason for each stack or orphan that is frozen, selected or not.
 	Frozen           map[string]string `json:"frozen,omitempty"`
 	Orphans          []Orphan          `json:"orphans,omitempty"`
 	UnselectedStacks int               `json:"unselected_stacks,omitempty"`
@@ -81,6 +81,8 @@ type Orphan struct {
 	Steps        config.Steps  `json:"steps,omitempty"`
 	// PlannedBy is the number of the last build known to have selected it, or 0. An earlier destroy does not clear it.
 	PlannedBy int `json:"planned_by,omitempty"`
+	// NewlyFrozen is as for a Stack: a destroy may be waiting in an older build.
+	NewlyFrozen bool `json:"newly_frozen,omitempty"`
 }
 
 // Action is what a build does with an image.
@@ -250,6 +252,9 @@ func (d *Decision) Orphan(name string) Orphan {
 	}
 	return Orphan{}
 }
+
+// BreaksFreeze reports whether a narrowed build takes the stack through a freeze.
+func (d *Decision) BreaksFreeze(s Stack) bool { return d.Only && d.Frozen[s.Name] != "" }
 
 // Members returns the stacks that share a block.
 func (d *Decision) Members(group string) []Stack {

@@ -83,6 +83,9 @@ func (k Keys) Plan(stack string, attempt int) string {
 // Group is the key of a shared block's Group record.
 func (k Keys) Group(name string) string { return k.of(GroupItem(name), "block") }
 
+// Deploys is the key that finds the deploy builds, however many drift checks have come since.
+func (k Keys) Deploys() string { return keyPrefix + k.ID(k.Project) + ":deploys" }
+
 // Destroys is the key that finds the builds which were asked to destroy a stack.
 func (k Keys) Destroys() string { return keyPrefix + k.ID(k.Project) + ":destroys" }
 

@@ -216,9 +216,6 @@ func (item Explained) text(w io.Writer, style Style, everything notice.Reason) {
 func (e Explanation) Commands(w io.Writer, root string) {
 	fmt.Fprintf(w, "# %s\nset -e\n", Headline(e.decision))
 	deploy := e.Kind == record.Deploy
-	if e.decision.Only && len(e.decision.Frozen) > 0 {
-		fmt.Fprintf(w, "export %s='**'\n", request.OnlyVariable)
-	}
 	for _, image := range e.decision.Images {
 		prefix := ""
 		if image.Refresh != "" {
@@ -259,7 +256,11 @@ func (e Explanation) Commands(w io.Writer, root string) {
 		} else if stack.IsConditional() {
 			continue
 		}
-		fmt.Fprintln(w, strings.Join(pipeline.ByHand(root, job, stack), "\n"))
+		lines := pipeline.ByHand(root, job, stack)
+		if last := len(lines) - 1; e.decision.BreaksFreeze(stack) {
+			lines[last] = request.OnlyVariable + "=" + shell.Join(stack.Name) + " " + lines[last]
+		}
+		fmt.Fprintln(w, strings.Join(lines, "\n"))
 	}
 	for _, channel := range e.decision.Channels {
 		promote(channel.Name)

@@ -290,7 +290,9 @@ func (p *page) images(decision *record.Decision, board record.Board) {
 	if len(idle) > 0 {
 		p.fold(Plural(len(idle), "unchanged image"), func() { p.table(header, idle, maxAnnotation) })
 	}
-	if decision.UnselectedStacks > 0 {
+	if decision.UnselectedStacks > 0 && decision.Only {
+		p.line("<p>Not run: %s.</p>", Plural(decision.UnselectedStacks, "stack"))
+	} else if decision.UnselectedStacks > 0 {
 		p.line("<p>Not affected: %s.</p>", Plural(decision.UnselectedStacks, "stack"))
 	}
 }

@@ -42,7 +42,15 @@ func readOnly(value string, g *graph.Graph, orphans []string) (only map[record.I
 			continue
 		}
 		advice := "write names or globs from `pipeline-gen explain` with commas between them. In a glob, * stops at a slash and ** does not"
-		if nearest := config.Nearest(glob, append(g.ImageNames(), g.StackNames()...)); nearest != "" && !strings.Contains(glob, "*") {
+		var inDir []string
+		for _, stack := range g.Stacks {
+			if stack.Dir == glob {
+				inDir = append(inDir, stack.Name)
+			}
+		}
+		if len(inDir) > 0 {
+			advice = "name stacks of that directory: " + strings.Join(inDir, ", ")
+		} else if nearest := config.Nearest(glob, append(g.ImageNames(), g.StackNames()...)); nearest != "" && !strings.Contains(glob, "*") {
 			advice = fmt.Sprintf("did you mean %q?", nearest)
 		}
 		err = errors.Join(err, fmt.Errorf("%s names %q, which matches no image or stack: %s", OnlyVariable, written, advice))

@@ -111,12 +111,19 @@ func ReadWithOrphans(getenv func(string) string, g *graph.Graph, mayBeOrphan fun
 	var err error
 	requests.Only, err = readOnly(getenv(OnlyVariable), g, slices.DeleteFunc(splitList(getenv(DestroyVariable)), func(name string) bool { return !mayBeOrphan(name) }))
 	problems = append(problems, err)
+	for _, name := range requests.Refresh.list {
+		if requests.Only != nil && g.Image(name) != nil && !requests.Only[record.ImageItem(name)] {
+			problems = append(problems, errLeftOut(RefreshVariable, name))
+		}
+	}
 	checkStack := func(variable, name string) {
+		// Only its destroy gives an orphan a step.
+		suitsOrphan := variable == UnprotectVariable || variable != ReplaceVariable && slices.Contains(splitList(getenv(DestroyVariable)), name)
 		switch stack := g.Stack(name); {
-		case stack == nil && (variable != DestroyVariable && variable != UnprotectVariable || !mayBeOrphan(name)):
-			problems = append(problems, fmt.Errorf("%s names %q, which is not a stack: write names from `pipeline-gen explain` with commas between them", variable, name))
+		case stack == nil && (!suitsOrphan || !mayBeOrphan(name)):
+			problems = append(problems, fmt.Errorf("%s names %q, which is not a stack: write names from `pipeline-gen explain` with commas between them%s", variable, name, orphanAdvice[variable]))
 		case requests.Only != nil && !requests.Only[record.StackItem(name)]:
-			problems = append(problems, fmt.Errorf("%s names %s, and %s leaves that out: name it in both", variable, name, OnlyVariable))
+			problems = append(problems, errLeftOut(variable, name))
 		case requests.Drift:
 			problems = append(problems, fmt.Errorf("%s cannot be used in a drift check: leave out one of the two", variable))
 		}
@@ -144,6 +151,17 @@ func ReadWithOrphans(getenv func(string) string, g *graph.Graph, mayBeOrphan fun
 	pairs(ReplaceVariable, "ADDRESS", func(stack, address string) { requests.Replace[stack] = append(requests.Replace[stack], address) })
 	pairs(UnlockVariable, "LOCK_ID", func(stack, id string) { requests.Unlock[stack] = id })
 	return requests, errors.Join(problems...)
+}
+
+func errLeftOut(variable, name string) error {
+	return fmt.Errorf("%s names %s, and %s leaves that out: name it in both", variable, name, OnlyVariable)
+}
+
+// orphanAdvice ends the error for a name that may be an orphan's.
+var orphanAdvice = map[string]string{
+	DestroyVariable:  ". For a deleted stack in a terminal, run `pipeline-gen apply --destroy --commit COMMIT STACK`",
+	NewStateVariable: ". For a deleted stack, name it in " + DestroyVariable + " too",
+	UnlockVariable:   ". For a deleted stack, name it in " + DestroyVariable + " too",
 }
 
 // cutStack splits STACK=VALUE, where either side may itself hold "=".

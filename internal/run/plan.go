@@ -42,11 +42,7 @@ func (r *Runner) Unlock(ctx context.Context, name string) error {
 	if !r.deploys() || lockID == "" {
 		return r.errNotDeploying("unlock", name)
 	}
-	target, err := r.Project.Stack(name)
-	if err != nil {
-		return err
-	}
-	return r.Stacks.Unlock(ctx, target, lockID)
+	return r.withCode(ctx, name, func(r *Runner, target *graph.Stack) error { return r.Stacks.Unlock(ctx, target, lockID) })
 }
 
 // Plan plans a stack. Where the decision deploys it, it also settles the stack or asks
@@ -126,7 +122,7 @@ func (r *Runner) propose(ctx context.Context, choice record.Stack, attempt int) 
 		r.Reporter.Progress(ctx, record.StackItem(name), record.Progress{Status: record.StatusFrozen, Counts: plan.Counts})
 		return planned, nil
 	}
-	planned.Destroys, planned.Warnings = record.Abridge(plan.Destroyed(), 5), record.Abridge(notice.Texts(plan.Warnings), 3)
+	planned.Destroys, planned.Warnings = r.hidden(record.Abridge(plan.Destroyed(), 5)), r.hidden(record.Abridge(notice.Texts(plan.Warnings), 3))
 	planned.Changes, planned.Counts, planned.Outputs = plan.Changes, plan.Counts, claim.Unmoved(&plan.State)
 	planned.Launched = plan.Launched
 	setting := r.Project.Config().Stack(name).Approval
@@ -148,6 +144,17 @@ func (r *Runner) propose(ctx context.Context, choice record.Stack, attempt int) 
 		}
 	}
 	return planned, r.Ledger.Put(ctx, r.Ledger.Keys.Plan(name, attempt), planned)
+}
+
+// hidden is needed because the job that shows a record's text has not run `setup`, and so cannot tell its secrets.
+func (r *Runner) hidden(lines []string) (hidden []string) {
+	if r.Hide == nil {
+		return lines
+	}
+	for _, line := range lines {
+		hidden = append(hidden, r.Hide(line))
+	}
+	return hidden
 }
 
 // hold lets a stack wait with a frozen one before it, and pass. Anything else that has not settled is a failure.

@@ -84,7 +84,7 @@ type Runner struct {
 	Approver Approver
 	Reporter Reporter
 
-	// Hide blanks the secrets that the job knows of. Only a build of a pull request, or of its merge, needs it.
+	// Hide blanks the secrets that the job knows of, in text that a record will hold. A terminal has none.
 	Hide func(string) string
 	// FindDrift makes a plan with changes a failure.
 	FindDrift bool
@@ -117,7 +117,7 @@ func (r *Runner) withCode(ctx context.Context, name string, work func(*Runner, *
 		if tools.Commit != r.Commit {
 			// What either commit protects stays protected.
 			target = new(*target)
-			target.Settings.Protect = slices.Concat(target.Settings.Protect, r.Project.Config().Stack(name).Protect)
+			target.Settings.Protect = slices.Concat(target.Settings.Protect, r.Project.Config().Former(name, target.Dir).Protect)
 		}
 		there := *r
 		there.Tools = tools

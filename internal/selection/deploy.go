@@ -7,7 +7,7 @@ import (
 	"fmt"
 
 	"pipeline-gen/internal/buildkite"
-	"pipeline-gen/internal/decide"
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/history"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
@@ -47,11 +47,7 @@ func (f *finder) askDeploy(ctx context.Context) error {
 		}
 	}
 	f.facts.Deploys = deploys
-	for _, build := range deploys.Since {
-		if build.Only != nil {
-			f.askRevived(ctx, build.Only)
-		}
-	}
+	f.askUnseen(ctx)
 	base := deploys.Base
 	if base == nil {
 		f.everything(notice.NoBase.With())
@@ -67,15 +63,6 @@ func (f *finder) askDeploy(ctx context.Context) error {
 		behind, err := f.Git.IsAncestor(ctx, f.Commit, base.Decision.Commit)
 		f.rollback = f.rollback || behind || err != nil && f.Env.RebuiltFromID != ""
 	}
-	if sighted := deploys.Sighted; sighted != nil && sighted != base {
-		// The builds since could not see which stacks had gone.
-		if delta, err := f.Project.Compare(ctx, sighted.Decision.Commit); err == nil {
-			f.facts.Unseen = &decide.Change{Commit: sighted.Decision.Commit, Delta: delta}
-		} else if len(deploys.Earlier) < 10 {
-			// The next builds try again, but not for ever: a force push may have taken that commit.
-			f.blind = true
-		}
-	}
 	// A build that left no record may still run. Select whatever it could change, so that this build's claims bar it.
 	compared := map[string]bool{base.Decision.Commit: true, f.Commit: true}
 	for _, build := range deploys.Since {
@@ -90,7 +77,22 @@ func (f *finder) askDeploy(ctx context.Context) error {
 			f.compareUnrecorded(ctx, build)
 		}
 	}
+	f.askFreezes(ctx)
 	return nil
+}
+
+// askFreezes reads the configuration of each push that left no record, to tell whether it knows of a freeze.
+func (f *finder) askFreezes(ctx context.Context) {
+	if len(f.facts.Deploys.Base.Decision.Frozen) == 0 {
+		return
+	}
+	f.facts.Configs = map[int]*config.Config{}
+	for _, build := range f.facts.Deploys.Since {
+		if build.Only == nil && build.IsPush() && build.Commit != "HEAD" && build.Commit != "" {
+			// Without it, that build is taken to know of none.
+			f.facts.Configs[build.Number], _ = f.Project.ConfigAt(ctx, build.Commit)
+		}
+	}
 }
 
 func (f *finder) isPush() bool { return f.inBuild() && f.Env.IsPush() }

@@ -6,50 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"pipeline-gen/internal/decide"
-	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/request"
 )
-
-// askOrphans finds which orphans have been destroyed, and checks the names that a build's variables give against the rest.
-func (f *finder) askOrphans(ctx context.Context) (err error) {
-	names := func() (names []string) {
-		for _, orphan := range decide.Orphans(f.facts) {
-			names = append(names, orphan.Name)
-		}
-		return names
-	}
-	if all := names(); len(all) > 0 && f.facts.Kind == record.Deploy && f.History != nil {
-		// After a failure they are carried, and the next build asks again.
-		f.facts.Destroyed, _ = f.History.Destroyed(ctx, all)
-	}
-	left := names()
-	f.facts.Requests, err = request.ReadWithOrphans(f.Getenv, f.facts.Graph, func(name string) bool { return slices.Contains(left, name) })
-	return err
-}
-
-// askRevived finds the stacks that a narrowed build of an older commit may have brought back, though their code is gone.
-func (f *finder) askRevived(ctx context.Context, narrowed *record.Decision) {
-	isGone := func(s record.Stack) bool { return !s.Destroy && f.facts.Graph.Stack(s.Name) == nil }
-	if !slices.ContainsFunc(narrowed.Stacks, isGone) {
-		return
-	}
-	delta, err := f.Project.Compare(ctx, narrowed.Commit)
-	if err != nil {
-		f.doubt(notice.CommitUnreadable.With(narrowed.Commit), err)
-		return
-	}
-	revived := decide.Change{Commit: narrowed.Commit, Delta: graph.Delta{Removed: map[string]*graph.Stack{}}}
-	for _, s := range narrowed.Stacks {
-		if old := delta.Removed[s.Name]; old != nil && isGone(s) {
-			revived.Delta.Removed[s.Name] = old
-		}
-	}
-	f.facts.Revived = append(f.facts.Revived, revived)
-}
 
 // warnOfVariables reports whether a Rebuild has copied a request.
 func (f *finder) warnOfVariables() (copied bool) {

@@ -157,12 +157,17 @@ func (o *oracle) checkFreeze(p *process) {
 		if !c.tree[p.name].frozen || c != o.tipAt[build] || build != own && !isNewer {
 			continue
 		}
-		if isNarrowed(own) {
+		if isNarrowed(own) && (build == own || o.tipAt[own] == nil || everFroze(o.tipAt[own], p.name)) {
 			o.w.note(hotfixed, "%v goes through a freeze", p)
 		} else {
 			o.violate(neverFrozen, "%v applies what build %d froze", p, build.Number)
 		}
 	}
+}
+
+// everFroze is false where a build that began at this tip cannot have known of a freeze.
+func everFroze(c *commit, name string) bool {
+	return c != nil && (c.tree[name].frozen || everFroze(c.parent, name))
 }
 
 // isHeld reports whether a stack is frozen, or comes after one that is.

@@ -58,7 +58,7 @@ func Read(ctx context.Context, p *checkout.Project) (report.Status, error) {
 	}
 
 	for _, orphan := range cmp.Or(next, &record.Decision{}).Orphans {
-		row := report.StackStatus{Name: orphan.Name, State: "orphaned", Pending: []string{fmt.Sprintf("its code is gone since commit %.12s", orphan.Commit)}}
+		row := report.StackStatus{Name: orphan.Name, State: "orphaned", Pending: []string{fmt.Sprintf("its code is gone, and was last in commit %.12s", orphan.Commit)}}
 		if claim := claims[record.StackItem(orphan.Name)]; claim != nil {
 			row.LastApply = claim.LastApply
 		}

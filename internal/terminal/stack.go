@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
@@ -93,8 +94,20 @@ func clearOut(out string) error {
 	return os.Remove(out)
 }
 
+// freezeOf also asks the deploy branch as it was last fetched, since the checkout may be from before a freeze.
+func (t *Terminal) freezeOf(ctx context.Context, stack *graph.Stack) string {
+	why := t.present.Former(stack.Name, stack.Dir).Frozen
+	// A terminal must work with no deploy branch, or a broken one.
+	if tip, err := t.Repo.BranchTip(ctx, t.DeployBranch(), false); err == nil && why == "" {
+		if there, err := t.ConfigAt(ctx, tip); err == nil {
+			return there.Former(stack.Name, stack.Dir).Frozen
+		}
+	}
+	return why
+}
+
 func (t *Terminal) apply(ctx context.Context, name string) error {
-	if why := t.present.Stack(name).Frozen; why != "" && !t.requests.Only[record.StackItem(name)] {
+	if why := t.freezeOf(ctx, t.graph.Stack(name)); why != "" && !t.requests.Only[record.StackItem(name)] {
 		return fmt.Errorf("%s is frozen: %s.\nNothing was applied. For a hotfix, run it again with %s=%s", name, why, request.OnlyVariable, shell.Join(name))
 	}
 	if t.Flags.Plan != "" {

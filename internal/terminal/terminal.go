@@ -75,7 +75,9 @@ func Run(ctx context.Context, p *checkout.Project, flags Flags, kind pipeline.Jo
 func (t *Terminal) run(ctx context.Context, kind pipeline.Job, typed string) error {
 	p, flags := t.Project, t.Flags
 	name, err := p.Match(typed, checkout.KindsOf(kind))
-	if err != nil {
+	if err != nil && flags.Commit == "" && (flags.Destroy || flags.Plan != "" || kind == pipeline.Unlock) {
+		return fmt.Errorf("%w.\nIf its code is deleted, add --commit with the last commit that had it", err)
+	} else if err != nil {
 		return err
 	}
 	if t.graph, err = p.Graph(); err != nil {
@@ -88,7 +90,7 @@ func (t *Terminal) run(ctx context.Context, kind pipeline.Job, typed string) err
 	}
 	if flags.Commit != "" {
 		target := t.graph.Stack(name)
-		target.Settings.Protect = slices.Concat(target.Settings.Protect, t.present.Stack(name).Protect)
+		target.Settings.Protect = slices.Concat(target.Settings.Protect, t.present.Former(name, target.Dir).Protect)
 		if slices.ContainsFunc(target.Problems, func(problem notice.Warning) bool { return problem.Kind == notice.LocalState }) {
 			return fmt.Errorf("%s: its state is a file beside its code, which a copy of commit %.12s does not have.\nCheck that commit out, and leave --commit off", name, p.Commit)
 		}

@@ -1,0 +1,108 @@
+package simulation
+
+import (
+	"testing"
+
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/request"
+	"pipeline-gen/internal/testkit/fakebk"
+)
+
+func freeze(name string, frozen bool) func(tree) {
+	return func(t tree) {
+		c := t[name]
+		c.frozen = frozen
+		t[name] = c
+	}
+}
+
+func TestAFreezeHoldsAChangeUntilItEnds(t *testing.T) {
+	s := deployed(t, shop())
+	waiting := s.run(s.push(change("staging", "production")))
+	frozen := s.run(s.push(freeze("staging", true)))
+	s.wantState(frozen, fakebk.BuildPassed)
+	s.wantShown(frozen, "Frozen (for the holidays): staging")
+	s.wantShown(frozen, "it waits with staging")
+	s.wantRefusal(s.approve(waiting), "apply staging", "has frozen it: for the holidays")
+
+	s.deploy(s.rebuild(waiting))
+	s.wantApplies(4)
+
+	s.wantSelected(s.deploy(s.push(change("tools"))), "staging", "production", "tools")
+	hotfix := s.deploy(s.narrowed("staging", s.tip()))
+	s.wantShown(hotfix, "leaves these waiting, for the next push to bring: production")
+	s.wantApplies(6)
+
+	s.deploy(s.push(freeze("staging", false)))
+	s.wantApplies(7)
+}
+
+func TestAFreezeIsRecordedOnceHoweverLongItLasts(t *testing.T) {
+	s := deployed(t, appAndTools())
+	s.deploy(s.push(func(t tree) { change("app")(t); freeze("app", true)(t) }))
+	for range 3 {
+		check(s.push(change("tools")).Skip())
+		s.deploy(s.narrowed("tools", s.tip()))
+		if next := s.deploy(s.push(change("tools"))); next.MetaData[keys.Marker(record.StackItem("app"))] != "" {
+			t.Fatalf("build %d has recorded it again", next.Number)
+		}
+	}
+	s.deploy(s.push(freeze("app", false)))
+	s.wantLive("app", "app v1")
+}
+
+func TestABuildFromBetweenTwoFreezesAppliesNothing(t *testing.T) {
+	s := deployed(t, appAndTools())
+	s.deploy(s.push(func(t tree) { change("app")(t); freeze("app", true)(t) }))
+	thawed := s.push(freeze("app", false))
+	s.runAllBut(s.generate(s.push(freeze("app", true))), "plan app")
+	s.wantRefusal(s.approve(thawed), "plan app", "has frozen it")
+}
+
+func TestABuildThatKnowsOfAFreezeIsNotStoppedByIt(t *testing.T) {
+	s := deployed(t, appAndTools())
+	first := s.push(func(t tree) { change("app")(t); freeze("app", true)(t) })
+	s.generate(s.push(change("tools")))
+	s.wantState(s.run(first), fakebk.BuildPassed)
+}
+
+func TestANarrowedBuildGoesOnlyThroughAFreezeThatItNames(t *testing.T) {
+	s := deployed(t, appAndTools())
+	s.run(s.push(change("app")))
+	before := s.run(s.narrowed("*", s.tip()))
+	s.deploy(s.push(freeze("app", true)))
+	s.wantRefusal(s.approve(before), "apply app", "has frozen it")
+
+	during := s.run(s.narrowed("*", s.tip()))
+	s.wantShown(during, "takes these through a freeze: app (for the holidays)")
+	s.wantShown(s.run(s.narrowed("tools", s.tip())), "Not run: 1 stack")
+	s.wantBlock(during, "Approve app", "This goes through a freeze")
+	s.deploy(s.push(change()))
+	s.deploy(during)
+	s.wantLive("app", "app v1")
+}
+
+func TestAFreezeStopsTheDestroyOfAnOrphan(t *testing.T) {
+	destroy := map[string]string{request.DestroyVariable: "tools"}
+	t.Run("that is waiting", func(t *testing.T) {
+		s := deployed(t, appAndTools())
+		s.deploy(s.push(func(t tree) { delete(t, "tools") }))
+		waiting, frozen := s.run(s.newBuild(destroy)), s.push(change())
+		s.tip().graph.Config = must(config.Parse(config.DefaultFile, []byte("stacks: {tools: {frozen: until January}}"), nil))
+		s.deploy(frozen)
+		s.wantRefusal(s.approve(waiting), "apply tools", "has frozen it: until January")
+		s.wantFailure(s.run(s.newBuild(destroy)), "generate", "which is frozen")
+
+		s.deploy(s.newBuild(map[string]string{request.DestroyVariable: "tools", request.OnlyVariable: "tools"}))
+		s.wantLive("tools", "")
+	})
+	t.Run("that a Rebuild repeats", func(t *testing.T) {
+		s := deployed(t, appAndTools())
+		s.deploy(s.push(func(t tree) { delete(t, "tools") }))
+		original := s.deploy(s.newBuild(destroy))
+		s.deploy(s.push(change("tools")))
+		s.deploy(s.push(freeze("tools", true)))
+		s.wantFailure(s.run(s.rebuild(original)), "generate", "which is frozen")
+	})
+}
