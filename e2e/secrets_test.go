@@ -37,16 +37,16 @@ resource "terraform_data" "a" {}
 check "up" {
   assert {
     condition     = var.url == ""
-    error_message = "${var.url} does not answer"
+    error_message = "${jsonencode(var.url)} does not answer"
   }
 }`
 	w := NewWorld(t, Stack("a", code), Stack("b", code), Config(`stacks:
   "*":
     approval_group: all
     validate_step: in-plan
-    setup: ['printf "TF_VAR_url=https://hunter%s\n" 2 >> "$PIPELINE_GEN_ENV"']`))
+    setup: ['printf "TF_VAR_url=https://hunter%s?a&b\n" 2 >> "$PIPELINE_GEN_ENV"']`))
 	build := w.Push("Start").Run().WantState(fakebk.BuildBlocked)
-	build.Annotations("pipeline-gen-group").Want("[REDACTED] does not answer")
+	build.Annotations("pipeline-gen-group").Want("[REDACTED]", "does not answer")
 	build.Annotations("").WantNo("hunter2")
 	w.text("the meta-data", fmt.Sprint(build.MetaData())).WantNo("hunter2")
 }

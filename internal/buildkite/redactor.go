@@ -22,10 +22,10 @@ type Redactor struct {
 // It reports whether the agent did: an old one cannot, and nor can one whose Job API is out of reach.
 func (r *Redactor) Add(ctx context.Context, values []string) bool {
 	byKey := map[string]string{}
-	for i, value := range values {
-		if len(value) >= shortestSecret {
-			byKey[strconv.Itoa(i)] = value
-			r.secrets = append(r.secrets, value, html.EscapeString(value))
+	for _, value := range values {
+		for _, spelled := range spellings(value) {
+			byKey[strconv.Itoa(len(byKey))] = spelled
+			r.secrets = append(r.secrets, spelled, html.EscapeString(spelled))
 		}
 	}
 	if len(byKey) == 0 {
@@ -38,6 +38,16 @@ func (r *Redactor) Add(ctx context.Context, values []string) bool {
 		_, err = Agent{}.run(ctx, "", string(encoded), "redactor", "add", "--format", "json")
 	}
 	return err == nil
+}
+
+// spellings returns a secret as it is, as Terraform quotes it, and as jsonencode writes it. One that is too short has none.
+func spellings(value string) []string {
+	if len(value) < shortestSecret {
+		return nil
+	}
+	quoted := strconv.Quote(value)
+	encoded, _ := json.Marshal(value) // Any string can be.
+	return slices.Compact([]string{value, quoted[1 : len(quoted)-1], string(encoded[1 : len(encoded)-1])})
 }
 
 // hide is needed because the agent's redactor covers only the log. r may be nil.

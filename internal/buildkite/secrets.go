@@ -22,11 +22,11 @@ func (r *Redactor) Hider(environ []string) func(string) string {
 	var named Redactor
 	for _, entry := range environ {
 		name, value, _ := strings.Cut(entry, "=")
-		if len(value) >= shortestSecret && slices.ContainsFunc(strings.Split(patterns, ","), func(pattern string) bool {
+		if slices.ContainsFunc(strings.Split(patterns, ","), func(pattern string) bool {
 			matches, _ := path.Match(pattern, name)
 			return matches
 		}) {
-			named.secrets = append(named.secrets, value)
+			named.secrets = append(named.secrets, spellings(value)...)
 		}
 	}
 	slices.SortFunc(named.secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })

@@ -166,6 +166,18 @@ func (p *Project) ConfigAt(ctx context.Context, commit string) (*config.Config, 
 	return other.Config(), nil
 }
 
+// GraphAt returns the graph at another commit. If only its configuration can be read, the graph has nothing else.
+func (p *Project) GraphAt(ctx context.Context, commit string) (*graph.Graph, error) {
+	other, err := p.At(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	if g, err := other.Graph(); err == nil {
+		return g, nil
+	}
+	return &graph.Graph{Config: other.Config()}, nil
+}
+
 // Exported gives work the project at another commit, with its files in a temporary directory.
 func (p *Project) Exported(ctx context.Context, rev string, work func(*Project) error) error {
 	old, err := p.At(ctx, rev)

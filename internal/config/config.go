@@ -25,6 +25,7 @@ type Config struct {
 	idle           []idlePattern
 	// patterned is the file's content, if any of its entries depends on what the repository holds.
 	patterned []byte
+	foundBy   map[string][]string
 }
 
 // PullRequests says what is written on a pull request, and how to reach its host.

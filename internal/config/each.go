@@ -2,6 +2,7 @@ package config
 
 import (
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -74,7 +75,7 @@ func (r *reader) choices(where string, p pair) factor {
 			r.fail(p.line, where, "`files` must hold %s where the value stands in a file's path, as in \"vars/%[1]s.tfvars\"", name)
 		}
 		return factor{names: []string{name}, varies: true, files: pattern, extend: func(b binding) []binding {
-			return bindEach(name, r.valuesInFiles(name, pattern, b))
+			return r.valuesInFiles(name, pattern, b)
 		}}
 	}
 	values, _ := list{of: oneLine}.read(r, within(where, p.key), p.value).([]string)
@@ -125,9 +126,6 @@ func (r *reader) expand(where string, entry pair, declaredBy string) []pair {
 		}
 		where, line, body.pairs = within(where, "each"), each.line, slices.Delete(slices.Clone(body.pairs), at, at+1)
 	}
-	if former, is := r.repo.(formerStack); is {
-		former.readFromName(r, factors, entry.key)
-	}
 	// inName is the text that a name holds. Through {dir}, it holds the placeholders of `dir` too.
 	inName := entry.key
 	if at := slices.IndexFunc(body.pairs, func(p pair) bool { return p.key == "dir" }); at >= 0 && declaredBy == "dir" {
@@ -156,6 +154,11 @@ func (r *reader) expand(where string, entry pair, declaredBy string) []pair {
 		filled, name := r.fill(&body, b), b.replace(entry.key)
 		if filled == nil || !r.spend(entry.line, name) {
 			return nil
+		}
+		for _, f := range factors {
+			if f.files != "" {
+				r.foundBy[path.Clean(name)] = append(r.foundBy[path.Clean(name)], b[fileOf(f.names[0])])
+			}
 		}
 		expanded = append(expanded, pair{name, entry.line, filled})
 	}

@@ -1,49 +1,47 @@
 package config
 
 import (
-	"path"
 	"slices"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-// Former is Stack for one whose code may be gone. A pattern no longer finds such a stack's
-// directory or files, but its `frozen`, `protect` and `steps` must still hold for it.
-func (c *Config) Former(name, dir string) Stack {
-	if _, declared := slices.BinarySearch(c.stacks.declared, name); !declared && c.patterned != nil {
-		if then, err := Parse(c.File, c.patterned, formerStack{name, dir}); err == nil {
-			return then.Stack(name)
-		}
+// FoundBy returns the files by which a `files` pattern came to name a stack.
+func (c *Config) FoundBy(name string) []string { return c.foundBy[name] }
+
+// Former is Stack for one whose code is gone, given the directory and the FoundBy that it had.
+// A pattern no longer finds those, but its `frozen`, `protect` and `steps` must still hold.
+func (c *Config) Former(name, dir string, foundBy []string) Stack {
+	if c.patterned == nil {
+		return c.Stack(name)
 	}
-	return c.Stack(name)
+	then, err := Parse(c.File, c.patterned, formerStack{dir, foundBy})
+	if err != nil {
+		// Two entries would declare it, so neither is its own.
+		return c.Stack(name)
+	}
+	now := c.stacks.exact[name]
+	lost := slices.DeleteFunc(then.stacks.exact[name], func(old entry) bool {
+		return slices.ContainsFunc(now, func(e entry) bool { return e.line == old.line && e.fromEach == old.fromEach })
+	})
+	both := c.stacks
+	both.exact = map[string][]entry{name: append(lost, now...)}
+	return decode[Stack](both.resolve(name, stackDefaults))
 }
 
-// formerStack is a Repository that has only one stack's directory. Its one file is the stack's name, from which `files` reads its values.
-type formerStack struct{ name, dir string }
+// formerStack is a Repository that has only what one stack was found by.
+type formerStack struct {
+	dir   string
+	files []string
+}
 
-func (s formerStack) IsDir(name string) bool { return name == s.dir }
-func (s formerStack) Files(string) []string  { return []string{s.name} }
+func (s formerStack) IsDir(name string) bool     { return name == s.dir }
+func (s formerStack) Files(glob string) []string { return matching(glob, s.files) }
 
 func (s formerStack) StackDirs(glob string, _ []string, _ bool) []string {
-	if doublestar.MatchUnvalidated(glob, s.dir) {
-		return []string{s.dir}
-	}
-	return nil
+	return matching(glob, []string{s.dir})
 }
 
-// readFromName has each `files` factor take its value from the place that it has in the entry's key.
-func (s formerStack) readFromName(r *reader, factors []factor, key string) {
-	given := binding{"{dir}": s.dir, "{name}": path.Base(s.dir)}
-	for _, f := range factors {
-		for _, own := range f.names {
-			delete(given, own)
-		}
-	}
-	for i, f := range factors {
-		if f.files != "" {
-			factors[i].extend = func(b binding) []binding {
-				return bindEach(f.names[0], r.valuesInFiles(f.names[0], given.escaped().replace(key), b))
-			}
-		}
-	}
+func matching(glob string, names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !doublestar.MatchUnvalidated(glob, name) })
 }

@@ -40,7 +40,7 @@ func Read(readFile func(name string) ([]byte, error)) (file string, content []by
 // Parse returns a configuration, with the defaults for all that it leaves out. A bad one gives an *Error.
 // With a nil repo, its patterns match nothing.
 func Parse(file string, content []byte, repo Repository) (*Config, error) {
-	r := &reader{repo: cmp.Or[Repository](repo, noRepository{})}
+	r := &reader{repo: cmp.Or[Repository](repo, noRepository{}), foundBy: map[string][]string{}}
 	top := values{}
 	if root := r.document(content); root != nil {
 		// The sections are read last, because their patterns need `ignore` and `terragrunt`.
@@ -56,7 +56,7 @@ func Parse(file string, content []byte, repo Repository) (*Config, error) {
 		return nil, err
 	}
 	c := decode[Config](merge(merge(nil, topDefaults), top))
-	c.File, c.idle = file, r.idle
+	c.File, c.idle, c.foundBy = file, r.idle, r.foundBy
 	if r.asked {
 		c.patterned = content
 	}

@@ -96,8 +96,11 @@ func IsValue(value, file string) bool {
 	return value != "" && (!notAValue.MatchString(value) || !strings.Contains(file, value+".tfvars"))
 }
 
-// valuesInFiles returns each value that the placeholder has in the path of a file that matches pattern.
-func (r *reader) valuesInFiles(name, pattern string, b binding) (values []string) {
+// fileOf is where a binding keeps the file that gave a placeholder its value. It is no placeholder itself.
+func fileOf(name string) string { return "file of " + name }
+
+// valuesInFiles binds each value that the placeholder has in the path of a file that matches pattern.
+func (r *reader) valuesInFiles(name, pattern string, b binding) (found []binding) {
 	const mark = "\x00"
 	r.asked = true
 	escaped := b.escaped()
@@ -115,11 +118,11 @@ func (r *reader) valuesInFiles(name, pattern string, b binding) (values []string
 		match := expression.FindStringSubmatch(file)
 		// Each place where the placeholder stands must hold the same value.
 		if match != nil && len(slices.Compact(match[1:])) == 1 && IsValue(match[1], file) {
-			values = append(values, match[1])
+			found = append(found, binding{name: match[1], fileOf(name): file})
 		}
 	}
-	slices.Sort(values)
-	return slices.Compact(values)
+	slices.SortStableFunc(found, func(a, b binding) int { return strings.Compare(a[name], b[name]) })
+	return slices.CompactFunc(found, func(a, b binding) bool { return a[name] == b[name] })
 }
 
 var globTokens = regexp.MustCompile(`(?s)\\.|\*\*/?|\[[^\]]+\]|\{[^{}]*\}|.`)

@@ -51,6 +51,8 @@ type reader struct {
 	idle       []idlePattern
 	// asked says that there is such a pattern.
 	asked bool
+	// foundBy holds, for each name, the files that gave its placeholders their values.
+	foundBy map[string][]string
 }
 
 // fail records a problem with the setting at where, such as "stacks.web.dir".

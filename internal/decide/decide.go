@@ -30,9 +30,9 @@ type Facts struct {
 	LastPreview *history.Past
 	// Original is the build that this one rebuilds.
 	Original *history.Past
-	// Rollback says that the deploy branch has moved past the commit. Tip is then its configuration, if that can be read.
+	// Rollback says that the deploy branch has moved past the commit. Tip is then its project, if that can be read.
 	Rollback bool
-	Tip      *config.Config
+	Tip      *graph.Graph
 	// Configs holds the configuration of each push among Deploys.Since, by its number, during a freeze.
 	Configs map[int]*config.Config
 	// Unseen is what differs from Deploys.Sighted and Deploys.Forward, where those are not the base. Only its orphans count.
@@ -161,7 +161,7 @@ func (d *decider) selectUnsettled() {
 		}
 	}
 	for _, stack := range base.Decision.Stacks {
-		if item := record.StackItem(stack.Name); stack.IsPlanned() && !base.Settled[item] {
+		if item := record.StackItem(stack.Name); stack.IsPlanned() && !base.Settled[item] && !d.isDestroyedAfter(item, base.Build.Number) {
 			d.follow(item, notice.NotSettled, base.Build.Number)
 		}
 	}

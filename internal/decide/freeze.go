@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/history"
 	"pipeline-gen/internal/record"
 )
@@ -14,10 +16,11 @@ func (d *decider) freeze() {
 		return
 	}
 	frozen := map[string]string{}
-	note := func(name, dir, why string) {
+	note := func(stack *graph.Stack) {
+		name, why := stack.Name, stack.Settings.Frozen
 		// An older commit knows nothing of today's freeze, or of its end.
 		if d.Tip != nil {
-			why = d.Tip.Former(name, dir).Frozen
+			why = d.Tip.SettingsOf(stack).Frozen
 		} else if d.Rollback {
 			why = cmp.Or(d.frozenAtBase(name), why)
 		}
@@ -27,23 +30,25 @@ func (d *decider) freeze() {
 	}
 	for _, stack := range d.Graph.Stacks {
 		if stack.IsPlanned() {
-			note(stack.Name, stack.Dir, stack.Settings.Frozen)
+			note(stack)
 		}
 	}
 	for _, orphan := range d.decision.Orphans {
-		note(orphan.Name, orphan.Dir, d.Graph.Config.Former(orphan.Name, orphan.Dir).Frozen)
+		gone := &graph.Stack{Name: orphan.Name, Dir: orphan.Dir, State: orphan.State, FoundBy: orphan.FoundBy}
+		gone.Settings = d.Graph.SettingsOf(gone)
+		note(gone)
 	}
 	if d.decision.Frozen = frozen; d.decision.Only {
 		return
 	}
 	for i, orphan := range d.decision.Orphans {
-		d.decision.Orphans[i].NewlyFrozen = d.isNewlyFrozen(orphan.Name, orphan.Dir)
+		d.decision.Orphans[i].NewlyFrozen = d.isNewlyFrozen(orphan.Name, func(c *config.Config) config.Stack { return c.Former(orphan.Name, orphan.Dir, orphan.FoundBy) })
 	}
 	held := map[string]bool{}
 	for i := range d.decision.Stacks {
 		choice := &d.decision.Stacks[i]
 		choice.Frozen, choice.AfterFrozen = frozen[choice.Name], slices.ContainsFunc(choice.After, func(name string) bool { return held[name] })
-		choice.NewlyFrozen = d.isNewlyFrozen(choice.Name, d.Graph.Stack(choice.Name).Dir)
+		choice.NewlyFrozen = d.isNewlyFrozen(choice.Name, func(c *config.Config) config.Stack { return c.Stack(choice.Name) })
 		held[choice.Name] = choice.Frozen != "" || choice.AfterFrozen
 		// A block up front would keep the build from passing.
 		choice.Upfront = choice.Upfront && !held[choice.Name]
@@ -59,13 +64,13 @@ func (d *decider) frozenAtBase(name string) string {
 
 // isNewlyFrozen reports whether an older build may not know of a stack's freeze. No other build
 // records it, since each that does lengthens the search for the stack's last claim.
-func (d *decider) isNewlyFrozen(name, dir string) bool {
+func (d *decider) isNewlyFrozen(name string, settingsIn func(*config.Config) config.Stack) bool {
 	isUnaware := func(build history.Unrecorded) bool {
 		if build.Only != nil {
 			return build.Only.Frozen[name] == ""
 		}
 		then := d.Configs[build.Number]
-		return then == nil || then.Former(name, dir).Frozen == ""
+		return then == nil || settingsIn(then).Frozen == ""
 	}
 	return d.decision.Frozen[name] != "" && (d.frozenAtBase(name) == "" || slices.ContainsFunc(d.Deploys.Since, isUnaware))
 }

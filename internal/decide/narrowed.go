@@ -1,6 +1,9 @@
 package decide
 
 import (
+	"slices"
+
+	"pipeline-gen/internal/history"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/request"
@@ -32,10 +35,14 @@ func (d *decider) selectNarrowed() {
 			continue
 		}
 		for _, item := range build.Only.Items() {
-			// A stack that was destroyed on request stays so until a change selects it.
-			if !build.Destroyed[item] {
+			if !d.isDestroyedAfter(item, build.Number-1) {
 				d.follow(item, notice.RanAlone, build.Number)
 			}
 		}
 	}
+}
+
+// isDestroyedAfter reports whether a narrowed build after this one destroyed a stack on request. It stays so until a change selects it.
+func (d *decider) isDestroyedAfter(item record.Item, number int) bool {
+	return slices.ContainsFunc(d.Deploys.Since, func(build history.Unrecorded) bool { return build.Number > number && build.Destroyed[item] })
 }

@@ -62,7 +62,7 @@ func removedBy(g *graph.Graph, changes []Change) (orphans []record.Orphan) {
 	for _, change := range changes {
 		for _, name := range slices.Sorted(maps.Keys(change.Delta.Removed)) {
 			if old := change.Delta.Removed[name]; !mayLiveOn(g, old) {
-				orphans = append(orphans, record.Orphan{Name: name, Dir: old.Dir, Commit: change.Commit, State: old.State, ValidateOnly: old.ValidateOnly, Steps: old.Settings.Steps})
+				orphans = append(orphans, record.Orphan{Name: name, Dir: old.Dir, Commit: change.Commit, State: old.State, ValidateOnly: old.ValidateOnly, Steps: old.Settings.Steps, FoundBy: old.FoundBy})
 			}
 		}
 	}

@@ -81,6 +81,8 @@ type Stack struct {
 	Name     string
 	Dir      string
 	Settings config.Stack
+	// FoundBy are the files by which a pattern of the configuration named it.
+	FoundBy []string
 	// Unit is nil unless Terragrunt runs the stack. Dir is then the unit's directory.
 	Unit *Unit
 	// ValidateOnly says why the pipeline never plans this stack; zero when it does.
@@ -201,4 +203,17 @@ func (i *Image) ParentName() string {
 		return ""
 	}
 	return i.Settings.Parent.Image
+}
+
+// SettingsOf returns what this commit sets for a stack of another: as the same stack, as the one that now has its state, or as an orphan.
+func (g *Graph) SettingsOf(other *Stack) config.Stack {
+	if same := g.Stack(other.Name); same != nil {
+		return same.Settings
+	}
+	for _, moved := range g.Stacks {
+		if moved.State != "" && moved.State == other.State {
+			return moved.Settings
+		}
+	}
+	return g.Config.Former(other.Name, other.Dir, other.FoundBy)
 }

@@ -40,6 +40,9 @@ type Unrecorded struct {
 	Destroyed map[record.Item]bool
 }
 
+// HasCommit is false for a build of "HEAD" that has not yet found out which commit that is.
+func (u Unrecorded) HasCommit() bool { return u.Commit != "HEAD" && u.Commit != "" }
+
 // Deploys looks back from the build numbered before; 0 starts at the newest.
 func (h *History) Deploys(ctx context.Context, branch string, before int) (Deploys, error) {
 	var deploys Deploys

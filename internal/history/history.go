@@ -73,8 +73,17 @@ type Standing struct {
 }
 
 // Standing takes one request, as a rule.
-func (h *History) Standing(ctx context.Context, item record.Item) (standing Standing, _ error) {
-	query := buildkite.Query{MetaDataKey: h.Keys.Marker(item), MetaDataValue: record.MarkerValue, PerPage: 5}
+func (h *History) Standing(ctx context.Context, item record.Item) (Standing, error) {
+	standing, err := h.standing(ctx, item, 5)
+	if errors.Is(err, errTooDeep) {
+		// In a long freeze, many builds can mark a stack and none claim it.
+		return h.standing(ctx, item, 100)
+	}
+	return standing, err
+}
+
+func (h *History) standing(ctx context.Context, item record.Item, perPage int) (standing Standing, _ error) {
+	query := buildkite.Query{MetaDataKey: h.Keys.Marker(item), MetaDataValue: record.MarkerValue, PerPage: perPage}
 	for build, err := range h.builds(ctx, query) {
 		if err != nil {
 			return standing, err

@@ -47,7 +47,7 @@ func (c *Claim) TakeOver(ctx context.Context) error {
 	switch newest := standing.Claim; {
 	case err != nil:
 		return fmt.Errorf("%s: cannot tell whether a newer build has taken it over: %w.\nNothing was changed. Retry this job", name, err)
-	case standing.FrozenBy > l.Env.BuildNumber && l.Frozen[name] == "":
+	case standing.FrozenBy > l.Env.BuildNumber && l.Frozen[name] != standing.Frozen:
 		return fmt.Errorf("%s: %w by build %d, which is newer and has frozen it: %s.\n"+
 			"Nothing was changed, and the change is carried until `frozen` is removed. For a hotfix, start a build with %s=%[1]s", name, ErrSuperseded, standing.FrozenBy, standing.Frozen, request.OnlyVariable)
 	case newest == nil:

@@ -264,7 +264,7 @@ func (b Builder) Replan(stack string, attempt int) []Step {
 func (b Builder) withAttributes(step Step, kind config.StepKind, stack string) Step {
 	if orphan := b.Decision.Orphan(stack); orphan.Name != "" {
 		// Today's queue and approvers win over those of its last commit.
-		return step.merge(b.attributes(kind, orphan.Steps, b.Config.Former(stack, orphan.Dir).Steps))
+		return step.merge(b.attributes(kind, orphan.Steps, b.Config.Former(stack, orphan.Dir, orphan.FoundBy).Steps))
 	}
 	return step.merge(b.attributes(kind, b.Config.Stack(stack).Steps))
 }

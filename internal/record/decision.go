@@ -76,9 +76,10 @@ type Orphan struct {
 	// Commit is the last that had it.
 	Commit string `json:"commit"`
 	State  string `json:"state,omitempty"`
-	// ValidateOnly and Steps are as they were at that commit.
+	// ValidateOnly, Steps and FoundBy are as they were at that commit.
 	ValidateOnly notice.Reason `json:"validate_only,omitzero"`
 	Steps        config.Steps  `json:"steps,omitempty"`
+	FoundBy      []string      `json:"found_by,omitempty"`
 	// PlannedBy is the number of the last build known to have selected it, or 0. An earlier destroy does not clear it.
 	PlannedBy int `json:"planned_by,omitempty"`
 	// NewlyFrozen is as for a Stack: a destroy may be waiting in an older build.

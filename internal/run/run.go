@@ -115,9 +115,13 @@ func (r *Runner) withCode(ctx context.Context, name string, work func(*Runner, *
 			return err
 		}
 		if tools.Commit != r.Commit {
+			today, err := r.Project.Graph()
+			if err != nil {
+				return err
+			}
 			// What either commit protects stays protected.
 			target = new(*target)
-			target.Settings.Protect = slices.Concat(target.Settings.Protect, r.Project.Config().Former(name, target.Dir).Protect)
+			target.Settings.Protect = slices.Concat(target.Settings.Protect, today.SettingsOf(target).Protect)
 		}
 		there := *r
 		there.Tools = tools

@@ -143,7 +143,7 @@ func (p *Project) newStack(name, dir string, settings config.Stack, code *tfcode
 	others.dropOthersFiles(code.Inputs)
 	code.Inputs.Declare(settings.Inputs)
 	s := &stack{code: code, Stack: &graph.Stack{
-		Name: name, Dir: p.relative(dir), Settings: settings,
+		Name: name, Dir: p.relative(dir), Settings: settings, FoundBy: p.Config().FoundBy(name),
 		Inputs: p.describe(code.Inputs), Modules: mapped(code.Modules, p.relative),
 		Variables: code.Variables, Outputs: code.Outputs,
 		Ignored: mapped(code.Ignored, func(ignored tfcode.Ignored) graph.IgnoredChange {

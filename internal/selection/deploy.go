@@ -29,6 +29,7 @@ func (f *finder) askDeploy(ctx context.Context) error {
 		}
 		f.everything(notice.NoToken.With(buildkite.TokenVariables))
 		if f.inBuild() {
+			f.blind = true
 			f.warn(notice.NoOrdering, buildkite.TokenVariable)
 		}
 		return nil
@@ -72,9 +73,13 @@ func (f *finder) askDeploy(ctx context.Context) error {
 		if !build.IsPush() || build.OneOff {
 			f.everything(notice.UnrecordedBuild.With(build.Number))
 		}
-		if f.facts.Everything.IsZero() && !compared[build.Commit] {
-			compared[build.Commit] = true
+		if compared[build.Commit] {
+			continue
+		}
+		if compared[build.Commit] = true; f.facts.Everything.IsZero() {
 			f.compareUnrecorded(ctx, build)
+		} else if build.HasCommit() {
+			f.askLastCommit(ctx, build.Commit)
 		}
 	}
 	f.askFreezes(ctx)
@@ -88,7 +93,7 @@ func (f *finder) askFreezes(ctx context.Context) {
 	}
 	f.facts.Configs = map[int]*config.Config{}
 	for _, build := range f.facts.Deploys.Since {
-		if build.Only == nil && build.IsPush() && build.Commit != "HEAD" && build.Commit != "" {
+		if build.Only == nil && build.IsPush() && build.HasCommit() {
 			// Without it, that build is taken to know of none.
 			f.facts.Configs[build.Number], _ = f.Project.ConfigAt(ctx, build.Commit)
 		}
@@ -136,7 +141,7 @@ func (f *finder) branchMayHaveMovedOn(ctx context.Context) bool {
 }
 
 func (f *finder) compareUnrecorded(ctx context.Context, build history.Unrecorded) {
-	if build.Commit == "HEAD" || build.Commit == "" {
+	if !build.HasCommit() {
 		f.everything(notice.UnrecordedCommit.With(build.Number))
 		return
 	}

@@ -33,6 +33,17 @@ func (f *finder) askUnseen(ctx context.Context) {
 	}
 }
 
+// askLastCommit offers the commit of a build that left no record as the last to have had the stacks that have gone since the base.
+func (f *finder) askLastCommit(ctx context.Context, commit string) {
+	if len(f.facts.Changes) == 0 || len(f.facts.Changes[0].Delta.Removed) == 0 {
+		return
+	}
+	// After a failure they keep the base's.
+	if delta, err := f.Project.Compare(ctx, commit); err == nil {
+		f.facts.Unseen = append(f.facts.Unseen, decide.Change{Commit: commit, Delta: delta})
+	}
+}
+
 // precedes asks git once about each pair of commits. After a failure, neither counts as the later.
 func (f *finder) precedes(ctx context.Context) func(earlier, later string) bool {
 	known := map[[2]string]bool{}

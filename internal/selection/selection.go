@@ -23,6 +23,7 @@ type Project interface {
 	// Compare returns what differs from an earlier commit.
 	Compare(ctx context.Context, commit string) (graph.Delta, error)
 	ConfigAt(ctx context.Context, commit string) (*config.Config, error)
+	GraphAt(ctx context.Context, commit string) (*graph.Graph, error)
 	// UndoneSince returns the commits after base that differ from this one in a way that base does not show.
 	UndoneSince(ctx context.Context, base string) ([]string, error)
 }
@@ -135,7 +136,7 @@ func (s *Selector) Decide(ctx context.Context, options Options) (*record.Decisio
 	copied := f.warnOfVariables()
 	if f.facts.Rollback = f.rollback; f.rollback && f.tip != "" {
 		// Without it, the base says what is frozen.
-		f.facts.Tip, _ = f.Project.ConfigAt(ctx, f.tip)
+		f.facts.Tip, _ = f.Project.GraphAt(ctx, f.tip)
 	}
 	decision := decide.Decide(f.facts)
 	if err := refuseUnmet(decision); err != nil {

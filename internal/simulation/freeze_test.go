@@ -106,3 +106,25 @@ func TestAFreezeStopsTheDestroyOfAnOrphan(t *testing.T) {
 		s.wantFailure(s.run(s.rebuild(original)), "generate", "which is frozen")
 	})
 }
+
+func TestAFreezeThatManyBuildsRecordStillEnds(t *testing.T) {
+	s := deployed(t, appAndTools())
+	s.deploy(s.push(func(t tree) { change("app")(t); freeze("app", true)(t) }))
+	for range 52 {
+		check(s.newBuild(nil).Skip())
+		s.deploy(s.push(change()))
+	}
+	s.deploy(s.push(freeze("app", false)))
+	s.wantLive("app", "app v1")
+}
+
+func TestAHotfixOfOneFreezeDoesNotGoThroughTheNext(t *testing.T) {
+	s := deployed(t, appAndTools())
+	s.deploy(s.push(func(t tree) { change("app")(t); freeze("app", true)(t) }))
+	hotfix := s.run(s.narrowed("app", s.tip()))
+	s.run(s.push(freeze("app", false)))
+	again := s.push(freeze("app", true))
+	s.tip().graph.Stack("app").Settings.Frozen = "for an audit"
+	s.deploy(again)
+	s.wantRefusal(s.approve(hotfix), "apply app", "has frozen it: for an audit")
+}

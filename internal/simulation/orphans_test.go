@@ -102,6 +102,11 @@ func TestAnOrphanKeepsTheLastCommitThatHadIt(t *testing.T) {
 			s.run(s.rebuild(s.bk.Build(1)))
 			s.deploy(s.push(remove))
 		},
+		"when a New Build is the first to see it gone": func(s scenario, last *fakebk.Build) {
+			check(last.Skip())
+			check(s.push(remove).Skip())
+			s.deploy(s.newBuild(nil))
+		},
 		"when that commit's build was skipped": func(s scenario, last *fakebk.Build) {
 			check(last.Skip())
 			s.deploy(s.push(remove))
@@ -174,7 +179,23 @@ func TestAStackThatANarrowedBuildDestroyedStaysSo(t *testing.T) {
 	s.wantSelected(s.deploy(s.push(change())), "tools")
 	s.wantRefusal(s.approve(waiting), "apply tools", "superseded")
 
+	// The destroy also ends what earlier builds left undone, but not what a later one does.
+	s.run(s.push(change("tools")))
+	s.run(s.newBuild(destroy))
 	s.deploy(s.newBuild(destroy))
 	s.wantSelected(s.deploy(s.push(change("app"))), "app")
 	s.wantLive("tools", "")
+
+	s.deploy(s.newBuild(destroy))
+	s.run(s.narrowed("tools", s.tip()))
+	s.wantSelected(s.deploy(s.push(change())), "tools")
+}
+
+func TestABuildWithNoTokenLosesNoOrphan(t *testing.T) {
+	s := deployed(t, appAndTools())
+	s.deploy(s.push(func(t tree) { delete(t, "tools") }))
+	s.noToken = true
+	s.deploy(s.push(change("app")))
+	s.noToken = false
+	s.wantShown(s.deploy(s.push(change("app"))), "Stack tools is orphaned")
 }

@@ -157,6 +157,10 @@ func (c checkout) ConfigAt(_ context.Context, id string) (*config.Config, error)
 	return config.Parse(config.DefaultFile, must(json.Marshal(object{"stacks": stacks})), nil)
 }
 
+func (c checkout) GraphAt(ctx context.Context, id string) (*graph.Graph, error) {
+	return c.repo.commits[id].graph, ctx.Err()
+}
+
 func (c checkout) UndoneSince(_ context.Context, base string) (undone []string, _ error) {
 	for between := c.commit.parent; between.id != base; between = between.parent {
 		undone = append(undone, between.id)

@@ -96,11 +96,11 @@ func clearOut(out string) error {
 
 // freezeOf also asks the deploy branch as it was last fetched, since the checkout may be from before a freeze.
 func (t *Terminal) freezeOf(ctx context.Context, stack *graph.Stack) string {
-	why := t.present.Former(stack.Name, stack.Dir).Frozen
+	why := t.present.SettingsOf(stack).Frozen
 	// A terminal must work with no deploy branch, or a broken one.
 	if tip, err := t.Repo.BranchTip(ctx, t.DeployBranch(), false); err == nil && why == "" {
-		if there, err := t.ConfigAt(ctx, tip); err == nil {
-			return there.Former(stack.Name, stack.Dir).Frozen
+		if there, err := t.GraphAt(ctx, tip); err == nil {
+			return there.SettingsOf(stack).Frozen
 		}
 	}
 	return why

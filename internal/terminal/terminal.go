@@ -12,7 +12,6 @@ import (
 	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/bundle"
 	"pipeline-gen/internal/checkout"
-	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/job"
@@ -44,8 +43,8 @@ type Flags struct {
 type Terminal struct {
 	*checkout.Project
 	Flags Flags
-	// present is the checkout's configuration, whose freezes and `protect` hold for another commit's code too.
-	present  *config.Config
+	// present is the checkout's project, whose freezes and `protect` hold for another commit's code too.
+	present  *graph.Graph
 	graph    *graph.Graph
 	requests request.Requests
 	runner   run.Runner
@@ -64,11 +63,15 @@ func Run(ctx context.Context, p *checkout.Project, flags Flags, kind pipeline.Jo
 		fmt.Fprintf(p.Log, "There is nothing to gather for %s: in a terminal each apply shows its plan and asks for itself.\n", typed)
 		return nil
 	}
+	present, err := p.Graph()
+	if err != nil {
+		return err
+	}
 	if flags.Commit == "" {
-		return (&Terminal{Project: p, Flags: flags, present: p.Config()}).run(ctx, kind, typed)
+		return (&Terminal{Project: p, Flags: flags, present: present}).run(ctx, kind, typed)
 	}
 	return p.Exported(ctx, flags.Commit, func(old *checkout.Project) error {
-		return (&Terminal{Project: old, Flags: flags, present: p.Config()}).run(ctx, kind, typed)
+		return (&Terminal{Project: old, Flags: flags, present: present}).run(ctx, kind, typed)
 	})
 }
 
@@ -90,7 +93,7 @@ func (t *Terminal) run(ctx context.Context, kind pipeline.Job, typed string) err
 	}
 	if flags.Commit != "" {
 		target := t.graph.Stack(name)
-		target.Settings.Protect = slices.Concat(target.Settings.Protect, t.present.Former(name, target.Dir).Protect)
+		target.Settings.Protect = slices.Concat(target.Settings.Protect, t.present.SettingsOf(target).Protect)
 		if slices.ContainsFunc(target.Problems, func(problem notice.Warning) bool { return problem.Kind == notice.LocalState }) {
 			return fmt.Errorf("%s: its state is a file beside its code, which a copy of commit %.12s does not have.\nCheck that commit out, and leave --commit off", name, p.Commit)
 		}
