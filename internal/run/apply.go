@@ -55,7 +55,7 @@ func (r *Runner) apply(ctx context.Context, choice record.Stack, attempt int, pl
 	}
 	done.Commit, done.Build, done.Proposer = r.Commit, r.Ledger.Build(), r.Decision.Proposer
 
-	req := stack.ApplyRequest{ChecksOnly: claim.HasApplied(planned)}
+	req := stack.ApplyRequest{ChecksOnly: claim.HasApplied(planned), Left: claim.State}
 	if req.Bundle, err = r.Ledger.LoadPlan(ctx, planned); err != nil {
 		return fmt.Errorf("%s: %w", choice.Name, err)
 	}

@@ -69,3 +69,12 @@ func TestAJobWhoseAgentIsLostIsRetriedUnlessItApplies(t *testing.T) {
 	s.pause(build, "apply tools", terraformInit).die(fakebk.AgentLost)
 	s.wantError(s.run(build), "apply tools", errKilled)
 }
+
+func TestARetryOfTheChecksDoesNotVouchForAnotherBuildsApply(t *testing.T) {
+	s := deployed(t, only(stackSpec{name: "app"}))
+	s.noToken = true
+	first := s.run(s.push(change("app")))
+	s.failing(verify, "app", func() { s.approve(first) })
+	s.deploy(s.push(change("app")))
+	s.wantBlock(s.run(s.retryJob(first, "apply app")), "Approve app (attempt 2)", "")
+}

@@ -146,6 +146,9 @@ func (t terraform) Apply(ctx context.Context, request stack.ApplyRequest) error 
 	}
 	defer t.oracle.terraformRuns(t.process, request.Stack.Name)()
 	d, plan := t.deployments[request.Stack.Name], t.plans[string(request.Bundle.Plan)]
+	if request.ChecksOnly && plan.target != "" && (request.Left == nil || *request.Left != d.State) {
+		return fmt.Errorf("%w: the state has changed since the apply", bundle.ErrStale)
+	}
 	if request.ChecksOnly {
 		t.note(checksRetried, "%v runs only the checks", t.process)
 		return t.verify(ctx, d)

@@ -25,6 +25,8 @@ type ApplyRequest struct {
 	Bundle *bundle.Bundle
 	// ChecksOnly skips the apply, which is already done, and runs the checks after it.
 	ChecksOnly bool
+	// Left is the state that this apply left, or nil if that could not be read. The checks must judge no other.
+	Left *record.State
 	// Starting is called when every guard has passed, before the first side effect. An error stops the apply.
 	Starting func(before record.State) error
 	// Moved is told which outputs the apply moved, before Ended. It is not called when that cannot be read.
@@ -89,10 +91,24 @@ func (r *session) applyAndCheck(ctx context.Context, req ApplyRequest) error {
 	if req.Bundle.Manifest.Destroy {
 		return nil
 	}
+	if req.ChecksOnly {
+		if err := r.guardStillAsLeft(ctx, req.Left); err != nil {
+			return err
+		}
+	}
 	if err := r.converge(ctx); err != nil {
 		return err
 	}
 	return r.verify(ctx)
+}
+
+// guardStillAsLeft keeps checks from vouching for a plan when something else has been applied since.
+func (r *session) guardStillAsLeft(ctx context.Context, left *record.State) error {
+	now, err := r.tf.PullState(ctx)
+	if err == nil && (left == nil || moved(*left, now.State)) {
+		return fmt.Errorf("%w: state %s may have changed since it was applied, so its checks would prove nothing", bundle.ErrStale, r.backend.Location)
+	}
+	return err
 }
 
 // CheckOrigin refuses a bundle that was made for another stack, commit or checkout.

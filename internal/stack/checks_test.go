@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/terraform"
 	"pipeline-gen/internal/testkit"
 )
@@ -45,13 +46,20 @@ func TestVerifyRunsAfterApplyAndAfterNoChanges(t *testing.T) {
 	b.stack.Settings.Checks.Verify = []string{`terraform -chdir="$PIPELINE_GEN_STACK_DIR" output -raw word >>$SCRATCH/seen`, "test -f $SCRATCH/healthy"}
 	plan, err := b.tryPlan(PlanRequest{Verify: true})
 	testkit.Must(t, err)
-	wantError(t, b.apply(plan, ApplyRequest{}), "verify command", "not settled")
+	retry := ApplyRequest{ChecksOnly: true}
+	first := ApplyRequest{Ended: func(after *record.State, _ bool) error { retry.Left = after; return nil }}
+	wantError(t, b.apply(plan, first), "verify command", "not settled")
 	b.wantRefusal(PlanRequest{Verify: true}, "verify command")
 	testkit.WriteFiles(t, b.scratch, files{"healthy": ""})
-	testkit.Must(t, b.apply(plan, ApplyRequest{ChecksOnly: true}))
+	testkit.Must(t, b.apply(plan, retry))
 	if seen := testkit.ReadFile(t, b.scratch, "seen"); seen != "oneoneone" {
 		t.Errorf("verify saw %q", seen)
 	}
+
+	// They judge only the state that the apply left.
+	wantError(t, b.apply(plan, ApplyRequest{ChecksOnly: true}), "stale", "would prove nothing")
+	b.code(strings.Replace(oneResource, "one", "two", 1) + "\noutput \"word\" { value = terraform_data.a.output }").deploy()
+	wantError(t, b.apply(plan, retry), "stale", "would prove nothing")
 }
 
 func TestConverge(t *testing.T) {
