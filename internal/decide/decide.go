@@ -35,7 +35,7 @@ type Facts struct {
 	Tip      *graph.Graph
 	// Configs holds the configuration of each push among Deploys.Since, by its number, during a freeze.
 	Configs map[int]*config.Config
-	// Unseen is what differs from Deploys.Sighted and Deploys.Forward, where those are not the base. Only its orphans count.
+	// Unseen is what differs from the commits of other builds than the base, where only the orphans count.
 	Unseen []Change
 	// Precedes reports whether one commit is known to lead to another. It may be nil.
 	Precedes func(earlier, later string) bool
@@ -161,7 +161,7 @@ func (d *decider) selectUnsettled() {
 		}
 	}
 	for _, stack := range base.Decision.Stacks {
-		if item := record.StackItem(stack.Name); stack.IsPlanned() && !base.Settled[item] && !d.isDestroyedAfter(item, base.Build.Number) {
+		if item := record.StackItem(stack.Name); stack.IsPlanned() && !base.Settled[item] && !d.isDestroyedSince(item, base.Build.Number) {
 			d.follow(item, notice.NotSettled, base.Build.Number)
 		}
 	}

@@ -35,14 +35,14 @@ func (d *decider) selectNarrowed() {
 			continue
 		}
 		for _, item := range build.Only.Items() {
-			if !d.isDestroyedAfter(item, build.Number-1) {
+			if !d.isDestroyedSince(item, build.Number) {
 				d.follow(item, notice.RanAlone, build.Number)
 			}
 		}
 	}
 }
 
-// isDestroyedAfter reports whether a narrowed build after this one destroyed a stack on request. It stays so until a change selects it.
-func (d *decider) isDestroyedAfter(item record.Item, number int) bool {
-	return slices.ContainsFunc(d.Deploys.Since, func(build history.Unrecorded) bool { return build.Number > number && build.Destroyed[item] })
+// isDestroyedSince reports whether a narrowed build, of this number or later, destroyed a stack on request. It stays so until a change selects it.
+func (d *decider) isDestroyedSince(item record.Item, number int) bool {
+	return slices.ContainsFunc(d.Deploys.Since, func(build history.Unrecorded) bool { return build.Number >= number && build.Destroyed[item] })
 }

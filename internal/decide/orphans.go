@@ -53,7 +53,7 @@ func Orphans(facts Facts) (orphans []record.Orphan) {
 	orphans = slices.SortedFunc(maps.Values(latest), func(a, b record.Orphan) int { return strings.Compare(a.Name, b.Name) })
 	return slices.DeleteFunc(orphans, func(orphan record.Orphan) bool {
 		g := facts.Graph
-		cameBack := slices.ContainsFunc(g.Stacks, func(s *graph.Stack) bool { return s.Name == orphan.Name || s.State != "" && s.State == orphan.State })
+		cameBack := g.Successor(orphan.Name, orphan.State) != nil
 		return cameBack || facts.Destroyed[orphan.Name] > orphan.PlannedBy || g.Config.Ignores(orphan.Dir) || g.Config.Ignores(orphan.Name)
 	})
 }

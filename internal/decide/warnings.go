@@ -89,11 +89,11 @@ func (d *decider) warnOfHolds(add func(notice.Warning)) {
 		}
 	}
 	frozen := map[string][]string{}
-	var overtaken, thawed []string
+	var overtaken, throughFreeze []string
 	base := d.Deploys.Base
 	for _, choice := range d.decision.Stacks {
 		if d.decision.BreaksFreeze(choice) {
-			thawed = append(thawed, choice.Name+" ("+d.decision.Frozen[choice.Name]+")")
+			throughFreeze = append(throughFreeze, choice.Name+" ("+d.decision.Frozen[choice.Name]+")")
 		}
 		if choice.Frozen != "" {
 			frozen[choice.Frozen] = append(frozen[choice.Frozen], choice.Name)
@@ -104,8 +104,8 @@ func (d *decider) warnOfHolds(add func(notice.Warning)) {
 	for _, why := range slices.Sorted(maps.Keys(frozen)) {
 		add(notice.FrozenStacks.With(why, listed(frozen[why]), request.OnlyVariable))
 	}
-	if len(thawed) > 0 {
-		add(notice.BreaksFreeze.With(request.OnlyVariable, listed(thawed)))
+	if len(throughFreeze) > 0 {
+		add(notice.BreaksFreeze.With(request.OnlyVariable, listed(throughFreeze)))
 	}
 	if len(overtaken) > 0 {
 		add(notice.Overtakes.With(base.Build.Number, listed(overtaken)))

@@ -13,20 +13,20 @@ import (
 // Export checks a commit out in dir, which must not exist. It runs no hook, and leaves the repository as it is.
 // The copy is a repository that borrows this one's objects, since code may ask git, as Terragrunt's get_repo_root does.
 func (r *Repo) Export(ctx context.Context, commit, dir string) error {
-	format, err := r.git(ctx, "rev-parse", "--show-object-format")
+	cut, err := r.shallowCommits()
 	if err == nil {
 		err = os.Mkdir(dir, 0o700)
 	}
 	if err == nil {
-		err = r.inCopy(ctx, dir, "init", "--quiet", "--template=", "--object-format="+format)
+		err = r.inCopy(ctx, dir, "init", "--quiet", "--template=", "--object-format="+r.format)
 	}
 	if err != nil {
 		return err
 	}
 	gitDir := filepath.Join(dir, ".git")
 	files := map[string][]byte{"HEAD": []byte(commit + "\n"), "objects/info/alternates": []byte(filepath.Join(r.commonDir, "objects") + "\n")}
-	if cut, err := os.ReadFile(filepath.Join(r.commonDir, "shallow")); err == nil {
-		files["shallow"] = cut
+	for id := range cut {
+		files["shallow"] = append(files["shallow"], id+"\n"...)
 	}
 	for name, content := range files {
 		if err := os.WriteFile(filepath.Join(gitDir, name), content, 0o600); err != nil {

@@ -21,7 +21,9 @@ type Repo struct {
 	root      string
 	gitDir    string
 	commonDir string
-	objects   *objectStore
+	// format is the hash function's name, as git spells it.
+	format  string
+	objects *objectStore
 	// scratch removes the objects of work tree snapshots, which stay out of the repository.
 	scratch []func() error
 
@@ -60,8 +62,8 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	if r.root, err = filepath.EvalSymlinks(fields[0]); err != nil {
 		return nil, fmt.Errorf("opening the repository at %s: %w", dir, err)
 	}
-	r.gitDir, r.commonDir = fields[1], absolute(dir, fields[2])
-	r.objects = newObjectStore(r, fields[3] == "sha256")
+	r.gitDir, r.commonDir, r.format = fields[1], absolute(dir, fields[2]), fields[3]
+	r.objects = newObjectStore(r, r.format == "sha256")
 	return r, nil
 }
 

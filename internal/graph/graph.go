@@ -205,15 +205,23 @@ func (i *Image) ParentName() string {
 	return i.Settings.Parent.Image
 }
 
-// SettingsOf returns what this commit sets for a stack of another: as the same stack, as the one that now has its state, or as an orphan.
-func (g *Graph) SettingsOf(other *Stack) config.Stack {
-	if same := g.Stack(other.Name); same != nil {
-		return same.Settings
+// Successor returns the stack that has this name, or else this state, or nil.
+func (g *Graph) Successor(name, state string) *Stack {
+	if same := g.Stack(name); same != nil {
+		return same
 	}
 	for _, moved := range g.Stacks {
-		if moved.State != "" && moved.State == other.State {
-			return moved.Settings
+		if state != "" && moved.State == state {
+			return moved
 		}
+	}
+	return nil
+}
+
+// SettingsOf returns what this commit sets for a stack of another: for its successor, or else for it as an orphan.
+func (g *Graph) SettingsOf(other *Stack) config.Stack {
+	if now := g.Successor(other.Name, other.State); now != nil {
+		return now.Settings
 	}
 	return g.Config.Former(other.Name, other.Dir, other.FoundBy)
 }

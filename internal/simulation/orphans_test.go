@@ -199,3 +199,13 @@ func TestABuildWithNoTokenLosesNoOrphan(t *testing.T) {
 	s.noToken = false
 	s.wantShown(s.deploy(s.push(change("app"))), "Stack tools is orphaned")
 }
+
+func TestANarrowedDestroyOfAnOlderCommitIsUndoneAsAnyRollbackIs(t *testing.T) {
+	s := deployed(t, appAndTools())
+	before := s.tip()
+	s.deploy(s.push(change("tools")))
+	destroy := map[string]string{request.DestroyVariable: "tools", request.OnlyVariable: "tools"}
+	s.deploy(s.build("a narrowed destroy", fakebk.Trigger{Source: fakebk.SourceUI, Commit: before.id, Env: destroy}))
+	s.wantLive("tools", "")
+	s.wantSelected(s.deploy(s.push(change())), "tools")
+}

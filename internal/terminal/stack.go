@@ -96,14 +96,16 @@ func clearOut(out string) error {
 
 // freezeOf also asks the deploy branch as it was last fetched, since the checkout may be from before a freeze.
 func (t *Terminal) freezeOf(ctx context.Context, stack *graph.Stack) string {
-	why := t.present.SettingsOf(stack).Frozen
+	if why := t.present.SettingsOf(stack).Frozen; why != "" {
+		return why
+	}
 	// A terminal must work with no deploy branch, or a broken one.
-	if tip, err := t.Repo.BranchTip(ctx, t.DeployBranch(), false); err == nil && why == "" {
+	if tip, err := t.Repo.BranchTip(ctx, t.DeployBranch(), false); err == nil {
 		if there, err := t.GraphAt(ctx, tip); err == nil {
 			return there.SettingsOf(stack).Frozen
 		}
 	}
-	return why
+	return ""
 }
 
 func (t *Terminal) apply(ctx context.Context, name string) error {
