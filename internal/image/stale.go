@@ -21,12 +21,19 @@ func (s *Service) Staleness(ctx context.Context, name string) (why notice.Reason
 	}
 	image := s.Graph.Image(name)
 	maxAge := image.Settings.MaxAge
-	if maxAge > 0 && s.Now().Sub(r.Created) > maxAge {
-		return notice.TooOld.With(spellAge(maxAge)), nil, nil
-	}
 	bases, unknown, err := s.of(name).bases(ctx, image)
 	if err != nil {
 		return why, nil, fmt.Errorf("looking up its base: %w", err)
+	}
+	runs, err := s.search(ctx, name)
+	if err != nil {
+		return why, nil, err
+	}
+	if bad, found := withdrawnOn(bases, r, runs); found {
+		return why, []notice.Warning{notice.BaseWithdrawn.With(name, withdrawnBy(bad), bad.ID, baseTag(bases))}, nil
+	}
+	if maxAge > 0 && s.Now().Sub(r.Created) > maxAge {
+		return notice.TooOld.With(spellAge(maxAge)), nil, nil
 	}
 	recorded, doubt := r.members[0].Tags[tagBase], ""
 	for _, base := range bases {

@@ -99,6 +99,7 @@ var (
 	ChannelLeft       = warning("Channel %s stays where it is, so the stacks that launch from it keep their AMI. To move it, have %s name %s, and one of those stacks.")
 	UntestedChannel   = warning("Image %s: channel `%s` moves after %s, and none of those is seen to launch the image. Name a stack that does.")
 	BaseUnknown       = warning("Image %s: %s, so only %s can make it stale.")
+	BaseWithdrawn     = warning("Image %s is not refreshed: build %d rolled back from %s, which was built on its present base, %s. To build on that again, set PIPELINE_GEN_REFRESH=%[1]s.")
 	TakenFromHistory  = warning("This job cannot see the tags of image %s, so it took the AMIs of %s, and cannot tell whether they have since been revoked or replaced by hand. Set `role` on the image.")
 	SharedUnseen      = warning("Of other accounts, only the time of an AMI's last launch can be seen, up to a day late. Their running instances, launch templates and autoscaling groups cannot: a group that launches from a deleted AMI fails to scale.")
 	ReferencesUnseen  = warning("SSM parameters and Image Builder recipes in %s were not checked: %v.")

@@ -122,6 +122,8 @@ type State struct {
 	Lineage   string `json:"lineage,omitempty"`
 	Serial    uint64 `json:"serial"`
 	Resources int    `json:"resources"`
+	// Holds is a digest of its resources' ids, which a copy at another address shares. It is empty when they have none.
+	Holds string `json:"holds,omitempty"`
 }
 
 // Apply is one finished apply.
@@ -148,4 +150,6 @@ type AMIStatus struct {
 	AMI
 	Image                         string
 	Available, Published, Revoked bool
+	// WithdrawnBy is the number of the build that rolled back from it, or 0.
+	WithdrawnBy int
 }

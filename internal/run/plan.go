@@ -108,11 +108,14 @@ func (r *Runner) propose(ctx context.Context, choice record.Stack, attempt int) 
 			return r.recordNoPlan(ctx, name, attempt)
 		}
 	}
-	plan, err := r.plan(ctx, name, stack.PlanRequest{Purpose: stack.ToApply, Verify: !r.VerifyLater, Known: &claim.Claim})
+	plan, err := r.plan(ctx, name, stack.PlanRequest{Purpose: stack.ToApply, Verify: !r.VerifyLater})
 	if err != nil {
 		return nil, err
 	}
 
+	if err := r.guardLineage(choice, plan, claim.Claim); err != nil {
+		return nil, err
+	}
 	planned, compared := claim.NewPlan(), r.compareWithPreview(ctx, name, plan)
 	if choice.Frozen != "" && plan.Changes {
 		// It is neither saved nor settled, so it cannot be applied, and is carried.

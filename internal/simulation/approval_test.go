@@ -102,7 +102,7 @@ func TestAnotherStateIsRefusedUntilABuildNamesTheStack(t *testing.T) {
 	s.deploy(s.newBuild(nil))
 	*s.deployments["app"] = deployment{}
 
-	s.wantError(s.approve(s.push(change("app"))), "plan app", errOtherLineage)
+	s.wantFailure(s.approve(s.push(change("app"))), "plan app", "is empty, but build 2 left")
 	s.deploy(s.newBuild(map[string]string{request.NewStateVariable: "app"}))
 	s.deploy(s.push(change("app")))
 	s.wantLive("app", "app v2")

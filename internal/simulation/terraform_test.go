@@ -15,8 +15,6 @@ import (
 
 const halfApplied = "half applied"
 
-var errOtherLineage = errors.New("the state is not the one that history knows")
-
 // deployment is one stack's state and resources.
 type deployment struct {
 	record.State
@@ -82,9 +80,6 @@ func (t terraform) Plan(ctx context.Context, request stack.PlanRequest) (*stack.
 	name := request.Stack.Name
 	defer t.oracle.terraformRuns(t.process, name)()
 	spec, d, c := t.project.stack(name), t.deployments[name], t.commit.tree[name]
-	if known := request.Known; !request.NewState && known != nil && known.State != nil && known.State.Resources > 0 && known.State.Lineage != d.Lineage {
-		return nil, errOtherLineage
-	}
 	ami := request.ImageVars["ami"]
 	if spec.image != "" && !spec.byVariable {
 		ami = t.cloud.lookUpBy(spec.tag(), spec.image)

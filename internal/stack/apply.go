@@ -33,6 +33,8 @@ type ApplyRequest struct {
 	Moved func(outputs []string)
 	// Ended is called when Terraform has stopped. after is nil when the state could not be read.
 	Ended func(after *record.State, succeeded bool) error
+	// Unsaved is told, before Ended, of a state that the backend would not take.
+	Unsaved func(state record.State)
 	// Rescue stores a state that the backend would not take, and says where.
 	Rescue func(state []byte) (where string, err error)
 }

@@ -34,30 +34,6 @@ func (r *session) guardLocalState() error {
 
 func within(dir, path string) bool { return filepath.IsLocal(relative(dir, path)) }
 
-// guardLineage refuses a state that is not the one that history knows.
-func (r *session) guardLineage(state record.State, known *record.Claim) error {
-	if known == nil || known.State == nil || known.State.Resources == 0 || r.settings.EphemeralState {
-		return nil
-	}
-	// After an apply that died, an empty state is accepted if it still has a lineage: that apply may have destroyed everything.
-	emptied := state.Resources == 0 && (known.Phase != record.Started || state.Lineage == "")
-	var found string
-	switch {
-	case emptied:
-		found = "is empty, but build %d left %s in it"
-	case state.Lineage != known.State.Lineage:
-		found = "is of another lineage than the one in which build %d left %s"
-	default:
-		return nil
-	}
-	resources := fmt.Sprintf("%d resources", known.State.Resources)
-	if known.State.Resources == 1 {
-		resources = "1 resource"
-	}
-	return fmt.Errorf("state %s "+found+".\nCheck the backend key and workspace. If the state is meant to be new, start a build with %s=%s",
-		r.backend.Location, known.Build.Number, resources, request.NewStateVariable, r.stack.Name)
-}
-
 // guardWorkspace refuses an empty default workspace beside one that is in use: most likely none was chosen by mistake.
 func (r *session) guardWorkspace(ctx context.Context, req PlanRequest, state terraform.State, plan *Plan) error {
 	if !state.IsEmpty() || r.settings.Workspace != "" || r.workspace != "" || r.getenv("TF_WORKSPACE") != "" || r.backend.MayRunRemotely {

@@ -2,7 +2,6 @@ package stack
 
 import (
 	"errors"
-	"os"
 	"testing"
 
 	"pipeline-gen/internal/record"
@@ -61,14 +60,13 @@ import {
 	b.wantRefusal(PlanRequest{}, "would be lost", "ephemeral_state")
 
 	b.stack.Settings.EphemeralState, b.stack.Settings.Converge = true, true
-	known := &record.Claim{}
 	for range 2 {
-		plan, err := b.tryPlan(PlanRequest{Known: known})
+		plan, err := b.tryPlan(PlanRequest{})
 		testkit.Must(t, err)
 		if len(plan.Resources) != 1 || plan.Resources[0].Action != tfplan.Import || plan.Harmless() {
 			t.Errorf("got %+v", plan)
 		}
-		testkit.Must(t, b.apply(plan, ApplyRequest{Ended: func(after *record.State, _ bool) error { known.State = after; return nil }}))
+		testkit.Must(t, b.apply(plan, ApplyRequest{}))
 		b.wantCleanCheckout()
 	}
 
@@ -82,22 +80,15 @@ import {
 	wantText(t, testkit.ReadFile(t, terminal.Root, "app/terraform.tfstate"), "existing")
 }
 
-func TestTheWrongStateIsRefused(t *testing.T) {
+func TestAStateIsKnownByItsObjects(t *testing.T) {
 	b := newBench(t, oneResource)
 	b.deploy()
-	state := b.plan().State
-	request := PlanRequest{Known: &record.Claim{Phase: record.Settled, Build: record.BuildRef{Number: 412}, State: &state}}
-	_, err := b.tryPlan(request)
+	plan := b.plan()
+	state, err := b.checkout().State(t.Context(), b.stack)
 	testkit.Must(t, err)
-
-	testkit.Must(t, os.Remove(b.scratch+"/state"))
-	b.wantRefusal(request, "is empty, but build 412 left 1 resource", "PIPELINE_GEN_NEW_STATE=app")
-	b.deploy()
-	b.wantRefusal(request, "another lineage")
-	request.NewState = true
-	accepted, err := b.tryPlan(request)
-	testkit.Must(t, err)
-	wantText(t, accepted.Warnings, "not the state that build 412 left")
+	if len(state.IDs) != 1 || state.IDs[0] != plan.IDs[0] || state.State != plan.State {
+		t.Errorf("the state is %+v with %q, and its plan has %+v with %q", state.State, state.IDs, plan.State, plan.IDs)
+	}
 }
 
 func TestAlreadyExistsSuggestsImport(t *testing.T) {

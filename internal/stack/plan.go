@@ -15,7 +15,6 @@ import (
 	"pipeline-gen/internal/host"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
-	"pipeline-gen/internal/request"
 	"pipeline-gen/internal/terraform"
 	"pipeline-gen/internal/tfplan"
 )
@@ -51,9 +50,7 @@ type PlanRequest struct {
 	Unprotect    bool
 	// Dependents names the stacks that rest on this one, to warn of a destroy.
 	Dependents []string
-	// Known is the last claim on the stack, which its state must follow from; nil accepts any state.
-	Known *record.Claim
-	// NewState accepts a state that does not, with a warning.
+	// NewState accepts an empty default workspace beside others, with a warning.
 	NewState bool
 }
 
@@ -66,6 +63,8 @@ type Plan struct {
 	// Text is Terraform's own wording; empty under `plan_detail: addresses`.
 	Text  string
 	State record.State
+	// IDs name the objects that the state manages. They may be secret.
+	IDs []string
 	// Warnings make the plan ask for approval whatever the stack's setting. Notes do not.
 	Warnings, Notes []notice.Warning
 	// ToolWarnings are Terraform's own. Most are deprecations that come with every plan, so they do not ask.
@@ -167,17 +166,10 @@ func (r *session) review(ctx context.Context, req PlanRequest, d *draft) (*Plan,
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{Changes: d.Changes, Text: d.Text, State: state.State, Warnings: r.warnings(req, state.State), ToolWarnings: d.Warnings}
+	plan := &Plan{Changes: d.Changes, Text: d.Text, State: state.State, IDs: state.IDs, Warnings: r.warnings(req, state.State), ToolWarnings: d.Warnings}
 	if err := r.guardWorkspace(ctx, req, state, plan); err != nil {
 		return nil, err
 	}
-	if err := r.guardLineage(state.State, req.Known); err != nil {
-		if !req.NewState {
-			return nil, err
-		}
-		plan.Warnings = append(plan.Warnings, notice.NewStateAccepted.With(req.Known.Build.Number, request.NewStateVariable))
-	}
-
 	if !req.Destroy {
 		plan.Launched = slices.Compact(slices.Sorted(maps.Values(req.ImageVars)))
 	}

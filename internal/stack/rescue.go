@@ -63,6 +63,9 @@ func (r *session) rescueState(ctx context.Context, req ApplyRequest, before reco
 	if err == nil && r.tf.PushState(ctx, opened) == nil {
 		return errors.Join(errors.New("the state could not be saved at first, and has now been pushed.\nPlan again to see what is left to do"), os.RemoveAll(path))
 	}
+	if req.Unsaved != nil {
+		req.Unsaved(state.State)
+	}
 	onlyCopy := func(where, file string) error {
 		return fmt.Errorf("the state could not be saved, and its only copy is %s.\nOnce the backend works, and before anything else, run %s", where, r.recoverAdvice(file))
 	}

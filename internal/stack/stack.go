@@ -69,6 +69,17 @@ func (s *Service) Validate(ctx context.Context, stack *graph.Stack) error {
 	})
 }
 
+// State reads a stack's state, and takes no lock.
+func (s *Service) State(ctx context.Context, stack *graph.Stack) (state terraform.State, err error) {
+	err = s.inSession(ctx, stack, "", nil, func(run *session) error {
+		return run.initialised(ctx, Start{Command: []string{"state", "pull"}}, func() (err error) {
+			state, err = run.tf.PullState(ctx)
+			return err
+		})
+	})
+	return state, err
+}
+
 // Unlock releases a state lock whose holder is gone.
 func (s *Service) Unlock(ctx context.Context, stack *graph.Stack, lockID string) error {
 	return s.inSession(ctx, stack, "", nil, func(run *session) error {

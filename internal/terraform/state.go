@@ -26,7 +26,9 @@ type State struct {
 	Content []byte
 	// Encrypted is OpenTofu's state encryption, which shows only the lineage and serial.
 	Encrypted bool
-	outputs   map[string]json.RawMessage
+	// IDs name the real objects that it manages, sorted. They may be secret.
+	IDs     []string
+	outputs map[string]json.RawMessage
 }
 
 // IsEmpty reports whether the state records nothing at all.
@@ -117,7 +119,8 @@ func ParseState(content []byte) (State, error) {
 		Outputs   map[string]json.RawMessage
 		Resources []struct {
 			Mode      string
-			Instances []struct{}
+			Type      string
+			Instances []instance
 		}
 	}
 	if json.Unmarshal(content, &file) != nil {
@@ -128,8 +131,11 @@ func ParseState(content []byte) (State, error) {
 	for _, resource := range file.Resources {
 		if resource.Mode == "managed" {
 			state.Resources += len(resource.Instances)
+			state.IDs = append(state.IDs, objectIDs(resource.Type, resource.Instances)...)
 		}
 	}
+	slices.Sort(state.IDs)
+	state.Holds = digestOf(state.IDs)
 	return state, nil
 }
 

@@ -1,0 +1,51 @@
+package image
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"pipeline-gen/internal/ami"
+	"pipeline-gen/internal/record"
+)
+
+// tagWithdrawn holds the number of the build that rolled back from an AMI.
+const tagWithdrawn = "pipeline-gen:withdrawn"
+
+func withdrawnBy(image ami.Image) int {
+	build, _ := strconv.Atoi(image.Tags[tagWithdrawn])
+	return build
+}
+
+// Withdraw marks the published set as one that a build rolls back from, in favour of amis. It marks nothing if amis are the newer.
+func (s *Service) Withdraw(ctx context.Context, name string, amis []record.AMI, build int) error {
+	s = s.of(name)
+	runs, err := s.search(ctx, name, regionsOf(amis)...)
+	chosen := holding(runs, amis)
+	if chosen == nil {
+		return err
+	}
+	// The runs are sorted newest first.
+	for _, r := range where(runs[:slices.Index(runs, chosen)], publishedTag.isOn) {
+		if err := s.tagAll(ctx, r.AMIs, map[string]string{tagWithdrawn: strconv.Itoa(build)}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// withdrawnOn returns an AMI that a rollback withdrew, and that was built on one of bases while the published set was not.
+func withdrawnOn(bases []ami.Image, published *run, runs []*run) (withdrawn ami.Image, found bool) {
+	isOn := func(image ami.Image, base ami.Image) bool {
+		return strings.Contains(image.Tags[tagBase], base.ID) || image.Tags[tagBase] == baseTag(bases)
+	}
+	for _, r := range runs {
+		for _, base := range bases {
+			if first := r.members[0]; withdrawnBy(first) > 0 && isOn(first, base) && !isOn(published.members[0], base) {
+				return first, true
+			}
+		}
+	}
+	return withdrawn, false
+}

@@ -1,0 +1,39 @@
+package terraform
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"regexp"
+	"strings"
+)
+
+// instance is one resource instance in a state file.
+type instance struct {
+	Attributes struct{ ID, ARN any }
+}
+
+// generated matches an id that a service or a provider made up. A chosen name, such as "app", may stand for different objects in two accounts.
+var generated = regexp.MustCompile(`[0-9a-fA-F]{8}`)
+
+// objectIDs returns a name for each instance that can be told from every other object in the world.
+func objectIDs(resourceType string, instances []instance) (ids []string) {
+	for _, instance := range instances {
+		arn, _ := instance.Attributes.ARN.(string)
+		id, _ := instance.Attributes.ID.(string)
+		if arn != "" {
+			ids = append(ids, resourceType+" "+arn)
+		} else if generated.MatchString(id) {
+			ids = append(ids, resourceType+" "+id)
+		}
+	}
+	return ids
+}
+
+// digestOf is kept short, so that it cannot confirm a guess at an id.
+func digestOf(ids []string) string {
+	if len(ids) == 0 {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(strings.Join(ids, "\n")))
+	return hex.EncodeToString(sum[:4])
+}
