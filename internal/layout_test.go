@@ -16,7 +16,7 @@ var layers = []string{
 	"run selection",
 	"approval",
 	"ledger report",
-	"stack image",
+	"branch stack image",
 	"decide pipeline tfplan",
 	"scan history",
 	"request",
@@ -28,7 +28,7 @@ var layers = []string{
 }
 
 // unaware lists what a package must not link, even by way of another.
-var unaware = map[string]string{"stack": "buildkite", "image": "buildkite", "tfplan": "terraform", "scan": "buildkite"}
+var unaware = map[string]string{"stack": "buildkite", "image": "buildkite", "tfplan": "terraform", "decide": "buildkite", "pipeline": "buildkite", "scan": "buildkite"}
 
 func TestImportsPointDown(t *testing.T) {
 	const prefix = "pipeline-gen/internal/"

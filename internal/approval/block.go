@@ -9,6 +9,7 @@ import (
 
 	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/history"
 	"pipeline-gen/internal/ledger"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/pipeline"
@@ -20,74 +21,79 @@ import (
 // Block asks for approval with a block step.
 type Block struct {
 	Ledger *ledger.Ledger
-	Steps  pipeline.Builder
-	Upload func(context.Context, []pipeline.Step) error
+	// History is nil without an API token.
+	History *history.History
+	Steps   pipeline.Builder
+	Upload  func(context.Context, []pipeline.Step) error
 }
 
 // Ask adds a recorded plan's apply step to the build, behind a block if the plan needs one. It leaves that to a group's job where it can.
-func (b Block) Ask(ctx context.Context, choice record.Stack, attempt int, planned *record.Plan) error {
-	if choice.Upfront {
+func (b Block) Ask(ctx context.Context, task record.Task, attempt int, planned *record.Plan) error {
+	if task.Upfront {
 		return nil
 	}
 	// The plan is recorded by now, so a group's job that has not yet started will see it.
-	switch group, err := b.groupOf(ctx, choice, attempt); {
+	switch group, err := b.groupOf(ctx, task, attempt); {
 	case err != nil:
 		return err
 	case group != nil && !group.Closed:
-		return fmt.Errorf("%s: its plan is made, but the job that gathers the plans of %s has not finished, and may have missed it.\nOnce that job has passed, retry this one", choice.Name, choice.Group)
-	case group == nil && choice.Group != "" && attempt == 1, group != nil && slices.Contains(group.Members, choice.Name):
+		return fmt.Errorf("%s: its plan is made, but the job that gathers the plans of %s has not finished, and may have missed it.\nOnce that job has passed, retry this one", task.Name, task.Group)
+	case group == nil && task.Group != "" && attempt == 1, group != nil && slices.Contains(group.Members, task.Name):
 		return nil
 	}
 	prompt := "The plan has " + report.CountsText(planned.Counts) + ". Read its annotation before you approve."
 	if planned.Ask {
-		prompt = b.cautions(ctx, []record.Stack{choice}) + prompt
+		prompt = b.cautions(ctx, []record.Task{task}) + prompt
 	}
-	return b.Upload(ctx, b.Steps.ApplySteps(choice, attempt, planned.Ask, prompt))
+	if planned.Rules != nil {
+		task.Rules = *planned.Rules
+	}
+	return b.Upload(ctx, b.Steps.ApplySteps(task, attempt, planned.Ask, prompt))
 }
 
 // cautions is what a prompt says first, about the build as a whole.
-func (b Block) cautions(ctx context.Context, asking []record.Stack) (text string) {
+func (b Block) cautions(ctx context.Context, asking []record.Task) (text string) {
 	decision := b.Steps.Decision
 	if decision.Rollback {
 		text += "This is a rollback. "
 	}
-	if slices.ContainsFunc(asking, decision.BreaksFreeze) {
+	if slices.ContainsFunc(asking, record.Task.BreaksFreeze) {
 		text += "This goes through a freeze. "
 	}
-	if decision.Copied && slices.ContainsFunc(asking, record.Stack.IsRequested) {
+	if slices.ContainsFunc(asking, func(task record.Task) bool { return task.Request.Copied }) {
 		text += "This Rebuild repeats a destroy or the like that its original asked for. "
 	}
 	// One request for each of very many blocks would use up the API's limit.
-	if b.Ledger.History == nil || len(asking) == 1 && len(decision.Stacks) > 50 {
+	if b.History == nil || len(asking) == 1 && len(decision.Tasks) > 50 {
 		return text
 	}
 	// This only informs, so a failed lookup holds nothing up.
-	newer, _ := b.Ledger.History.Newer(ctx, b.Ledger.Env.BuildNumber)
+	newer, _ := b.History.Newer(ctx)
 	var names []string
-	for _, choice := range asking {
-		if newer != nil && newer.Decision.Stack(choice.Name) != nil {
-			names = append(names, choice.Name)
+	for _, task := range asking {
+		if newer != nil && newer.Decision.On(task.Item()).Do == record.Deliver {
+			names = append(names, task.Name)
 		}
 	}
 	if len(names) > 0 {
-		text += notice.Overtaken.With(newer.Build.Number, strings.Join(record.Abridge(names, 3), ", ")).Text + " "
+		text += notice.Overtaken.With(newer.Number, strings.Join(record.Abridge(names, 3), ", ")).Text + " "
 	}
 	return text
 }
 
 // Answer returns who approved a plan and when, or refuses an answer that came before it.
-func (b Block) Answer(ctx context.Context, choice record.Stack, attempt int, planned *record.Plan) (done record.Apply, _ error) {
+func (b Block) Answer(ctx context.Context, task record.Task, attempt int, planned *record.Plan) (done record.Apply, _ error) {
 	var block, planJob buildkite.Job
-	if b.Ledger.History != nil {
-		build, err := b.Ledger.History.API.Build(ctx, b.Ledger.Env.BuildNumber)
+	if b.History != nil {
+		build, err := b.History.API.Build(ctx, b.Ledger.Env.BuildNumber)
 		if err != nil {
-			return done, fmt.Errorf("%s: cannot tell who approved it: %w.\nNothing was changed. Retry this job", choice.Name, err)
+			return done, fmt.Errorf("%s: cannot tell who approved it: %w.\nNothing was changed. Retry this job", task.Name, err)
 		}
-		blockKey := b.Steps.ApprovalKey(choice.Name, attempt)
-		if group, err := b.groupOf(ctx, choice, attempt); err != nil {
+		blockKey := b.Steps.ApprovalKey(task.Name, attempt)
+		if group, err := b.groupOf(ctx, task, attempt); err != nil {
 			return done, err
-		} else if group != nil && slices.Contains(group.Members, choice.Name) {
-			blockKey = b.Steps.GroupKey(choice.Group)
+		} else if group != nil && slices.Contains(group.Members, task.Name) {
+			blockKey = b.Steps.GroupKey(task.Group)
 		}
 		for _, job := range build.Jobs {
 			if job.StepKey == blockKey {
@@ -97,24 +103,24 @@ func (b Block) Answer(ctx context.Context, choice record.Stack, attempt int, pla
 			}
 		}
 	}
-	if !b.isBehindBlock(choice.Name, attempt, block) {
-		return done, fmt.Errorf("%s: its plan has not been approved, and this is not the step that waits for the answer.\nNothing was applied. Remove this step from the pipeline: generated steps do the applying", choice.Name)
+	if !b.isBehindBlock(task.Name, attempt, block) {
+		return done, fmt.Errorf("%s: its plan has not been approved, and this is not the step that waits for the answer.\nNothing was applied. Remove this step from the pipeline: generated steps do the applying", task.Name)
 	}
 	done.Approver, done.ApprovedAt = cmp.Or(block.UnblockedBy.Name, b.Ledger.Env.Unblocker, "someone whom Buildkite does not name"), block.UnblockedAt
-	if !choice.Upfront {
+	if !task.Upfront {
 		return done, nil
 	}
 
-	answered, err := b.IsAnswered(ctx, choice)
+	answered, err := b.IsAnswered(ctx, task)
 	timed := !block.UnblockedAt.IsZero() && !planJob.FinishedAt.IsZero()
 	switch {
 	case err != nil:
 		return done, err
 	case planned.AnsweredEarly, !answered && timed && block.UnblockedAt.Before(planJob.FinishedAt):
-		return done, fmt.Errorf("%s: its block was answered before its plan existed, which approves nothing.\nNothing was applied. Start a new build, and answer once the plan is shown", choice.Name)
+		return done, fmt.Errorf("%s: its block was answered before its plan existed, which approves nothing.\nNothing was applied. Start a new build, and answer once the plan is shown", task.Name)
 	case !answered && !timed:
 		return done, fmt.Errorf("%s: its block was answered without its field, so nothing shows that the plan existed by then.\n"+
-			"Nothing was applied. Start a new build, and have the script that unblocks send the field, or give this job %s", choice.Name, buildkite.TokenVariable)
+			"Nothing was applied. Start a new build, and have the script that unblocks send the field, or give this job %s", task.Name, buildkite.TokenVariable)
 	}
 	return done, nil
 }
@@ -128,22 +134,22 @@ func (b Block) isBehindBlock(name string, attempt int, block buildkite.Job) bool
 }
 
 // IsAnswered reports whether a stack's upfront block has been answered.
-func (b Block) IsAnswered(ctx context.Context, choice record.Stack) (bool, error) {
-	if !choice.Upfront {
+func (b Block) IsAnswered(ctx context.Context, task record.Task) (bool, error) {
+	if !task.Upfront {
 		return false, nil
 	}
-	answer, err := b.Ledger.Store.Get(ctx, "", b.Ledger.Keys.Answer(choice.Name))
+	answer, err := b.Ledger.Data.Get(ctx, "", b.Ledger.Keys.Answer(task.Name))
 	return answer == b.Steps.Answer(), err
 }
 
 // Required reports whether a plan with changes must wait for a person.
-func Required(setting config.Approval, plan *stack.Plan, decision *record.Decision, choice record.Stack, attempt int) bool {
+func Required(setting config.Approval, plan *stack.Plan, decision *record.Decision, task record.Task, attempt int) bool {
 	switch {
-	case decision.Rollback || decision.Only || choice.Upfront:
+	case decision.Rollback || decision.Narrowed || task.Upfront:
 		return true
 	case setting == config.ApprovalNever:
 		// A plan that keeps going stale asks in the end, so that the build does not go round for ever.
-		return len(plan.Warnings) > 0 || choice.IsRequested() || attempt > 3
+		return len(plan.Warnings) > 0 || !task.Request.IsZero() || attempt > 3
 	}
 	return setting != config.ApprovalDestructive || !plan.Harmless() || attempt > 1
 }

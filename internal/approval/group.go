@@ -9,11 +9,11 @@ import (
 )
 
 // groupOf returns nil for a plan that has no group, and while its group's job has not started. Only a first plan is in a group.
-func (b Block) groupOf(ctx context.Context, choice record.Stack, attempt int) (*record.Group, error) {
-	if choice.Group == "" || attempt > 1 {
+func (b Block) groupOf(ctx context.Context, task record.Task, attempt int) (*record.Group, error) {
+	if task.Group == "" || attempt > 1 {
 		return nil, nil
 	}
-	return b.Ledger.Records(ctx).Group(choice.Group)
+	return b.Ledger.Records(ctx).Group(task.Group)
 }
 
 // AskGroup adds one block for a group's plans that have changes, and an apply step for each. show puts them on view first.
@@ -32,21 +32,21 @@ func (b Block) AskGroup(ctx context.Context, name string, show func([]report.Gro
 	}
 	var plans []report.GroupPlan
 	var members []string
-	var asking, unasked []record.Stack
+	var asking, unasked []record.Task
 	var counts record.Counts
-	for _, choice := range b.Steps.Decision.Members(name) {
-		planned, err := records.Plan(choice.Name, 1)
+	for _, task := range b.Steps.Decision.Members(name) {
+		planned, err := records.Plan(task.Name, 1)
 		switch {
 		case err != nil:
 			return err
-		case planned == nil || !planned.Changes || group.Closed && !slices.Contains(group.Members, choice.Name):
+		case planned == nil || !planned.Changes || group.Closed && !slices.Contains(group.Members, task.Name):
 			continue
 		case planned.Ask:
-			asking, counts, plans = append(asking, choice), counts.Plus(planned.Counts), append(plans, report.GroupPlan{Stack: choice.Name, Plan: planned})
+			asking, counts, plans = append(asking, task), counts.Plus(planned.Counts), append(plans, report.GroupPlan{Stack: task.Name, Plan: planned})
 		default:
-			unasked = append(unasked, choice)
+			unasked = append(unasked, task)
 		}
-		members = append(members, choice.Name)
+		members = append(members, task.Name)
 	}
 	if err := b.Ledger.Put(ctx, key, record.Group{Closed: true, Members: members}); err != nil || len(members) == 0 {
 		return err

@@ -23,13 +23,13 @@ type Prompt struct {
 }
 
 // Ask does nothing: a saved plan may never be applied.
-func (Prompt) Ask(context.Context, record.Stack, int, *record.Plan) error { return nil }
+func (Prompt) Ask(context.Context, record.Task, int, *record.Plan) error { return nil }
 
 // IsAnswered is false, since the question comes after the plan.
-func (Prompt) IsAnswered(context.Context, record.Stack) (bool, error) { return false, nil }
+func (Prompt) IsAnswered(context.Context, record.Task) (bool, error) { return false, nil }
 
 // Answer asks whether to apply the plan that was just shown.
-func (p Prompt) Answer(ctx context.Context, _ record.Stack, _ int, _ *record.Plan) (record.Apply, error) {
+func (p Prompt) Answer(ctx context.Context, _ record.Task, _ int, _ *record.Plan) (record.Apply, error) {
 	p.Warn()
 	return record.Apply{}, p.Confirm(ctx, "Apply this plan?")
 }

@@ -89,13 +89,13 @@ func differences(now record.Shown, then *record.Shown) (found []string) {
 
 // Reviewers returns whose approval of the pull request stands in for a plan's block, or "" when it must ask.
 // compared is what Compare said of it.
-func Reviewers(setting config.Approval, plan *stack.Plan, compared notice.Warning, decision *record.Decision, choice record.Stack, attempt int) string {
+func Reviewers(setting config.Approval, plan *stack.Plan, compared notice.Warning, decision *record.Decision, task record.Task, attempt int) string {
 	request := decision.PullRequest
 	if setting != config.ApprovalReviewed || request == nil || len(request.Approvers) == 0 || compared.Kind != notice.SamePlan {
 		return ""
 	}
 	// Whatever makes even `approval: never` ask does so here too.
-	if attempt > 1 || Required(config.ApprovalNever, plan, decision, choice, attempt) {
+	if attempt > 1 || Required(config.ApprovalNever, plan, decision, task, attempt) {
 		return ""
 	}
 	return fmt.Sprintf("%s on pull request %d", strings.Join(request.Approvers, ", "), request.Number)

@@ -31,6 +31,8 @@ type Env struct {
 	Repository    string
 
 	Source string
+	// Event is the kind of GitHub webhook that started the build, if one did.
+	Event  string
 	Branch string
 	// Commit may be "HEAD".
 	Commit string
@@ -72,6 +74,7 @@ func ReadEnv(getenv func(string) string) Env {
 		Pipeline:          get("PIPELINE_SLUG"),
 		DefaultBranch:     get("PIPELINE_DEFAULT_BRANCH"),
 		Source:            get("SOURCE"),
+		Event:             get("GITHUB_EVENT"),
 		Branch:            get("BRANCH"),
 		Commit:            get("COMMIT"),
 		Tag:               get("TAG"),
@@ -91,8 +94,10 @@ func ReadEnv(getenv func(string) string) Env {
 // InJob reports whether this process is part of a Buildkite job.
 func (e Env) InJob() bool { return e.JobID != "" }
 
-// IsPush reports whether a push started the build.
-func (e Env) IsPush() bool { return e.Source == sourcePush && e.RebuiltFromID == "" }
+// IsPush reports whether a push started the build. Check runs, deployments and comments send webhooks too, for any commit.
+func (e Env) IsPush() bool {
+	return e.Source == sourcePush && e.RebuiltFromID == "" && (e.Event == "" || e.Event == "push")
+}
 
 const sourcePush = "webhook"
 

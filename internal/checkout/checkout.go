@@ -9,7 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"sync"
 
@@ -17,7 +16,6 @@ import (
 	"pipeline-gen/internal/bundle"
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/gitrepo"
-	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/host"
 	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/report"
@@ -83,6 +81,9 @@ type Project struct {
 	Root, Within string
 	Commit, Name string
 
+	// commits holds the project at the other commits that have been asked for. worktree says that it is itself at none.
+	commits       map[string]*Project
+	worktree      bool
 	images        *image.Service
 	defaultBranch func() string
 	// exported is the top of a copy of Commit, where Root then lies; empty for the checkout itself.
@@ -116,7 +117,7 @@ func (p *Process) With(ctx context.Context, v View, work func(*Project) error) e
 	defer repo.Close()
 	repo.Unattended = p.Env.InJob()
 
-	project := &Project{Process: p, Repo: repo, Root: repo.Root(), defaultBranch: sync.OnceValue(repo.DefaultBranch)}
+	project := &Project{Process: p, Repo: repo, Root: repo.Root(), commits: map[string]*Project{}, defaultBranch: sync.OnceValue(repo.DefaultBranch)}
 	if p.Dir != "" && dir != repo.Root() {
 		within, err := filepath.Rel(repo.Root(), dir)
 		if err != nil {
@@ -135,7 +136,7 @@ func (p *Project) load(ctx context.Context, v View) (err error) {
 		return err
 	}
 	var snapshot *gitrepo.Snapshot
-	if v.Worktree {
+	if p.worktree = v.Worktree; v.Worktree {
 		snapshot, err = p.Repo.Worktree(ctx)
 	} else {
 		snapshot, err = p.Repo.Snapshot(ctx, p.Commit)
@@ -155,27 +156,6 @@ func (p *Project) load(ctx context.Context, v View) (err error) {
 func (p *Project) At(ctx context.Context, rev string) (*Project, error) {
 	other := *p
 	return &other, other.load(ctx, View{Rev: rev})
-}
-
-// ConfigAt returns the configuration at another commit.
-func (p *Project) ConfigAt(ctx context.Context, commit string) (*config.Config, error) {
-	other, err := p.At(ctx, commit)
-	if err != nil {
-		return nil, err
-	}
-	return other.Config(), nil
-}
-
-// GraphAt returns the graph at another commit. If only its configuration can be read, the graph has nothing else.
-func (p *Project) GraphAt(ctx context.Context, commit string) (*graph.Graph, error) {
-	other, err := p.At(ctx, commit)
-	if err != nil {
-		return nil, err
-	}
-	if g, err := other.Graph(); err == nil {
-		return g, nil
-	}
-	return &graph.Graph{Config: other.Config()}, nil
 }
 
 // Exported gives work the project at another commit, with its files in a temporary directory.
@@ -203,20 +183,6 @@ func (p *Project) Exported(ctx context.Context, rev string, work func(*Project) 
 		fmt.Fprintf(p.Log, "Warning: the submodules of commit %.12s could not all be fetched, so a module in one will be missing: %v.\n", old.Commit, err)
 	}
 	return work(old)
-}
-
-// Compare returns what differs from a commit, which is fetched if need be.
-func (p *Project) Compare(ctx context.Context, commit string) (graph.Delta, error) {
-	base, err := p.Repo.Snapshot(ctx, commit)
-	if err != nil {
-		return graph.Delta{}, err
-	}
-	return p.Project.Compare(base)
-}
-
-// UndoneSince counts each version of the configuration, since one file holds every item's settings.
-func (p *Project) UndoneSince(ctx context.Context, base string) ([]string, error) {
-	return p.Repo.UndoneSince(ctx, base, p.Commit, path.Join(p.Within, cmp.Or(p.Config().File, config.DefaultFile)))
 }
 
 // IsOnDeployBranch takes a detached HEAD for the branch that has its commit.

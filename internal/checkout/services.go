@@ -11,6 +11,7 @@ import (
 	"pipeline-gen/internal/history"
 	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/job"
+	"pipeline-gen/internal/ledger"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
@@ -82,18 +83,26 @@ func (p *Project) History() (*history.History, error) {
 	if client == nil {
 		return nil, err
 	}
-	past := &history.History{API: client, Keys: p.Keys(), DeployBranch: p.DeployBranch(), Repository: p.Env.Repository}
+	past := &history.History{API: client, Keys: p.Keys(), DeployBranch: p.DeployBranch(), Repository: p.Env.Repository, Build: p.Env.BuildNumber, GraphAt: p.GraphAt}
 	if past.Repository == "" {
 		past.Repository = p.Repo.OriginURL()
 	}
 	return past, err
 }
 
+// storeOf returns where the ledger lives, or nil.
+func storeOf(past *history.History) ledger.Store {
+	if past == nil {
+		return nil
+	}
+	return past
+}
+
 // Selector decides for the build that env and getenv describe.
 func (p *Project) Selector(past *history.History, env buildkite.Env, getenv func(string) string) *selection.Selector {
 	return &selection.Selector{
 		Project: p, Git: p.Repo, Commit: p.Commit, DeployBranch: p.DeployBranch(), Root: cmp.Or(p.Within, "."),
-		Keys: p.Keys(), History: past, Env: env, Getenv: getenv, Environ: os.Environ(), MetaData: buildkite.Agent{}.Get,
+		Keys: p.Keys(), Store: storeOf(past), History: past, Env: env, Getenv: getenv, Environ: os.Environ(), MetaData: buildkite.Agent{}.Get,
 		Staleness: func(ctx context.Context, name string) (notice.Reason, []notice.Warning, error) {
 			images, err := p.Images()
 			if err != nil {
@@ -108,8 +117,8 @@ func (p *Project) Selector(past *history.History, env buildkite.Env, getenv func
 func (p *Project) Job() (*job.Job, error) {
 	past, err := p.History()
 	return &job.Job{
-		Tools: p.Tools(), Env: p.Env, Getenv: os.Getenv, Agent: buildkite.Agent{Redactor: &p.redactor}, History: past, Keys: p.Keys(), PlanKey: p.Key,
-		Git: p.Repo, Host: p.jobHost, Hide: p.redactor.Hider(os.Environ()),
+		Tools: p.Tools(), Env: p.Env, Getenv: os.Getenv, Agent: buildkite.Agent{Redactor: &p.redactor}, Store: storeOf(past), History: past, Keys: p.Keys(), PlanKey: p.Key,
+		Git: p.Repo, Branch: p.Branch(), Host: p.jobHost, Hide: p.redactor.Hider(os.Environ()),
 		Launcher: pipeline.Launcher{Root: p.Within, Plugin: p.Plugin.Source, Options: p.Plugin.Options},
 	}, err
 }

@@ -53,7 +53,7 @@ func (a *app) withSelection(ctx context.Context, s *selectionFlags, work func(*c
 		if err != nil {
 			return err
 		}
-		return work(p, j, func(ctx context.Context) (*record.Decision, error) {
+		return work(p, j, func(ctx context.Context) (selection.Result, error) {
 			return p.Selector(j.History, a.Env, a.Variable).Decide(ctx, s.Options)
 		})
 	})

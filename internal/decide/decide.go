@@ -1,14 +1,21 @@
-// Package decide selects images and stacks from a graph, what changed and what
-// earlier builds left undone. It is pure: the caller asks git and Buildkite.
+// Package decide answers two questions: what a build has to do, and whether a job may do its part now.
+//
+// [Decide] compares what is wanted, the graph of the build's commit, with what is deployed, the ledger, under the
+// rules of the deploy branch's tip. It does so in passes, each with a file of its own:
+//
+//	identify   which entry of the ledger is each stack's, and which entries have no code
+//	compare    which items differ from their entries, or have not settled
+//	spread     what follows from those along the graph; a narrowed build keeps only what it names
+//	gate       what is done with each: one table gives an action, or refuses a request
+//	order      what waits for what, and which stacks share a block
+//
+// [Attempt.Check] comes before every apply, publish and promote. The package is pure: its callers ask git and the ledger.
 package decide
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
+	"maps"
 
-	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
-	"pipeline-gen/internal/history"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/request"
@@ -16,33 +23,27 @@ import (
 
 // Facts is all that a decision rests on.
 type Facts struct {
-	Graph    *graph.Graph
+	// Graph is what is wanted.
+	Graph *graph.Graph
+	// Ledger is what is deployed. It is nil where it cannot be read. A preview takes only known AMIs from it.
+	Ledger *record.Ledger
+	// Tip has the rules.
+	Tip Tip
+
 	Kind     record.Kind
+	Build    record.Base
 	BuildID  string
 	Requests request.Requests
-
-	// Everything says why all is selected; zero when changes decide.
-	Everything notice.Reason
-	Changes    []Change
-	// Deploys is the deploy branch's history. A preview takes only known AMIs from it.
-	Deploys history.Deploys
-	// LastPreview is the branch's previous preview build.
-	LastPreview *history.Past
-	// Original is the build that this one rebuilds.
-	Original *history.Past
-	// Rollback says that the deploy branch has moved past the commit. Tip is then its project, if that can be read.
+	// Rollback says that the deploy branch has moved past the commit.
 	Rollback bool
-	Tip      *graph.Graph
-	// Configs holds the configuration of each push among Deploys.Since, by its number, during a freeze.
-	Configs map[int]*config.Config
-	// Unseen is what differs from the commits of other builds than the base, where only the orphans count.
-	Unseen []Change
-	// Precedes reports whether one commit is known to lead to another. It may be nil.
-	Precedes func(earlier, later string) bool
-	// Revived holds, for each narrowed build since the base, the stacks that it planned and whose code is gone.
-	Revived []Change
-	// Destroyed holds the number of the build that destroyed an orphan.
-	Destroyed map[string]int
+	// Everything says why all is selected; zero when differences decide.
+	Everything notice.Reason
+	// Changes are the differences from earlier commits. With a ledger they only supply reasons and warnings.
+	Changes []Change
+	// Formers are stacks that this commit lacks, as git last had them.
+	Formers []Former
+	// LastPreview holds the sets of the branch's previous preview, and Original those of the build that this one rebuilds.
+	LastPreview, Original Sets
 	// Stale says why each image is, where a build asks for those.
 	Stale map[string]notice.Reason
 	// Warnings are what the caller found while it asked.
@@ -52,143 +53,153 @@ type Facts struct {
 // Change is what differs from one earlier commit.
 type Change struct {
 	Commit string
-	// Label names the commit in reasons; empty for the base, which goes without saying.
+	// Label names the commit in reasons; empty for the first, which goes without saying.
 	Label string
 	Delta graph.Delta
 }
 
-// Decide returns the selection. The caller fills in what describes the build itself.
-func Decide(facts Facts) *record.Decision {
-	if facts.Requests.Only == nil {
-		return decide(facts)
+// Sets returns the set that an earlier build had for an image of some inputs, or nil. It may itself be nil.
+type Sets func(image, fingerprint string) *record.Built
+
+func (s Sets) of(task *record.Task) *record.Built {
+	if s == nil {
+		return nil
 	}
-	// What a narrowed build leaves waiting is what a push would have run.
-	push := facts
-	push.Requests, push.Stale = request.Requests{}, nil
-	facts.Warnings = append(leftWaiting(decide(push), facts.Requests.Only), facts.Warnings...)
-	facts.Everything = notice.Reason{}
-	return decide(facts)
+	return s(task.Name, task.Fingerprint)
 }
 
-func decide(facts Facts) *record.Decision {
-	d := &decider{
-		Facts:    facts,
-		reasons:  map[record.Item][]notice.Reason{},
-		decision: &record.Decision{Kind: facts.Kind, Everything: facts.Everything, MaxParallel: facts.Graph.Config.MaxParallel, Only: facts.Requests.Only != nil},
+// Decide returns the build's tasks, or refuses what the build asks for. The caller fills in what describes the build itself.
+func Decide(facts Facts) (*record.Decision, error) {
+	if facts.Requests.Only != nil {
+		// What a narrowed build leaves waiting is what a push would have run.
+		push := facts
+		push.Requests, push.Stale = request.Requests{}, nil
+		whole := newDecider(push)
+		whole.compare()
+		whole.spread()
+		facts.Warnings = append(whole.leftWaiting(facts.Requests.Only), facts.Warnings...)
+		facts.Everything = notice.Reason{}
 	}
-	for item := range facts.Requests.Only {
-		d.add(item, notice.NamedByVariable, request.OnlyVariable)
+	d := newDecider(facts)
+	if err := d.requireRulesFollow(); err != nil {
+		return nil, err
 	}
-	d.selectChanged()
-	if facts.Kind == record.Deploy {
-		d.selectUnsettled()
-		d.selectNarrowed()
+	d.compare()
+	d.spread()
+	if err := d.gate(); err != nil {
+		return nil, err
 	}
-	d.decision.Orphans = Orphans(facts)
-	d.decideImages()
-	d.decideChannels()
-	d.decideStacks()
+	d.order()
 	d.warn()
-	return d.decision
+	return d.decision, nil
 }
+
+// candidate is an item on its way to becoming a task.
+type candidate struct {
+	record.Task
+	// stack is nil for an image or a channel. former is set for an orphan.
+	stack  *graph.Stack
+	former *Former
+	need   need
+	// changed says that its own code differs, where the ledger is not asked or cannot tell.
+	changed bool
+}
+
+// need is how surely an item has work.
+type need int
+
+const (
+	none need = iota
+	// ifMoved is that of a stack which only reads a selected one.
+	ifMoved
+	// owed is work that an earlier build was given, and fresh work that comes with this build.
+	owed
+	fresh
+)
 
 type decider struct {
 	Facts
-	reasons  map[record.Item][]notice.Reason
+	identities
+	// all holds every image, channel and stack, with parents before their children, and then the orphans.
+	all      []*candidate
+	byItem   map[record.Item]*candidate
 	decision *record.Decision
 }
 
-func (d *decider) add(item record.Item, kind notice.ReasonKind, args ...any) {
-	d.reasons[item] = append(d.reasons[item], kind.With(args...))
-}
-
-func (d *decider) selected(item record.Item) bool { return len(d.reasons[item]) > 0 && d.allows(item) }
-
-// allows is false for what a narrowed build leaves out.
-func (d *decider) allows(item record.Item) bool {
-	return d.Requests.Only == nil || d.Requests.Only[item]
-}
-
-// follow selects item because of another. When all is selected, that says nothing new.
-func (d *decider) follow(item record.Item, kind notice.ReasonKind, args ...any) {
-	if d.Everything.IsZero() {
-		d.add(item, kind, args...)
+func newDecider(facts Facts) *decider {
+	d := &decider{
+		Facts: facts, identities: identify(facts), byItem: map[record.Item]*candidate{},
+		decision: &record.Decision{
+			Kind: facts.Kind, Everything: facts.Everything, MaxParallel: facts.Graph.Config.MaxParallel,
+			Narrowed: facts.Requests.Only != nil, Rollback: facts.Rollback, Tip: facts.Tip.Commit,
+		},
 	}
+	if facts.Kind != record.Drift {
+		d.addImages()
+	}
+	for _, stack := range facts.Graph.Stacks {
+		d.add(d.stackCandidate(stack, d.ids[stack.Name]))
+	}
+	d.addOrphans()
+	return d
 }
 
-func (d *decider) selectChanged() {
-	for _, change := range d.Changes {
-		d.addDelta(change, record.ImageItem, change.Delta.Images)
-		d.addDelta(change, record.StackItem, change.Delta.Stacks)
-	}
-	if d.Everything.IsZero() {
+func (d *decider) add(c *candidate) { d.all, d.byItem[c.Item()] = append(d.all, c), c }
+
+// usesLedger reports whether what is deployed decides, and not a difference between commits.
+func (d *decider) usesLedger() bool { return d.Kind == record.Deploy && d.Ledger != nil }
+
+// want selects an item, unless the build is narrowed to others.
+func (d *decider) want(c *candidate, level need, reasons ...notice.Reason) {
+	if d.Requests.Only != nil && !d.Requests.Only[c.Item()] && c.Kind != record.Channel {
 		return
 	}
-	add := func(item record.Item) { d.reasons[item] = append(d.reasons[item], d.Everything) }
-	for _, image := range d.Graph.Images {
-		add(record.ImageItem(image.Name))
+	if c.need = max(c.need, level); level == fresh {
+		c.OwedSince = 0
 	}
-	for _, stack := range d.Graph.Stacks {
-		add(record.StackItem(stack.Name))
-	}
+	c.Reasons = append(c.Reasons, reasons...)
 }
 
-func (d *decider) addDelta(change Change, itemOf func(string) record.Item, reasons map[string][]notice.Reason) {
-	for name, lines := range reasons {
-		switch item := itemOf(name); {
-		case change.Label == "":
-			d.reasons[item] = append(d.reasons[item], lines...)
-		case !d.selected(item):
-			d.add(item, notice.DiffersFrom, change.Label)
+// leftWaiting names what is selected, and a narrowed build does not run.
+func (d *decider) leftWaiting(only map[record.Item]bool) []notice.Warning {
+	var names []string
+	for _, c := range d.all {
+		// A channel goes with its image, or with the stacks around it.
+		if c.need > none && !only[c.Item()] && c.Kind != record.Channel && c.ValidateOnly.IsZero() {
+			names = append(names, c.Name)
 		}
 	}
+	switch {
+	case d.Kind != record.Deploy || len(names) == 0:
+		return nil
+	case !d.Everything.IsZero():
+		return []notice.Warning{notice.AllLeftWaiting.With(request.OnlyVariable)}
+	}
+	return []notice.Warning{notice.LeftWaiting.With(request.OnlyVariable, listed(names))}
 }
 
-// selectUnsettled carries forward what the base selected and did not finish.
-func (d *decider) selectUnsettled() {
-	base := d.Deploys.Base
-	if base == nil {
-		return
+// Carry returns the ledger that a deploy build stores for the builds after it: the one that it read, with what it has learned.
+// undone holds the items of which the branch has undone a change since the ledger's tip.
+func Carry(facts Facts, decision *record.Decision, isBase bool, undone map[record.ID]bool) *record.Ledger {
+	d, next := newDecider(facts), *facts.Ledger
+	next.Entries, next.Orphans = maps.Clone(next.Entries), maps.Clone(next.Orphans)
+	if isBase {
+		next.Base, next.Unstarted = facts.Build, nil
 	}
-	for _, image := range base.Decision.Images {
-		if item := record.ImageItem(image.Name); image.Action == record.Build && !base.Settled[item] {
-			d.follow(item, notice.NotPublished, base.Build.Number)
+	for _, c := range d.all {
+		// So that it is an orphan once its code goes, even if no job has worked on it.
+		if known := next.Entries[c.ID]; known == nil || known.Phase == record.Unknown && isBase {
+			next.Entries[c.ID] = &record.Entry{ID: c.ID, Place: c.Place}
+		}
+		if c.former == nil && isBase {
+			delete(next.Orphans, c.ID)
 		}
 	}
-	for _, channel := range base.Decision.Channels {
-		if item := record.ChannelItem(channel.Name); !base.Settled[item] {
-			d.follow(item, notice.NotPromoted, base.Build.Number)
+	for _, orphan := range decision.Orphans {
+		if orphan.Commit != "" {
+			next.Orphans[orphan.ID] = orphan
 		}
 	}
-	for _, stack := range base.Decision.Stacks {
-		if item := record.StackItem(stack.Name); stack.IsPlanned() && !base.Settled[item] && !d.isDestroyedSince(item, base.Build.Number) {
-			d.follow(item, notice.NotSettled, base.Build.Number)
-		}
-	}
-}
-
-// inOrder returns names so that each comes after its predecessors, and otherwise as given.
-func inOrder(names []string, predecessors func(name string) []string) []string {
-	ordered := make([]string, 0, len(names))
-	visited := make(map[string]bool, len(names))
-	var visit func(string)
-	visit = func(name string) {
-		if visited[name] {
-			return
-		}
-		visited[name] = true
-		for _, predecessor := range predecessors(name) {
-			visit(predecessor)
-		}
-		ordered = append(ordered, name)
-	}
-	for _, name := range names {
-		visit(name)
-	}
-	return ordered
-}
-
-func chain(digest, parentInputs string) string {
-	sum := sha256.Sum256([]byte(digest + "\x00" + parentInputs))
-	return hex.EncodeToString(sum[:12])
+	next.Tip = facts.Tip.seenBy(facts.Build.Build, &next, d.byItem, undone)
+	return &next
 }

@@ -1,6 +1,9 @@
 package decide
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
@@ -8,69 +11,106 @@ import (
 	"pipeline-gen/internal/request"
 )
 
-func (d *decider) decideImages() {
-	if d.Kind == record.Drift {
-		return
+// Fingerprint hashes the inputs of an image and of its ancestors. It is empty for no image.
+func Fingerprint(g *graph.Graph, name string) string {
+	image := g.Image(name)
+	if image == nil {
+		return ""
 	}
-	parentOf := func(name string) []string {
-		if parent := d.Graph.Image(name).ParentName(); parent != "" {
-			return []string{parent}
+	sum := sha256.Sum256([]byte(image.Digest + "\x00" + Fingerprint(g, image.ParentName())))
+	return hex.EncodeToString(sum[:12])
+}
+
+func (d *decider) addImages() {
+	var add func(*graph.Image)
+	add = func(image *graph.Image) {
+		item := record.ImageItem(image.Name)
+		if d.byItem[item] != nil {
+			return
 		}
-		return nil
+		c := &candidate{Task: record.Task{Kind: record.Image, Place: record.Place{Name: image.Name}, ID: item.ID(), Fingerprint: Fingerprint(d.Graph, image.Name)}}
+		if parent := image.ParentName(); parent != "" {
+			add(d.Graph.Image(parent))
+			c.Reads = []record.Read{readOf(record.ImageItem(parent))}
+		}
+		if entry := d.Ledger.Entry(c.ID); entry.IsSettled() && entry.Fingerprint == c.Fingerprint && len(entry.AMIs) > 0 {
+			c.Known = &record.Built{AMIs: entry.AMIs, MadeBy: entry.MadeBy}
+		}
+		d.add(c)
 	}
-	for _, name := range inOrder(d.Graph.ImageNames(), parentOf) {
-		d.decision.Images = append(d.decision.Images, d.decideImage(d.Graph.Image(name)))
+	for _, image := range d.Graph.Images {
+		add(image)
+	}
+	if d.Kind == record.Deploy {
+		d.addChannels()
 	}
 }
 
-func (d *decider) decideImage(image *graph.Image) record.Image {
-	item := record.ImageItem(image.Name)
-	var parent record.Image
-	if image.ParentName() != "" {
-		parent = *d.decision.Image(image.ParentName())
+func (d *decider) parentOf(c *candidate) *candidate {
+	if len(c.Reads) == 0 {
+		return &candidate{}
 	}
-	choice := record.Image{Name: image.Name, Parent: parent.Name, Inputs: chain(image.Digest, parent.Inputs)}
-	choice.Known = d.Deploys.Base.Had(image.Name, choice.Inputs)
-	choice.Refresh = d.refreshOf(image.Name)
-	if parent.Action != record.Leave {
-		d.follow(item, notice.BuiltFrom, parent.Name)
+	return d.byItem[c.Reads[0].Item]
+}
+
+func (d *decider) spreadToImage(c *candidate) {
+	if parent := d.parentOf(c); parent.need > none {
+		d.follow(c, parent.need, notice.BuiltFrom.With(parent.Name))
 	}
-	if base := d.Deploys.Base; d.Kind == record.Deploy && base != nil && !d.selected(item) {
-		// Files alone do not show a new pipeline-gen that finds more inputs.
-		if before := base.Decision.Image(image.Name); before == nil || before.Inputs != choice.Inputs {
-			d.add(item, notice.InputsDiffer, base.Build.Number)
+}
+
+// compareRefresh selects an image whose refresh is due. A deploy build takes over those that earlier builds have not finished.
+// A rollback bakes nothing, since it is there to bring an earlier set back.
+func (d *decider) compareRefresh(c *candidate) {
+	refresh := func(build string, why notice.Reason) {
+		if d.want(c, fresh, why); c.need > none {
+			c.Refresh = build
 		}
 	}
-	if !d.selected(item) {
-		return choice
-	}
-
-	choice.Action, choice.Reasons = record.Build, d.reasons[item]
-	if had := d.Original.Had(image.Name, choice.Inputs); had != nil {
-		choice.Known, choice.Restore = had, true
-	}
-	if d.Kind == record.Preview {
-		d.limitPreview(&choice, image, parent)
-	}
-	return choice
-}
-
-// limitPreview spares a preview the Packer runs that are unsafe or already done.
-func (d *decider) limitPreview(choice *record.Image, image *graph.Image, parent record.Image) {
-	if why := validateOnly(image, parent); !why.IsZero() {
-		choice.Action = record.Validate
-		choice.Reasons = append([]notice.Reason{notice.OnlyValidated.With(why)}, choice.Reasons...)
-		return
-	}
-	had := d.LastPreview.Had(image.Name, choice.Inputs)
-	if had != nil && choice.Refresh == "" && !parent.HasStep() && d.Everything.IsZero() {
-		choice.Action, choice.Known, choice.Restore = record.Reuse, had, false
-	}
-}
-
-func validateOnly(image *graph.Image, parent record.Image) (none notice.Reason) {
 	switch {
-	case parent.Action == record.Validate:
+	case d.Rollback:
+	case d.Requests.Refresh.Has(c.Name):
+		refresh(d.BuildID, notice.RefreshAsked.With(request.RefreshVariable))
+	case !d.Stale[c.Name].IsZero():
+		refresh(d.BuildID, d.Stale[c.Name])
+	case d.usesLedger():
+		for _, build := range d.Ledger.Unstarted {
+			if request.ParseNames(build.Refresh, d.Requests.Project).Has(c.Name) {
+				refresh(build.ID, notice.RefreshAskedEarlier.With(build.Build))
+				return
+			}
+		}
+		if debt := d.Ledger.Owed[c.ID]; debt.Refresh != "" && (d.Build.Build == 0 || debt.Build < d.Build.Build) {
+			refresh(debt.Refresh, notice.RefreshUnfinished.With(debt.Build))
+		}
+	}
+}
+
+func (d *decider) gateImage(c *candidate) {
+	if c.need == none {
+		return
+	}
+	if c.Do = record.Publish; d.Kind == record.Preview {
+		c.Do = record.Build
+	}
+	if had := d.Original.of(&c.Task); had != nil {
+		c.Known, c.Restore, c.Refresh = had, true, ""
+	}
+	if d.Kind != record.Preview {
+		return
+	}
+	// A preview is spared the Packer runs that are unsafe or already done.
+	parent := d.parentOf(c)
+	if why := validateOnly(d.Graph.Image(c.Name), parent); !why.IsZero() {
+		c.Do, c.Reasons = record.Validate, append([]notice.Reason{notice.OnlyValidated.With(why)}, c.Reasons...)
+	} else if had := d.LastPreview.of(&c.Task); had != nil && c.Refresh == "" && !c.Restore && !parent.HasStep() && d.Everything.IsZero() {
+		c.Do, c.Known = record.Reuse, had
+	}
+}
+
+func validateOnly(image *graph.Image, parent *candidate) (none notice.Reason) {
+	switch {
+	case parent.Do == record.Validate:
 		return notice.ParentNotBuilt.With(parent.Name)
 	case image.Replaces != "":
 		return notice.WouldDeregister.With(image.Replaces)
@@ -81,44 +121,4 @@ func validateOnly(image *graph.Image, parent record.Image) (none notice.Reason) 
 		return notice.LookupIsUnsafe.With(lookup.File, lookup.Line)
 	}
 	return none
-}
-
-// refreshOf returns the id of the build whose refresh of an image is due, and selects the image for it.
-// A deploy build supersedes older ones, so it must take over the refreshes that they have not finished.
-// It leaves one that was canceled or that Packer failed, which would otherwise hold up every push.
-func (d *decider) refreshOf(name string) string {
-	item := record.ImageItem(name)
-	if !d.allows(item) {
-		return ""
-	}
-	if d.Requests.Refresh.Has(name) {
-		d.add(item, notice.RefreshAsked, request.RefreshVariable)
-		return d.BuildID
-	}
-	if why := d.Stale[name]; !why.IsZero() {
-		d.reasons[item] = append(d.reasons[item], why)
-		return d.BuildID
-	}
-	if d.Kind != record.Deploy {
-		return ""
-	}
-	for _, build := range d.Deploys.Since {
-		if build.Only != nil && build.Only.OnImage(name).Refresh == "" {
-			continue
-		}
-		if !bool(build.RebuiltFrom) && !build.IsCanceled() && request.ParseNames(build.Env[request.RefreshVariable]).Has(name) {
-			d.add(item, notice.RefreshAskedEarlier, build.Number)
-			return build.ID
-		}
-	}
-	base := d.Deploys.Base
-	if base == nil || base.Canceled || base.Settled[item] {
-		return ""
-	}
-	before, built := base.Decision.Image(name), base.Built[name]
-	if before == nil || before.Refresh == "" || before.Restore || built != nil && built.Failed {
-		return ""
-	}
-	d.add(item, notice.RefreshUnfinished, base.Build.Number)
-	return before.Refresh
 }

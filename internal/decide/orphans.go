@@ -1,112 +1,158 @@
 package decide
 
 import (
-	"maps"
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
-	"pipeline-gen/internal/history"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/request"
+	"pipeline-gen/internal/shell"
 )
 
-// Orphans returns the stacks whose code is gone: those that this commit removes and, on a deploy build, those that are carried.
-func Orphans(facts Facts) (orphans []record.Orphan) {
-	orphans = removedBy(facts.Graph, slices.Concat(facts.Changes, facts.Unseen))
-	plannedBy := map[string]int{}
-	// A plan that waits in an earlier build can still be approved, and bring a destroyed stack back.
-	notePlans := func(decision *record.Decision, build int) {
-		for _, stack := range decision.Stacks {
-			if !stack.Destroy {
-				plannedBy[stack.Name] = max(plannedBy[stack.Name], build)
+// An orphan is an entry of the ledger, or a stack of an earlier commit, for which this commit has no code. Each deploy build names it,
+// until it is destroyed, ignored, back, or found to have moved. It gets a task only where its destroy is asked for, and on the
+// preview that deletes it. That task is gated and ordered like any other, and takes its code from the last commit that had it.
+
+// Former is a stack as an earlier commit had it.
+type Former struct {
+	Commit string
+	Graph  *graph.Graph
+	Stack  *graph.Stack
+}
+
+func (f Facts) formerNamed(name string) *Former {
+	if at := slices.IndexFunc(f.Formers, func(former Former) bool { return former.Stack.Name == name }); at >= 0 {
+		return &f.Formers[at]
+	}
+	return nil
+}
+
+// addOrphans lists them, and makes a candidate of each whose code the caller has found.
+func (d *decider) addOrphans() {
+	var orphans []record.Orphan
+	if d.usesLedger() {
+		for _, entry := range d.unpaired {
+			known := d.Ledger.Orphans[entry.ID]
+			if known.ID == "" {
+				known = record.Orphan{ID: entry.ID, Place: entry.Place}
 			}
+			orphans = append(orphans, known)
 		}
 	}
-	for _, past := range []*history.Past{facts.Deploys.Base, facts.Deploys.Sighted, facts.Deploys.Forward} {
-		if past == nil || facts.Kind != record.Deploy {
+	for i, former := range d.Formers {
+		old := former.Stack
+		if d.Graph.Successor(old.Name, old.State) != nil || d.hasBecome(old.Name) {
 			continue
 		}
-		orphans = append(orphans, past.Decision.Orphans...)
-		for _, orphan := range past.Decision.Orphans {
-			plannedBy[orphan.Name] = max(plannedBy[orphan.Name], orphan.PlannedBy)
-		}
-		notePlans(past.Decision, past.Build.Number)
-	}
-	orphans = append(orphans, removedBy(facts.Graph, facts.Revived)...)
-	for _, build := range facts.Deploys.Since {
-		if build.Only != nil && facts.Kind == record.Deploy {
-			notePlans(build.Only, build.Number)
-		}
-	}
-	// Each keeps the last commit that had it, and so the `protect` of that one.
-	latest := map[string]record.Orphan{}
-	for _, orphan := range orphans {
-		kept, seen := latest[orphan.Name]
-		if !seen || kept.Commit != orphan.Commit && facts.Precedes != nil && facts.Precedes(kept.Commit, orphan.Commit) {
-			orphan.PlannedBy, orphan.NewlyFrozen = plannedBy[orphan.Name], false
-			latest[orphan.Name] = orphan
-		}
-	}
-	orphans = slices.SortedFunc(maps.Values(latest), func(a, b record.Orphan) int { return strings.Compare(a.Name, b.Name) })
-	return slices.DeleteFunc(orphans, func(orphan record.Orphan) bool {
-		g := facts.Graph
-		cameBack := g.Successor(orphan.Name, orphan.State) != nil
-		return cameBack || facts.Destroyed[orphan.Name] > orphan.PlannedBy || g.Config.Ignores(orphan.Dir) || g.Config.Ignores(orphan.Name)
-	})
-}
-
-func removedBy(g *graph.Graph, changes []Change) (orphans []record.Orphan) {
-	for _, change := range changes {
-		for _, name := range slices.Sorted(maps.Keys(change.Delta.Removed)) {
-			if old := change.Delta.Removed[name]; !mayLiveOn(g, old) {
-				orphans = append(orphans, record.Orphan{Name: name, Dir: old.Dir, Commit: change.Commit, State: old.State, ValidateOnly: old.ValidateOnly, Steps: old.Settings.Steps, FoundBy: old.FoundBy})
+		orphan := record.Orphan{Place: PlaceOf(old), Commit: former.Commit, ValidateOnly: old.ValidateOnly, Heirs: d.heirsOf(former)}
+		isIt := func(o record.Orphan) bool { return o.Name == old.Name || o.Address != "" && o.Address == old.State }
+		if at := slices.IndexFunc(orphans, isIt); at >= 0 {
+			orphan.ID, orphans[at] = orphans[at].ID, orphan
+			orphans[at].ID = orphan.ID
+		} else {
+			orphan.ID = unusedID(old.Name, func(id record.ID) bool { return d.isLive(id) })
+			if !d.usesLedger() || d.Ledger.Entries[orphan.ID] == nil {
+				orphans = append(orphans, orphan)
 			}
 		}
+		d.add(d.orphanCandidate(orphan, &d.Formers[i]))
 	}
-	return orphans
+	slices.SortFunc(orphans, func(a, b record.Orphan) int { return strings.Compare(a.Name, b.Name) })
+	d.decision.Orphans = slices.DeleteFunc(orphans, func(o record.Orphan) bool { return !d.isOrphan(o) })
 }
 
-// mayLiveOn reports whether a removed stack's state is unknown, and may be that of a stack which now has its directory.
-// Such a stack is named once, and never offered for a destroy.
-func mayLiveOn(g *graph.Graph, old *graph.Stack) bool {
-	return old.State == "" && slices.ContainsFunc(g.Stacks, func(s *graph.Stack) bool {
-		return s.Dir == old.Dir && (len(old.Settings.BackendConfig) == 0 && old.Settings.Workspace == "" ||
-			s.Settings.Workspace == old.Settings.Workspace && slices.Equal(s.Settings.BackendConfig, old.Settings.BackendConfig))
+func (d *decider) hasBecome(name string) bool {
+	return slices.ContainsFunc(d.Graph.Stacks, func(s *graph.Stack) bool { return d.earlierName(s.Name) == name })
+}
+
+func (d *decider) isLive(id record.ID) bool {
+	return slices.ContainsFunc(d.Graph.Stacks, func(s *graph.Stack) bool { return d.ids[s.Name] == id })
+}
+
+// isOrphan is false for what is gone, is ignored, or has only come after the commit of a rollback.
+func (d *decider) isOrphan(orphan record.Orphan) bool {
+	settings := d.Graph.Config
+	if d.Tip.Graph != nil {
+		settings = d.Tip.Graph.Config
+	}
+	if settings.Ignores(orphan.Name) || settings.Ignores(cmp.Or(orphan.Dir, orphan.Name)) || d.isBack(orphan.ID, orphan.Place) {
+		return false
+	}
+	return !d.usesLedger() || !d.isGone(d.Ledger.Entry(orphan.ID))
+}
+
+func (d *decider) isBack(id record.ID, place record.Place) bool {
+	return d.Tip.Wants(id, place, record.Rules{}).Name != ""
+}
+
+// isGone reports whether an entry's resources are destroyed, or are those of a stack that has code.
+func (d *decider) isGone(entry record.Entry) bool {
+	if entry.Phase == record.Destroyed || entry.State == nil || entry.State.Holds == "" {
+		return entry.Phase == record.Destroyed
+	}
+	return slices.ContainsFunc(d.Graph.Stacks, func(s *graph.Stack) bool {
+		state := d.Ledger.Entry(d.ids[s.Name]).State
+		return state != nil && state.Holds == entry.State.Holds && state.Resources == entry.State.Resources
 	})
 }
 
-// decideOrphans plans a destroy where a build's variable asks for one, and on a preview to show what one would do.
-func (d *decider) decideOrphans() {
-	for _, orphan := range d.decision.Orphans {
-		choice := d.Requests.Of(orphan.Name)
-		switch {
-		case choice.Destroy:
-			choice.Reasons = []notice.Reason{notice.NamedByVariable.With(request.DestroyVariable)}
-		case d.Kind == record.Preview && d.allows(record.StackItem(orphan.Name)) && d.canPreview(orphan):
-			choice.Reasons = []notice.Reason{notice.CodeRemoved.With()}
-		default:
-			continue
+func (d *decider) heirsOf(former Former) (heirs []record.ID) {
+	for _, stack := range d.Graph.Stacks {
+		if former.Graph.Successor(stack.Name, stack.State) == nil && d.earlierName(stack.Name) == "" {
+			heirs = append(heirs, d.ids[stack.Name])
 		}
-		choice.Destroy, choice.Commit, choice.ValidateOnly = true, orphan.Commit, orphan.ValidateOnly
-		if d.Kind != record.Deploy {
-			choice.UnlockID = ""
-		} else if !d.decision.Only {
-			choice.Frozen = d.decision.Frozen[orphan.Name]
-		}
-		d.decision.Stacks = append(d.decision.Stacks, choice)
+	}
+	return heirs
+}
+
+func (d *decider) orphanCandidate(orphan record.Orphan, former *Former) *candidate {
+	old := former.Stack
+	c := &candidate{stack: old, former: former, Task: record.Task{
+		Kind: record.Stack, Place: orphan.Place, ID: orphan.ID, Fingerprint: old.Fingerprint, ValidateOnly: old.ValidateOnly,
+		Commit: former.Commit, Steps: old.Settings.Steps, Request: d.Requests.Of(old.Name),
+	}}
+	if c.Rules = d.Tip.Wants(c.ID, c.Place, record.RulesOf(former.Graph.Config, old.Settings)).Rules; c.Rules.Manual {
+		c.ValidateOnly = cmp.Or(c.ValidateOnly, notice.Manual.With())
+	}
+	return c
+}
+
+// compareOrphan selects a destroy that is asked for, or that a preview is to show.
+func (d *decider) compareOrphan(c *candidate) {
+	old := c.stack
+	cannotRun := slices.ContainsFunc(old.Problems, func(problem notice.Warning) bool {
+		return problem.Kind == notice.BackendIncomplete || problem.Kind == notice.LocalState
+	})
+	isNamed := slices.ContainsFunc(d.decision.Orphans, func(o record.Orphan) bool { return o.ID == c.ID })
+	if c.Request.Destroy {
+		d.want(c, fresh, notice.NamedByVariable.With(request.DestroyVariable))
+	} else if d.Kind == record.Preview && isNamed && c.ValidateOnly.IsZero() && old.Settings.Preview != config.PreviewValidate && !cannotRun {
+		d.want(c, fresh, notice.CodeRemoved.With())
+		c.Request.Destroy = true
 	}
 }
 
-// canPreview is false for a stack that previews did not plan, or could not.
-func (d *decider) canPreview(orphan record.Orphan) bool {
-	return slices.ContainsFunc(d.Changes, func(change Change) bool {
-		old := change.Delta.Removed[orphan.Name]
-		return old != nil && old.IsPlanned() && old.Settings.Preview != config.PreviewValidate &&
-			!slices.ContainsFunc(old.Problems, func(problem notice.Warning) bool {
-				return problem.Kind == notice.BackendIncomplete || problem.Kind == notice.LocalState
-			})
-	})
+// orphanWarning advises a destroy only once it is known that no stack which came in the orphan's place has its resources.
+func (d *decider) orphanWarning(orphan record.Orphan) notice.Warning {
+	state := cmp.Or(orphan.Address, "its state")
+	var unseen []string
+	for _, stack := range d.Graph.Stacks {
+		if id := d.ids[stack.Name]; slices.Contains(orphan.Heirs, id) && (!d.usesLedger() || d.Ledger.Entry(id).Phase == record.Unknown) {
+			unseen = append(unseen, stack.Name)
+		}
+	}
+	if len(unseen) > 0 {
+		return notice.MayHaveMovedTo.With(orphan.Name, state, listed(unseen))
+	}
+	byBuild := ""
+	if orphan.ValidateOnly.IsZero() && d.Graph.Stack(orphan.Name) == nil {
+		byBuild = "start a build with " + request.DestroyVariable + "=" + orphan.Name + ", or "
+	}
+	commit := cmp.Or(fmt.Sprintf("%.12s", orphan.Commit), "COMMIT")
+	return notice.StackOrphaned.With(orphan.Name, state, byBuild, shell.Join("pipeline-gen", "apply", "--destroy", "--commit", commit, orphan.Name))
 }

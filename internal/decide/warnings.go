@@ -1,17 +1,13 @@
 package decide
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/request"
-	"pipeline-gen/internal/shell"
 )
 
 // warn lists this build's own warnings first, then those of the code.
@@ -23,82 +19,68 @@ func (d *decider) warn() {
 			warnings = append(warnings, warning)
 		}
 	}
-	if base := d.Deploys.Base; d.Kind == record.Deploy {
-		if base != nil && base.Decision.MaxParallel != d.decision.MaxParallel {
-			add(notice.MaxParallelChanged.With(base.Build.Number))
-		}
-		if base == nil && d.Deploys.OtherProject {
+	if d.usesLedger() {
+		if base := d.Ledger.Base; base.Build > 0 && base.MaxParallel != d.decision.MaxParallel {
+			add(notice.MaxParallelChanged.With(base.Build))
+		} else if base.Build == 0 && d.Ledger.OtherProject {
 			add(notice.ProjectRenamed.With())
 		}
 	}
-	for _, choice := range d.decision.Images {
-		if image := d.Graph.Image(choice.Name); image.Replaces != "" && choice.Action == record.Build {
+	for _, task := range d.decision.Of(record.Image) {
+		if image := d.Graph.Image(task.Name); image.Replaces != "" && task.Builds() {
 			add(notice.NoRollback.With(image.Name, image.Replaces))
 		}
 	}
 	d.warnOfHolds(add)
-	orphans := map[graph.Orphan]bool{}
 	for _, change := range d.Changes {
-		for _, name := range slices.Sorted(maps.Keys(change.Delta.Moved)) {
-			add(notice.StackRenamed.With(name, change.Delta.Moved[name]))
-		}
-		for _, state := range change.Delta.StateChanges {
-			add(notice.StateChanged.With(state.Stack, state.To, state.From))
-		}
-		for _, name := range slices.Sorted(maps.Keys(change.Delta.RemovedOutputs)) {
-			for _, output := range change.Delta.RemovedOutputs[name] {
-				readers := slices.DeleteFunc(d.Graph.Dependents(name), func(reader string) bool {
-					used, _ := d.Graph.Stack(reader).OutputsUsed(name)
-					return !slices.Contains(used, output)
-				})
-				if len(readers) > 0 {
-					add(notice.OutputRemoved.With(output, name, strings.Join(record.Abridge(readers, 8), ", ")))
-				}
-			}
-		}
-		for _, warning := range change.Delta.Warnings {
-			add(warning)
-		}
-		for _, orphan := range change.Delta.Orphans {
-			// warnOfHolds has named the stacks that are carried.
-			if old := change.Delta.Removed[orphan.Stack]; !orphans[orphan] && (old == nil || mayLiveOn(d.Graph, old)) {
-				orphans[orphan] = true
-				add(orphanWarning(orphan, change.Commit, ""))
-			}
+		if change.Label == "" || !d.usesLedger() {
+			d.warnOfChange(change, add)
 		}
 	}
 	d.decision.Warnings = notice.Summarize(append(warnings, d.Graph.Warnings...))
 }
 
-func orphanWarning(orphan graph.Orphan, commit, byBuild string) notice.Warning {
-	if orphan.Image != "" {
-		return notice.ImageOrphaned.With(orphan.Image, orphan.Image)
+func (d *decider) warnOfChange(change Change, add func(notice.Warning)) {
+	for _, state := range change.Delta.StateChanges {
+		add(notice.StateChanged.With(state.Stack, state.To, state.From))
 	}
-	return notice.StackOrphaned.With(orphan.Stack, cmp.Or(orphan.State, "its state"), byBuild, shell.Join("pipeline-gen", "apply", "--destroy", "--commit", fmt.Sprintf("%.12s", commit), orphan.Stack))
+	for _, name := range slices.Sorted(maps.Keys(change.Delta.RemovedOutputs)) {
+		for _, output := range change.Delta.RemovedOutputs[name] {
+			readers := slices.DeleteFunc(d.Graph.Dependents(name), func(reader string) bool {
+				used, _ := d.Graph.Stack(reader).OutputsUsed(name)
+				return !slices.Contains(used, output)
+			})
+			if len(readers) > 0 {
+				add(notice.OutputRemoved.With(output, name, strings.Join(record.Abridge(readers, 8), ", ")))
+			}
+		}
+	}
+	for _, warning := range change.Delta.Warnings {
+		add(warning)
+	}
+	for _, name := range change.Delta.RemovedImages {
+		add(notice.ImageOrphaned.With(name, name))
+	}
 }
 
 // warnOfHolds names what is not deployed, or not destroyed, although the build may pass.
 func (d *decider) warnOfHolds(add func(notice.Warning)) {
 	for _, orphan := range d.decision.Orphans {
-		byBuild := ""
-		if orphan.ValidateOnly.IsZero() {
-			byBuild = "start a build with " + request.DestroyVariable + "=" + orphan.Name + ", or "
-		}
-		if d.Kind == record.Preview || d.decision.Stack(orphan.Name) == nil {
-			add(orphanWarning(graph.Orphan{Stack: orphan.Name, State: orphan.State}, orphan.Commit, byBuild))
+		if task := d.decision.Task(record.StackItem(orphan.Name)); d.Kind == record.Preview || task == nil || task.ID != orphan.ID {
+			add(d.orphanWarning(orphan))
 		}
 	}
-	frozen := map[string][]string{}
-	var overtaken, throughFreeze []string
-	base := d.Deploys.Base
-	for _, choice := range d.decision.Stacks {
-		if d.decision.BreaksFreeze(choice) {
-			throughFreeze = append(throughFreeze, choice.Name+" ("+d.decision.Frozen[choice.Name]+")")
-		}
-		if choice.Frozen != "" {
-			frozen[choice.Frozen] = append(frozen[choice.Frozen], choice.Name)
-		} else if d.Kind == record.Deploy && base != nil && !base.Canceled && base.Asking[choice.Name] {
-			overtaken = append(overtaken, choice.Name)
+	frozen, overtaken := map[string][]string{}, map[int][]string{}
+	var throughFreeze []string
+	for _, task := range d.decision.Of(record.Stack) {
+		switch {
+		case task.BreaksFreeze():
+			throughFreeze = append(throughFreeze, task.Name+" ("+task.Rules.Frozen+")")
+		case task.IsHeld():
+			frozen[task.Rules.Frozen] = append(frozen[task.Rules.Frozen], task.Name)
+		case d.usesLedger() && task.Applies() && d.Ledger.Owed[task.ID].Asking:
+			build := d.Ledger.Owed[task.ID].Build
+			overtaken[build] = append(overtaken[build], task.Name)
 		}
 	}
 	for _, why := range slices.Sorted(maps.Keys(frozen)) {
@@ -107,8 +89,8 @@ func (d *decider) warnOfHolds(add func(notice.Warning)) {
 	if len(throughFreeze) > 0 {
 		add(notice.BreaksFreeze.With(request.OnlyVariable, listed(throughFreeze)))
 	}
-	if len(overtaken) > 0 {
-		add(notice.Overtakes.With(base.Build.Number, listed(overtaken)))
+	for _, build := range slices.Sorted(maps.Keys(overtaken)) {
+		add(notice.Overtakes.With(build, listed(overtaken[build])))
 	}
 }
 

@@ -9,10 +9,8 @@ type Delta struct {
 	// "images/web/setup.sh changed".
 	Images map[string][]notice.Reason
 	Stacks map[string][]notice.Reason
-	// Orphans existed at the earlier commit and no longer do.
-	Orphans []Orphan
-	// Removed holds the stacks among them, as they were.
-	Removed map[string]*Stack
+	// RemovedImages and Removed name the images and the stacks that the earlier commit had, and this one has not.
+	RemovedImages, Removed []string
 	// Moved maps a stack's present name to the earlier name that had its state.
 	Moved map[string]string
 	// StateChanges are the stacks that keep their name and have another state.
@@ -25,10 +23,3 @@ type Delta struct {
 
 // StateChange holds a stack's earlier and present state. A star stands for a part that is not known.
 type StateChange struct{ Stack, From, To string }
-
-// Orphan is a deleted image or stack. Exactly one of Image and Stack is set.
-type Orphan struct {
-	Image, Stack string
-	// State is where a stack's resources are still recorded, when known.
-	State string
-}

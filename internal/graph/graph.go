@@ -57,6 +57,8 @@ type Image struct {
 	// Digest hashes the image's own inputs and variables. With the parent's
 	// AMI ids it makes the fingerprint.
 	Digest string
+	// Watches reports whether a file is among its inputs.
+	Watches func(path string) bool
 	// Hashed describes each thing that went into Digest. It is made on demand.
 	Hashed func() []string
 	// Problems are the reasons why its job would fail as it is configured.
@@ -90,6 +92,10 @@ type Stack struct {
 	// State identifies where the state lives, as "s3://acme/web.tfstate"; empty when unknown.
 	State  string
 	Inputs []Input
+	// Fingerprint hashes its inputs, and the settings that go into its result.
+	Fingerprint string
+	// Watches reports whether a file is among its inputs.
+	Watches func(path string) bool
 	// Modules are the directories of the local modules that it calls, at any depth.
 	Modules []string
 	// Variables and Outputs are the names that the root module declares.
@@ -205,23 +211,14 @@ func (i *Image) ParentName() string {
 	return i.Settings.Parent.Image
 }
 
-// Successor returns the stack that has this name, or else this state, or nil.
+// Successor returns the stack that has this state, or else this name, or nil.
 func (g *Graph) Successor(name, state string) *Stack {
-	if same := g.Stack(name); same != nil {
+	same := g.Stack(name)
+	if state == "" || same != nil && same.State == state {
 		return same
 	}
-	for _, moved := range g.Stacks {
-		if state != "" && moved.State == state {
-			return moved
-		}
+	if at := slices.IndexFunc(g.Stacks, func(s *Stack) bool { return s.State == state }); at >= 0 {
+		return g.Stacks[at]
 	}
-	return nil
-}
-
-// SettingsOf returns what this commit sets for a stack of another: for its successor, or else for it as an orphan.
-func (g *Graph) SettingsOf(other *Stack) config.Stack {
-	if now := g.Successor(other.Name, other.State); now != nil {
-		return now.Settings
-	}
-	return g.Config.Former(other.Name, other.Dir, other.FoundBy)
+	return same
 }

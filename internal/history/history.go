@@ -1,5 +1,7 @@
-// Package history finds what earlier builds recorded. A lookup that fails is
-// an error, never an empty answer.
+// Package history reads what other builds have recorded. It is the ledger's store in Buildkite: each deploy build
+// stores the whole ledger that it read, its jobs add their entries, and [History.Read] folds the builds into one.
+//
+// A lookup that fails is an error, never an empty answer.
 package history
 
 import (
@@ -9,7 +11,9 @@ import (
 	"iter"
 
 	"pipeline-gen/internal/buildkite"
+	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/request"
 )
 
 const maxPages = 10
@@ -29,6 +33,10 @@ type History struct {
 	Keys record.Keys
 	// DeployBranch and Repository tell which builds may have deployed.
 	DeployBranch, Repository string
+	// Build is the number of the build that asks, or 0 in a terminal.
+	Build int
+	// GraphAt says what a released version's build had, since its records name only what it selected.
+	GraphAt func(ctx context.Context, commit string) (*graph.Graph, error)
 }
 
 // Records returns a reader of a listed build's records.
@@ -63,139 +71,18 @@ func (h *History) builds(ctx context.Context, query buildkite.Query) iter.Seq2[b
 	}
 }
 
-// Standing is where an item stands across builds.
-type Standing struct {
-	// Claim is that of the newest build that has one; nil if none has.
-	Claim *record.Claim
-	// FrozenBy is the number of a build after that one which froze the stack, or 0. Frozen is its reason.
-	FrozenBy int
-	Frozen   string
+// marked returns the query for the builds that have a marker.
+func (h *History) marked(marker string, perPage int) buildkite.Query {
+	return buildkite.Query{MetaDataKey: marker, MetaDataValue: record.MarkerValue, Page: 1, PerPage: perPage}
 }
 
-// Standing takes one request, as a rule.
-func (h *History) Standing(ctx context.Context, item record.Item) (Standing, error) {
-	standing, err := h.standing(ctx, item, 5)
-	if errors.Is(err, errTooDeep) {
-		// In a long freeze, many builds can mark a stack and none claim it.
-		return h.standing(ctx, item, 100)
-	}
-	return standing, err
+// mayDeploy is true of a build of the deploy branch. While a pull request from that branch is open, each of its pushes carries it.
+func (h *History) mayDeploy(build buildkite.Build) bool {
+	return build.Branch == h.DeployBranch && !build.IsForeign(h.Repository) && build.Tag == "" && build.Env[request.ModeVariable] != string(record.Drift)
 }
 
-func (h *History) standing(ctx context.Context, item record.Item, perPage int) (standing Standing, _ error) {
-	query := buildkite.Query{MetaDataKey: h.Keys.Marker(item), MetaDataValue: record.MarkerValue, PerPage: perPage}
-	for build, err := range h.builds(ctx, query) {
-		if err != nil {
-			return standing, err
-		}
-		if build.IsForeign(h.Repository) || build.PullRequest.Exists && build.Branch != h.DeployBranch {
-			continue
-		}
-		claim, err := h.Records(build).Claim(item)
-		if errors.Is(err, record.ErrRedacted) {
-			// Treat an unreadable claim as started, because its build may have done anything. That bars older builds, and makes their plans stale.
-			standing.Claim = &record.Claim{Phase: record.Started, Build: record.BuildRef{Number: build.Number, URL: build.URL}, LastStart: "unknown in " + build.ID}
-			return standing, nil
-		}
-		if err != nil {
-			return standing, inBuild(build.Number, err)
-		}
-		if claim != nil {
-			standing.Claim = claim
-			return standing, nil
-		}
-		if standing.FrozenBy == 0 && item.Kind == record.StackItem("").Kind {
-			decision, err := h.Records(build).Decision()
-			if err != nil {
-				return standing, fmt.Errorf("build %d: %w", build.Number, err)
-			}
-			if decision != nil && decision.Frozen[item.Name] != "" {
-				standing.FrozenBy, standing.Frozen = build.Number, decision.Frozen[item.Name]
-			}
-		}
-	}
-	return standing, nil
-}
-
-// Destroyed returns the number of the build that destroyed each of the named stacks, unless one has applied it since.
-func (h *History) Destroyed(ctx context.Context, names []string) (map[string]int, error) {
-	destroyed, asked := map[string]int{}, map[string]bool{}
-	isEmpty := func(claim *record.Claim) bool {
-		return claim.IsSettled() && claim.State != nil && claim.State.Resources == 0
-	}
-	for build, err := range h.builds(ctx, buildkite.Query{MetaDataKey: h.Keys.Destroys(), MetaDataValue: record.MarkerValue, PerPage: buildsPerPage}) {
-		if err != nil {
-			return destroyed, err
-		}
-		for _, name := range names {
-			if claim, _ := h.Records(build).Claim(record.StackItem(name)); isEmpty(claim) && !asked[name] {
-				standing, err := h.Standing(ctx, record.StackItem(name))
-				if err != nil {
-					return destroyed, err
-				}
-				if asked[name] = true; isEmpty(standing.Claim) {
-					destroyed[name] = standing.Claim.Build.Number
-				}
-			}
-		}
-	}
-	return destroyed, nil
-}
-
-// Past is an earlier build that left a decision, with what became of it.
-type Past struct {
-	Build    record.BuildRef
-	Canceled bool
-	Decision *record.Decision
-	// Built holds the record of each image job that ended.
-	Built   map[string]*record.Built
-	Settled map[record.Item]bool
-	// Asking names the stacks whose first plan waits for an answer.
-	Asking map[string]bool
-}
-
-// ReadImages reads a build's decision and image records. It returns nil when there is no decision.
-func ReadImages(records record.Reader, build record.BuildRef) (*Past, error) {
-	decision, err := records.Decision()
-	if decision == nil {
-		return nil, inBuild(build.Number, err)
-	}
-	past := &Past{Build: build, Decision: decision, Built: map[string]*record.Built{}, Settled: map[record.Item]bool{}, Asking: map[string]bool{}}
-	for _, image := range decision.Images {
-		if image.Action != record.Build {
-			continue
-		}
-		if past.Built[image.Name], err = records.Built(image.Name); err != nil {
-			return nil, inBuild(build.Number, err)
-		}
-	}
-	return past, nil
-}
-
-func (p *Past) readClaims(records record.Reader) error {
-	var items []record.Item
-	for _, image := range p.Decision.Images {
-		items = append(items, record.ImageItem(image.Name))
-	}
-	for _, channel := range p.Decision.Channels {
-		items = append(items, record.ChannelItem(channel.Name))
-	}
-	for _, stack := range p.Decision.Stacks {
-		items = append(items, record.StackItem(stack.Name))
-	}
-	for _, item := range items {
-		claim, err := records.Claim(item)
-		if err != nil {
-			return inBuild(p.Build.Number, err)
-		}
-		p.Settled[item] = claim.IsSettled()
-		if claim == nil && item == record.StackItem(item.Name) {
-			// This only informs, so a record that cannot be read is passed over.
-			planned, _ := records.Plan(item.Name, 1)
-			p.Asking[item.Name] = planned != nil && planned.Ask
-		}
-	}
-	return nil
+func (h *History) isEarlier(build buildkite.Build) bool {
+	return h.Build == 0 || build.Number < h.Build
 }
 
 func inBuild(number int, err error) error {
@@ -203,23 +90,4 @@ func inBuild(number int, err error) error {
 		return nil
 	}
 	return fmt.Errorf("build %d: %w", number, err)
-}
-
-// Had returns the set that the build had for an image of these inputs, or nil.
-func (p *Past) Had(name, inputs string) *record.Built {
-	if p == nil {
-		return nil
-	}
-	image := p.Decision.Image(name)
-	if image == nil || image.Inputs != inputs {
-		return nil
-	}
-	if built := p.Built[name]; built != nil && !built.Failed {
-		return built
-	}
-	// A job that never ended might have chosen any set, unless it was told which.
-	if image.Action == record.Build && !image.Restore {
-		return nil
-	}
-	return image.Known
 }

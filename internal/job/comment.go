@@ -105,7 +105,7 @@ func (j *Job) readComment(ctx context.Context, decision *record.Decision) (repor
 	}
 	records := j.ledger().Records(ctx)
 	// One request gives all of a large build's records. If it fails, the agent reads them one by one.
-	if j.History != nil && len(decision.Stacks) > 20 {
+	if j.History != nil && len(decision.Of(record.Stack)) > 20 {
 		bounded, cancel := context.WithTimeout(ctx, hostPatience)
 		defer cancel()
 		var build buildkite.Build
@@ -135,7 +135,7 @@ func (j *Job) lastComment(ctx context.Context) (int, error) {
 // refreshComment adds a comment step where the closing one would tell of this job too late or never: it waits
 // for every block, and does not run again after a retry. Jobs that end together ask for the same step, and get one.
 func (j *Job) refreshComment(ctx context.Context, decision *record.Decision, kind pipeline.Job, name string, failure error) {
-	if decision == nil || !decision.Comment || ctx.Err() != nil {
+	if decision == nil || !decision.Comment || decision.Sealed || ctx.Err() != nil {
 		return
 	}
 	exit, exits := errors.AsType[*run.ExitError](failure)
@@ -148,7 +148,7 @@ func (j *Job) refreshComment(ctx context.Context, decision *record.Decision, kin
 		next = pipeline.EarlyComment
 		fallthrough
 	// A validation that passes leaves it to the plan that follows.
-	case last > 0 && next <= pipeline.MaxComments && (failed || kind != pipeline.Validate || !decision.OnStack(name).IsPlanned()):
+	case last > 0 && next <= pipeline.MaxComments && (failed || kind != pipeline.Validate || decision.On(record.StackItem(name)).Do == record.Validate):
 		err = j.upload(ctx, []pipeline.Step{j.builder(decision).CommentStep(next, nil)})
 	}
 	if err != nil {

@@ -7,14 +7,16 @@ import (
 	"io"
 	"slices"
 
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
 	"pipeline-gen/internal/run"
+	"pipeline-gen/internal/selection"
 )
 
 // Decide selects for the job's commit, as selection.Selector does.
-type Decide func(context.Context) (*record.Decision, error)
+type Decide func(context.Context) (selection.Result, error)
 
 // Upload decides, and adds the steps to the build.
 func (j *Job) Upload(ctx context.Context, decide Decide) error {
@@ -60,9 +62,11 @@ func (j *Job) generate(ctx context.Context, decide Decide, oneUpload bool) (step
 			return j.builder(decision).Steps(), true, nil
 		}
 	}
-	if decision, err = decide(ctx); err != nil {
+	result, err := decide(ctx)
+	if err != nil {
 		return nil, false, err
 	}
+	decision = result.Decision
 	j.notePullRequest(ctx, decision)
 	if err := pipeline.Fit(decision); err != nil {
 		return nil, false, err
@@ -86,61 +90,49 @@ func (j *Job) generate(ctx context.Context, decide Decide, oneUpload bool) (step
 		return nil, false, err
 	}
 	report.Explain(g, decision, "").Text(j.Log, report.Style{})
-	return steps, j.Env.Retried, j.recordDecision(ctx, decision)
+	return steps, j.Env.Retried, j.recordDecision(ctx, result)
 }
 
-// recordDecision gives up reasons, which the log has in full, until the record fits.
-func (j *Job) recordDecision(ctx context.Context, whole *record.Decision) error {
-	var decision *record.Decision
-	var encoded string
-	err := record.ErrTooLarge
-	for _, keep := range [][2]int{{3, 30}, {1, 10}, {0, 1}} {
-		if errors.Is(err, record.ErrTooLarge) {
-			decision = whole.Abridged(keep[0], keep[1])
-			encoded, err = record.Encode(j.Env.BuildID, decision)
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("recording the decision: %w. Nothing was uploaded.\nSplit the repository into projects, each with its own `root`", err)
-	}
+// recordDecision stores the ledger, and then the decision, without which no later build reads that ledger.
+func (j *Job) recordDecision(ctx context.Context, result selection.Result) error {
+	decision, records := j.abridged(result.Decision), j.ledger()
 	if err := j.summarize(ctx, decision, record.Board{}); err != nil || decision.Kind == record.Drift {
 		return err
 	}
 	if err := j.markPreview(ctx, decision); err != nil {
 		return err
 	}
-	for _, marker := range j.markers(decision) {
-		if err := j.Agent.Set(ctx, marker, record.MarkerValue); err != nil {
+	if result.Next != nil {
+		if err := records.Carry(ctx, result.Next, result.Read); err != nil {
 			return err
 		}
 	}
-	if err := j.Agent.Set(ctx, j.Keys.Decision(), encoded); err != nil {
+	if decision.Kind == record.Deploy {
+		if err := j.Agent.Set(ctx, j.Keys.Deploys(), record.MarkerValue); err != nil {
+			return err
+		}
+	}
+	if err := records.Put(ctx, j.Keys.Decision(), decision); err != nil {
 		return err
 	}
 	// Read the record back, because the agent may have redacted a part of it, and no job could then work from it.
-	_, err = j.ledger().Records(ctx).Decision()
+	_, err := records.Records(ctx).Decision()
 	return err
 }
 
-// markers returns the keys by which other builds find this one, its new freezes, and its destroys.
-func (j *Job) markers(decision *record.Decision) (keys []string) {
-	if decision.Kind == record.Deploy && !decision.OneOff {
-		keys = append(keys, j.Keys.Deploys())
+// abridged keeps the first few reasons and warnings, since every listing of builds carries the record. The log has them all.
+// The agent cannot redact what is compressed, so a warning, which may quote an error, has its secrets hidden here.
+func (j *Job) abridged(whole *record.Decision) *record.Decision {
+	const reasons, warnings = 3, 30
+	short := *whole
+	short.Warnings, short.Tasks = nil, slices.Clone(whole.Tasks)
+	for _, warning := range record.Abridge(whole.Warnings, warnings) {
+		short.Warnings = append(short.Warnings, j.Hide(warning))
 	}
-	for _, orphan := range decision.Orphans {
-		if orphan.NewlyFrozen {
-			keys = append(keys, j.Keys.Marker(record.StackItem(orphan.Name)))
-		}
+	for i, task := range short.Tasks {
+		short.Tasks[i].Reasons = notice.Stored(record.Abridge(notice.Texts(task.Reasons), reasons)...)
 	}
-	for _, stack := range decision.Stacks {
-		if stack.NewlyFrozen {
-			keys = append(keys, j.Keys.Marker(record.StackItem(stack.Name)))
-		}
-		if stack.Destroy && decision.Kind == record.Deploy && !slices.Contains(keys, j.Keys.Destroys()) {
-			keys = append(keys, j.Keys.Destroys())
-		}
-	}
-	return keys
+	return &short
 }
 
 // ReportGenerateFailure puts a failure to generate on the build's page. A later summary takes its place.

@@ -10,9 +10,11 @@ import (
 	"slices"
 	"strings"
 
+	"pipeline-gen/internal/branch"
 	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/bundle"
 	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/history"
 	"pipeline-gen/internal/ledger"
 	"pipeline-gen/internal/pipeline"
@@ -22,7 +24,7 @@ import (
 
 // Agent is the Buildkite agent, as buildkite.Agent documents it.
 type Agent interface {
-	ledger.Store
+	ledger.Data
 	Keys(ctx context.Context) ([]string, error)
 	Annotate(ctx context.Context, note buildkite.Annotation) error
 	UploadPipeline(ctx context.Context, pipeline []byte) error
@@ -35,11 +37,13 @@ type Job struct {
 	Env    buildkite.Env
 	Getenv func(string) string
 	Agent  Agent
-	// History is nil without an API token.
+	// Store is nil where there is no ledger, and History without an API token.
+	Store    ledger.Store
 	History  *history.History
 	Keys     record.Keys
 	Launcher pipeline.Launcher
 	Git      Git
+	Branch   branch.Branch
 	// Host opens the host of the pull requests. It is called only where the configuration asks for it.
 	Host func() (Host, error)
 	// Hide blanks the secrets that the job knows of.
@@ -49,7 +53,7 @@ type Job struct {
 }
 
 func (j *Job) ledger() *ledger.Ledger {
-	return &ledger.Ledger{Store: j.Agent, Keys: j.Keys, Env: j.Env, History: j.History, Key: func() (*bundle.Key, error) {
+	return &ledger.Ledger{Data: j.Agent, Keys: j.Keys, Env: j.Env, Commit: j.Commit, Store: j.Store, Now: j.Now, Key: func() (*bundle.Key, error) {
 		if j.Project.Config().PlansInClear {
 			return nil, nil
 		}
@@ -94,8 +98,55 @@ func (j *Job) loadDecision(ctx context.Context) (*record.Decision, error) {
 	case decision.Commit != j.Commit:
 		return decision, fmt.Errorf("this job checked out %.12s, but the build was decided at %.12s.\nStart a new build", j.Commit, decision.Commit)
 	default:
-		return decision, nil
+		return decision, j.completeReleased(decision)
 	}
+}
+
+// completeReleased gives the stacks of a released version's decision what it did not record, as their commit has it.
+func (j *Job) completeReleased(decision *record.Decision) error {
+	if decision.Tip != "" {
+		return nil
+	}
+	g, err := j.Project.Graph()
+	if err != nil {
+		return err
+	}
+	for i := range decision.Tasks {
+		task := &decision.Tasks[i]
+		settings := g.Config.Former(task.Name, task.Dir, task.FoundBy)
+		if stack := g.Stack(task.Name); task.Kind != record.Stack {
+			continue
+		} else if stack != nil {
+			task.Place, task.Fingerprint, settings = decide.PlaceOf(stack), stack.Fingerprint, stack.Settings
+		}
+		settings.Frozen = task.Rules.Frozen
+		task.Rules = decide.Stricter(record.RulesOf(g.Config, settings), record.RulesOf(g.Config, config.Stack{Common: config.Common{Steps: task.Steps}}))
+	}
+	return nil
+}
+
+// today asks origin for the deploy branch, or else the ledger for the newest that a build has seen of it.
+func (j *Job) today(ctx context.Context, q branch.Question) (tip decide.Tip, says decide.Branch, _ error) {
+	commit, err := j.Branch.Fetch(ctx)
+	switch {
+	case err == nil:
+		tip, err = j.Branch.At(ctx, commit)
+	case j.Store != nil:
+		ids := []record.ID{q.Task.ID}
+		for _, name := range q.Task.Sources(record.Image) {
+			ids = append(ids, record.ImageItem(name).ID())
+		}
+		var seen record.Tip
+		if seen, err = j.Store.Tip(ctx, ids); err == nil {
+			tip, err = j.Branch.Unfetched(ctx, seen, false)
+		}
+	default:
+		err = fmt.Errorf("%w, and there is no %s to ask other builds with", err, buildkite.TokenVariable)
+	}
+	if err == nil {
+		says, err = j.Branch.Says(ctx, tip, q)
+	}
+	return tip, says, err
 }
 
 func (j *Job) root() string { return cmp.Or(j.Launcher.Root, ".") }

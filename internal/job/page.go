@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"pipeline-gen/internal/buildkite"
+	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/image"
-	"pipeline-gen/internal/ledger"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
@@ -83,8 +83,10 @@ func (p *page) passed(ctx context.Context, result string) {
 func (p *page) fail(ctx context.Context, title string, err error) {
 	status, style, name := record.StatusFailed, "error", p.topic.item.Name
 	switch exit, exits := errors.AsType[*run.ExitError](err); {
-	case errors.Is(err, ledger.ErrSuperseded):
+	case errors.Is(err, decide.ErrSuperseded), errors.Is(err, decide.ErrFrozen):
 		status, style, title = record.StatusSuperseded, "info", "superseded"
+	case errors.Is(err, context.Canceled):
+		status = record.StatusCanceled
 	case exits && exit.Status == pipeline.ExitPending:
 		status, style, title = record.StatusPending, "warning", "cannot be planned yet"
 	case exits && exit.Status == pipeline.ExitReplanned:
@@ -125,7 +127,9 @@ func (p *page) Progress(ctx context.Context, item record.Item, progress record.P
 
 // takeBackFailure is Progress for a job that is retried: it leaves any other status, which a later job gave.
 func (p *page) takeBackFailure(ctx context.Context, status record.Status, counts record.Counts) {
-	p.progressIf(ctx, p.topic.item, record.Progress{Status: status, Counts: counts}, func(shown record.Status) bool { return shown == record.StatusFailed || shown == "" && status != "" })
+	p.progressIf(ctx, p.topic.item, record.Progress{Status: status, Counts: counts}, func(shown record.Status) bool {
+		return shown == record.StatusFailed || shown == record.StatusCanceled || shown == "" && status != ""
+	})
 }
 
 // progressIf only logs a failure, since no decision rests on the summary.

@@ -42,14 +42,14 @@ type Git interface {
 func (j *Job) notePullRequest(ctx context.Context, decision *record.Decision) {
 	comments := j.Project.Config().PullRequests.Comment != config.CommentOff
 	switch {
-	case !j.Env.InJob() || decision.Late:
+	case !j.Env.InJob() || decision.Idle == record.CameLate:
 	case decision.Kind == record.Preview && j.Env.OwnPullRequest:
 		if number, err := strconv.Atoi(j.Getenv("BUILDKITE_PULL_REQUEST")); err == nil {
 			decision.PullRequest, decision.Comment = &record.PullRequest{Number: number}, comments
 		}
-	case decision.Kind == record.Deploy && len(decision.Items()) > 0:
+	case decision.Kind == record.Deploy && slices.ContainsFunc(decision.Tasks, func(task record.Task) bool { return task.HasStep() && task.Do != record.Validate }):
 		why := "it was not started by the push of a merge"
-		if j.Env.IsPush() && !decision.Rollback && !decision.OneOff {
+		if j.Env.IsPush() && !decision.Rollback && !decision.Narrowed {
 			decision.Comment = comments
 			why = j.findMerge(ctx, decision)
 		}
@@ -60,9 +60,7 @@ func (j *Job) notePullRequest(ctx context.Context, decision *record.Decision) {
 }
 
 func (j *Job) wantsReview(decision *record.Decision) bool {
-	return slices.ContainsFunc(decision.Stacks, func(s record.Stack) bool {
-		return s.IsPlanned() && j.Project.Config().Stack(s.Name).Approval == config.ApprovalReviewed
-	})
+	return slices.ContainsFunc(decision.Tasks, func(task record.Task) bool { return task.Plans() && task.Rules.Approval == config.ApprovalReviewed })
 }
 
 // findMerge notes the pull request that the commit merged, and its approvers. It returns why there are none.
@@ -110,7 +108,7 @@ func (j *Job) findMergeOnHost(ctx context.Context, decision *record.Decision) (w
 	if decision.PullRequest = request; !j.wantsReview(decision) {
 		return "", nil
 	}
-	if alone, err := j.isAlone(ctx, host, merged.Number); err != nil || !alone {
+	if alone, err := j.isAlone(ctx, host, merged.Number, decision.Previous); err != nil || !alone {
 		return "it is not known to deploy " + name + " and nothing else", err
 	}
 	if request.Approvers, err = host.Approvers(ctx, *merged); len(request.Approvers) == 0 {
@@ -136,10 +134,9 @@ func (j *Job) merged(ctx context.Context, host Host) (*vcs.PullRequest, error) {
 }
 
 // isAlone reports whether one pull request brought every commit since the last deploy build. A rebase brings several.
-func (j *Job) isAlone(ctx context.Context, host Host, number int) (bool, error) {
-	deploys, err := j.History.Deploys(ctx, j.DeployBranch, j.Env.BuildNumber)
-	if err != nil || deploys.Base == nil {
-		return false, err
+func (j *Job) isAlone(ctx context.Context, host Host, number int, previous string) (bool, error) {
+	if previous == "" {
+		return false, nil
 	}
 	id := j.Commit
 	for range maxRebased {
@@ -147,7 +144,7 @@ func (j *Job) isAlone(ctx context.Context, host Host, number int) (bool, error) 
 		if id = commit.Parent; err != nil || id == "" {
 			return false, err
 		}
-		if id == deploys.Base.Decision.Commit {
+		if id == previous {
 			return true, nil
 		}
 		if merged, err := host.Merged(ctx, id, j.DeployBranch); err != nil || merged == nil || merged.Number != number {
@@ -170,7 +167,7 @@ func numberIn(message string) string {
 
 // findMergeInHistory goes by the commit's message, or else by its author and time. Anyone can write a message, so this only informs.
 func (j *Job) findMergeInHistory(ctx context.Context, decision *record.Decision) {
-	if !slices.ContainsFunc(decision.Stacks, record.Stack.IsPlanned) {
+	if !slices.ContainsFunc(decision.Tasks, record.Task.Plans) {
 		return
 	}
 	commit, err := j.Git.ReadCommit(ctx, j.Commit)

@@ -44,11 +44,11 @@ func (j *Job) Run(ctx context.Context, kind pipeline.Job, name string, attempt i
 	r := running{job: j, page: &page{job: j, decision: decision, topic: topicOf(kind, name), again: j.Env.Retried || attempt > 1}}
 	decision = cmp.Or(decision, &record.Decision{})
 	records := j.ledger()
-	records.NeedsHistory, records.Frozen = decision.HasToken, decision.Frozen
-	r.block = approval.Block{Ledger: records, Steps: j.builder(decision), Upload: j.upload}
+	records.NeedsStore, records.IsRoutine = decision.HasToken, j.Env.IsPush() && !decision.Rollback
+	r.block = approval.Block{Ledger: records, History: j.History, Steps: j.builder(decision), Upload: j.upload}
 	r.Runner = run.Runner{
 		Tools: j.Tools, Decision: decision, Ledger: records, Reporter: r.page,
-		Approver: r.block, Hide: j.Hide,
+		Approver: r.block, Hide: j.Hide, Today: j.today,
 		FindDrift: j.Getenv(request.ModeVariable) == string(record.Drift),
 	}
 	if err == nil {
@@ -81,7 +81,7 @@ func (j *running) do(ctx context.Context, kind pipeline.Job, name string, attemp
 	case pipeline.ImagePromote:
 		return j.Promote(ctx, name)
 	case pipeline.Validate:
-		return j.validated(ctx, j.Validate(ctx, name), !j.Decision.OnStack(name).IsPlanned())
+		return j.validated(ctx, j.Validate(ctx, name), j.Decision.On(record.StackItem(name)).Do == record.Validate)
 	case pipeline.Plan:
 		return j.plan(ctx, name, attempt)
 	case pipeline.Apply:
@@ -121,7 +121,7 @@ func (j *running) plan(ctx context.Context, name string, attempt int) error {
 	case errors.Is(err, stack.ErrOutOfMemory):
 		return &run.ExitError{Status: pipeline.ExitOutOfMemory, Err: err}
 	case err != nil && j.Decision.Kind != record.Deploy:
-		return j.explainPending(j.Decision.OnStack(name), err)
+		return j.explainPending(j.Decision.On(record.StackItem(name)), err)
 	case err != nil || planned == nil || planned.Job == j.job.Env.JobID:
 		return err
 	default:
@@ -142,12 +142,12 @@ func (j *running) ask(ctx context.Context, group string) error {
 
 // restoreProgress takes back what a failed try of a plan job put in the summary, and nothing that came after the plan.
 func (j *running) restoreProgress(ctx context.Context, planned *record.Plan) error {
-	switch claim, err := j.Ledger.Claim(ctx, j.topic.item); {
+	switch own, err := j.Ledger.Records(ctx).Entry(j.Decision.On(j.topic.item).ID); {
 	case err != nil:
 		return err
-	case claim.IsSettled() && claim.HasApplied(planned):
+	case own.IsSettled() && run.HasApplied(own, planned):
 		j.Progress(ctx, j.topic.item, record.Progress{Status: record.StatusApplied, Counts: planned.Counts})
-	case claim.Phase == "" && planned.Ask:
+	case own == nil && planned.Ask:
 		j.takeBackFailure(ctx, record.StatusAsking, planned.Counts)
 	}
 	return nil
@@ -159,17 +159,18 @@ func (j *running) apply(ctx context.Context, name string, attempt int) error {
 	if !errors.Is(stale, bundle.ErrStale) {
 		return stale
 	}
-	if j.Decision.OnStack(name).Upfront {
+	task := j.Decision.On(record.StackItem(name))
+	if task.Upfront {
 		return fmt.Errorf("%w.\nThis job applied nothing. Its steps are up front, so start a new build", stale)
 	}
-	if err := j.job.upload(ctx, j.job.builder(j.Decision).Replan(name, attempt+1)); err != nil {
+	if err := j.job.upload(ctx, j.job.builder(j.Decision).Replan(task, attempt+1)); err != nil {
 		return errors.Join(stale, err)
 	}
 	return &run.ExitError{Status: pipeline.ExitReplanned, Err: fmt.Errorf("%w.\nThis job applied nothing. A fresh plan follows in this build, and will ask again", stale)}
 }
 
 // explainPending recognises a preview that fails only for want of something that the same change brings.
-func (j *running) explainPending(choice record.Stack, err error) error {
+func (j *running) explainPending(task record.Task, err error) error {
 	missing, only := stack.OnlyMissing(err)
 	if errors.Is(err, run.ErrNoImage) {
 		missing, only = stack.Missing{Image: true}, true
@@ -178,29 +179,30 @@ func (j *running) explainPending(choice record.Stack, err error) error {
 		return err
 	}
 	var awaited []string
+	before := task.Waits(record.Stack)
 	if missing.Image {
-		changed := slices.DeleteFunc(slices.Clone(choice.Launches), func(name string) bool { return j.Decision.OnImage(name).Action == record.Leave })
+		changed := slices.DeleteFunc(task.Sources(record.Image), func(name string) bool { return j.Decision.On(record.ImageItem(name)).Do == record.Leave })
 		if len(changed) == 0 {
 			return err
 		}
 		awaited = append(awaited, "image "+strings.Join(changed, ", ")+" has no published AMI yet")
 	}
 	if missing.State {
-		if len(choice.After) == 0 {
+		if len(before) == 0 {
 			return err
 		}
-		awaited = append(awaited, "the state of "+strings.Join(choice.After, " or ")+" does not exist yet")
+		awaited = append(awaited, "the state of "+strings.Join(before, " or ")+" does not exist yet")
 	}
 	for _, output := range missing.Outputs {
-		at := slices.IndexFunc(choice.After, func(name string) bool {
+		at := slices.IndexFunc(before, func(name string) bool {
 			upstream, err := j.Project.Stack(name)
 			return err == nil && slices.Contains(upstream.Outputs, output)
 		})
 		if at < 0 {
 			return err
 		}
-		awaited = append(awaited, fmt.Sprintf("output %s of %s does not exist yet", output, choice.After[at]))
+		awaited = append(awaited, fmt.Sprintf("output %s of %s does not exist yet", output, before[at]))
 	}
 	return &run.ExitError{Status: pipeline.ExitPending, Err: fmt.Errorf("%s cannot be planned yet: %s.\nThe deploy build brings that first, and then plans this stack. The cause was: %w",
-		choice.Name, strings.Join(awaited, ", and "), err)}
+		task.Name, strings.Join(awaited, ", and "), err)}
 }

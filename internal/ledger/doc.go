@@ -1,26 +1,20 @@
-// Package ledger keeps a build's records, and the claims by which builds take turns without a server.
+// Package ledger is a job's access to what is deployed, and to its own build's records.
 //
-// # The claim protocol
+// # How builds take turns
 //
-// A claim is a record which says that one build has started or settled one image or stack.
 // A job that will change production goes through these steps:
 //
 //  1. It runs inside the item's concurrency group, so no other job works on the item until it ends.
-//  2. [Claim.TakeOver] asks Buildkite for the newest build with a claim on the item. If that build is
-//     newer, the job stops with [ErrSuperseded]. Otherwise it copies what that claim knows.
-//  3. Before its first side effect it stores its own claim, as started. From then on every older
-//     build stops at step 2, even if this job is killed.
-//  4. When the work and its checks are done, it stores the claim again, as settled. The next deploy
-//     build selects again whatever this one selected and did not settle.
+//  2. [Ledger.Turn] asks the [Store] for the item's newest entry. Package decide then says whether the job may go on.
+//  3. Before its first side effect it writes the entry, as started. From then on an older build
+//     that would do something else stops at step 2, even if this job is killed.
+//  4. When the work and its checks are done, it writes the entry again, as settled.
 //
-// A stack's claim also names the last apply job that started on it, in any build. A plan notes that
-// name when it is made. If [Claim.RequireFresh] finds another, the plan is stale, even where the apply
-// in between was killed before it changed the state's serial. No clocks are compared.
+// A stack's entry also names the last apply job that started on it. A plan notes that name when it is made. If the
+// apply finds another, the plan is stale, even where the job in between was killed before it changed the state.
 //
 // # What is not guaranteed
 //
-// Without an API token a job sees only its own build's claims, so nothing bars an older build.
-// A terminal's ledger is in memory: it neither sees claims nor leaves any, and only Terraform's own
-// state lock and serial stand between it and a job. Claims in builds that Buildkite has deleted are
-// forgotten. Whoever can write a build's meta-data can forge one.
+// Without a store a job sees only its own build's entries, and goes by the deploy branch alone. A terminal's entries
+// are in memory, and its applies show only as a state that has moved. Whoever can write a build's meta-data can forge an entry.
 package ledger

@@ -3,48 +3,57 @@ package ledger
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/bundle"
-	"pipeline-gen/internal/history"
 	"pipeline-gen/internal/record"
 )
 
-// Store holds one build's meta-data and artifacts, as buildkite.Agent documents it.
+// Store is where the ledger lives between builds, as history.History documents it.
 type Store interface {
+	Read(ctx context.Context) (*record.Ledger, error)
+	Newest(ctx context.Context, known record.Entry) (_ record.Entry, crowded bool, _ error)
+	Tip(ctx context.Context, ids []record.ID) (record.Tip, error)
+}
+
+// Data is one build's meta-data and artifacts, as buildkite.Agent documents it.
+type Data interface {
 	Get(ctx context.Context, buildID, key string) (string, error)
 	Set(ctx context.Context, key, value string) error
 	UploadArtifact(ctx context.Context, name string, content []byte) error
 	DownloadArtifact(ctx context.Context, jobID, name string) ([]byte, error)
 }
 
-// Ledger is one job's access to its build's records.
+// Ledger is one job's access to the store and to its build's records.
 type Ledger struct {
-	Store Store
-	Keys  record.Keys
+	Data Data
+	Keys record.Keys
 	// Env names no job or build id in a terminal.
-	Env buildkite.Env
-	// History is nil without an API token. NeedsHistory says that the build was promised one.
-	History      *history.History
-	NeedsHistory bool
-	// Frozen holds the freezes that the build knows of. It has either held those stacks, or been narrowed to go through.
-	Frozen map[string]string
+	Env    buildkite.Env
+	Commit string
+	// Store is nil where there is none. NeedsStore says that the build was promised one.
+	Store      Store
+	NeedsStore bool
+	// IsRoutine says that a push started the build, so that later builds expect all that it may do.
+	IsRoutine bool
 	// Key returns what seals plans, or nil to leave them in clear.
 	Key func() (*bundle.Key, error)
+	Now func() time.Time
+
+	// pages holds the entries that have been read from the build's stored ledger.
+	pages map[record.ID]*record.Entry
+	clock int64
 }
 
 // Records reads this build's records.
 func (l *Ledger) Records(ctx context.Context) record.Reader {
-	return record.Reader{Keys: l.Keys, BuildID: l.Env.BuildID, Get: func(key string) (string, error) { return l.Store.Get(ctx, "", key) }}
+	return record.Reader{Keys: l.Keys, BuildID: l.Env.BuildID, Get: func(key string) (string, error) { return l.Data.Get(ctx, "", key) }}
 }
 
 // Put stores a record.
 func (l *Ledger) Put(ctx context.Context, key string, value any) error {
-	encoded, err := record.Encode(l.Env.BuildID, value)
-	if err != nil {
-		return err
-	}
-	return l.Store.Set(ctx, key, encoded)
+	return record.Write(l.Env.BuildID, key, value, func(key, text string) error { return l.Data.Set(ctx, key, text) })
 }
 
 // Build points to this build.
@@ -70,7 +79,7 @@ func (l *Ledger) upload(ctx context.Context, prefix string, b *bundle.Bundle) (n
 		return "", "", err
 	}
 	name = prefix + l.Keys.ID(b.Manifest.Stack) + key.Extension()
-	return name, bundle.Checksum(sealed), l.Store.UploadArtifact(ctx, name, sealed)
+	return name, bundle.Checksum(sealed), l.Data.UploadArtifact(ctx, name, sealed)
 }
 
 // LoadPlan returns the very plan that a record names.
@@ -79,7 +88,7 @@ func (l *Ledger) LoadPlan(ctx context.Context, planned *record.Plan) (*bundle.Bu
 	if err != nil {
 		return nil, err
 	}
-	sealed, err := l.Store.DownloadArtifact(ctx, planned.Job, planned.Artifact)
+	sealed, err := l.Data.DownloadArtifact(ctx, planned.Job, planned.Artifact)
 	if err != nil {
 		return nil, fmt.Errorf("downloading the plan: %w.\nRetry this job. If the artifact has expired, start a new build", err)
 	}
@@ -99,24 +108,24 @@ func (l *Ledger) SaveState(ctx context.Context, manifest bundle.Manifest, state 
 	return "this job's artifact " + name, err
 }
 
-// Memory is a terminal's Store, which lasts for one command.
+// Memory is a terminal's Data, which lasts for one command.
 type Memory map[string]string
 
-// Get implements Store.
+// Get implements Data.
 func (m Memory) Get(_ context.Context, _, key string) (string, error) { return m[key], nil }
 
-// Set implements Store.
+// Set implements Data.
 func (m Memory) Set(_ context.Context, key, value string) error {
 	m[key] = value
 	return nil
 }
 
-// UploadArtifact implements Store.
+// UploadArtifact implements Data.
 func (m Memory) UploadArtifact(ctx context.Context, name string, content []byte) error {
 	return m.Set(ctx, name, string(content))
 }
 
-// DownloadArtifact implements Store.
+// DownloadArtifact implements Data.
 func (m Memory) DownloadArtifact(_ context.Context, _, name string) ([]byte, error) {
 	return []byte(m[name]), nil
 }

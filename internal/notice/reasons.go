@@ -19,12 +19,16 @@ var (
 	MayNameChange    = reason("%s does not parse, and may name what changed")
 	TooLargeToFollow = reason("%s is too large to follow, and may name what changed")
 
-	// What earlier builds left undone.
-	DiffersFrom         = reason("differs from %s")
+	DiffersFrom = reason("differs from %s")
+
+	// How an item stands against the ledger.
+	NoEntry             = reason("the ledger has no entry for it")
+	NotAsDeployed       = reason("it differs from what was deployed at commit %.12s")
+	FellBehind          = reason("%s %s has moved since it last read it")
 	NotPublished        = reason("build %d has not published it")
+	NotPromoted         = reason("build %d has not moved it")
 	NotSettled          = reason("build %d has not settled it")
-	RanAlone            = reason("build %d ran it apart from the rest")
-	InputsDiffer        = reason("its inputs differ from those of build %d")
+	AwaitsHand          = reason("its last change has not been seen in its state, and its readers will have to follow")
 	RefreshAskedEarlier = reason("build %d asked for a refresh")
 	RefreshUnfinished   = reason("build %d has not finished a refresh")
 
@@ -35,7 +39,6 @@ var (
 	LaunchesChannel = reason("launches from channel %s")
 	PrecedesChannel = reason("must run the image before channel %s moves")
 	FollowsImage    = reason("follows image %s")
-	NotPromoted     = reason("build %d has not moved it")
 	BaseMoved       = reason("its base is now %s")
 	TooOld          = reason("it is older than %s")
 	NeedsStack      = reason("needs stack %s")
@@ -66,7 +69,6 @@ var (
 	NoBase            = reason("no earlier deploy build left a record")
 	ProjectMoved      = reason("build %d had this project in another directory")
 	UnrecordedBuild   = reason("build %d was no push, and left no record to build on")
-	UnrecordedCommit  = reason("build %d left no record of its commit")
 	Rebuild           = reason("this is a Rebuild of build %d")
 	StartedByHand     = reason("this build was started by hand")
 	StartedByAPI      = reason("this build was started through the API")
@@ -80,11 +82,22 @@ var (
 	NoneMoved    = reason("no output that it uses moved")
 	MayHaveMoved = reason("planned, since it is not known what became of %s before this build")
 
-	HeldByFreeze = reason("it waits with %s, for the end of the freeze")
+	LeavesBehind    = reason("its outputs have moved, and the next push plans what reads them in a cycle: %s")
+	HeldByOwnFreeze = reason("it waits for the end of the freeze")
+	AwaitingHand    = reason("its state has not changed yet")
+	StateUnreadable = reason("its state cannot be read, so each push plans its readers")
+	HasMovedTo      = reason("nothing to destroy: its resources have moved to %s")
+	HeldByFreeze    = reason("it waits with %s, for the end of the freeze")
 
 	// Why a channel stays where it is.
+	LauncherFrozen       = reason("it stays, since these launch from it and are frozen: %s")
 	PredecessorDestroyed = reason("it stays, since this build destroys %s")
 
 	// Why an image has no step.
 	AlreadyBuilt = reason("already built from the same inputs%s")
 )
+
+// IsFromLedger reports whether a reason says no more than that the ledger differs. It is left out where everything is selected.
+func (r Reason) IsFromLedger() bool {
+	return r.Kind == NoEntry || r.Kind == NotAsDeployed || r.Kind == AwaitsHand
+}

@@ -16,15 +16,15 @@ func (b Builder) askStep(group string) Step {
 		step["depends_on"] = append(asList(step["depends_on"]), map[string]any{"step": b.key("plan", stack.Name, 1), "allow_failure": true})
 	}
 	// It needs no credentials, only an agent that can run the plugin, as a plan's can.
-	return b.withAttributes(step, config.StepPlan, members[0].Name).retryIfLost()
+	return b.withAttributes(step, config.StepPlan, members[0]).retryIfLost()
 }
 
 // GroupSteps returns what a group's job uploads: one block for the plans that ask, and an apply step for each plan.
-func (b Builder) GroupSteps(group string, asking, unasked []record.Stack, counts, prompt string) (steps []Step) {
+func (b Builder) GroupSteps(group string, asking, unasked []record.Task, counts, prompt string) (steps []Step) {
 	if len(asking) > 0 {
 		block := newStep(b.GroupKey(group), nil)
-		block["block"], block["prompt"] = ":raised_hand: Approve "+group+": "+counts, prompt
-		steps = append(steps, b.withAttributes(block, config.StepApprove, asking[0].Name))
+		block["block"], block["prompt"] = b.label(":raised_hand: Approve "+group, 1)+": "+counts, prompt
+		steps = append(steps, b.forApprovers(block, asking[0]))
 	}
 	for _, stack := range asking {
 		steps = append(steps, b.applyStep(stack, 1, []string{b.GroupKey(group)}))

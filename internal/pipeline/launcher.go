@@ -2,12 +2,10 @@ package pipeline
 
 import (
 	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
 	"pipeline-gen/internal/config"
-	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/request"
 	"pipeline-gen/internal/shell"
 )
@@ -60,53 +58,22 @@ type Launcher struct {
 }
 
 // Arguments returns the command line of a job, without the program's name.
-func Arguments(root string, job Job, name string, attempt int, flags ...string) []string {
+func Arguments(root string, job Job, name string, attempt int) []string {
+	command := strings.Split(string(job), "-")
 	if job == ImagePromote {
-		image, channel := config.CutChannel(name)
-		return Arguments(root, ImagePublish, image, attempt, "--channel", channel)
+		var channel string
+		name, channel = config.CutChannel(name)
+		command = []string{"image", "publish", "--channel", channel}
 	}
-	var args []string
-	if root != "" {
-		args = append(args, "-C", root)
-	}
-	args = slices.Concat(args, strings.Split(string(job), "-"), flags)
 	if attempt > 1 {
-		args = append(args, "--attempt", strconv.Itoa(attempt))
+		command = append(command, "--attempt", strconv.Itoa(attempt))
 	}
-	if strings.HasPrefix(name, "-") {
-		args = append(args, "--")
-	}
-	return append(args, name)
+	return request.Arguments(root, command, name)
 }
 
 // Command returns a job as a line for a shell.
 func Command(root string, job Job, name string, attempt int) string {
 	return "pipeline-gen " + shell.Join(Arguments(root, job, name, attempt)...)
-}
-
-// ByHand returns the lines for a shell that run a stack's job with all that a build's variables ask of it.
-func ByHand(root string, job Job, stack record.Stack) (lines []string) {
-	var flags []string
-	if stack.Commit != "" {
-		flags = append(flags, "--commit", stack.Commit)
-	}
-	if stack.UnlockID != "" {
-		lines = append(lines, "pipeline-gen "+shell.Join(append(Arguments(root, Unlock, stack.Name, 1, flags...), stack.UnlockID)...))
-	}
-	if stack.Destroy {
-		flags = slices.Insert(flags, 0, "--destroy")
-	}
-	for _, address := range stack.Replace {
-		flags = append(flags, "--replace", address)
-	}
-	line := "pipeline-gen " + shell.Join(Arguments(root, job, stack.Name, 1, flags...)...)
-	if stack.Unprotect {
-		line = request.UnprotectVariable + "=" + shell.Join(stack.Name) + " " + line
-	}
-	if stack.NewState {
-		line = request.NewStateVariable + "=" + shell.Join(stack.Name) + " " + line
-	}
-	return append(lines, line)
 }
 
 func (l Launcher) launch(step Step, job Job, name string, attempt int) {

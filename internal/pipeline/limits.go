@@ -20,34 +20,38 @@ const (
 // even if every stack has changes, or says that it cannot.
 func Fit(decision *record.Decision) error {
 	if mostJobs(decision) > jobBudget {
-		decision.FoldValidate = true
+		for i, task := range decision.Tasks {
+			if task.Plans() && task.Validation == record.InOwnStep {
+				decision.Tasks[i].Validation = record.InPlan
+			}
+		}
 	}
 	if jobs := mostJobs(decision); jobs > jobBudget {
 		return fmt.Errorf("this build could need %d jobs for its %d stacks, and Buildkite allows 4,000 with retries. Nothing was uploaded.\n"+
-			"Split the repository into projects, each with its own pipeline and `root`, or list some stacks under `ignore`", jobs, len(decision.Stacks))
+			"Split the repository into projects, each with its own pipeline and `root`, or list some stacks under `ignore`", jobs, len(decision.Of(record.Stack)))
 	}
 	if decision.Kind != record.Deploy {
 		return nil
 	}
 
-	var uploaders, awaited []*record.Stack
-	waitedFor, groups := map[string]bool{}, map[string]bool{}
-	for _, stack := range decision.Stacks {
-		for _, name := range stack.After {
-			waitedFor[name] = true
+	var uploaders, awaited []*record.Task
+	waitedFor, groups := map[record.Item]bool{}, map[string]bool{}
+	for _, task := range decision.Tasks {
+		for _, item := range task.After {
+			waitedFor[item] = true
 		}
 	}
-	for i := range decision.Stacks {
-		switch stack := &decision.Stacks[i]; {
-		case !stack.IsPlanned() || stack.Upfront || stack.Frozen != "":
-		case stack.Group != "":
-			groups[stack.Group] = true
-		case stack.AfterFrozen:
-			awaited = slices.Insert(awaited, 0, stack)
-		case waitedFor[stack.Name]:
-			awaited = append(awaited, stack)
+	for i := range decision.Tasks {
+		switch task := &decision.Tasks[i]; {
+		case !task.Applies() || task.Upfront:
+		case task.Group != "":
+			groups[task.Group] = true
+		case task.AfterHold:
+			awaited = slices.Insert(awaited, 0, task)
+		case waitedFor[task.Item()]:
+			awaited = append(awaited, task)
 		default:
-			uploaders = append(uploaders, stack)
+			uploaders = append(uploaders, task)
 		}
 	}
 	// An upfront block holds its dependents even when nothing changed, so those with dependents go last.
@@ -59,35 +63,29 @@ func Fit(decision *record.Decision) error {
 	if len(uploaders) <= room {
 		return nil
 	}
-	for _, stack := range uploaders[room:] {
-		stack.Upfront = true
+	for _, task := range uploaders[room:] {
+		task.Upfront = true
 	}
 	decision.Warnings = slices.Insert(decision.Warnings, 0, notice.TooManyUploads.With(len(uploaders)-room).Text)
 	return nil
 }
 
 func mostJobs(decision *record.Decision) int {
-	deploy := decision.Kind == record.Deploy
-	jobs, groups := len(decision.Channels)+mostComments(decision), map[string]bool{}
+	jobs, groups := mostComments(decision), map[string]bool{}
 	count := func(n int, when bool) {
 		if when {
 			jobs += n
 		}
 	}
-	for _, image := range decision.Images {
-		count(1, image.HasStep())
-		count(1, image.HasStep() && deploy)
-	}
-	for _, stack := range decision.Stacks {
-		planned := decision.Plans(stack)
-		count(1, decision.Validates(stack))
-		count(1, planned)
-		applies := planned && deploy && stack.Frozen == ""
-		count(1, applies)
-		count(1, applies && stack.Group == "")
-		count(2, stack.Group != "" && !groups[stack.Group])
-		groups[stack.Group] = true
-		count(2, stack.UnlockID != "")
+	for _, task := range decision.Tasks {
+		count(1, task.HasStep())
+		count(1, task.Do == record.Publish)
+		count(1, task.Validation == record.InOwnStep && task.Do != record.Validate)
+		count(1, task.Applies())
+		count(1, task.Applies() && task.Group == "")
+		count(2, task.Group != "" && !groups[task.Group])
+		groups[task.Group] = true
+		count(2, task.Request.UnlockID != "")
 	}
 	return jobs
 }

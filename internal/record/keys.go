@@ -9,29 +9,12 @@ import (
 
 const (
 	keyPrefix      = "pipeline-gen:"
-	decisionSuffix = ":decision"
+	decisionSuffix = ":tasks"
+	releasedSuffix = ":decision"
 	maxSlug        = 32
 	// MarkerValue is the constant that a marker key holds: the API filters only on exact values.
 	MarkerValue = "true"
 )
-
-// Item is an image or a stack.
-type Item struct {
-	Kind string
-	Name string
-}
-
-// ImageItem returns the item of the named image.
-func ImageItem(name string) Item { return Item{"image", name} }
-
-// StackItem returns the item of the named stack.
-func StackItem(name string) Item { return Item{"stack", name} }
-
-// ChannelItem returns the item of a channel, named as "web:production".
-func ChannelItem(name string) Item { return Item{"channel", name} }
-
-// GroupItem returns the item of a block that several stacks share.
-func GroupItem(name string) Item { return Item{"group", name} }
 
 // Keys names a project's meta-data, steps and groups. The names are the same
 // in every build, and differ between projects that share a pipeline.
@@ -59,6 +42,9 @@ func hash(parts ...string) string {
 // Decision is the key of the decision record.
 func (k Keys) Decision() string { return keyPrefix + k.ID(k.Project) + decisionSuffix }
 
+// ReleasedDecision is where the releases before the ledger kept theirs.
+func (k Keys) ReleasedDecision() string { return keyPrefix + k.ID(k.Project) + releasedSuffix }
+
 // RootPrefix starts the keys by which each generate step of a build says where its project lies.
 func (k Keys) RootPrefix(buildID string) string {
 	return keyPrefix + "root:" + hash(k.Project, buildID) + ":"
@@ -67,9 +53,10 @@ func (k Keys) RootPrefix(buildID string) string {
 // Root is that key for the project in one directory.
 func (k Keys) Root(buildID, root string) string { return k.RootPrefix(buildID) + hash(root) }
 
-// IsDecisionKey reports whether key is any project's Decision key.
-func IsDecisionKey(key string) bool {
-	return strings.HasPrefix(key, keyPrefix) && strings.HasSuffix(key, decisionSuffix)
+// IsOthersDecision reports whether key is that of another project's decision.
+func (k Keys) IsOthersDecision(key string) bool {
+	isDecision := strings.HasSuffix(key, decisionSuffix) || strings.HasSuffix(key, releasedSuffix)
+	return strings.HasPrefix(key, keyPrefix) && isDecision && key != k.Decision() && key != k.ReleasedDecision()
 }
 
 // Built is the key of an image's Built record.
@@ -83,21 +70,33 @@ func (k Keys) Plan(stack string, attempt int) string {
 // Group is the key of a shared block's Group record.
 func (k Keys) Group(name string) string { return k.of(GroupItem(name), "block") }
 
-// Deploys is the key that finds the deploy builds, however many drift checks have come since.
-func (k Keys) Deploys() string { return keyPrefix + k.ID(k.Project) + ":deploys" }
+// Ledger is the key of the head of a build's ledger.
+func (k Keys) Ledger() string { return keyPrefix + k.ID(k.Project) + ":ledger" }
 
-// Destroys is the key that finds the builds which were asked to destroy a stack.
-func (k Keys) Destroys() string { return keyPrefix + k.ID(k.Project) + ":destroys" }
+// LedgerPage is the key of one page of a build's ledger.
+func (k Keys) LedgerPage(page int) string { return fmt.Sprintf("%s-%d", k.Ledger(), page) }
 
-// Claim is the key of an item's Claim record.
-func (k Keys) Claim(item Item) string { return k.of(item, "claim") }
+// Deploys is the marker of the deploy builds, which finds them however many drift checks have come since.
+func (k Keys) Deploys() string { return keyPrefix + k.ID(k.Project) + ":deploy-build" }
 
-// Marker is the key that finds the builds which hold a Claim on item, or which froze it.
-func (k Keys) Marker(item Item) string { return k.of(item, "claimed") }
+// ReleasedDeploys is the marker of a released version's deploy builds.
+func (k Keys) ReleasedDeploys() string { return keyPrefix + k.ID(k.Project) + ":deploys" }
+
+// Unforeseen is the marker of the builds that have changed something which a newer ledger may take for settled.
+func (k Keys) Unforeseen() string { return keyPrefix + k.ID(k.Project) + ":unforeseen" }
+
+// Entry is the key of the entry that a build has written for an item.
+func (k Keys) Entry(id ID) string { return k.of(id.Item(), "claim") }
+
+// Marker is the marker of the builds that have written an item's entry.
+func (k Keys) Marker(id ID) string { return k.of(id.Item(), "claimed") }
+
+// Outcome is the key of a task's Outcome record.
+func (k Keys) Outcome(item Item) string { return k.of(item, "outcome") }
 
 // Answer is the key under which Buildkite stores the answer to a stack's upfront block.
 func (k Keys) Answer(stack string) string { return "pipeline-gen-answer-" + k.ID(stack) }
 
 func (k Keys) of(item Item, suffix string) string {
-	return keyPrefix + item.Kind + ":" + k.ID(item.Name) + ":" + suffix
+	return keyPrefix + string(item.Kind) + ":" + k.ID(item.Name) + ":" + suffix
 }

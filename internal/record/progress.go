@@ -14,6 +14,7 @@ type Status string
 // The statuses.
 const (
 	StatusFailed     Status = "failed"
+	StatusCanceled   Status = "canceled"
 	StatusSuperseded Status = "superseded"
 	StatusStale      Status = "stale"
 	StatusPending    Status = "pending" // cannot be planned until something else is deployed
@@ -25,7 +26,8 @@ const (
 	StatusUnchanged  Status = "unchanged"
 	StatusNotNeeded  Status = "not-needed" // a conditional stack that settled with no plan
 	StatusFrozen     Status = "frozen"
-	StatusHeld       Status = "held" // comes after a frozen stack that has changes
+	StatusHeld       Status = "held"     // comes after a frozen stack that has changes
+	StatusWatching   Status = "watching" // a manual stack whose change has not been seen in its state
 	StatusPlanned    Status = "planned"
 	StatusAsking     Status = "asking"
 	StatusApplying   Status = "applying"
@@ -103,11 +105,11 @@ func (c *Counts) parse(text string) bool {
 }
 
 // Of returns an item's progress; its Status is empty when no job has reported.
-func (b Board) Of(item Item) Progress { return b.entries[hash(item.Kind, item.Name)] }
+func (b Board) Of(item Item) Progress { return b.entries[hash(string(item.Kind), item.Name)] }
 
 // Add notes an item's new status, and returns the meta-data key to set.
 func (b *Board) Add(item Item, entry Progress) string {
-	id, c, note := hash(item.Kind, item.Name), entry.Counts, entry.Note
+	id, c, note := hash(string(item.Kind), item.Name), entry.Counts, entry.Note
 	entry.sequence, entry.Note = b.entries[id].sequence+1, cmp.Or(note, b.entries[id].Note)
 	b.entries[id] = entry
 	b.Size++

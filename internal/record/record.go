@@ -7,13 +7,16 @@ package record
 
 import (
 	"bytes"
-	"compress/gzip"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
 )
 
 const (
@@ -25,27 +28,55 @@ const (
 	maxExpanded   = 32 << 20
 )
 
-// ErrTooLarge reports a record that does not fit in a meta-data value.
-var ErrTooLarge = errors.New("the record is over Buildkite's meta-data limit of 100 KB")
-
 type envelope struct {
 	Version int `json:"v"`
 	// Build tells a build's own record from one that a Rebuild may have copied.
 	Build string          `json:"build"`
 	Data  json.RawMessage `json:"data,omitempty"`
 	Gzip  []byte          `json:"gzip,omitempty"`
+	// Parts counts the values that a record is cut into, where it does not fit in one.
+	Parts int `json:"parts,omitempty"`
 }
 
-// Encode returns the meta-data value that holds a record of the given build.
-func Encode(buildID string, record any) (string, error) {
+// Write stores a record of the given build through set. One that is cut short by a killed job does not exist.
+func Write(buildID, key string, record any, set func(key, value string) error) error {
+	value, err := encode(buildID, record)
+	if err != nil {
+		return err
+	}
+	if len(value) <= maxValue {
+		return set(key, value)
+	}
+	head := envelope{Version: version, Build: buildID}
+	for part := range slices.Chunk([]byte(value), maxValue) {
+		head.Parts++
+		if err := set(partKey(key, head.Parts), string(part)); err != nil {
+			return err
+		}
+	}
+	encoded, _ := json.Marshal(head) // It has no field that can fail.
+	return set(key, string(encoded))
+}
+
+func partKey(key string, part int) string { return fmt.Sprintf("%s:part-%d", key, part) }
+
+// Both are costly to make.
+var (
+	zippers   = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+	unzippers = sync.Pool{New: func() any { return new(gzip.Reader) }}
+)
+
+func encode(buildID string, record any) (string, error) {
 	data, err := json.Marshal(record)
 	if err != nil {
 		return "", err
 	}
 	wrapped := envelope{Version: version, Build: buildID, Data: data}
-	if len(data) > compressAbove {
+	if len(data) > compressAbove || namesItems(record) {
 		var packed bytes.Buffer
-		zipper := gzip.NewWriter(&packed)
+		zipper := zippers.Get().(*gzip.Writer)
+		defer zippers.Put(zipper)
+		zipper.Reset(&packed)
 		_, err := zipper.Write(data)
 		if err := errors.Join(err, zipper.Close()); err != nil {
 			return "", err
@@ -53,15 +84,21 @@ func Encode(buildID string, record any) (string, error) {
 		wrapped.Data, wrapped.Gzip = nil, packed.Bytes()
 	}
 	encoded, err := json.Marshal(wrapped)
-	value := escapeRedacted.Replace(string(encoded))
-	if len(value) > maxValue {
-		return "", ErrTooLarge
-	}
-	return value, err
+	return escapeRedacted.Replace(string(encoded)), err
 }
 
-// decode returns nil when value is empty or belongs to another build.
-func decode[T any](buildID, value string) (*T, error) {
+// namesItems reports whether a record holds names and addresses from the code. It is then compressed
+// whatever its size, or the agent would redact a stack called "postgres" where that is also a password.
+func namesItems(record any) bool {
+	switch record.(type) {
+	case *Decision, Entry, *Ledger, ledgerHead, *Plan:
+		return true
+	}
+	return false
+}
+
+// unwrap returns nil when value is empty or belongs to another build.
+func unwrap(buildID, value string) (*envelope, error) {
 	if value == "" {
 		return nil, nil
 	}
@@ -78,8 +115,14 @@ func decode[T any](buildID, value string) (*T, error) {
 	if wrapped.Build != buildID {
 		return nil, nil
 	}
+	return &wrapped, nil
+}
+
+func decode[T any](wrapped *envelope) (*T, error) {
 	if wrapped.Gzip != nil {
-		unzipper, err := gzip.NewReader(bytes.NewReader(wrapped.Gzip))
+		unzipper := unzippers.Get().(*gzip.Reader)
+		defer unzippers.Put(unzipper)
+		err := unzipper.Reset(bytes.NewReader(wrapped.Gzip))
 		if err != nil {
 			return nil, err
 		}
@@ -107,8 +150,20 @@ func FromMap(keys Keys, buildID string, metaData map[string]string) Reader {
 	return Reader{keys, buildID, func(key string) (string, error) { return metaData[key], nil }}
 }
 
-// Decision reads what generate decided.
-func (r Reader) Decision() (*Decision, error) { return read[Decision](r, r.Keys.Decision()) }
+// Decision reads what generate decided, in whichever release.
+func (r Reader) Decision() (*Decision, error) {
+	if decision, err := r.Tasks(); decision != nil || err != nil {
+		return decision, err
+	}
+	released, err := r.Released()
+	if released == nil {
+		return nil, err
+	}
+	return released.Decision, nil
+}
+
+// Tasks reads what generate decided, unless it was that of a release before the ledger.
+func (r Reader) Tasks() (*Decision, error) { return read[Decision](r, r.Keys.Decision()) }
 
 // Built reads what an image's build job found or made.
 func (r Reader) Built(image string) (*Built, error) { return read[Built](r, r.Keys.Built(image)) }
@@ -121,19 +176,58 @@ func (r Reader) Plan(stack string, attempt int) (*Plan, error) {
 // Group reads what became of a shared block.
 func (r Reader) Group(name string) (*Group, error) { return read[Group](r, r.Keys.Group(name)) }
 
-// Claim reads how far the build got in publishing or applying an item.
-func (r Reader) Claim(item Item) (*Claim, error) { return read[Claim](r, r.Keys.Claim(item)) }
+// Entry reads what the build has written of an item.
+func (r Reader) Entry(id ID) (*Entry, error) {
+	entry, err := read[Entry](r, r.Keys.Entry(id))
+	if entry != nil && entry.Bar {
+		return nil, nil
+	}
+	return entry, err
+}
+
+// Outcome reads how a task ended that wrote no entry. It is empty for any other.
+func (r Reader) Outcome(item Item) (Outcome, error) {
+	outcome, err := read[Outcome](r, r.Keys.Outcome(item))
+	if outcome == nil {
+		return "", err
+	}
+	return *outcome, nil
+}
+
+// ErrDamaged is a record that was fetched, and cannot be understood.
+var ErrDamaged = errors.New("cannot be read")
 
 func read[T any](r Reader, key string) (*T, error) {
 	value, err := r.Get(key)
 	if err != nil {
 		return nil, err
 	}
-	record, err := decode[T](r.BuildID, value)
+	wrapped, err := unwrap(r.BuildID, value)
+	if wrapped != nil && wrapped.Parts > 0 {
+		if value, err = r.join(key, wrapped.Parts); err != nil {
+			return nil, err
+		}
+		wrapped, err = unwrap(r.BuildID, cmp.Or(value, "missing"))
+	}
+	var record *T
+	if wrapped != nil {
+		record, err = decode[T](wrapped)
+	}
 	if err != nil {
-		return nil, fmt.Errorf("reading record %s: %w", key, err)
+		return nil, fmt.Errorf("record %s %w: %w", key, ErrDamaged, err)
 	}
 	return record, nil
+}
+
+func (r Reader) join(key string, parts int) (whole string, _ error) {
+	for part := range min(parts, maxExpanded/maxValue) {
+		value, err := r.Get(partKey(key, part+1))
+		if err != nil {
+			return "", err
+		}
+		whole += value
+	}
+	return whole, nil
 }
 
 // redacted is what the agent puts in place of a secret's value, wherever that occurs in meta-data.

@@ -37,9 +37,9 @@ func (c *Comment) Read(board record.Board, records record.Reader, showsValues fu
 		}
 		return row
 	}
-	for _, image := range c.Decision.Images {
+	for _, image := range c.Decision.Of(record.Image) {
 		item := record.ImageItem(image.Name)
-		if image.Action == record.Reuse {
+		if image.Do == record.Reuse {
 			c.Images = append(c.Images, CommentRow{Name: image.Name, Progress: record.Progress{Status: record.StatusReused}, AMIs: image.Known.AMIs})
 		} else if image.HasStep() {
 			row := newRow(item, board.Of(item))
@@ -49,14 +49,14 @@ func (c *Comment) Read(board record.Board, records record.Reader, showsValues fu
 			c.Images = append(c.Images, row)
 		}
 	}
-	for _, channel := range c.Decision.Channels {
-		if item := record.ChannelItem(channel.Name); !channel.Stays {
+	for _, channel := range c.Decision.Of(record.Channel) {
+		if item := record.ChannelItem(channel.Name); channel.HasStep() {
 			c.Images = append(c.Images, newRow(item, board.Of(item)))
 		}
 	}
-	for _, stack := range c.Decision.Stacks {
+	for _, stack := range c.Decision.Of(record.Stack) {
 		item := record.StackItem(stack.Name)
-		row := newRow(item, progressOf(c.Decision, stack, board))
+		row := newRow(item, progressOf(stack, board))
 		if !row.isQuiet() {
 			if shown, _ := records.Shown(stack.Name); shown != nil {
 				row.Shown = *shown
@@ -66,8 +66,8 @@ func (c *Comment) Read(board record.Board, records record.Reader, showsValues fu
 			}
 		}
 		if row.Status == record.StatusApplied {
-			if claim, _ := records.Claim(item); claim != nil && claim.LastApply != nil {
-				row.Approver = claim.LastApply.Approver
+			if entry, _ := records.Entry(stack.ID); entry != nil && entry.LastApply != nil {
+				row.Approver = entry.LastApply.Approver
 			}
 		}
 		c.Stacks = append(c.Stacks, row)

@@ -12,10 +12,7 @@ import (
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
-	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
-	"pipeline-gen/internal/request"
-	"pipeline-gen/internal/shell"
 )
 
 // Explanation is every image and stack, selected or not, and why. Its JSON is
@@ -90,11 +87,9 @@ func Explain(g *graph.Graph, decision *record.Decision, name string) Explanation
 	}
 	for _, image := range g.Images {
 		item := Explained{Name: image.Name, Path: image.Path, Parent: image.ParentName()}
-		if choice := decision.Image(image.Name); choice != nil {
-			item.Selected, item.Reasons = choice.HasStep(), choice.Reasons
-			if choice.Action == record.Reuse {
-				item.Reasons = []notice.Reason{notice.AlreadyBuilt.With(strings.TrimRight(" "+choice.Known.MadeBy, " "))}
-			}
+		task := decision.On(record.ImageItem(image.Name))
+		if item.Selected, item.Reasons = task.HasStep(), task.Reasons; task.Do == record.Reuse {
+			item.Reasons = []notice.Reason{notice.AlreadyBuilt.With(strings.TrimRight(" "+task.Known.MadeBy, " "))}
 		}
 		for _, channel := range image.Channels {
 			item.Channels = append(item.Channels, config.ChannelName(image.Name, channel.Name))
@@ -104,21 +99,24 @@ func Explain(g *graph.Graph, decision *record.Decision, name string) Explanation
 		}
 		keep(&e.Images, item, image.Inputs, image.Problems)
 	}
-	choices := map[string]record.Stack{}
-	for _, choice := range decision.Stacks {
-		choices[choice.Name] = choice
+	tasks := map[string]record.Task{}
+	for _, task := range decision.Of(record.Stack) {
+		tasks[task.Name] = task
 	}
 	for _, stack := range g.Stacks {
-		choice, selected := choices[stack.Name]
+		task, selected := tasks[stack.Name]
+		if !selected {
+			task.Rules.Frozen = stack.Settings.Frozen
+		}
 		keep(&e.Stacks, Explained{
-			Name: stack.Name, Dir: stack.Dir, Selected: selected, Reasons: choice.Reasons, ValidateOnly: stack.ValidateOnly,
-			Frozen: stack.Settings.Frozen, Conditional: new(choice.IsConditional()), condition: condition(choice),
+			Name: stack.Name, Dir: stack.Dir, Selected: selected, Reasons: task.Reasons, ValidateOnly: stack.ValidateOnly,
+			Frozen: task.Rules.Frozen, Conditional: new(task.IsConditional()), condition: condition(task),
 			Launches: stack.Images(), Channels: stack.Channels, Needs: slices.Concat(stack.Needs, stack.CyclicReads), After: stack.After,
 		}, stack.Inputs, stack.Problems)
 	}
-	for _, choice := range decision.Stacks {
-		if choice.Commit != "" {
-			keep(&e.Stacks, Explained{Name: choice.Name, Dir: decision.Orphan(choice.Name).Dir, Selected: true, Reasons: choice.Reasons, Orphan: true, Conditional: new(false)}, nil, nil)
+	for _, task := range decision.Tasks {
+		if task.Commit != "" {
+			keep(&e.Stacks, Explained{Name: task.Name, Dir: task.Dir, Selected: true, Reasons: task.Reasons, Orphan: true, Conditional: new(false)}, nil, nil)
 		}
 	}
 	if name == "" {
@@ -210,108 +208,4 @@ func (item Explained) text(w io.Writer, style Style, everything notice.Reason) {
 	for _, line := range item.Hashed {
 		fmt.Fprintf(w, "      %s\n", oneLine(line))
 	}
-}
-
-// Commands writes what to run by hand, in order, as a shell script. root is the argument of -C.
-func (e Explanation) Commands(w io.Writer, root string) {
-	fmt.Fprintf(w, "# %s\nset -e\n", Headline(e.decision))
-	deploy := e.Kind == record.Deploy
-	for _, image := range e.decision.Images {
-		prefix := ""
-		if image.Refresh != "" {
-			prefix = request.RefreshVariable + "=" + shell.Join(image.Name) + " "
-		}
-		switch image.Action {
-		case record.Validate:
-			fmt.Fprintln(w, pipeline.Command(root, pipeline.ImageValidate, image.Name, 1))
-		case record.Build:
-			fmt.Fprintln(w, prefix+pipeline.Command(root, pipeline.ImageBuild, image.Name, 1))
-			if deploy {
-				fmt.Fprintln(w, prefix+pipeline.Command(root, pipeline.ImagePublish, image.Name, 1))
-			}
-		}
-	}
-	promoted := map[string]bool{}
-	promote := func(name string) {
-		isHeld := func(stack string) bool {
-			return e.decision.OnStack(stack).Frozen != "" || e.decision.OnStack(stack).AfterFrozen
-		}
-		if channel := e.decision.Channel(name); channel != nil && !promoted[name] && !slices.ContainsFunc(channel.After, isHeld) {
-			promoted[name] = true
-			fmt.Fprintln(w, pipeline.Command(root, pipeline.ImagePromote, name, 1))
-		}
-	}
-	for _, stack := range e.decision.Stacks {
-		for _, name := range stack.Channels {
-			promote(name)
-		}
-		job := pipeline.Plan
-		if !stack.IsPlanned() {
-			job = pipeline.Validate
-		} else if stack.AfterFrozen {
-			fmt.Fprintf(w, "# %s comes after a frozen stack\n", oneLine(stack.Name))
-			continue
-		} else if deploy && stack.Frozen == "" {
-			job = pipeline.Apply
-		} else if stack.IsConditional() {
-			continue
-		}
-		lines := pipeline.ByHand(root, job, stack)
-		if last := len(lines) - 1; e.decision.BreaksFreeze(stack) {
-			lines[last] = request.OnlyVariable + "=" + shell.Join(stack.Name) + " " + lines[last]
-		}
-		fmt.Fprintln(w, strings.Join(lines, "\n"))
-	}
-	for _, channel := range e.decision.Channels {
-		promote(channel.Name)
-	}
-}
-
-// Mermaid draws the graph, with the selection marked.
-func (e Explanation) Mermaid(w io.Writer) {
-	fmt.Fprintln(w, "flowchart LR")
-	ids := map[record.Item]string{}
-	node := func(item record.Item, selected bool, shape string) {
-		ids[item] = fmt.Sprintf("%s%d", item.Kind, len(ids))
-		line := fmt.Sprintf("  %s"+shape, ids[item], mermaidText(item.Name))
-		if selected {
-			line += ":::selected"
-		}
-		fmt.Fprintln(w, line)
-	}
-	edges := func(from func(string) record.Item, names []string, arrow string, to record.Item) {
-		for _, name := range names {
-			if id := ids[from(name)]; id != "" {
-				fmt.Fprintf(w, "  %s %s %s\n", id, arrow, ids[to])
-			}
-		}
-	}
-	for _, image := range e.Images {
-		node(record.ImageItem(image.Name), image.Selected, `(["%s"])`)
-	}
-	for _, stack := range e.Stacks {
-		node(record.StackItem(stack.Name), stack.Selected, `["%s"]`)
-	}
-	for _, image := range e.Images {
-		edges(record.ImageItem, []string{image.Parent}, "-->", record.ImageItem(image.Name))
-	}
-	for _, stack := range e.Stacks {
-		edges(record.ImageItem, stack.Launches, "-->", record.StackItem(stack.Name))
-		edges(record.StackItem, stack.Needs, "-->", record.StackItem(stack.Name))
-		edges(record.StackItem, stack.After, "-. after .->", record.StackItem(stack.Name))
-	}
-	fmt.Fprintln(w, "  classDef selected fill:#ffe08a,stroke:#b8860b,stroke-width:2px,color:#000")
-}
-
-// mermaidText writes as entities the characters that Mermaid or HTML would act on.
-func mermaidText(text string) string {
-	var out strings.Builder
-	for _, r := range oneLine(text) {
-		if strings.ContainsRune("\"#&<>`%$\\", r) {
-			fmt.Fprintf(&out, "#%d;", r)
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
 }

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -30,6 +29,7 @@ const (
 
 var standings = map[record.Status]standing{
 	record.StatusFailed:     {needsMending, "❌ failed"},
+	record.StatusCanceled:   {needsMending, "🚫 canceled: retry its job"},
 	record.StatusAsking:     {needsReading, "✋ waiting for approval"},
 	record.StatusPlanned:    {needsReading, "📝 planned"},
 	record.StatusPending:    {needsReading, "⏸️ cannot be planned yet"},
@@ -45,6 +45,7 @@ var standings = map[record.Status]standing{
 	record.StatusValid:      {quiet, "✔️ valid"},
 	record.StatusNotNeeded:  {quiet, "✔️ no plan needed"},
 	record.StatusFrozen:     {needsReading, "🧊 frozen"},
+	record.StatusWatching:   {finished, "👀 to be applied by hand"},
 	record.StatusHeld:       {needsReading, "🧊 waits for a freeze"},
 	record.StatusUnchanged:  {quiet, "✔️ no changes"},
 }
@@ -64,27 +65,20 @@ func Summary(project string, decision *record.Decision, board record.Board) Note
 
 	style := "info"
 	var statuses []record.Status
-	for _, image := range decision.Images {
-		if image.HasStep() {
-			statuses = append(statuses, board.Of(record.ImageItem(image.Name)).Status)
+	for _, task := range decision.Tasks {
+		if task.HasStep() {
+			statuses = append(statuses, board.Of(task.Item()).Status)
 		}
-	}
-	for _, channel := range decision.Channels {
-		if !channel.Stays {
-			statuses = append(statuses, board.Of(record.ChannelItem(channel.Name)).Status)
-		}
-	}
-	for _, stack := range decision.Stacks {
-		statuses = append(statuses, progressOf(decision, stack, board).Status)
 	}
 	switch {
-	case slices.Contains(statuses, record.StatusFailed):
+	case slices.Contains(statuses, record.StatusFailed) || slices.Contains(statuses, record.StatusCanceled):
 		style = "error"
-	case decision.Rollback || decision.Late || slices.Contains(statuses, record.StatusAsking):
+	case decision.Rollback || decision.Idle == record.CameLate || slices.Contains(statuses, record.StatusAsking):
 		style = "warning"
 	case !slices.ContainsFunc(statuses, func(s record.Status) bool { return standings[s].rank < finished || s == record.StatusSuperseded }):
 		style = "success"
 	}
+	p.gathering(decision, board)
 	p.stacks(decision, board)
 	p.images(decision, board)
 	return Note{style, p.String()}
@@ -93,11 +87,8 @@ func Summary(project string, decision *record.Decision, board record.Board) Note
 // Headline says in a few words what a build does.
 func Headline(decision *record.Decision) string {
 	what := selected(decision)
-	if decision.Late {
-		return "nothing to do, as a newer commit came first"
-	}
-	if decision.Fresh {
-		return "nothing to do, as no image is stale"
+	if decision.Idle != "" {
+		return "nothing to do, as " + string(decision.Idle)
 	}
 	if what == "" {
 		return "nothing to do, as no image or stack is affected"
@@ -106,21 +97,18 @@ func Headline(decision *record.Decision) string {
 }
 
 func selected(decision *record.Decision) string {
-	images := 0
-	for _, image := range decision.Images {
-		if image.HasStep() {
-			images++
+	counts := map[record.ItemKind]int{}
+	for _, task := range decision.Tasks {
+		if task.Kind != record.Image || task.HasStep() {
+			counts[task.Kind]++
 		}
 	}
 	var parts []string
-	if images > 0 {
-		parts = append(parts, Plural(images, "image"))
-	}
-	if images == 0 && len(decision.Channels) > 0 {
-		parts = append(parts, Plural(len(decision.Channels), "channel"))
-	}
-	if len(decision.Stacks) > 0 {
-		parts = append(parts, Plural(len(decision.Stacks), "stack"))
+	for _, kind := range []record.ItemKind{record.Image, record.Channel, record.Stack} {
+		// A channel goes with its image.
+		if counts[kind] > 0 && (kind != record.Channel || len(parts) == 0) {
+			parts = append(parts, Plural(counts[kind], string(kind)))
+		}
 	}
 	return strings.Join(parts, " and ")
 }
@@ -133,14 +121,40 @@ func reasons(lines []notice.Reason) string {
 	return strings.Join(escaped, "<br>")
 }
 
+// gathering says what a shared block or the comment still waits for. A canceled job holds both, and cannot say so itself.
+func (p *page) gathering(decision *record.Decision, board record.Board) {
+	var names []string
+	isAwaited := false
+	asking := map[string]bool{}
+	for _, task := range decision.Tasks {
+		status := board.Of(task.Item()).Status
+		asking[task.Group], isAwaited = asking[task.Group] || status == record.StatusAsking, isAwaited || status != ""
+	}
+	for _, task := range decision.Tasks {
+		status := board.Of(task.Item()).Status
+		if (status == "" || status == record.StatusCanceled) && task.Group != "" && asking[task.Group] {
+			names = append(names, task.Name)
+		}
+	}
+	if len(names) > 0 {
+		p.line("<p>⏳ A shared block comes once all its plans have ended, and waits for %s. If one of those jobs was canceled, retry it.</p>", code(strings.Join(record.Abridge(names, 5), ", ")))
+	}
+	if decision.Comment && isAwaited && slices.ContainsFunc(decision.Tasks, func(task record.Task) bool {
+		status := board.Of(task.Item()).Status
+		return task.HasStep() && (status == "" || status == record.StatusCanceled)
+	}) {
+		p.line("<p>The pull request's comment is written once every job has ended. If one was canceled, retry it.</p>")
+	}
+}
+
 func (p *page) stacks(decision *record.Decision, board record.Board) {
 	type row struct {
-		record.Stack
+		record.Task
 		record.Progress
 	}
 	var rows []row
-	for _, stack := range decision.Stacks {
-		rows = append(rows, row{stack, progressOf(decision, stack, board)})
+	for _, task := range decision.Of(record.Stack) {
+		rows = append(rows, row{task, progressOf(task, board)})
 	}
 	if len(rows) == 0 {
 		return
@@ -167,26 +181,26 @@ func (p *page) stacks(decision *record.Decision, board record.Board) {
 	var cells [][]string
 	for _, r := range rows {
 		status := standings[r.Status].label
-		if waits := unsettled(r.After, board); r.Status == "" && decision.Kind == record.Deploy && len(waits) > 0 {
+		if waits := unsettled(r.Waits(record.Stack), board); r.Status == "" && decision.Kind == record.Deploy && len(waits) > 0 {
 			status = "⏳ after " + escape(strings.Join(record.Abridge(waits, 2), ", "))
 		}
 		why := r.Reasons
-		if !r.IsPlanned() {
+		if !r.ValidateOnly.IsZero() {
 			why = append([]notice.Reason{notice.OnlyValidated.With(r.ValidateOnly)}, why...)
 		}
-		if r.Frozen != "" {
-			why = append(notice.Stored("frozen: "+r.Frozen), why...)
+		if r.IsHeld() {
+			why = append(notice.Stored("frozen: "+r.Rules.Frozen), why...)
 		}
 		if r.Note != "" {
 			why = append(slices.Clip(why), notice.Stored(r.Note)...)
 		} else if r.IsConditional() {
-			why = []notice.Reason{condition(r.Stack)}
+			why = []notice.Reason{condition(r.Task)}
 		}
 		cells = append(cells, []string{code(r.Name), status, countsCell(r.Counts), reasons(why)})
 	}
 	header := []string{"Stack", "Status", "Plan", "Why"}
 	// When everything is selected, the basis has given the one reason.
-	if !decision.Everything.IsZero() && !slices.ContainsFunc(rows, func(r row) bool { return len(r.Reasons) > 1 || !r.IsPlanned() || r.Frozen != "" || r.Note != "" }) {
+	if !decision.Everything.IsZero() && !slices.ContainsFunc(rows, func(r row) bool { return len(r.Reasons) > 1 || !r.ValidateOnly.IsZero() || r.IsHeld() || r.Note != "" }) {
 		header = header[:3]
 	}
 	// The jobs of a drift check record nothing, so there is no status to show.
@@ -203,21 +217,24 @@ func (p *page) stacks(decision *record.Decision, board record.Board) {
 }
 
 // progressOf is the board's, but for a stack that has no job to report.
-func progressOf(decision *record.Decision, stack record.Stack, board record.Board) record.Progress {
-	if !decision.Validates(stack) && !decision.Plans(stack) {
+func progressOf(task record.Task, board record.Board) record.Progress {
+	if !task.HasStep() {
 		return record.Progress{Status: record.StatusNotNeeded}
 	}
-	return board.Of(record.StackItem(stack.Name))
+	return board.Of(task.Item())
 }
 
-func condition(stack record.Stack) notice.Reason {
-	return notice.OnlyIfMoved.With(strings.Join(record.Abridge(slices.Sorted(maps.Keys(stack.OnlyIf)), 3), " or "))
+func condition(task record.Task) notice.Reason {
+	names := slices.DeleteFunc(task.Sources(record.Stack), func(name string) bool {
+		return !slices.ContainsFunc(task.Reasons, func(reason notice.Reason) bool { return reason.Text == notice.ReadsState.With(name).Text })
+	})
+	return notice.OnlyIfMoved.With(strings.Join(record.Abridge(names, 3), " or "))
 }
 
 func unsettled(names []string, board record.Board) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		status := board.Of(record.StackItem(name)).Status
-		return status == record.StatusApplied || status == record.StatusUnchanged || status == record.StatusValid || status == record.StatusNotNeeded
+		return status == record.StatusApplied || status == record.StatusUnchanged || status == record.StatusValid || status == record.StatusNotNeeded || status == record.StatusWatching
 	})
 }
 
@@ -255,7 +272,7 @@ func countsCell(counts record.Counts) string {
 
 func (p *page) images(decision *record.Decision, board record.Board) {
 	var active, idle [][]string
-	for _, image := range decision.Images {
+	for _, image := range decision.Of(record.Image) {
 		status := "not rebuilt"
 		if image.Known != nil {
 			status += ": made by " + buildLink(image.Known.MadeBy)
@@ -263,16 +280,16 @@ func (p *page) images(decision *record.Decision, board record.Board) {
 		if image.HasStep() {
 			status = standings[board.Of(record.ImageItem(image.Name)).Status].label
 		}
-		if image.Action == record.Leave {
+		if image.Do == record.Leave {
 			idle = append(idle, []string{code(image.Name), status, "unchanged"})
 		} else {
 			active = append(active, []string{code(image.Name), status, reasons(image.Reasons)})
 		}
 	}
-	for _, channel := range decision.Channels {
+	for _, channel := range decision.Of(record.Channel) {
 		progress := board.Of(record.ChannelItem(channel.Name))
 		status := standings[progress.Status].label
-		if waits := unsettled(channel.After, board); channel.Stays {
+		if waits := unsettled(channel.Waits(record.Stack), board); channel.Do == record.Hold {
 			status = "not moved"
 		} else if progress.Status == "" && len(waits) > 0 {
 			status = "⏳ after " + escape(strings.Join(record.Abridge(waits, 2), ", "))
@@ -290,7 +307,7 @@ func (p *page) images(decision *record.Decision, board record.Board) {
 	if len(idle) > 0 {
 		p.fold(Plural(len(idle), "unchanged image"), func() { p.table(header, idle, maxAnnotation) })
 	}
-	if decision.UnselectedStacks > 0 && decision.Only {
+	if decision.UnselectedStacks > 0 && decision.Narrowed {
 		p.line("<p>Not run: %s.</p>", Plural(decision.UnselectedStacks, "stack"))
 	} else if decision.UnselectedStacks > 0 {
 		p.line("<p>Not affected: %s.</p>", Plural(decision.UnselectedStacks, "stack"))

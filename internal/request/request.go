@@ -29,6 +29,8 @@ const stale = "stale"
 
 // Requests is what a build's variables ask for.
 type Requests struct {
+	// Project is the name that may stand before any other, as in "shop:live".
+	Project string
 	// Only holds the images and stacks that a narrowed build runs. It is nil for any other build.
 	Only    map[record.Item]bool
 	Drift   bool
@@ -39,6 +41,8 @@ type Requests struct {
 	// Replace maps a stack to resource addresses, and Unlock to a lock's id.
 	Replace map[string][]string
 	Unlock  map[string]string
+	// Copied says that the build is a Rebuild, which has its original's variables.
+	Copied bool
 }
 
 // Names is a list of images or stacks.
@@ -50,14 +54,20 @@ type Names struct {
 // Has reports whether the list covers name.
 func (n Names) Has(name string) bool { return n.all || slices.Contains(n.list, name) }
 
-// ParseNames reads a list of images, where "all" stands for every one.
-func ParseNames(value string) Names {
+// ParseNames reads a project's list of images, where "all" stands for every one.
+func ParseNames(value, project string) Names {
 	list := splitList(value)
+	for i, name := range list {
+		list[i] = strings.TrimPrefix(name, project+":")
+	}
 	if slices.Contains(list, "all") {
 		return Names{all: true}
 	}
 	return Names{list: list}
 }
+
+// List returns the names as they were written.
+func (n Names) List() []string { return n.list }
 
 // splitList splits at commas and line ends, but not inside an address's [key] or a glob's {a,b}.
 func splitList(value string) []string {
@@ -87,7 +97,7 @@ func Read(getenv func(string) string, g *graph.Graph) (Requests, error) {
 
 // ReadWithOrphans is Read where a stack whose code is gone may be destroyed too.
 func ReadWithOrphans(getenv func(string) string, g *graph.Graph, mayBeOrphan func(name string) bool) (Requests, error) {
-	requests := Requests{Refresh: ParseNames(getenv(RefreshVariable)), Replace: map[string][]string{}, Unlock: map[string]string{}}
+	requests := Requests{Refresh: ParseNames(getenv(RefreshVariable), ""), Replace: map[string][]string{}, Unlock: map[string]string{}}
 	var problems []error
 	// An image of that name keeps its meaning.
 	if at := slices.Index(requests.Refresh.list, stale); at >= 0 && g.Image(stale) == nil {
@@ -175,26 +185,27 @@ func cutStack(pair string, g *graph.Graph) (name, value string) {
 	return name, value
 }
 
-// Naming returns the variables that name a stack.
-func (r Requests) Naming(stack string) []string {
-	var variables []string
+// Variables returns those that have made a request.
+func Variables(asked record.Request) (variables []string) {
 	note := func(variable string, named bool) {
 		if named {
 			variables = append(variables, variable)
 		}
 	}
-	note(DestroyVariable, r.Destroy.Has(stack))
-	note(ReplaceVariable, len(r.Replace[stack]) > 0)
-	note(UnlockVariable, r.Unlock[stack] != "")
-	note(NewStateVariable, r.NewState.Has(stack))
-	note(UnprotectVariable, r.Unprotect.Has(stack))
+	note(DestroyVariable, asked.Destroy)
+	note(ReplaceVariable, len(asked.Replace) > 0)
+	note(UnlockVariable, asked.UnlockID != "")
+	note(NewStateVariable, asked.NewState)
+	note(UnprotectVariable, asked.Unprotect)
 	return variables
 }
 
 // Of returns what is asked of one stack.
-func (r Requests) Of(name string) record.Stack {
-	return record.Stack{
-		Name: name, Destroy: r.Destroy.Has(name), Replace: r.Replace[name],
+func (r Requests) Of(name string) record.Request {
+	asked := record.Request{
+		Destroy: r.Destroy.Has(name), Replace: r.Replace[name],
 		NewState: r.NewState.Has(name), Unprotect: r.Unprotect.Has(name), UnlockID: r.Unlock[name],
 	}
+	asked.Copied = r.Copied && !asked.IsZero()
+	return asked
 }

@@ -4,79 +4,159 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
+	"pipeline-gen/internal/buildkite"
+	"pipeline-gen/internal/bundle"
 	"pipeline-gen/internal/graph"
-	"pipeline-gen/internal/ledger"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/stack"
 )
 
 // Apply applies the plan that is recorded and approved, once.
 func (r *Runner) Apply(ctx context.Context, name string, attempt int) error {
-	choice, item := r.Decision.Stack(name), record.StackItem(name)
-	if !r.deploys() || choice == nil {
+	task := r.Decision.On(record.StackItem(name))
+	if !r.deploys() || !task.Plans() {
 		return r.errNotDeploying("apply", name)
 	}
-	planned, err := r.Ledger.Records(ctx).Plan(name, attempt)
-	switch {
-	case err != nil:
-		return err
-	case planned == nil:
-		return fmt.Errorf("%s: this build has no plan for it.\nRetry its plan job, or start a new build", name)
-	case planned.Artifact == "":
-		fmt.Fprintf(r.Log, "%s: the plan has no changes, so there is nothing to apply.\n", name)
-		return nil
-	}
-	claim, err := r.Ledger.Claim(ctx, item)
+	records := r.Ledger.Records(ctx)
+	planned, err := records.Plan(name, attempt)
 	if err != nil {
 		return err
 	}
-	if claim.HasApplied(planned) && claim.IsSettled() {
-		fmt.Fprintf(r.Log, "%s: this build has already applied this plan.\n", name)
-	} else if err := r.apply(ctx, *choice, attempt, planned, claim); err != nil {
+	if planned == nil {
+		if outcome, err := records.Outcome(task.Item()); err != nil || outcome == "" {
+			return cmp.Or(err, fmt.Errorf("%s: this build has no plan for it.\nRetry its plan job, or start a new build", name))
+		}
+	}
+	if planned == nil || planned.Artifact == "" {
+		fmt.Fprintf(r.Log, "%s: the plan has no changes, so there is nothing to apply.\n", name)
+		return nil
+	}
+	own, err := records.Entry(task.ID)
+	if err != nil {
 		return err
 	}
-	r.Reporter.Progress(ctx, item, record.Progress{Status: record.StatusApplied, Counts: planned.Counts})
+	progress := record.Progress{Status: record.StatusApplied, Counts: planned.Counts}
+	if HasApplied(own, planned) && own.IsSettled() {
+		fmt.Fprintf(r.Log, "%s: this build has already applied this plan.\n", name)
+	} else if progress.Note, err = r.apply(ctx, task, attempt, planned, own); err != nil {
+		return err
+	}
+	r.Reporter.Progress(ctx, task.Item(), progress)
 	return nil
 }
 
-func (r *Runner) apply(ctx context.Context, choice record.Stack, attempt int, planned *record.Plan, claim *ledger.Claim) (err error) {
-	if err := claim.TakeOver(ctx); err != nil {
-		return err
+// HasApplied reports whether a build's own entry shows that Terraform has applied a plan, so that at most its checks remain.
+func HasApplied(own *record.Entry, planned *record.Plan) bool {
+	return own != nil && own.Plan == planned.Job && (own.Phase == record.Applied || own.IsSettled())
+}
+
+func (r *Runner) apply(ctx context.Context, task record.Task, attempt int, planned *record.Plan, own *record.Entry) (note string, _ error) {
+	j, err := r.begin(ctx, task)
+	if err != nil {
+		return "", err
 	}
-	if err := claim.RequireFresh(planned); err != nil {
-		return err
+	req := stack.ApplyRequest{ChecksOnly: HasApplied(own, planned)}
+	if req.Bundle, err = r.checkApply(ctx, j, planned, own); err != nil {
+		return "", err
 	}
 	done := record.Apply{Approver: planned.Approver}
 	if planned.Ask {
-		if done, err = r.Approver.Answer(ctx, choice, attempt, planned); err != nil {
-			return err
+		if done, err = r.Approver.Answer(ctx, task, attempt, planned); err != nil {
+			return "", err
 		}
 	}
-	done.Commit, done.Build, done.Proposer = r.Commit, r.Ledger.Build(), r.Decision.Proposer
-
-	req := stack.ApplyRequest{ChecksOnly: claim.HasApplied(planned), Left: claim.State}
-	if req.Bundle, err = r.Ledger.LoadPlan(ctx, planned); err != nil {
-		return fmt.Errorf("%s: %w", choice.Name, err)
+	if done.Commit, done.Build, done.Proposer = r.Commit, r.Ledger.Build(), r.Decision.Proposer; req.ChecksOnly {
+		req.Left = own.State
 	}
+	r.follow(ctx, &req, j, planned, &done)
+	err = r.withCode(ctx, task, func(r *Runner, target *graph.Stack) error {
+		req.Stack = target
+		return r.Stacks.Apply(ctx, req)
+	})
+	if err != nil {
+		return "", err
+	}
+	if err := j.turn.Settle(ctx); err != nil {
+		return "", err
+	}
+	r.Reporter.Applied(ctx, task.Name, planned.Counts, *cmp.Or(j.turn.LastApply, &done))
+	return r.leftBehind(j), nil
+}
+
+// checkApply returns the plan, if it may still be applied.
+func (r *Runner) checkApply(ctx context.Context, j *attempt, planned *record.Plan, own *record.Entry) (*bundle.Bundle, error) {
+	name := j.Task.Name
+	if planned.HasToken != (r.Ledger.Store != nil) {
+		return nil, fmt.Errorf("%s: only one of its plan and apply jobs has %s, so they cannot tell whether the plan is stale.\nNothing was changed. Give both the token, and start a new build", name, buildkite.TokenVariable)
+	}
+	j.Plan, j.Goal, j.Blind = planned, append([]string{}, planned.Launched...), j.Blind || planned.Outside
+	check := j.Check
+	if HasApplied(own, planned) {
+		// The checks change nothing. They only must not vouch for another apply.
+		j.Plan, check = &record.Plan{LastStart: own.LastStart, Revision: j.Entry.Revision, Rules: &j.Branch.Rules}, func() error { return cmp.Or(j.CheckNewerWork(), j.CheckFresh()) }
+	}
+	if err := check(); err != nil {
+		return nil, err
+	}
+	plan, err := r.Ledger.LoadPlan(ctx, planned)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if HasApplied(own, planned) {
+		return plan, nil
+	}
+	if planned.Tip != j.tip.Commit {
+		if err := r.requireOwnResources(ctx, j); err != nil {
+			return nil, err
+		}
+	}
+	_, err = r.checkImages(ctx, j, plan.Manifest.AMIs)
+	return plan, err
+}
+
+// follow has an apply write the entry as it starts, and as it ends.
+func (r *Runner) follow(ctx context.Context, req *stack.ApplyRequest, j *attempt, planned *record.Plan, done *record.Apply) {
+	turn, moves := j.turn, j.Entry.Moves
+	var moved []string
+	// Outputs may also have moved before this apply, where nobody noted which.
+	isKnown, isRead := !planned.Outside && !j.Entry.IsHalfDone() && planned.Rules != nil, false
 	req.Starting = func(before record.State) error {
-		err := claim.StartApply(ctx, planned, before)
+		turn.LastStart, turn.Plan, turn.StateBefore, turn.State, turn.Rescued = r.Ledger.Env.JobID, planned.Job, &before, &before, nil
+		if planned.Rules != nil {
+			turn.Left = planned.Left
+		}
+		err := turn.Start(ctx, planned.Launched)
 		if err == nil {
-			r.Reporter.Progress(ctx, record.StackItem(choice.Name), record.Progress{Status: record.StatusApplying, Counts: planned.Counts})
+			r.Reporter.Progress(ctx, j.Task.Item(), record.Progress{Status: record.StatusApplying, Counts: planned.Counts})
 		}
 		return err
 	}
-	req.Moved = func(outputs []string) { claim.NoteMoved(planned, outputs) }
+	req.Moved = func(outputs []string) { moved, isRead = outputs, true }
+	req.Unsaved = func(state record.State) { turn.Rescued = &state }
 	req.Ended = func(after *record.State, succeeded bool) error {
 		ctx, cancel := CleanupContext(ctx)
 		defer cancel()
-		if done.At = r.Now().UTC(); !succeeded {
-			return claim.EndApply(ctx, after, nil)
+		if moves.Applied = turn.NextRevision(); succeeded && isKnown && isRead {
+			turn.Moves = moves.With(moved, turn.NextRevision())
+		} else {
+			turn.Moves = moves.InDoubt(turn.NextRevision())
 		}
-		claim.Launched = planned.Launched
-		return claim.EndApply(ctx, after, &done)
+		switch done.At = r.Now().UTC(); {
+		case turn.Rescued != nil:
+			turn.State = cmp.Or(after, turn.StateBefore)
+			return turn.Write(ctx, record.Unsaved)
+		case !succeeded:
+			turn.State = cmp.Or(after, turn.StateBefore)
+			return turn.Write(ctx, record.Failed)
+		}
+		turn.State, turn.LastApply, turn.Launched, turn.Handed, turn.Read = after, done, planned.Launched, planned.Handed, planned.Read
+		return turn.Write(ctx, record.Applied)
 	}
-	// A terminal's ledger ends with the command, so there the state stays in a file.
+	// A terminal's records end with the command, so there the state stays in a file.
 	if r.Ledger.Env.InJob() {
 		req.Rescue = func(state []byte) (string, error) {
 			ctx, cancel := CleanupContext(ctx)
@@ -84,16 +164,22 @@ func (r *Runner) apply(ctx context.Context, choice record.Stack, attempt int, pl
 			return r.Ledger.SaveState(ctx, req.Bundle.Manifest, state)
 		}
 	}
-	err = r.withCode(ctx, choice.Name, func(r *Runner, target *graph.Stack) error {
-		req.Stack = target
-		return r.Stacks.Apply(ctx, req)
-	})
-	if err != nil {
-		return err
+}
+
+// leftBehind names the stacks that read this one in a cycle, and have had their turn before it moved their outputs.
+func (r *Runner) leftBehind(j *attempt) string {
+	var names []string
+	for _, task := range r.Decision.Tasks {
+		at := slices.IndexFunc(task.Reads, func(read record.Read) bool { return read.ID == j.Task.ID })
+		if at < 0 || !task.Applies() || task.Request.Destroy || slices.Contains(task.After, j.Task.Item()) {
+			continue
+		}
+		if moved, doubt := j.turn.Moves.Since(j.Entry.Revision, task.Reads[at]); doubt || len(moved) > 0 {
+			names = append(names, task.Name)
+		}
 	}
-	if err := claim.Settle(ctx); err != nil {
-		return err
+	if len(names) == 0 {
+		return ""
 	}
-	r.Reporter.Applied(ctx, choice.Name, planned.Counts, *cmp.Or(claim.LastApply, &done))
-	return nil
+	return notice.LeavesBehind.With(strings.Join(record.Abridge(names, 3), ", ")).Text
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"pipeline-gen/internal/image"
-	"pipeline-gen/internal/ledger"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
 )
@@ -32,7 +31,7 @@ func (r *Runner) BuildImage(ctx context.Context, name string) (none image.Set, _
 	if err != nil {
 		return none, err
 	}
-	req, err := r.imageRequest(ctx, name, earlier)
+	req, err := r.imageRequest(ctx, images, name, earlier)
 	if err != nil {
 		return none, err
 	}
@@ -54,100 +53,64 @@ func (r *Runner) BuildImage(ctx context.Context, name string) (none image.Set, _
 		status = record.StatusBuilt
 	}
 	// A retry that comes after the publish keeps showing the image as published.
-	if claim, _ := r.Ledger.Claim(ctx, item); claim.IsSettled() && slices.Equal(claim.AMIs, outcome.Set.AMIs) {
+	if entry, _ := r.Ledger.Records(ctx).Entry(item.ID()); entry.IsSettled() && slices.Equal(entry.AMIs, outcome.Set.AMIs) {
 		status, result = record.StatusPublished, "published"
 	}
 	r.Reporter.Progress(ctx, item, record.Progress{Status: status})
 	return outcome.Set, r.Reporter.Image(ctx, result, outcome.Set, outcome.Notes)
 }
 
-func (r *Runner) imageRequest(ctx context.Context, name string, earlier *record.Built) (req image.Request, err error) {
-	choice := r.Decision.OnImage(name)
-	req = image.Request{Name: name, Commit: r.Commit, BuildURL: r.Ledger.Env.BuildURL, Refresh: choice.Refresh, Deploys: r.deploys()}
-	// A Packer run that deletes the published AMI changes production by itself, so an older build may not make one.
+func (r *Runner) imageRequest(ctx context.Context, images Images, name string, earlier *record.Built) (req image.Request, err error) {
+	task := r.Decision.On(record.ImageItem(name))
+	req = image.Request{Name: name, Commit: r.Commit, BuildURL: r.Ledger.Env.BuildURL, Refresh: task.Refresh, Deploys: r.deploys()}
+	// A Packer run that deletes the published AMI changes production by itself, so it passes the checks of a publish.
 	req.BeforeReplacing = func() error {
-		claim, err := r.Ledger.Claim(ctx, record.ImageItem(name))
+		j, err := r.begin(ctx, task)
 		if err != nil {
 			return err
 		}
-		return claim.TakeOver(ctx)
+		return j.Check()
 	}
-	switch {
-	case earlier != nil && !earlier.Failed:
+	for _, parent := range task.Sources(record.Image) {
+		built, err := r.ownSet(ctx, parent)
+		if err != nil {
+			return req, err
+		}
+		req.Parent = built.AMIs
+	}
+	if earlier != nil && !earlier.Failed {
 		req.Prefer = earlier.AMIs
-	case choice.Restore:
-		req.Prefer = choice.Known.AMIs
-	}
-	if choice.Parent != "" {
-		req.Parent, err = r.ownSet(ctx, choice.Parent)
+	} else if task.Restore {
+		req.Prefer = task.Known.AMIs
+		err = r.requireRestorable(ctx, images, req)
 	}
 	return req, err
 }
 
-// ownSet returns the AMIs that this build has chosen for an image, or nil where it leaves the image alone.
-func (r *Runner) ownSet(ctx context.Context, name string) ([]record.AMI, error) {
-	switch choice := r.Decision.OnImage(name); choice.Action {
-	case record.Reuse:
-		return choice.Known.AMIs, nil
-	case record.Build:
+// requireRestorable keeps a rollback from passing on another set than the one that it was started for.
+func (r *Runner) requireRestorable(ctx context.Context, images Images, req image.Request) error {
+	set, _, err := images.Find(ctx, req)
+	if err != nil || !r.deploys() || slices.Equal(record.IDsOf(set.AMIs), record.IDsOf(req.Prefer)) {
+		return err
+	}
+	return fmt.Errorf("image %s: build %d had %s, which is gone or revoked, so this Rebuild cannot bring it back.\n"+
+		"Rebuild another build, or publish a set that is left with `pipeline-gen image publish %[1]s --ami ID` and start a New Build", req.Name, r.Ledger.Env.RebuiltFromNumber, report.AMIList(req.Prefer))
+}
+
+// ownSet returns the set that this build has chosen for an image. It is empty where the build leaves the image alone.
+func (r *Runner) ownSet(ctx context.Context, name string) (none record.Built, _ error) {
+	switch task := r.Decision.On(record.ImageItem(name)); {
+	case task.Do == record.Reuse:
+		return *task.Known, nil
+	case task.Builds():
 		built, err := r.Ledger.Records(ctx).Built(name)
 		if err != nil {
-			return nil, err
+			return none, err
 		}
 		if built == nil || built.Failed {
-			return nil, fmt.Errorf("this build has not built image %s.\nRetry that job, then this one", name)
+			return none, fmt.Errorf("this build has not built image %s.\nRetry that job, then this one", name)
 		}
-		return built.AMIs, nil
+		return *built, nil
 	}
-	return nil, nil
-}
-
-// PublishImage moves the `published` tag to the set that is recorded as built.
-func (r *Runner) PublishImage(ctx context.Context, name string) error {
-	item := record.ImageItem(name)
-	if !r.deploys() || r.Decision.OnImage(name).Action != record.Build {
-		return r.errNotDeploying("publish", name)
-	}
-	claim, err := r.Ledger.Claim(ctx, item)
-	if err != nil {
-		return err
-	}
-	amis, err := r.ownSet(ctx, name)
-	if err != nil {
-		return err
-	}
-	if claim.IsSettled() && slices.Equal(claim.AMIs, amis) {
-		fmt.Fprintf(r.Log, "This build has already published %s.\n", name)
-	} else if err := r.moveTag(ctx, name, "", amis, claim); err != nil {
-		return err
-	}
-	r.Reporter.Progress(ctx, item, record.Progress{Status: record.StatusPublished})
-	return nil
-}
-
-// moveTag moves a channel's tag or, for "", the published one.
-func (r *Runner) moveTag(ctx context.Context, name, channel string, amis []record.AMI, claim *ledger.Claim) error {
-	images, err := r.Images()
-	if err != nil {
-		return err
-	}
-	if err := claim.TakeOver(ctx); err != nil {
-		return err
-	}
-	if err := claim.StartPublish(ctx, amis); err != nil {
-		return err
-	}
-	verb, result := "Publish", "published"
-	if channel != "" {
-		verb, result = "Promote", "promoted to channel "+channel
-	}
-	r.Log.Section(verb + " image " + name)
-	publication, err := images.Publish(ctx, name, channel, amis, claim.Replaces)
-	if err != nil {
-		return err
-	}
-	if err := claim.Settle(ctx); err != nil {
-		return err
-	}
-	return r.Reporter.Image(ctx, result, publication.Set, publication.Notes)
+	return none, nil
 }

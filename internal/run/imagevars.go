@@ -1,11 +1,13 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
@@ -19,9 +21,14 @@ import (
 var ErrNoImage = errors.New("has no published AMI")
 
 // ImageVars returns the AMI id for each of a stack's image_vars, and what to say about them.
-func (r *Runner) ImageVars(ctx context.Context, stack *graph.Stack) (vars map[string]string, notes []notice.Warning, _ error) {
+// entry is what the stack last launched: a narrowed build keeps those of the images that it does not name.
+func (r *Runner) ImageVars(ctx context.Context, stack *graph.Stack, entry record.Entry) (vars map[string]string, notes []notice.Warning, _ error) {
 	vars = map[string]string{}
 	for _, variable := range slices.Sorted(maps.Keys(stack.Settings.ImageVars)) {
+		if kept := r.kept(stack, variable, entry); kept != "" {
+			vars[variable] = kept
+			continue
+		}
 		picked, more, err := r.pick(ctx, stack.Settings.ImageVars[variable])
 		if err != nil {
 			return nil, nil, fmt.Errorf("%s: setting variable %s: %w", stack.Name, variable, err)
@@ -29,6 +36,23 @@ func (r *Runner) ImageVars(ctx context.Context, stack *graph.Stack) (vars map[st
 		vars[variable], notes = picked.ID, append(notes, more...)
 	}
 	return vars, slices.Compact(notes), nil
+}
+
+// handedKey tells apart the images that one variable has stood for.
+func handedKey(stack *graph.Stack, variable string) string {
+	ref := stack.Settings.ImageVars[variable]
+	return strings.Join([]string{variable, ref.Image, ref.Source, ref.Region}, " ")
+}
+
+func (r *Runner) kept(stack *graph.Stack, variable string, entry record.Entry) string {
+	if !r.Decision.Narrowed || r.Decision.On(record.ImageItem(stack.Settings.ImageVars[variable].Image)).Builds() {
+		return ""
+	}
+	// A released version did not note which variable had which AMI.
+	if entry.Handed == nil && len(entry.Launched) == 1 && len(stack.Settings.ImageVars) == 1 {
+		return entry.Launched[0]
+	}
+	return entry.Handed[handedKey(stack, variable)]
 }
 
 func (r *Runner) pick(ctx context.Context, ref config.ImageRef) (none record.AMI, _ []notice.Warning, _ error) {
@@ -51,12 +75,14 @@ func (r *Runner) setOf(ctx context.Context, ref config.ImageRef) ([]record.AMI, 
 		item = record.ChannelItem(name)
 	}
 	switch {
-	case r.Decision.Channel(name) != nil:
-		claim, err := r.Ledger.Claim(ctx, item)
-		return claim.AMIs, nil, err
+	case r.Decision.On(item).Do == record.Promote:
+		// The channel may have been held since the build began.
+		if entry, err := r.Ledger.Records(ctx).Entry(item.ID()); err != nil || entry != nil {
+			return cmp.Or(entry, &record.Entry{}).AMIs, nil, err
+		}
 	case ref.Channel == "", !r.deploys() && !r.FindDrift:
-		if amis, err := r.ownSet(ctx, ref.Image); amis != nil || err != nil {
-			return amis, nil, err
+		if built, err := r.ownSet(ctx, ref.Image); built.AMIs != nil || err != nil {
+			return built.AMIs, nil, err
 		}
 	}
 	images, err := r.Images()
@@ -82,15 +108,15 @@ func (r *Runner) setOf(ctx context.Context, ref config.ImageRef) ([]record.AMI, 
 
 // fromHistory is for a job in another AWS account, which cannot see the tags.
 func (r *Runner) fromHistory(ctx context.Context, ref config.ImageRef, item record.Item) (amis []record.AMI, source string, _ error) {
-	if known := r.Decision.OnImage(ref.Image).Known; ref.Channel == "" && known != nil && len(known.AMIs) > 0 {
+	if known := r.Decision.On(record.ImageItem(ref.Image)).Known; ref.Channel == "" && known != nil && len(known.AMIs) > 0 {
 		return known.AMIs, "its last build", nil
 	}
-	if r.Ledger == nil || r.Ledger.History == nil {
+	if r.Ledger == nil || r.Ledger.Store == nil {
 		return nil, "", nil
 	}
-	standing, err := r.Ledger.History.Standing(ctx, item)
-	if standing.Claim == nil {
+	turn, err := r.Ledger.Turn(ctx, r.Decision.On(item))
+	if err != nil {
 		return nil, "", err
 	}
-	return standing.Claim.AMIs, fmt.Sprintf("build %d", standing.Claim.Build.Number), nil
+	return turn.AMIs, fmt.Sprintf("build %d", turn.Build.Number), nil
 }

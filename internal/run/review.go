@@ -16,7 +16,7 @@ func (r *Runner) compareWithPreview(ctx context.Context, name string, plan *stac
 		return none
 	}
 	preview := record.Reader{Keys: r.Ledger.Keys, BuildID: request.PreviewID, Get: func(key string) (string, error) {
-		return r.Ledger.Store.Get(ctx, request.PreviewID, key)
+		return r.Ledger.Data.Get(ctx, request.PreviewID, key)
 	}}
 	// A record that cannot be read counts as none, and the plan then asks.
 	then, _ := preview.Shown(name)

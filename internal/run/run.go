@@ -1,7 +1,7 @@
 // Package run holds each command once: validate, plan, apply, unlock, build and publish.
-// A job and a terminal differ only in the Ledger, Approver and Reporter that they give it.
+// A job and a terminal differ only in the Ledger, Approver, Reporter and Today that they give it.
 //
-// A process can die between any two of its side effects. So each command stores its claim
+// A process can die between any two of its side effects. So each command writes its entry
 // before it changes anything outside, and its record before it asks for what comes next.
 package run
 
@@ -9,16 +9,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
+	"pipeline-gen/internal/branch"
 	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/ledger"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/stack"
+	"pipeline-gen/internal/terraform"
 )
 
 // Project is the code that is checked out.
@@ -35,6 +37,7 @@ type Stacks interface {
 	Plan(ctx context.Context, request stack.PlanRequest) (*stack.Plan, error)
 	Apply(ctx context.Context, request stack.ApplyRequest) error
 	Unlock(ctx context.Context, stack *graph.Stack, lockID string) error
+	State(ctx context.Context, stack *graph.Stack) (terraform.State, error)
 }
 
 // Images is Packer and EC2, as image.Service documents it.
@@ -42,6 +45,8 @@ type Images interface {
 	Validate(ctx context.Context, name string) error
 	Build(ctx context.Context, request image.Request) (image.Outcome, error)
 	Publish(ctx context.Context, name, channel string, amis, previous []record.AMI) (image.Publication, error)
+	Find(ctx context.Context, request image.Request) (image.Set, bool, error)
+	Withdraw(ctx context.Context, name string, amis []record.AMI, build int) error
 	InChannel(ctx context.Context, name, channel string) (image.Set, bool, error)
 	Inspect(ctx context.Context, ids, regions []string) ([]record.AMIStatus, error)
 	DefaultRegion(ctx context.Context) string
@@ -49,9 +54,9 @@ type Images interface {
 
 // Approver gets a plan approved, as package approval documents it.
 type Approver interface {
-	IsAnswered(ctx context.Context, choice record.Stack) (bool, error)
-	Ask(ctx context.Context, choice record.Stack, attempt int, planned *record.Plan) error
-	Answer(ctx context.Context, choice record.Stack, attempt int, planned *record.Plan) (record.Apply, error)
+	IsAnswered(ctx context.Context, task record.Task) (bool, error)
+	Ask(ctx context.Context, task record.Task, attempt int, planned *record.Plan) error
+	Answer(ctx context.Context, task record.Task, attempt int, planned *record.Plan) (record.Apply, error)
 }
 
 // Reporter shows results. An error from it fails the command, since nobody may approve a plan that was not shown.
@@ -83,6 +88,8 @@ type Runner struct {
 	Ledger   *ledger.Ledger
 	Approver Approver
 	Reporter Reporter
+	// Today returns the deploy branch's tip as it is now, and what that says of a task.
+	Today func(context.Context, branch.Question) (decide.Tip, decide.Branch, error)
 
 	// Hide blanks the secrets that the job knows of, in text that a record will hold. A terminal has none.
 	Hide func(string) string
@@ -108,29 +115,26 @@ func CleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
 }
 
 // withCode gives work the stack and the tools to run it. For an orphan, those are of the last commit that had it.
-func (r *Runner) withCode(ctx context.Context, name string, work func(*Runner, *graph.Stack) error) error {
-	load := func(tools Tools) error {
-		target, err := tools.Project.Stack(name)
+func (r *Runner) withCode(ctx context.Context, task record.Task, work func(*Runner, *graph.Stack) error) error {
+	return r.at(ctx, task.Commit, func(there *Runner) error {
+		target, err := there.Project.Stack(task.Name)
 		if err != nil {
 			return err
 		}
-		if tools.Commit != r.Commit {
-			today, err := r.Project.Graph()
-			if err != nil {
-				return err
-			}
-			// What either commit protects stays protected.
-			target = new(*target)
-			target.Settings.Protect = slices.Concat(target.Settings.Protect, today.SettingsOf(target).Protect)
-		}
+		return work(there, target)
+	})
+}
+
+// at gives work a runner whose tools are those of a commit. "" stands for its own.
+func (r *Runner) at(ctx context.Context, commit string, work func(*Runner) error) error {
+	if commit == "" || commit == r.Commit {
+		return work(r)
+	}
+	return r.At(ctx, commit, func(tools Tools) error {
 		there := *r
 		there.Tools = tools
-		return work(&there, target)
-	}
-	if commit := r.Decision.OnStack(name).Commit; commit != "" {
-		return r.At(ctx, commit, load)
-	}
-	return load(r.Tools)
+		return work(&there)
+	})
 }
 
 func (r *Runner) deploys() bool { return r.Decision.Kind == record.Deploy }

@@ -22,7 +22,7 @@ const maxReasons = 5
 // Compare returns the images and stacks that differ directly from base. A file
 // counts if the item reads it on either side, so deletions are seen too.
 func (p *Project) Compare(base *gitrepo.Snapshot) (graph.Delta, error) {
-	delta := graph.Delta{Images: map[string][]notice.Reason{}, Stacks: map[string][]notice.Reason{}, Moved: map[string]string{}, RemovedOutputs: map[string][]string{}, Removed: map[string]*graph.Stack{}}
+	delta := graph.Delta{Images: map[string][]notice.Reason{}, Stacks: map[string][]notice.Reason{}, Moved: map[string]string{}, RemovedOutputs: map[string][]string{}}
 	now, err := p.read()
 	if err != nil {
 		return delta, err
@@ -94,7 +94,7 @@ func (c *comparison) compareImages(before, now *contents) {
 	}
 	for _, old := range before.images {
 		if now.image(old.Name) == nil && !c.isIgnored(path.Join(c.root, old.Template)) {
-			c.delta.Orphans = append(c.delta.Orphans, graph.Orphan{Image: old.Name})
+			c.delta.RemovedImages = append(c.delta.RemovedImages, old.Name)
 		}
 	}
 }
@@ -119,8 +119,7 @@ func (c *comparison) compareStacks(before, now *contents) {
 		if successor := successorOf(old, before, holders[old.state()]); successor != nil {
 			c.delta.Moved[successor.Name] = old.Name
 		} else if !c.isIgnored(path.Join(c.root, old.Dir)) {
-			c.delta.Orphans = append(c.delta.Orphans, graph.Orphan{Stack: old.Name, State: old.State})
-			c.delta.Removed[old.Name] = old.Stack
+			c.delta.Removed = append(c.delta.Removed, old.Name)
 		}
 	}
 	for _, s := range now.stacks {
@@ -160,14 +159,14 @@ func (c *comparison) stackReasons(old, s *stack) []notice.Reason {
 
 // unreadCode selects an item for any change if part of its code could not be read, since that
 // part may name the changed file. Declared inputs make up for a limit, but not for a syntax error.
-func (c *comparison) unreadCode(list *inputs.List, declared []string) []notice.Reason {
+func (p *Project) unreadCode(list *inputs.List, declared []string) []notice.Reason {
 	if problem := list.Unreadable(); problem != nil {
-		return []notice.Reason{notice.MayNameChange.With(c.relative(problem.File))}
+		return []notice.Reason{notice.MayNameChange.With(p.relative(problem.File))}
 	}
 	if len(list.Overflows) == 0 || hasDeclaredInputs(declared) {
 		return nil
 	}
-	return []notice.Reason{notice.TooLargeToFollow.With(c.at(list.Overflows[0].File, list.Overflows[0].Line))}
+	return []notice.Reason{notice.TooLargeToFollow.With(p.at(list.Overflows[0].File, list.Overflows[0].Line))}
 }
 
 // successorOf returns the stack that has taken over from a removed one, among those that hold its state, or nil.

@@ -46,6 +46,7 @@ func (p *Project) link(found *contents) (*graph.Graph, error) {
 	if len(l.errors) > 0 {
 		return nil, joinProblems(l.errors)
 	}
+	l.fingerprint()
 	l.linkLookups()
 	l.linkStateReads()
 	if l.orderChannels(); len(l.errors) > 0 {

@@ -198,7 +198,7 @@ func movedUnits(before, now *contents, delta *graph.Delta) map[string]*stack {
 			added = append(added, s)
 		}
 	}
-	removed := slices.DeleteFunc(slices.Clone(before.stacks), func(old *stack) bool { return delta.Removed[old.Name] == nil || old.unit == nil })
+	removed := slices.DeleteFunc(slices.Clone(before.stacks), func(old *stack) bool { return !slices.Contains(delta.Removed, old.Name) || old.unit == nil })
 	sameName := func(a, b *stack) bool { return path.Base(a.Dir) == path.Base(b.Dir) }
 	sameModule := func(a, b *stack) bool {
 		return len(a.unit.Source) > 0 && (slices.Equal(a.unit.Source, b.unit.Source) || len(a.code.Sources) > 0 && slices.Equal(a.code.Sources, b.code.Sources))

@@ -5,147 +5,201 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"pipeline-gen/internal/buildkite"
-	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/history"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/request"
 )
 
+// maxCompared bounds the commits that are compared only to give reasons.
+const maxCompared = 3
+
 func (f *finder) askDeploy(ctx context.Context) error {
+	if f.Base != "" {
+		if err := f.askBase(ctx); err != nil {
+			return err
+		}
+		return f.askTip(ctx)
+	}
 	if f.inBuild() && !f.Env.IsPush() && f.facts.Requests.Only == nil && !f.checksStale() {
 		f.everything(startedBy(f.Env))
 	}
-	// A build that no push started, of a commit behind the branch's tip, is a rollback. Comparing with the
-	// base is not enough to tell: there may be none, or it may be this same rollback, left unapproved.
-	f.rollback = f.inBuild() && !f.Env.IsPush() && f.Commit != f.tip && (f.tip != "" || f.Env.RebuiltFromID != "")
 	if err := f.askOriginal(ctx); err != nil {
 		return err
 	}
-	if f.History == nil {
+	if err := f.askLedger(ctx); err != nil {
+		return err
+	}
+	if f.askLate(ctx); f.idle != "" {
+		return nil
+	}
+	if err := f.askTip(ctx); err != nil {
+		return err
+	}
+	f.askChanges(ctx)
+	return nil
+}
+
+func (f *finder) askLedger(ctx context.Context) error {
+	if f.Store == nil {
 		if token, _ := buildkite.Token(f.Getenv); token != "" && !f.inBuild() {
 			f.everything(notice.NoPipeline.With())
 		}
-		f.everything(notice.NoToken.With(buildkite.TokenVariables))
-		if f.inBuild() {
-			f.blind = true
+		if f.everything(notice.NoToken.With(buildkite.TokenVariables)); f.inBuild() {
 			f.warn(notice.NoOrdering, buildkite.TokenVariable)
 		}
 		return nil
 	}
-	deploys, err := f.History.Deploys(ctx, f.DeployBranch, f.Env.BuildNumber)
+	ledger, err := f.Store.Read(ctx)
 	if err != nil {
-		if f.isPush() && f.branchMayHaveMovedOn(ctx) {
+		if f.inBuild() && !f.mayGoBack() && f.branchMayHaveMovedOn(ctx) {
 			return fmt.Errorf("%s may have moved past this commit, and earlier builds cannot be read to tell whether they have deployed a newer one: %w.\nRetry this job, or leave it to the newer commit's build", f.DeployBranch, err)
 		}
 		f.doubt(notice.HistoryUnreadable.With(), err)
 		return nil
 	}
-	if f.isPush() {
-		if f.late = f.whyLate(ctx, deploys.Earlier); f.late != "" {
-			return nil
-		}
-	}
-	f.facts.Deploys = deploys
-	f.askUnseen(ctx)
-	base := deploys.Base
-	if base == nil {
+	f.facts.Ledger = ledger
+	base := ledger.Base
+	switch {
+	case ledger.Doubt != nil:
+		f.doubt(notice.HistoryUnreadable.With(), ledger.Doubt)
+	case base.Commit == "":
 		f.everything(notice.NoBase.With())
-		return nil
+	case base.Root != "" && base.Root != f.Root:
+		f.everything(notice.ProjectMoved.With(base.Build))
+		f.warn(notice.OtherRoot, base.Build, f.Keys.Project, base.Root, f.Root)
 	}
-	if root := base.Decision.Root; root != "" && root != f.Root {
-		f.everything(notice.ProjectMoved.With(base.Build.Number))
-		f.warn(notice.OtherRoot, base.Build.Number, f.Keys.Project, root, f.Root)
+	ledger.Unstarted = slices.DeleteFunc(ledger.Unstarted, func(build record.Unstarted) bool { return f.inBuild() && build.Build >= f.Env.BuildNumber })
+	if len(ledger.Unstarted) > 0 {
+		f.everything(notice.UnrecordedBuild.With(ledger.Unstarted[0].Build))
 	}
-
-	f.basis = fmt.Sprintf("Compared with build %d, at commit `%.12s`.", base.Build.Number, base.Decision.Commit)
-	if f.compare(ctx, base.Decision.Commit, "") && base.Decision.Commit != f.Commit {
-		behind, err := f.Git.IsAncestor(ctx, f.Commit, base.Decision.Commit)
-		f.rollback = f.rollback || behind || err != nil && f.Env.RebuiltFromID != ""
-	}
-	// A build that left no record may still run. Select whatever it could change, so that this build's claims bar it.
-	compared := map[string]bool{base.Decision.Commit: true, f.Commit: true}
-	for _, build := range deploys.Since {
-		if build.Only != nil {
-			continue
-		}
-		if !build.IsPush() || build.OneOff {
-			f.everything(notice.UnrecordedBuild.With(build.Number))
-		}
-		if compared[build.Commit] {
-			continue
-		}
-		if compared[build.Commit] = true; f.facts.Everything.IsZero() {
-			f.compareUnrecorded(ctx, build)
-		} else if build.HasCommit() {
-			f.askLastCommit(ctx, build.Commit)
-		}
-	}
-	f.askFreezes(ctx)
+	f.basis = fmt.Sprintf("Compared with what is deployed. The last deploy build was %d, at commit `%.12s`.", base.Build, base.Commit)
 	return nil
 }
 
-// askFreezes reads the configuration of each push that left no record, to tell whether it knows of a freeze.
-func (f *finder) askFreezes(ctx context.Context) {
-	if len(f.facts.Deploys.Base.Decision.Frozen) == 0 {
-		return
-	}
-	f.facts.Configs = map[int]*config.Config{}
-	for _, build := range f.facts.Deploys.Since {
-		if build.Only == nil && build.IsPush() && build.HasCommit() {
-			// Without it, that build is taken to know of none.
-			f.facts.Configs[build.Number], _ = f.Project.ConfigAt(ctx, build.Commit)
-		}
-	}
+// mayGoBack reports whether a person can have chosen the build's commit. A push, a schedule and a build of HEAD
+// want the branch's newest, and a rollback must never be an accident of timing.
+func (f *finder) mayGoBack() bool {
+	return f.inBuild() && (f.Env.RebuiltFromID != "" || !f.Env.IsPush() && f.Env.Source != "schedule" && f.Env.Commit != "HEAD")
 }
 
-func (f *finder) isPush() bool { return f.inBuild() && f.Env.IsPush() }
-
-// whyLate recognises a webhook that came after that of a newer commit. Deploying it would
-// be a rollback that nobody asked for. A force push back to an older commit is not one.
-func (f *finder) whyLate(ctx context.Context, earlier []buildkite.Build) string {
-	seen := map[string]bool{f.Commit: true, "HEAD": true, "": true}
-	for _, build := range earlier {
+// askLate recognises a build that comes after that of a newer commit. Deploying it would be
+// a rollback that nobody asked for. A force push back to an older commit is asked for.
+func (f *finder) askLate(ctx context.Context) {
+	ledger := f.facts.Ledger
+	if ledger == nil || !f.inBuild() || f.tip == f.Commit && !f.Env.IsPush() {
+		return
+	}
+	seen := map[string]bool{f.Commit: true, "": true}
+	for _, build := range append(ledger.Built[:min(len(ledger.Built), 2*maxCompared)], ledger.Base) {
 		if seen[build.Commit] {
 			continue
 		}
 		seen[build.Commit] = true
-		// An error is passed over: either that commit has left the branch, or comparing with it fails later and selects everything.
+		// An error is passed over: that commit has left the branch.
 		if newer, _ := f.Git.IsAncestor(ctx, f.Commit, build.Commit); !newer {
 			continue
 		}
-		if tip, err := f.Git.BranchTip(ctx, f.DeployBranch, true); err == nil {
-			if stays, err := f.Git.IsAncestor(ctx, build.Commit, tip); !stays && err == nil {
-				continue
-			}
+		stays, err := f.tip == "", error(nil)
+		if !stays {
+			stays, err = f.Git.IsAncestor(ctx, build.Commit, f.tip)
 		}
-		return fmt.Sprintf("This push came late: build %d already had the newer commit `%.12s`, so this one deploys nothing. "+
-			"If that build did not finish, start a New Build. To roll back to this commit, use Rebuild.", build.Number, build.Commit)
+		if !f.Env.IsPush() || !stays && err == nil {
+			// A build of HEAD that a newer one has overtaken is only behind. Its jobs check each item.
+			f.facts.Rollback = f.facts.Rollback || f.mayGoBack() || build.Build < f.Env.BuildNumber && (!f.Env.IsPush() || build.Commit == ledger.Base.Commit)
+			continue
+		}
+		f.idle, f.basis = record.CameLate, fmt.Sprintf("This push came late: build %d already had the newer commit `%.12s`, so this one deploys nothing. "+
+			"If that build did not finish, start a New Build. To roll back to this commit, use Rebuild.", build.Build, build.Commit)
+		return
 	}
-	return ""
 }
 
 func (f *finder) branchMayHaveMovedOn(ctx context.Context) bool {
-	tip, err := f.Git.BranchTip(ctx, f.DeployBranch, true)
-	if err != nil {
-		// The checkout's copy of the branch can be of any age, so one that ends elsewhere shows nothing.
-		tip, _ = f.Git.BranchTip(ctx, f.DeployBranch, false)
-		return tip != f.Commit
+	if f.tip != "" {
+		return f.tip != f.Commit
 	}
-	if tip == f.Commit {
-		return false
-	}
-	behind, _ := f.Git.IsAncestor(ctx, f.Commit, tip)
-	return behind
+	// The checkout's copy of the branch can be of any age, so one that ends elsewhere shows nothing.
+	local, _ := f.Git.BranchTip(ctx, f.DeployBranch, false)
+	return local != f.Commit
 }
 
-func (f *finder) compareUnrecorded(ctx context.Context, build history.Unrecorded) {
-	if !build.HasCommit() {
-		f.everything(notice.UnrecordedCommit.With(build.Number))
+// askTip finds the commit whose rules hold. In a terminal that is the one which is asked about.
+func (f *finder) askTip(ctx context.Context) (err error) {
+	switch ledger := f.facts.Ledger; {
+	case !f.inBuild():
+		return nil
+	case f.tip != "":
+		f.facts.Tip, err = f.branch.At(ctx, f.tip)
+	case ledger != nil:
+		f.facts.Tip, err = f.branch.Unfetched(ctx, ledger.Tip, f.Env.IsPush())
+	case f.Store == nil && f.Env.InJob():
+		return fmt.Errorf("this job can neither fetch %s nor read earlier builds, so it cannot tell today's rules, or whether a newer commit is deployed: %w.\n"+
+			"Let it fetch from origin, or give it %s", f.DeployBranch, f.notFetched, buildkite.TokenVariable)
+	default:
+		f.facts.Tip, err = f.branch.Unfetched(ctx, record.Tip{}, f.Env.IsPush())
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read today's rules from %s: %w.\nRetry this job", f.DeployBranch, err)
+	}
+	// Where the branch cannot be seen at all, a Rebuild is taken to go back.
+	unseen := f.tip == "" && f.facts.Ledger == nil && f.Env.RebuiltFromID != ""
+	f.facts.Rollback = f.facts.Rollback || f.mayGoBack() && (f.facts.Tip.Commit != f.Commit || unseen)
+	return nil
+}
+
+// askChanges asks git why things differ from the ledger, and what the commit has deleted.
+func (f *finder) askChanges(ctx context.Context) {
+	ledger := f.facts.Ledger
+	if ledger == nil || ledger.Base.Commit == "" {
+		// Everything is selected. What this very commit has moved or deleted can still be told.
+		if parents, _ := f.Project.Before(ctx, "", f.Commit, ".", false, 1); len(parents) > 0 && f.inBuild() && !f.facts.Rollback {
+			if delta, err := f.Project.Compare(ctx, parents[0]); err == nil {
+				delta.Images, delta.Stacks = nil, nil
+				f.facts.Changes = []decide.Change{{Commit: parents[0], Delta: delta}}
+			}
+		}
 		return
 	}
-	f.compare(ctx, build.Commit, fmt.Sprintf("build %d, which left no record", build.Number))
+	if !f.compare(ctx, ledger.Base.Commit, "") || !f.facts.Everything.IsZero() {
+		return
+	}
+	ids, _ := decide.IDs(f.facts)
+	compared := map[string]bool{ledger.Base.Commit: true, f.Commit: true, "": true}
+	for _, stack := range f.facts.Graph.Stacks {
+		entry := ledger.Entry(ids[stack.Name])
+		_, isOwed := ledger.Owed[entry.ID]
+		if entry.Fingerprint == stack.Fingerprint || isOwed || compared[entry.Commit] || f.facts.Changes[0].Delta.Stacks[stack.Name] != nil || len(f.facts.Changes) > maxCompared {
+			continue
+		}
+		// After a failure the reason names the commit.
+		compared[entry.Commit] = true
+		if delta, err := f.Project.Compare(ctx, entry.Commit); err == nil {
+			f.facts.Changes = append(f.facts.Changes, decide.Change{Commit: entry.Commit, Label: "what is deployed", Delta: delta})
+		}
+	}
+}
+
+// askUndone finds the waiting work that the branch has undone since the last build, for the jobs that cannot fetch.
+func (f *finder) askUndone(ctx context.Context) map[record.ID]bool {
+	ledger, tip := f.facts.Ledger, f.facts.Tip
+	if len(ledger.Owed) == 0 || tip.Graph == nil || ledger.Tip.Commit == "" || ledger.Tip.Commit == tip.Commit {
+		return nil
+	}
+	undone := map[record.ID]bool{}
+	earlier, err := f.Project.GraphAt(ctx, ledger.Tip.Commit)
+	for id := range ledger.Owed {
+		if undone[id] = true; err == nil {
+			item := record.Item{Kind: id.Item().Kind, Name: ledger.Tip.Wanted[id].Name}
+			isUndone, err := f.branch.Undone(ctx, ledger.Entry(id).SettledAt, decide.Tip{Commit: ledger.Tip.Commit, Graph: earlier}, tip, item)
+			undone[id] = isUndone || err != nil
+		}
+	}
+	return undone
 }
 
 func startedBy(env buildkite.Env) notice.Reason {
@@ -164,25 +218,28 @@ func (f *finder) askOriginal(ctx context.Context) (err error) {
 	if f.Env.RebuiltFromID == "" || len(f.facts.Graph.Images) == 0 {
 		return nil
 	}
+	var original *history.Past
 	if f.History != nil {
-		if f.facts.Original, err = f.History.Build(ctx, f.Env.RebuiltFromNumber); err == nil {
-			return nil
-		}
+		original, err = f.History.Past(ctx, f.Env.RebuiltFromNumber)
 	}
-	if f.Env.InJob() {
-		original := record.Reader{Keys: f.Keys, BuildID: f.Env.RebuiltFromID, Get: func(key string) (string, error) {
+	if (f.History == nil || err != nil) && f.Env.InJob() {
+		records := record.Reader{Keys: f.Keys, BuildID: f.Env.RebuiltFromID, Get: func(key string) (string, error) {
 			return f.MetaData(ctx, f.Env.RebuiltFromID, key)
 		}}
 		var agentErr error
-		f.facts.Original, agentErr = history.ReadImages(original, record.BuildRef{Number: f.Env.RebuiltFromNumber})
 		// After the API has failed, "not set" proves nothing: the agent also says that of a build that it may not read.
-		if agentErr == nil && (f.facts.Original != nil || err == nil) {
-			return nil
+		if original, agentErr = history.ReadPast(records, f.Env.RebuiltFromNumber); original != nil {
+			err = nil
 		}
 		err = errors.Join(err, agentErr)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot read which images build %d had: %w.\nRetry this job", f.Env.RebuiltFromNumber, err)
 	}
+	if original != nil && original.Decision.Idle == record.NothingStale {
+		return fmt.Errorf("build %d found no stale image and deployed nothing, so it has no AMIs to go back to.\nTo roll back, Rebuild the last build that deployed before it. To check again, start a New Build with %s=stale",
+			original.Number, request.RefreshVariable)
+	}
+	f.facts.Original = original.Had
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"pipeline-gen/internal/history"
 	"pipeline-gen/internal/notice"
 )
 
@@ -17,13 +18,17 @@ func (f *finder) askPreview(ctx context.Context) {
 	if err := f.compareWithTarget(ctx, target); err != nil {
 		f.doubt(notice.MergeBaseNotFound.With(target), err)
 	}
-	if f.History == nil || len(f.facts.Graph.Images) == 0 {
+	if len(f.facts.Graph.Images) == 0 {
 		return
 	}
-	// On a preview, history only saves jobs and supplies links.
+	// On a preview, other builds only save jobs and supply links.
+	var last *history.Past
 	var err error
-	if f.facts.LastPreview, err = f.History.LastPreview(ctx, f.Branch, f.Env.BuildNumber, f.Env.Fork); err == nil {
-		f.facts.Deploys, err = f.History.Deploys(ctx, f.DeployBranch, f.Env.BuildNumber)
+	if f.History != nil {
+		last, err = f.History.LastPreview(ctx, f.Branch, f.Env.Fork)
+	}
+	if f.facts.LastPreview = last.Had; err == nil && f.Store != nil {
+		f.facts.Ledger, err = f.Store.Read(ctx)
 	}
 	if err != nil {
 		f.warn(notice.NoPreviewHistory, err)

@@ -5,53 +5,43 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"pipeline-gen/internal/notice"
-	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/request"
 )
 
-// warnOfVariables reports whether a Rebuild has copied a request.
-func (f *finder) warnOfVariables() (copied bool) {
+// askRequests reads the build's variables. The names of deleted stacks are checked once those are known.
+func (f *finder) askRequests(ctx context.Context) error {
+	var addressed bool
+	f.getenv, addressed = request.ForProject(f.Getenv, f.Keys.Project, f.facts.Graph, sync.OnceValue(func() []request.Project { return f.Project.Neighbours(ctx) }))
+	if !addressed {
+		f.idle, f.basis = record.OtherProject, fmt.Sprintf("To name something of this project, write `%s:NAME`.", f.Keys.Project)
+		return nil
+	}
+	return f.readRequests(func(string) bool { return true })
+}
+
+func (f *finder) readRequests(mayBeOrphan func(name string) bool) (err error) {
+	f.facts.Requests, err = request.ReadWithOrphans(f.getenv, f.facts.Graph, mayBeOrphan)
+	f.facts.Requests.Project, f.facts.Requests.Copied = f.Keys.Project, f.Env.RebuiltFromID != ""
+	return err
+}
+
+func (f *finder) warnOfVariables() {
 	if f.inBuild() {
 		f.facts.Warnings = append(f.facts.Warnings, request.Unknown(f.Environ)...)
 	}
 	var settings []string
 	for _, variable := range []string{request.DestroyVariable, request.ReplaceVariable, request.UnprotectVariable, request.NewStateVariable, request.UnlockVariable} {
-		if value := f.Getenv(variable); value != "" && f.Env.RebuiltFromID != "" {
-			settings = append(settings, variable+"="+value)
+		if f.getenv(variable) != "" && f.facts.Requests.Copied {
+			settings = append(settings, variable+"="+f.Getenv(variable))
 		}
 	}
 	if len(settings) > 0 {
 		f.facts.Warnings = slices.Insert(f.facts.Warnings, 0, notice.CopiedRequests.With(strings.Join(settings, " and "), f.Env.RebuiltFromNumber))
 	}
-	return len(settings) > 0
-}
-
-// refuseUnmet refuses a request that the build would silently drop.
-func refuseUnmet(decision *record.Decision) error {
-	for _, stack := range decision.Stacks {
-		variable := ""
-		switch {
-		case stack.Destroy:
-			variable = request.DestroyVariable
-		case len(stack.Replace) > 0:
-			variable = request.ReplaceVariable
-		case stack.UnlockID != "":
-			variable = request.UnlockVariable
-		default:
-			continue
-		}
-		if !stack.IsPlanned() {
-			return fmt.Errorf("%s names %s, which builds only validate: %s.\nIn a terminal, run `%s`",
-				variable, stack.Name, stack.ValidateOnly, strings.Join(pipeline.ByHand("", pipeline.Apply, stack), " && "))
-		}
-		if stack.Frozen != "" && variable != request.UnlockVariable {
-			return fmt.Errorf("%s names %s, which is frozen: %s.\nTo go through the freeze, also set %s=%[2]s", variable, stack.Name, stack.Frozen, request.OnlyVariable)
-		}
-	}
-	return nil
 }
 
 // checksStale reports whether the build asks only for stale images. A Rebuild of one brings back what its original had.
@@ -70,6 +60,10 @@ func (f *finder) askStale(ctx context.Context) error {
 		if f.facts.Warnings = append(f.facts.Warnings, warnings...); !why.IsZero() {
 			f.facts.Stale[name] = why
 		}
+	}
+	if f.checksStale() && f.facts.Kind == record.Deploy && len(f.facts.Stale) == 0 && !f.All {
+		// It is no deploy build, so it neither plans again what waits for approval, nor overtakes it.
+		f.idle, f.basis = record.NothingStale, "No image is past its `max_age`, and no base has moved."
 	}
 	return nil
 }

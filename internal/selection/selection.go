@@ -1,4 +1,4 @@
-// Package selection asks git and earlier builds for the facts that package decide selects from. It changes nothing.
+// Package selection asks git and the ledger for the facts that package decide selects from. It changes nothing.
 package selection
 
 import (
@@ -7,11 +7,12 @@ import (
 	"fmt"
 	"regexp"
 
+	"pipeline-gen/internal/branch"
 	"pipeline-gen/internal/buildkite"
-	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/history"
+	"pipeline-gen/internal/ledger"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/request"
@@ -19,13 +20,14 @@ import (
 
 // Project is the code at the commit to decide for.
 type Project interface {
+	branch.Project
 	Graph() (*graph.Graph, error)
 	// Compare returns what differs from an earlier commit.
 	Compare(ctx context.Context, commit string) (graph.Delta, error)
-	ConfigAt(ctx context.Context, commit string) (*config.Config, error)
-	GraphAt(ctx context.Context, commit string) (*graph.Graph, error)
 	// UndoneSince returns the commits after base that differ from this one in a way that base does not show.
 	UndoneSince(ctx context.Context, base string) ([]string, error)
+	// Neighbours returns the other projects of the repository.
+	Neighbours(ctx context.Context) []request.Project
 }
 
 // Git is the repository's history, as gitrepo.Repo documents it.
@@ -44,7 +46,8 @@ type Selector struct {
 	// Root is the project's directory in the repository, "." for its top.
 	Commit, DeployBranch, Root string
 	Keys                       record.Keys
-	// History is nil without an API token.
+	// Store is nil where there is no ledger, and History without an API token.
+	Store   ledger.Store
 	History *history.History
 
 	// Env and Getenv describe the build. With both empty, the decision is that for a plain push.
@@ -61,103 +64,119 @@ type Selector struct {
 // Options are the flags of generate and explain.
 type Options struct {
 	Branch string
-	// Base, when set, is the one commit to compare with; history is not asked.
+	// Base, when set, is the one commit to compare with; the ledger is not asked.
 	Base string
 	All  bool
+}
+
+// Result is a decision, with the ledger that it rests on.
+type Result struct {
+	*record.Decision
+	// Read is the ledger as it was read, and Next as a deploy build stores it. Both are nil where it was not read.
+	Read, Next *record.Ledger
 }
 
 // finder gathers the facts for one decision.
 type finder struct {
 	*Selector
 	Options
-	facts    decide.Facts
-	basis    string
-	rollback bool
-	// blind says that a lookup failed, so orphans may have gone unseen.
-	blind bool
-	// tip is the deploy branch's commit; empty unless it was fetched.
-	tip string
-	// late says why a push deploys nothing; empty when it does.
-	late string
+	facts  decide.Facts
+	branch branch.Branch
+	// getenv gives the build's variables as they concern this project.
+	getenv func(string) string
+	basis  string
+	// tip is the deploy branch's commit; empty unless it was fetched. notFetched is why.
+	tip        string
+	notFetched error
+	// idle says why the build does nothing; empty when it does something.
+	idle record.Idle
 }
 
-// Decide asks git and history, and selects. It changes nothing.
-func (s *Selector) Decide(ctx context.Context, options Options) (*record.Decision, error) {
+// Decide asks git and the ledger, and decides. It changes nothing.
+func (s *Selector) Decide(ctx context.Context, options Options) (Result, error) {
 	g, err := s.Project.Graph()
 	if err != nil {
-		return nil, err
+		return Result{}, err
 	}
-	f := &finder{Selector: s, Options: options, facts: decide.Facts{Graph: g, BuildID: cmp.Or(s.Env.BuildID, "terminal")}}
-	if f.facts.Requests, err = request.ReadWithOrphans(s.Getenv, g, func(string) bool { return true }); err != nil {
-		return nil, err
+	f := &finder{Selector: s, Options: options, branch: branch.Branch{Git: s.Git, Project: s.Project, Name: s.DeployBranch, Commit: s.Commit}}
+	f.facts = decide.Facts{
+		Graph: g, Tip: decide.Tip{Commit: s.Commit, Graph: g}, BuildID: cmp.Or(s.Env.BuildID, "terminal"),
+		Build: record.Base{Build: s.Env.BuildNumber, Commit: s.Commit, Root: s.Root, MaxParallel: g.Config.MaxParallel},
+	}
+	// A cancel must fail. Otherwise its errors would select everything, and that decision would be recorded.
+	if err := cmp.Or(f.ask(ctx), ctx.Err()); err != nil {
+		return Result{}, err
+	}
+	if f.idle != "" {
+		return Result{Decision: &record.Decision{Kind: record.Preview, Idle: f.idle, Commit: s.Commit, Root: s.Root, Basis: f.basis, Warnings: notice.Texts(f.facts.Warnings)}}, nil
+	}
+	decision, err := decide.Decide(f.facts)
+	if err != nil {
+		return Result{}, err
+	}
+	f.describe(ctx, decision)
+	result := Result{Decision: decision}
+	if read := f.facts.Ledger; read != nil && decision.Kind == record.Deploy {
+		result.Read, decision.Previous = read, read.Base.Commit
+	}
+	if result.Read != nil && s.Env.InJob() {
+		isBase := !decision.Narrowed && (!decision.Rollback || s.Env.IsPush())
+		result.Next = decide.Carry(f.facts, decision, isBase, f.askUndone(ctx))
+	}
+	return result, ctx.Err()
+}
+
+// ask gathers the facts, until it finds that the build is idle.
+func (f *finder) ask(ctx context.Context) (err error) {
+	if err := f.askRequests(ctx); err != nil || f.idle != "" {
+		return err
 	}
 	if f.facts.Kind, err = f.kind(ctx); err != nil {
-		return nil, err
+		return err
 	}
-	if err := f.askStale(ctx); err != nil {
-		return nil, err
+	if err := f.askStale(ctx); err != nil || f.idle != "" {
+		return err
 	}
-	if f.checksStale() && f.facts.Kind == record.Deploy && len(f.facts.Stale) == 0 && !options.All {
-		// It is no deploy build, so it neither plans again what waits for approval, nor overtakes it.
-		return &record.Decision{
-			Kind: record.Preview, Fresh: true, Commit: s.Commit, Root: s.Root, Warnings: notice.Texts(f.facts.Warnings),
-			Basis: "No image is past its `max_age`, and no base has moved.",
-		}, nil
-	}
-	if options.All {
+	if f.All {
 		f.everything(notice.AllGiven.With())
 	}
 	switch {
 	case f.facts.Kind == record.Drift:
 		f.everything(notice.DriftCheck.With())
-	case options.Base != "":
-		err = f.askBase(ctx)
 	case f.facts.Kind == record.Deploy:
 		err = f.askDeploy(ctx)
+	case f.Base != "":
+		err = f.askBase(ctx)
 	default:
 		f.askPreview(ctx)
 	}
-	// Fail on a cancel. Otherwise its errors would select everything, and that decision would be recorded.
-	if err := cmp.Or(ctx.Err(), err); err != nil {
-		return nil, err
+	if err != nil || f.idle != "" {
+		return err
 	}
+	if err := f.askFormers(ctx); err != nil {
+		return err
+	}
+	f.warnOfVariables()
+	return nil
+}
 
-	if original := f.facts.Original; original != nil && original.Decision.Fresh {
-		return nil, fmt.Errorf("build %d found no stale image and deployed nothing, so it has no AMIs to go back to.\nTo roll back, Rebuild the last build that deployed before it. To check again, start a New Build with %s=stale",
-			original.Build.Number, request.RefreshVariable)
-	}
-	if f.late != "" {
-		return &record.Decision{Kind: record.Preview, Late: true, Commit: s.Commit, Root: s.Root, Basis: f.late}, nil
-	}
-
-	if err := f.askOrphans(ctx); err != nil {
-		return nil, err
-	}
-	copied := f.warnOfVariables()
-	if f.facts.Rollback = f.rollback; f.rollback && f.tip != "" {
-		// Without it, the base says what is frozen.
-		f.facts.Tip, _ = f.Project.GraphAt(ctx, f.tip)
-	}
-	decision := decide.Decide(f.facts)
-	if err := refuseUnmet(decision); err != nil {
-		return nil, err
-	}
-	decision.Copied, decision.Blind = copied, f.blind
-	decision.Root = s.Root
-	decision.Commit, decision.Basis, decision.Rollback = s.Commit, f.basis, f.rollback
-	decision.Fork, decision.OneOff = s.Env.Fork, (options.Base != "" || decision.Only) && decision.Kind == record.Deploy
-	decision.HasToken = s.History != nil
-	if decision.Only {
+// describe fills in what a decision says of the build itself.
+func (f *finder) describe(ctx context.Context, decision *record.Decision) {
+	decision.Commit, decision.Root, decision.Basis, decision.Fork, decision.HasToken = f.Commit, f.Root, f.basis, f.Env.Fork, f.Store != nil
+	if decision.Narrowed {
 		decision.Basis = "This build runs only what " + request.OnlyVariable + " names."
 	} else if !f.facts.Everything.IsZero() {
 		decision.Basis = "Everything is selected, because " + f.facts.Everything.Text + "."
 	}
-	// Whoever pushed a merge is seldom its author; whoever starts a build by hand is its proposer.
-	author, _ := s.Git.Author(s.Commit)
-	if decision.Proposer = cmp.Or(s.Env.Creator, author); s.Env.IsPush() {
-		decision.Proposer = cmp.Or(author, s.Env.Creator)
+	// Two projects cannot both have the repository's name, and its top.
+	if (f.Root != "." || f.facts.Graph.Config.Project != "") && f.inBuild() && len(f.Project.Neighbours(ctx)) > 0 {
+		decision.Label = f.Keys.Project
 	}
-	return decision, nil
+	// Whoever pushed a merge is seldom its author; whoever starts a build by hand is its proposer.
+	author, _ := f.Git.Author(f.Commit)
+	if decision.Proposer = cmp.Or(f.Env.Creator, author); f.Env.IsPush() {
+		decision.Proposer = cmp.Or(author, f.Env.Creator)
+	}
 }
 
 func (f *finder) everything(why notice.Reason) { f.facts.Everything = cmp.Or(f.facts.Everything, why) }
@@ -168,7 +187,6 @@ func (f *finder) warn(kind notice.WarningKind, args ...any) {
 
 // doubt selects everything, and says what could not be found out.
 func (f *finder) doubt(why notice.Reason, cause error) {
-	f.blind = true
 	f.everything(why)
 	f.warn(notice.Doubt, why, cause)
 }
@@ -198,26 +216,19 @@ func (f *finder) kind(ctx context.Context) (record.Kind, error) {
 
 // commitIsOnBranch checks, because anyone who can start a build can name any branch and any commit.
 func (f *finder) commitIsOnBranch(ctx context.Context) (bool, error) {
-	contains := func(fetch bool) (bool, error) {
-		tip, err := f.Git.BranchTip(ctx, f.DeployBranch, fetch)
-		if err != nil {
-			return false, err
-		}
-		if fetch {
-			f.tip = tip
-		}
-		return f.Git.IsAncestor(ctx, f.Commit, tip)
+	if f.tip, f.notFetched = f.branch.Fetch(ctx); f.notFetched == nil {
+		return f.Git.IsAncestor(ctx, f.Commit, f.tip)
 	}
-	known, _ := contains(false)
-	if known && f.Env.IsPush() {
-		return true, nil
-	}
-	on, err := contains(true)
 	// When origin cannot be asked, a push's webhook is proof enough of its branch. A pull request's is not.
-	if err != nil && (known || f.Env.IsPush() && !f.Env.PullRequest) {
+	if f.Env.IsPush() && !f.Env.PullRequest {
 		return true, nil
 	}
-	return on, err
+	if local, err := f.Git.BranchTip(ctx, f.DeployBranch, false); err == nil {
+		if on, _ := f.Git.IsAncestor(ctx, f.Commit, local); on {
+			return true, nil
+		}
+	}
+	return false, f.notFetched
 }
 
 // compare adds what differs from one commit, and reports whether it could.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -119,6 +120,7 @@ func (r restAPI) Builds(ctx context.Context, query buildkite.Query) (page []buil
 	skip := (query.Page - 1) * query.PerPage
 	for _, build := range slices.Backward(r.bk.Builds()) {
 		switch {
+		case build.Expired:
 		case query.Branch != "" && build.Branch != query.Branch:
 		case query.MetaDataKey != "" && build.MetaData[query.MetaDataKey] != query.MetaDataValue:
 		case skip > 0:
@@ -136,6 +138,9 @@ func (r restAPI) Build(ctx context.Context, number int) (buildkite.Build, error)
 	r.requests++
 	if err := r.reach(ctx, restRequest); err != nil {
 		return buildkite.Build{}, err
+	}
+	if r.bk.Build(number).Expired {
+		return buildkite.Build{}, &buildkite.StatusError{Code: http.StatusNotFound}
 	}
 	build := listed(r.bk.Build(number))
 	for _, j := range r.bk.Build(number).Jobs {

@@ -2,7 +2,9 @@ package simulation
 
 import (
 	"context"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,6 +30,10 @@ type recipe struct {
 type packerRun struct {
 	recipe
 	by *process
+	// base is the vendor's AMI that it started from.
+	base string
+	// withdrawnBy is the number of the build that rolled back from it, or 0.
+	withdrawnBy int
 	// amis start with the one in the home region.
 	amis []*ami.Image
 	// usableSince is the oracle's clock when the last of them got its fingerprint.
@@ -87,9 +93,12 @@ func (e ec2) Tag(ctx context.Context, region, id string, tags map[string]string)
 		return err
 	}
 	run := e.p.cloud.runOf[id]
+	if e.Image(id) == nil {
+		return ami.ErrNotFound
+	}
 	if tags[publishedTag] != "" {
 		e.p.logf("%v publishes %s", e.p, id)
-		e.p.oracle.tagMoves(e.p, run)
+		e.p.oracle.publishes(e.p, run)
 	}
 	for key := range tags {
 		if channel, is := strings.CutPrefix(key, channelTag); is {
@@ -113,12 +122,15 @@ func (e ec2) Untag(ctx context.Context, region, id, key string) error {
 	if err := e.p.reach(ctx, ec2Write); err != nil {
 		return err
 	}
+	if e.Image(id) == nil {
+		return ami.ErrNotFound
+	}
 	if key == publishedTag && e.Image(id).Tags[key] != "" {
 		e.p.logf("%v unpublishes %s", e.p, id)
-		e.p.oracle.tagMoves(e.p, e.p.cloud.runOf[id])
+		e.p.oracle.unpublishes(e.p, e.p.cloud.runOf[id])
 	}
 	if channel, is := strings.CutPrefix(key, channelTag); is && e.Image(id).Tags[key] != "" {
-		e.p.oracle.channelMoves(e.p, channel)
+		e.p.oracle.changesChannel(e.p, channel)
 	}
 	return e.Cloud.Untag(ctx, region, id, key)
 }
@@ -135,7 +147,7 @@ func (b builder) Build(ctx context.Context, template packer.Template) (result pa
 		return result, err
 	}
 	name := path.Base(template.Path)
-	run := &packerRun{recipe: recipe{name, b.commit.tree[name], b.cloud.runOf[template.Required["source_ami"]]}, by: b.process}
+	run := &packerRun{recipe: recipe{name, b.commit.tree[name], b.cloud.runOf[template.Required["source_ami"]]}, by: b.process, base: b.cloud.BaseImage.ID}
 	b.ranPacker = true
 	b.oracle.packerStarts(run)
 	b.cloud.runs = append(b.cloud.runs, run)
@@ -149,6 +161,21 @@ func (b builder) Build(ctx context.Context, template packer.Template) (result pa
 	}
 	b.logf("%v: Packer makes %s of %v", b.process, result.AMIs[0].ID, run.code)
 	return result, nil
+}
+
+// prune deletes the runs that have no tag, and that no stack runs.
+func (w *world) prune() {
+	for _, run := range w.cloud.runs {
+		inUse := len(w.running) > 0 || slices.ContainsFunc(run.amis, func(member *ami.Image) bool {
+			return slices.Contains(slices.Collect(maps.Values(member.Tags)), "true") ||
+				slices.ContainsFunc(w.project.stacks, func(s stackSpec) bool { return w.deployments[s.name].ami == member.ID })
+		})
+		if !inUse && run.usableSince > 0 {
+			w.logf("%s is pruned", run.amis[0].ID)
+			run.usableSince = 0
+			w.cloud.Images = slices.DeleteFunc(w.cloud.Images, func(image *ami.Image) bool { return slices.Contains(run.amis, image) })
+		}
+	}
 }
 
 func noSleep(ctx context.Context, _ time.Duration) error { return ctx.Err() }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"pipeline-gen/internal/bundle"
-	"pipeline-gen/internal/ledger"
+	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
@@ -29,12 +29,21 @@ var (
 	outage            = newEvent("a call fails")
 	retried           = newEvent("a job is retried")
 	canceled          = newEvent("a build is canceled")
+	jobCanceled       = newEvent("a job is canceled")
+	expired           = newEvent("builds expire")
+	migrated          = newEvent("a state is migrated")
+	appliedByHand     = newEvent("a stack is applied from a terminal")
+	appliedRenamed    = newEvent("a stack is applied under a new name")
+	appliedMigrated   = newEvent("a stack is applied at a new address")
+	replaced          = newEvent("a resource is replaced on request")
+	withdrawn         = newEvent("a rollback withdraws an image")
+	cycleOwed         = newEvent("a stack in a cycle is left behind")
 	skipped           = newEvent("a build is skipped")
 	interleaved       = newEvent("jobs of two builds interleave")
 	generatedLate     = newEvent("a build generates after a newer one")
 	carriedForward    = newEvent("a stack is carried forward")
 	imageCarried      = newEvent("an image is carried forward")
-	comparedSince     = newEvent("a stack differs only from a build with no record")
+	fellBehind        = newEvent("a stack is selected because it has fallen behind")
 	refreshTakenOver  = newEvent("a refresh is taken over")
 	rolledBack        = newEvent("a build is a rollback")
 	cameLate          = newEvent("a webhook comes late")
@@ -88,7 +97,7 @@ func (w *world) noteIf(happened bool, e event) {
 }
 
 func (p *process) noteOutcome() {
-	superseded := errors.Is(p.err, ledger.ErrSuperseded)
+	superseded := errors.Is(p.err, decide.ErrSuperseded)
 	switch p.kind {
 	case generateJob:
 		if p.err == nil {
@@ -103,15 +112,15 @@ func (p *process) noteOutcome() {
 		p.noteIf(superseded, promoteSuperseded)
 	case pipeline.Plan:
 		p.noteIf(superseded, planSuperseded)
-		if p.err == nil && len(p.project.stack(p.name).reads) > 0 && p.secret == "" && decisionOf(p.job.Build).OnStack(p.name).IsConditional() {
+		if p.err == nil && len(p.project.stack(p.name).reads) > 0 && p.secret == "" && decisionOf(p.job.Build).On(record.StackItem(p.name)).IsConditional() {
 			p.noteIf(!p.ranTerraform, notNeeded)
 			p.noteIf(p.ranTerraform, outputMoved)
 		}
 	case pipeline.Apply:
 		wasKilled := errors.Is(p.err, errKilled)
 		p.noteIf(superseded, applySuperseded)
-		p.noteIf(superseded && strings.Contains(p.err.Error(), "has frozen it"), frozenMeanwhile)
-		p.noteIf(p.err == nil && p.attempt > 1 && decisionOf(p.job.Build).OnStack(p.name).Group != "", askedAlone)
+		p.noteIf(errors.Is(p.err, decide.ErrFrozen), frozenMeanwhile)
+		p.noteIf(p.err == nil && p.attempt > 1 && decisionOf(p.job.Build).On(record.StackItem(p.name)).Group != "", askedAlone)
 		p.noteIf(errors.Is(p.err, bundle.ErrStale), wentStale)
 		p.noteIf(p.err == nil && p.attempt > 1, appliedAfterStale)
 		p.noteIf(wasKilled && p.pausedAt == applySavesPart, diedSerialSame)
@@ -131,9 +140,9 @@ func (w *world) noteDecision(b *fakebk.Build) {
 	}
 	w.logf("build %d is a %s. %s", b.Number, decision.Kind, decision.Basis)
 	w.noteIf(decision.Rollback, rolledBack)
-	w.noteIf(decision.Late, cameLate)
+	w.noteIf(decision.Idle == record.CameLate, cameLate)
 	w.noteIf(slices.ContainsFunc(w.bk.Builds()[b.Number:], func(newer *fakebk.Build) bool { return newer.Uploads > 0 }), generatedLate)
-	for _, image := range decision.Images {
+	for _, image := range decision.Of(record.Image) {
 		if image.HasStep() {
 			w.logf("    image %s: %q", image.Name, image.Reasons)
 			w.noteIf(strings.Contains(image.Reasons[0].Text, "has not published"), imageCarried)
@@ -141,13 +150,13 @@ func (w *world) noteDecision(b *fakebk.Build) {
 			w.noteIf(image.Restore, restored)
 		}
 	}
-	for _, channel := range decision.Channels {
-		w.noteIf(strings.Contains(channel.Reasons[0].Text, "has not moved"), promoteCarried)
+	for _, channel := range decision.Of(record.Channel) {
+		w.noteIf(strings.Contains(channel.Reasons[0].Text, "has moved since"), promoteCarried)
 	}
-	for _, stack := range decision.Stacks {
+	for _, stack := range decision.Of(record.Stack) {
 		reasons := strings.Join(notice.Texts(stack.Reasons), "; ")
 		w.logf("    stack %s: %s", stack.Name, reasons)
 		w.noteIf(len(stack.Reasons) == 1 && strings.Contains(reasons, "has not settled"), carriedForward)
-		w.noteIf(strings.HasPrefix(reasons, "differs from build"), comparedSince)
+		w.noteIf(strings.HasPrefix(reasons, "stack "), fellBehind)
 	}
 }

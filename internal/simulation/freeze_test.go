@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"pipeline-gen/internal/config"
-	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/request"
 	"pipeline-gen/internal/testkit/fakebk"
 )
@@ -12,7 +11,9 @@ import (
 func freeze(name string, frozen bool) func(tree) {
 	return func(t tree) {
 		c := t[name]
-		c.frozen = frozen
+		if c.frozen = ""; frozen {
+			c.frozen = "for the holidays"
+		}
 		t[name] = c
 	}
 }
@@ -36,20 +37,6 @@ func TestAFreezeHoldsAChangeUntilItEnds(t *testing.T) {
 
 	s.deploy(s.push(freeze("staging", false)))
 	s.wantApplies(7)
-}
-
-func TestAFreezeIsRecordedOnceHoweverLongItLasts(t *testing.T) {
-	s := deployed(t, appAndTools())
-	s.deploy(s.push(func(t tree) { change("app")(t); freeze("app", true)(t) }))
-	for range 3 {
-		check(s.push(change("tools")).Skip())
-		s.deploy(s.narrowed("tools", s.tip()))
-		if next := s.deploy(s.push(change("tools"))); next.MetaData[keys.Marker(record.StackItem("app"))] != "" {
-			t.Fatalf("build %d has recorded it again", next.Number)
-		}
-	}
-	s.deploy(s.push(freeze("app", false)))
-	s.wantLive("app", "app v1")
 }
 
 func TestABuildFromBetweenTwoFreezesAppliesNothing(t *testing.T) {

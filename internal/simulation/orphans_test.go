@@ -116,7 +116,7 @@ func TestAnOrphanKeepsTheLastCommitThatHadIt(t *testing.T) {
 			s := deployed(t, appAndTools())
 			last := s.push(change("tools"))
 			play(s, last)
-			if got := decisionOf(s.deploy(s.push(change()))).Orphan("tools").Commit; got != last.Commit {
+			if got := decisionOf(s.deploy(s.push(change()))).Orphans[0].Commit; got != last.Commit {
 				t.Errorf("it would be destroyed from %s, want %s", got, last.Commit)
 			}
 		})
@@ -138,7 +138,7 @@ func TestADestroyThatFindsNothingStandsOnlyIfItsClaimWasStored(t *testing.T) {
 		t.Run(failed.write, func(t *testing.T) {
 			s := newScenario(t, only(stackSpec{name: "tools"}))
 			build := s.generate(s.newBuild(map[string]string{request.DestroyVariable: "tools"}))
-			claim := keys.Claim(record.StackItem("tools"))
+			claim := keys.Entry(record.StackItem("tools").ID())
 			s.fails = func(p *process, c call) bool {
 				_, claimed := build.MetaData[claim]
 				return c == metaDataSet && p.unchanged && claimed == (failed.write == "plan")

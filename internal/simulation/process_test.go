@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"pipeline-gen/internal/branch"
 	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/bundle"
 	"pipeline-gen/internal/config"
@@ -17,7 +18,6 @@ import (
 	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/job"
 	"pipeline-gen/internal/pipeline"
-	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/run"
 	"pipeline-gen/internal/selection"
 	"pipeline-gen/internal/testkit/fakebk"
@@ -110,7 +110,11 @@ type process struct {
 	requests                int
 	ranPacker, ranTerraform bool
 	unchanged               bool
-	err                     error
+	// tips are the commits that the deploy branch has ended at while it ran.
+	tips []*commit
+	// hasToken, fetchFailed and restFailed say what it could find out.
+	hasToken, fetchFailed, restFailed bool
+	err                               error
 }
 
 func (p *process) String() string { return describe(p.job) }
@@ -131,6 +135,7 @@ func (p *process) reach(ctx context.Context, next call) error {
 		panic(errKilled)
 	}
 	if ctx.Err() == nil && next != exit && p.fails(p, next) {
+		p.restFailed = p.restFailed || next == restRequest
 		p.note(outage, "%v: %s fails", p, next)
 		return errOutage
 	}
@@ -139,12 +144,14 @@ func (p *process) reach(ctx context.Context, next call) error {
 
 func (w *world) start(j *fakebk.Job) *process {
 	check(j.Start())
+	env := j.Env()
 	if j.Build.Commit == "HEAD" {
 		// The first checkout tells Buildkite what HEAD was.
 		j.Build.Commit = w.repo.branches[j.Build.Branch].id
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	p := &process{world: w, task: taskOf(j.Step), job: j, commit: w.repo.commits[j.Build.Commit], cancel: cancel, began: w.oracle.tick()}
+	p := &process{world: w, task: taskOf(j.Step), job: j, commit: w.repo.commits[j.Build.Commit], cancel: cancel, began: w.oracle.tick(), hasToken: !w.noToken}
+	w.oracle.jobStarts(p)
 	p.resume, p.stop = iter.Pull(func(yield func(call) bool) {
 		defer func() {
 			if cause := recover(); cause != nil && cause != any(errKilled) {
@@ -152,7 +159,7 @@ func (w *world) start(j *fakebk.Job) *process {
 			}
 		}()
 		p.yield = yield
-		p.err = p.main(ctx)
+		p.err = p.main(ctx, env)
 		_ = p.reach(ctx, exit) // Even a job whose work is done can be killed.
 	})
 	w.running, w.processes[j] = append(w.running, p), p
@@ -161,8 +168,7 @@ func (w *world) start(j *fakebk.Job) *process {
 }
 
 // main does what package checkout does for a job.
-func (p *process) main(ctx context.Context) error {
-	env := p.job.Env()
+func (p *process) main(ctx context.Context, env map[string]string) error {
 	if p.tamper != nil {
 		p.tamper(p, env)
 	}
@@ -171,12 +177,7 @@ func (p *process) main(ctx context.Context) error {
 		Env: buildkite.ReadEnv(getenv), Getenv: getenv, Agent: agent{p}, Keys: keys, PlanKey: func() (*bundle.Key, error) { return planKey, nil },
 		Tools: run.Tools{
 			Project: checkout{p}, Commit: p.commit.id, DeployBranch: deployBranch, Stacks: terraform{p}, Log: silence{}, Now: p.oracle.now,
-			Images: func() (run.Images, error) {
-				return &image.Service{
-					Project: projectName, Root: "/checkout", Graph: p.commit.graph,
-					Cloud: ec2{p.cloud.Cloud, p}, Packer: builder{p}, Log: silence{}, Now: p.oracle.now, Sleep: noSleep,
-				}, nil
-			},
+			Images: func() (run.Images, error) { return p.images(), nil },
 		},
 	}
 	j.At = func(_ context.Context, id string, work func(run.Tools) error) error {
@@ -185,21 +186,30 @@ func (p *process) main(ctx context.Context) error {
 		p.commit, tools.Commit = p.repo.commits[id], id
 		return work(tools)
 	}
+	j.Branch = branch.Branch{Git: checkout{p}, Project: checkout{p}, Name: deployBranch, Commit: p.commit.id}
 	j.Launcher.Root = env["ROOT"]
 	p.connectHost(j)
-	if !p.noToken {
-		j.History = &history.History{API: restAPI{p}, Keys: keys, DeployBranch: deployBranch, Repository: ownRepository}
+	if p.hasToken {
+		j.History = &history.History{API: restAPI{p}, Keys: keys, DeployBranch: deployBranch, Repository: ownRepository, Build: p.job.Build.Number, GraphAt: checkout{p}.GraphAt}
+		j.Store = j.History
 	}
 	if p.kind != generateJob {
 		return j.Run(ctx, p.kind, p.name, p.attempt)
 	}
 	selector := selection.Selector{
 		Project: checkout{p}, Git: checkout{p}, Commit: j.Commit, DeployBranch: deployBranch, Root: cmp.Or(j.Launcher.Root, "."),
-		Keys: keys, History: j.History, Env: j.Env, Getenv: getenv, MetaData: j.Agent.Get,
+		Keys: keys, Store: j.Store, History: j.History, Env: j.Env, Getenv: getenv, MetaData: j.Agent.Get, Staleness: p.images().Staleness,
 	}
-	return j.Upload(ctx, func(ctx context.Context) (*record.Decision, error) {
+	return j.Upload(ctx, func(ctx context.Context) (selection.Result, error) {
 		return selector.Decide(ctx, selection.Options{Branch: j.Env.Branch})
 	})
+}
+
+func (p *process) images() *image.Service {
+	return &image.Service{
+		Project: projectName, Root: "/checkout", Graph: p.commit.graph,
+		Cloud: ec2{p.cloud.Cloud, p}, Packer: builder{p}, Log: silence{}, Now: p.oracle.now, Sleep: noSleep,
+	}
 }
 
 // runUntil goes on until just before a call that pause picks, and reports whether the job is still running.

@@ -1,15 +1,9 @@
 package simulation
 
 import (
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
-
-	"pipeline-gen/internal/config"
-	"pipeline-gen/internal/graph"
-	"pipeline-gen/internal/notice"
 )
 
 const (
@@ -49,6 +43,8 @@ type stackSpec struct {
 	neverAsks bool
 	// reads names the stacks whose output "major" it uses.
 	reads []string
+	// readsBack names later stacks that it reads too, and that read it. They do not move its own output.
+	readsBack []string
 
 	upfront, onlyDestructiveAsks, manual bool
 	// retryWhenPassed lets a person retry its plan job after it passed.
@@ -81,8 +77,14 @@ func (p project) image(name string) imageSpec {
 	return p.images[slices.IndexFunc(p.images, func(i imageSpec) bool { return i.name == name })]
 }
 
+// stack takes any name that the stack has had.
 func (p project) stack(name string) stackSpec {
+	name = identity(name)
 	return p.stacks[slices.IndexFunc(p.stacks, func(s stackSpec) bool { return s.name == name })]
+}
+
+func (p project) isStack(name string) bool {
+	return slices.ContainsFunc(p.stacks, func(s stackSpec) bool { return s.name == name })
 }
 
 func (p project) names() (names []string) {
@@ -126,91 +128,14 @@ func randomProject(d dice) project {
 				stack.after = append(stack.after, earlier.name)
 			}
 		}
+		for _, earlier := range stack.reads {
+			if at := slices.IndexFunc(p.stacks, func(s stackSpec) bool { return s.name == earlier }); d.chance(25) {
+				p.stacks[at].readsBack = append(p.stacks[at].readsBack, name)
+			}
+		}
 		p.stacks = append(p.stacks, stack)
 	}
 	return p
-}
-
-type object = map[string]any
-
-// configFile is the project's .buildkite/pipeline-gen.yml.
-func (p project) configFile() []byte {
-	images, stacks := object{}, object{}
-	for _, image := range p.images {
-		settings := object{"template": "images/" + image.name}
-		if image.parent != "" {
-			settings["parent"] = object{"image": image.parent, "variable": "source_ami"}
-		}
-		if image.retryWhenPassed {
-			settings["steps"] = object{"image": object{"retry": object{"manual": object{"permit_on_passed": true}}}}
-		}
-		channels := object{}
-		for _, stack := range p.stacks {
-			if stack.image == image.name && stack.channel() != "" {
-				channels[stack.name], settings["channels"] = object{"after": stack.promotedAfter}, channels
-			}
-		}
-		images[image.name] = settings
-	}
-	for _, stack := range p.stacks {
-		settings := object{}
-		set := func(when bool, key string, value any) {
-			if when {
-				settings[key], stacks[stack.name] = value, settings
-			}
-		}
-		set(stack.byVariable, "image_vars", object{"ami": stack.image})
-		set(stack.byVariable && stack.channel() != "", "image_vars", object{"ami": object{"image": stack.image, "channel": stack.name}})
-		set(stack.needs != nil, "needs", stack.needs)
-		set(stack.after != nil, "after", stack.after)
-		set(stack.upfront, "apply_step", "upfront")
-		set(p.reviewed, "approval", "reviewed")
-		set(stack.onlyDestructiveAsks, "approval", "destructive")
-		set(stack.neverAsks, "approval", "never")
-		set(stack.group != "", "approval_group", stack.group)
-		set(stack.manual, "manual", true)
-		set(stack.retryWhenPassed, "steps", object{"plan": object{"retry": object{"manual": object{"permit_on_passed": true}}}})
-	}
-	file := object{"images": images, "stacks": stacks}
-	if p.maxParallel > 0 {
-		file["max_parallel"] = p.maxParallel
-	}
-	if p.reviewed {
-		file["pull_requests"] = object{"comment": "addresses"}
-	}
-	if p.inClear {
-		file["plan_encryption"] = "off"
-	}
-	return must(json.Marshal(file))
-}
-
-// graph is what a scan would find, less the images' digests.
-func (p project) graph() *graph.Graph {
-	g := &graph.Graph{Config: must(config.Parse(config.DefaultFile, p.configFile(), nil))}
-	for _, image := range p.images {
-		g.Images = append(g.Images, &graph.Image{
-			Name: image.name, Template: "images/" + image.name, Sources: []string{"amazon-ebs." + image.name},
-			Regions: image.regions(), Settings: g.Config.Image(image.name),
-		})
-	}
-	for _, spec := range p.stacks {
-		stack := &graph.Stack{Name: spec.name, Dir: spec.name, Settings: g.Config.Stack(spec.name), Needs: slices.Concat(spec.needs, spec.reads), DeclaredNeeds: spec.needs, After: spec.after}
-		stack.Reads = []graph.Read{{Stacks: spec.reads, Outputs: []string{"major"}}}
-		if stack.LooksUp = spec.image != "" && !spec.byVariable; spec.channel() != "" {
-			image := g.Images[slices.IndexFunc(g.Images, func(i *graph.Image) bool { return i.Name == spec.image })]
-			image.Channels = append(image.Channels, graph.Channel{Name: spec.name, After: spec.promotedAfter})
-			stack.Channels = []string{config.ChannelName(spec.image, spec.name)}
-		} else if spec.image != "" {
-			stack.Launches = []string{spec.image}
-		}
-		if spec.manual {
-			stack.ValidateOnly = notice.Manual.With()
-		}
-		g.Stacks = append(g.Stacks, stack)
-	}
-	slices.SortFunc(g.Images, func(a, b *graph.Image) int { return strings.Compare(a.Name, b.Name) })
-	slices.SortFunc(g.Stacks, func(a, b *graph.Stack) int { return strings.Compare(a.Name, b.Name) })
-	return g
 }
 
 // dice is a schedule's only source of chance.

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"pipeline-gen/internal/bundle"
-	"pipeline-gen/internal/ledger"
+	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/testkit/fakebk"
 )
 
@@ -24,7 +24,7 @@ func TestARefreshThatGeneratesLateStillReachesTheStacks(t *testing.T) {
 
 	s.approve(late)
 	s.wantPackerRuns(2)
-	s.wantError(late, "image publish web", ledger.ErrSuperseded)
+	s.wantError(late, "image publish web", decide.ErrSuperseded)
 	s.wantLive("app", "app v0 on ami-00000002")
 	s.wantLive("fleet", "fleet v0 on ami-00000002")
 	s.wantLive("tools", "tools v1")
@@ -55,7 +55,7 @@ func TestAnOlderPublishIsSupersededByANewerOneThatMovedTheTagAndDied(t *testing.
 	publish.kill()
 
 	s.approve(s.retryJob(older, "image publish web"))
-	s.wantError(older, "image publish web", ledger.ErrSuperseded)
+	s.wantError(older, "image publish web", decide.ErrSuperseded)
 	s.wantShown(older, "superseded by build 3")
 	s.wantLive("app", "app v0 on ami-00000001")
 
@@ -122,7 +122,7 @@ func TestOfTwoBlockedBuildsTheNewerWinsInEitherOrder(t *testing.T) {
 		s := deployed(t, only(stackSpec{name: "app"}))
 		older, newer := s.run(s.push(change("app"))), s.run(s.push(change("app")))
 		s.deploy(newer)
-		s.wantError(s.approve(older), "apply app", ledger.ErrSuperseded)
+		s.wantError(s.approve(older), "apply app", decide.ErrSuperseded)
 		s.wantLive("app", "app v2")
 	})
 	t.Run("older first", func(t *testing.T) {
@@ -139,7 +139,7 @@ func TestAnOlderPlanIsSupersededByARevertWithNothingToApply(t *testing.T) {
 	older := s.run(s.push(change("app")))
 	s.wantState(s.run(s.revert(s.tip())), fakebk.BuildPassed)
 
-	s.wantError(s.approve(older), "apply app", ledger.ErrSuperseded)
+	s.wantError(s.approve(older), "apply app", decide.ErrSuperseded)
 	s.wantLive("app", "app v0")
 }
 

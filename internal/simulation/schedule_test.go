@@ -4,7 +4,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"pipeline-gen/internal/request"
 	"pipeline-gen/internal/testkit/fakebk"
 )
 
@@ -15,9 +14,7 @@ type schedule struct {
 	dice
 	// killRate is the chance in a hundred that a paused job is killed.
 	killRate int
-	// freezes and deleteRate keep most schedules to the plain case.
-	freezes    bool
-	deleteRate int
+	mix
 	// slow builds get no agent, and no answer, for the time being.
 	slow map[*fakebk.Build]bool
 }
@@ -26,10 +23,11 @@ func play(seed uint64, tracing bool) *world {
 	d := dice{rand.New(rand.NewPCG(seed, 0))}
 	s := &schedule{world: newWorld(randomProject(d)), dice: d, killRate: pick(d, []int{0, 3, 10}), slow: map[*fakebk.Build]bool{}}
 	defer s.close()
-	s.freezes, s.deleteRate = d.chance(30), pick(d, []int{3, 3, 30})
-	s.tracing, s.noToken = tracing, d.chance(5)
+	s.mix = randomMix(d)
+	s.tracing, s.noToken = tracing, d.chance(8)
+	s.noFetch = !s.noToken && !s.losesToken && d.chance(10)
 	s.bk.Guesses = fakebk.Guesses{UploadsOutliveFailure: d.chance(50), RebuildCopiesMetaData: d.chance(50), RebuildKeepsSource: d.chance(50)}
-	s.logf("no token: %v; guesses: %+v", s.noToken, s.bk.Guesses)
+	s.logf("no token: %v; no fetch: %v; %+v; guesses: %+v", s.noToken, s.noFetch, s.mix, s.bk.Guesses)
 
 	if first := s.push(func(tree) {}); d.chance(70) {
 		s.drain(func() bool { return s.answerReady(first) })
@@ -55,6 +53,7 @@ func (s *schedule) storm() {
 		for _, build := range s.bk.Builds() {
 			s.slow[build] = s.chance(15)
 		}
+		s.upset()
 		s.slow[s.trigger()] = s.chance(20)
 		for turns := pick(s.dice, []int{0, 5, 15, 30, 60, 100}); turns > 0 && s.sound(); turns-- {
 			s.turn()
@@ -63,96 +62,12 @@ func (s *schedule) storm() {
 	}
 }
 
-// edit draws from few versions, so that code often comes back to what it was.
-func (s *schedule) edit(t tree) {
-	for range 1 + s.IntN(2) {
-		name := pick(s.dice, s.project.names())
-		c := t[name]
-		if s.freezes && s.repo.layout.Stack(name) != nil && s.chance(40) {
-			c.frozen = !c.frozen
-		} else if s.chance(15) {
-			c.comment = 1 - c.comment
-		} else {
-			c.version = (c.version + 1 + s.IntN(3)) % 4
-			c.destroys = c.version == 3
-		}
-		t[name] = c
-	}
-	// Nothing rests on the last stack, so it can come and go.
-	if s.chance(s.deleteRate) {
-		delete(t, s.project.stacks[len(s.project.stacks)-1].name)
-	}
-}
-
-func (s *schedule) trigger() *fakebk.Build {
-	last := s.project.stacks[len(s.project.stacks)-1].name
-	reads := pick(s.dice, s.project.stacks).reads
-	switch roll := s.IntN(100); {
-	case s.tip().graph.Stack(last) == nil && s.chance(40):
-		return s.newBuild(map[string]string{request.DestroyVariable: last})
-	case s.freezes && s.chance(10):
-		return s.freezeWhileAsking(pick(s.dice, s.project.stacks).name)
-	case len(reads) > 0 && s.chance(30):
-		return s.changeWhatIsRead(pick(s.dice, reads))
-	case s.chance(2):
-		return s.newBuild(map[string]string{request.DestroyVariable: last})
-	case s.chance(6) || s.freezes && s.chance(20):
-		only := map[string]string{request.OnlyVariable: pick(s.dice, s.project.names()) + "," + pick(s.dice, s.project.names())}
-		return s.build("a narrowed build", fakebk.Trigger{Source: fakebk.SourceUI, Env: only, Commit: pick(s.dice, []*commit{s.tip(), s.tip(), s.tip().parent}).id})
-	case s.repo.branches["feature"] != nil && roll < 50:
-		return s.merge("feature")
-	case roll < 5 && s.tip().parent != s.repo.root && !s.noToken:
-		return s.lateWebhook(s.tip().parent)
-	case roll < 10:
-		return s.pushWithPullRequest(s.edit)
-	case roll < 30:
-		return s.push(s.edit)
-	case roll < 38:
-		// Undone so soon that the first build may generate last.
-		s.slow[s.push(s.edit)] = true
-		return s.revert(s.tip())
-	case roll < 50:
-		return s.revert(s.tip())
-	case roll < 65:
-		return s.pullRequest("feature", s.edit)
-	case roll < 78:
-		return s.rebuild(pick(s.dice, s.bk.Builds()))
-	case roll < 90 && len(s.project.images) > 0:
-		return s.refresh(pick(s.dice, []string{"all", pick(s.dice, s.project.images).name}))
-	case roll < 94:
-		return s.push(func(tree) {})
-	case roll < 97:
-		return s.newBuild(nil)
-	case roll < 98:
-		return s.forkOfMain(s.edit)
-	case roll < 99:
-		return s.tagNamedMain(s.tip())
-	}
-	return s.buildOffBranch(s.edit)
-}
-
-// freezeWhileAsking freezes a stack whose block waits, answers that, and starts a hotfix. Chance alone seldom does all three.
-func (s *schedule) freezeWhileAsking(name string) *fakebk.Build {
-	nothing := func() bool { return false }
-	asking := s.push(change(name))
-	s.drain(nothing)
-	s.push(func(t tree) { t[name] = code{version: t[name].version, frozen: true} })
-	s.drain(nothing)
-	s.drain(func() bool { return s.answerReady(asking) })
-	return s.newBuild(map[string]string{request.OnlyVariable: name})
-}
-
-// changeWhatIsRead settles what is carried first, since a carried reader is not conditional.
-func (s *schedule) changeWhatIsRead(name string) *fakebk.Build {
-	settling := s.push(change())
-	s.drain(func() bool { return s.answerReady(settling) })
-	return s.push(change(name))
-}
-
 func (s *schedule) turn() {
 	switch build, roll := pick(s.dice, s.bk.Builds()), s.IntN(100); {
 	case roll < 1:
 		s.cancelBuild(build)
+	case roll < 2:
+		s.cancelJob(pick(s.dice, build.Jobs))
 	case roll < 4:
 		if build.Skip() == nil {
 			s.note(skipped, "build %d is skipped", build.Number)
@@ -160,8 +75,10 @@ func (s *schedule) turn() {
 	case roll < 5:
 		// As `terraform apply -refresh-only` does in a terminal.
 		name := pick(s.dice, s.project.stacks).name
-		s.deployments[name].Serial++
-		s.logf("the serial of %s moves", name)
+		if !s.isBusy(name) {
+			s.deployments[name].Serial++
+			s.logf("the serial of %s moves", name)
+		}
 	case roll < 15:
 		s.retryOne(build)
 	case roll < 25:
@@ -251,16 +168,18 @@ func (s *schedule) drain(whenIdle func() bool) {
 	}
 }
 
-// calm pushes a commit that changes nothing but may end a freeze, and answers only its blocks. It must pass, and so bring all that was left undone.
+// calm pushes a commit that changes nothing but rules, and answers only its blocks. It must pass, and so bring all that was left undone.
 func (s *schedule) calm() {
 	s.fails, s.killRate = nothingFails, 0
-	// An older build may make an upfront plan stale, which takes one more build.
-	const tries = 2
+	// An older build may make an upfront plan stale, or do what it was asked to. A cycle may need another round.
+	const tries = 6
 	thaws := s.chance(70)
 	for try := range tries {
 		build := s.push(func(t tree) {
 			for name, c := range t {
-				c.frozen = c.frozen && !thaws
+				if c.protect, c.rulesLeft = false, false; thaws {
+					c.frozen = ""
+				}
 				t[name] = c
 			}
 		})
@@ -268,12 +187,26 @@ func (s *schedule) calm() {
 			// A build that has not started can wait for an agent without holding a place in any group.
 			s.slow[older] = try == 0 && older.Uploads == 0 && s.chance(50)
 		}
+		if try > 0 {
+			s.followKeys()
+		}
+		applies := len(s.oracle.spent)
 		s.drain(func() bool { return s.answerReady(build) })
-		if !s.sound() || build.State() == fakebk.BuildPassed {
+		isLast := !s.reached[cycleOwed] || len(s.oracle.spent) == applies
+		if !s.sound() || s.strayed || build.State() == fakebk.BuildPassed && s.oracle.disturbedAt < s.oracle.builds[build].created && isLast {
 			return
 		}
 	}
 	s.oracle.violate(neverStalled, "nothing failed and all their blocks were answered, yet the last %d builds did not pass", tries)
+}
+
+// followKeys migrates each state to where the branch has it, as a refused plan advises.
+func (s *schedule) followKeys() {
+	for _, spec := range s.project.stacks {
+		if s.tip().tree.has(spec.name) && !s.isBusy(spec.name) {
+			s.migrate(spec.name, s.tip().tree[spec.name])
+		}
+	}
 }
 
 // stragglers must not undo what the newest build has deployed.

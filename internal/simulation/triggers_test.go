@@ -138,7 +138,7 @@ func TestAJobChecksWhatItIsGiven(t *testing.T) {
 		spoil   func(s scenario, p *process, env map[string]string)
 	}{
 		"which this build has not settled": {"plan second", func(_ scenario, p *process, _ map[string]string) {
-			delete(p.job.Build.MetaData, keys.Claim(record.StackItem("first")))
+			delete(p.job.Build.MetaData, keys.Entry(record.StackItem("first").ID()))
 		}},
 		"it is not a build of main":    {"apply first", func(_ scenario, _ *process, env map[string]string) { env["BUILDKITE_BRANCH"] = "other" }},
 		"but the build was decided at": {"apply first", func(s scenario, p *process, _ map[string]string) { p.commit = s.repo.root }},
@@ -170,5 +170,5 @@ func rewritePlan(b *fakebk.Build, stack string, edit func(*record.Plan)) {
 	reader := record.Reader{Keys: keys, BuildID: b.ID, Get: func(key string) (string, error) { return b.MetaData[key], nil }}
 	planned := must(reader.Plan(stack, 1))
 	edit(planned)
-	b.MetaData[keys.Plan(stack, 1)] = must(record.Encode(b.ID, planned))
+	check(record.Write(b.ID, keys.Plan(stack, 1), planned, b.SetMetaData))
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"pipeline-gen/internal/ami"
 	"pipeline-gen/internal/bundle"
 	"pipeline-gen/internal/image/imagetest"
 	"pipeline-gen/internal/record"
@@ -23,14 +24,21 @@ type world struct {
 	bk          *fakebk.Buildkite
 	cloud       *cloud
 	deployments map[string]*deployment
-	plans       map[string]*savedPlan
-	oracle      *oracle
+	// copies are the states that a migration has left behind, and those that a wrong key has made, by address.
+	copies map[string]*deployment
+	plans  map[string]*savedPlan
+	oracle *oracle
 
 	pulls []*pull
 	// reviewedApplies counts the applies that rested on a pull request's review.
 	reviewedApplies int
 
-	noToken bool
+	// noToken and noFetch hold for the jobs that start from now on.
+	noToken, noFetch bool
+	// strayed says that a plan was applied to a state that does not hold its stack, as a person may approve.
+	strayed bool
+	// neighbours are the repository's other projects.
+	neighbours []request.Project
 	// secret is the value of a variable that the agents redact.
 	secret string
 	// tamper, if set, changes a job as it starts. ROOT, in its environment, stands for -C.
@@ -60,12 +68,12 @@ func newWorld(p project) *world {
 	w := &world{
 		project: p, repo: newRepository(p),
 		bk:          fakebk.New(fakebk.Step{Key: "generate", Command: "pipeline-gen generate"}),
-		cloud:       &cloud{Cloud: &imagetest.Cloud{Region: homeRegion}, runOf: map[string]*packerRun{}},
-		deployments: map[string]*deployment{}, plans: map[string]*savedPlan{},
+		cloud:       &cloud{Cloud: &imagetest.Cloud{Region: homeRegion, BaseImage: ami.Image{ID: "ami-base"}}, runOf: map[string]*packerRun{}},
+		deployments: map[string]*deployment{}, copies: map[string]*deployment{}, plans: map[string]*savedPlan{},
 		fails: nothingFails, processes: map[*fakebk.Job]*process{}, reached: map[event]bool{},
 	}
 	for _, stack := range p.stacks {
-		w.deployments[stack.name] = &deployment{}
+		w.deployments[stack.name] = &deployment{address: addressOf(stack.name, code{})}
 	}
 	w.oracle = newOracle(w)
 	return w
@@ -80,7 +88,7 @@ func (w *world) close() {
 }
 
 func (w *world) report() string {
-	return strings.Join(slices.Concat([]string{string(w.project.configFile())}, w.trace), "\n")
+	return strings.Join(slices.Concat([]string{string(w.project.configFile(w.repo.root.tree))}, w.trace), "\n")
 }
 
 func (w *world) tip() *commit { return w.repo.branches[deployBranch] }
@@ -106,7 +114,7 @@ func (w *world) push(edit func(tree)) *fakebk.Build {
 // lateWebhook starts a push's build for a commit that the branch has left behind.
 func (w *world) lateWebhook(c *commit) *fakebk.Build {
 	b := w.build("a late webhook", fakebk.Trigger{Commit: c.id})
-	w.oracle.late[b] = !w.noToken
+	w.oracle.builds[b].late = true
 	return b
 }
 
@@ -156,6 +164,34 @@ func (w *world) answer(block *fakebk.Job) {
 	w.logf("%v is answered", describe(block))
 	w.oracle.blockAnswered(block)
 	check(block.Unblock("Grace", nil))
+}
+
+// event is a webhook that no push sent, as of a check run.
+func (w *world) event(name string, c *commit) *fakebk.Build {
+	return w.build("a "+name+" webhook", fakebk.Trigger{Commit: c.id, Env: map[string]string{eventVariable: name}})
+}
+
+const eventVariable = "BUILDKITE_GITHUB_EVENT"
+
+// expire has retention delete the builds up to a number, unless one of them is running.
+func (w *world) expire(last int) {
+	if slices.ContainsFunc(w.running, func(p *process) bool { return p.job.Build.Number <= last }) {
+		return
+	}
+	w.note(expired, "the builds up to %d expire", last)
+	for _, b := range w.bk.Builds()[:last] {
+		b.Expire()
+	}
+}
+
+func (w *world) cancelJob(j *fakebk.Job) {
+	if j.Cancel() != nil {
+		return
+	}
+	w.note(jobCanceled, "%v is canceled", describe(j))
+	if p := w.processes[j]; p != nil {
+		p.cancel()
+	}
 }
 
 // cancelBuild reports whether there was anything to cancel. Its running jobs get the signal, and go on until they notice.

@@ -10,6 +10,7 @@ import (
 
 	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/checkout"
+	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
@@ -30,45 +31,36 @@ func Read(ctx context.Context, p *checkout.Project) (report.Status, error) {
 		return report.Status{}, err
 	}
 	status := report.Status{Commit: p.Commit, Stacks: []report.StackStatus{}, Images: []report.ImageStatus{}, Warnings: []string{}}
-	next, claims, err := deployHistory(ctx, p)
+	next, err := nextPush(ctx, p)
 	if err != nil {
 		status.Warnings = append(status.Warnings, fmt.Sprintf("Applies and pending changes are not shown: %v.", err))
 	}
-
+	known := next.Read != nil
+	ids, _ := decide.IDs(decide.Facts{Graph: images.Graph, Ledger: next.Read})
 	for _, stack := range images.Graph.Stacks {
-		row := report.StackStatus{Name: stack.Name, State: "unknown", Pending: []string{}}
-		if claim := claims[record.StackItem(stack.Name)]; claim != nil {
-			row.LastApply, row.Launched = claim.LastApply, claim.Launched
-		}
-		if next != nil && row.LastApply == nil {
-			if claim := claims[record.StackItem(next.OnStack(stack.Name).Was)]; claim != nil {
-				row.LastApply = claim.LastApply
-			}
-		}
-		row.Frozen = stack.Settings.Frozen
+		entry := next.Read.Entry(ids[stack.Name])
+		row := report.StackStatus{Name: stack.Name, State: "unknown", Pending: []string{}, LastApply: entry.LastApply, Launched: entry.Launched, Frozen: stack.Settings.Frozen}
 		switch {
 		case !stack.IsPlanned():
 			row.State = "manual"
-		case next != nil && next.Stack(stack.Name) != nil:
-			row.State, row.Pending = "pending", notice.Texts(next.Stack(stack.Name).Reasons)
-		case next != nil:
+		case known && next.Task(record.StackItem(stack.Name)) != nil:
+			row.State, row.Pending = "pending", notice.Texts(next.On(record.StackItem(stack.Name)).Reasons)
+		case known:
 			row.State = "current"
 		}
 		status.Stacks = append(status.Stacks, row)
 	}
-
-	for _, orphan := range cmp.Or(next, &record.Decision{}).Orphans {
-		row := report.StackStatus{Name: orphan.Name, State: "orphaned", Pending: []string{fmt.Sprintf("its code is gone, and was last in commit %.12s", orphan.Commit)}}
-		if claim := claims[record.StackItem(orphan.Name)]; claim != nil {
-			row.LastApply = claim.LastApply
-		}
-		status.Stacks = append(status.Stacks, row)
+	for _, orphan := range next.Orphans {
+		status.Stacks = append(status.Stacks, report.StackStatus{
+			Name: orphan.Name, State: "orphaned", LastApply: next.Read.Entry(orphan.ID).LastApply,
+			Pending: []string{fmt.Sprintf("its code is gone, and was last in commit %.12s", orphan.Commit)},
+		})
 	}
 	var lookupErr error
 	for _, image := range images.Graph.Images {
 		row := report.ImageStatus{Name: image.Name, State: "unknown", Pending: []string{}}
-		if next != nil && next.Image(image.Name).HasStep() {
-			row.Pending = notice.Texts(next.Image(image.Name).Reasons)
+		if task := next.On(record.ImageItem(image.Name)); task.HasStep() {
+			row.Pending = notice.Texts(task.Reasons)
 		}
 		// One failure is likely to be every lookup's, and each may be slow.
 		if lookupErr == nil {
@@ -86,7 +78,7 @@ func Read(ctx context.Context, p *checkout.Project) (report.Status, error) {
 			row.State = "unpublished"
 		case row.Published.Revoked:
 			row.State = "revoked"
-		case next == nil:
+		case !known:
 			row.State = "published"
 		case len(row.Pending) > 0:
 			row.State = "pending"
@@ -130,35 +122,19 @@ func atDeployBranch(ctx context.Context, p *checkout.Project) (*checkout.Project
 	return p, nil
 }
 
-// deployHistory returns what a push would select now, which is what is pending, and each stack's latest claim.
-func deployHistory(ctx context.Context, p *checkout.Project) (*record.Decision, map[record.Item]*record.Claim, error) {
+// nextPush returns what a push would do now, which is what is pending. After an error it has no tasks and no ledger.
+func nextPush(ctx context.Context, p *checkout.Project) (selection.Result, error) {
+	none := selection.Result{Decision: &record.Decision{}}
 	past, err := p.History()
 	if err != nil || past == nil {
-		return nil, nil, cmp.Or(err, errors.New(needsHistory))
-	}
-	g, err := p.Graph()
-	if err != nil {
-		return nil, nil, err
+		return none, cmp.Or(err, errors.New(needsHistory))
 	}
 	next, err := p.Selector(past, buildkite.Env{}, func(string) string { return "" }).Decide(ctx, selection.Options{Branch: past.DeployBranch})
+	if err == nil && next.Read == nil {
+		err = errors.New(strings.TrimSuffix(next.Warnings[0], "."))
+	}
 	if err != nil {
-		return nil, nil, err
+		return none, err
 	}
-	var items []record.Item
-	for _, stack := range g.Stacks {
-		if stack.IsPlanned() {
-			items = append(items, record.StackItem(stack.Name))
-		}
-		if was := next.OnStack(stack.Name).Was; was != "" {
-			items = append(items, record.StackItem(was))
-		}
-	}
-	for _, orphan := range next.Orphans {
-		items = append(items, record.StackItem(orphan.Name))
-	}
-	claims, err := past.LatestClaims(ctx, past.DeployBranch, items)
-	if err != nil {
-		return nil, nil, err
-	}
-	return next, claims, nil
+	return next, nil
 }

@@ -36,7 +36,7 @@ func Exec(ctx context.Context, p *checkout.Project, typed string, args []string)
 				return 0, fmt.Errorf("%s: finding image %s: %w", name, ref.Image, err)
 			}
 		}
-		if imageVars, _, err = t.runner.ImageVars(ctx, target); err != nil {
+		if imageVars, _, err = t.runner.ImageVars(ctx, target, record.Entry{}); err != nil {
 			return 0, err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/pipeline"
@@ -21,7 +22,7 @@ import (
 func (t *Terminal) chooseImage(ctx context.Context, ref config.ImageRef) error {
 	name := ref.Image
 	images, err := t.Images()
-	if err != nil || t.runner.Decision.Image(name) != nil {
+	if err != nil || t.runner.Decision.Task(record.ImageItem(name)) != nil {
 		return err
 	}
 	chosen, isPublished, err := images.Published(ctx, name)
@@ -42,22 +43,29 @@ func (t *Terminal) chooseImage(ctx context.Context, ref config.ImageRef) error {
 	if len(chosen.AMIs) == 0 {
 		return nil
 	}
-	t.runner.Decision.Images = append(t.runner.Decision.Images, record.Image{Name: name, Action: record.Reuse, Known: &record.Built{AMIs: chosen.AMIs}})
+	task := newTask(record.ImageItem(name), record.Reuse)
+	task.Known = &record.Built{AMIs: chosen.AMIs}
+	t.runner.Decision.Tasks = append(t.runner.Decision.Tasks, task)
 	return nil
+}
+
+func newTask(item record.Item, do record.Action) record.Task {
+	return record.Task{Kind: item.Kind, Place: record.Place{Name: item.Name}, ID: item.ID(), Do: do}
 }
 
 // selectImage decides to build an image of the code that is checked out.
 func (t *Terminal) selectImage(ctx context.Context, name string) image.Request {
-	choice := record.Image{Name: name, Action: record.Build}
+	task := newTask(record.ImageItem(name), record.Publish)
+	task.Fingerprint = decide.Fingerprint(t.graph, name)
 	if t.requests.Refresh.Has(name) {
-		choice.Refresh = "terminal-" + rand.Text()
+		task.Refresh = "terminal-" + rand.Text()
 	}
-	t.runner.Decision.Images = []record.Image{choice}
+	t.runner.Decision.Tasks = append([]record.Task{task}, t.runner.Decision.Tasks...)
 	if !t.isCommitted(ctx, name) {
 		t.runner.Commit += "-dirty"
 		fmt.Fprintf(t.Log, "The inputs of %s have uncommitted edits, so its image is not that of commit %.12s.\n", name, t.Commit)
 	}
-	return image.Request{Name: name, Commit: t.runner.Commit, BuildURL: t.Env.BuildURL, Refresh: choice.Refresh}
+	return image.Request{Name: name, Commit: t.runner.Commit, BuildURL: t.Env.BuildURL, Refresh: task.Refresh}
 }
 
 func (t *Terminal) isCommitted(ctx context.Context, name string) bool {
@@ -73,7 +81,7 @@ func (t *Terminal) buildImage(ctx context.Context, name string) error {
 	if t.selectImage(ctx, name); !t.IsOnDeployBranch(ctx) {
 		t.runner.Decision.Kind = record.Preview
 	}
-	if err := t.refreshIfStale(ctx, &t.runner.Decision.Images[0]); err != nil {
+	if err := t.refreshIfStale(ctx, &t.runner.Decision.Tasks[0]); err != nil {
 		return err
 	}
 	for _, warning := range slices.Concat(t.graph.Warnings, t.CheckoutWarnings(ctx)) {
@@ -85,15 +93,15 @@ func (t *Terminal) buildImage(ctx context.Context, name string) error {
 	return err
 }
 
-func (t *Terminal) refreshIfStale(ctx context.Context, choice *record.Image) error {
+func (t *Terminal) refreshIfStale(ctx context.Context, task *record.Task) error {
 	images, err := t.Images()
 	if err != nil || !t.requests.Stale {
 		return err
 	}
-	why, notes, err := images.Staleness(ctx, choice.Name)
+	why, notes, err := images.Staleness(ctx, task.Name)
 	if t.notes = notes; !why.IsZero() {
-		fmt.Fprintf(t.Log, "Image %s is stale: %s.\n", choice.Name, why)
-		choice.Refresh = "terminal-" + rand.Text()
+		fmt.Fprintf(t.Log, "Image %s is stale: %s.\n", task.Name, why)
+		task.Refresh = "terminal-" + rand.Text()
 	}
 	return err
 }
@@ -110,16 +118,16 @@ func (t *Terminal) publishImage(ctx context.Context, name string) error {
 			return fmt.Errorf("image %s has no channel %q.\nAdd it to the image's `channels`, or correct the name", name, t.Flags.Channel)
 		}
 		// It names no stacks to wait for: a person who moves a channel answers for the image.
-		t.runner.Decision.Channels = []record.Channel{{Name: channel}}
+		t.runner.Decision.Tasks = []record.Task{newTask(record.ChannelItem(channel), record.Promote)}
 		if len(t.Flags.AMIs) == 0 {
 			return t.runner.Promote(ctx, channel)
 		}
 	}
 	req := t.selectImage(ctx, name)
-	if err := t.refreshIfStale(ctx, &t.runner.Decision.Images[0]); err != nil {
+	if err := t.refreshIfStale(ctx, &t.runner.Decision.Tasks[0]); err != nil {
 		return err
 	}
-	req.Refresh = t.runner.Decision.Images[0].Refresh
+	req.Refresh = t.runner.Decision.Tasks[0].Refresh
 	t.warnOffBranch("publishes")
 	var built record.Built
 	if len(t.Flags.AMIs) > 0 {

@@ -11,7 +11,7 @@ import (
 	"slices"
 
 	"pipeline-gen/internal/bundle"
-	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
@@ -20,18 +20,37 @@ import (
 	"pipeline-gen/internal/shell"
 )
 
+// stackTask is the task that the flags and variables make of a stack.
+func (t *Terminal) stackTask(ctx context.Context, name string, kind record.Kind) (task record.Task, err error) {
+	stack := t.graph.Stack(name)
+	// A terminal always asks, as an upfront block does, whatever the stack's `approval` says.
+	task = record.Task{
+		Kind: record.Stack, Place: decide.PlaceOf(stack), ID: record.StackItem(name).ID(), Fingerprint: stack.Fingerprint,
+		Do: record.Deliver, Validation: record.InPlan, Upfront: true, Request: t.requests.Of(name),
+	}
+	task.Request.Destroy, task.Request.Replace = task.Request.Destroy || t.Flags.Destroy, slices.Concat(t.Flags.Replace, task.Request.Replace)
+	if kind == record.Preview && t.Flags.Commit == "" {
+		// As on a preview, the rules are those that will hold after the merge.
+		task.Do, task.Rules = record.Review, record.RulesOf(t.Config(), stack.Settings)
+		return task, nil
+	}
+	task.Rules, err = rulesOf(ctx, t.present, t.Config(), stack)
+	return task, err
+}
+
 // propose plans a stack as the flags and variables ask. The record is nil for a plan that is only read.
 func (t *Terminal) propose(ctx context.Context, name string, kind record.Kind) (*record.Plan, error) {
 	if t.requests.Drift && kind == record.Deploy {
 		return nil, fmt.Errorf("a drift check saves and applies nothing.\nUnset %s", request.ModeVariable)
 	}
-	choice := t.requests.Of(name)
-	if choice.UnlockID != "" {
-		return nil, fmt.Errorf("%s is for builds.\nUnset it, and run `%s`", request.UnlockVariable, pipeline.ByHand(t.Dir, pipeline.Plan, choice)[0])
+	task, err := t.stackTask(ctx, name, kind)
+	if err != nil {
+		return nil, err
 	}
-	// A terminal always asks, as an upfront block does, whatever the stack's `approval` says.
-	choice.Destroy, choice.Replace, choice.Upfront = choice.Destroy || t.Flags.Destroy, slices.Concat(t.Flags.Replace, choice.Replace), true
-	t.runner.Decision.Kind, t.runner.Decision.Stacks = kind, []record.Stack{choice}
+	if task.Request.UnlockID != "" {
+		return nil, fmt.Errorf("%s is for builds.\nUnset it, and run `%s`", request.UnlockVariable, request.ByHand(t.Dir, string(pipeline.Plan), task)[0])
+	}
+	t.runner.Decision.Kind, t.runner.Decision.Tasks = kind, []record.Task{task}
 	refs := t.graph.Stack(name).Settings.ImageVars
 	for _, variable := range slices.Sorted(maps.Keys(refs)) {
 		ref := refs[variable]
@@ -64,7 +83,7 @@ func (t *Terminal) plan(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	sealed, err := t.runner.Ledger.Store.DownloadArtifact(ctx, planned.Job, planned.Artifact)
+	sealed, err := t.runner.Ledger.Data.DownloadArtifact(ctx, planned.Job, planned.Artifact)
 	if err := cmp.Or(err, os.WriteFile(out, sealed, 0o600)); err != nil {
 		return fmt.Errorf("saving the plan: %w", err)
 	}
@@ -94,32 +113,22 @@ func clearOut(out string) error {
 	return os.Remove(out)
 }
 
-// freezeOf also asks the deploy branch as it was last fetched, since the checkout may be from before a freeze.
-func (t *Terminal) freezeOf(ctx context.Context, stack *graph.Stack) string {
-	if why := t.present.SettingsOf(stack).Frozen; why != "" {
-		return why
-	}
-	// A terminal must work with no deploy branch, or a broken one.
-	if tip, err := t.Repo.BranchTip(ctx, t.DeployBranch(), false); err == nil {
-		if there, err := t.GraphAt(ctx, tip); err == nil {
-			return there.SettingsOf(stack).Frozen
-		}
-	}
-	return ""
-}
-
 func (t *Terminal) apply(ctx context.Context, name string) error {
-	if why := t.freezeOf(ctx, t.graph.Stack(name)); why != "" && !t.requests.Only[record.StackItem(name)] {
+	task, err := t.stackTask(ctx, name, record.Deploy)
+	if err != nil {
+		return err
+	}
+	if why := task.Rules.Frozen; why != "" && !t.requests.Only[task.Item()] {
 		return fmt.Errorf("%s is frozen: %s.\nNothing was applied. For a hotfix, run it again with %s=%s", name, why, request.OnlyVariable, shell.Join(name))
 	}
 	if t.Flags.Plan != "" {
-		if err := t.loadSaved(ctx, name); err != nil {
+		if err := t.loadSaved(ctx, task); err != nil {
 			return err
 		}
 	} else if planned, err := t.propose(ctx, name, record.Deploy); err != nil || !planned.Changes {
 		return err
 	}
-	err := t.runner.Apply(ctx, name, 1)
+	err = t.runner.Apply(ctx, name, 1)
 	if errors.Is(err, bundle.ErrStale) {
 		return fmt.Errorf("%w.\nNothing was applied. Make a new plan", err)
 	}
@@ -127,7 +136,8 @@ func (t *Terminal) apply(ctx context.Context, name string) error {
 }
 
 // loadSaved shows the plan in a file, and records it as if this command had made it.
-func (t *Terminal) loadSaved(ctx context.Context, name string) error {
+func (t *Terminal) loadSaved(ctx context.Context, task record.Task) error {
+	name := task.Name
 	saved, err := t.OpenBundle(t.Flags.Plan)
 	if err != nil {
 		return err
@@ -137,7 +147,8 @@ func (t *Terminal) loadSaved(ctx context.Context, name string) error {
 	}
 	fmt.Fprint(t.Stdout, report.Printable(string(saved.Text)))
 	t.warnOfUnmatched()
-	t.runner.Decision.Stacks = []record.Stack{{Name: name}}
+	task.Request = record.Request{Destroy: saved.Manifest.Destroy, Unprotect: task.Request.Unprotect}
+	t.runner.Decision.Tasks = []record.Task{task}
 	planned := &record.Plan{Job: saved.Manifest.Job, Changes: !saved.Manifest.NoChanges, Ask: !saved.Manifest.NoChanges}
 	if err := t.runner.Ledger.SavePlan(ctx, saved, planned); err != nil {
 		return err
@@ -149,6 +160,6 @@ func (t *Terminal) unlock(ctx context.Context, name string) error {
 	if err := t.prompt.Confirm(ctx, "If its holder is still running, this can corrupt the state. Release the lock?"); err != nil {
 		return err
 	}
-	t.runner.Decision.Stacks = []record.Stack{{Name: name, UnlockID: t.Flags.LockID}}
+	t.runner.Decision.Tasks = []record.Task{{Kind: record.Stack, Place: record.Place{Name: name}, Request: record.Request{UnlockID: t.Flags.LockID}}}
 	return t.runner.Unlock(ctx, name)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"pipeline-gen/internal/approval"
 	"pipeline-gen/internal/buildkite"
@@ -43,8 +44,8 @@ type Flags struct {
 type Terminal struct {
 	*checkout.Project
 	Flags Flags
-	// present is the checkout's project, whose freezes and `protect` hold for another commit's code too.
-	present  *graph.Graph
+	// present is the checkout's project, whose rules hold for another commit's code too.
+	present  *checkout.Project
 	graph    *graph.Graph
 	requests request.Requests
 	runner   run.Runner
@@ -63,15 +64,14 @@ func Run(ctx context.Context, p *checkout.Project, flags Flags, kind pipeline.Jo
 		fmt.Fprintf(p.Log, "There is nothing to gather for %s: in a terminal each apply shows its plan and asks for itself.\n", typed)
 		return nil
 	}
-	present, err := p.Graph()
-	if err != nil {
+	if _, err := p.Graph(); err != nil {
 		return err
 	}
 	if flags.Commit == "" {
-		return (&Terminal{Project: p, Flags: flags, present: present}).run(ctx, kind, typed)
+		return (&Terminal{Project: p, Flags: flags, present: p}).run(ctx, kind, typed)
 	}
 	return p.Exported(ctx, flags.Commit, func(old *checkout.Project) error {
-		return (&Terminal{Project: old, Flags: flags, present: present}).run(ctx, kind, typed)
+		return (&Terminal{Project: old, Flags: flags, present: p}).run(ctx, kind, typed)
 	})
 }
 
@@ -88,20 +88,20 @@ func (t *Terminal) run(ctx context.Context, kind pipeline.Job, typed string) err
 	}
 	// A mistake in the variables stops only the commands that act on them.
 	usesRequests := kind == pipeline.ImageBuild || kind == pipeline.ImagePublish || kind == pipeline.Plan || kind == pipeline.Apply && flags.Plan == ""
-	if t.requests, err = request.Read(os.Getenv, t.graph); err != nil && usesRequests {
+	getenv, _ := request.ForProject(os.Getenv, p.Name, t.graph, func() []request.Project { return nil })
+	if t.requests, err = request.Read(getenv, t.graph); err != nil && usesRequests {
 		return err
 	}
 	if flags.Commit != "" {
 		target := t.graph.Stack(name)
-		target.Settings.Protect = slices.Concat(target.Settings.Protect, t.present.SettingsOf(target).Protect)
 		if slices.ContainsFunc(target.Problems, func(problem notice.Warning) bool { return problem.Kind == notice.LocalState }) {
 			return fmt.Errorf("%s: its state is a file beside its code, which a copy of commit %.12s does not have.\nCheck that commit out, and leave --commit off", name, p.Commit)
 		}
 	}
 	t.prompt = approval.Prompt{In: p.Stdin, Log: p.Log, Yes: flags.Yes, Warn: func() { t.warnOffBranch("applies") }}
 	t.runner = run.Runner{
-		Tools: p.Tools(), Decision: &record.Decision{Kind: record.Deploy, FoldValidate: true}, Approver: t.prompt, Reporter: t,
-		Ledger:    &ledger.Ledger{Store: ledger.Memory{}, Keys: p.Keys(), Env: buildkite.Env{BuildURL: p.Env.BuildURL}, Key: func() (*bundle.Key, error) { return nil, nil }},
+		Tools: p.Tools(), Decision: &record.Decision{Kind: record.Deploy}, Approver: t.prompt, Reporter: t, Today: t.today,
+		Ledger:    &ledger.Ledger{Data: ledger.Memory{}, Keys: p.Keys(), Commit: p.Commit, Now: time.Now, Env: buildkite.Env{BuildURL: p.Env.BuildURL}, Key: func() (*bundle.Key, error) { return nil, nil }},
 		FindDrift: t.requests.Drift,
 	}
 	t.runner.Project = fromGraph{p, t.graph}
@@ -179,9 +179,9 @@ func Explain(ctx context.Context, p *checkout.Project, decide job.Decide, typed 
 		}
 	}
 	g.Warnings = append(g.Warnings, p.CheckoutWarnings(ctx)...)
-	decision, err := decide(ctx)
+	result, err := decide(ctx)
 	if err != nil {
 		return report.Explanation{}, err
 	}
-	return report.Explain(g, decision, name), nil
+	return report.Explain(g, result.Decision, name), nil
 }

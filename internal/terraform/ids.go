@@ -3,13 +3,14 @@ package terraform
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"path/filepath"
 	"regexp"
 	"strings"
 )
 
 // instance is one resource instance in a state file.
 type instance struct {
-	Attributes struct{ ID, ARN any }
+	Attributes struct{ ID, ARN, Filename any }
 }
 
 // generated matches an id that a service or a provider made up. A chosen name, such as "app", may stand for different objects in two accounts.
@@ -20,9 +21,13 @@ func objectIDs(resourceType string, instances []instance) (ids []string) {
 	for _, instance := range instances {
 		arn, _ := instance.Attributes.ARN.(string)
 		id, _ := instance.Attributes.ID.(string)
-		if arn != "" {
+		switch file, _ := instance.Attributes.Filename.(string); {
+		case arn != "":
 			ids = append(ids, resourceType+" "+arn)
-		} else if generated.MatchString(id) {
+		case filepath.IsAbs(file):
+			ids = append(ids, resourceType+" "+file)
+		// A file's id is the checksum of its content, which another stack's file may share.
+		case file == "" && generated.MatchString(id):
 			ids = append(ids, resourceType+" "+id)
 		}
 	}

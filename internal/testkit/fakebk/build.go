@@ -70,6 +70,8 @@ type Build struct {
 	Jobs []*Job
 	// Uploads counts the uploads that were accepted.
 	Uploads int
+	// Expired says that retention has deleted it. Buildkite still lists it, so that a test can look back.
+	Expired bool
 
 	bk        *Buildkite
 	top       []*node
@@ -190,6 +192,14 @@ func (b *Build) Cancel() error {
 		job.cancel()
 	}
 	return nil
+}
+
+// Expire deletes a build that has no running job, as retention does.
+func (b *Build) Expire() {
+	b.Expired, b.MetaData, b.stopped = true, map[string]string{}, cmp.Or(b.stopped, BuildCanceled)
+	for _, job := range b.Jobs {
+		job.cancel()
+	}
 }
 
 // Skip drops a build that has not started, as Skip Intermediate Builds does.

@@ -143,7 +143,7 @@ func (j *Job) attemptsEndingIn(statuses Statuses) int {
 // Retry is the Retry button. It reopens a canceled build, whose other jobs stay canceled.
 func (j *Job) Retry() (*Job, error) {
 	switch {
-	case j.Step.Kind != Command || j.Step.NoManualRetry:
+	case j.Step.Kind != Command || j.Step.NoManualRetry || j.Build.Expired:
 		return nil, fmt.Errorf("%v does not allow a manual retry", j)
 	case j.Retried():
 		return nil, fmt.Errorf("%v has already been retried", j)

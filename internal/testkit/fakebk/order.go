@@ -7,6 +7,8 @@ const (
 	passed outcome = iota
 	pending
 	failed
+	// canceled stops even the steps that allow failure.
+	canceled
 )
 
 // node is a step in a build.
@@ -81,8 +83,10 @@ func (n *node) own() outcome {
 	switch n.job.state {
 	case Passed, SoftFailed:
 		return passed
-	case Failed, Canceled:
+	case Failed:
 		return failed
+	case Canceled:
+		return canceled
 	case Unblocked, Skipped:
 		return n.prerequisites()
 	case Waiting:

@@ -31,7 +31,7 @@ func (j *Job) stateWithoutLimits() JobState {
 		return j.state
 	}
 	switch outcome := j.node.prerequisites(); {
-	case outcome == failed:
+	case outcome >= failed:
 		return WaitingFailed
 	case outcome == passed && j.Step.asks():
 		return Blocked

@@ -1,6 +1,7 @@
 package fakebk
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -193,4 +194,17 @@ func TestACanceledJobKeepsItsPlaceUntilItEnds(t *testing.T) {
 	}
 	must(t, newer.Skip())
 	wantRunnable(t, newer)
+}
+
+func TestACanceledJobStopsEvenTheStepsThatAllowFailure(t *testing.T) {
+	for want, end := range map[JobState]func(*Job) error{
+		Scheduled:     func(j *Job) error { return errors.Join(j.Start(), j.Finish(1)) },
+		WaitingFailed: (*Job).Cancel,
+	} {
+		build := New(Step{Key: "plan", Command: "plan"}, Step{Key: "ask", Command: "ask", DependsOn: []Dependency{{Key: "plan", AllowFailure: true}}}).CreateBuild(Trigger{})
+		must(t, end(build.Job("plan")))
+		if got := build.Job("ask").State(); got != want {
+			t.Errorf("after a job that is %s, its dependent is %s", build.Job("plan").State(), got)
+		}
+	}
 }

@@ -1,0 +1,228 @@
+// Package branch asks what the deploy branch says now: its rules, and whether it has taken a change back.
+package branch
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/decide"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/record"
+)
+
+// Git is the repository, as gitrepo.Repo documents it.
+type Git interface {
+	BranchTip(ctx context.Context, branch string, fetch bool) (string, error)
+	IsAncestor(ctx context.Context, ancestor, descendant string) (bool, error)
+}
+
+// Project is the project in that repository, as checkout.Project documents it.
+type Project interface {
+	GraphAt(ctx context.Context, commit string) (*graph.Graph, error)
+	ConfigAt(ctx context.Context, commit string) (*config.Config, error)
+	// Before returns the parents of the commits that changed a path. Undoes reports whether tip has undone a change.
+	Before(ctx context.Context, since, commit, path string, deletions bool, limit int) ([]string, error)
+	Undoes(ctx context.Context, since, commit, tip string, matters func(path string) bool) (bool, error)
+}
+
+// Branch is the deploy branch, as seen from one commit.
+type Branch struct {
+	Git          Git
+	Project      Project
+	Name, Commit string
+}
+
+// Fetch returns the commit that the branch ends at.
+func (b Branch) Fetch(ctx context.Context) (string, error) { return b.Git.BranchTip(ctx, b.Name, true) }
+
+// maxBroken bounds the search for a commit that can be read.
+const maxBroken = 20
+
+// At reads the tip at a commit. A rollback is most needed when that is broken, so it then takes the code of
+// the last commit that can be read, under the newest configuration that can.
+func (b Branch) At(ctx context.Context, commit string) (decide.Tip, error) {
+	g, err := b.Project.GraphAt(ctx, commit)
+	if err == nil {
+		return decide.Tip{Commit: commit, Graph: g}, nil
+	}
+	earlier, _ := b.Project.Before(ctx, b.Commit, commit, ".", false, maxBroken)
+	settings, _ := b.Project.ConfigAt(ctx, commit)
+	for _, parent := range append(earlier, b.Commit) {
+		if settings == nil {
+			settings, _ = b.Project.ConfigAt(ctx, parent)
+		}
+		if g, _ := b.Project.GraphAt(ctx, parent); g != nil && settings != nil {
+			return decide.Tip{Commit: commit, Graph: underConfig(g, settings)}, nil
+		}
+	}
+	return decide.Tip{}, err
+}
+
+func underConfig(g *graph.Graph, settings *config.Config) *graph.Graph {
+	other := *g
+	other.Config, other.Stacks = settings, slices.Clone(g.Stacks)
+	for i, stack := range other.Stacks {
+		other.Stacks[i] = new(*stack)
+		other.Stacks[i].Settings = settings.Stack(stack.Name)
+	}
+	return &other
+}
+
+// Unfetched returns the tip where origin cannot be asked: the newest of what the ledger has seen, the checkout's copy of the
+// branch, and the commit itself. pushed says that the commit has just become the branch's newest, if only by force.
+func (b Branch) Unfetched(ctx context.Context, seen record.Tip, pushed bool) (decide.Tip, error) {
+	leadsTo := func(ancestor, descendant string) bool {
+		leads, _ := b.Git.IsAncestor(ctx, ancestor, descendant)
+		return leads
+	}
+	newest := b.Commit
+	if local, err := b.Git.BranchTip(ctx, b.Name, false); err == nil && leadsTo(newest, local) {
+		newest = local
+	}
+	switch {
+	case seen.Commit == "" || leadsTo(seen.Commit, newest):
+	case pushed && !leadsTo(newest, seen.Commit):
+	default:
+		if g, err := b.Project.GraphAt(ctx, seen.Commit); err == nil {
+			return decide.Tip{Commit: seen.Commit, Graph: g}, nil
+		}
+		return decide.Tip{Commit: seen.Commit, Seen: seen.Wanted}, ctx.Err()
+	}
+	return b.At(ctx, newest)
+}
+
+// Question is a task that is about to change something.
+type Question struct {
+	Task     record.Task
+	Decision *record.Decision
+	Build    int
+	Entry    record.Entry
+}
+
+// Says returns what the tip says of a task.
+func (b Branch) Says(ctx context.Context, tip decide.Tip, q Question) (says decide.Branch, err error) {
+	task := q.Task
+	says.Wanted = tip.Wants(task.ID, task.Place, task.Rules)
+	if tip.Graph == nil {
+		return b.saysUnfetched(tip, q, says), nil
+	}
+	if tip.Commit == b.Commit && !task.BreaksFreeze() {
+		return says, nil
+	}
+	if task.Rules.Frozen != "" && !task.IsHeld() && task.Kind == record.Stack {
+		if says.Thawed, err = b.wasThawed(ctx, q.Decision.Tip, tip, task); err != nil {
+			return says, err
+		}
+	}
+	if q.Decision.Rollback || task.Request.Destroy || says.Name != task.Name {
+		return says, nil
+	}
+	if deployed := q.Entry.Commit; deployed != "" && deployed != b.Commit {
+		// A commit that cannot be found is not on the branch.
+		later, _ := b.Git.IsAncestor(ctx, b.Commit, deployed)
+		if later {
+			says.Ahead, _ = b.Git.IsAncestor(ctx, deployed, tip.Commit)
+		}
+	}
+	own, err := b.Project.GraphAt(ctx, b.Commit)
+	if err != nil {
+		return says, err
+	}
+	says.Differs = len(differing(own, tip.Graph, task.Item(), false)) > 0
+	says.Undone, err = b.Undone(ctx, q.Entry.SettledAt, decide.Tip{Commit: b.Commit, Graph: own}, tip, task.Item())
+	return says, err
+}
+
+// saysUnfetched goes by what the newest build has worked out, since this job lacks the commits.
+func (b Branch) saysUnfetched(tip decide.Tip, q Question, says decide.Branch) decide.Branch {
+	says.Thawed = says.FreezeSeenBy > q.Build
+	says.Differs = says.Fingerprint != q.Task.Fingerprint && q.Task.Fingerprint != ""
+	says.Undone = says.UndoneBy > q.Build || says.Differs && q.Entry.IsSettled() && says.Fingerprint == q.Entry.Fingerprint
+	for _, name := range q.Task.Sources(record.Image) {
+		image := q.Decision.On(record.ImageItem(name))
+		says.Differs = says.Differs || tip.Seen[image.ID].Fingerprint != image.Fingerprint
+	}
+	return says
+}
+
+// wasThawed reports whether any configuration since a commit has lacked a task's freeze.
+func (b Branch) wasThawed(ctx context.Context, since string, tip decide.Tip, task record.Task) (bool, error) {
+	if since == "" || since == tip.Commit {
+		return false, nil
+	}
+	parents, err := b.Project.Before(ctx, since, tip.Commit, tip.Graph.Config.File, false, maxBroken)
+	for _, parent := range parents {
+		// One that does not parse lifted nothing.
+		if settings, err := b.Project.ConfigAt(ctx, parent); err == nil && parent != since && settings.Former(task.Name, task.Dir, task.FoundBy).Frozen != task.Rules.Frozen {
+			return true, nil
+		}
+	}
+	return false, err
+}
+
+// Undone reports whether the tip has undone a change that an item has at an earlier commit, or that it takes from
+// its images and the stacks that it reads. since is the commit that it was last deployed from, or empty.
+func (b Branch) Undone(ctx context.Context, since string, own, tip decide.Tip, item record.Item) (bool, error) {
+	watches := differing(own.Graph, tip.Graph, item, true)
+	if len(watches) == 0 {
+		return false, nil
+	}
+	if stays, err := b.Git.IsAncestor(ctx, own.Commit, tip.Commit); err != nil || !stays {
+		return true, err
+	}
+	matters := func(path string) bool {
+		return slices.ContainsFunc(watches, func(watches func(string) bool) bool { return watches(path) })
+	}
+	undone, err := b.Project.Undoes(ctx, since, own.Commit, tip.Commit, matters)
+	if err != nil && since != "" && !errors.Is(err, context.Canceled) {
+		// A force push may have taken that commit.
+		return b.Project.Undoes(ctx, "", own.Commit, tip.Commit, matters)
+	}
+	return undone, err
+}
+
+// differing returns what is watched by each part of an item that differs between two commits. Its parts are
+// itself and the images that it launches, and with upstreams the stacks that it reads.
+func differing(own, tip *graph.Graph, item record.Item, upstreams bool) (watches []func(string) bool) {
+	seen := map[record.Item]bool{}
+	isConfig := func(path string) bool { return path == own.Config.File || path == tip.Config.File }
+	var visit func(record.Item)
+	visit = func(item record.Item) {
+		if seen[item] {
+			return
+		}
+		seen[item] = true
+		if item.Kind == record.Channel {
+			image, _ := config.CutChannel(item.Name)
+			visit(record.ImageItem(image))
+		} else if then, now := own.Image(item.Name), tip.Image(item.Name); item.Kind == record.Image && then != nil {
+			if now != nil && now.Digest != then.Digest {
+				watches = append(watches, then.Watches, now.Watches)
+				if !reflect.DeepEqual(then.Settings.Common, now.Settings.Common) {
+					watches = append(watches, isConfig)
+				}
+			}
+			visit(record.ImageItem(then.ParentName()))
+		} else if then := own.Stack(item.Name); item.Kind == record.Stack && then != nil {
+			if now := tip.Successor(then.Name, then.State); now != nil && now.Name == then.Name && now.Fingerprint != then.Fingerprint {
+				watches = append(watches, then.Watches, now.Watches)
+				if !reflect.DeepEqual(then.Settings, now.Settings) {
+					watches = append(watches, isConfig)
+				}
+			}
+			for _, image := range then.Images() {
+				visit(record.ImageItem(image))
+			}
+			for _, name := range slices.Concat(then.Needs, then.CyclicReads) {
+				if upstreams {
+					visit(record.StackItem(name))
+				}
+			}
+		}
+	}
+	visit(item)
+	return watches
+}

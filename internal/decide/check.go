@@ -1,0 +1,151 @@
+package decide
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/request"
+)
+
+// The ways in which a job may not go on, beside [bundle.ErrStale]. Nothing has been changed after any of them.
+var (
+	// ErrSuperseded is work that newer work, or the deploy branch, has overtaken.
+	ErrSuperseded = errors.New("superseded")
+	// ErrFrozen is a freeze that the task was not made to go through.
+	ErrFrozen = errors.New("frozen")
+)
+
+// Attempt is a job that is about to apply, publish or promote, with all that says whether it may.
+type Attempt struct {
+	Task record.Task
+	// Build is the job's. Rollback says that a person has asked for an older commit, or is running the command.
+	Build    int
+	Rollback bool
+	// Goal holds the ids of the AMIs that it brings. It is nil until those are known.
+	Goal []string
+	// Plan is the one to apply, once it has been recorded.
+	Plan *record.Plan
+
+	// Entry is the newest in the ledger. Crowded says that so many newer builds have written it that a write of this one could be overlooked.
+	Entry   record.Entry
+	Crowded bool
+	// Blind says that the ledger cannot tell what has happened to the item: there is none, or something else has changed the item.
+	Blind bool
+
+	Branch Branch
+}
+
+// Branch is what the deploy branch says of a task now.
+type Branch struct {
+	record.Wanted
+	// Differs says that the tip would make something else of the item, and Undone that it has undone a change which the task makes.
+	Differs, Undone bool
+	// Ahead says that what is deployed comes from a later commit of the branch than the task's.
+	Ahead bool
+	// Thawed says that the freeze has been lifted since the build began, if only for a time.
+	Thawed bool
+}
+
+// checks are made in this order before every apply, publish and promote.
+var checks = []func(Attempt) error{Attempt.CheckRules, Attempt.CheckNewerWork, Attempt.CheckTakenBack, Attempt.CheckFresh}
+
+// Check returns why the job may not go on, or nil.
+func (a Attempt) Check() error {
+	for _, check := range checks {
+		if err := check(a); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CheckRules holds the job to the rules as they are now. A hotfix passes only the freeze that it started under.
+func (a Attempt) CheckRules() error {
+	task, now := a.Task, a.Branch.Rules
+	passes := !task.IsHeld() && task.Rules.Frozen == now.Frozen && !a.Branch.Thawed
+	switch {
+	case now.Manual:
+		return fmt.Errorf("%s: %w: it is now marked `manual`.\nNothing was changed. Apply it from a terminal", task.Name, ErrSuperseded)
+	case task.IsHeld() || now.Frozen != "" && !passes:
+		return fmt.Errorf("%s is %w: %s.\nNothing was changed, and the change is owed until `frozen` is removed. For a hotfix, start a build with %s=%[1]s",
+			task.Name, ErrFrozen, now.Frozen, request.OnlyVariable)
+	}
+	return nil
+}
+
+// isAsked reports whether the task does something that no later push would do in its place.
+func (a Attempt) isAsked() bool {
+	return a.Rollback || a.Task.Restore || a.Task.Refresh != "" || !a.Task.Request.IsZero()
+}
+
+// CheckNewerWork stops a job where a newer build has started or deployed something different.
+func (a Attempt) CheckNewerWork() error {
+	entry, task := a.Entry, a.Task
+	isSame := entry.Fingerprint == task.Fingerprint && entry.Destroy == task.Request.Destroy && (a.Goal == nil || slices.Equal(a.Goal, entry.Goal))
+	switch {
+	case a.Branch.Ahead && !isSame && !a.Rollback:
+		return errSuperseded(task, fmt.Sprintf("by commit %.12s, which is newer and is already deployed", entry.Commit))
+	case entry.Newest <= a.Build:
+	case a.Crowded:
+		return errSuperseded(task, fmt.Sprintf("by many newer builds, up to build %d", entry.Newest))
+	case a.isAsked() && entry.Changed <= a.Build:
+		// The newer builds found nothing to change.
+	case !isSame:
+		return errSuperseded(task, fmt.Sprintf("by build %d, which is newer and has got to it first", entry.Newest))
+	}
+	return nil
+}
+
+// CheckTakenBack stops a job whose change the deploy branch no longer wants. A branch that has merely moved on does not
+// count, or a busy one would starve production. But where the ledger is blind, any difference may hide newer work.
+func (a Attempt) CheckTakenBack() error {
+	task, tip := a.Task, a.Branch
+	switch {
+	case task.Request.Destroy && task.Commit != "" && tip.Name != "":
+		return errSuperseded(task, "since the deploy branch has the stack again")
+	case a.Rollback || task.Request.Destroy:
+	case tip.Name == "":
+		return errSuperseded(task, "since the deploy branch no longer has it")
+	case tip.Name != task.Name || tip.Address != task.Address:
+		return errSuperseded(task, "since the deploy branch has moved it or its state")
+	case tip.Undone:
+		return errSuperseded(task, "since the deploy branch has undone a change that it would make")
+	case tip.Differs && a.Blind:
+		return errSuperseded(task, "since the deploy branch has changed it again, and the ledger cannot tell whether that is already deployed")
+	}
+	return nil
+}
+
+func errSuperseded(task record.Task, how string) error {
+	return fmt.Errorf("%s: %w %s.\nNothing was changed, and the newer commit's build does the rest. To go back to this commit, use Rebuild", task.Name, ErrSuperseded, how)
+}
+
+// CheckFresh stops a plan that no longer shows what would happen, or that was not approved as today's rules ask.
+func (a Attempt) CheckFresh() error {
+	if a.Plan == nil {
+		return nil
+	}
+	plan, then, now := a.Plan, a.Task.Rules, a.Branch.Rules
+	if plan.Rules != nil {
+		then = *plan.Rules
+	}
+	why := ""
+	switch {
+	case a.Entry.LastStart != plan.LastStart:
+		why = "an apply of this stack has started since it was made"
+	case a.Entry.Newest > a.Build && !a.isAsked() && a.Entry.Revision != plan.Revision:
+		why = "a newer build has found nothing to change"
+	case plan.Counts.Destroy+plan.Counts.Replace > 0 && len(missing(now.Protect, then.Protect)) > 0:
+		why = "it destroys something, and `protect` has grown since it was made"
+	case plan.Ask && admitsOthers(then.Teams, now.Teams):
+		why = "its block was not limited to today's approvers"
+	case !plan.Ask && then.Approval != now.Approval:
+		why = "it did not ask, and `approval` has changed since it was made"
+	default:
+		return nil
+	}
+	return fmt.Errorf("%s: %w: %s", a.Task.Name, bundle.ErrStale, why)
+}

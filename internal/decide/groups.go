@@ -1,0 +1,66 @@
+package decide
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"pipeline-gen/internal/record"
+)
+
+// maxGroup keeps a group's block and applies within one upload.
+const maxGroup = 400
+
+// wave is the stacks of an approval group that can share a block.
+type wave struct {
+	group string
+	// depth keeps a stack from waiting for a block that waits for its own plan.
+	depth int
+	// debts keeps a change from waiting for an earlier one, which may have been declined.
+	debts string
+	teams string
+}
+
+// group gives each wave one block. The tasks are in order.
+func (d *decider) group() {
+	tasks := d.decision.Tasks
+	depths, debts, waves := map[record.Item]int{}, map[record.Item][]int{}, map[wave][]*record.Task{}
+	for i := range tasks {
+		task := &tasks[i]
+		item, since := task.Item(), []int{task.OwedSince}
+		for _, before := range task.After {
+			depths[item] = max(depths[item], depths[before])
+			if since = append(since, debts[before]...); before.Kind == record.Stack {
+				depths[item] = max(depths[item], depths[before]+1)
+			}
+		}
+		debts[item] = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(since))), func(build int) bool { return build == 0 })
+		if c := d.byItem[item]; task.Applies() && c.former == nil && c.stack.Settings.ApprovalGroup != "" {
+			at := wave{c.stack.Settings.ApprovalGroup, depths[item], fmt.Sprint(debts[item]), fmt.Sprintf("%q", task.Rules.Teams)}
+			waves[at] = append(waves[at], task)
+		}
+	}
+	taken := map[string]bool{}
+	for _, at := range slices.SortedFunc(maps.Keys(waves), func(a, b wave) int {
+		return cmp.Or(a.depth-b.depth, cmp.Compare(a.group, b.group), len(a.debts)-len(b.debts), cmp.Compare(a.debts, b.debts), cmp.Compare(a.teams, b.teams))
+	}) {
+		for members := range slices.Chunk(waves[at], maxGroup) {
+			if len(members) == 1 {
+				continue
+			}
+			name := at.group
+			for n := 2; taken[name]; n++ {
+				name = fmt.Sprintf("%s, part %d", at.group, n)
+			}
+			taken[name] = true
+			for _, task := range members {
+				task.Group = name
+			}
+		}
+	}
+	// Each task must come after the whole group of any stack that it waits for.
+	if len(taken) > 0 {
+		slices.SortStableFunc(tasks, func(a, b record.Task) int { return depths[a.Item()] - depths[b.Item()] })
+	}
+}

@@ -1,0 +1,178 @@
+package decide
+
+import (
+	"cmp"
+	"slices"
+
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/record"
+)
+
+// order says what each task waits for, and lists the tasks so that it comes after those.
+func (d *decider) order() {
+	nearest := d.nearestTasks()
+	var tasks, channels []record.Task
+	for _, c := range d.all {
+		if c.Do == record.Leave && c.Kind != record.Image {
+			continue
+		}
+		if c.Kind != record.Stack || c.Plans() {
+			c.After = d.waitsOf(c, nearest)
+		}
+		if c.Kind == record.Channel {
+			channels = append(channels, c.Task)
+		} else {
+			tasks = append(tasks, c.Task)
+		}
+	}
+	tasks = append(tasks, channels...)
+	d.orderCycles(tasks)
+	d.decision.Tasks = record.InOrder(tasks)
+	held := map[record.Item]bool{}
+	for i := range d.decision.Tasks {
+		task := &d.decision.Tasks[i]
+		task.AfterHold = slices.ContainsFunc(task.After, func(item record.Item) bool { return held[item] })
+		held[task.Item()] = task.IsHeld() || task.AfterHold
+	}
+	d.group()
+}
+
+func (d *decider) waitsOf(c *candidate, nearest func(string) []record.Item) (after []record.Item) {
+	if c.Request.Destroy {
+		return d.destroyedBefore(c)
+	}
+	if c.Do == record.Leave || c.Do == record.Hold && c.Kind == record.Channel {
+		return nil
+	}
+	for _, read := range c.Reads {
+		if source := d.byItem[read.Item]; source != nil && (source.Builds() || source.Do == record.Promote || source.Do == record.Watch) {
+			after = append(after, read.Item)
+		}
+	}
+	switch c.Kind {
+	case record.Stack:
+		return append(after, nearest(c.Name)...)
+	case record.Channel:
+		for _, name := range d.Graph.Channel(c.Name).After {
+			after = append(after, record.StackItem(name))
+		}
+	}
+	return after
+}
+
+// nearestTasks returns a function that gives the planned stacks just before one. It looks through any that is not selected, is only
+// validated or is being destroyed, so that none of those lets a change skip the stacks before it.
+func (d *decider) nearestTasks() func(name string) []record.Item {
+	known := map[string][]record.Item{}
+	var nearest func(name string) []record.Item
+	nearest = func(name string) []record.Item {
+		if found, ok := known[name]; ok {
+			return found
+		}
+		var found []record.Item
+		stack := d.Graph.Stack(name)
+		before := slices.Concat(stack.Needs, stack.After)
+		for _, channel := range stack.Channels {
+			if c := d.byItem[record.ChannelItem(channel)]; c != nil && c.Do == record.Promote {
+				before = append(before, d.Graph.Channel(channel).After...)
+			}
+		}
+		for _, upstream := range before {
+			if c := d.byItem[record.StackItem(upstream)]; c.Plans() && !c.Request.Destroy {
+				found = append(found, c.Item())
+			} else {
+				found = append(found, nearest(upstream)...)
+			}
+		}
+		slices.SortFunc(found, func(a, b record.Item) int { return cmp.Compare(a.Name, b.Name) })
+		known[name] = slices.Compact(found)
+		return known[name]
+	}
+	return nearest
+}
+
+// destroyedBefore returns the destroys of the stacks that rest on one. Each says so in the graph of its own commit.
+func (d *decider) destroyedBefore(c *candidate) (after []record.Item) {
+	for _, other := range d.all {
+		if other != c && other.Request.Destroy && other.Plans() && d.restsOn(other, c) && !d.restsOn(c, other) {
+			after = append(after, other.Item())
+		}
+	}
+	return after
+}
+
+func (d *decider) restsOn(c, other *candidate) bool {
+	g := d.Graph
+	if c.former != nil {
+		g = c.former.Graph
+	}
+	target, seen := g.Successor(other.Name, other.Address), map[*graph.Stack]bool{}
+	var reaches func(*graph.Stack) bool
+	reaches = func(stack *graph.Stack) bool {
+		if seen[stack] {
+			return false
+		}
+		seen[stack] = true
+		return stack == target || slices.ContainsFunc(slices.Concat(stack.Needs, stack.After, stack.CyclicReads), func(name string) bool { return reaches(g.Stack(name)) })
+	}
+	return reaches(c.stack)
+}
+
+// orderCycles has a stack wait for those that it reads in a cycle, as far as that closes none. The stack that changed goes first.
+// What falls behind after its own turn stays owed, and the next build plans it.
+func (d *decider) orderCycles(tasks []record.Task) {
+	readers, at := map[string][]int{}, map[record.Item]int{}
+	var roots []int
+	for i, task := range tasks {
+		c := d.byItem[task.Item()]
+		if at[task.Item()] = i; c.stack == nil || !task.Plans() || task.Request.Destroy {
+			continue
+		}
+		for _, name := range c.stack.CyclicReads {
+			readers[name] = append(readers[name], i)
+		}
+		roots = append(roots, i)
+	}
+	if len(readers) == 0 {
+		return
+	}
+	// A stack that is selected from outside its cycle counts as changed.
+	surety := func(i int) int { return int(d.byItem[tasks[i].Item()].need)*2 + min(len(tasks[i].After), 1) }
+	slices.SortStableFunc(roots, func(a, b int) int { return surety(b) - surety(a) })
+	var preferred []record.Task
+	seen := map[int]bool{}
+	for _, root := range roots {
+		// The reverse of a depth-first search puts each reader after all that lead to it.
+		var finished []record.Task
+		var visit func(int)
+		visit = func(i int) {
+			if seen[i] {
+				return
+			}
+			seen[i] = true
+			for _, reader := range readers[tasks[i].Name] {
+				visit(reader)
+			}
+			finished = append(finished, tasks[i])
+		}
+		visit(root)
+		slices.Reverse(finished)
+		preferred = append(preferred, finished...)
+	}
+	// A channel is a link in the order too.
+	preferred = append(preferred, slices.DeleteFunc(slices.Clone(tasks), func(task record.Task) bool { return seen[at[task.Item()]] })...)
+	// A freeze holds the stacks that are ordered after it, and not those that only read it in a cycle.
+	done, held := map[record.Item]bool{}, map[record.Item]bool{}
+	for _, task := range record.InOrder(preferred) {
+		item := task.Item()
+		if held[item] = task.IsHeld() || slices.ContainsFunc(task.After, func(before record.Item) bool { return held[before] }); !seen[at[item]] {
+			continue
+		}
+		for _, name := range d.byItem[item].stack.CyclicReads {
+			if own, source := &tasks[at[item]], record.StackItem(name); done[source] && !slices.Contains(own.After, source) {
+				own.After = append(slices.Clip(own.After), source)
+			}
+		}
+		done[item] = !held[item]
+	}
+}

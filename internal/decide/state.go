@@ -1,0 +1,91 @@
+package decide
+
+import (
+	"fmt"
+	"slices"
+
+	"pipeline-gen/internal/notice"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/request"
+)
+
+// StateStanding is how the state that a plan found stands to the one that the ledger knows.
+type StateStanding int
+
+// The standings. From Emptied on, a plan is refused unless PIPELINE_GEN_NEW_STATE names its stack.
+const (
+	// AsLeft is the very version that the last job left, or an empty state of which nothing is known.
+	AsLeft StateStanding = iota
+	// WrittenOutside has been changed by something that the ledger did not hear of.
+	WrittenOutside
+	// Migrated has another lineage and the same resources.
+	Migrated
+	Emptied
+	OtherLineage
+	// Abandoned is the copy that a migration left behind.
+	Abandoned
+	// NotRecovered lacks what an apply did and could not save.
+	NotRecovered
+)
+
+// StandingOfState compares what a plan found with the task's entry.
+func StandingOfState(task record.Task, entry record.Entry, found record.State) StateStanding {
+	known := entry.State
+	isLeft := func(left record.Copy) bool {
+		return left.State.Resources > 0 && left.State.Is(found) && (known == nil || known.Lineage != found.Lineage)
+	}
+	switch {
+	case entry.Phase == record.Unsaved && !isRecovered(entry, found):
+		return NotRecovered
+	case slices.ContainsFunc(entry.Left, isLeft):
+		return Abandoned
+	case known == nil && found.Resources == 0, known != nil && known.Is(found):
+		return AsLeft
+	case known == nil || known.Resources == 0:
+	case found.Resources == 0 && task.Request.Destroy && task.Address == entry.Address:
+		// What was asked for is done.
+	case found.Resources == 0 && (!entry.IsHalfDone() || found.Lineage != known.Lineage):
+		// After an apply that died, an empty state of the same lineage is accepted: that apply may have destroyed everything.
+		return Emptied
+	case found.Lineage == known.Lineage:
+	case found.Holds != "" && found.Holds == known.Holds:
+		return Migrated
+	default:
+		return OtherLineage
+	}
+	return WrittenOutside
+}
+
+func isRecovered(entry record.Entry, found record.State) bool {
+	rescued, stored := entry.Rescued, entry.State
+	return rescued == nil || found.Serial >= rescued.Serial && (stored == nil || found.Serial > stored.Serial || found.Holds == rescued.Holds && found.Resources == rescued.Resources)
+}
+
+// JudgeState returns the refusal of a plan on such a state, or the warnings that it must carry.
+func JudgeState(task record.Task, entry record.Entry, standing StateStanding) (warnings []notice.Warning, _ error) {
+	if entry.Phase == record.Started {
+		warnings = append(warnings, notice.ApplyWasKilled.With(entry.Build.Number))
+	}
+	if standing < Emptied {
+		return warnings, nil
+	}
+	if task.Request.NewState {
+		return append(warnings, notice.NewStateAccepted.With(entry.Build.Number, request.NewStateVariable)), nil
+	}
+	left := "resources"
+	if entry.State != nil && entry.State.Resources == 1 {
+		left = "1 resource"
+	} else if entry.State != nil {
+		left = fmt.Sprint(entry.State.Resources, " resources")
+	}
+	const checkKey = "Check the backend key and workspace. If the state is meant to be new"
+	problem := map[StateStanding]string{
+		Emptied:      fmt.Sprintf("is empty, but build %d left %s in it.\n%s", entry.Build.Number, left, checkKey),
+		OtherLineage: fmt.Sprintf("is of another lineage than the one in which build %d left %s.\n%s", entry.Build.Number, left, checkKey),
+		Abandoned: "is the copy that was left behind when it was migrated to " + entry.Address + ".\n" +
+			"Use that address, or bring the state back with `terraform init -migrate-state`. To go on with the copy",
+		NotRecovered: fmt.Sprintf("lacks what the apply of build %d did, which could not be saved. A plan would make that again.\n"+
+			"Run `pipeline-gen recover` as that job's log says. To give the rescued state up", entry.Build.Number),
+	}[standing]
+	return nil, fmt.Errorf("%s: its state %s, start a build with %s=%[1]s", task.Name, problem, request.NewStateVariable)
+}

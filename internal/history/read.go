@@ -1,0 +1,165 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"pipeline-gen/internal/buildkite"
+	"pipeline-gen/internal/record"
+)
+
+const (
+	buildsPerPage = 30
+	// unforeseenBuilds is how many of those are read. An older one can do no more than a newer one has seen.
+	unforeseenBuilds = 10
+	// maxWriters is how many of the builds that have written an entry are compared. A build behind that many newer ones may not write.
+	maxWriters = 8
+)
+
+// seen is a listed build of the deploy branch.
+type seen struct {
+	buildkite.Build
+	records record.Reader
+	// decision is nil until it has decided. released is set too where a released version did.
+	decision *record.Decision
+	released *record.Released
+	damage   error
+}
+
+func (s *seen) deploys() bool { return s.decision != nil && s.decision.Kind == record.Deploy }
+
+// reading gathers the builds that one ledger is folded from.
+type reading struct {
+	*History
+	seen map[int]*seen
+	// stored is the ledger of the newest build that has a whole one, and storedBy that build.
+	stored   *record.Ledger
+	storedBy int
+}
+
+// Read returns the ledger as it is now. It takes two requests, however large the project and however long its history.
+//
+// It starts from the newest ledger that a build has stored, and folds in the latest builds. An older build can still write,
+// but only where the stored ledger has the item as owed, or else it sets a marker that the second request finds.
+func (h *History) Read(ctx context.Context) (*record.Ledger, error) {
+	r := &reading{History: h, seen: map[int]*seen{}}
+	latest, more, err := h.API.Builds(ctx, buildkite.Query{Branch: h.DeployBranch, Page: 1, PerPage: buildsPerPage})
+	if err != nil {
+		return nil, err
+	}
+	r.add(latest...)
+	// The later searches are for a run of drift checks, and for the builds of a released version.
+	for _, query := range []buildkite.Query{h.marked(h.Keys.Deploys(), buildsPerPage), {Branch: h.DeployBranch, PerPage: 100}} {
+		if more && r.stored == nil {
+			if err := r.search(ctx, query); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if more {
+		marker := h.Keys.Unforeseen()
+		if r.stored == nil {
+			marker = h.Keys.ReleasedDeploys()
+		}
+		older, _, err := h.API.Builds(ctx, h.marked(marker, unforeseenBuilds))
+		if err != nil {
+			return nil, err
+		}
+		r.add(older...)
+	}
+	return r.fold(ctx)
+}
+
+func (r *reading) search(ctx context.Context, query buildkite.Query) error {
+	count := 0
+	for build, err := range r.builds(ctx, query) {
+		if err != nil && !errors.Is(err, errTooDeep) {
+			return err
+		}
+		if r.add(build); r.stored != nil {
+			break
+		}
+		if count++; count == maxPages*buildsPerPage {
+			break
+		}
+	}
+	return nil
+}
+
+func (r *reading) add(builds ...buildkite.Build) {
+	for _, build := range builds {
+		if !r.mayDeploy(build) || r.seen[build.Number] != nil || build.Number == r.Build && len(build.MetaData) == 0 {
+			continue
+		}
+		s := &seen{Build: build, records: r.Records(build)}
+		if s.decision, s.damage = s.records.Tasks(); s.decision == nil && s.damage == nil {
+			if s.released, s.damage = s.records.Released(); s.released != nil {
+				s.decision = s.released.Decision
+			}
+		}
+		if r.seen[build.Number] = s; !s.deploys() || build.Number < r.storedBy {
+			continue
+		}
+		// One that is damaged is passed over: an earlier build has one too, and this build's entries are folded into that.
+		if stored, _ := s.records.Ledger(); stored != nil {
+			r.stored, r.storedBy = stored, build.Number
+		}
+	}
+}
+
+// oldestFirst returns the builds that were read.
+func (r *reading) oldestFirst() []*seen {
+	return slices.SortedFunc(maps.Values(r.seen), func(a, b *seen) int { return a.Number - b.Number })
+}
+
+// Newest returns an item's entry as it is now, given one that was known earlier. It takes one request, as a rule.
+// crowded says that the asking build is too far behind to write.
+func (h *History) Newest(ctx context.Context, known record.Entry) (_ record.Entry, crowded bool, _ error) {
+	ledger, writers, newer := record.NewLedger(), 0, 0
+	if ledger.Entries[known.ID] = &known; known.Phase == record.Unknown {
+		known.Newest = 0
+	}
+	var found []*record.Entry
+	for build, err := range h.builds(ctx, h.marked(h.Keys.Marker(known.ID), maxWriters+2)) {
+		if errors.Is(err, errTooDeep) && (writers > 0 || known.Phase != record.Unknown) {
+			break
+		}
+		if err != nil {
+			return known, false, err
+		}
+		entry := entryOf(h.Records(build), build, known.ID)
+		if entry == nil || build.IsForeign(h.Repository) || build.PullRequest.Exists && build.Branch != h.DeployBranch {
+			continue
+		}
+		if found, writers = append(found, entry), writers+1; build.Number > h.Build {
+			newer++
+		}
+		if writers == maxWriters {
+			break
+		}
+	}
+	for _, entry := range slices.Backward(found) {
+		put(ledger, known.ID, entry)
+	}
+	return ledger.Entry(known.ID), newer == maxWriters, nil
+}
+
+// Tip returns what the newest deploy build has seen of the branch, for some items at least.
+func (h *History) Tip(ctx context.Context, ids []record.ID) (record.Tip, error) {
+	builds, _, err := h.API.Builds(ctx, h.marked(h.Keys.Deploys(), 3))
+	if err != nil {
+		return record.Tip{}, err
+	}
+	for _, build := range builds {
+		if stored, _ := h.Records(build).Ledger(ids...); stored != nil && h.mayDeploy(build) {
+			return stored.Tip, nil
+		}
+	}
+	whole, err := h.Read(ctx)
+	if err != nil {
+		return record.Tip{}, err
+	}
+	return whole.Tip, nil
+}

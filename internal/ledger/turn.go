@@ -1,0 +1,121 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"pipeline-gen/internal/buildkite"
+	"pipeline-gen/internal/record"
+)
+
+// Turn is one job's hold on an item's entry.
+type Turn struct {
+	record.Entry
+	// Crowded says that too many newer builds have written the entry for this one to.
+	Crowded bool
+	ledger  *Ledger
+	task    record.Task
+	// marked says that other builds can already find this one's entry.
+	marked bool
+}
+
+// Turn reads the newest entry of a task's item. With no store that is the build's own, or an empty one.
+func (l *Ledger) Turn(ctx context.Context, task record.Task) (*Turn, error) {
+	known, err := l.Seen(ctx, task.ID)
+	if err != nil {
+		return nil, err
+	}
+	turn := &Turn{Entry: known, ledger: l, task: task, marked: known.Phase != record.Unknown && known.Build.Number == l.Env.BuildNumber}
+	if l.Store == nil {
+		if l.NeedsStore {
+			return nil, fmt.Errorf("%s: this job has no %s, though the generate step had one, so it cannot tell whether a newer build has taken over.\n"+
+				"Nothing was changed. Give this job's agent the token, and retry it", task.Name, buildkite.TokenVariables)
+		}
+		return turn, nil
+	}
+	if turn.Entry, turn.Crowded, err = l.Store.Newest(ctx, known); err == nil && known.Name == "" {
+		err = turn.findElsewhere(ctx)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: cannot tell whether a newer build has taken it over: %w.\nNothing was changed. Retry this job", task.Name, err)
+	}
+	return turn, nil
+}
+
+// findElsewhere is for a build that could not read the ledger, or that a released version decided.
+// The entry may be one that only the stored ledger still has, or one under the stack's earlier name.
+func (t *Turn) findElsewhere(ctx context.Context) error {
+	if t.Phase != record.Unknown && (t.task.Kind != record.Stack || t.Address == t.task.Address || t.Revision == 0) {
+		return nil
+	}
+	whole, err := t.ledger.Store.Read(ctx)
+	if err != nil {
+		return err
+	}
+	found := whole.Entry(t.task.ID)
+	for _, entry := range whole.Entries {
+		if entry.Address != "" && entry.Address == t.task.Address && (found.Address != entry.Address || entry.Follows(&found)) {
+			found = *entry
+		}
+	}
+	if t.Phase == record.Unknown || found.Address == t.task.Address {
+		t.Entry = found
+	}
+	return nil
+}
+
+// Start comes before the first side effect. Until it ends, any of the item's outputs may have moved.
+func (t *Turn) Start(ctx context.Context, goal []string) error {
+	l := t.ledger
+	if !l.IsRoutine || t.Newest > l.Env.BuildNumber {
+		if err := l.Data.Set(ctx, l.Keys.Unforeseen(), record.MarkerValue); err != nil {
+			return err
+		}
+	}
+	t.Goal, t.Changed = goal, max(t.Changed, l.Env.BuildNumber)
+	t.Moves = record.Moves{All: t.NextRevision(), Applied: t.NextRevision()}
+	return t.Write(ctx, record.Started)
+}
+
+// StartPublish is Start for a tag. It leaves in Replaces all that may still have the tag.
+func (t *Turn) StartPublish(ctx context.Context, built record.Built) error {
+	previous := t.AMIs
+	// A publish that died may have left the tag on the set before it too.
+	if t.IsHalfDone() {
+		previous = slices.Concat(previous, t.Replaces)
+	}
+	previous = slices.Compact(slices.SortedFunc(slices.Values(previous), func(a, b record.AMI) int { return cmp.Compare(a.ID, b.ID) }))
+	t.AMIs, t.Replaces, t.MadeBy = built.AMIs, previous, built.MadeBy
+	return t.Start(ctx, record.IDsOf(built.AMIs))
+}
+
+// Settle says that the item matches the task.
+func (t *Turn) Settle(ctx context.Context) error {
+	if t.SettledAt = t.ledger.Commit; t.task.Request.Destroy {
+		return t.Write(ctx, record.Destroyed)
+	}
+	return t.Write(ctx, record.Settled)
+}
+
+// NextRevision is the one that the next write will have.
+func (t *Turn) NextRevision() int64 {
+	t.ledger.clock = cmp.Or(t.ledger.clock, t.ledger.Now().Unix())
+	return max(t.Revision+1, t.ledger.clock)
+}
+
+// Write stores the entry as this task's.
+func (t *Turn) Write(ctx context.Context, phase record.Phase) error {
+	l, task := t.ledger, t.task
+	// The marker, which the API can filter on, goes first: an entry that other builds cannot find would bar nobody.
+	if !t.marked {
+		if err := l.Data.Set(ctx, l.Keys.Marker(task.ID), record.MarkerValue); err != nil {
+			return err
+		}
+		t.marked = true
+	}
+	t.ID, t.Place, t.Phase, t.Build, t.Revision, t.Newest = task.ID, task.Place, phase, l.Build(), t.NextRevision(), max(t.Newest, l.Env.BuildNumber)
+	t.Commit, t.Fingerprint, t.Destroy = l.Commit, task.Fingerprint, task.Request.Destroy
+	return l.Put(ctx, l.Keys.Entry(task.ID), t.Entry)
+}

@@ -1,0 +1,51 @@
+package request
+
+import (
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/shell"
+)
+
+// Arguments returns the command line that runs a command on a name, without the program. root is the argument of -C, or empty.
+func Arguments(root string, command []string, name string) []string {
+	var args []string
+	if root != "" {
+		args = append(args, "-C", root)
+	}
+	if args = append(args, command...); strings.HasPrefix(name, "-") {
+		args = append(args, "--")
+	}
+	return append(args, name)
+}
+
+// ByHand returns the lines for a shell that run a command on a stack, with all that a build's variables ask of it.
+func ByHand(root, command string, task record.Task) (lines []string) {
+	var flags []string
+	if task.Commit != "" {
+		flags = append(flags, "--commit", task.Commit)
+	}
+	line := func(command string, more ...string) string {
+		return "pipeline-gen " + shell.Join(append(Arguments(root, append([]string{command}, flags...), task.Name), more...)...)
+	}
+	if task.Request.UnlockID != "" {
+		lines = append(lines, line("unlock", task.Request.UnlockID))
+	}
+	if task.Request.Destroy {
+		flags = slices.Insert(flags, 0, "--destroy")
+	}
+	for _, address := range task.Request.Replace {
+		flags = append(flags, "--replace", address)
+	}
+	last := line(command)
+	for _, variable := range []struct {
+		name string
+		set  bool
+	}{{UnprotectVariable, task.Request.Unprotect}, {NewStateVariable, task.Request.NewState}, {OnlyVariable, task.BreaksFreeze()}} {
+		if variable.set {
+			last = variable.name + "=" + shell.Join(task.Name) + " " + last
+		}
+	}
+	return append(lines, last)
+}

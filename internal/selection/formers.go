@@ -1,0 +1,103 @@
+package selection
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/decide"
+	"pipeline-gen/internal/record"
+)
+
+// maxSearched bounds each search for the last commit that had a stack.
+const maxSearched = 10
+
+// askFormers finds the code of the stacks that this commit has deleted or moved, and of those that it is asked to destroy.
+// It then checks the names that the build's variables give against them.
+func (f *finder) askFormers(ctx context.Context) error {
+	if f.facts.Kind == record.Drift {
+		return f.readRequests(func(string) bool { return false })
+	}
+	// A preview and --base show what differs from one commit. A deploy build may have skipped later ones that had the stack.
+	isExact := f.facts.Kind != record.Deploy || f.Base != ""
+	for _, change := range f.facts.Changes {
+		if !isExact && change.Label != "" {
+			continue
+		}
+		for _, name := range slices.Sorted(maps.Values(change.Delta.Moved)) {
+			f.addFormer(ctx, change.Commit, record.Place{Name: name})
+		}
+		for _, name := range change.Delta.Removed {
+			if isExact || !f.searchFormer(ctx, change.Commit, record.Place{Name: name}) {
+				f.addFormer(ctx, change.Commit, record.Place{Name: name})
+			}
+		}
+	}
+	if f.facts.Kind == record.Deploy {
+		f.askOrphans(ctx)
+	}
+	for _, name := range f.facts.Requests.Destroy.List() {
+		if f.facts.Graph.Stack(name) == nil && !f.isFormer(name) {
+			f.searchFormer(ctx, "", record.Place{Name: name})
+		}
+	}
+	return f.readRequests(f.isFormer)
+}
+
+// askOrphans finds the code of the ledger's. That of one which earlier builds have named is needed only for a destroy.
+func (f *finder) askOrphans(ctx context.Context) {
+	_, unpaired := decide.IDs(f.facts)
+	for _, entry := range unpaired {
+		known, isKnown := f.facts.Ledger.Orphans[entry.ID]
+		switch {
+		case isKnown && len(f.facts.Requests.Destroy.List()) > 0:
+			f.addFormer(ctx, known.Commit, known.Place)
+		case isKnown || entry.Phase == record.Destroyed || f.facts.Tip.Wants(entry.ID, entry.Place, record.Rules{}).Name != "":
+		case slices.ContainsFunc(f.facts.Formers, func(former decide.Former) bool {
+			return former.Stack.Name == entry.Name || entry.Address != "" && former.Stack.State == entry.Address
+		}):
+		case !f.searchFormer(ctx, "", entry.Place):
+			f.addFormer(ctx, entry.Commit, entry.Place)
+		}
+	}
+}
+
+func (f *finder) isFormer(name string) bool {
+	return slices.ContainsFunc(f.facts.Formers, func(former decide.Former) bool { return former.Stack.Name == name })
+}
+
+// addFormer reports whether a commit has a stack. One that cannot be read does not, and the next build looks again.
+func (f *finder) addFormer(ctx context.Context, commit string, place record.Place) bool {
+	if commit == "" {
+		return false
+	}
+	g, err := f.Project.GraphAt(ctx, commit)
+	if err != nil {
+		return false
+	}
+	stack := g.Successor(place.Name, place.Address)
+	if stack != nil && !f.isFormer(stack.Name) {
+		f.facts.Formers = append(f.facts.Formers, decide.Former{Commit: commit, Graph: g, Stack: stack})
+	}
+	return stack != nil
+}
+
+// searchFormer looks for the last commit that had a stack, back to since if that is given. It tries those before
+// a deletion in its directory, then before a change of the configuration, and then before any deletion.
+func (f *finder) searchFormer(ctx context.Context, since string, place record.Place) bool {
+	dir, _, _ := strings.Cut(cmp.Or(place.Dir, place.Name), "@")
+	for _, search := range []struct {
+		path      string
+		deletions bool
+	}{{dir, true}, {cmp.Or(f.facts.Graph.Config.File, config.DefaultFile), false}, {".", true}} {
+		// After a failure there is nothing to try.
+		parents, _ := f.Project.Before(ctx, since, f.Commit, search.path, search.deletions, maxSearched)
+		if slices.ContainsFunc(parents, func(parent string) bool { return f.addFormer(ctx, parent, place) }) {
+			return true
+		}
+	}
+	return false
+}

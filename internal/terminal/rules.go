@@ -1,0 +1,62 @@
+package terminal
+
+import (
+	"context"
+
+	"pipeline-gen/internal/branch"
+	"pipeline-gen/internal/checkout"
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/decide"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/record"
+)
+
+// tipOf returns the deploy branch as it was last fetched, if that can be read: a terminal must work with none, or a broken one.
+func tipOf(ctx context.Context, p *checkout.Project) (decide.Tip, bool) {
+	commit, err := p.Repo.BranchTip(ctx, p.DeployBranch(), false)
+	if err != nil {
+		return decide.Tip{}, false
+	}
+	tip, err := p.Branch().At(ctx, commit)
+	return tip, err == nil
+}
+
+// rulesOf returns the stricter of the checkout's rules for a stack and the deploy branch's, since the checkout may be from before a freeze.
+// own is the configuration of the stack's commit.
+func rulesOf(ctx context.Context, present *checkout.Project, own *config.Config, stack *graph.Stack) (record.Rules, error) {
+	g, err := present.Graph()
+	if err != nil {
+		return record.Rules{}, err
+	}
+	id, place := record.StackItem(stack.Name).ID(), decide.PlaceOf(stack)
+	rules := decide.Tip{Graph: g}.Wants(id, place, record.RulesOf(own, stack.Settings)).Rules
+	if tip, found := tipOf(ctx, present); found {
+		rules = decide.Stricter(rules, tip.Wants(id, place, record.Rules{}).Rules)
+	}
+	// A terminal is where a manual stack is applied.
+	rules.Manual = false
+	return rules, nil
+}
+
+// today is a terminal's run.Runner.Today. A person may apply any code, so the branch takes nothing back. Its
+// stacks, or the checkout's, still show whether a state is a copy that a move has left behind.
+func (t *Terminal) today(ctx context.Context, q branch.Question) (tip decide.Tip, says decide.Branch, err error) {
+	task := q.Task
+	says.Wanted = record.Wanted{Name: task.Name, Address: task.Address, Rules: task.Rules}
+	if task.Kind != record.Stack {
+		return tip, says, nil
+	}
+	tip.Commit = t.present.Commit
+	if tip.Graph, err = t.present.Graph(); err != nil {
+		return tip, says, err
+	}
+	if newest, found := tipOf(ctx, t.present); found && newest.Commit != tip.Commit {
+		if behind, _ := t.Repo.IsAncestor(ctx, tip.Commit, newest.Commit); behind {
+			tip = newest
+		}
+	}
+	if now := tip.Wants(task.ID, task.Place, task.Rules); now.Name == "" || now.Address != task.Address {
+		says.Name, says.Address = now.Name, now.Address
+	}
+	return tip, says, nil
+}
