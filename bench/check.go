@@ -39,19 +39,26 @@ func checkAnswers(binary, dir string) error {
 		return err
 	}
 	for tag, want := range answers {
-		s, err := run(dir, binary, "explain", "--format", "json", "--commit", tag, "--base", tag+"~1")
+		got, err := selectedBy(binary, dir, "--commit", tag, "--base", tag+"~1")
 		if err != nil {
 			return err
 		}
-		var got struct{ Images, Stacks explained }
-		if err := json.Unmarshal([]byte(s.output), &got); err != nil {
-			return err
-		}
-		if !slices.Equal(got.Images.selected(), want.Images) || !slices.Equal(got.Stacks.selected(), want.Stacks) {
-			return fmt.Errorf("at %s in %s: selected %v and %v, want %v", tag, dir, got.Images.selected(), got.Stacks.selected(), want)
+		if !slices.Equal(got.Images, want.Images) || !slices.Equal(got.Stacks, want.Stacks) {
+			return fmt.Errorf("at %s in %s: selected %v, want %v", tag, dir, got, want)
 		}
 	}
 	return nil
+}
+
+// selectedBy returns what `explain` selects with some flags.
+func selectedBy(binary, dir string, flags ...string) (answer, error) {
+	s, err := run(dir, binary, append([]string{"explain", "--format", "json"}, flags...)...)
+	if err != nil {
+		return answer{}, err
+	}
+	var got struct{ Images, Stacks explained }
+	err = json.Unmarshal([]byte(s.output), &got)
+	return answer{got.Images.selected(), got.Stacks.selected()}, err
 }
 
 // judge runs a contender once, which also warms the caches, and looks for the right stacks in its output.

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"text/tabwriter"
 )
 
@@ -117,13 +118,18 @@ func (b bench) timeShape(s shape) error {
 	var contenders []*contender
 	for _, scale := range []int{1, 10} {
 		dir, err := b.repository(s.name, scale, false)
-		if err == nil {
+		if err != nil {
+			return err
+		}
+		c := b.explain(fmt.Sprint(s.size*scale, " ", s.unit), dir)
+		if strings.HasPrefix(s.name, initPrefix) {
+			c, err = b.initContender(c.name, dir)
+		} else {
 			err = checkAnswers(b.binary, dir)
 		}
 		if err != nil {
 			return err
 		}
-		c := b.explain(fmt.Sprint(s.size*scale, " ", s.unit), dir)
 		c.verdict, contenders = "right", append(contenders, c)
 	}
 	return b.compare(s.name, contenders)

@@ -23,7 +23,16 @@ var shapes = []shape{
 	{"lookups", 50, "images", lookupsShape},
 	{"exclusions", 100, "stacks", exclusionsShape},
 	{"var-file", 700, "variables", varFileShape},
+	{"shared-yaml", 100, "units", sharedYAMLShape},
+	{"stage-file", 100, "units", stageFileShape},
+	{"doubling", 24, "files", doublingShape},
+	{"alias", 10_000, "values", aliasShape},
+	{initPrefix + "atlantis", 40, "projects", atlantisShape},
+	{initPrefix + "backends", 30, "stacks", partialBackendsShape},
+	{initPrefix + "services", 65, "services", servicesShape},
 }
+
+const configFile = ".buildkite/pipeline-gen.yml"
 
 // makeShape ends on two commits. The first must select nothing, which shows that no stack was given up on.
 func makeShape(r *repository, s shape, scale int) {
@@ -127,7 +136,7 @@ func lookupsShape(r *repository, size int) (string, answer) {
 
 // exclusionsShape has 50 files for each stack, so that stacks times files grows a hundredfold.
 func exclusionsShape(r *repository, size int) (string, answer) {
-	r.write(".buildkite/pipeline-gen.yml", "stacks:\n  \"**\":\n    inputs: [\"app/**\", \"!app/docs/**\"]\n")
+	r.write(configFile, "stacks:\n  \"**\":\n    inputs: [\"app/**\", \"!app/docs/**\"]\n")
 	r.write("app/docs/index.txt", "")
 	var want answer
 	for i := range size {
@@ -149,4 +158,14 @@ func varFileShape(r *repository, size int) (string, answer) {
   source   = "../site/${each.value}"
 }
 `)
+}
+
+// aliasShape gives one large anchor to each of 100 stacks.
+func aliasShape(r *repository, size int) (string, answer) {
+	r.write(configFile, "x-row: &row ["+repeat(100, "v%d, ")+"]\nx-table: &table ["+strings.Repeat("*row, ", size/100)+"]\n"+
+		"stacks:\n  \"**\":\n    vars: {table: *table}\n")
+	for i := range 100 {
+		r.stack(fmt.Sprintf("stacks/stack%04d", i), "variable \"table\" {}\n")
+	}
+	return "stacks/stack0000/main.tf", answer{Stacks: []string{"stacks/stack0000"}}
 }
