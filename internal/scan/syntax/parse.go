@@ -159,14 +159,14 @@ func parseTemplateFully(src string, line int) (_ Expr, valid bool) {
 	return fromHCL(expr), true
 }
 
-// chains returns the depth that an opening token still adds after it has closed. HCL parses a[b][c] and
-// %{ if } as nested nodes, although their brackets do not nest.
+// chains returns the depth that a template's directive still adds after it has closed. HCL parses
+// %{ if } as a nested node, although its brackets do not nest.
 func chains(opener, next hclsyntax.Token) int {
-	isDirective, keyword := opener.Type == hclsyntax.TokenTemplateControl, string(next.Bytes)
-	switch {
-	case opener.Type == hclsyntax.TokenOBrack, isDirective && (keyword == "if" || keyword == "for"):
+	switch keyword := string(next.Bytes); {
+	case opener.Type != hclsyntax.TokenTemplateControl:
+	case keyword == "if" || keyword == "for":
 		return 1
-	case isDirective && strings.HasPrefix(keyword, "end"):
+	case strings.HasPrefix(keyword, "end"):
 		return -1
 	}
 	return 0
@@ -194,13 +194,19 @@ func tooDeep(tokens hclsyntax.Tokens) bool {
 				depth -= top.operators + 1
 				levels = levels[:len(levels)-1]
 			}
+			// In a[b][c], each index is nested in the next.
+			if token.Type == hclsyntax.TokenCBrack {
+				levels[len(levels)-1].operators++
+				depth++
+			}
 		case hclsyntax.TokenComma, hclsyntax.TokenNewline, hclsyntax.TokenComment:
 			if token.Type == hclsyntax.TokenComma || top.byLine {
 				depth -= top.operators
 				top.operators = 0
 			}
 		case hclsyntax.TokenIdent, hclsyntax.TokenNumberLit, hclsyntax.TokenStringLit, hclsyntax.TokenQuotedLit,
-			hclsyntax.TokenOQuote, hclsyntax.TokenCQuote, hclsyntax.TokenInvalid, hclsyntax.TokenBadUTF8:
+			hclsyntax.TokenOQuote, hclsyntax.TokenCQuote, hclsyntax.TokenInvalid, hclsyntax.TokenBadUTF8,
+			hclsyntax.TokenEqual, hclsyntax.TokenColon:
 		default:
 			top.operators++
 			depth++

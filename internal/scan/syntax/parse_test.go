@@ -162,13 +162,18 @@ func TestSyntaxErrorKeepsWhatCameBefore(t *testing.T) {
 
 func TestNestingIsLimited(t *testing.T) {
 	deep := MaxNesting + 1
-	for _, opener := range []string{"(", "[", "{a=", "!", "1+", "a?b:", `"${`, "f("} {
+	for _, opener := range []string{"(", "[", "{a=", "!", "1+", "a?b:", `"${`, "f(", "[0]"} {
 		if _, err := ParseHCL("a = " + strings.Repeat(opener, deep)); !errors.Is(err, ErrTooDeep) {
 			t.Errorf("%s: got %v, want ErrTooDeep", opener, err)
 		}
 	}
 	if _, err := ParseJSON(strings.Repeat("[", deep+1)); !errors.Is(err, ErrTooDeep) {
 		t.Errorf("JSON: got %v, want ErrTooDeep", err)
+	}
+	for opener, closer := range map[string]string{"[": "]", "(": ")", "f(": ")", "{a=": "}", "{a:": "}"} {
+		if file, err := ParseHCL("a = " + strings.Repeat(opener, MaxNesting) + "1" + strings.Repeat(closer, MaxNesting)); err != nil || file.Problem != nil {
+			t.Errorf("%s at the limit: %v", opener, err)
+		}
 	}
 	// Long is not deep.
 	long := "a = [" + strings.Repeat("a.*.b,", deep) + "]\nb = <<X\n" + strings.Repeat("%{ if a.b }${c.d}%{ endif }\n", deep) + "X\n"
