@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -80,7 +79,7 @@ func Init(project *checkout.Project, plugin string) error {
 	proposal := conventions.Propose(p, inventory)
 	proposal.Terragrunt = hasUnits
 	g, scanErr := p.Graph()
-	if p.Config().File == "" {
+	if !p.hasConfig() {
 		// With no stack, the entry would be warned of for matching nothing.
 		if g, scanErr = p.prove(proposal); scanErr == nil && len(g.Stacks) > 0 {
 			proposal.SetOnEveryStack(conventions.Field{Key: "validate_step", Value: "in-plan", Comment: "Each plan job validates too, which saves a job for each stack."})
@@ -105,7 +104,7 @@ func Init(project *checkout.Project, plugin string) error {
 
 // withUnits returns the inventory that `terragrunt: true` would give, and whether that is to be proposed.
 func (p initialiser) withUnits(inventory scan.Inventory) (scan.Inventory, bool) {
-	if p.Config().File != "" {
+	if p.hasConfig() {
 		return inventory, !p.Config().Terragrunt && len(inventory.Units) > 0
 	}
 	// Only under that setting are stack files reported as not supported.
@@ -226,7 +225,8 @@ func problems(g *graph.Graph, except ...notice.WarningKind) (lines []string) {
 
 func (p initialiser) writeConfig(proposal *conventions.Proposal) error {
 	comment := p.proposeComment()
-	if file := p.Config().File; file != "" {
+	file := cmp.Or(p.Config().File, config.DefaultFile)
+	if p.hasConfig() {
 		fmt.Fprintf(p.Log, "Kept %s, which exists.\n", filepath.Join(p.Within, file))
 		if !proposal.IsEmpty() {
 			fmt.Fprintln(p.Log, "Add these entries to it, under the keys that it already has:")
@@ -243,7 +243,7 @@ func (p initialiser) writeConfig(proposal *conventions.Proposal) error {
 	if queue := p.queue(); queue != "" {
 		steps = fmt.Sprintf(stepsTemplate, pipelineFile(p.Project), strconv.Quote(queue))
 	}
-	return p.create(filepath.Join(p.Within, config.DefaultFile), fmt.Sprintf(configTemplate, strconv.Quote(name), strconv.Quote(p.DeployBranch()), steps+comment)+proposal.YAML())
+	return p.create(filepath.Join(p.Within, file), fmt.Sprintf(configTemplate, strconv.Quote(name), strconv.Quote(p.DeployBranch()), steps+comment)+proposal.YAML())
 }
 
 // queue returns the existing pipeline's, unless there are several to choose from, or only an upload can fill it in.
@@ -268,31 +268,42 @@ func (p initialiser) writeStep(plugin string) error {
 		defer fmt.Fprintf(p.Log, "In that step, replace %s with where your copy of the plugin lives.\n", plugin)
 	}
 	existing := pipelineFile(p.Project)
-	if existing == "" {
-		return p.create(pipelineFiles[0], "steps:\n"+step)
+	if existing == "" || !p.isTaken(existing) {
+		return p.create(cmp.Or(existing, pipelineFiles[0]), "steps:\n"+step)
 	}
 	fmt.Fprintf(p.Log, "Kept %s, which exists. Unless it has one, add this step to it:\n", existing)
 	_, err := fmt.Fprint(p.Stdout, step)
 	return err
 }
 
-// create writes a file of the repository, unless it exists.
+// hasConfig is false for an empty file too, which holds nothing to keep.
+func (p initialiser) hasConfig() bool { return p.Config().File != "" && p.Text(p.Config().File) != "" }
+
+// isTaken reports whether the repository has anything but an empty file at a path.
+func (p initialiser) isTaken(name string) bool {
+	info, err := os.Lstat(filepath.Join(p.Repo.Root(), name))
+	return err == nil && (info.Size() > 0 || !info.Mode().IsRegular())
+}
+
+// create writes a file of the repository, unless it exists. The file gets its name only once it
+// is whole, because the next init would keep what a full disk or a kill had left of it.
 func (p initialiser) create(name, content string) error {
+	if p.isTaken(name) {
+		fmt.Fprintf(p.Log, "Kept %s, which exists. If git ignores it, pipeline-gen does too.\n", name)
+		return nil
+	}
 	path := filepath.Join(p.Repo.Root(), name)
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if errors.Is(err, fs.ErrExist) {
-		fmt.Fprintf(p.Log, "Kept %s, which exists. If git ignores it, pipeline-gen does too.\n", name)
-		return nil
+	draft := filepath.Join(filepath.Dir(path), ".init-draft")
+	defer os.Remove(draft)
+	err := os.WriteFile(draft, []byte(content), 0o644)
+	if err == nil {
+		err = os.Rename(draft, path)
 	}
 	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(content)
-	if err := errors.Join(err, file.Close()); err != nil {
-		return err
+		return fmt.Errorf("%s was not written: %w.\nMend that, and run init again", name, err)
 	}
 	fmt.Fprintf(p.Log, "Wrote %s.\n", name)
 	return nil
