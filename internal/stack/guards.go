@@ -90,9 +90,6 @@ func (r *session) warnings(req PlanRequest, state record.State) []notice.Warning
 	for _, address := range req.Replace {
 		warnings = append(warnings, notice.ReplaceRequested.With(address))
 	}
-	if keys := r.settings.Unexpanded(); keys != "" {
-		warnings = append(warnings, notice.Unexpanded.With("", keys))
-	}
 	for _, name := range r.tf.IgnoredArgs {
 		warning := notice.ArgsIgnored.With(name)
 		fmt.Fprintln(r.Log, warning)
