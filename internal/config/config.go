@@ -23,6 +23,7 @@ type Config struct {
 
 	images, stacks entries
 	idle           []idlePattern
+	unexpanded     []Problem
 	// patterned is the file's content, if any of its entries depends on what the repository holds.
 	patterned []byte
 	foundBy   map[string][]string

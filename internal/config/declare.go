@@ -20,9 +20,10 @@ import (
 //	default  its value when unset, as it would be written in the file
 //	merge    "append" adds a list to those of less specific entries, which it otherwise replaces
 //	only     "stacks" or "images" keeps a field of Common from the other
+//	text     "verbatim" says that a tool gets it with no shell in between
 //
 // A nested struct, and Steps, need only a key. A field that is no setting has the key "-".
-var validTags = regexp.MustCompile(`^key:"\w+"( (kind|choices|true|default):"[^"]+"| merge:"append"| only:"(stacks|images)")*$`)
+var validTags = regexp.MustCompile(`^key:"\w+"( (kind|choices|true|default):"[^"]+"| merge:"append"| text:"verbatim"| only:"(stacks|images)")*$`)
 
 // kinds holds each kind's shape, and the kind of field that can take its values.
 var kinds = map[string]struct {
@@ -69,6 +70,9 @@ func declare(settings reflect.Type, section string) (object, values) {
 		}
 		if s == nil || r.problems != nil || shapes[key] != nil || !validTags.MatchString(string(field.Tag)) {
 			panic(fmt.Sprintf("config: the tags `%s` do not suit %s.%s. See declare.go", field.Tag, settings.Name(), field.Name))
+		}
+		if field.Tag.Get("text") != "" {
+			s = verbatim{s}
 		}
 		if only == "" || only == section {
 			// Most keys have no default, and every stack gets a copy of those that are kept.

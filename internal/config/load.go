@@ -56,7 +56,7 @@ func Parse(file string, content []byte, repo Repository) (*Config, error) {
 		return nil, err
 	}
 	c := decode[Config](merge(merge(nil, topDefaults), top))
-	c.File, c.idle, c.foundBy = file, r.idle, r.foundBy
+	c.File, c.idle, c.foundBy, c.unexpanded = file, r.idle, r.foundBy, r.unexpanded
 	if r.asked {
 		c.patterned = content
 	}

@@ -40,7 +40,7 @@ func position(file string, line int) string {
 
 // reader collects problems, so that one run reports them all.
 type reader struct {
-	problems []Problem
+	problems, unexpanded []Problem
 	// spent is the size of what aliases and `each` have expanded to so far.
 	spent int
 

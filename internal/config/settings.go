@@ -58,9 +58,9 @@ type Common struct {
 	// Inputs are globs, in order; one that starts with "!" excludes.
 	Inputs []string `key:"inputs" kind:"input-glob" merge:"append"`
 	// Vars holds JSON-like values; numbers are json.Number, spelled as written.
-	Vars     map[string]any    `key:"vars" kind:"variable"`
+	Vars     map[string]any    `key:"vars" kind:"variable" text:"verbatim"`
 	VarFiles []string          `key:"var_files" kind:"path"`
-	Env      map[string]string `key:"env" kind:"any-text"`
+	Env      map[string]string `key:"env" kind:"any-text" text:"verbatim"`
 	Setup    []string          `key:"setup" kind:"text"`
 	Checks   Checks            `key:"checks"`
 	Steps    Steps             `key:"steps"`
@@ -127,9 +127,9 @@ type Stack struct {
 	Common
 	Dir       string `key:"dir" kind:"path"`
 	Binary    string `key:"binary" kind:"line" default:"terraform"`
-	Workspace string `key:"workspace" kind:"line"`
+	Workspace string `key:"workspace" kind:"line" text:"verbatim"`
 	// BackendConfig entries are files or key=value pairs, as Terraform takes them.
-	BackendConfig []string            `key:"backend_config" kind:"backend"`
+	BackendConfig []string            `key:"backend_config" kind:"backend" text:"verbatim"`
 	ImageVars     map[string]ImageRef `key:"image_vars" kind:"image"`
 	Needs         []string            `key:"needs" kind:"path"`
 	After         []string            `key:"after" kind:"path"`

@@ -1,30 +1,58 @@
 package config
 
 import (
-	"encoding/json"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
 )
 
-// shellReference matches, in JSON, ${NAME} or ${NAME:-default} anywhere, and $NAME as a whole value.
-var shellReference = regexp.MustCompile(`\$\{[A-Za-z_]\w*(:?[-?][^}]*)?\}|"\$[A-Z_][A-Z\d_]*"`)
+// shellReference matches ${NAME} or ${NAME:-default} anywhere, and $NAME as a whole value or the start of a path.
+// A second $ in front says that the text is meant.
+var shellReference = regexp.MustCompile(`\$?\$\{[A-Za-z_]\w*(:?[-?][^}]*)?\}|^\$?\$[A-Z_][A-Z\d_]*($|[:/])`)
 
-// Unexpanded lists the vars and env entries that look as if a shell would fill them in, or returns "".
-// It quotes no value, since one may be a password.
-func (c Common) Unexpanded() string {
-	var keys []string
-	check := func(key string, value any) {
-		if encoded, _ := json.Marshal(value); shellReference.Match(encoded) {
-			keys = append(keys, "`"+key+"`")
-		}
+// verbatim is a setting that reaches a tool with no shell in between, so that a ${NAME} in it would be used as that text.
+type verbatim struct{ shape }
+
+func (v verbatim) read(r *reader, where string, n *node) any {
+	return v.shape.read(r, where, r.unescaped(where, n))
+}
+
+// unescaped copies n with each $${NAME} as ${NAME}, and notes where it has one that is not escaped.
+func (r *reader) unescaped(where string, n *node) *node {
+	plain := *n
+	if strings.Contains(n.text, "$") {
+		plain.text = shellReference.ReplaceAllStringFunc(n.text, func(reference string) string {
+			if strings.HasPrefix(reference, "$$") {
+				return reference[1:]
+			}
+			r.noteUnexpanded(n.line, where)
+			return reference
+		})
 	}
-	for _, name := range slices.Sorted(maps.Keys(c.Vars)) {
-		check("vars."+name, c.Vars[name])
+	plain.items, plain.pairs = slices.Clone(n.items), slices.Clone(n.pairs)
+	for i, item := range n.items {
+		plain.items[i] = r.unescaped(where, item)
 	}
-	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
-		check("env."+name, c.Env[name])
+	for i, p := range n.pairs {
+		plain.pairs[i].value = r.unescaped(within(where, p.key), p.value)
 	}
-	return strings.Join(keys, ", ")
+	return &plain
+}
+
+// noteUnexpanded quotes no value, since one may be a password.
+func (r *reader) noteUnexpanded(line int, where string) {
+	problem := Problem{line, where + ": a `${NAME}` or `$NAME` is not expanded here, and would be used as that text. " +
+		"To pass a value from the agent, remove this and set TF_VAR_name or PKR_VAR_name there, or use `setup`. If the text is meant, write `$$` for the `$`"}
+	if len(r.unexpanded) < maxProblems && !slices.Contains(r.unexpanded, problem) {
+		r.unexpanded = append(r.unexpanded, problem)
+	}
+}
+
+// Unexpanded returns an *Error for the values that look as if a shell would fill them in, or nil.
+// Parse accepts them, so that the commit which mends one can still be compared with its base.
+func (c *Config) Unexpanded() error {
+	if len(c.unexpanded) == 0 {
+		return nil
+	}
+	return &Error{File: c.File, Problems: c.unexpanded}
 }

@@ -62,7 +62,7 @@ func (p *Project) read() (*contents, error) {
 		if p.contents == nil {
 			layout := p.search()
 			finish := p.tree.Preload(layout.code)
-			found := &contents{layout: &layout}
+			found := &contents{layout: &layout, problems: p.configProblems()}
 			found.codeDirs = layout.terraform
 			p.readStacks(found, layout)
 			holdForWorkspaces(found)

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/scan/files"
 	"pipeline-gen/internal/scan/inputs"
@@ -33,18 +32,11 @@ func hasDeclaredInputs(patterns []string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return !strings.HasPrefix(pattern, "!") })
 }
 
-func (l *linker) warnOfSettings(subject about, name string, settings config.Common) {
-	if keys := settings.Unexpanded(); keys != "" {
-		l.warn(subject, notice.Unexpanded, name+": ", keys)
-	}
-}
-
 func (l *linker) warnOfInputs() {
 	l.warnOfDoubts()
 	l.warnOfUnseenCode()
 	for _, i := range l.images {
 		subject := about{image: i.Name}
-		l.warnOfSettings(subject, "image "+i.Name, i.Settings.Common)
 		l.warnOfCode(subject, "image "+i.Name, i.code.Inputs, i.Settings.Inputs)
 		for _, missing := range i.code.Inputs.Missing {
 			// A missing file gets no warning if the image has `setup` and `inputs`, because setup is expected to make it.
@@ -60,7 +52,6 @@ func (l *linker) warnOfInputs() {
 	}
 	for _, s := range l.stacks {
 		subject := about{stack: s.Name}
-		l.warnOfSettings(subject, s.Name, s.Settings.Common)
 		l.warnOfCode(subject, s.Name, s.code.Inputs, s.Settings.Inputs)
 		for _, missing := range s.code.Inputs.Missing {
 			if len(s.Settings.Setup) == 0 && (missing.Origin == inputs.FromModuleCall || missing.Origin == inputs.FromSetting) {
