@@ -59,6 +59,8 @@ type Image struct {
 	Digest string
 	// Hashed describes each thing that went into Digest. It is made on demand.
 	Hashed func() []string
+	// AgentVariables are the environment variables that can change what is built, though Digest does not cover them.
+	AgentVariables []AgentVariable
 	// Problems are the reasons why its job would fail as it is configured.
 	Problems []notice.Warning
 	// Channels are sorted by name.

@@ -44,3 +44,10 @@ func (s *Stack) Images() []string {
 	slices.Sort(names)
 	return slices.Compact(names)
 }
+
+// AgentVariable is an environment variable that an image's template, or one of its commands on the agent, reads.
+type AgentVariable struct {
+	Name string
+	// Private says that nothing may be recorded of its value, since it may be a secret.
+	Private bool
+}

@@ -4,6 +4,12 @@ package graph
 type Unit struct {
 	// Binary is the unit's terraform_binary; empty when it sets none, or it cannot be read.
 	Binary string
+	// Upstreams is empty unless a dependency's state lies elsewhere than Terragrunt's files say.
+	Upstreams []Upstream
+	// UnclearUpstream says why it cannot be told which state a dependency means.
+	UnclearUpstream string
+	// HiddenMocks is a place that loads a file of unknown name, in a project where mock outputs are merged into real ones.
+	HiddenMocks string
 }
 
 // Binary returns the tool that runs the stack. A unit's own choice wins, as it does under Terragrunt.
@@ -12,4 +18,13 @@ func (s *Stack) Binary() string {
 		return s.Unit.Binary
 	}
 	return s.Settings.Binary
+}
+
+// Upstream is the stack whose state a `dependency` reads.
+type Upstream struct {
+	// Dir is its unit's. Workspace is empty where the stack sets none.
+	Dir, Workspace string
+	BackendConfig  []string
+	// Indirect says that only another dependency names it.
+	Indirect bool
 }
