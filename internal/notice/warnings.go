@@ -21,11 +21,9 @@ var (
 	DoesNotParse       = warning("%s: %s")
 	MayHide            = warning("%s It may hide %s.")
 	TooLarge           = warning("%s: %s at %s is too large to follow, %s. List what that reads under `inputs:`.")
-	Unexpanded         = warning("%sA `${NAME}` in %s is not expanded: it is used as that literal text. " +
-		"To pass a value from the agent, set TF_VAR_name or PKR_VAR_name there. If the text is meant, move it to a var file.")
-	Unmatched        = warning("%s: %q matches no %s, so its settings do nothing. %s")
-	HeldForWorkspace = warning("Stacks that would share a state in the default workspace are only validated: %s. To plan one, set its `workspace`.")
-	NameClash        = common("More than one image would be named %s, so this one is named %s. Its AMIs are tagged with its name: to fix one, declare it with `template: %s`.",
+	Unmatched          = warning("%s: %q matches no %s, so its settings do nothing. %s")
+	HeldForWorkspace   = warning("Stacks that would share a state in the default workspace are only validated: %s. To plan one, set its `workspace`.")
+	NameClash          = common("More than one image would be named %s, so this one is named %s. Its AMIs are tagged with its name: to fix one, declare it with `template: %s`.",
 		"Images that would share a name are named by their paths. AMIs are tagged with that name: to fix one, declare the image with `template`. They are")
 	GitClone = common("image %s: %s runs `git clone`, and a change to what it fetches does not rebuild the image. "+cloneRemedy,
 		"A change to what `git clone` fetches does not rebuild an image. "+cloneRemedy+" It runs in")
@@ -37,7 +35,7 @@ var (
 	StackInputMissing   = warning("%s: %s (%s) is not in git. Commit it, or correct the path.")
 	OnlyTofuFiles       = warning("%s has only .tofu files, which Terraform does not read. Set `binary: tofu`.")
 	InputMatchesNothing = warning("%s: %s under `inputs:` matches no file in git. Paths there start from the project's root.")
-	UnknownPath         = warning("%s: the path for %s at %s cannot be worked out, so a change to that file may be missed. List it under `inputs:`.")
+	UnknownPath         = warning("%s: the path for %s at %s cannot be worked out, so any change selects it. List that file under `inputs:`.")
 	NeverPlanned        = warning("Terraform code with no backend that nothing calls is never planned: %s. To run one, add a backend or declare it with `dir`; to hide one, list it under `ignore`.")
 	TerragruntUnits     = warning("Terragrunt units are never planned: %s. To plan them, set `terragrunt: true`; to hide them, list them under `ignore`.")
 	UnknownLookup       = warning("%s: which image %s looks up cannot be worked out, so it is taken to be any of %s. Filter on tag:pipeline-gen:image and tag:published, or use `image_vars`.")
@@ -61,7 +59,7 @@ var (
 	NoSuchUnit = common("%s: %s depends on %s, which is no unit of this project, so a change there selects and orders nothing. "+noUnitRemedy,
 		"Some dependencies are no units of this project, so a change there selects and orders nothing. "+noUnitRemedy+" They are")
 	NothingToRun = warning("A Terragrunt file with no `source` and no Terraform code, which no unit includes, is never planned: %s. Give it a source, or list its directory under `ignore`.")
-	UnseenCode   = warning("The code of `%s` at %s cannot be worked out, so a change to a module or file that it names does not select these units: %s. Write it as a template, or list what it names under `inputs:`.")
+	UnseenCode   = warning("The code of `%s` at %s cannot all be worked out, so any change selects these units: %s. Set its variables under `env`, or list what it names under `inputs:`.")
 	OrderCycle   = warning("Units wait for each other in a cycle: %s. Their `dependencies` set no order. Remove one of the paths.")
 	StackFiles   = warning("terragrunt.stack.hcl is not supported, so the units that these files generate are never planned: %s. Give each unit a terragrunt.hcl of its own, or list the directory under `ignore`.")
 
