@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"path"
 	"slices"
 
 	"pipeline-gen/internal/graph"
@@ -16,18 +15,14 @@ func (l *linker) linkDependencies() (reads map[string][]string) {
 	if !l.config.Terragrunt {
 		return reads
 	}
-	inDir, order := map[string][]*stack{}, map[string][]string{}
-	for _, s := range l.stacks {
-		dir := l.tree.Resolve(path.Join(l.root, s.Dir)).Path
-		inDir[dir] = append(inDir[dir], s)
-	}
+	order := map[string][]string{}
 	for at, s := range l.stacks {
 		if s.unit == nil {
 			continue
 		}
 		linked := l.result.Stacks[at]
 		for _, dependency := range s.unit.Dependencies {
-			switch others := l.resolveDependency(s, dependency, inDir); {
+			switch others := l.resolveDependency(s, dependency); {
 			case dependency.OrderOnly:
 				order[s.Name] = append(order[s.Name], others...)
 			case len(others) > 0:
@@ -55,18 +50,11 @@ func (l *linker) linkDependencies() (reads map[string][]string) {
 }
 
 // resolveDependency returns the stacks that a dependency may mean.
-func (l *linker) resolveDependency(s *stack, dependency tgcode.Dependency, inDir map[string][]*stack) (names []string) {
-	vague := len(dependency.Dirs) > 1
-	for _, dir := range dependency.Dirs {
-		found := inDir[l.tree.Resolve(dir).Path]
-		if !eval.Known(dir) {
-			vague, found = true, slices.DeleteFunc(slices.Clone(l.stacks), func(other *stack) bool {
-				return other.unit == nil || !eval.Overlap(dir, path.Join(l.root, other.Dir))
-			})
-		}
-		for _, other := range found {
-			// Terragrunt reads a dependency under the reader's own environment, which tells the stacks of one directory apart.
-			if other != s && !slices.ContainsFunc(inDir[path.Join(l.root, other.Dir)], func(rival *stack) bool { return sharesEnv(s, rival) && !sharesEnv(s, other) }) {
+func (l *linker) resolveDependency(s *stack, dependency tgcode.Dependency) (names []string) {
+	vague := len(dependency.Dirs) > 1 || slices.ContainsFunc(dependency.Dirs, func(dir string) bool { return !eval.Known(dir) })
+	for _, rivals := range l.stacksAt(l.contents, dependency) {
+		for _, other := range meantBy(s, rivals) {
+			if other != s {
 				names = append(names, other.Name)
 			}
 		}
@@ -80,14 +68,4 @@ func (l *linker) resolveDependency(s *stack, dependency tgcode.Dependency, inDir
 		l.warn(about{stack: s.Name, place: place}, notice.NoSuchUnit, s.Name, l.at(dependency.File, dependency.Line), place)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(names)))
-}
-
-// sharesEnv reports whether two stacks give the same value to each variable that both set.
-func sharesEnv(a, b *stack) bool {
-	for name, value := range a.Settings.Env {
-		if other, set := b.Settings.Env[name]; set && other != value {
-			return false
-		}
-	}
-	return true
 }

@@ -28,6 +28,8 @@ type contents struct {
 	warnings, leftOut []notice.Warning
 	// read caches readFiles.
 	read map[string]bool
+	// inDir caches the stacks of each directory.
+	inDir map[string][]*stack
 }
 
 func (c *contents) stack(name string) *stack {
@@ -66,6 +68,7 @@ func (p *Project) read() (*contents, error) {
 			found.codeDirs = layout.terraform
 			p.readStacks(found, layout)
 			holdForWorkspaces(found)
+			p.readUpstreams(found)
 			p.readImages(found, layout.packer)
 			finish()
 			p.contents = found

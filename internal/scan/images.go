@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/scan/inputs"
 	"pipeline-gen/internal/scan/packercode"
 )
 
@@ -134,14 +136,20 @@ func (p *Project) renameClashes(found *contents, declared, others []candidate) [
 // readImage reads one image.
 func (p *Project) readImage(c candidate, others *siblings) *image {
 	settings := p.config.Image(c.name)
-	code := c.template.Read(p.tree, p.root, settings)
+	code := c.template.Read(p.tree, p.root, settings, p.agent(settings.Common, config.StepImage, ""))
 	others.dropOthersFiles(code.Inputs)
+	if len(code.Lost) > 0 && !hasDeclaredInputs(settings.Inputs) {
+		// A file that the fingerprint lacks would change without a new AMI.
+		site := inputs.Site{Why: "any file may be read at " + p.at(code.Lost[0].File, code.Lost[0].Line)}
+		code.Inputs.Add(inputs.Watch{Site: site, Path: ".", Set: p.tree.All("."), Owned: true})
+	}
 	code.Inputs.Declare(settings.Inputs)
 	i := &image{code: code, Image: &graph.Image{
 		Name: c.name, Path: p.relative(imagePath(c.template)),
 		Template: p.relative(c.template.Path), Workdir: p.relative(code.Workdir), LegacyJSON: c.template.Legacy,
 		Sources: mapped(code.Sources, func(source packercode.Source) string { return source.Address }),
 		Regions: code.Regions, BuildRegion: code.BuildRegion, RegionFromEnv: code.RegionFromEnv, Settings: settings, Inputs: p.describe(code.Inputs),
+		AgentVariables: code.AgentVariables,
 	}}
 	slices.Sort(i.Sources)
 	i.Sources = slices.Compact(i.Sources)

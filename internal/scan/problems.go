@@ -10,7 +10,7 @@ import (
 
 // supplies reports whether an item's settings, its steps or this process set any of the variables.
 func (p *Project) supplies(settings config.Common, kind config.StepKind, names ...string) bool {
-	stepEnv, _ := config.StepAttributes(config.OnDeploy, kind, p.config.Steps, settings.Steps)["env"].(map[string]any)
+	stepEnv := p.stepEnv(config.OnDeploy, kind, settings)
 	return slices.ContainsFunc(names, func(name string) bool {
 		return settings.Env[name] != "" || stepEnv[name] != nil || p.Getenv(name) != ""
 	})

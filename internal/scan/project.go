@@ -21,7 +21,7 @@ import (
 
 // Project is a project at one snapshot. It is not safe for concurrent use.
 type Project struct {
-	// Getenv tells which problems the environment mends. Nothing else depends on it.
+	// Getenv stands for the jobs' environment. It mends problems, and adds the inputs that its variables may choose.
 	Getenv   func(string) string
 	snapshot *gitrepo.Snapshot
 	tree     *files.Tree
@@ -50,7 +50,12 @@ func Open(snapshot *gitrepo.Snapshot, root string) (*Project, error) {
 // sibling opens the same project at another snapshot. Code that both have is read once.
 func (p *Project) sibling(snapshot *gitrepo.Snapshot) (*Project, error) {
 	tree := p.tree.Sibling(snapshot)
-	return open(snapshot, tree, p.terraform.Sibling(tree), p.root)
+	other, err := open(snapshot, tree, p.terraform.Sibling(tree), p.root)
+	if err != nil {
+		return nil, err
+	}
+	other.Getenv = p.Getenv
+	return other, nil
 }
 
 func open(snapshot *gitrepo.Snapshot, tree *files.Tree, terraform *tfcode.Reader, root string) (*Project, error) {
@@ -114,7 +119,7 @@ func untilCanceled[T any](p *Project, work func() (T, error)) (none T, _ error) 
 
 // Stack returns one stack, reading only what it needs. Launches, Needs, After and CyclicReads are left empty.
 func (p *Project) Stack(name string) (*graph.Stack, error) {
-	if found, err := untilCanceled(p, func() (*stack, error) { return p.stackNamed(name), p.tree.Err() }); found != nil && err == nil && !found.mayShareState() {
+	if found, err := untilCanceled(p, func() (*stack, error) { return p.stackNamed(name), p.tree.Err() }); found != nil && err == nil && !found.needsOthers() {
 		return found.Stack, nil
 	}
 	found, err := p.read()

@@ -22,6 +22,11 @@ type stack struct {
 	unit *tgcode.Unit
 }
 
+// needsOthers reports whether the stack can be described only once all are read.
+func (s *stack) needsOthers() bool {
+	return s.mayShareState() || s.unit != nil && (len(s.unit.Dependencies) > 0 || s.unit.LoadsAnyFile().File != "")
+}
+
 // declaredDirs maps each directory that the configuration declares stacks in to those stacks.
 func (p *Project) declaredDirs() map[string]*siblings {
 	dirs := map[string]*siblings{}
@@ -136,7 +141,7 @@ func (p *Project) foundStack(dir string, declared map[string]*siblings) *stack {
 
 // readStack reads one stack.
 func (p *Project) readStack(name, dir string, settings config.Stack, others *siblings) *stack {
-	return p.newStack(name, dir, settings, p.terraform.Root(dir, settings), others)
+	return p.newStack(name, dir, settings, p.terraform.Root(dir, settings, p.agent(settings.Common, config.StepPlan, dir)), others)
 }
 
 func (p *Project) newStack(name, dir string, settings config.Stack, code *tfcode.Root, others *siblings) *stack {

@@ -160,7 +160,7 @@ func TestInputsAreExplained(t *testing.T) {
 	})
 	expect(t, "facts", [][]string{s.Modules, s.Variables, s.Outputs, {s.State}}, [][]string{{"m"}, {"n"}, {"o"}, {"s3://acme/s"}})
 	expect(t, "ignored", s.Ignored, []graph.IgnoredChange{{Resource: "aws_instance.r", Attributes: []string{"ami", "user_data"}, File: "x.tf", Line: 3}})
-	expectWarnings(t, g.Warnings, "file() at s/main.tf:6 cannot be worked out, so a change to that file may be missed. List it under `inputs:`")
+	expectWarnings(t, g.Warnings, "file() at s/main.tf:6 cannot be worked out, so any change selects it. List that file under `inputs:`")
 }
 
 func TestDeclaredInputs(t *testing.T) {

@@ -27,11 +27,12 @@ func (p *Project) isUnitDir(dir string) bool {
 
 // readUnit reads the Terragrunt file in dir as a stack. runnable says that Terraform would have code to run.
 func (p *Project) readUnit(name, dir string, settings config.Stack, others *siblings) (_ *stack, runnable bool) {
-	unit, overlay := p.terragrunt.Read(p.tree.Resolve(dir).Path, settings)
+	agent := p.agent(settings.Common, config.StepPlan, dir)
+	unit, overlay := p.terragrunt.Read(p.tree.Resolve(dir).Path, settings, agent)
 	// The unit's own choice of tool decides which files are loaded.
 	reading := settings
 	reading.Binary = cmp.Or(unit.Binary, settings.Binary)
-	s := p.newStack(name, dir, settings, p.terraform.UnitRoot(overlay, reading), others)
+	s := p.newStack(name, dir, settings, p.terraform.UnitRoot(overlay, reading, agent), others)
 	s.unit, s.Unit = unit, &graph.Unit{Binary: unit.Binary}
 	if unit.Binary != "" {
 		s.Problems = slices.DeleteFunc(s.Problems, func(problem notice.Warning) bool { return problem.Kind == notice.NeedsTofu })
@@ -97,7 +98,7 @@ func (p *Project) readUnits(found *contents, layout layout, declared map[string]
 
 // mayBeUnit is for the globs of the configuration, which are answered before any stack is read.
 func (p *Project) mayBeUnit(dir string) bool {
-	unit, _ := p.terragrunt.Read(dir, config.Stack{})
+	unit, _ := p.terragrunt.Read(dir, config.Stack{}, inputs.NoAgent)
 	return unit != nil && (unit.HasInclude || len(unit.Source) > 0 && !unit.ForChildren || p.terraform.HasResources(dir))
 }
 
@@ -115,7 +116,7 @@ func isRunByUnit(s *stack, stacks []*stack) bool {
 	return !eval.Known(s.code.Backend.State.Key) || slices.ContainsFunc(stacks, func(other *stack) bool { return other.unit != nil && other.state() == s.state() })
 }
 
-// anyChange returns the reason why every change selects a unit, if nothing is known of one of its paths.
+// anyChange returns the reason why every change selects a unit, if nothing is known of one of its paths, or of some code that it generates.
 func (p *Project) anyChange(s *stack) []notice.Reason {
 	if s.unit == nil || hasDeclaredInputs(s.Settings.Inputs) {
 		return nil
@@ -124,6 +125,9 @@ func (p *Project) anyChange(s *stack) []notice.Reason {
 		if doubt.AnyFile {
 			return []notice.Reason{notice.MayBeAnyFile.With(doubt.Why, p.at(doubt.File, doubt.Line))}
 		}
+	}
+	if unseen := s.unit.Unseen; len(unseen) > 0 {
+		return []notice.Reason{notice.MayBeInUnseenCode.With(p.at(unseen[0].File, unseen[0].Line))}
 	}
 	return nil
 }

@@ -393,7 +393,7 @@ func TestGeneratedCodeThatIsNoTemplate(t *testing.T) {
 	encoded := generated("a.tf.json", `jsonencode({ module = { a = { source = "../vpc", names = ["a", get_env("A")] } } })`)
 	expectSelections(t, encoded, map[string]string{"modules/vpc/main.tf": allLive})
 	expectWarnings(t, graphOf(t, encoded).Warnings)
-	expectWarnings(t, graphOf(t, generated("a.tf", `base64decode("")`)).Warnings, "The code of `generate a` at live/dev/app/terragrunt.hcl:7 cannot be worked out")
+	expectWarnings(t, graphOf(t, generated("a.tf", `base64decode("")`)).Warnings, "The code of `generate a` at live/dev/app/terragrunt.hcl:7 cannot all be worked out")
 	expectWarnings(t, graphOf(t, generated("a.txt", `base64decode("")`)).Warnings)
 }
 

@@ -92,7 +92,7 @@ func (l *linker) warnOfCode(subject about, name string, list *inputs.List, decla
 	for _, site := range list.Overflows {
 		effect := "so any change selects it"
 		if subject.image != "" {
-			effect = "so its fingerprint may lack a file"
+			effect = "so any change rebuilds it"
 		}
 		l.warn(subject, notice.TooLarge, name, site.Why, l.at(site.File, site.Line), effect)
 	}

@@ -21,7 +21,7 @@ type Scope interface {
 
 // Environment is a scope that has Packer's env().
 type Environment interface {
-	Getenv(name string) (value string, known bool)
+	Getenv(name string) Value
 }
 
 // Locals is a scope that can show how its locals are written.
@@ -137,10 +137,19 @@ func (e Env) checked(value Value) Value {
 
 // Leaves yields the strings in an attribute, at any depth, and may leave out those that seen holds.
 func (e Env) Leaves(attr *syntax.Attr, seen *Seen) iter.Seq[string] {
+	return e.leaves(e.Attr(attr), seen)
+}
+
+// LeavesOf is Leaves for an expression.
+func (e Env) LeavesOf(expr *syntax.Expr, seen *Seen) iter.Seq[string] {
+	return e.leaves(e.Eval(expr), seen)
+}
+
+func (e Env) leaves(value Value, seen *Seen) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		e := e.metered()
-		seen.walk(e.Attr(attr), func(texts []string) bool {
-			if !e.budget.Spend(1 + len(texts) + length(texts)/bytesPerStep) {
+		seen.walk(value, func(texts []string) bool {
+			if !e.budget.Spend(1 + len(texts) + Length(texts)/bytesPerStep) {
 				e.scope.Overflowed()
 				return false
 			}

@@ -40,35 +40,57 @@ func Cover(texts ...string) string {
 	return cover
 }
 
-// Encode returns JSON that has every element that an object may have, and for each text one that covers its forms.
+// Affords spends what a text of some length costs. Past a limit it tells the scope, and reports false.
+func (e Env) Affords(length int) bool {
+	if e = e.metered(); length > maxLength || !e.budget.SpendOnText(length) {
+		e.scope.Overflowed()
+		return false
+	}
+	return true
+}
+
+// Concat is [Concat] within the budget.
+func (e Env) Concat(parts ...Value) Value {
+	e = e.metered()
+	return e.checked(e.budget.concat(parts))
+}
+
+// Encode returns JSON that has every element that a value may have, and for each text one that covers its forms.
 func (e Env) Encode(expr *syntax.Expr) Value {
 	value := e.Eval(expr)
-	if !value.isMap() || value.mayBeAnything() {
+	if value.mayBeAnything() {
 		return Unknown
 	}
-	text, err := json.Marshal(e.budget.plain(value))
-	if err != nil || e.budget.Exhausted() {
-		return e.checked(overflow)
+	size := 0
+	data := plain(value, &size)
+	if !e.Affords(size) {
+		return Unknown
 	}
+	// Maps, slices and strings always encode.
+	text, _ := json.Marshal(data)
 	return Text(string(text))
 }
 
-func (b *Budget) plain(v Value) any {
-	switch {
-	case !b.Spend(1) || v.IsNull():
+// plain adds about the length of the value's JSON to size. It stops past maxLength, since values that share parts can be vast.
+func plain(v Value, size *int) any {
+	switch *size += len(`"",`); {
+	case *size > maxLength || v.IsNull():
 		return nil
 	case v.collection == nil:
-		return Cover(v.texts...)
+		text := Cover(v.texts...)
+		*size += len(text)
+		return text
 	case v.isMap():
 		fields := map[string]any{}
 		for _, f := range v.fields() {
-			fields[f.key] = b.plain(f.value)
+			*size += len(f.key)
+			fields[f.key] = plain(f.value, size)
 		}
 		return fields
 	}
 	items := []any{}
 	for _, item := range v.items() {
-		items = append(items, b.plain(item))
+		items = append(items, plain(item, size))
 	}
 	return items
 }

@@ -55,9 +55,7 @@ func (e Env) call(call *syntax.Expr) Value {
 	case "env":
 		return b.eachText(args, func(texts []string) Value {
 			if environment, has := e.scope.(Environment); has {
-				if value, known := environment.Getenv(texts[0]); known {
-					return Text(value)
-				}
+				return environment.Getenv(texts[0])
 			}
 			return Unknown
 		})

@@ -40,7 +40,7 @@ func (b *Budget) stringFunction(name string, args []Value) Value {
 	return b.eachText(args, func(texts []string) Value {
 		if _, isExact := exactFunctions[name]; isExact || name == "replace" {
 			// These may compile a regular expression, and run it over each byte.
-			b.Spend(length(texts) / 4)
+			b.Spend(Length(texts) / 4)
 		}
 		return applyToTexts(name, texts)
 	})
@@ -72,7 +72,7 @@ func (b *Budget) eachText(args []Value, apply func([]string) Value) Value {
 	results, size := make([]Value, len(combinations)), 0
 	for i, combination := range combinations {
 		results[i] = apply(combination)
-		if size += length(results[i].texts); size > maxLength || !b.Spend(length(combination)/bytesPerStep+len(results[i].items())) {
+		if size += Length(results[i].texts); size > maxLength || !b.Spend(Length(combination)/bytesPerStep+len(results[i].items())) {
 			return overflow
 		}
 	}

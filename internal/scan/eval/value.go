@@ -74,7 +74,8 @@ func widen(sorted []string) Value {
 	return Value{texts: []string{strings.ToValidUTF8(first[:shared], "") + Wild}, overflowed: leadsOut}
 }
 
-func length(texts []string) (sum int) {
+// Length returns that of all the texts together.
+func Length(texts []string) (sum int) {
 	for _, text := range texts {
 		sum += len(text)
 	}
@@ -256,7 +257,7 @@ func (b *Budget) concatPair(left, right Value) Value {
 	if len(left.texts)*len(right.texts) > maxTexts*8 {
 		right = widen(right.texts)
 	}
-	count, size := len(left.texts)*len(right.texts), length(left.texts)*len(right.texts)+length(right.texts)*len(left.texts)
+	count, size := len(left.texts)*len(right.texts), Length(left.texts)*len(right.texts)+Length(right.texts)*len(left.texts)
 	if size > maxLength || !b.Spend(count+size/bytesPerStep) {
 		return overflow
 	}

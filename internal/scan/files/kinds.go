@@ -14,6 +14,7 @@ const (
 	TerragruntFile      = "terragrunt.hcl"
 	TerragruntJSONFile  = "terragrunt.hcl.json"
 	TerragruntStackFile = "terragrunt.stack.hcl"
+	TerragruntAutoFile  = "terragrunt.autoinclude.hcl"
 )
 
 func hasSuffix(name string, suffixes ...string) bool {

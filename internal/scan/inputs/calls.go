@@ -109,3 +109,43 @@ func (s templateScope) Absolute(text string) string { return Absolute(s.dir, tex
 func (s templateScope) Fileset(from, pattern string) []string {
 	return s.list.Fileset(s.dir, from, pattern)
 }
+
+// encoders turn their arguments into a text that is not worked out, so a path in those would be lost.
+var encoders = []string{"jsonencode", "yamlencode", "templatefile", "templatestring"}
+
+// MayEncode reports whether an expression's source could call one of the encoders.
+func MayEncode(source string) bool {
+	return slices.ContainsFunc(encoders, func(name string) bool { return strings.Contains(source, name) })
+}
+
+// Encoded calls visit for each string that attr hands to an encoder. Such values are often large, so it
+// evaluates only the parts that mayHold accepts. A nil mayHold accepts all.
+func Encoded(env eval.Env, attr *syntax.Attr, mayHold func(*syntax.Expr) bool, visit func(text string)) {
+	if !MayEncode(attr.Source) {
+		return
+	}
+	var seen eval.Seen
+	var search func(*syntax.Expr, eval.Env)
+	search = func(expr *syntax.Expr, env eval.Env) {
+		switch {
+		case expr.Kind == syntax.Tuple:
+			for i := range expr.Args {
+				search(&expr.Args[i], env)
+			}
+		case expr.Kind == syntax.Object:
+			for i := 1; i < len(expr.Args); i += 2 {
+				search(&expr.Args[i], env)
+			}
+		case mayHold == nil || mayHold(expr):
+			for text := range env.LeavesOf(expr, &seen) {
+				visit(text)
+			}
+		}
+	}
+	env.Calls(attr.Expr(), func(name string) bool { return slices.Contains(encoders, name) }, func(call *syntax.Expr, env eval.Env) {
+		// A template's own path is no part of its text.
+		if len(call.Args) > 0 {
+			search(&call.Args[len(call.Args)-1], env)
+		}
+	})
+}

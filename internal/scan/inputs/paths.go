@@ -187,6 +187,15 @@ func (l *List) Mention(site Site, dir, text string) {
 	}
 }
 
+// Above watches the directory that text names, if that lies above dir. It is for an argument that is known to take
+// a path, such as a Docker context, where Mention would skip it.
+func (l *List) Above(site Site, dir, text string) {
+	name, inside := Locate(dir, text)
+	if name = path.Clean(name); inside && name != dir && files.Within(name, dir) {
+		l.Path(site, dir, text, Tree)
+	}
+}
+
 // startsNowhere reports whether the first name in text is not in dir. It only saves time: most mentions are no path.
 func (l *List) startsNowhere(dir, text string) bool {
 	first, _, _ := strings.Cut(text, "/")

@@ -29,15 +29,18 @@ func (v Variables) SetAll(vars map[string]any) {
 }
 
 func (v Variables) set(name string, value any) {
-	v[name] = func(env eval.Env) eval.Value {
-		// The tools parse such a string as HCL if the variable is a list or map.
-		if text, _ := value.(string); strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{") {
-			if file, err := syntax.ParseHCL("value = " + text); err == nil && file.Problem == nil {
-				return env.Attr(file.Attr("value"))
-			}
+	v[name] = func(env eval.Env) eval.Value { return ValueOf(env, value) }
+}
+
+// ValueOf returns a variable's value, as the environment or `vars` gives it.
+func ValueOf(env eval.Env, value any) eval.Value {
+	// The tools parse such a string as HCL if the variable is a list or map.
+	if text, _ := value.(string); strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{") {
+		if file, err := syntax.ParseHCL("value = " + text); err == nil && file.Problem == nil {
+			return env.Attr(file.Attr("value"))
 		}
-		return eval.FromJSON(value)
 	}
+	return eval.FromJSON(value)
 }
 
 // SetFromFile takes the assignments in a variable file.

@@ -34,6 +34,10 @@ type Image struct {
 	Replaces *inputs.Site
 	// EnvRead names, in order, the entries of `env` that can change what is built.
 	EnvRead []string
+	// AgentVariables can change it too, where `env` does not set them.
+	AgentVariables []graph.AgentVariable
+	// Lost are the places that may name a file which Inputs lacks, even if this process runs Packer.
+	Lost []inputs.Site
 	// Clones are the provisioners that run `git clone`.
 	Clones []inputs.Site
 	Requirements
@@ -58,21 +62,22 @@ func (t *Template) MakesAMI(tree *files.Tree) bool {
 }
 
 // Read reads the template of an image in the project at root.
-func (t *Template) Read(tree *files.Tree, root string, settings config.Image) *Image {
+func (t *Template) Read(tree *files.Tree, root string, settings config.Image, agent inputs.Agent) *Image {
 	a := t.readInBestDir(tree, root, settings)
 	a.readOnHost(a.Inputs.Setup(settings.Setup, ""), settings.Setup...)
-	a.EnvRead = a.envRead()
+	a.EnvRead, a.AgentVariables = a.envRead(), a.agentVariables()
 	a.readRequirements()
+	a.readCloser(root, settings, agent)
 	a.Starts = func() []graph.Base { return a.readStarts(root, settings) }
 	return a.Image
 }
 
 func (t *Template) readInBestDir(tree *files.Tree, root string, settings config.Image) *analysis {
 	if settings.Workdir != "" {
-		return t.readIn(tree, root, path.Join(root, settings.Workdir), settings)
+		return t.readIn(tree, root, path.Join(root, settings.Workdir), settings, nil)
 	}
 	// Try the template's directory, then the project's, then those between.
-	best := t.readIn(tree, root, t.Dir, settings)
+	best := t.readIn(tree, root, t.Dir, settings, nil)
 	others := []string{root}
 	for dir := path.Dir(t.Dir); dir != root && files.Within(root, dir); dir = path.Dir(dir) {
 		others = append(others, dir)
@@ -81,7 +86,7 @@ func (t *Template) readInBestDir(tree *files.Tree, root string, settings config.
 		if best.absent == 0 {
 			break
 		}
-		if other := t.readIn(tree, root, dir, settings); other.absent < best.absent {
+		if other := t.readIn(tree, root, dir, settings, nil); other.absent < best.absent {
 			best = other
 		}
 	}
@@ -106,14 +111,17 @@ type analysis struct {
 	onHost []string
 	// starts is nil unless this reading is for Starts.
 	starts *[]graph.Base
+	// closer is nil in the first reading.
+	closer *closer
 }
 
 func (t *Template) analysis(tree *files.Tree, root, workdir string) *analysis {
 	return &analysis{Template: t, tree: tree, variables: inputs.Variables{}, Image: &Image{Inputs: inputs.NewList(tree, root), Workdir: workdir}}
 }
 
-func (t *Template) readIn(tree *files.Tree, root, workdir string, settings config.Image) *analysis {
+func (t *Template) readIn(tree *files.Tree, root, workdir string, settings config.Image, c *closer) *analysis {
 	a := t.analysis(tree, root, workdir)
+	a.closer = c
 	code := &files.Set{}
 	for _, p := range t.parts {
 		code.Files = append(code.Files, tree.One(p.Via).Files...)

@@ -54,7 +54,14 @@ func (a *analysis) readBlock(p part, b *syntax.Block, env eval.Env) {
 		case b.Type == "data" && attr.Name == "program":
 			a.commands(site, env.Attr(attr))
 		}
-		if b.Label(0) == "shell-local" || b.Label(0) == "ansible" || b.Type == "data" && attr.Name == "program" {
+		runsOnHost := b.Label(0) == "shell-local" || b.Label(0) == "ansible" || b.Type == "data" && attr.Name == "program"
+		inputs.Encoded(env, attr, nil, func(text string) {
+			// Elsewhere, a relative path is more likely one on the machine that is built.
+			if runsOnHost || strings.HasPrefix(text, eval.Top) {
+				a.Inputs.Mention(site, a.Workdir, text)
+			}
+		})
+		if runsOnHost {
 			a.readOnHost(a.Inputs.FilesSince(before), attr.Source)
 		}
 	}
@@ -129,6 +136,10 @@ func (a *analysis) readStepArgument(site inputs.Site, step *syntax.Block, attr *
 func (a *analysis) paths(site inputs.Site, value eval.Value) []files.File {
 	var found []files.File
 	for _, text := range value.Leaves() {
+		if strings.HasPrefix(text, "*") {
+			// Unlike an unknown start, a glob's stays in the directory.
+			text = "./" + text
+		}
 		// Packer fills in {{ ... }} even in HCL, and some arguments take globs.
 		text = lateValue.ReplaceAllLiteralString(text, eval.Wild)
 		found = append(found, a.Inputs.Path(site, a.Workdir, text, inputs.Tree).Files...)

@@ -37,12 +37,7 @@ func (a *analysis) readRequirements() {
 			a.Blank = append(a.Blank, name)
 		}
 	}
-	a.blocks("variable", func(b *syntax.Block) { note(b.Label(0), b.Attr("default")) })
-	a.blocks("variables", func(b *syntax.Block) {
-		for _, attr := range b.Attrs {
-			note(attr.Name, attr)
-		}
-	})
+	a.eachVariable(note)
 	if !a.Legacy {
 		return
 	}

@@ -45,6 +45,9 @@ func ParseLegacyTemplate(src string) (*File, error) {
 		}
 	}
 	file.Blocks = append(file.Blocks, build, root.child("variables").legacyBlock("variables"))
+	if names := root.child("sensitive-variables"); len(names.children) > 0 {
+		file.Attrs = append(file.Attrs, names.attr(legacyTemplate))
+	}
 	return file, nil
 }
 

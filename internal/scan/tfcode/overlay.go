@@ -47,7 +47,7 @@ func (o *Overlay) MakesResources() bool {
 }
 
 // UnitRoot reads the root module that a unit makes. Where its source is in doubt, that covers each module that it may be.
-func (r *Reader) UnitRoot(o *Overlay, settings config.Stack) *Root {
+func (r *Reader) UnitRoot(o *Overlay, settings config.Stack, agent inputs.Agent) *Root {
 	search := &analysis{Reader: r, Root: &Root{Inputs: o.Inputs}}
 	var dirs []string
 	for _, source := range o.Sources {
@@ -61,9 +61,9 @@ func (r *Reader) UnitRoot(o *Overlay, settings config.Stack) *Root {
 	if !slices.Contains(dirs, o.Dir) {
 		o.Inputs.Own(inputs.Site{Why: "own directory"}, o.Dir, r.module(o.Dir, isTofu(settings.Binary)).code, files.Terraform)
 	}
-	root := r.read(dirs[0], settings, o)
+	root := r.read(dirs[0], settings, agent, o)
 	for _, dir := range dirs[1:] {
-		root.add(r.read(dir, settings, o))
+		root.add(r.read(dir, settings, agent, o))
 	}
 	root.Sources = slices.DeleteFunc(dirs, func(dir string) bool { return dir == o.Dir })
 	root.Modules = sortedSet(root.Modules, root.Sources)

@@ -23,6 +23,15 @@ func (m *module) mayHoldPath(attr *syntax.Attr) bool {
 	return inputs.MayMention(attr.Source) || isPathLike(attr.Name) || m.refersToPath(attr.Source)
 }
 
+// mayGivePath is mayHoldPath for a part of an argument. It rules out only a variable or local that holds none.
+func (m *module) mayGivePath(expr *syntax.Expr) bool {
+	if expr.Kind != syntax.Path || len(expr.Args) < 2 {
+		return true
+	}
+	root := expr.Args[0].Keyword()
+	return root != "var" && root != "local" || m.pathNames[root+"."+expr.Args[1].Text]
+}
+
 func (m *module) refersToPath(source string) bool {
 	if len(m.pathNames) == 0 {
 		return false

@@ -52,7 +52,7 @@ func (m *module) isNotable(b block) bool {
 	mentions := takesPaths(b)
 	notable := b.Block.Block("provisioner") != nil
 	b.EachAttr(func(attr *syntax.Attr) {
-		notable = notable || inputs.MayCall(attr.Source) || mentions && m.mayHoldPath(attr)
+		notable = notable || inputs.MayCall(attr.Source) || (mentions || inputs.MayEncode(attr.Source)) && m.mayHoldPath(attr)
 	})
 	return notable
 }
@@ -134,6 +134,9 @@ func (r blockReader) body(b *syntax.Block, env eval.Env) {
 func (r blockReader) attribute(b *syntax.Block, kind string, attr *syntax.Attr, arg *argument, env eval.Env) {
 	list, dir := r.analysis.Inputs, r.analysis.dir
 	list.Calls(env, attr, r.top.file, dir)
+	if inputs.MayEncode(attr.Source) && isRead(kind, attr.Name) && r.instance.mayHoldPath(attr) {
+		inputs.Encoded(env, attr, r.instance.mayGivePath, func(text string) { list.Mention(arg.site, dir, text) })
+	}
 	switch {
 	case slices.Contains(pathArguments[kind], attr.Name):
 		for text := range env.Leaves(attr, &arg.seen) {
@@ -145,6 +148,9 @@ func (r blockReader) attribute(b *syntax.Block, kind string, attr *syntax.Attr, 
 		before := len(list.Watches)
 		for text := range env.Leaves(attr, &arg.seen) {
 			list.Mention(arg.site, dir, text)
+			if isPathLike(attr.Name) {
+				list.Above(arg.site, dir, text)
+			}
 		}
 		if strings.Contains(attr.Name, "playbook") {
 			list.PlaybooksSince(arg.site, dir, before)
@@ -171,9 +177,13 @@ func (r blockReader) command(site inputs.Site, b *syntax.Block, command *syntax.
 			dirs = append(dirs, path.Clean(dir))
 		}
 	}
-	for text := range env.Leaves(command, &eval.Seen{}) {
+	run := func(text string) {
 		for _, dir := range dirs {
 			list.Command(site, dir, text)
 		}
 	}
+	for text := range env.Leaves(command, &eval.Seen{}) {
+		run(text)
+	}
+	inputs.Encoded(env, command, nil, run)
 }

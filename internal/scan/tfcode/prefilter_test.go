@@ -49,7 +49,7 @@ func TestPrefiltersHideNothing(t *testing.T) {
 				})
 			})
 
-			a := &analysis{Reader: reader, Root: reader.Root("s", config.Stack{}), dir: "s"}
+			a := &analysis{Reader: reader, Root: reader.Root("s", config.Stack{}, inputs.NoAgent), dir: "s"}
 			before := len(a.Inputs.Watches)
 			(&instance{module: reader.module("s", false), analysis: a}).read(b)
 			if found := len(a.Inputs.Watches) - before + len(a.Inputs.Unknown) + len(a.Lookups); found > 0 && !reader.module("s", false).isNotable(b) {

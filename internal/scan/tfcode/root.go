@@ -43,6 +43,8 @@ type analysis struct {
 	// workspace is empty when none is chosen.
 	workspace string
 	variables inputs.Variables
+	// withAgent says that variables may also hold what the agent gives them.
+	withAgent bool
 	// overlay is nil unless Terragrunt runs the module. home is then the unit's directory, and otherwise dir.
 	overlay *Overlay
 	home    string
@@ -58,9 +60,11 @@ type connection struct {
 }
 
 // Root reads the root module in dir.
-func (r *Reader) Root(dir string, settings config.Stack) *Root { return r.read(dir, settings, nil) }
+func (r *Reader) Root(dir string, settings config.Stack, agent inputs.Agent) *Root {
+	return r.read(dir, settings, agent, nil)
+}
 
-func (r *Reader) read(dir string, settings config.Stack, overlay *Overlay) *Root {
+func (r *Reader) read(dir string, settings config.Stack, agent inputs.Agent, overlay *Overlay) *Root {
 	target := r.tree.Resolve(dir)
 	a := &analysis{
 		Reader: r, Root: &Root{Inputs: inputs.NewList(r.tree, r.root)},
@@ -81,7 +85,7 @@ func (r *Reader) read(dir string, settings config.Stack, overlay *Overlay) *Root
 	if overlay != nil {
 		top.module = a.overlaid(top.module)
 	}
-	a.readVariables(settings)
+	a.readVariables(settings, agent)
 	a.followCalls()
 	before := len(a.Inputs.Watches)
 	for _, in := range a.instances {
@@ -107,6 +111,7 @@ func (r *Reader) read(dir string, settings config.Stack, overlay *Overlay) *Root
 	a.Inputs.Setup(settings.Setup, a.home)
 	a.Inputs.Policy(settings.Checks.Policy, a.home)
 	a.Inputs.Binary(settings.Binary, a.home)
+	a.forgetAgent()
 	if overlay == nil {
 		a.Backend = top.readBackend(top.backend, settings.BackendConfig)
 	} else {
@@ -120,12 +125,13 @@ func (r *Reader) read(dir string, settings config.Stack, overlay *Overlay) *Root
 }
 
 // readVariables follows Terraform's order of precedence.
-func (a *analysis) readVariables(settings config.Stack) {
+func (a *analysis) readVariables(settings config.Stack, agent inputs.Agent) {
 	a.variables = inputs.Variables{}
 	if a.overlay != nil {
 		a.setFrom(a.overlay.Values, false)
 	}
 	a.variables.SetFromEnv("TF_VAR_", settings.Env)
+	a.setFromAgent(agent)
 	if a.readLoaded(a.dir); a.home != a.dir {
 		a.readLoaded(a.home)
 	}
@@ -194,9 +200,13 @@ func (a *analysis) followCalls() {
 		if !variable || !added {
 			return
 		}
-		for _, in := range a.instances {
-			in.memo = eval.Memo{}
-		}
+		a.forgetValues()
+	}
+}
+
+func (a *analysis) forgetValues() {
+	for _, in := range a.instances {
+		in.memo = eval.Memo{}
 	}
 }
 
@@ -248,7 +258,7 @@ func (a *analysis) moduleDirs(site inputs.Site, name string) []string {
 	name = path.Clean(name)
 	if !eval.Known(name) {
 		var dirs []string
-		for _, file := range a.Inputs.Path(site, ".", name+"/"+eval.Wild+".t"+eval.Wild, inputs.Optional).Files {
+		for _, file := range a.Inputs.Path(site, ".", "./"+name+"/"+eval.Wild+".t"+eval.Wild, inputs.Optional).Files {
 			if dir := path.Dir(file.Via); files.IsTerraformCode(path.Base(file.Via)) && eval.Overlap(dir, name) {
 				dirs = append(dirs, a.tree.Resolve(dir).Path)
 			}

@@ -24,6 +24,8 @@ type Doubt struct {
 	Causes []Cause
 	// AnyFile says that nothing is known of the path, so that no watch covers it.
 	AnyFile bool
+	// loads says that the path is that of a file of configuration.
+	loads bool
 }
 
 func (u *reading) note(causes ...Cause) {
@@ -71,4 +73,14 @@ func (u *reading) doubt(site inputs.Site) *Doubt {
 		at, u.Doubts = len(u.Doubts), append(u.Doubts, Doubt{Site: site})
 	}
 	return &u.Doubts[at]
+}
+
+// LoadsAnyFile returns a call of read_terragrunt_config of whose path nothing is known. It has no File if there is none.
+func (u *Unit) LoadsAnyFile() inputs.Site {
+	for _, doubt := range u.Doubts {
+		if doubt.AnyFile && doubt.loads {
+			return doubt.Site
+		}
+	}
+	return inputs.Site{}
 }

@@ -205,6 +205,9 @@ func (s *scope) readConfig(site inputs.Site, args arguments) eval.Value {
 		return fallback
 	}
 	value := s.read(site, s.base, name, func(file files.File) eval.Value { return s.load(file).whole() })
+	if at := slices.IndexFunc(s.Doubts, func(doubt Doubt) bool { return doubt.Site == site }); at >= 0 {
+		s.Doubts[at].loads = true
+	}
 	if value.MayBeAnything() {
 		return s.list.Budget.Union(value, fallback)
 	}

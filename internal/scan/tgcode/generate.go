@@ -3,6 +3,7 @@ package tgcode
 import (
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,26 +25,42 @@ func (s *scope) readGenerated(o *tfcode.Overlay, done map[string]bool) {
 		}
 		texts := block.Value.Get("contents").Texts()
 		for _, name := range block.Value.Get("path").Texts() {
-			name = path.Base(strings.ReplaceAll(name, eval.Wild, "x"))
-			for _, text := range texts {
-				switch {
-				case text == eval.Wild:
-					if o.Incomplete = true; files.IsTerraformCode(name) {
-						s.noteUnseen(label)
-					}
-				case files.IsTerraformCode(name):
-					o.Generated = append(o.Generated, tfcode.Generated{
-						Name: name, Origin: fmt.Sprintf("%s (generate %s)", s.file.Path, label), Code: s.parseGenerated(text, files.CodeFormat(name)),
-					})
-				case files.IsVariables(name):
-					o.Overrides = append(o.Overrides, s.assignments(s.parseGenerated(text, files.VariablesFormat(name))))
-				}
-			}
+			s.readGeneratedFile(o, label, name, texts)
 		}
 	}
 }
 
-// noteUnseen records a generate block of whose code nothing is known.
+// readGeneratedFile adds each text that one file may have.
+func (s *scope) readGeneratedFile(o *tfcode.Overlay, label, name string, texts []string) {
+	if strings.HasSuffix(name, eval.Wild) {
+		// A file whose ending is not known may be code.
+		name += ".tf"
+	}
+	name = path.Base(strings.ReplaceAll(name, eval.Wild, "x"))
+	for _, text := range texts {
+		isCode, isUnseen := files.IsTerraformCode(name), unknownLine.MatchString(text)
+		switch {
+		case text == eval.Wild:
+			o.Incomplete = true
+		case isCode:
+			code := s.parseGenerated(text, files.CodeFormat(name))
+			isUnseen = isUnseen || code.Problem != nil && !eval.Known(text)
+			o.Generated = append(o.Generated, tfcode.Generated{Name: name, Origin: fmt.Sprintf("%s (generate %s)", s.file.Path, label), Code: code})
+		case files.IsVariables(name):
+			o.Overrides = append(o.Overrides, s.assignments(s.parseGenerated(text, files.VariablesFormat(name))))
+		}
+		if isUnseen && isCode {
+			s.noteUnseen(label)
+		} else if isUnseen && files.IsVariables(name) {
+			o.Overrides = append(o.Overrides, eval.Unknown)
+		}
+	}
+}
+
+// unknownLine matches a line that starts with an unknown part, other than the name of an argument.
+var unknownLine = regexp.MustCompile(`(?m)^[ \t]*\x00[^=\n]*$`)
+
+// noteUnseen records a generate block with code of which nothing is known.
 func (s *scope) noteUnseen(label string) {
 	site := s.site("generate "+label, 1)
 	if attr := s.body.Attr("generate"); attr != nil {
@@ -57,14 +74,6 @@ func (s *scope) noteUnseen(label string) {
 	if !slices.Contains(s.Unseen, site) {
 		s.Unseen = append(s.Unseen, site)
 	}
-}
-
-// renderContents is render for a whole file, which may also be written as JSON.
-func renderContents(env eval.Env, expr *syntax.Expr) eval.Value {
-	if eval.FunctionName(expr) == "jsonencode" && len(expr.Args) == 1 {
-		return env.Encode(&expr.Args[0])
-	}
-	return render(env, expr)
 }
 
 // render evaluates code that is written as a template. Each line may have several forms, and their combinations are
@@ -82,9 +91,16 @@ func render(env eval.Env, expr *syntax.Expr) eval.Value {
 			part = eval.Unknown
 		}
 		if line = append(line, part); i == len(expr.Args)-1 || slices.ContainsFunc(part.Texts(), func(text string) bool { return strings.Contains(text, "\n") }) {
-			forms := eval.Concat(line...).Texts()
+			forms := env.Concat(line...).Texts()
 			lines, line, count = append(lines, forms), nil, max(count, len(forms))
 		}
+	}
+	size := 0
+	for _, forms := range lines {
+		size += len(slices.MaxFunc(forms, func(a, b string) int { return len(a) - len(b) }))
+	}
+	if !env.Affords(size * count) {
+		return eval.Unknown
 	}
 	texts := make([]string, count)
 	for i := range texts {
@@ -103,6 +119,8 @@ func renderPart(env eval.Env, expr *syntax.Expr) eval.Value {
 	switch args := expr.Args; {
 	case expr.Kind == syntax.Template:
 		value = render(env, expr)
+	case eval.FunctionName(expr) == "jsonencode" && len(args) == 1:
+		value = env.Encode(&args[0])
 	case expr.Kind == syntax.Conditional:
 		condition, _ := env.Eval(&args[0]).Exact()
 		if condition != "false" {
@@ -113,7 +131,7 @@ func renderPart(env eval.Env, expr *syntax.Expr) eval.Value {
 		}
 	case expr.Kind == syntax.Other && expr.Text == "" && len(args) == 1 && args[0].Kind == syntax.ForList:
 		// The rounds of a %{ for } come in no order, which matters little if they are whole lines.
-		if rounds := env.Eval(&args[0]).Leaves(); !slices.ContainsFunc(rounds, func(text string) bool { return !strings.Contains(text, "\n") }) {
+		if rounds := env.Eval(&args[0]).Leaves(); !slices.ContainsFunc(rounds, func(text string) bool { return !strings.Contains(text, "\n") }) && env.Affords(eval.Length(rounds)) {
 			value = eval.Text(strings.Join(rounds, ""))
 		}
 	default:

@@ -42,9 +42,9 @@ func (s *scope) overlay() *tfcode.Overlay {
 }
 
 func (s *scope) readSource(o *tfcode.Overlay) {
-	s.usedParent = false
+	s.usedParent, o.SourceSite = false, s.site("source", 1)
 	source, causes := s.track(func() eval.Value {
-		return s.first(func(layer *scope) eval.Value {
+		return s.redirected(s.first(func(layer *scope) eval.Value {
 			block := layer.body.Block("terraform")
 			if block == nil || block.Attr("source") == nil {
 				return eval.Value{}
@@ -52,7 +52,7 @@ func (s *scope) readSource(o *tfcode.Overlay) {
 			o.SourceSite = layer.site("source", block.Attr("source").Line)
 			s.list.At = o.SourceSite
 			return layer.env().Attr(block.Attr("source"))
-		})
+		}))
 	})
 	s.Source, s.ForChildren, o.SourceSite.Origin = source.Texts(), s.usedParent, inputs.FromModuleCall
 	for _, text := range s.Source {
@@ -98,9 +98,13 @@ func (u *reading) localSource(source string) (string, bool) {
 // mention watches the absolute paths among the values of variables, which a remote module may read.
 func (s *scope) mention(site inputs.Site, variables eval.Value) {
 	for _, text := range variables.Leaves() {
-		if strings.HasPrefix(text, eval.Top) {
-			s.list.Mention(site, s.dir, text)
-		}
+		s.mentionText(site, text)
+	}
+}
+
+func (s *scope) mentionText(site inputs.Site, text string) {
+	if strings.HasPrefix(text, eval.Top) {
+		s.list.Mention(site, s.dir, text)
 	}
 }
 
@@ -122,6 +126,9 @@ func (s *scope) readTerraformBlock(o *tfcode.Overlay, terraform *syntax.Block) {
 			}
 		}
 		words := s.env().Attr(block.Attr("execute")).Leaves()
+		if execute := block.Attr("execute"); execute != nil {
+			inputs.Encoded(s.env(), execute, nil, func(text string) { words = append(words, text) })
+		}
 		for _, dir := range dirs {
 			s.list.Command(site, dir, strings.Join(words, " "))
 		}

@@ -126,18 +126,20 @@ func (s *scope) findInParents(site inputs.Site, name string, fallback eval.Value
 	return s.list.Budget.Union(eval.Text(found...), fallback)
 }
 
-// watchCalls evaluates every call that names a file, also where nothing else needs its value.
+// watchCalls evaluates every call that names a file or may encode a path, also where nothing else needs its value.
 func (s *scope) watchCalls() {
 	s.body.EachAttr(func(attr *syntax.Attr) {
 		reads, cached := s.readers[attr]
 		if !cached {
-			reads = inputs.MayCall(attr.Source) || slices.ContainsFunc(readingFunctions, func(name string) bool { return strings.Contains(attr.Source, name) })
+			reads = inputs.MayCall(attr.Source) || inputs.MayEncode(attr.Source) || slices.ContainsFunc(readingFunctions, func(name string) bool { return strings.Contains(attr.Source, name) })
 			s.readers[attr] = reads
 		}
 		if reads {
-			s.list.At = s.site(attr.Name, attr.Line)
+			site := s.site(attr.Name, attr.Line)
+			s.list.At = site
 			s.list.Budget.TopUp()
 			evalReadingCalls(s.env(), attr.Expr())
+			inputs.Encoded(s.env(), attr, nil, func(text string) { s.mentionText(site, text) })
 		}
 	})
 }

@@ -24,6 +24,8 @@ type scope struct {
 	// base is where Terragrunt's functions start. Terraform's start beside the file, which differs for an included one.
 	base     string
 	includes []*scope
+	// auto is the terragrunt.autoinclude.hcl beside the file, or nil. Terragrunt merges it from 1.1 on, and ignores it before.
+	auto *scope
 	// includer, label and strategy are set for an included file. uncertain says that another may be included in its place.
 	includer        *scope
 	label, strategy string
@@ -46,7 +48,22 @@ func (u *reading) load(file files.File) *scope {
 			s.include(block)
 		}
 	}
+	s.includeAuto()
 	return s
+}
+
+func (s *scope) includeAuto() {
+	name := files.Join(s.beside(), files.TerragruntAutoFile)
+	target := s.tree.Resolve(name)
+	// What such a file includes has none of its own.
+	if !target.Mode.IsFile() || path.Base(cmp.Or(s.includer, s).file.Via) == files.TerragruntAutoFile {
+		return
+	}
+	s.list.Path(inputs.Site{Why: "autoinclude"}, ".", name, inputs.File)
+	s.auto = s.load(target.File)
+	for _, layer := range s.auto.layers() {
+		layer.uncertain = true
+	}
 }
 
 func (u *reading) open(file files.File, base string) *scope {
@@ -82,6 +99,7 @@ func (s *scope) include(block *syntax.Block) {
 		if file.Path != s.file.Path {
 			included := s.open(file, s.base)
 			included.includer, included.label, included.uncertain = s, block.Label(0), !certain || len(found) > 1
+			included.includeAuto()
 			included.strategy, _ = s.env().Attr(block.Attr("merge_strategy")).Exact()
 			s.includes = append(s.includes, included)
 		}
@@ -90,13 +108,20 @@ func (s *scope) include(block *syntax.Block) {
 
 // layers returns the files that are merged into one configuration. The first wins.
 func (s *scope) layers() []*scope {
-	layers := []*scope{s}
+	layers := s.withAuto()
 	for _, included := range slices.Backward(s.includes) {
 		if included.strategy != "no_merge" {
-			layers = append(layers, included)
+			layers = append(layers, included.withAuto()...)
 		}
 	}
 	return layers
+}
+
+func (s *scope) withAuto() []*scope {
+	if s.auto == nil {
+		return []*scope{s}
+	}
+	return append(s.auto.layers(), s)
 }
 
 func (s *scope) env() eval.Env { return eval.NewEnv(s, &s.list.Budget) }
@@ -193,14 +218,17 @@ func (s *scope) exposed(names []string) (eval.Value, int) {
 	return s.list.Budget.Union(options...), used
 }
 
-// feature returns a flag's value: that of TG_FEATURE in the stack's `env`, or else its default.
+// feature returns a flag's value: that of TG_FEATURE in the stack's `env`, or else its default or the agent's.
 func (s *scope) feature(name string) eval.Value {
-	for setting := range strings.SplitSeq(s.settings.Env["TG_FEATURE"], ",") {
-		if value, found := strings.CutPrefix(setting, name+"="); found {
-			return eval.Text(value)
-		}
+	if value := featureIn(s.settings.Env["TG_FEATURE"], name); !value.IsNull() {
+		return value
 	}
 	return s.remember("feature."+name, func() eval.Value {
+		for _, flags := range s.agent("TG_FEATURE") {
+			if flags == eval.Wild || !featureIn(flags, name).IsNull() {
+				return s.unknown(Cause{What: "TG_FEATURE"})
+			}
+		}
 		for _, layer := range cmp.Or(s.includer, s).layers() {
 			if value := layer.part("feature").Get(name).Get("default"); !value.IsNull() {
 				return value
@@ -208,6 +236,15 @@ func (s *scope) feature(name string) eval.Value {
 		}
 		return eval.Unknown
 	})
+}
+
+func featureIn(flags, name string) eval.Value {
+	for setting := range strings.SplitSeq(flags, ",") {
+		if value, found := strings.CutPrefix(setting, name+"="); found {
+			return eval.Text(value)
+		}
+	}
+	return eval.Value{}
 }
 
 // part returns one top-level attribute of this file alone, or its blocks of one type as an object.
@@ -245,7 +282,7 @@ func (s *scope) object(block *syntax.Block) eval.Value {
 	for _, attr := range block.Attrs {
 		if attr.Name == "contents" {
 			s.list.At = s.site(strings.TrimSpace(block.Type+" "+block.Label(0)), attr.Line)
-			fields[attr.Name] = renderContents(s.env(), attr.Expr())
+			fields[attr.Name] = render(s.env(), attr.Expr())
 		} else {
 			fields[attr.Name] = s.env().Attr(attr)
 		}
@@ -269,7 +306,7 @@ func (s *scope) first(get func(layer *scope) eval.Value) eval.Value {
 // merged is part, with what the included files add.
 func (s *scope) merged(name string) eval.Value {
 	switch {
-	case name == "locals" || len(s.includes) == 0:
+	case name == "locals" || len(s.includes) == 0 && s.auto == nil:
 		return s.part(name)
 	case name == "inputs" || name == "generate" || name == "terraform":
 		return s.mergedByKey(name)

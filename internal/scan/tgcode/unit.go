@@ -48,7 +48,7 @@ type Unit struct {
 	// Skipped and Excluded are the places that certainly keep it from being planned. They have no File otherwise.
 	Skipped, Excluded inputs.Site
 	Doubts            []Doubt
-	// Unseen are the places that generate code of which nothing is known.
+	// Unseen are the places that generate code of which a line or more is not known.
 	Unseen []inputs.Site
 }
 
@@ -58,6 +58,7 @@ type reading struct {
 	*Unit
 	dir      string
 	settings config.Stack
+	agent    inputs.Agent
 	list     *inputs.List
 	// loaded holds the unit's file and those that read_terragrunt_config names. all has the included ones too.
 	loaded map[string]*scope
@@ -88,17 +89,19 @@ func (r *Reader) FileIn(dir string) (files.File, bool) {
 }
 
 // Read reads the unit in dir, and what it lays over its module. Both are nil if dir has no Terragrunt file.
-func (r *Reader) Read(dir string, settings config.Stack) (*Unit, *tfcode.Overlay) {
+func (r *Reader) Read(dir string, settings config.Stack, agent inputs.Agent) (*Unit, *tfcode.Overlay) {
 	file, found := r.FileIn(dir)
 	if !found {
 		return nil, nil
 	}
-	u := &reading{Reader: r, Unit: &Unit{File: file}, dir: dir, settings: settings, list: inputs.NewList(r.tree, r.root), loaded: map[string]*scope{}}
+	u := &reading{Reader: r, Unit: &Unit{File: file}, dir: dir, settings: settings, agent: agent, list: inputs.NewList(r.tree, r.root), loaded: map[string]*scope{}}
 	u.list.At = inputs.Site{Why: "own code", File: file.Path, Line: 1}
 	u.list.Path(inputs.Site{Why: "own code"}, ".", file.Via, inputs.File)
 	top := u.load(file)
-	for _, included := range top.includes {
-		u.Includes = append(u.Includes, included.file.Path)
+	for _, layer := range top.withAuto() {
+		for _, included := range layer.includes {
+			u.Includes = append(u.Includes, included.file.Path)
+		}
 	}
 	u.HasInclude = top.body.Block("include") != nil
 	overlay := top.overlay()
@@ -128,7 +131,8 @@ func (s *scope) readExclusion() {
 			name, _ := action.Value.Exact()
 			return slices.Contains([]string{"plan", "apply", "all", "all_except_output"}, name)
 		})
-		if attr := block.Attr("if"); attr != nil && stopsPlan && !layer.uncertain && layer.holds("exclude", attr) {
+		applies := !layer.uncertain || layer == s.auto
+		if attr := block.Attr("if"); attr != nil && stopsPlan && applies && layer.holds("exclude", attr) {
 			s.Excluded = layer.site("exclude", block.Line)
 		}
 		return
@@ -155,7 +159,7 @@ func (r *Reader) Templates(name string) (dirs []string) {
 	if !file.Mode.IsFile() {
 		return nil
 	}
-	u := &reading{Reader: r, Unit: &Unit{}, dir: path.Dir(name), list: inputs.NewList(r.tree, r.root), loaded: map[string]*scope{}}
+	u := &reading{Reader: r, Unit: &Unit{}, dir: path.Dir(name), agent: inputs.NoAgent, list: inputs.NewList(r.tree, r.root), loaded: map[string]*scope{}}
 	s := u.load(file)
 	for _, block := range s.body.Blocks {
 		for _, text := range s.env().Attr(block.Attr("source")).Texts() {
