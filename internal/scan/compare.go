@@ -165,7 +165,7 @@ func (c *comparison) unreadCode(list *inputs.List, declared []string) []notice.R
 		return []notice.Reason{notice.MayNameChange.With(c.relative(problem.File))}
 	}
 	if len(list.Overflows) == 0 || hasDeclaredInputs(declared) {
-		return nil
+		return c.unknownPath(list, declared)
 	}
 	return []notice.Reason{notice.TooLargeToFollow.With(c.at(list.Overflows[0].File, list.Overflows[0].Line))}
 }
