@@ -95,6 +95,7 @@ func (s *Service) build(ctx context.Context, t target) (Set, []notice.Warning, e
 	if err != nil {
 		return Set{}, nil, err
 	}
+	t.bakedWith = t.variablesTag(exported)
 	// Looked up before Packer does: if the base moves in between, the image only counts as stale too early.
 	if bases, _, err := s.bases(ctx, t.image); err == nil {
 		t.base = baseTag(bases)

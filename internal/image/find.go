@@ -38,8 +38,10 @@ type target struct {
 	Request
 	image       *graph.Image
 	fingerprint string
-	// base is the value of tagBase, once Packer is to run.
-	base string
+	// variables is the hash of what the agent gives the image.
+	variables string
+	// base and bakedWith are the values of tagBase and tagVariables, once Packer is to run.
+	base, bakedWith string
 }
 
 // Find returns the set that Build would reuse. It never runs Packer.
@@ -62,7 +64,7 @@ func (s *Service) Newest(ctx context.Context, name string) (Set, bool, error) {
 		return Set{}, false, err
 	}
 	candidates, err := s.candidates(ctx, t)
-	if len(candidates) == 0 {
+	if candidates = where(candidates, t.suits); len(candidates) == 0 {
 		return Set{}, false, err
 	}
 	return candidates[0].Set, true, nil
@@ -111,7 +113,9 @@ func (s *Service) resolve(ctx context.Context, req Request, descendants ...strin
 			return target{}, err
 		}
 	}
-	return target{Request: req, image: image, fingerprint: fingerprintOf(image.Digest, req.Parent)}, nil
+	t := target{Request: req, image: image, fingerprint: fingerprintOf(image.Digest, req.Parent)}
+	t.variables, err = agentVariables(image, t.fingerprint)
+	return t, err
 }
 
 func (s *Service) findParent(ctx context.Context, parent string, descendants []string) ([]record.AMI, error) {
@@ -123,6 +127,14 @@ func (s *Service) findParent(ctx context.Context, parent string, descendants []s
 		return nil, err
 	}
 	found, _, err := s.reusable(ctx, t)
+	if found == nil && err == nil {
+		// The child's job need not have the variables that the parent's had.
+		var candidates []*run
+		candidates, err = s.candidates(ctx, t)
+		if live := publishedTag.byTime(where(candidates, publishedTag.isOn)); len(live) > 0 {
+			found = live[0]
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -153,7 +165,8 @@ func (s *Service) reusable(ctx context.Context, t target) (*run, string, error) 
 	if preferred := holding(candidates, t.Prefer); preferred != nil {
 		return preferred, "an earlier run of this build had it", nil
 	}
-	candidates = publishedTag.byTime(candidates)
+	ofInputs := len(candidates)
+	candidates = publishedTag.byTime(where(candidates, t.suits))
 	if t.Refresh != "" {
 		if refreshed := where(candidates, func(r *run) bool { return r.refresh == fitTag(t.Refresh) }); len(refreshed) > 0 {
 			return refreshed[0], "it was built for this refresh", nil
@@ -163,6 +176,8 @@ func (s *Service) reusable(ctx context.Context, t target) (*run, string, error) 
 	switch live := where(candidates, publishedTag.isOn); {
 	case len(live) > 0:
 		return live[0], "it is the published image", nil
+	case len(candidates) == 0 && ofInputs > 0:
+		return nil, "the images of these inputs may have been baked with other variables from the agent", nil
 	case len(candidates) == 0:
 		return nil, "no usable image has these inputs", nil
 	case !candidates[0].PublishedAt.IsZero():

@@ -30,6 +30,7 @@ const (
 	tagRevoked     = "pipeline-gen:revoked"
 	tagPublished   = "published"
 	tagBase        = "pipeline-gen:base"
+	tagVariables   = "pipeline-gen:variables"
 	// A channel's name follows each of these.
 	tagChannel    = "pipeline-gen:channel:"
 	tagPromotedAt = "pipeline-gen:promoted-at:"
@@ -77,15 +78,16 @@ func fitTag(id string) string {
 func (s *Service) identityTags(t target, amis []record.AMI, member record.AMI) map[string]string {
 	tags := regionTags(regionsOf(amis))
 	maps.Copy(tags, map[string]string{
-		tagProject: s.Project,
-		tagImage:   t.Name,
-		tagSource:  member.Source,
-		tagCommit:  t.Commit,
-		tagBuild:   t.BuildURL,
-		tagRun:     runOf(amis),
-		tagSize:    strconv.Itoa(len(amis)),
-		tagRefresh: fitTag(t.Refresh),
-		tagBase:    t.base,
+		tagProject:   s.Project,
+		tagImage:     t.Name,
+		tagSource:    member.Source,
+		tagCommit:    t.Commit,
+		tagBuild:     t.BuildURL,
+		tagRun:       runOf(amis),
+		tagSize:      strconv.Itoa(len(amis)),
+		tagRefresh:   fitTag(t.Refresh),
+		tagBase:      t.base,
+		tagVariables: t.bakedWith,
 	})
 	if len(t.Parent) > 0 {
 		tags[tagParentRun] = runOf(t.Parent)
