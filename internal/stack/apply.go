@@ -64,7 +64,11 @@ func (s *Service) Apply(ctx context.Context, req ApplyRequest) error {
 func (r *session) startOf(req ApplyRequest) Start {
 	switch manifest := req.Bundle.Manifest; {
 	case !manifest.NoChanges && !req.ChecksOnly:
-		return Start{Command: []string{"apply"}, PinsSource: manifest.Modules[unitSource] != ""}
+		command := "apply"
+		if manifest.Destroy {
+			command = "destroy"
+		}
+		return Start{Command: []string{command}, PinsSource: manifest.Modules[unitSource] != ""}
 	case !manifest.NoChanges && r.settings.Converge:
 		return Start{Command: []string{"plan"}}
 	}
