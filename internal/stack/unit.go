@@ -3,6 +3,7 @@ package stack
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -36,16 +37,25 @@ type unit struct {
 
 func (u *unit) Run(ctx context.Context, tf *terraform.CLI, start Start, work func(*terraform.CLI) error) error {
 	r := u.run
+	upstreams, err := u.upstreams()
+	if err != nil {
+		return err
+	}
 	// The cache lies in the data directory, so it is this run's alone, starts empty, and is removed.
 	tg, err := terragrunt.Open(ctx, terragrunt.Options{
 		Binary: shell.Find(terragrunt.Binary, r.exported), Tool: tf.Path(), Dir: r.dir, Cache: filepath.Join(r.dir, r.dataDir, "terragrunt"),
-		Env: tf.Env, Log: r.Log, HideValues: tf.HideValues, Visit: u.visit,
+		Env: tf.Env, Log: r.Log, HideValues: tf.HideValues, Visit: u.visit, Upstreams: upstreams,
 	})
 	if err != nil {
 		return err
 	}
 	if start.Plans {
 		u.found, u.unchecked = tg.Inspect(ctx, u.configFiles())
+	}
+	if start.Plans && slices.Contains(start.Command, "-destroy") {
+		if err := tg.MockForDestroy(u.found); err != nil {
+			return err
+		}
 	}
 	// ready is the CLI that init last ran with, and initArgs what Terragrunt gave that, such as the backend's settings.
 	var ready *terraform.CLI
@@ -83,6 +93,27 @@ func (u *unit) Run(ctx context.Context, tf *terraform.CLI, start Start, work fun
 			return work(handed)
 		},
 	})
+}
+
+// upstreams says where the states of the unit's dependencies are, or refuses if that is in doubt.
+func (u *unit) upstreams() (upstreams []terragrunt.Upstream, _ error) {
+	r := u.run
+	if why := r.stack.Unit.UnclearUpstream; why != "" {
+		return nil, errors.New(why)
+	}
+	for _, stack := range r.stack.Unit.Upstreams {
+		// Terragrunt itself reports a directory that is missing.
+		dir, _ := filepath.EvalSymlinks(r.absolute(stack.Dir))
+		upstream := terragrunt.Upstream{Dir: dir, Workspace: stack.Workspace, Indirect: stack.Indirect}
+		for _, entry := range stack.BackendConfig {
+			if !strings.Contains(entry, "=") {
+				entry = r.absolute(entry)
+			}
+			upstream.BackendConfig = append(upstream.BackendConfig, entry)
+		}
+		upstreams = append(upstreams, upstream)
+	}
+	return upstreams, nil
 }
 
 // options moves the stack's own to the directory and environment of a call.

@@ -26,15 +26,22 @@ const unitSource = "`source`"
 
 // guardMocks marks a plan that rests on mock outputs, and refuses it if it is to be applied. A saved
 // plan keeps the mocks, so it would write them to the state even once the real outputs exist.
-// A plan with no changes is refused too, since it would settle the unit.
+// A plan with no changes is refused too, since it would settle the unit. A destroy leaves nothing in the state.
 func (u *unit) guardMocks(req PlanRequest, plan *Plan) error {
 	mocks := strings.Join(record.Abridge(u.found.Mocks, 10), "`, `")
-	switch {
+	switch hidden := u.run.stack.Unit.HiddenMocks; {
+	case hidden != "" && req.Purpose == ToApply:
+		return fmt.Errorf("whether the plan uses mock outputs cannot be told, since %s loads a file whose name is not known.\nList that file under the stack's `inputs`", hidden)
 	case u.unchecked != nil && req.Purpose == ToApply:
 		return fmt.Errorf("whether the plan uses mock outputs cannot be told, so it may not be applied: %w.\nCheck that `terragrunt render` works in the unit, and that its dependencies are applied", u.unchecked)
 	case u.unchecked != nil:
 		fmt.Fprintf(u.run.Log, "Looking for mock outputs: %v\n", u.unchecked)
 		plan.Warnings = append(plan.Warnings, notice.MocksUnchecked.With())
+	case mocks != "" && req.Destroy && !u.found.BarredFromDestroy:
+		plan.Warnings = append(plan.Warnings, notice.DestroysOnMocks.With(mocks))
+	case mocks != "" && req.Destroy && req.Purpose == ToApply:
+		return fmt.Errorf("the plan uses mock outputs (`%s`), and the unit does not allow them for a destroy.\n"+
+			"Apply the dependency first, or add \"destroy\" to its `mock_outputs_allowed_terraform_commands`", mocks)
 	case mocks != "":
 		plan.Warnings = append(plan.Warnings, notice.PlannedOnMocks.With(mocks))
 		if req.Purpose == ToApply {

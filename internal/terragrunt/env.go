@@ -8,8 +8,10 @@ import (
 
 // overruled matches the variables that Terragrunt does not get from the agent or the user. They would have it
 // run other units, skip init or run it twice, create a bucket, answer its own prompts with yes, or hide its warnings.
+// The last would have it read a dependency's state whatever the workspace.
 var overruled = regexp.MustCompile(`^(TG|TERRAGRUNT)_(ALL|GRAPH|FILTER.*|WORKING_DIR|CONFIG|TF_?PATH|DOWNLOAD(_DIR)?|(NO_)?AUTO_(INIT|RETRY)|` +
-	`PROVIDER_CACHE|BACKEND_BOOTSTRAP|NON_INTERACTIVE|LOG_(DISABLE|(CUSTOM_)?FORMAT))$`)
+	`PROVIDER_CACHE|BACKEND_BOOTSTRAP|NON_INTERACTIVE|LOG_(DISABLE|(CUSTOM_)?FORMAT)|` +
+	`(DEPENDENCY_FETCH|FETCH_DEPENDENCY)_OUTPUT_FROM_STATE)$`)
 
 // settings returns the variables that the hand-over sets. A release warns of the other one's names.
 func (c *CLI) settings(standIn string) map[string]string {
@@ -22,6 +24,7 @@ func (c *CLI) settings(standIn string) map[string]string {
 	return map[string]string{
 		"TG_TF_PATH": standIn, "TG_DOWNLOAD_DIR": c.Cache, "TG_NO_AUTO_RETRY": "true",
 		"TG_BACKEND_REQUIRE_BOOTSTRAP": "true", "TG_DISABLE_BUCKET_UPDATE": "true",
+		"TG_NO_DEPENDENCY_FETCH_OUTPUT_FROM_STATE": "true",
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"pipeline-gen/internal/host"
 )
@@ -23,6 +24,10 @@ import (
 type Findings struct {
 	// Mocks names the mock outputs that it would be planned on, as "vpc.id".
 	Mocks []string
+	// BarredFromDestroy says that the unit does not allow all of them for `destroy`.
+	BarredFromDestroy bool
+	// forDestroy holds the mocks that a destroy would get, and its plan would not.
+	forDestroy map[string]any
 	// RemoteSource says that its source is fetched, and so may change while the commit does not.
 	RemoteSource bool
 }
@@ -42,11 +47,16 @@ type dependency struct {
 	Enabled    *bool
 	Skip       bool
 	Mocks      map[string]any `json:"mock_outputs"`
+	Commands   []string       `json:"mock_outputs_allowed_terraform_commands"`
 	Merge      bool           `json:"mock_outputs_merge_with_state"`
 	Strategy   string         `json:"mock_outputs_merge_strategy_with_state"`
 }
 
 func (d dependency) readsState() bool { return !d.Skip && (d.Enabled == nil || *d.Enabled) }
+
+func (d dependency) allowsMocks(command string) bool {
+	return len(d.Commands) == 0 || slices.Contains(d.Commands, command) || d.Enabled != nil && !*d.Enabled
+}
 
 // Inspect finds the mock outputs that the unit uses. Terragrunt merges them into real ones with no warning,
 // and does not say afterwards which were which. So this asks it for the unit's mocks, and then for the real
@@ -68,7 +78,7 @@ func (c *CLI) Inspect(ctx context.Context, files []string) (found Findings, _ er
 	for _, match := range mockedElsewhere.FindAllStringSubmatch(apart.printed, -1) {
 		// Such a block is in a file that read_terragrunt_config loads, by a name that only a run can tell.
 		if !strings.HasPrefix(filepath.Base(match[2]), "terragrunt.hcl") && !slices.ContainsFunc(files, func(file string) bool { return sameFile(file, c.absolute(match[2])) }) {
-			found.Mocks = append(found.Mocks, filepath.Base(filepath.Dir(match[1]))+".*")
+			found.Mocks, found.BarredFromDestroy = append(found.Mocks, filepath.Base(filepath.Dir(match[1]))+".*"), true
 		}
 	}
 	blocks, err := apart.loadedDependencies(ctx, unit, files)
@@ -83,6 +93,7 @@ func (c *CLI) Inspect(ctx context.Context, files []string) (found Findings, _ er
 		maps.DeleteFunc(block.Mocks, func(output string, _ any) bool { return !used.has(block.Name, output) })
 	}
 	blocks = slices.DeleteFunc(blocks, func(block dependency) bool { return len(block.Mocks) == 0 })
+	found.forDestroy = map[string]any{}
 	outputs, err := apart.realOutputs(ctx, blocks)
 	if err != nil {
 		return found, err
@@ -90,10 +101,33 @@ func (c *CLI) Inspect(ctx context.Context, files []string) (found Findings, _ er
 	for i, block := range blocks {
 		for _, output := range block.mocksInUse(outputs[i]) {
 			found.Mocks = append(found.Mocks, block.Name+"."+output)
+			found.BarredFromDestroy = found.BarredFromDestroy || !block.allowsMocks("destroy")
+		}
+		if len(outputs[i]) == 0 && block.allowsMocks("destroy") && !block.allowsMocks("plan") {
+			maps.Copy(found.forDestroy, block.Mocks)
 		}
 	}
 	found.Mocks = slices.Compact(slices.Sorted(slices.Values(found.Mocks)))
 	return found, nil
+}
+
+// MockForDestroy gives the plan of a destroy the mocks that are allowed for `destroy` alone. Terragrunt itself
+// makes no plan for one, and so would withhold them.
+func (c *CLI) MockForDestroy(found Findings) (err error) {
+	if len(found.forDestroy) == 0 {
+		return nil
+	}
+	outputs := map[string]any{}
+	for name, value := range found.forDestroy {
+		encoded, _ := json.Marshal(value) // It was decoded from JSON.
+		implied, err := ctyjson.ImpliedType(encoded)
+		if err != nil {
+			return fmt.Errorf("reading the mock output %s: %w", name, err)
+		}
+		outputs[name] = map[string]any{"value": value, "type": implied}
+	}
+	c.standIns, err = json.Marshal(outputs)
+	return err
 }
 
 var mockedElsewhere = regexp.MustCompile(`Config (\S+) is a dependency of (\S+) that has no outputs, but mock outputs provided`)
@@ -172,7 +206,7 @@ func (c *CLI) render(ctx context.Context, config string) (settings rendered, _ e
 		if config != "" {
 			dir, args = filepath.Dir(config), append(args, configFlag, config)
 		}
-		if err := c.serve(ctx, dir, args[0], args, io.Discard, c.passOn); err != nil {
+		if err := c.serve(ctx, dir, args[0], args, io.Discard, func(call Call) answer { return c.passOn(ctx, call) }); err != nil {
 			return err
 		}
 		content, err := os.ReadFile(file)

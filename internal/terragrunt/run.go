@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"slices"
 	"syscall"
 	"time"
 
@@ -41,10 +42,7 @@ type Handover struct {
 // Run returns the error of Init or Work, whatever Terragrunt makes of it, or else Terragrunt's own.
 // Terragrunt gets no signal while one of those two runs.
 func (c *CLI) Run(ctx context.Context, h Handover) error {
-	args := h.Args
-	if !c.legacy {
-		args = append([]string{"run", "--"}, args...)
-	}
+	args := c.commandLine(h.Args)
 	var worked bool
 	var failure error
 	status := func(do func(Call) error, call Call) answer {
@@ -67,7 +65,7 @@ func (c *CLI) Run(ctx context.Context, h Handover) error {
 		awaited := name == commandName(h.Args)
 		switch {
 		case !awaited && (name != "init" || worked), !own && (name == "init" || name == "output"):
-			return c.passOn(call)
+			return c.passOn(ctx, call)
 		case failure != nil:
 			fmt.Fprintf(c.Log, "Terragrunt tried `%s` again, which pipeline-gen refuses.\n", name)
 			return answer{Status: 1}
@@ -91,6 +89,20 @@ func (c *CLI) Run(ctx context.Context, h Handover) error {
 	return err
 }
 
+// commandLine answers the question that some releases ask before they destroy a unit which others depend on.
+// The plan has warned of those, and the variables of the hand-over rule out every other question.
+func (c *CLI) commandLine(args []string) []string {
+	switch destroys := args[0] == "destroy"; {
+	case c.legacy && destroys:
+		return append(slices.Clone(args), "--terragrunt-non-interactive")
+	case c.legacy:
+		return args
+	case destroys:
+		return append([]string{"run", "--non-interactive", "--"}, args...)
+	}
+	return append([]string{"run", "--"}, args...)
+}
+
 // commandName takes destroy for apply, since Terragrunt may turn one into the other.
 func commandName(args []string) string {
 	switch {
@@ -100,13 +112,6 @@ func commandName(args []string) string {
 		return "apply"
 	}
 	return args[0]
-}
-
-func (c *CLI) passOn(call Call) answer {
-	if c.Visit != nil && !c.isOwn(call) {
-		c.Visit(call.Dir)
-	}
-	return answer{Become: c.Tool}
 }
 
 // serve runs Terragrunt to its end, and answers its calls one at a time.
@@ -162,6 +167,9 @@ func (c *CLI) serve(ctx context.Context, dir, command string, args []string, log
 			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
 		case <-done:
 			c.printed = plain(output.String())
+			if c.refused != nil {
+				return c.refused
+			}
 			if cmd.ProcessState != nil && cmd.ProcessState.Success() && ctx.Err() == nil {
 				return nil
 			}

@@ -3,9 +3,11 @@ package terragrunt
 import (
 	"encoding/gob"
 	"fmt"
+	"maps"
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -28,6 +30,11 @@ type Call struct {
 // answer tells the stand-in to turn into a program, or else to exit.
 type answer struct {
 	Become string
+	// Args are added to the program's own, and Env is laid over its environment.
+	Args []string
+	Env  map[string]string
+	// Output is printed before an exit.
+	Output []byte
 	Status int
 }
 
@@ -62,10 +69,15 @@ func standIn(socket string, args []string) (status int, err error) {
 		return 0, err
 	}
 	var reply answer
-	if err := gob.NewDecoder(conn).Decode(&reply); err != nil || reply.Become == "" {
+	if err := gob.NewDecoder(conn).Decode(&reply); err != nil {
+		return 0, err
+	}
+	if reply.Become == "" {
+		_, err := os.Stdout.Write(reply.Output)
 		return reply.Status, err
 	}
-	return 0, syscall.Exec(reply.Become, append([]string{reply.Become}, args...), os.Environ())
+	maps.Copy(call.Env, reply.Env)
+	return 0, syscall.Exec(reply.Become, slices.Concat([]string{reply.Become}, args, reply.Args), entries(call.Env))
 }
 
 // switchboard takes the stand-in's calls.

@@ -39,6 +39,8 @@ type Options struct {
 	HideValues bool
 	// Visit is told of each other directory in which Terraform is about to run, such as a dependency's. It may be nil.
 	Visit func(dir string)
+	// Upstreams is empty where Terragrunt finds each dependency's state by itself.
+	Upstreams []Upstream
 }
 
 // CLI is Terragrunt, ready to run in one unit.
@@ -48,6 +50,10 @@ type CLI struct {
 	legacy bool
 	// printed is the end of what the last command printed.
 	printed string
+	// refused is why a dependency was not read. Terragrunt may pass over such a failure.
+	refused error
+	// standIns, unless it is nil, is printed in place of the outputs of a dependency that has none.
+	standIns []byte
 }
 
 var listsRender = regexp.MustCompile(`(?m)^ +render +`)
@@ -83,8 +89,10 @@ func Open(ctx context.Context, options Options) (*CLI, error) {
 
 // CopyOf returns the top of Terragrunt's copy of the unit's source, if dir lies in it, and otherwise "".
 // The copy is at CACHE/HASH/HASH, where the first hash is that of the unit's directory.
-func (c *CLI) CopyOf(dir string) string {
-	hash := sha1.Sum([]byte(c.Dir))
+func (c *CLI) CopyOf(dir string) string { return c.copyOf(c.Dir, dir) }
+
+func (c *CLI) copyOf(unit, dir string) string {
+	hash := sha1.Sum([]byte(unit))
 	parent := filepath.Join(c.Cache, base64.RawURLEncoding.EncodeToString(hash[:]))
 	rest, inside := strings.CutPrefix(dir, parent+"/")
 	if !inside {
