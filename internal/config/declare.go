@@ -148,6 +148,8 @@ func assign(to reflect.Value, value any) {
 				assign(to.Field(i), mapping[field.key])
 			}
 		}
+	case len(mapping) > 0 && to.Type() == reflect.TypeFor[values]():
+		to.Set(reflect.ValueOf(mapping))
 	case isMapping && to.Kind() == reflect.Map:
 		// An empty map stays nil, so that it equals one that is unset.
 		for name, item := range mapping {

@@ -3,6 +3,8 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -116,9 +118,9 @@ func (s section) index(all []entry) entries {
 	return result
 }
 
-// resolve merges the entries that match name over the defaults. The result is a copy, which the caller may change.
+// resolve merges the entries that match name over the defaults.
 func (es entries) resolve(name string, defaults values) any {
-	result, _ := merge(nil, defaults).(values)
+	result := defaults
 	for _, e := range es.globs {
 		if e.matches(name) {
 			result = es.layer(result, e.settings)
@@ -133,33 +135,61 @@ func (es entries) resolve(name string, defaults values) any {
 // layer lays a more specific entry over result. `vars` and `image_vars` set the same variables of a
 // stack, so either takes the place of the other, and null removes what is inherited from either.
 func (es entries) layer(result, settings values) values {
-	if !es.takesImages {
-		merge(result, settings)
-		return result
-	}
+	merged := merge(result, settings).(values)
 	of := func(settings values, key string) values {
 		variables, _ := settings[key].(values)
 		return variables
 	}
-	var removed []string
+	if !es.takesImages || len(of(result, "vars"))+len(of(merged, "image_vars")) == 0 {
+		return merged
+	}
+	var fromVars, fromImages []string
 	for name, value := range of(settings, "vars") {
 		if value == nil && (of(result, "vars")[name] != nil || of(result, "image_vars")[name] != nil) {
-			removed = append(removed, name)
+			fromVars = append(fromVars, name)
 		}
-		delete(of(result, "image_vars"), name)
+		if of(result, "image_vars")[name] != nil && of(settings, "image_vars")[name] == nil {
+			fromImages = append(fromImages, name)
+		}
 	}
-	merge(result, settings)
 	for name, ref := range of(settings, "image_vars") {
 		if ref == nil {
-			delete(of(result, "image_vars"), name)
+			fromImages = append(fromImages, name)
 		} else {
-			removed = append(removed, name)
+			fromVars = append(fromVars, name)
 		}
 	}
-	for _, name := range removed {
-		delete(of(result, "vars"), name)
+	merged = maps.Clone(merged)
+	merged["vars"], merged["image_vars"] = without(of(merged, "vars"), fromVars), without(of(merged, "image_vars"), fromImages)
+	return merged
+}
+
+// without leaves variables as they are, since they may be shared.
+func without(variables values, names []string) values {
+	if slices.ContainsFunc(names, func(name string) bool { _, has := variables[name]; return has }) {
+		variables = maps.Clone(variables)
+		for _, name := range names {
+			delete(variables, name)
+		}
 	}
-	return result
+	return variables
+}
+
+// share takes over the `vars` of other's entries where they are equal.
+func (es entries) share(other entries) {
+	theirs := map[string]values{}
+	for _, e := range other.all() {
+		theirs[e.name] = e.settings
+	}
+	for _, e := range es.all() {
+		if vars := theirs[e.name]["vars"]; vars != nil && reflect.DeepEqual(e.settings["vars"], vars) {
+			e.settings["vars"] = vars
+		}
+	}
+}
+
+func (es entries) all() []entry {
+	return slices.Concat(append(slices.Collect(maps.Values(es.exact)), es.globs)...)
 }
 
 // unmatched describes the entries that apply to none of names.

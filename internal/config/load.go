@@ -55,7 +55,7 @@ func Parse(file string, content []byte, repo Repository) (*Config, error) {
 	if err := r.err(file); err != nil {
 		return nil, err
 	}
-	c := decode[Config](merge(merge(nil, topDefaults), top))
+	c := decode[Config](merge(topDefaults, top))
 	c.File, c.idle, c.foundBy, c.unexpanded = file, r.idle, r.foundBy, r.unexpanded
 	if r.asked {
 		c.patterned = content

@@ -14,8 +14,15 @@ func (c *Config) Image(name string) Image {
 }
 
 // Stack returns the settings of the named stack, whether or not the file mentions it.
+// As with Image, its Vars and Steps are shared, and must not be changed.
 func (c *Config) Stack(name string) Stack {
 	return decode[Stack](c.stacks.resolve(name, stackDefaults))
+}
+
+// Share lets two configurations hold their equal `vars` once. Comparing each item's is then quick, however large they are.
+func (c *Config) Share(other *Config) {
+	c.images.share(other.images)
+	c.stacks.share(other.stacks)
 }
 
 // DeclaredImages returns the names of the entries that set `template`, sorted.

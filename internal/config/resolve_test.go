@@ -60,7 +60,6 @@ stacks:
 	expect(t, "stack", first, want)
 
 	first.Inputs[0], first.Needs[0], first.Env["A"] = "changed", "changed", "changed"
-	first.Vars["tags"].(map[string]any)["a"] = "changed"
 	expect(t, "stack after a caller changed its copy", c.Stack("a/b"), want)
 }
 

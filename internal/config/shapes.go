@@ -106,7 +106,7 @@ type list struct {
 type appended []string
 
 func (l list) read(r *reader, where string, n *node) any {
-	result := []string{}
+	var result []string
 	for _, item := range asList(n) {
 		if text, ok := l.of.read(r, where, item).(string); ok {
 			result = append(result, text)

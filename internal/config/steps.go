@@ -45,8 +45,11 @@ func MergeSteps(kind StepKind, layers ...Steps) map[string]any {
 				result[name] = merge(result[name], value)
 			}
 		}
-		merge(result, layer[kind])
+		for name, value := range layer[kind] {
+			result[name] = merge(result[name], value)
+		}
 	}
+	result = copied(result).(values)
 	if retry, ok := result["retry"].(values); ok && kind == StepApply {
 		delete(retry, "automatic")
 		if len(retry) == 0 {

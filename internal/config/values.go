@@ -2,6 +2,7 @@ package config
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -46,31 +47,43 @@ func jsonLike(n *node, number func(text string) any) any {
 	return n.text
 }
 
-// merge returns a copy of over, laid on base where both are maps. It may change base.
-func merge(base, over any) any {
-	switch over := over.(type) {
+// copied returns a value that shares no map or list with the original.
+func copied(value any) any {
+	switch value := value.(type) {
 	case values:
-		result, ok := base.(values)
-		if !ok {
-			result = make(values, len(over))
-		}
-		for key, value := range over {
-			result[key] = merge(result[key], value)
+		result := make(values, len(value))
+		for key, item := range value {
+			result[key] = copied(item)
 		}
 		return result
 	case []any:
-		result := make([]any, len(over))
-		for i, item := range over {
-			result[i] = merge(nil, item)
+		result := make([]any, len(value))
+		for i, item := range value {
+			result[i] = copied(item)
+		}
+		return result
+	}
+	return value
+}
+
+// merge returns over, laid on base where both are maps. It changes neither, and shares their
+// parts, since many stacks may take one large value from the same entry.
+func merge(base, over any) any {
+	switch over := over.(type) {
+	case values:
+		under, _ := base.(values)
+		if len(under) == 0 {
+			return over
+		}
+		result := maps.Clone(under)
+		for key, value := range over {
+			result[key] = merge(under[key], value)
 		}
 		return result
 	case appended:
 		earlier, _ := base.(appended)
 		return slices.Concat(earlier, over)
 	case []string:
-		if len(over) == 0 {
-			return []string(nil)
-		}
 		return slices.Clone(over)
 	}
 	return over

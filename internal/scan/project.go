@@ -55,6 +55,7 @@ func (p *Project) sibling(snapshot *gitrepo.Snapshot) (*Project, error) {
 		return nil, err
 	}
 	other.Getenv = p.Getenv
+	other.config.Share(p.config)
 	return other, nil
 }
 

@@ -133,30 +133,42 @@ func (p initialiser) prove(proposal *conventions.Proposal) (*graph.Graph, error)
 		return configured.Graph()
 	}
 	g, err := try()
-	if err == nil {
-		return g, nil
-	}
-	// Each line of an error is one fault, and an entry is to blame if there are fewer without it.
-	faults := func(err error) int {
-		if err == nil {
-			return 0
+	// blame halves the entries while turning them off removes a fault, so that it takes few tries to find one among many.
+	var blame func(entries []*conventions.Entry)
+	blame = func(entries []*conventions.Entry) {
+		if err == nil || len(entries) == 0 {
+			return
 		}
-		return strings.Count(err.Error(), "\n") + 1
-	}
-	for _, entry := range slices.Backward(slices.Concat(proposal.Images, proposal.Stacks)) {
-		if entry.Off || err == nil {
-			continue
-		}
-		entry.Off = true
-		if without, lesser := try(); faults(lesser) < faults(err) {
-			first, _, _ := strings.Cut(err.Error(), "\n")
-			entry.Comment = strings.TrimSpace(entry.Comment + "\nThis is off, because a build would refuse it: " + first)
-			g, err = without, lesser
-		} else {
-			entry.Off = false
+		turn(entries, true)
+		without, other := try()
+		turn(entries, false)
+		isGone := func(fault string) bool { return !slices.Contains(faults(other), fault) }
+		switch half := len(entries) / 2; {
+		case half == 0 && len(faults(other)) < len(faults(err)):
+			entries[0].Off = true
+			entries[0].Comment = strings.TrimSpace(entries[0].Comment + "\nThis is off, because a build would refuse it: " + faults(err)[0])
+			g, err = without, other
+		case half > 0 && slices.ContainsFunc(faults(err), isGone):
+			blame(entries[half:])
+			blame(entries[:half])
 		}
 	}
+	blame(slices.DeleteFunc(slices.Concat(proposal.Images, proposal.Stacks), func(entry *conventions.Entry) bool { return entry.Off }))
 	return g, err
+}
+
+func turn(entries []*conventions.Entry, off bool) {
+	for _, entry := range entries {
+		entry.Off = off
+	}
+}
+
+// faults returns the lines of an error, each of which is one fault.
+func faults(err error) []string {
+	if err == nil {
+		return nil
+	}
+	return strings.Split(err.Error(), "\n")
 }
 
 func (p initialiser) showFound(g *graph.Graph) {

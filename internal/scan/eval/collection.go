@@ -30,6 +30,8 @@ type collectionMemo struct {
 	// anyElement is for a value that is only this collection, and anyOrUnknown for one that may also be anything.
 	anyElement, anyOrUnknown *Element
 	keys                     *keyIndex
+	// absolute is nil until AbsolutePaths is asked for.
+	absolute []string
 }
 
 func (c *collection) remembered() *collectionMemo {

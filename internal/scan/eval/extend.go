@@ -2,6 +2,7 @@ package eval
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"pipeline-gen/internal/scan/syntax"
@@ -93,4 +94,67 @@ func plain(v Value, size *int) any {
 		items = append(items, plain(item, size))
 	}
 	return items
+}
+
+// Layer is one of several maps that are merged by key.
+type Layer struct {
+	Value Value
+	// Certain says that its elements surely replace those of later layers. Deep says that its own join a collection of an earlier one.
+	Certain, Deep bool
+}
+
+// Layered merges maps, of which the first wins. It keeps what a layer overrides, unless that layer is certain.
+func (b *Budget) Layered(layers []Layer) Value {
+	var fields []field
+	var certain []bool
+	for _, layer := range layers {
+		later := layer.Value.fields()
+		if layer.Value.mayBeAnything() {
+			later = b.byKey(append([]field{{Wild, Unknown}}, later...))
+		}
+		if len(later) == 0 {
+			continue
+		}
+		// Both are sorted, so one pass joins them.
+		joined, sure := make([]field, 0, len(fields)+len(later)), make([]bool, 0, len(fields)+len(later))
+		at := 0
+		for _, f := range later {
+			for ; at < len(fields) && fields[at].key < f.key; at++ {
+				joined, sure = append(joined, fields[at]), append(sure, certain[at])
+			}
+			if at == len(fields) || fields[at].key != f.key {
+				joined, sure = append(joined, f), append(sure, layer.Certain && Known(f.key))
+			} else if earlier := &fields[at].value; !certain[at] || layer.Deep && len(earlier.texts) == 0 {
+				*earlier = b.Union(*earlier, f.value)
+			}
+		}
+		fields, certain = append(joined, fields[at:]...), append(sure, certain[at:]...)
+	}
+	return sortedMap(fields)
+}
+
+// AbsolutePaths returns the strings in the value, at any depth, that start in the repository's top.
+// A collection remembers its own, since many units may share a large one.
+func (v Value) AbsolutePaths() (paths []string) {
+	for _, text := range v.texts {
+		if strings.HasPrefix(text, Top) {
+			paths = append(paths, text)
+		}
+	}
+	if v.collection == nil {
+		return paths
+	}
+	memo := v.collection.remembered()
+	if memo.absolute == nil {
+		memo.absolute = []string{}
+		for _, item := range v.items() {
+			memo.absolute = append(memo.absolute, item.AbsolutePaths()...)
+		}
+		for i := range v.fields() {
+			memo.absolute = append(memo.absolute, v.fields()[i].value.AbsolutePaths()...)
+		}
+		slices.Sort(memo.absolute)
+		memo.absolute = slices.Compact(memo.absolute)
+	}
+	return append(paths, memo.absolute...)
 }

@@ -71,7 +71,7 @@ func (a *analysis) readRequirements(top *instance) {
 	}
 	a.Tofu, a.HasData = cmp.Or(a.Tofu, a.tofuFile(top)), len(top.names("data")) > 0
 	for _, b := range top.blocks {
-		if name := b.Label(0); b.Type == "variable" && b.Attr("default") == nil && a.variables[name] == nil && !a.Inputs.MayLackValues() {
+		if name := b.Label(0); b.Type == "variable" && b.Attr("default") == nil && a.given(name) == nil && !a.Inputs.MayLackValues() {
 			a.Unset = append(a.Unset, name)
 		}
 	}

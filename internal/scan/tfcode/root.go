@@ -43,6 +43,8 @@ type analysis struct {
 	// workspace is empty when none is chosen.
 	workspace string
 	variables inputs.Variables
+	// vars are the configuration's, which win over those. They are not copied, since many stacks may share a great many.
+	vars map[string]any
 	// withAgent says that variables may also hold what the agent gives them.
 	withAgent bool
 	// overlay is nil unless Terragrunt runs the module. home is then the unit's directory, and otherwise dir.
@@ -145,10 +147,18 @@ func (a *analysis) readVariables(settings config.Stack, agent inputs.Agent) {
 			a.variables.SetFromFile(a.Inputs.Parse(file, files.VariablesFormat(name)))
 		}
 	}
-	a.variables.SetAll(settings.Vars)
+	a.vars = settings.Vars
 	for name := range settings.ImageVars {
 		a.variables.SetAll(map[string]any{name: eval.Wild})
 	}
+}
+
+// given returns how a root variable gets its value, or nil if it has only its default.
+func (a *analysis) given(name string) func(eval.Env) eval.Value {
+	if value, isSet := a.vars[name]; isSet {
+		return func(env eval.Env) eval.Value { return inputs.ValueOf(env, value) }
+	}
+	return a.variables[name]
 }
 
 // readLoaded reads the files in dir that Terraform loads unasked.

@@ -117,7 +117,7 @@ func (in *instance) variable(name string) eval.Value {
 		return eval.Unknown
 	}
 	if in.dir == in.analysis.dir {
-		if given, found := in.analysis.variables[name]; found {
+		if given := in.analysis.given(name); given != nil {
 			return given(in.env().Constant())
 		}
 		if slices.ContainsFunc(in.analysis.Inputs.Broken, func(problem inputs.Problem) bool { return files.IsVariables(problem.File) }) {

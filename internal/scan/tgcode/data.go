@@ -20,21 +20,34 @@ import (
 const maxText = 256 << 10
 
 func (u *reading) text(file files.File) eval.Value {
-	content, whole := u.tree.Text(file)
-	if !whole || len(content) > maxText || !u.list.Budget.SpendOnText(len(content)) {
-		return eval.Unknown
+	value, cached := u.texts[file.ID]
+	if !cached {
+		value = eval.Unknown
+		if content, whole := u.tree.Text(file); whole && len(content) <= maxText {
+			if text, badLine := textfile.Decode(content); badLine == 0 && eval.Known(text) {
+				value = eval.Text(text)
+			}
+		}
+		u.texts[file.ID] = value
 	}
-	text, badLine := textfile.Decode(content)
-	if badLine > 0 || strings.ContainsAny(text, eval.Wild+eval.Clock) {
-		return eval.Unknown
-	}
-	return eval.Text(text)
+	return value
+}
+
+// anyText returns what file() may give for any of some files.
+func (u *reading) anyText(found []files.File) eval.Value {
+	return u.once(keyOf("text", found), func(budget *eval.Budget) eval.Value {
+		options := make([]eval.Value, len(found))
+		for i, file := range found {
+			options[i] = u.text(file)
+		}
+		return budget.Union(options...)
+	})
 }
 
 // template renders a file as templatefile does, and watches what it reads in its turn.
 func (s *scope) template(file files.File, variables eval.Value) eval.Value {
 	text, exact := s.text(file).Exact()
-	if !exact {
+	if !exact || !s.list.Budget.SpendOnText(len(text)) {
 		if content, whole := s.tree.Text(file); !whole || inputs.MayCall(content) {
 			s.list.NoteOverflow()
 		}
@@ -62,15 +75,28 @@ func (t templateScope) Lookup(names []string) (eval.Value, int) {
 
 // variablesIn returns what the var files at a path assign.
 func (s *scope) variablesIn(site inputs.Site, dir string, name func() eval.Value) eval.Value {
-	return s.read(site, dir, name, func(file files.File) eval.Value {
-		return s.assignments(s.list.Parse(file, files.VariablesFormat(file.Via)))
+	return s.read(site, dir, name, s.anyVariables)
+}
+
+// anyVariables returns what any of some var files may assign.
+func (u *reading) anyVariables(found []files.File) eval.Value {
+	outlines := make([]*syntax.File, len(found))
+	for i, file := range found {
+		outlines[i] = u.list.Parse(file, files.VariablesFormat(file.Via))
+	}
+	return u.once(keyOf("variables", found), func(budget *eval.Budget) eval.Value {
+		options := make([]eval.Value, len(found))
+		for i, outline := range outlines {
+			options[i] = assignments(outline, budget)
+		}
+		return budget.Union(options...)
 	})
 }
 
-func (s *scope) assignments(outline *syntax.File) eval.Value {
+func assignments(outline *syntax.File, budget *eval.Budget) eval.Value {
 	fields := make(map[string]eval.Value, len(outline.Attrs))
 	for _, attr := range outline.Attrs {
-		fields[attr.Name] = s.env().Constant().Attr(attr)
+		fields[attr.Name] = eval.NewEnv(nil, budget).Constant().Attr(attr)
 	}
 	if outline.Problem != nil {
 		fields[eval.Wild] = eval.Unknown
@@ -85,15 +111,18 @@ func (u *reading) decode(function string, value eval.Value) eval.Value {
 	if len(value.Texts()) == 0 || len(value.Leaves()) > len(value.Texts()) {
 		return value
 	}
-	var options []eval.Value
-	for _, text := range value.Texts() {
-		key := decodeKey{function, text}
-		if _, cached := u.decoded[key]; !cached {
-			u.decoded[key] = decodeText(key)
+	texts := value.Texts()
+	key := decodeKey{function, strings.Join(texts, "\x03")}
+	decoded, cached := u.decoded[key]
+	if !cached {
+		options := make([]eval.Value, len(texts))
+		for i, text := range texts {
+			options[i] = decodeText(decodeKey{function, text})
 		}
-		options = append(options, u.decoded[key])
+		decoded = eval.Union(options...)
+		u.decoded[key] = decoded
 	}
-	return u.list.Budget.Union(options...)
+	return decoded
 }
 
 func decodeText(key decodeKey) eval.Value {

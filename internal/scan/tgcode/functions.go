@@ -46,12 +46,14 @@ func (s *scope) Call(env eval.Env, call *syntax.Expr) (eval.Value, bool) {
 	case "get_terragrunt_dir":
 		return absolute(s.base), true
 	case "get_working_dir":
+		s.usesUnit()
 		dirs := []eval.Value{absolute(s.base)}
 		for _, dir := range s.modules {
 			dirs = append(dirs, absolute(dir))
 		}
 		return s.list.Budget.Union(dirs...), true
 	case "get_original_terragrunt_dir":
+		s.usesUnit()
 		return absolute(s.dir), true
 	case "get_repo_root":
 		return absolute("."), true
@@ -122,9 +124,11 @@ func (s *scope) callReader(name string, site inputs.Site, args arguments) (eval.
 		}
 		s.watchWords(site, []string{s.base}, words)
 	case "file":
-		return s.read(site, s.beside(), args.first, s.text), true
+		return s.read(site, s.beside(), args.first, s.anyText), true
 	case "templatefile":
-		return s.read(site, s.beside(), args.first, func(file files.File) eval.Value { return s.template(file, args.at(1)) }), true
+		return s.read(site, s.beside(), args.first, func(found []files.File) eval.Value {
+			return s.each(found, func(file files.File) eval.Value { return s.template(file, args.at(1)) })
+		}), true
 	case "fileexists":
 		if _, certain := s.watch(site, s.beside(), inputs.Optional, args.first); certain {
 			return eval.Text("true"), true
@@ -176,7 +180,7 @@ func (s *scope) ofParent(label eval.Value, apply func(dir string) string) eval.V
 func (s *scope) getenv(args arguments) eval.Value {
 	var options []eval.Value
 	for _, name := range args.first().Texts() {
-		if value, set := s.settings.Env[name]; set {
+		if value, set := strings.CutPrefix(s.setting(name), "="); set {
 			options = append(options, eval.Text(value))
 			continue
 		}
@@ -204,7 +208,7 @@ func (s *scope) readConfig(site inputs.Site, args arguments) eval.Value {
 		s.watch(site, s.base, inputs.Optional, name)
 		return fallback
 	}
-	value := s.read(site, s.base, name, func(file files.File) eval.Value { return s.load(file).whole() })
+	value := s.read(site, s.base, name, s.loadAny)
 	if at := slices.IndexFunc(s.Doubts, func(doubt Doubt) bool { return doubt.Site == site }); at >= 0 {
 		s.Doubts[at].loads = true
 	}

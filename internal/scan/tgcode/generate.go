@@ -47,7 +47,7 @@ func (s *scope) readGeneratedFile(o *tfcode.Overlay, label, name string, texts [
 			isUnseen = isUnseen || code.Problem != nil && !eval.Known(text)
 			o.Generated = append(o.Generated, tfcode.Generated{Name: name, Origin: fmt.Sprintf("%s (generate %s)", s.file.Path, label), Code: code})
 		case files.IsVariables(name):
-			o.Overrides = append(o.Overrides, s.assignments(s.parseGenerated(text, files.VariablesFormat(name))))
+			o.Overrides = append(o.Overrides, assignments(s.parseGenerated(text, files.VariablesFormat(name)), &s.list.Budget))
 		}
 		if isUnseen && isCode {
 			s.noteUnseen(label)

@@ -97,13 +97,14 @@ func (u *reading) localSource(source string) (string, bool) {
 
 // mention watches the absolute paths among the values of variables, which a remote module may read.
 func (s *scope) mention(site inputs.Site, variables eval.Value) {
-	for _, text := range variables.Leaves() {
+	for _, text := range variables.AbsolutePaths() {
 		s.mentionText(site, text)
 	}
 }
 
 func (s *scope) mentionText(site inputs.Site, text string) {
 	if strings.HasPrefix(text, eval.Top) {
+		s.usesUnit()
 		s.list.Mention(site, s.dir, text)
 	}
 }
@@ -192,9 +193,7 @@ func (s *scope) readArguments(o *tfcode.Overlay, site inputs.Site, block *syntax
 		for _, dir := range workdirs {
 			found = append(found, s.watchText(site, dir, text, inputs.Optional)...)
 		}
-		for _, file := range found {
-			o.Overrides = append(o.Overrides, s.assignments(s.list.Parse(file, files.VariablesFormat(file.Via))))
-		}
+		o.Overrides = append(o.Overrides, s.anyVariables(found))
 	}
 	for _, variable := range s.env().Attr(block.Attr("env_vars")).Elements() {
 		for _, key := range variable.Key.Texts() {

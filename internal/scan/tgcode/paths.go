@@ -67,7 +67,7 @@ func (u *reading) watchWords(site inputs.Site, dirs, arguments []string) {
 	for _, word := range inputs.CommandWords(strings.Join(arguments, " ")) {
 		switch {
 		case strings.HasPrefix(word, eval.Wild+"/") && !u.mayBeAnyFile(".", word):
-			u.watchText(site, u.dir, word, inputs.Optional)
+			u.watchText(site, ".", word, inputs.Optional)
 		case eval.Known(word) && !strings.ContainsAny(word, "/."):
 			for _, dir := range dirs {
 				if u.tree.Resolve(dir + "/" + word).Mode.IsFile() {
@@ -79,7 +79,7 @@ func (u *reading) watchWords(site inputs.Site, dirs, arguments []string) {
 }
 
 // read returns what the files that a path may name give. One that git does not have is unknown.
-func (u *reading) read(site inputs.Site, dir string, compute func() eval.Value, content func(files.File) eval.Value) eval.Value {
+func (u *reading) read(site inputs.Site, dir string, compute func() eval.Value, content func([]files.File) eval.Value) eval.Value {
 	found, certain := u.watch(site, dir, inputs.File, compute)
 	var options []eval.Value
 	if !certain {
@@ -88,8 +88,17 @@ func (u *reading) read(site inputs.Site, dir string, compute func() eval.Value, 
 	if !certain && !slices.ContainsFunc(u.Doubts, func(doubt Doubt) bool { return doubt.Site == site }) {
 		u.note(Cause{"a file that is not in git, read by " + site.Why, site.File, site.Line})
 	}
-	for _, file := range found {
-		options = append(options, content(file))
+	if len(found) > 0 {
+		options = append(options, content(found))
+	}
+	return u.list.Budget.Union(options...)
+}
+
+// each returns what any of some files may give.
+func (u *reading) each(found []files.File, content func(files.File) eval.Value) eval.Value {
+	options := make([]eval.Value, len(found))
+	for i, file := range found {
+		options[i] = content(file)
 	}
 	return u.list.Budget.Union(options...)
 }
@@ -98,7 +107,7 @@ func (u *reading) read(site inputs.Site, dir string, compute func() eval.Value, 
 func (u *reading) isAbsent(dir string, value eval.Value) bool {
 	text, exact := value.Exact()
 	name, inside := inputs.Locate(dir, text)
-	return exact && inside && len(u.settings.Setup) == 0 && u.tree.Resolve(name).Mode == 0
+	return exact && inside && u.tree.Resolve(name).Mode == 0 && u.setting(setupKey) == ""
 }
 
 // findInParents watches each place that find_in_parent_folders tries, since a file that is added there changes the answer.
@@ -124,6 +133,13 @@ func (s *scope) findInParents(site inputs.Site, name string, fallback eval.Value
 		found = append(found, path.Join(eval.Top, path.Clean("/"+name)))
 	}
 	return s.list.Budget.Union(eval.Text(found...), fallback)
+}
+
+func (u *reading) watchAllCalls() {
+	// Looking at one file may load more.
+	for i := 0; i < len(u.all); i++ {
+		u.all[i].watchCalls()
+	}
 }
 
 // watchCalls evaluates every call that names a file or may encode a path, also where nothing else needs its value.

@@ -134,7 +134,10 @@ func (s *scope) site(why string, line int) inputs.Site {
 func (s *scope) beside() string { return path.Dir(s.file.Via) }
 
 // Absolute starts where Terragrunt was started, whichever file calls abspath.
-func (s *scope) Absolute(text string) string { return inputs.Absolute(s.dir, text) }
+func (s *scope) Absolute(text string) string {
+	s.usesUnit()
+	return inputs.Absolute(s.dir, text)
+}
 
 func (s *scope) Fileset(from, pattern string) []string {
 	return s.list.Fileset(s.beside(), from, pattern)
@@ -220,6 +223,7 @@ func (s *scope) exposed(names []string) (eval.Value, int) {
 
 // feature returns a flag's value: that of TG_FEATURE in the stack's `env`, or else its default or the agent's.
 func (s *scope) feature(name string) eval.Value {
+	s.usesUnit()
 	if value := featureIn(s.settings.Env["TG_FEATURE"], name); !value.IsNull() {
 		return value
 	}
@@ -316,22 +320,12 @@ func (s *scope) merged(name string) eval.Value {
 
 // mergedByKey keeps what a layer overrides, unless that layer certainly replaces it whole.
 func (s *scope) mergedByKey(name string) eval.Value {
-	fields, certain := map[string]eval.Value{}, map[string]bool{}
+	var parts []eval.Layer
 	for _, layer := range s.layers() {
 		part := layer.part(name)
-		for _, element := range part.Elements() {
-			for _, key := range element.Key.Texts() {
-				earlier, overridden := fields[key]
-				switch {
-				case !overridden:
-					fields[key], certain[key] = element.Value, part.Definite() && !layer.uncertain && eval.Known(key)
-				case !certain[key] || layer.strategy == "deep" && name == "inputs" && len(earlier.Texts()) == 0:
-					fields[key] = s.list.Budget.Union(earlier, element.Value)
-				}
-			}
-		}
+		parts = append(parts, eval.Layer{Value: part, Certain: part.Definite() && !layer.uncertain, Deep: layer.strategy == "deep" && name == "inputs"})
 	}
-	return eval.Map(fields)
+	return s.list.Budget.Layered(parts)
 }
 
 // whole returns the file as read_terragrunt_config gives it.

@@ -21,13 +21,20 @@ type Reader struct {
 	// decoded and generated hold what was made of a text, since many units share one.
 	decoded   map[decodeKey]eval.Value
 	generated map[generatedKey]*syntax.File
+	// groups and joined hold what was made of several files at once, since many units may read any of the same ones.
+	groups map[string]*group
+	joined map[string]eval.Value
+	texts  map[gitrepo.ID]eval.Value
 	// readers caches whether an attribute calls a function that names a file.
 	readers map[*syntax.Attr]bool
 }
 
 // NewReader returns a reader for the project at root.
 func NewReader(tree *files.Tree, root string) *Reader {
-	return &Reader{tree: tree, root: root, decoded: map[decodeKey]eval.Value{}, generated: map[generatedKey]*syntax.File{}, readers: map[*syntax.Attr]bool{}}
+	return &Reader{
+		tree: tree, root: root, decoded: map[decodeKey]eval.Value{}, generated: map[generatedKey]*syntax.File{}, readers: map[*syntax.Attr]bool{},
+		groups: map[string]*group{}, joined: map[string]eval.Value{}, texts: map[gitrepo.ID]eval.Value{},
+	}
 }
 
 // Unit is what a directory's Terragrunt file says, with the files that it includes.
@@ -71,6 +78,10 @@ type reading struct {
 	usedParent bool
 	// rendering holds the templates being read, to end a cycle of them.
 	rendering []string
+	// group is nil unless this reading is that of a group of files, for every unit.
+	group *group
+	// taken are the groups that this unit has loaded.
+	taken []*group
 }
 
 // FileIn returns the Terragrunt file of a directory whose path holds no symlink. The JSON one wins.
@@ -107,10 +118,7 @@ func (r *Reader) Read(dir string, settings config.Stack, agent inputs.Agent) (*U
 	overlay := top.overlay()
 	u.Binary, _ = top.merged("terraform_binary").Exact()
 	top.readExclusion()
-	// Looking at one file may load more.
-	for i := 0; i < len(u.all); i++ {
-		u.all[i].watchCalls()
-	}
+	u.watchAllCalls()
 	u.readDependencies(top)
 	u.list.TerragruntVersion(dir)
 	return u.Unit, overlay

@@ -49,12 +49,13 @@ func (s *survey) carryAtlantis() map[string]bool {
 	}
 	losses := losses{}
 	projects := s.nameProjects(file.Projects, losses)
+	all := s.indexProjects(projects)
 	for _, project := range projects {
 		carried[project.Dir], s.names[project.Dir] = true, append(s.names[project.Dir], project.stack)
-		if slices.ContainsFunc(s.Stacks(), func(stack scan.InventoryStack) bool { return stack.Dir == project.Dir && isConfigured(stack.Settings) }) {
+		if slices.ContainsFunc(all.stacks[project.Dir], func(stack scan.InventoryStack) bool { return isConfigured(stack.Settings) }) {
 			continue
 		}
-		if entry := s.carryProject(file, project, projects, losses); len(entry.Fields) > 0 {
+		if entry := s.carryProject(file, project, all, losses); len(entry.Fields) > 0 {
 			s.Proposal.Stacks = append(s.Proposal.Stacks, entry)
 		}
 	}
@@ -127,12 +128,14 @@ func (s *survey) nameProjects(written []atlantisProject, losses losses) (project
 			}
 		}
 	}
-	taken := map[string]bool{}
+	taken, inDir := map[string]bool{}, map[string]int{}
+	for _, project := range projects {
+		inDir[project.Dir]++
+	}
 	for i, project := range projects {
-		twins := where(projects, func(other atlantisProject) bool { return other.Dir == project.Dir })
 		name := stackName(project.Dir, project.Workspace)
 		switch {
-		case len(twins) == 1:
+		case inDir[project.Dir] == 1:
 			name = project.Dir
 		case project.Name != "" && !s.roots[project.Name] && !files.IsGlob(project.Name):
 			name = project.Name
@@ -145,11 +148,11 @@ func (s *survey) nameProjects(written []atlantisProject, losses losses) (project
 	return projects
 }
 
-func (s *survey) carryProject(file atlantisFile, project atlantisProject, all []atlantisProject, losses losses) *Entry {
+func (s *survey) carryProject(file atlantisFile, project atlantisProject, all *projectIndex, losses losses) *Entry {
 	entry := &Entry{Key: project.stack, Comment: "From Atlantis's configuration."}
 	var stack scan.InventoryStack
-	if at := slices.IndexFunc(s.Stacks(), func(stack scan.InventoryStack) bool { return stack.Dir == project.Dir }); at >= 0 {
-		stack = s.Stacks()[at]
+	if found := all.stacks[project.Dir]; len(found) > 0 {
+		stack = found[0]
 	}
 	if stack.Stack == nil || project.stack != stack.Name {
 		entry.set("dir", project.Dir)
@@ -177,8 +180,8 @@ func (s *survey) carryProject(file atlantisFile, project atlantisProject, all []
 	}
 	entry.set("vars", flags.vars)
 	entry.set("env", flags.env)
-	entry.set("inputs", s.moreInputs(project, stack, slices.Concat(flags.backend, flags.varFiles), all))
-	entry.set("after", before(project, all))
+	entry.set("inputs", all.moreInputs(project, stack, slices.Concat(flags.backend, flags.varFiles)))
+	entry.set("after", all.before(project))
 
 	if project.Version != "" {
 		flags.lose("`terraform_version` (pin it with a version manager on the agents, or with `binary`)")
@@ -218,41 +221,4 @@ func (s *survey) guessServerFlags(project atlantisProject, stack scan.InventoryS
 		fields[0].Comment = "A guess, so it is off: what the workflow on the Atlantis server seems to pass."
 	}
 	return fields
-}
-
-// before returns the projects that one depends on, and those of the last group that runs before its own.
-func before(project atlantisProject, all []atlantisProject) (names []string) {
-	earlier := where(all, func(other atlantisProject) bool { return other.Group < project.Group })
-	for _, other := range all {
-		isLast := other.Group < project.Group && !slices.ContainsFunc(earlier, func(later atlantisProject) bool { return later.Group > other.Group })
-		if isLast || other.Name != "" && slices.Contains(project.DependsOn, other.Name) {
-			names = append(names, other.stack)
-		}
-	}
-	return names
-}
-
-// moreInputs returns the patterns of when_modified that match a file which would not select the stack anyway.
-func (s *survey) moreInputs(project atlantisProject, stack scan.InventoryStack, named []string, all []atlantisProject) (patterns []string) {
-	for _, written := range project.Autoplan.WhenModified {
-		pattern, excludes := strings.CutPrefix(written, "!")
-		pattern = path.Join(project.Dir, pattern)
-		if excludes {
-			if len(patterns) > 0 {
-				patterns = append(patterns, "!"+pattern)
-			}
-			continue
-		}
-		isMissed := func(name string) bool {
-			// Terraform code that the stack does not call cannot change its plan.
-			isCode := files.IsTerraformCode(path.Base(name)) || strings.HasSuffix(name, ".md") || path.Base(name) == ".terraform.lock.hcl"
-			inProject := slices.ContainsFunc(all, func(other atlantisProject) bool { return other.Dir == path.Dir(name) })
-			return files.MatchBelow(pattern, name) && name != "atlantis.yaml" && name != "atlantis.yml" && !slices.Contains(named, name) &&
-				!(files.Within(project.Dir, name) && (isCode || project.Dir != ".") || stack.Stack != nil && stack.Watches(name)) && (!isCode || inProject)
-		}
-		if doublestar.ValidatePattern(pattern) && slices.ContainsFunc(s.Files, isMissed) {
-			patterns = append(patterns, pattern)
-		}
-	}
-	return patterns
 }

@@ -38,12 +38,10 @@ func (s *survey) backendFiles(stack scan.InventoryStack) []valueFile {
 	for _, value := range stack.Backend.Missing {
 		missing = append(missing, value.Name)
 	}
-	isNamed := func(name string) bool {
-		return files.IsBackendSettings(name) || isShellSettings(name) || files.IsVariables(name) && strings.Contains(path.Base(path.Dir(name))+path.Base(name), "backend")
+	names := s.near(stack.Dir, "named backends", isNamedBackend)
+	if len(missing) > 0 {
+		names = s.near(stack.Dir, "backends", mayBeBackend)
 	}
-	names := where(s.Files, func(name string) bool {
-		return isNamed(name) || len(missing) > 0 && extension.MatchString(name) && !strings.HasSuffix(name, ".json") && !files.IsAutoTerraformVariables(path.Base(name))
-	})
 	wanted := func(file valueFile) bool {
 		// A file above several stacks that names one state cannot be theirs.
 		pinsState := file.distance > 0 && !strings.Contains(file.pattern, "{name}") && len(s.roots) > 1 && file.setsAny([]string{"key", "address", "path", "secret_suffix"})
@@ -51,7 +49,7 @@ func (s *survey) backendFiles(stack scan.InventoryStack) []valueFile {
 		switch {
 		case pinsState || !isNeeded:
 			return false
-		case isNamed(file.path):
+		case isNamedBackend(file.path):
 			return file.declaredShare(backendKeys) >= 0.75 || isShellSettings(file.path)
 		}
 		return file.declaredShare(backendKeys) == 1 && file.declaredShare(stack.Variables) < 1 && file.setsAny(identityKeys)
@@ -64,19 +62,43 @@ func (s *survey) backendFiles(stack scan.InventoryStack) []valueFile {
 		// The nearest may give the key, and one above it the bucket.
 		return append(nearest(where(found, func(file valueFile) bool { return file.setsAny(unset(missing, near)) })), near...)
 	}
-	return s.sharedBackends(stack, names, wanted)
+	return s.sharedBackends(stack, func(file valueFile) bool { return (len(missing) > 0 || isNamedBackend(file.path)) && wanted(file) })
+}
+
+func isNamedBackend(name string) bool {
+	return files.IsBackendSettings(name) || isShellSettings(name) || files.IsVariables(name) && strings.Contains(path.Base(path.Dir(name))+path.Base(name), "backend")
+}
+
+func mayBeBackend(name string) bool {
+	return isNamedBackend(name) || extension.MatchString(name) && !strings.HasSuffix(name, ".json") && !files.IsAutoTerraformVariables(path.Base(name))
+}
+
+// keptBackend is a file in the `backends` directory of the stack in dir, as a stack beside that one sees it.
+type keptBackend struct {
+	valueFile
+	dir string
+}
+
+func (s *survey) readKeptBackends() {
+	s.keptBackends = map[string][]keptBackend{}
+	isKept := func(file valueFile) bool { return file.distance == 0 && path.Base(path.Dir(file.path)) == "backends" }
+	for _, stack := range s.Stacks() {
+		parent := path.Dir(stack.Dir)
+		for _, file := range s.seenFrom(stack.Dir, s.near(stack.Dir, "backends", mayBeBackend), isKept) {
+			file.distance, file.pattern = 1, strings.Replace(file.pattern, "{dir}", stack.Dir, 1)
+			s.keptBackends[parent] = append(s.keptBackends[parent], keptBackend{file, stack.Dir})
+		}
+	}
 }
 
 // sharedBackends finds the one `backends` directory that a stack beside this one keeps for all of them.
-func (s *survey) sharedBackends(stack scan.InventoryStack, names []string, wanted func(valueFile) bool) (found []valueFile) {
-	for _, other := range s.Stacks() {
-		if other.Dir == stack.Dir || path.Dir(other.Dir) != path.Dir(stack.Dir) {
-			continue
-		}
-		for _, file := range s.seenFrom(other.Dir, names, func(file valueFile) bool { return file.distance == 0 && path.Base(path.Dir(file.path)) == "backends" }) {
-			if file.distance, file.pattern = 1, strings.Replace(file.pattern, "{dir}", other.Dir, 1); wanted(file) {
-				found = append(found, file)
-			}
+func (s *survey) sharedBackends(stack scan.InventoryStack, wanted func(valueFile) bool) (found []valueFile) {
+	if s.keptBackends == nil {
+		s.readKeptBackends()
+	}
+	for _, file := range s.keptBackends[path.Dir(stack.Dir)] {
+		if file.dir != stack.Dir && wanted(file.valueFile) {
+			found = append(found, file.valueFile)
 		}
 	}
 	if slices.ContainsFunc(found, func(file valueFile) bool { return path.Dir(file.path) != path.Dir(found[0].path) }) {

@@ -46,13 +46,17 @@ type survey struct {
 	// names are those that the proposal gives each directory's stacks, where it declares any.
 	names    map[string][]string
 	assigned map[string]map[string]string
-	scripts  func() []script
+	// scripts are by the nearest directory of code that holds them.
+	scripts func() map[string][]script
+	indexes map[string]*index
+	// keptBackends holds the files in the `backends` directories of stacks, by the directory above those stacks.
+	keptBackends map[string][]keptBackend
 }
 
 func newSurvey(project Project, inventory scan.Inventory) *survey {
 	s := &survey{
 		Project: project, Inventory: inventory, roots: map[string]bool{}, codeDirs: map[string]bool{}, rootNames: map[string]bool{}, testDirs: map[string]bool{},
-		names: map[string][]string{}, assigned: map[string]map[string]string{},
+		names: map[string][]string{}, assigned: map[string]map[string]string{}, indexes: map[string]*index{},
 	}
 	s.scripts = sync.OnceValue(s.readScripts)
 	for _, stack := range s.Stacks() {

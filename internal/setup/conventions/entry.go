@@ -48,9 +48,10 @@ func (p *Proposal) YAML() string {
 		w.comment(0, "Each Terragrunt unit is a stack, named by its directory.")
 		w.line(false, 0, "terragrunt: true")
 	}
+	images, stacks := twinsOf(p.Images), twinsOf(p.Stacks)
 	w.section("ignore", p.Ignore, func(entry *Entry) { w.line(entry.Off, 2, "- "+flow(entry.Key)) })
-	w.section("images", p.Images, func(entry *Entry) { w.entry(entry, p.Images) })
-	w.section("stacks", p.Stacks, func(entry *Entry) { w.entry(entry, p.Stacks) })
+	w.section("images", p.Images, func(entry *Entry) { w.entry(entry, images) })
+	w.section("stacks", p.Stacks, func(entry *Entry) { w.entry(entry, stacks) })
 	return w.String()
 }
 
@@ -87,7 +88,20 @@ func (w *writer) section(key string, entries []*Entry, write func(*Entry)) {
 	}
 }
 
-func (w *writer) entry(entry *Entry, all []*Entry) {
+// twinsOf groups the entries that are on by their settings.
+func twinsOf(entries []*Entry) map[string][]*Entry {
+	twins := map[string][]*Entry{}
+	for _, entry := range entries {
+		if key := entry.settings(); !entry.Off {
+			twins[key] = append(twins[key], entry)
+		}
+	}
+	return twins
+}
+
+func (e *Entry) settings() string { return fmt.Sprintf("%#v", e.Fields) }
+
+func (w *writer) entry(entry *Entry, alike map[string][]*Entry) {
 	head := flow(entry.Key) + ":"
 	if entry.Off {
 		for _, field := range entry.Fields {
@@ -100,7 +114,7 @@ func (w *writer) entry(entry *Entry, all []*Entry) {
 		return
 	}
 	// Entries with the same settings share them, by an anchor.
-	twins := where(all, func(other *Entry) bool { return !other.Off && reflect.DeepEqual(other.Fields, entry.Fields) })
+	twins := alike[entry.settings()]
 	if len(twins) > 1 && slices.ContainsFunc(entry.Fields, func(field Field) bool { return !field.Off }) {
 		if twins[0] != entry {
 			w.line(false, 2, fmt.Sprintf("%s *same%d", head, slices.Index(w.anchored, twins[0])+1))

@@ -20,11 +20,10 @@ func (s *survey) proposeImages() {
 			dir = path.Dir(dir)
 		}
 		isNamed := func(name string) bool { return strings.Contains(name, ".pkrvars.") }
-		names := where(s.Files, func(name string) bool {
+		names := where(s.near(dir, "packer", isPackerData), func(name string) bool {
 			isAuto := files.IsAutoPackerVariables(name) && path.Dir(name) == image.Template
 			// A JSON template takes only JSON files.
-			return (strings.HasSuffix(name, ".json") || strings.HasSuffix(name, ".hcl") && !image.LegacyJSON) && !isAuto && !files.IsPackerCode(name) && !strings.Contains(name, ".tfvars") &&
-				(isNamed(name) || len(needed) > 0)
+			return (strings.HasSuffix(name, ".json") || !image.LegacyJSON) && !isAuto && (isNamed(name) || len(needed) > 0)
 		})
 		all := s.seenFrom(dir, names, func(file valueFile) bool {
 			share := file.declaredShare(image.Variables)
@@ -47,6 +46,10 @@ func (s *survey) proposeImages() {
 		}
 		s.addImage(image, p)
 	}
+}
+
+func isPackerData(name string) bool {
+	return (strings.HasSuffix(name, ".json") || strings.HasSuffix(name, ".hcl")) && !files.IsPackerCode(name) && !strings.Contains(name, ".tfvars")
 }
 
 // withoutOtherImages deals with templates that share a directory: a file that is named after one is that one's alone.

@@ -125,7 +125,7 @@ func (s *survey) countMatches(pattern string) int {
 	if !found || files.IsGlob(before+after) {
 		return 0
 	}
-	return len(where(s.Files, func(name string) bool {
+	return len(where(startingWith(s.Files, before), func(name string) bool {
 		value, starts := strings.CutPrefix(name, before)
 		value, ends := strings.CutSuffix(value, after)
 		return starts && ends && !strings.Contains(value, "/") && config.IsValue(value, name)

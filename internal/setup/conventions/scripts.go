@@ -1,7 +1,6 @@
 package conventions
 
 import (
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -45,25 +44,24 @@ type script struct{ path, text string }
 
 var runsTerraform = regexp.MustCompile(`-var|TF_VAR_|TF_WORKSPACE|workspace (select|new)`)
 
-func (s *survey) readScripts() (scripts []script) {
+func (s *survey) readScripts() map[string][]script {
+	scripts := map[string][]script{}
 	for _, name := range where(s.Files, isScript.MatchString) {
 		if text := s.Text(name); runsTerraform.MatchString(text) {
-			scripts = append(scripts, script{name, text})
+			dir := nearestOf(name, func(dir string) bool { return s.codeDirs[dir] })
+			scripts[dir] = append(scripts[dir], script{name, text})
 		}
 	}
 	return scripts
 }
 
 // scriptsOf returns the scripts that may run the stack in dir: all but those that lie in another stack or module.
-func (s *survey) scriptsOf(dir string) []script {
-	return where(s.scripts(), func(script script) bool {
-		for at := path.Dir(script.path); !files.Within(at, dir) && at != dir && at != "."; at = path.Dir(at) {
-			if s.codeDirs[at] {
-				return false
-			}
-		}
-		return true
-	})
+func (s *survey) scriptsOf(dir string) (scripts []script) {
+	for _, above := range ancestors(dir) {
+		scripts = append(scripts, s.scripts()[above]...)
+	}
+	slices.SortFunc(scripts, func(a, b script) int { return strings.Compare(a.path, b.path) })
+	return scripts
 }
 
 // scriptWithWorkspace names a script that selects some workspace, and that can only be for the stack in dir.

@@ -100,7 +100,7 @@ func (s *survey) varFiles(stack scan.InventoryStack, backends []valueFile) (near
 		}
 		return strings.Contains(name, ".tfvars") && files.IsVariables(name)
 	}
-	all = asLayers(s.seenFrom(stack.Dir, where(s.Files, isVarFile), func(file valueFile) bool { return file.declaredShare(stack.Variables) > 0 }))
+	all = asLayers(s.seenFrom(stack.Dir, s.near(stack.Dir, "variables", isVarFile), func(file valueFile) bool { return file.declaredShare(stack.Variables) > 0 }))
 	near = nearest(where(all, func(file valueFile) bool {
 		isBackend := file.isAmong(backends) && file.declaredShare(backendKeys) == 1
 		return !isBackend && (file.distance == 0 || file.declaredShare(stack.Variables) >= 0.5 || file.setsAny(stack.Unset))
