@@ -37,7 +37,7 @@ func stageFileShape(r *repository, size int) (string, answer) {
 		r.write(fmt.Sprintf("stages/stage%d.hcl", i), fmt.Sprintf("locals {\n  size = \"size-%d\"\n%s}\n", i, repeat(20, "  setting%[1]d = \"value-%[1]d\"\n")))
 	}
 	return "stages/stage0.hcl", sharingUnits(r, size, `locals {
-  stage = read_terragrunt_config("${get_repo_root()}/stages/${get_env("STAGE")}.hcl")
+  stage = read_terragrunt_config("${get_repo_root()}/stages/${get_env("STAGE", "stage0")}.hcl")
 }
 inputs = local.stage.locals
 `)

@@ -4,7 +4,7 @@ package graph
 type Unit struct {
 	// Binary is the unit's terraform_binary; empty when it sets none, or it cannot be read.
 	Binary string
-	// Upstreams is empty unless a dependency's state lies elsewhere than Terragrunt's files say.
+	// Upstreams is empty in a project where every state lies where Terragrunt's files say.
 	Upstreams []Upstream
 	// UnclearUpstream says why it cannot be told which state a dependency means.
 	UnclearUpstream string
@@ -25,6 +25,6 @@ type Upstream struct {
 	// Dir is its unit's. Workspace is empty where the stack sets none.
 	Dir, Workspace string
 	BackendConfig  []string
-	// Indirect says that only another dependency names it.
-	Indirect bool
+	// Unit is nil for a plain stack.
+	Unit *Unit
 }

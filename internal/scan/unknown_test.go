@@ -120,3 +120,24 @@ func TestGeneratedCodeCannotExplode(t *testing.T) {
 		expect(t, twice, slices.ContainsFunc(warnings, func(w notice.Warning) bool { return w.Kind == notice.TooLarge }), true)
 	}
 }
+
+// The files that a unit may load are read once for all units, unless they mean something else to each.
+func TestUnitsThatMayLoadTheSameFiles(t *testing.T) {
+	t.Parallel()
+	stages := func(code string) tree {
+		return live.with(tree{
+			"live/root.hcl": remoteState + `locals { stage = read_terragrunt_config("${get_repo_root()}/stages/${get_env("STAGE") == "" ? "a" : "b"}.hcl") }` + "\n" +
+				`inputs = { a = file("../data/${local.stage.locals.name}") }`,
+			"stages/a.hcl": `locals { name = "a" }`, "stages/b.hcl": code, "data/a": "", "data/app": "", "data/vpc": "", "data/name": "app",
+		})
+	}
+	expectSelections(t, stages(`locals { name = file("../data/name") }`), map[string]string{"data/name": allLive, "data/app": allLive, "data/vpc": ""})
+	own := map[string]string{"data/a": allLive, "data/app": "live/dev/app", "data/vpc": "live/dev/vpc live/prod/vpc"}
+	expectSelections(t, stages(`locals { name = basename(get_original_terragrunt_dir()) }`), own)
+	expectSelections(t, stages(`locals { name = get_env("NAME") }`).with(tree{
+		configFile: terragruntOn + `stacks: {"**": {env: {NAME: vpc}}, live/dev/app: {env: {NAME: app}}}`,
+	}), own)
+	expectSelections(t, stages("locals {\n  name = \"a\"\n  b = file(get_env(\"B\"))\n}"), map[string]string{"other": allLive})
+	depends := stages(`locals { name = "a" }` + "\n" + dependency("vpc", "../live/prod/vpc"))
+	expect(t, "needs", graphOf(t, depends).Stack("live/dev/vpc").Needs, []string{"live/prod/vpc"})
+}

@@ -106,34 +106,20 @@ func (p *Project) readUpstreams(found *contents) {
 	}
 }
 
-// findUpstreams goes on through each dependency's own, since Terragrunt may read those too.
 func (p *Project) findUpstreams(found *contents, s *stack) {
-	var upstreams []graph.Upstream
-	readers, seen := []*stack{s}, map[string]bool{s.Dir: true}
-	for i := 0; i < len(readers); i++ {
-		for _, dependency := range readers[i].unit.Dependencies {
-			if dependency.OrderOnly {
-				continue
-			}
-			for _, rivals := range p.stacksAt(found, dependency) {
-				meant := meantBy(readers[i], rivals)
-				if why := unclear(s, meant); i == 0 && why != "" {
-					s.Unit.UnclearUpstream = fmt.Sprintf("`%s` at %s %s", dependency.Why, p.at(dependency.File, dependency.Line), why)
-				}
-				if len(meant) == 0 || seen[meant[0].Dir] {
-					continue
-				}
+	for _, dependency := range s.unit.Dependencies {
+		if dependency.OrderOnly {
+			continue
+		}
+		for _, rivals := range p.stacksAt(found, dependency) {
+			meant := meantBy(s, rivals)
+			if why := unclear(s, meant); why != "" {
+				s.Unit.UnclearUpstream = fmt.Sprintf("`%s` at %s %s", dependency.Why, p.at(dependency.File, dependency.Line), why)
+			} else if len(meant) > 0 && meant[0] != s {
 				other := meant[0]
-				seen[other.Dir] = true
-				upstreams = append(upstreams, graph.Upstream{Dir: other.Dir, Workspace: other.workspace(), BackendConfig: other.Settings.BackendConfig, Indirect: i > 0})
-				if other.unit != nil {
-					readers = append(readers, other)
-				}
+				s.Unit.Upstreams = append(s.Unit.Upstreams, graph.Upstream{Dir: other.Dir, Workspace: other.workspace(), BackendConfig: other.Settings.BackendConfig, Unit: other.Unit})
 			}
 		}
-	}
-	if slices.ContainsFunc(readers[1:], (*stack).isRedirected) {
-		s.Unit.Upstreams = upstreams
 	}
 }
 

@@ -22,7 +22,7 @@ func TestWhichStateADependencyMeans(t *testing.T) {
 		needs, refusal string
 	}{
 		"its own workspace":     {others: twoNets, own: "workspace: production", want: []graph.Upstream{{Dir: vpc, Workspace: "production"}}, needs: "production"},
-		"one with no workspace": {own: "workspace: production", needs: vpc},
+		"one with no workspace": {own: "workspace: production", want: []graph.Upstream{{Dir: vpc}}, needs: vpc},
 		"the only one":          {others: staging, want: []graph.Upstream{{Dir: vpc, Workspace: "staging"}}, needs: "staging"},
 		"the one that it needs": {others: twoNets, own: "workspace: qa, needs: staging", want: []graph.Upstream{{Dir: vpc, Workspace: "staging"}}, needs: "staging"},
 		"its own backend":       {others: twoFiles, own: "backend_config: bucket=b", want: []graph.Upstream{{Dir: vpc, BackendConfig: []string{"bucket=b"}}}, needs: "b"},
@@ -41,16 +41,11 @@ func TestWhichStateADependencyMeans(t *testing.T) {
 		if c.refusal == "" {
 			g, err := p.Graph()
 			testkit.Must(t, err)
+			c.want[0].Unit = g.Stack(c.needs).Unit
 			expect(t, name, app.Unit.Upstreams, c.want)
 			expect(t, name+": needs", g.Stack("app").Needs, []string{c.needs})
 		}
 	}
-	chain := live.with(tree{
-		"live/dev/vpc/terragrunt.hcl": unit("../../../modules//vpc", dependency("dns", "../../prod/vpc")),
-		configFile:                    terragruntOn + "stacks: {live/prod/vpc: {workspace: shared}}",
-	})
-	expect(t, "a dependency's own", graphOf(t, chain).Stack("live/dev/app").Unit.Upstreams,
-		[]graph.Upstream{{Dir: vpc}, {Dir: "live/prod/vpc", Workspace: "shared", Indirect: true}})
 }
 
 func TestMocksThatAFileOfUnknownNameMayHide(t *testing.T) {

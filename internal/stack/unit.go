@@ -101,10 +101,19 @@ func (u *unit) upstreams() (upstreams []terragrunt.Upstream, _ error) {
 	if why := r.stack.Unit.UnclearUpstream; why != "" {
 		return nil, errors.New(why)
 	}
-	for _, stack := range r.stack.Unit.Upstreams {
+	// Terragrunt may go on to read each dependency's own.
+	queue, seen := slices.Clone(r.stack.Unit.Upstreams), map[string]bool{}
+	for i := 0; i < len(queue); i++ {
+		stack := queue[i]
+		if seen[stack.Dir] {
+			continue
+		}
+		if seen[stack.Dir] = true; stack.Unit != nil {
+			queue = append(queue, stack.Unit.Upstreams...)
+		}
 		// Terragrunt itself reports a directory that is missing.
 		dir, _ := filepath.EvalSymlinks(r.absolute(stack.Dir))
-		upstream := terragrunt.Upstream{Dir: dir, Workspace: stack.Workspace, Indirect: stack.Indirect}
+		upstream := terragrunt.Upstream{Dir: dir, Workspace: stack.Workspace, Indirect: i >= len(r.stack.Unit.Upstreams)}
 		for _, entry := range stack.BackendConfig {
 			if !strings.Contains(entry, "=") {
 				entry = r.absolute(entry)

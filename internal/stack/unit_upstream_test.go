@@ -40,6 +40,12 @@ func TestADependencyIsReadInItsStacksState(t *testing.T) {
 		b.wantRefusal(PlanRequest{}, "Set `disable_dependency_optimization = true`")
 		b.files["root.hcl"] = strings.Replace(b.files["root.hcl"], "{", "{\n  disable_dependency_optimization = true", 1)
 		wantText(t, b.plan().Text, `"of-production of-dns"`)
+
+		t.Log("Terragrunt then reads a dependency's own too")
+		b.files["net/terragrunt.hcl"] += "dependency \"dns\" { config_path = \"../dns\" }\ninputs = { id = dependency.dns.outputs.id }"
+		b.unit("", net+"inputs = { id = dependency.net.outputs.id }")
+		b.stack.Unit.Upstreams = []graph.Upstream{{Dir: "net", Workspace: "production", Unit: &graph.Unit{Upstreams: b.stack.Unit.Upstreams[1:]}}}
+		wantText(t, b.plan().Text, `"of-production"`)
 	})
 }
 

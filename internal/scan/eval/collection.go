@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -109,37 +108,38 @@ func (b *Budget) appendFields(fields []field, key, value Value) []field {
 	return fields
 }
 
-// byKey sorts fields, and joins those that share a key.
+// byKey sorts fields in place, and joins those that share a key.
 func (b *Budget) byKey(fields []field) []field {
-	inOrder := true
-	for i := 1; i < len(fields) && inOrder; i++ {
-		inOrder = fields[i-1].key < fields[i].key
-	}
-	if inOrder {
-		return fields
-	}
-	order := make([]int, len(fields))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortFunc(order, func(i, j int) int { return cmp.Or(strings.Compare(fields[i].key, fields[j].key), i-j) })
-	keys := 0
-	for i, at := range order {
-		if i == 0 || fields[at].key != fields[order[i-1]].key {
-			keys++
+	const fewRuns = 4
+	runs := 1
+	for i := 1; i < len(fields) && runs <= fewRuns; i++ {
+		if fields[i-1].key >= fields[i].key {
+			runs++
 		}
 	}
-	joined := make([]field, 0, keys)
+	if runs == 1 {
+		return fields
+	}
+	sort := slices.SortFunc[[]field]
+	if runs <= fewRuns {
+		// This one merges sorted runs in little more than one pass, and is the slower on anything else.
+		sort = slices.SortStableFunc[[]field]
+	}
+	sort(fields, func(a, b field) int { return strings.Compare(a.key, b.key) })
+	joined := fields[:0]
 	var options []Value
-	for i, at := range order {
-		next := fields[at]
-		if options = append(options, next.value); i+1 < len(order) && fields[order[i+1]].key == next.key {
+	for i, next := range fields {
+		if options = append(options, next.value); i+1 < len(fields) && fields[i+1].key == next.key {
 			continue
 		}
 		if len(options) > 1 {
 			next.value = b.Union(options...)
 		}
 		joined, options = append(joined, next), options[:0]
+	}
+	if len(joined) < len(fields)/2 {
+		// A copy lets go of the room that the repeats took.
+		return slices.Clone(joined)
 	}
 	return joined
 }

@@ -105,6 +105,10 @@ type Layer struct {
 
 // Layered merges maps, of which the first wins. It keeps what a layer overrides, unless that layer is certain.
 func (b *Budget) Layered(layers []Layer) Value {
+	layers = slices.DeleteFunc(layers, func(layer Layer) bool { return layer.Value.IsNull() })
+	if len(layers) == 1 && layers[0].Value.Definite() {
+		return layers[0].Value
+	}
 	var fields []field
 	var certain []bool
 	for _, layer := range layers {

@@ -18,8 +18,8 @@ type Set struct {
 	// Found says that there is more than dangling symlinks.
 	Found bool
 
-	findLinked sync.Once
-	linked     []File
+	findLinked, findRegular sync.Once
+	linked, regular         []File
 }
 
 // Linked returns the files that are reached through a symlink.
@@ -32,6 +32,17 @@ func (s *Set) Linked() []File {
 		}
 	})
 	return s.linked
+}
+
+// Regular returns the files without the symlinks and submodules. The result must not be changed.
+func (s *Set) Regular() []File {
+	s.findRegular.Do(func() {
+		isOther := func(file File) bool { return !file.Mode.IsFile() }
+		if s.regular = s.Files; slices.ContainsFunc(s.Files, isOther) {
+			s.regular = slices.DeleteFunc(slices.Clone(s.Files), isOther)
+		}
+	})
+	return s.regular
 }
 
 // IsOnly reports whether the set is the file at this very path, with no symlink on the way.

@@ -118,28 +118,22 @@ func MayEncode(source string) bool {
 	return slices.ContainsFunc(encoders, func(name string) bool { return strings.Contains(source, name) })
 }
 
-// Encoded calls visit for each string that attr hands to an encoder. Such values are often large, so it
-// evaluates only the parts that mayHold accepts. A nil mayHold accepts all.
-func Encoded(env eval.Env, attr *syntax.Attr, mayHold func(*syntax.Expr) bool, visit func(text string)) {
+// Encoded calls visit for each part of what attr hands to an encoder. Such values are often large, so a list or an object is given element by element.
+func Encoded(env eval.Env, attr *syntax.Attr, visit func(*syntax.Expr, eval.Env)) {
 	if !MayEncode(attr.Source) {
 		return
 	}
-	var seen eval.Seen
 	var search func(*syntax.Expr, eval.Env)
 	search = func(expr *syntax.Expr, env eval.Env) {
-		switch {
-		case expr.Kind == syntax.Tuple:
+		switch expr.Kind {
+		case syntax.Tuple, syntax.Object:
 			for i := range expr.Args {
-				search(&expr.Args[i], env)
+				if isKey := expr.Kind == syntax.Object && i%2 == 0; !isKey {
+					search(&expr.Args[i], env)
+				}
 			}
-		case expr.Kind == syntax.Object:
-			for i := 1; i < len(expr.Args); i += 2 {
-				search(&expr.Args[i], env)
-			}
-		case mayHold == nil || mayHold(expr):
-			for text := range env.LeavesOf(expr, &seen) {
-				visit(text)
-			}
+		default:
+			visit(expr, env)
 		}
 	}
 	env.Calls(attr.Expr(), func(name string) bool { return slices.Contains(encoders, name) }, func(call *syntax.Expr, env eval.Env) {
@@ -148,4 +142,11 @@ func Encoded(env eval.Env, attr *syntax.Attr, mayHold func(*syntax.Expr) bool, v
 			search(&call.Args[len(call.Args)-1], env)
 		}
 	})
+}
+
+// EncodedTexts returns the strings that attr hands to an encoder.
+func EncodedTexts(env eval.Env, attr *syntax.Attr) (texts []string) {
+	var seen eval.Seen
+	Encoded(env, attr, func(expr *syntax.Expr, env eval.Env) { texts = slices.AppendSeq(texts, env.LeavesOf(expr, &seen)) })
+	return texts
 }

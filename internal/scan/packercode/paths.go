@@ -55,12 +55,12 @@ func (a *analysis) readBlock(p part, b *syntax.Block, env eval.Env) {
 			a.commands(site, env.Attr(attr))
 		}
 		runsOnHost := b.Label(0) == "shell-local" || b.Label(0) == "ansible" || b.Type == "data" && attr.Name == "program"
-		inputs.Encoded(env, attr, nil, func(text string) {
+		for _, text := range inputs.EncodedTexts(env, attr) {
 			// Elsewhere, a relative path is more likely one on the machine that is built.
 			if runsOnHost || strings.HasPrefix(text, eval.Top) {
 				a.Inputs.Mention(site, a.Workdir, text)
 			}
-		})
+		}
 		if runsOnHost {
 			a.readOnHost(a.Inputs.FilesSince(before), attr.Source)
 		}

@@ -135,7 +135,14 @@ func (r blockReader) attribute(b *syntax.Block, kind string, attr *syntax.Attr, 
 	list, dir := r.analysis.Inputs, r.analysis.dir
 	list.Calls(env, attr, r.top.file, dir)
 	if inputs.MayEncode(attr.Source) && isRead(kind, attr.Name) && r.instance.mayHoldPath(attr) {
-		inputs.Encoded(env, attr, r.instance.mayGivePath, func(text string) { list.Mention(arg.site, dir, text) })
+		var seen eval.Seen
+		inputs.Encoded(env, attr, func(expr *syntax.Expr, env eval.Env) {
+			if r.instance.mayGivePath(expr) {
+				for text := range env.LeavesOf(expr, &seen) {
+					list.Mention(arg.site, dir, text)
+				}
+			}
+		})
 	}
 	switch {
 	case slices.Contains(pathArguments[kind], attr.Name):
@@ -177,13 +184,9 @@ func (r blockReader) command(site inputs.Site, b *syntax.Block, command *syntax.
 			dirs = append(dirs, path.Clean(dir))
 		}
 	}
-	run := func(text string) {
+	for _, text := range slices.AppendSeq(inputs.EncodedTexts(env, command), env.Leaves(command, &eval.Seen{})) {
 		for _, dir := range dirs {
 			list.Command(site, dir, text)
 		}
 	}
-	for text := range env.Leaves(command, &eval.Seen{}) {
-		run(text)
-	}
-	inputs.Encoded(env, command, nil, run)
 }

@@ -20,28 +20,29 @@ import (
 const maxText = 256 << 10
 
 func (u *reading) text(file files.File) eval.Value {
-	value, cached := u.texts[file.ID]
-	if !cached {
-		value = eval.Unknown
-		if content, whole := u.tree.Text(file); whole && len(content) <= maxText {
-			if text, badLine := textfile.Decode(content); badLine == 0 && eval.Known(text) {
-				value = eval.Text(text)
-			}
-		}
-		u.texts[file.ID] = value
+	content, whole := u.tree.Text(file)
+	if !whole || len(content) > maxText {
+		return eval.Unknown
 	}
-	return value
+	text, badLine := textfile.Decode(content)
+	if badLine > 0 || !eval.Known(text) {
+		return eval.Unknown
+	}
+	return eval.Text(text)
 }
 
 // anyText returns what file() may give for any of some files.
 func (u *reading) anyText(found []files.File) eval.Value {
-	return u.once(keyOf("text", found), func(budget *eval.Budget) eval.Value {
+	value, cached := u.texts[keyOf(found)]
+	if !cached {
 		options := make([]eval.Value, len(found))
 		for i, file := range found {
 			options[i] = u.text(file)
 		}
-		return budget.Union(options...)
-	})
+		value = eval.Union(options...)
+		u.texts[keyOf(found)] = value
+	}
+	return value
 }
 
 // template renders a file as templatefile does, and watches what it reads in its turn.
@@ -78,19 +79,30 @@ func (s *scope) variablesIn(site inputs.Site, dir string, name func() eval.Value
 	return s.read(site, dir, name, s.anyVariables)
 }
 
-// anyVariables returns what any of some var files may assign.
+// assigned is what any of some var files may assign, with those of them that do not parse.
+type assigned struct {
+	value  eval.Value
+	broken []inputs.Problem
+}
+
 func (u *reading) anyVariables(found []files.File) eval.Value {
-	outlines := make([]*syntax.File, len(found))
-	for i, file := range found {
-		outlines[i] = u.list.Parse(file, files.VariablesFormat(file.Via))
+	if len(found) == 0 {
+		return eval.Value{}
 	}
-	return u.once(keyOf("variables", found), func(budget *eval.Budget) eval.Value {
-		options := make([]eval.Value, len(found))
-		for i, outline := range outlines {
-			options[i] = assignments(outline, budget)
+	result, cached := u.variables[keyOf(found)]
+	if !cached {
+		// They have a budget of their own, so that the first unit to ask pays no more than the others.
+		list, options := inputs.NewList(u.tree, u.root), make([]eval.Value, len(found))
+		for i, file := range found {
+			options[i] = assignments(list.Parse(file, files.VariablesFormat(file.Via)), &list.Budget)
 		}
-		return budget.Union(options...)
-	})
+		result = assigned{list.Budget.Union(options...), list.Broken}
+		u.variables[keyOf(found)] = result
+	}
+	for _, problem := range result.broken {
+		u.list.NoteBroken(problem)
+	}
+	return result.value
 }
 
 func assignments(outline *syntax.File, budget *eval.Budget) eval.Value {

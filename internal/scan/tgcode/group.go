@@ -45,7 +45,7 @@ func (u *reading) usesUnit() {
 // loadAny returns what read_terragrunt_config may give for any of some files.
 func (u *reading) loadAny(found []files.File) eval.Value {
 	if len(found) > 1 && u.group == nil {
-		key := keyOf("config", found)
+		key := keyOf(found)
 		if g := u.groups[key]; g == nil || !g.perUnit && !u.agreesWith(g) {
 			u.groups[key] = u.readGroup(found)
 		}
@@ -57,14 +57,32 @@ func (u *reading) loadAny(found []files.File) eval.Value {
 	return u.each(found, func(file files.File) eval.Value { return u.load(file).whole() })
 }
 
-func keyOf(kind string, found []files.File) string {
-	var key strings.Builder
-	key.WriteString(kind)
-	for _, file := range found {
-		key.WriteString("\x00")
-		key.WriteString(file.Via)
+// filesKey stands for one file by its path, and for a longer list by where it lies in memory.
+// The tree gives the same list for the same pattern, and join for the same two lists.
+type filesKey struct {
+	via   string
+	first *files.File
+}
+
+func keyOf(found []files.File) filesKey {
+	if len(found) == 1 {
+		return filesKey{via: found[0].Via}
 	}
-	return key.String()
+	return filesKey{first: &found[0]}
+}
+
+func (r *Reader) join(earlier, later []files.File) []files.File {
+	switch {
+	case len(earlier) == 0:
+		return later
+	case len(later) == 0:
+		return earlier
+	}
+	key := [2]filesKey{keyOf(earlier), keyOf(later)}
+	if r.joins[key] == nil {
+		r.joins[key] = slices.Concat(earlier, later)
+	}
+	return r.joins[key]
 }
 
 func (u *reading) agreesWith(g *group) bool {
@@ -116,14 +134,4 @@ func (u *reading) takeOver(g *group) {
 	if len(g.list.Overflows) > 0 {
 		u.list.NoteOverflow()
 	}
-}
-
-// once returns a value that is the same for every unit. It has a budget of its own, so that the first to ask pays no more than the others.
-func (r *Reader) once(key string, compute func(*eval.Budget) eval.Value) eval.Value {
-	value, known := r.joined[key]
-	if !known {
-		value = compute(&eval.Budget{})
-		r.joined[key] = value
-	}
-	return value
 }

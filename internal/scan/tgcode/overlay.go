@@ -9,7 +9,6 @@ import (
 
 	"pipeline-gen/internal/gitrepo"
 	"pipeline-gen/internal/scan/eval"
-	"pipeline-gen/internal/scan/files"
 	"pipeline-gen/internal/scan/inputs"
 	"pipeline-gen/internal/scan/syntax"
 	"pipeline-gen/internal/scan/tfcode"
@@ -98,12 +97,6 @@ func (u *reading) localSource(source string) (string, bool) {
 // mention watches the absolute paths among the values of variables, which a remote module may read.
 func (s *scope) mention(site inputs.Site, variables eval.Value) {
 	for _, text := range variables.AbsolutePaths() {
-		s.mentionText(site, text)
-	}
-}
-
-func (s *scope) mentionText(site inputs.Site, text string) {
-	if strings.HasPrefix(text, eval.Top) {
 		s.usesUnit()
 		s.list.Mention(site, s.dir, text)
 	}
@@ -128,7 +121,7 @@ func (s *scope) readTerraformBlock(o *tfcode.Overlay, terraform *syntax.Block) {
 		}
 		words := s.env().Attr(block.Attr("execute")).Leaves()
 		if execute := block.Attr("execute"); execute != nil {
-			inputs.Encoded(s.env(), execute, nil, func(text string) { words = append(words, text) })
+			words = append(words, inputs.EncodedTexts(s.env(), execute)...)
 		}
 		for _, dir := range dirs {
 			s.list.Command(site, dir, strings.Join(words, " "))
@@ -189,11 +182,9 @@ func (s *scope) readArguments(o *tfcode.Overlay, site inputs.Site, block *syntax
 		return eval.List(items...)
 	}
 	for _, text := range s.paths(site, names) {
-		var found []files.File
 		for _, dir := range workdirs {
-			found = append(found, s.watchText(site, dir, text, inputs.Optional)...)
+			o.Overrides = append(o.Overrides, s.anyVariables(s.watchText(site, dir, text, inputs.Optional)))
 		}
-		o.Overrides = append(o.Overrides, s.anyVariables(found))
 	}
 	for _, variable := range s.env().Attr(block.Attr("env_vars")).Elements() {
 		for _, key := range variable.Key.Texts() {

@@ -42,7 +42,7 @@ func (u *reading) watch(site inputs.Site, dir string, kind inputs.Kind, compute 
 	certain = true
 	for _, text := range u.paths(site, compute) {
 		matches := u.watchText(site, dir, text, kind)
-		found, certain = append(found, matches...), certain && eval.Known(text) && len(matches) > 0
+		found, certain = u.join(found, matches), certain && eval.Known(text) && len(matches) > 0
 	}
 	return found, certain && len(found) > 0
 }
@@ -53,11 +53,7 @@ func (u *reading) watchText(site inputs.Site, dir, text string, kind inputs.Kind
 			u.doubt(site).AnyFile = true
 			continue
 		}
-		for _, file := range u.list.Path(site, dir, text, kind).Files {
-			if file.Mode.IsFile() {
-				found = append(found, file)
-			}
-		}
+		found = u.join(found, u.list.Path(site, dir, text, kind).Regular())
 	}
 	return found
 }
@@ -155,7 +151,7 @@ func (s *scope) watchCalls() {
 			s.list.At = site
 			s.list.Budget.TopUp()
 			evalReadingCalls(s.env(), attr.Expr())
-			inputs.Encoded(s.env(), attr, nil, func(text string) { s.mentionText(site, text) })
+			inputs.Encoded(s.env(), attr, func(expr *syntax.Expr, env eval.Env) { s.mention(site, env.Eval(expr)) })
 		}
 	})
 }

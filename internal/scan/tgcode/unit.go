@@ -21,10 +21,11 @@ type Reader struct {
 	// decoded and generated hold what was made of a text, since many units share one.
 	decoded   map[decodeKey]eval.Value
 	generated map[generatedKey]*syntax.File
-	// groups and joined hold what was made of several files at once, since many units may read any of the same ones.
-	groups map[string]*group
-	joined map[string]eval.Value
-	texts  map[gitrepo.ID]eval.Value
+	// groups, texts and variables hold what was made of some files, since many units may read any of the same ones.
+	groups    map[filesKey]*group
+	texts     map[filesKey]eval.Value
+	variables map[filesKey]assigned
+	joins     map[[2]filesKey][]files.File
 	// readers caches whether an attribute calls a function that names a file.
 	readers map[*syntax.Attr]bool
 }
@@ -33,7 +34,7 @@ type Reader struct {
 func NewReader(tree *files.Tree, root string) *Reader {
 	return &Reader{
 		tree: tree, root: root, decoded: map[decodeKey]eval.Value{}, generated: map[generatedKey]*syntax.File{}, readers: map[*syntax.Attr]bool{},
-		groups: map[string]*group{}, joined: map[string]eval.Value{}, texts: map[gitrepo.ID]eval.Value{},
+		groups: map[filesKey]*group{}, texts: map[filesKey]eval.Value{}, variables: map[filesKey]assigned{}, joins: map[[2]filesKey][]files.File{},
 	}
 }
 
