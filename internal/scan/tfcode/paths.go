@@ -135,14 +135,7 @@ func (r blockReader) attribute(b *syntax.Block, kind string, attr *syntax.Attr, 
 	list, dir := r.analysis.Inputs, r.analysis.dir
 	list.Calls(env, attr, r.top.file, dir)
 	if inputs.MayEncode(attr.Source) && isRead(kind, attr.Name) && r.instance.mayHoldPath(attr) {
-		var seen eval.Seen
-		inputs.Encoded(env, attr, func(expr *syntax.Expr, env eval.Env) {
-			if r.instance.mayGivePath(expr) {
-				for text := range env.LeavesOf(expr, &seen) {
-					list.Mention(arg.site, dir, text)
-				}
-			}
-		})
+		r.encoded(arg.site, attr, env)
 	}
 	switch {
 	case slices.Contains(pathArguments[kind], attr.Name):
@@ -163,6 +156,22 @@ func (r blockReader) attribute(b *syntax.Block, kind string, attr *syntax.Attr, 
 			list.PlaybooksSince(arg.site, dir, before)
 		}
 	}
+}
+
+// encoded watches the paths that an argument hands to jsonencode and its like.
+func (r blockReader) encoded(site inputs.Site, attr *syntax.Attr, env eval.Env) {
+	var seen eval.Seen
+	inputs.Encoded(env, attr, func(expr *syntax.Expr, env eval.Env) {
+		if !r.instance.mayGivePath(expr) {
+			return
+		}
+		for text := range env.LeavesOf(expr, &seen) {
+			// Policies are full of other texts with a slash and a star, such as ARNs.
+			if strings.Contains(text, "./") || strings.HasPrefix(text, eval.Top) {
+				r.analysis.Inputs.Mention(site, r.analysis.dir, text)
+			}
+		}
+	})
 }
 
 func isRead(kind, argument string) bool {
