@@ -28,6 +28,8 @@ type contents struct {
 	warnings, leftOut []notice.Warning
 	// read caches readFiles.
 	read map[string]bool
+	// inDir caches the stacks of each directory.
+	inDir map[string][]*stack
 }
 
 func (c *contents) stack(name string) *stack {
@@ -62,10 +64,11 @@ func (p *Project) read() (*contents, error) {
 		if p.contents == nil {
 			layout := p.search()
 			finish := p.tree.Preload(layout.code)
-			found := &contents{layout: &layout}
+			found := &contents{layout: &layout, problems: p.configProblems()}
 			found.codeDirs = layout.terraform
 			p.readStacks(found, layout)
 			holdForWorkspaces(found)
+			p.readUpstreams(found)
 			p.readImages(found, layout.packer)
 			finish()
 			p.contents = found

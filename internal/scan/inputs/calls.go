@@ -109,3 +109,44 @@ func (s templateScope) Absolute(text string) string { return Absolute(s.dir, tex
 func (s templateScope) Fileset(from, pattern string) []string {
 	return s.list.Fileset(s.dir, from, pattern)
 }
+
+// encoders turn their arguments into a text that is not worked out, so a path in those would be lost.
+var encoders = []string{"jsonencode", "yamlencode", "templatefile", "templatestring"}
+
+// MayEncode reports whether an expression's source could call one of the encoders.
+func MayEncode(source string) bool {
+	return slices.ContainsFunc(encoders, func(name string) bool { return strings.Contains(source, name) })
+}
+
+// Encoded calls visit for each part of what attr hands to an encoder. Such values are often large, so a list or an object is given element by element.
+func Encoded(env eval.Env, attr *syntax.Attr, visit func(*syntax.Expr, eval.Env)) {
+	if !MayEncode(attr.Source) {
+		return
+	}
+	var search func(*syntax.Expr, eval.Env)
+	search = func(expr *syntax.Expr, env eval.Env) {
+		switch expr.Kind {
+		case syntax.Tuple, syntax.Object:
+			for i := range expr.Args {
+				if isKey := expr.Kind == syntax.Object && i%2 == 0; !isKey {
+					search(&expr.Args[i], env)
+				}
+			}
+		default:
+			visit(expr, env)
+		}
+	}
+	env.Calls(attr.Expr(), func(name string) bool { return slices.Contains(encoders, name) }, func(call *syntax.Expr, env eval.Env) {
+		// A template's own path is no part of its text.
+		if len(call.Args) > 0 {
+			search(&call.Args[len(call.Args)-1], env)
+		}
+	})
+}
+
+// EncodedTexts returns the strings that attr hands to an encoder.
+func EncodedTexts(env eval.Env, attr *syntax.Attr) (texts []string) {
+	var seen eval.Seen
+	Encoded(env, attr, func(expr *syntax.Expr, env eval.Env) { texts = slices.AppendSeq(texts, env.LeavesOf(expr, &seen)) })
+	return texts
+}

@@ -52,7 +52,7 @@ func (m *module) isNotable(b block) bool {
 	mentions := takesPaths(b)
 	notable := b.Block.Block("provisioner") != nil
 	b.EachAttr(func(attr *syntax.Attr) {
-		notable = notable || inputs.MayCall(attr.Source) || mentions && m.mayHoldPath(attr)
+		notable = notable || inputs.MayCall(attr.Source) || (mentions || inputs.MayEncode(attr.Source)) && m.mayHoldPath(attr)
 	})
 	return notable
 }
@@ -134,6 +134,9 @@ func (r blockReader) body(b *syntax.Block, env eval.Env) {
 func (r blockReader) attribute(b *syntax.Block, kind string, attr *syntax.Attr, arg *argument, env eval.Env) {
 	list, dir := r.analysis.Inputs, r.analysis.dir
 	list.Calls(env, attr, r.top.file, dir)
+	if inputs.MayEncode(attr.Source) && isRead(kind, attr.Name) && r.instance.mayHoldPath(attr) {
+		r.encoded(arg.site, attr, env)
+	}
 	switch {
 	case slices.Contains(pathArguments[kind], attr.Name):
 		for text := range env.Leaves(attr, &arg.seen) {
@@ -145,11 +148,30 @@ func (r blockReader) attribute(b *syntax.Block, kind string, attr *syntax.Attr, 
 		before := len(list.Watches)
 		for text := range env.Leaves(attr, &arg.seen) {
 			list.Mention(arg.site, dir, text)
+			if isPathLike(attr.Name) {
+				list.Above(arg.site, dir, text)
+			}
 		}
 		if strings.Contains(attr.Name, "playbook") {
 			list.PlaybooksSince(arg.site, dir, before)
 		}
 	}
+}
+
+// encoded watches the paths that an argument hands to jsonencode and its like.
+func (r blockReader) encoded(site inputs.Site, attr *syntax.Attr, env eval.Env) {
+	var seen eval.Seen
+	inputs.Encoded(env, attr, func(expr *syntax.Expr, env eval.Env) {
+		if !r.instance.mayGivePath(expr) {
+			return
+		}
+		for text := range env.LeavesOf(expr, &seen) {
+			// Policies are full of other texts with a slash and a star, such as ARNs.
+			if strings.Contains(text, "./") || strings.HasPrefix(text, eval.Top) {
+				r.analysis.Inputs.Mention(site, r.analysis.dir, text)
+			}
+		}
+	})
 }
 
 func isRead(kind, argument string) bool {
@@ -171,7 +193,7 @@ func (r blockReader) command(site inputs.Site, b *syntax.Block, command *syntax.
 			dirs = append(dirs, path.Clean(dir))
 		}
 	}
-	for text := range env.Leaves(command, &eval.Seen{}) {
+	for _, text := range slices.AppendSeq(inputs.EncodedTexts(env, command), env.Leaves(command, &eval.Seen{})) {
 		for _, dir := range dirs {
 			list.Command(site, dir, text)
 		}

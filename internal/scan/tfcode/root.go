@@ -43,6 +43,10 @@ type analysis struct {
 	// workspace is empty when none is chosen.
 	workspace string
 	variables inputs.Variables
+	// vars are the configuration's, which win over those. They are not copied, since many stacks may share a great many.
+	vars map[string]any
+	// withAgent says that variables may also hold what the agent gives them.
+	withAgent bool
 	// overlay is nil unless Terragrunt runs the module. home is then the unit's directory, and otherwise dir.
 	overlay *Overlay
 	home    string
@@ -58,9 +62,11 @@ type connection struct {
 }
 
 // Root reads the root module in dir.
-func (r *Reader) Root(dir string, settings config.Stack) *Root { return r.read(dir, settings, nil) }
+func (r *Reader) Root(dir string, settings config.Stack, agent inputs.Agent) *Root {
+	return r.read(dir, settings, agent, nil)
+}
 
-func (r *Reader) read(dir string, settings config.Stack, overlay *Overlay) *Root {
+func (r *Reader) read(dir string, settings config.Stack, agent inputs.Agent, overlay *Overlay) *Root {
 	target := r.tree.Resolve(dir)
 	a := &analysis{
 		Reader: r, Root: &Root{Inputs: inputs.NewList(r.tree, r.root)},
@@ -81,7 +87,7 @@ func (r *Reader) read(dir string, settings config.Stack, overlay *Overlay) *Root
 	if overlay != nil {
 		top.module = a.overlaid(top.module)
 	}
-	a.readVariables(settings)
+	a.readVariables(settings, agent)
 	a.followCalls()
 	before := len(a.Inputs.Watches)
 	for _, in := range a.instances {
@@ -107,6 +113,7 @@ func (r *Reader) read(dir string, settings config.Stack, overlay *Overlay) *Root
 	a.Inputs.Setup(settings.Setup, a.home)
 	a.Inputs.Policy(settings.Checks.Policy, a.home)
 	a.Inputs.Binary(settings.Binary, a.home)
+	a.forgetAgent()
 	if overlay == nil {
 		a.Backend = top.readBackend(top.backend, settings.BackendConfig)
 	} else {
@@ -120,12 +127,13 @@ func (r *Reader) read(dir string, settings config.Stack, overlay *Overlay) *Root
 }
 
 // readVariables follows Terraform's order of precedence.
-func (a *analysis) readVariables(settings config.Stack) {
+func (a *analysis) readVariables(settings config.Stack, agent inputs.Agent) {
 	a.variables = inputs.Variables{}
 	if a.overlay != nil {
 		a.setFrom(a.overlay.Values, false)
 	}
 	a.variables.SetFromEnv("TF_VAR_", settings.Env)
+	a.setFromAgent(agent)
 	if a.readLoaded(a.dir); a.home != a.dir {
 		a.readLoaded(a.home)
 	}
@@ -139,10 +147,18 @@ func (a *analysis) readVariables(settings config.Stack) {
 			a.variables.SetFromFile(a.Inputs.Parse(file, files.VariablesFormat(name)))
 		}
 	}
-	a.variables.SetAll(settings.Vars)
+	a.vars = settings.Vars
 	for name := range settings.ImageVars {
 		a.variables.SetAll(map[string]any{name: eval.Wild})
 	}
+}
+
+// given returns how a root variable gets its value, or nil if it has only its default.
+func (a *analysis) given(name string) func(eval.Env) eval.Value {
+	if value, isSet := a.vars[name]; isSet {
+		return func(env eval.Env) eval.Value { return inputs.ValueOf(env, value) }
+	}
+	return a.variables[name]
 }
 
 // readLoaded reads the files in dir that Terraform loads unasked.
@@ -194,9 +210,13 @@ func (a *analysis) followCalls() {
 		if !variable || !added {
 			return
 		}
-		for _, in := range a.instances {
-			in.memo = eval.Memo{}
-		}
+		a.forgetValues()
+	}
+}
+
+func (a *analysis) forgetValues() {
+	for _, in := range a.instances {
+		in.memo = eval.Memo{}
 	}
 }
 
@@ -248,7 +268,7 @@ func (a *analysis) moduleDirs(site inputs.Site, name string) []string {
 	name = path.Clean(name)
 	if !eval.Known(name) {
 		var dirs []string
-		for _, file := range a.Inputs.Path(site, ".", name+"/"+eval.Wild+".t"+eval.Wild, inputs.Optional).Files {
+		for _, file := range a.Inputs.Path(site, ".", "./"+name+"/"+eval.Wild+".t"+eval.Wild, inputs.Optional).Files {
 			if dir := path.Dir(file.Via); files.IsTerraformCode(path.Base(file.Via)) && eval.Overlap(dir, name) {
 				dirs = append(dirs, a.tree.Resolve(dir).Path)
 			}

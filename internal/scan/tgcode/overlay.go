@@ -9,7 +9,6 @@ import (
 
 	"pipeline-gen/internal/gitrepo"
 	"pipeline-gen/internal/scan/eval"
-	"pipeline-gen/internal/scan/files"
 	"pipeline-gen/internal/scan/inputs"
 	"pipeline-gen/internal/scan/syntax"
 	"pipeline-gen/internal/scan/tfcode"
@@ -42,9 +41,9 @@ func (s *scope) overlay() *tfcode.Overlay {
 }
 
 func (s *scope) readSource(o *tfcode.Overlay) {
-	s.usedParent = false
+	s.usedParent, o.SourceSite = false, s.site("source", 1)
 	source, causes := s.track(func() eval.Value {
-		return s.first(func(layer *scope) eval.Value {
+		return s.redirected(s.first(func(layer *scope) eval.Value {
 			block := layer.body.Block("terraform")
 			if block == nil || block.Attr("source") == nil {
 				return eval.Value{}
@@ -52,7 +51,7 @@ func (s *scope) readSource(o *tfcode.Overlay) {
 			o.SourceSite = layer.site("source", block.Attr("source").Line)
 			s.list.At = o.SourceSite
 			return layer.env().Attr(block.Attr("source"))
-		})
+		}))
 	})
 	s.Source, s.ForChildren, o.SourceSite.Origin = source.Texts(), s.usedParent, inputs.FromModuleCall
 	for _, text := range s.Source {
@@ -97,10 +96,9 @@ func (u *reading) localSource(source string) (string, bool) {
 
 // mention watches the absolute paths among the values of variables, which a remote module may read.
 func (s *scope) mention(site inputs.Site, variables eval.Value) {
-	for _, text := range variables.Leaves() {
-		if strings.HasPrefix(text, eval.Top) {
-			s.list.Mention(site, s.dir, text)
-		}
+	for _, text := range variables.AbsolutePaths() {
+		s.usesUnit()
+		s.list.Mention(site, s.dir, text)
 	}
 }
 
@@ -122,6 +120,9 @@ func (s *scope) readTerraformBlock(o *tfcode.Overlay, terraform *syntax.Block) {
 			}
 		}
 		words := s.env().Attr(block.Attr("execute")).Leaves()
+		if execute := block.Attr("execute"); execute != nil {
+			words = append(words, inputs.EncodedTexts(s.env(), execute)...)
+		}
 		for _, dir := range dirs {
 			s.list.Command(site, dir, strings.Join(words, " "))
 		}
@@ -181,12 +182,8 @@ func (s *scope) readArguments(o *tfcode.Overlay, site inputs.Site, block *syntax
 		return eval.List(items...)
 	}
 	for _, text := range s.paths(site, names) {
-		var found []files.File
 		for _, dir := range workdirs {
-			found = append(found, s.watchText(site, dir, text, inputs.Optional)...)
-		}
-		for _, file := range found {
-			o.Overrides = append(o.Overrides, s.assignments(s.list.Parse(file, files.VariablesFormat(file.Via))))
+			o.Overrides = append(o.Overrides, s.anyVariables(s.watchText(site, dir, text, inputs.Optional)))
 		}
 	}
 	for _, variable := range s.env().Attr(block.Attr("env_vars")).Elements() {

@@ -21,13 +21,21 @@ type Reader struct {
 	// decoded and generated hold what was made of a text, since many units share one.
 	decoded   map[decodeKey]eval.Value
 	generated map[generatedKey]*syntax.File
+	// groups, texts and variables hold what was made of some files, since many units may read any of the same ones.
+	groups    map[filesKey]*group
+	texts     map[filesKey]eval.Value
+	variables map[filesKey]assigned
+	joins     map[[2]filesKey][]files.File
 	// readers caches whether an attribute calls a function that names a file.
 	readers map[*syntax.Attr]bool
 }
 
 // NewReader returns a reader for the project at root.
 func NewReader(tree *files.Tree, root string) *Reader {
-	return &Reader{tree: tree, root: root, decoded: map[decodeKey]eval.Value{}, generated: map[generatedKey]*syntax.File{}, readers: map[*syntax.Attr]bool{}}
+	return &Reader{
+		tree: tree, root: root, decoded: map[decodeKey]eval.Value{}, generated: map[generatedKey]*syntax.File{}, readers: map[*syntax.Attr]bool{},
+		groups: map[filesKey]*group{}, texts: map[filesKey]eval.Value{}, variables: map[filesKey]assigned{}, joins: map[[2]filesKey][]files.File{},
+	}
 }
 
 // Unit is what a directory's Terragrunt file says, with the files that it includes.
@@ -48,7 +56,7 @@ type Unit struct {
 	// Skipped and Excluded are the places that certainly keep it from being planned. They have no File otherwise.
 	Skipped, Excluded inputs.Site
 	Doubts            []Doubt
-	// Unseen are the places that generate code of which nothing is known.
+	// Unseen are the places that generate code of which a line or more is not known.
 	Unseen []inputs.Site
 }
 
@@ -58,6 +66,7 @@ type reading struct {
 	*Unit
 	dir      string
 	settings config.Stack
+	agent    inputs.Agent
 	list     *inputs.List
 	// loaded holds the unit's file and those that read_terragrunt_config names. all has the included ones too.
 	loaded map[string]*scope
@@ -70,6 +79,10 @@ type reading struct {
 	usedParent bool
 	// rendering holds the templates being read, to end a cycle of them.
 	rendering []string
+	// group is nil unless this reading is that of a group of files, for every unit.
+	group *group
+	// taken are the groups that this unit has loaded.
+	taken []*group
 }
 
 // FileIn returns the Terragrunt file of a directory whose path holds no symlink. The JSON one wins.
@@ -88,26 +101,25 @@ func (r *Reader) FileIn(dir string) (files.File, bool) {
 }
 
 // Read reads the unit in dir, and what it lays over its module. Both are nil if dir has no Terragrunt file.
-func (r *Reader) Read(dir string, settings config.Stack) (*Unit, *tfcode.Overlay) {
+func (r *Reader) Read(dir string, settings config.Stack, agent inputs.Agent) (*Unit, *tfcode.Overlay) {
 	file, found := r.FileIn(dir)
 	if !found {
 		return nil, nil
 	}
-	u := &reading{Reader: r, Unit: &Unit{File: file}, dir: dir, settings: settings, list: inputs.NewList(r.tree, r.root), loaded: map[string]*scope{}}
+	u := &reading{Reader: r, Unit: &Unit{File: file}, dir: dir, settings: settings, agent: agent, list: inputs.NewList(r.tree, r.root), loaded: map[string]*scope{}}
 	u.list.At = inputs.Site{Why: "own code", File: file.Path, Line: 1}
 	u.list.Path(inputs.Site{Why: "own code"}, ".", file.Via, inputs.File)
 	top := u.load(file)
-	for _, included := range top.includes {
-		u.Includes = append(u.Includes, included.file.Path)
+	for _, layer := range top.withAuto() {
+		for _, included := range layer.includes {
+			u.Includes = append(u.Includes, included.file.Path)
+		}
 	}
 	u.HasInclude = top.body.Block("include") != nil
 	overlay := top.overlay()
 	u.Binary, _ = top.merged("terraform_binary").Exact()
 	top.readExclusion()
-	// Looking at one file may load more.
-	for i := 0; i < len(u.all); i++ {
-		u.all[i].watchCalls()
-	}
+	u.watchAllCalls()
 	u.readDependencies(top)
 	u.list.TerragruntVersion(dir)
 	return u.Unit, overlay
@@ -128,7 +140,8 @@ func (s *scope) readExclusion() {
 			name, _ := action.Value.Exact()
 			return slices.Contains([]string{"plan", "apply", "all", "all_except_output"}, name)
 		})
-		if attr := block.Attr("if"); attr != nil && stopsPlan && !layer.uncertain && layer.holds("exclude", attr) {
+		applies := !layer.uncertain || layer == s.auto
+		if attr := block.Attr("if"); attr != nil && stopsPlan && applies && layer.holds("exclude", attr) {
 			s.Excluded = layer.site("exclude", block.Line)
 		}
 		return
@@ -155,7 +168,7 @@ func (r *Reader) Templates(name string) (dirs []string) {
 	if !file.Mode.IsFile() {
 		return nil
 	}
-	u := &reading{Reader: r, Unit: &Unit{}, dir: path.Dir(name), list: inputs.NewList(r.tree, r.root), loaded: map[string]*scope{}}
+	u := &reading{Reader: r, Unit: &Unit{}, dir: path.Dir(name), agent: inputs.NoAgent, list: inputs.NewList(r.tree, r.root), loaded: map[string]*scope{}}
 	s := u.load(file)
 	for _, block := range s.body.Blocks {
 		for _, text := range s.env().Attr(block.Attr("source")).Texts() {
