@@ -28,7 +28,8 @@ type Env struct {
 	Organization  string
 	Pipeline      string
 	DefaultBranch string
-	Repository    string
+	// Repository is the pipeline's own, even where a hook has pointed the checkout at a mirror.
+	Repository string
 
 	Source string
 	Branch string
@@ -60,7 +61,7 @@ func ReadEnv(getenv func(string) string) Env {
 		return n
 	}
 	pullRequest := get("PULL_REQUEST") != "" && get("PULL_REQUEST") != "false"
-	from := get("PULL_REQUEST_REPO")
+	from, repository := get("PULL_REQUEST_REPO"), cmp.Or(beforeHooks(get("ENV_FILE"), "BUILDKITE_REPO"), get("REPO"))
 	return Env{
 		JobID:             get("JOB_ID"),
 		StepKey:           get("STEP_KEY"),
@@ -77,9 +78,9 @@ func ReadEnv(getenv func(string) string) Env {
 		Tag:               get("TAG"),
 		Creator:           cmp.Or(get("BUILD_CREATOR"), get("BUILD_AUTHOR")),
 		PullRequest:       pullRequest,
-		Fork:              pullRequest && from != "" && !sameRepository(from, get("REPO")),
-		OwnPullRequest:    pullRequest && sameRepository(from, get("REPO")),
-		Repository:        get("REPO"),
+		Fork:              pullRequest && from != "" && !sameRepository(from, repository),
+		OwnPullRequest:    pullRequest && sameRepository(from, repository),
+		Repository:        repository,
 		TargetBranch:      cmp.Or(get("PULL_REQUEST_BASE_BRANCH"), get("MERGE_QUEUE_BASE_BRANCH")),
 		TargetCommit:      get("MERGE_QUEUE_BASE_COMMIT"),
 		RebuiltFromID:     get("REBUILT_FROM_BUILD_ID"),
@@ -95,17 +96,6 @@ func (e Env) InJob() bool { return e.JobID != "" }
 func (e Env) IsPush() bool { return e.Source == sourcePush && e.RebuiltFromID == "" }
 
 const sourcePush = "webhook"
-
-var remotePrefix = regexp.MustCompile(`^([a-z+]+://([^/@]+@)?[^/]*|[^/:]+:)`)
-
-func sameRepository(a, b string) bool { return a != "" && repositoryID(a) == repositoryID(b) }
-
-// repositoryID reduces a remote URL to its path. The host is left out, since
-// pipelines often clone through an SSH alias and a fork is on the same host.
-func repositoryID(url string) string {
-	path := remotePrefix.ReplaceAllString(strings.ToLower(url), "")
-	return strings.TrimSuffix(strings.Trim(path, "/"), ".git")
-}
 
 // MayDeploy is false for a build of a tag, or of a pull request that is not known to be this repository's own.
 // The repository's own pull request may deploy, because Buildkite attaches one from the deploy branch to that branch's pushes.
