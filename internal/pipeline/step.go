@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 )
 
 // Step is one Buildkite step. It is open, so that any attribute passes through.
@@ -49,17 +48,28 @@ func (s Step) merge(attributes map[string]any) Step {
 // retryIfLost retries a job whose agent is lost or stopped. A user who has a rule for that, or bans retries, has their way.
 func (s Step) retryIfLost() Step {
 	retry := overlay(s["retry"])
+	// Only a rule that names -1 covers a lost agent: "*" stands for 1 to 255.
 	coversLost := func(rule any) bool {
-		status := fmt.Sprint(overlay(rule)["exit_status"])
-		return status == "*" || strings.Contains(status, "-1")
+		return slices.ContainsFunc(asList(overlay(rule)["exit_status"]), func(status any) bool { return fmt.Sprint(status) == "-1" })
 	}
-	if _, decided := retry["automatic"].(bool); !decided && !slices.ContainsFunc(asList(retry["automatic"]), coversLost) {
-		retry["automatic"] = append(asList(retry["automatic"]),
+	if rules := retryRules(retry["automatic"]); retry["automatic"] != false && !slices.ContainsFunc(rules, coversLost) {
+		retry["automatic"] = append(rules,
 			map[string]any{"exit_status": -1, "signal_reason": "none", "limit": lostAgentRetries},
 			map[string]any{"signal_reason": "agent_stop", "limit": lostAgentRetries})
 		s["retry"] = retry
 	}
 	return s
+}
+
+// retryRules returns a value of retry.automatic as a list.
+func retryRules(automatic any) []any {
+	switch automatic {
+	case true:
+		return []any{map[string]any{"exit_status": "*", "limit": 2}}
+	case false:
+		return nil
+	}
+	return asList(automatic)
 }
 
 func asList(value any) []any {
@@ -97,17 +107,8 @@ func overlay(layers ...any) map[string]any {
 // mergeRetry keeps the step's own automatic rules ahead of the user's, and its ban on them.
 func mergeRetry(ours, theirs any) map[string]any {
 	merged := overlay(theirs, ours)
-	rules, extensible := overlay(ours)["automatic"].([]any)
-	if !extensible {
-		return merged
-	}
-	switch more := overlay(theirs)["automatic"]; more := more.(type) {
-	case bool:
-		if more {
-			merged["automatic"] = append(rules, map[string]any{"exit_status": "*", "limit": 2})
-		}
-	case []any, map[string]any:
-		merged["automatic"] = append(rules, asList(more)...)
+	if rules, extensible := overlay(ours)["automatic"].([]any); extensible {
+		merged["automatic"] = append(rules, retryRules(overlay(theirs)["automatic"])...)
 	}
 	return merged
 }
