@@ -118,8 +118,8 @@ func (e *examination) checkCheckout(ctx context.Context) {
 var versionNumber = regexp.MustCompile(`(\d+)\.(\d+)\.\d+`)
 
 func (e *examination) checkTools(ctx context.Context) {
-	// Each is the first to have what is used: fetching objects by id, packer init, and -replace.
-	e.checkTool(ctx, "git", 2, 29)
+	// Each is the first to have what is used: rev-parse --end-of-options, packer init, and -replace.
+	e.checkTool(ctx, "git", 2, 30)
 	if len(e.graph.Images) > 0 {
 		e.checkTool(ctx, "packer", 1, 7)
 	}

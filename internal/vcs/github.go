@@ -18,8 +18,22 @@ type gitHub struct {
 	graphQL     string
 }
 
+// gitHubVersion is the last version of the API that gives a pull request's merge_commit_sha.
+const gitHubVersion = "2022-11-28"
+
+// pinnedVersion asks for gitHubVersion, whatever the library's default becomes.
+type pinnedVersion struct{ next http.RoundTripper }
+
+func (p pinnedVersion) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	request.Header.Set("X-GitHub-Api-Version", gitHubVersion)
+	return p.next.RoundTrip(request)
+}
+
 func newGitHub(repo Repository, token string) (api, error) {
-	client, err := github.NewClient(github.WithHTTPClient(newHTTPClient()), github.WithAuthToken(token), github.WithURLs(&repo.APIURL, nil), github.WithDisableRateLimitCheck())
+	httpClient := newHTTPClient()
+	httpClient.Transport = pinnedVersion{httpClient.Transport}
+	client, err := github.NewClient(github.WithHTTPClient(httpClient), github.WithAuthToken(token), github.WithURLs(&repo.APIURL, nil), github.WithDisableRateLimitCheck())
 	owner, name, _ := strings.Cut(repo.Path, "/")
 	return gitHub{client, owner, name, strings.TrimSuffix(repo.APIURL, "v3/") + "graphql"}, err
 }
