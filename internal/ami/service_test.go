@@ -31,7 +31,7 @@ func (m madeAlready) Build(context.Context, packer.Template) (packer.Result, err
 
 // newService returns the image service on the real client, with the one image "web".
 func newService(client *ami.Client) *image.Service {
-	service := image.New("ops", "/", &graph.Graph{Config: &config.Config{}, Images: []*graph.Image{{Name: "web", Digest: "one"}}}, io.Discard)
+	service := image.New("ops", "/", &graph.Graph{Config: &config.Config{}, Images: []*graph.Image{{Name: "web", Digest: "one"}}}, io.Discard, nil)
 	service.Cloud, service.Sleep = client, func(context.Context, time.Duration) error { return nil }
 	return service
 }

@@ -16,10 +16,7 @@ import (
 )
 
 // Agent runs the buildkite-agent command, which signs, redacts and retries for itself.
-type Agent struct {
-	// Redactor may be nil.
-	Redactor *Redactor
-}
+type Agent struct{}
 
 // Annotation is a Markdown note on the build's page. It replaces any other of the same Context.
 type Annotation struct {
@@ -57,7 +54,7 @@ func (a Agent) Keys(ctx context.Context) ([]string, error) {
 
 // Annotate adds or replaces an annotation.
 func (a Agent) Annotate(ctx context.Context, note Annotation) error {
-	_, err := a.run(ctx, "", a.Redactor.hide(note.Body), "annotate", "--context", note.Context, "--style", note.Style, "--priority", strconv.Itoa(note.Priority))
+	_, err := a.run(ctx, "", note.Body, "annotate", "--context", note.Context, "--style", note.Style, "--priority", strconv.Itoa(note.Priority))
 	return err
 }
 

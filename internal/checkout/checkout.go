@@ -22,6 +22,7 @@ import (
 	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/report"
 	"pipeline-gen/internal/scan"
+	"pipeline-gen/internal/secret"
 	"pipeline-gen/internal/textfile"
 )
 
@@ -39,8 +40,8 @@ type Process struct {
 	Plugin buildkite.Plugin
 	// PlanKey and the tokens are taken out of the environment, so that no child inherits them.
 	PlanKey, APIToken, VCSToken string
-
-	redactor buildkite.Redactor
+	// Secrets are hidden in all that the tools print.
+	Secrets *secret.Set
 }
 
 // Variable is os.Getenv, with the API token put back.

@@ -3,7 +3,6 @@ package checkout
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"time"
 
@@ -16,7 +15,6 @@ import (
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/run"
 	"pipeline-gen/internal/selection"
-	"pipeline-gen/internal/shell"
 	"pipeline-gen/internal/stack"
 )
 
@@ -27,8 +25,7 @@ func (p *Project) Images() (*image.Service, error) {
 		if err != nil {
 			return nil, err
 		}
-		p.images = image.New(p.Name, p.Root, g, p.Log)
-		p.images.Shell = shell.Runner{Log: p.Log, Redact: p.redact}
+		p.images = image.New(p.Name, p.Root, g, p.Log, p.Secrets)
 	}
 	return p.images, nil
 }
@@ -41,13 +38,7 @@ func (p *Project) Stacks() *stack.Service {
 		Key:     key,
 		Project: p.Name, Checkout: cmp.Or(p.exported, p.Repo.Root()), Root: p.Root, Commit: p.Commit, Build: p.Env.BuildURL,
 		Disposable: p.Env.InJob(), MinFreeSpace: p.Config().MinFreeSpace, Log: p.Log,
-		FindAMIs: p.findAMIs, Redact: p.redact, Machine: os.DirFS("/"),
-	}
-}
-
-func (p *Project) redact(ctx context.Context, values []string) {
-	if p.Env.InJob() && !p.redactor.Add(ctx, values) {
-		fmt.Fprintf(p.Log, "Warning: `buildkite-agent redactor add` failed, so this log will show a value from %s if a tool prints it.\n", shell.EnvFileVariable)
+		FindAMIs: p.findAMIs, Secrets: p.Secrets, Machine: os.DirFS("/"),
 	}
 }
 
@@ -108,8 +99,8 @@ func (p *Project) Selector(past *history.History, env buildkite.Env, getenv func
 func (p *Project) Job() (*job.Job, error) {
 	past, err := p.History()
 	return &job.Job{
-		Tools: p.Tools(), Env: p.Env, Getenv: os.Getenv, Agent: buildkite.Agent{Redactor: &p.redactor}, History: past, Keys: p.Keys(), PlanKey: p.Key,
-		Git: p.Repo, Host: p.jobHost, Hide: p.redactor.Hider(os.Environ()),
+		Tools: p.Tools(), Env: p.Env, Getenv: os.Getenv, Agent: buildkite.Agent{}, History: past, Keys: p.Keys(), PlanKey: p.Key,
+		Git: p.Repo, Host: p.jobHost, Hide: p.Secrets.Hide,
 		Launcher: pipeline.Launcher{Root: p.Within, Plugin: p.Plugin.Source, Options: p.Plugin.Options},
 	}, err
 }

@@ -22,6 +22,7 @@ import (
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/report"
 	"pipeline-gen/internal/run"
+	"pipeline-gen/internal/secret"
 	"pipeline-gen/internal/terminal"
 	"pipeline-gen/internal/vcs"
 )
@@ -54,7 +55,7 @@ func Main() int {
 
 	a := &app{Process: checkout.Process{Env: buildkite.ReadEnv(os.Getenv), Stdin: os.Stdin, Stdout: os.Stdout, PlanKey: os.Getenv(bundle.KeyVariable)}}
 	a.APIToken, a.VCSToken = os.Getenv(buildkite.TokenVariable), os.Getenv(vcs.TokenVariable)
-	a.Style = styleOf(os.Stdout)
+	a.Style, a.Secrets = styleOf(os.Stdout), secret.FromEnviron(os.Environ())
 	a.Log = report.NewLog(os.Stderr, a.Env.InJob(), styleOf(os.Stderr))
 	// The heartbeat outlives a cancel, because the wait for Terraform to stop can be long and silent.
 	beating, stopHeartbeat := context.WithCancel(context.Background())

@@ -17,6 +17,7 @@ import (
 	"pipeline-gen/internal/host"
 	"pipeline-gen/internal/packer"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/secret"
 	"pipeline-gen/internal/shell"
 )
 
@@ -67,7 +68,7 @@ type Service struct {
 }
 
 // New returns a Service that uses the real tools. It touches none of them until it needs to.
-func New(project, root string, g *graph.Graph, log io.Writer) *Service {
+func New(project, root string, g *graph.Graph, log io.Writer, secrets *secret.Set) *Service {
 	clients := map[string]Cloud{"": &ami.Client{}}
 	for _, image := range g.Images {
 		clients[image.Settings.Role] = &ami.Client{Role: image.Settings.Role}
@@ -78,8 +79,8 @@ func New(project, root string, g *graph.Graph, log io.Writer) *Service {
 		Root:    root,
 		Graph:   g,
 		Cloud:   clients[""],
-		Packer:  packer.Runner{Log: log, MinFreeSpace: g.Config.MinFreeSpace},
-		Shell:   shell.Runner{Log: log},
+		Packer:  packer.Runner{Log: log, Secrets: secrets, MinFreeSpace: g.Config.MinFreeSpace},
+		Shell:   shell.Runner{Log: log, Secrets: secrets},
 		Log:     log,
 		Now:     time.Now,
 		Sleep:   host.Sleep,

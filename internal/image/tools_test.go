@@ -54,7 +54,7 @@ func onRealTools(t *testing.T, log io.Writer) (*Service, *testkit.AWS, testkit.E
 			},
 		},
 		{Name: "base", Template: "base", Workdir: "base", Sources: []string{"amazon-ebs.arm", "amazon-ebs.x86"}, Digest: "one"},
-	}}, log), account, env
+	}}, log, nil), account, env
 }
 
 func TestTheLifeOfAnImage(t *testing.T) {

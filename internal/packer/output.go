@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/secret"
 	"pipeline-gen/internal/shell"
 )
 
@@ -33,9 +34,10 @@ var (
 
 // output reads Packer's machine-readable lines: time,target,type,data…
 type output struct {
-	log    io.Writer
-	errors *shell.Tail
-	amis   []record.AMI
+	// log takes all that Packer says, and errorLog hides the secrets in errors on their way to the tail of those.
+	log, errorLog *secret.Writer
+	errors        *shell.Tail
+	amis          []record.AMI
 	// finished names the builds that ran to their end.
 	finished []string
 	// copied maps a build to the AMI that it copied from, and deleted lists those that were temporary.
@@ -47,8 +49,15 @@ type output struct {
 	aboutAMIs *shell.Tail
 }
 
-func newOutput(log io.Writer) *output {
-	return &output{log: log, errors: shell.NewTail(keptErrors), aboutAMIs: shell.NewTail(maxLine), copied: map[string]string{}}
+func newOutput(log io.Writer, secrets *secret.Set) *output {
+	o := &output{log: secrets.Writer(log), errors: shell.NewTail(keptErrors), aboutAMIs: shell.NewTail(maxLine), copied: map[string]string{}}
+	o.errorLog = secrets.Writer(o.errors)
+	return o
+}
+
+func (o *output) flush() {
+	o.log.Flush()
+	o.errorLog.Flush()
 }
 
 func (o *output) machineLine(line string) {
@@ -121,7 +130,7 @@ func (o *output) addArtifact(target, ids string) {
 
 func (o *output) errorLine(line string) {
 	o.print(line)
-	_, _ = io.WriteString(o.errors, line+"\n")
+	_, _ = io.WriteString(o.errorLog, line+"\n")
 }
 
 // print ignores a broken log, which is no reason to lose track of AMIs.

@@ -27,12 +27,13 @@ a plugin printed this, with commas, more than, three
 // parse feeds text to an output in pieces of the given size.
 func parse(text string, size int) (*output, string) {
 	var log strings.Builder
-	out := newOutput(&log)
+	out := newOutput(&log, nil)
 	lines := &lineWriter{lock: &sync.Mutex{}, handle: out.machineLine}
 	for piece := range slices.Chunk([]byte(text), size) {
 		_, _ = lines.Write(piece)
 	}
 	lines.flush()
+	out.flush()
 	return out, log.String()
 }
 

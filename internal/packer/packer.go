@@ -18,6 +18,7 @@ import (
 
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/host"
+	"pipeline-gen/internal/secret"
 	"pipeline-gen/internal/shell"
 )
 
@@ -44,6 +45,8 @@ type Template struct {
 // Runner runs the packer on PATH, and streams its log as plain text.
 type Runner struct {
 	Log io.Writer
+	// Secrets are hidden in what Packer prints.
+	Secrets *secret.Set
 	// MinFreeSpace is how many bytes of disk a run needs.
 	MinFreeSpace uint64
 }
@@ -85,7 +88,8 @@ func (r Runner) run(ctx context.Context, template Template, command string, flag
 	if err := ctx.Err(); err != nil {
 		return Result{}, fmt.Errorf("packer %s: %w", command, err)
 	}
-	out := newOutput(r.Log)
+	r.Secrets.AddNamed(template.Env)
+	out := newOutput(r.Log, r.Secrets)
 	var writing sync.Mutex
 	stdout := &lineWriter{lock: &writing, handle: out.machineLine}
 	stderr := &lineWriter{lock: &writing, handle: out.errorLine}
@@ -109,6 +113,7 @@ func (r Runner) run(ctx context.Context, template Template, command string, flag
 	err := cmd.Wait()
 	stdout.flush()
 	stderr.flush()
+	out.flush()
 
 	result, unreadable := out.result()
 	switch {

@@ -1,14 +1,15 @@
 package shell
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"pipeline-gen/internal/host"
@@ -23,12 +24,21 @@ func (r Runner) Setup(ctx context.Context, commands []string, dir string, env ma
 	exported := map[string]string{}
 	for _, command := range commands {
 		err := host.WithScratchFile("env", nil, func(file string) error {
-			failure := r.Run(ctx, "setup", []string{command}, dir, Merge(env, exported, map[string]string{EnvFileVariable: file}))
-			// A command that failed may have printed what it exported, so that is redacted too.
-			added, err := readEnvFile(file)
-			if r.Redact != nil {
-				r.Redact(ctx, slices.Collect(maps.Values(added)))
-			}
+			var added map[string]string
+			var err error
+			env := Merge(env, exported, map[string]string{EnvFileVariable: file})
+			failure := r.logged("setup", command, env, func(out io.Writer) error {
+				// What a command prints may hold what it exports, which is known only at its end. A person must see its prompts at once.
+				var held bytes.Buffer
+				to := io.Writer(&held)
+				if hasTerminal() && os.Getenv("BUILDKITE_JOB_ID") == "" {
+					to = out
+				}
+				failure := run(ctx, command, dir, env, to)
+				added, err = r.readEnvFile(file)
+				_, _ = held.WriteTo(out)
+				return failure
+			})
 			maps.Copy(exported, added)
 			if failure == nil && err != nil {
 				return fmt.Errorf("setup command `%s`: %w", command, err)
@@ -51,7 +61,7 @@ var (
 )
 
 // readEnvFile returns the good lines even with an error, which is that of the first bad one.
-func readEnvFile(file string) (map[string]string, error) {
+func (r Runner) readEnvFile(file string) (map[string]string, error) {
 	content, err := os.ReadFile(file)
 	variables := map[string]string{}
 	previous := ""
@@ -60,6 +70,12 @@ func readEnvFile(file string) (map[string]string, error) {
 		match := assignment.FindStringSubmatch(line)
 		if wrappedBase64.MatchString(previous + "\n" + line) {
 			match = nil
+		}
+		// A bad line is most likely the rest of a secret of several lines.
+		if match == nil {
+			r.Secrets.Add(line)
+		} else {
+			r.Secrets.Add(match[2])
 		}
 		switch previous = line; {
 		case match != nil && !reserved.MatchString(match[1]):

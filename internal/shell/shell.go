@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"golang.org/x/term"
+
+	"pipeline-gen/internal/secret"
 )
 
 const (
@@ -25,8 +27,8 @@ const (
 // Runner runs commands with /bin/sh.
 type Runner struct {
 	Log io.Writer
-	// Redact is given the values that each setup command exports. It may be nil.
-	Redact func(ctx context.Context, values []string)
+	// Secrets are hidden in what commands print, and learn what setup exports.
+	Secrets *secret.Set
 }
 
 // Error is a command that failed, with the end of what it printed.
@@ -51,24 +53,44 @@ func (e *Error) ToolOutput() string { return e.Output }
 // env is added to this process's environment.
 func (r Runner) Run(ctx context.Context, purpose string, commands []string, dir string, env map[string]string) error {
 	for _, command := range commands {
-		fmt.Fprintf(r.Log, "Running %s: %s\n", purpose, command)
-		output := NewTail(keptOutput)
-		cmd := exec.CommandContext(ctx, "/bin/sh", "-ec", command)
-		cmd.Dir = dir
-		cmd.Env = Environ(env)
-		cmd.Stdout = io.MultiWriter(r.Log, output)
-		cmd.Stderr = cmd.Stdout
-		cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-		// A session of its own lets a cancel reach its children, and makes a prompt fail at once.
-		// At a terminal, prompts should work, and Ctrl-C reaches the children by itself.
-		if !term.IsTerminal(int(os.Stdin.Fd())) {
-			cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-			cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+		if err := r.logged(purpose, command, env, func(out io.Writer) error { return run(ctx, command, dir, env, out) }); err != nil {
+			return err
 		}
-		cmd.WaitDelay = pipeGrace
-		if err := cmd.Run(); err != nil && (cmd.ProcessState == nil || !cmd.ProcessState.Success() || ctx.Err() != nil) {
-			return &Error{Purpose: purpose, Command: command, Output: output.String(), Err: err}
-		}
+	}
+	return nil
+}
+
+// logged announces a command, and gives work the writer for all that it prints.
+func (r Runner) logged(purpose, command string, env map[string]string, work func(out io.Writer) error) error {
+	r.Secrets.AddNamed(env)
+	fmt.Fprintf(r.Log, "Running %s: %s\n", purpose, command)
+	output := NewTail(keptOutput)
+	// Secrets go before the output is cut, since the end of one would not be found.
+	out := r.Secrets.Writer(io.MultiWriter(output, r.Log))
+	err := work(out)
+	if out.Flush(); err != nil {
+		return &Error{Purpose: purpose, Command: command, Output: output.String(), Err: err}
+	}
+	return nil
+}
+
+func hasTerminal() bool { return term.IsTerminal(int(os.Stdin.Fd())) }
+
+func run(ctx context.Context, command, dir string, env map[string]string, out io.Writer) error {
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-ec", command)
+	cmd.Dir = dir
+	cmd.Env = Environ(env)
+	cmd.Stdout, cmd.Stderr = out, out
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	// A session of its own lets a cancel reach its children, and makes a prompt fail at once.
+	// At a terminal, prompts should work, and Ctrl-C reaches the children by itself.
+	if !hasTerminal() {
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	}
+	cmd.WaitDelay = pipeGrace
+	if err := cmd.Run(); err != nil && (cmd.ProcessState == nil || !cmd.ProcessState.Success() || ctx.Err() != nil) {
+		return err
 	}
 	return nil
 }

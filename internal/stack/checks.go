@@ -13,8 +13,12 @@ import (
 
 const planJSONVariable = "PIPELINE_GEN_PLAN_JSON"
 
+func (r *session) commands() shell.Runner {
+	return shell.Runner{Log: r.Service.Log, Secrets: r.Secrets}
+}
+
 func (r *session) shell(ctx context.Context, purpose string, commands []string, dir string) error {
-	return shell.Runner{Log: r.Log}.Run(ctx, purpose, commands, dir, r.env)
+	return r.commands().Run(ctx, purpose, commands, dir, r.env)
 }
 
 func (r *session) validate(ctx context.Context) error {

@@ -89,7 +89,7 @@ func (r *session) guardProtected(shown *tfjson.Plan, plan *Plan, unprotect bool)
 	if len(hit) == 0 {
 		return nil
 	}
-	list := strings.Join(record.Abridge(hit, 10), ", ")
+	list := r.hideKeys(strings.Join(record.Abridge(hit, 10), ", "))
 	if unprotect {
 		plan.Warnings = append(plan.Warnings, notice.Unprotected.With(request.UnprotectVariable, list))
 		return nil

@@ -95,6 +95,9 @@ func (s *Service) Plan(ctx context.Context, req PlanRequest) (plan *Plan, err er
 			return err
 		})
 	})
+	if plan != nil {
+		s.hide(plan)
+	}
 	// A hook can fail after the plan is made.
 	if err != nil && plan != nil {
 		plan.Bundle = nil

@@ -124,6 +124,7 @@ func (r *session) keepAnywhere(manifest bundle.Manifest, state terraform.State) 
 }
 
 // printState is the last resort. Without a key it shows the state in clear, which is better than to lose it.
+// No secret is hidden, since that would damage the state.
 func (r *session) printState(manifest bundle.Manifest, state terraform.State) (err error) {
 	text := state.Content
 	if r.Key != nil {
@@ -131,7 +132,7 @@ func (r *session) printState(manifest bundle.Manifest, state terraform.State) (e
 			return err
 		}
 	}
-	_, err = fmt.Fprintf(r.Log, "This is the state that could not be saved:\n%s\n", text)
+	_, err = fmt.Fprintf(r.Service.Log, "This is the state that could not be saved:\n%s\n", text)
 	return err
 }
 

@@ -27,6 +27,8 @@ const (
 // session is one command's use of a stack's directory. It removes what it made when it ends.
 type session struct {
 	*Service
+	// Log hides secrets. Terraform and the shell do that for themselves, and write to the service's.
+	Log      hidingLog
 	stack    *graph.Stack
 	settings config.Stack
 	tf       *terraform.CLI
@@ -51,6 +53,8 @@ type session struct {
 // inSession takes the data directory and the supplied variables of the plan to apply, if there is one.
 func (s *Service) inSession(ctx context.Context, stack *graph.Stack, dataDir string, supplied map[string]string, work func(*session) error) error {
 	run := &session{Service: s, stack: stack, settings: stack.Settings, dir: s.absolute(stack.Dir), dataDir: dataDir, supplied: supplied}
+	run.Log = hidingLog{s.Secrets.Writer(s.Log), s.Log}
+	defer run.Log.Flush()
 	if stack.Unit != nil {
 		run.unit = &unit{run: run}
 	}
@@ -116,7 +120,7 @@ func (r *session) open(ctx context.Context) (err error) {
 	})
 	if len(r.settings.Setup) > 0 {
 		r.Log.Section("Set up")
-		if r.exported, err = (shell.Runner{Log: r.Log, Redact: r.Redact}).Setup(ctx, r.settings.Setup, r.Root, r.env); err != nil {
+		if r.exported, err = r.commands().Setup(ctx, r.settings.Setup, r.Root, r.env); err != nil {
 			return err
 		}
 		maps.Copy(r.env, r.exported)
@@ -139,7 +143,7 @@ func (r *session) open(ctx context.Context) (err error) {
 		return err
 	}
 	r.tf, err = terraform.Open(ctx, terraform.Options{
-		Binary: binary, Dir: r.dir, Env: env, Workspace: r.workspace, VarFiles: varFiles, Log: r.Log, Interactive: !r.Disposable,
+		Binary: binary, Dir: r.dir, Env: env, Workspace: r.workspace, VarFiles: varFiles, Log: r.Service.Log, Secrets: r.Secrets, Interactive: !r.Disposable,
 		HideValues: r.settings.PlanDetail == config.DetailAddresses, LockTimeout: r.settings.LockTimeout,
 	})
 	return err

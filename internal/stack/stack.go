@@ -14,6 +14,7 @@ import (
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/secret"
 	"pipeline-gen/internal/terraform"
 	"pipeline-gen/internal/terragrunt"
 )
@@ -38,8 +39,8 @@ type Service struct {
 	Key          *bundle.Key
 	MinFreeSpace uint64
 	Log          Log
-	// Redact is given the values that setup exports. It may be nil.
-	Redact func(ctx context.Context, values []string)
+	// Secrets are hidden in the log, in errors and in plans, but for a plan's Edits and its bundle.
+	Secrets *secret.Set
 	// FindAMIs returns the project's own among ids, looking in regions too.
 	FindAMIs func(ctx context.Context, ids, regions []string) ([]record.AMIStatus, error)
 	// Machine is the root of the file system, where the kernel counts OOM kills.

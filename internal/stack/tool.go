@@ -2,12 +2,14 @@ package stack
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
 
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/terraform"
+	"pipeline-gen/internal/terragrunt"
 )
 
 // A Tool gets Terraform ready to work on a stack.
@@ -67,8 +69,13 @@ func (r *session) initialised(ctx context.Context, start Start, work func() erro
 	if r.unit != nil {
 		tool = r.unit
 	}
-	return tool.Run(ctx, r.tf, start, func(tf *terraform.CLI) (err error) {
-		if r.tf = tf; start.NoBackend {
+	r.learnSensitiveVariables()
+	err := tool.Run(ctx, r.tf, start, func(tf *terraform.CLI) (err error) {
+		// Terragrunt gives another directory, with other variables.
+		if r.tf = tf; r.unit != nil {
+			r.learnSensitiveVariables()
+		}
+		if start.NoBackend {
 			return work()
 		}
 		if r.backend, err = tf.Backend(r.inWorkdir(r.dataDir)); err != nil {
@@ -84,6 +91,10 @@ func (r *session) initialised(ctx context.Context, start Start, work func() erro
 		}
 		return work()
 	})
+	if _, quotesTerragrunt := errors.AsType[*terragrunt.Error](err); quotesTerragrunt {
+		return r.Secrets.HideError(err)
+	}
+	return err
 }
 
 func (r *session) inWorkdir(elements ...string) string {

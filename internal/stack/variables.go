@@ -13,6 +13,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclparse"
+	"github.com/zclconf/go-cty/cty"
 
 	"pipeline-gen/internal/bundle"
 	"pipeline-gen/internal/config"
@@ -67,11 +68,8 @@ func (r *session) addVarFile(files []string, name string, vars map[string]any) (
 // variableChecksums covers all that sets a variable, by the names of the files.
 func (r *session) variableChecksums() map[string]string {
 	names := slices.Clone(r.settings.VarFiles)
-	entries, _ := os.ReadDir(r.dir)
-	for _, entry := range entries {
-		if isAutoVarFile(entry.Name()) {
-			names = append(names, path.Join(r.stack.Dir, entry.Name()))
-		}
+	for _, file := range autoVarFiles(r.dir) {
+		names = append(names, path.Join(r.stack.Dir, filepath.Base(file)))
 	}
 	env := maps.Clone(r.settings.Env)
 	maps.DeleteFunc(env, func(name, _ string) bool { return !strings.HasPrefix(name, "TF_VAR_") })
@@ -84,9 +82,15 @@ func (r *session) variableChecksums() map[string]string {
 	return checksums
 }
 
-func isAutoVarFile(name string) bool {
-	name = strings.TrimSuffix(name, ".json")
-	return name == "terraform.tfvars" || strings.HasSuffix(name, ".auto.tfvars")
+// autoVarFiles returns the var files that Terraform reads from a directory unasked.
+func autoVarFiles(dir string) (files []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if name := strings.TrimSuffix(entry.Name(), ".json"); name == "terraform.tfvars" || strings.HasSuffix(name, ".auto.tfvars") {
+			files = append(files, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return files
 }
 
 // keepPlannedVariables deals with the var files that differ from the plan's.
@@ -146,4 +150,33 @@ func assignmentsIn(varFile string) hcl.Attributes {
 	}
 	assignments, _ := file.Body.JustAttributes()
 	return assignments
+}
+
+// variablesMarked names a root module's variables that set an argument, such as `ephemeral`, to true. A plan's JSON does not show that one.
+func variablesMarked(dir, mark string) (names []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		native, isJSON := strings.CutSuffix(entry.Name(), ".json")
+		if extension := filepath.Ext(native); extension != ".tf" && extension != ".tofu" {
+			continue
+		}
+		parse := hclparse.NewParser().ParseHCLFile
+		if isJSON {
+			parse = hclparse.NewParser().ParseJSONFile
+		}
+		file, _ := parse(filepath.Join(dir, entry.Name()))
+		if file == nil {
+			continue
+		}
+		top, _, _ := file.Body.PartialContent(&hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "variable", LabelNames: []string{"name"}}}})
+		for _, block := range top.Blocks {
+			body, _, _ := block.Body.PartialContent(&hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: mark}}})
+			if attribute := body.Attributes[mark]; attribute != nil {
+				if value, _ := attribute.Expr.Value(nil); value.RawEquals(cty.True) {
+					names = append(names, block.Labels[0])
+				}
+			}
+		}
+	}
+	return names
 }

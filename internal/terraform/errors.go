@@ -11,15 +11,14 @@ import (
 	"sync/atomic"
 
 	tfjson "github.com/hashicorp/terraform-json"
-
-	"pipeline-gen/internal/shell"
 )
 
 // Error is a command that failed or was interrupted.
 type Error struct {
-	Command    string
-	output     string
-	hideValues bool
+	Command string
+	// output is the tool's messages, and shown the same without secrets.
+	output, shown string
+	hideValues    bool
 	// cause is the context's error, after an interrupt.
 	cause error
 	// silent says how a command ended that printed no error.
@@ -38,7 +37,6 @@ func PrintedState(err error) []byte {
 	return nil
 }
 
-// errorHeading takes the whole line, since a secret that is cut short is no longer found and hidden.
 var errorHeading = regexp.MustCompile(`(?m)^Error: (.+)`)
 
 func (e *Error) Error() string {
@@ -50,7 +48,7 @@ func (e *Error) Error() string {
 	case e.hideValues:
 		return e.Command + " failed. Its messages are hidden by `plan_detail: addresses`; run Terraform in a terminal to read them"
 	}
-	for _, heading := range errorHeading.FindAllStringSubmatch(e.output, -1) {
+	for _, heading := range errorHeading.FindAllStringSubmatch(e.shown, -1) {
 		// init puts a general remark before the real errors.
 		if !strings.Contains(heading[1], "encountered problems during") {
 			return e.Command + " failed: " + strings.TrimRight(heading[1], ".")
@@ -62,10 +60,10 @@ func (e *Error) Error() string {
 // ToolOutput returns the tool's messages, for an annotation.
 func (e *Error) ToolOutput() string {
 	if !e.hideValues {
-		return e.output
+		return e.shown
 	}
 	var shown strings.Builder
-	for line := range strings.Lines(e.output) {
+	for line := range strings.Lines(e.shown) {
 		shown.WriteString(withoutValues(line))
 	}
 	return shown.String()
@@ -151,12 +149,7 @@ func (w addressesOnly) Write(line []byte) (int, error) {
 
 const keptErrorOutput = 64 << 10
 
-var (
-	debugLine = regexp.MustCompile(`^(\d{4}-\d\d-\d\dT\S+ \[[A-Z]+\]|\{"@)`)
-	// One line of a JSON var file can hold every variable, so it is not quoted.
-	inJSONVarFile = regexp.MustCompile(`^  on .*\.json line \d+:$`)
-	quotedLine    = regexp.MustCompile(`^ *\d+: `)
-)
+var debugLine = regexp.MustCompile(`^(\d{4}-\d\d-\d\dT\S+ \[[A-Z]+\]|\{"@)`)
 
 // stderrSorter parts what one command prints to stderr. terraform-exec writes whole lines.
 type stderrSorter struct {
@@ -164,13 +157,13 @@ type stderrSorter struct {
 	// pid is the tool's, once it has started.
 	pid atomic.Int64
 	// messages ends with the tool's errors, and has no debug log.
-	messages *shell.Tail
+	messages io.Writer
 	// state is what the tool printed for want of anywhere to save it. It reaches neither log nor messages.
 	state []byte
 
 	// brace holds back a line that may open a state, and inState says that one did.
-	brace, inState   bool
-	inQuote, inDebug bool
+	brace, inState bool
+	inDebug        bool
 }
 
 func (s *stderrSorter) Write(p []byte) (int, error) {
@@ -208,10 +201,6 @@ func (s *stderrSorter) catchState(line string) bool {
 }
 
 func (s *stderrSorter) show(line string) {
-	if s.inQuote && quotedLine.MatchString(line) {
-		return
-	}
-	s.inQuote = inJSONVarFile.MatchString(strings.TrimRight(line, "\n")) && !strings.Contains(line, ".tf.json")
 	_, _ = io.WriteString(s.log, line)
 	// An entry of the debug log can run over many lines.
 	s.inDebug = debugLine.MatchString(line) || s.inDebug && !strings.HasPrefix(line, "Error")

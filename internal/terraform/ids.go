@@ -3,13 +3,18 @@ package terraform
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"regexp"
 	"strings"
 )
 
 // instance is one resource instance in a state file.
 type instance struct {
-	Attributes struct{ ID, ARN any }
+	Attributes struct {
+		ID, ARN any
+		Input   json.RawMessage
+	}
+	Sensitive json.RawMessage `json:"sensitive_attributes"`
 }
 
 // generated matches an id that a service or a provider made up. A chosen name, such as "app", may stand for different objects in two accounts.

@@ -2,9 +2,9 @@ package terraform
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
-	"io"
 	"os"
 	"regexp"
 	"strings"
@@ -34,11 +34,7 @@ type Planned struct {
 	Warnings []Warning
 }
 
-var (
-	// planStart matches the first line after the refresh's progress.
-	planStart = regexp.MustCompile(`(?m)^(Note: Objects have changed|\w+ used the selected providers|\w+ will perform|Changes to Outputs:|No changes\.)`)
-	notLocal  = regexp.MustCompile(`^(Custom parallelism values are|Saving a generated plan is) currently not supported`)
-)
+var notLocal = regexp.MustCompile(`^(Custom parallelism values are|Saving a generated plan is) currently not supported`)
 
 // Plan saves a plan.
 func (c *CLI) Plan(ctx context.Context, plan PlanOptions) (planned Planned, err error) {
@@ -51,24 +47,24 @@ func (c *CLI) Plan(ctx context.Context, plan PlanOptions) (planned Planned, err 
 	for _, address := range plan.Replace {
 		options = append(options, tfexec.Replace(address))
 	}
-	var out bytes.Buffer
-	err = c.run(ctx, call{command: "plan", stdout: io.MultiWriter(&out, c.log())}, func(ctx context.Context) (err error) {
+	out := &planOutput{log: c.Secrets.Writer(c.log())}
+	err = c.run(ctx, call{command: "plan", raw: out}, func(ctx context.Context) (err error) {
 		planned.Changes, err = c.tf.Plan(ctx, options...)
 		return err
 	})
+	out.log.Flush()
+	text := c.hidePlan(ctx, out.plan.String(), plan.Out)
+	c.logLines(text)
 	if plan.MayBeRemote && (Says(err, notLocal) || isRemotePlan(plan.Out)) {
 		return Planned{}, ErrRemoteExecution
 	}
 	if err != nil {
 		return Planned{}, err
 	}
-	planned.Warnings = warningsIn(out.String(), c.HideValues)
+	whole := c.Secrets.Hide(out.progress.String()) + text
+	planned.Warnings = warningsIn(whole, c.HideValues)
 	if !c.HideValues {
-		planned.Text = out.String()
-		if start := planStart.FindStringIndex(planned.Text); start != nil {
-			planned.Text = planned.Text[start[0]:]
-		}
-		planned.Text = strings.TrimSpace(planned.Text)
+		planned.Text = strings.TrimSpace(cmp.Or(text, whole))
 	}
 	return planned, nil
 }
@@ -82,7 +78,7 @@ func isRemotePlan(file string) bool {
 // Show returns a saved plan, parsed and as JSON. Both hold secrets in clear.
 func (c *CLI) Show(ctx context.Context, file string) (plan *tfjson.Plan, raw []byte, err error) {
 	var out bytes.Buffer
-	err = c.run(ctx, call{command: "show", stdout: &out}, func(ctx context.Context) (err error) {
+	err = c.run(ctx, call{command: "show", raw: &out}, func(ctx context.Context) (err error) {
 		plan, err = c.tf.ShowPlanFile(ctx, file, tfexec.JSONNumber(true))
 		return err
 	})

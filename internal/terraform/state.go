@@ -29,6 +29,8 @@ type State struct {
 	// IDs name the real objects that it manages, sorted. They may be secret.
 	IDs     []string
 	outputs map[string]json.RawMessage
+	// unmarked are the sensitive values of which the state has a copy that is not marked so.
+	unmarked []any
 }
 
 // IsEmpty reports whether the state records nothing at all.
@@ -63,7 +65,9 @@ func (c *CLI) pullState(ctx context.Context, env map[string]string) (State, erro
 	if err != nil || strings.TrimSpace(content) == "" {
 		return State{}, err
 	}
-	return ParseState([]byte(content))
+	state, err := ParseState([]byte(content))
+	c.Secrets.AddJSON(state.unmarked)
+	return state, err
 }
 
 // PushState stores a state, which must not be Encrypted. The tool refuses one that is older or of another lineage.
@@ -76,6 +80,7 @@ func (c *CLI) PushState(ctx context.Context, state State) error {
 // PlannedState returns the stored state that a plan was made against.
 func (c *CLI) PlannedState(ctx context.Context, planFile string) (State, error) {
 	if state, err := stateInPlan(planFile); err == nil {
+		c.Secrets.AddJSON(state.unmarked)
 		return state, nil
 	}
 	// OpenTofu can encrypt plan files.
@@ -132,6 +137,11 @@ func ParseState(content []byte) (State, error) {
 		if resource.Mode == "managed" {
 			state.Resources += len(resource.Instances)
 			state.IDs = append(state.IDs, objectIDs(resource.Type, resource.Instances)...)
+		}
+		for _, instance := range resource.Instances {
+			if resource.Type == "terraform_data" {
+				state.unmarked = append(state.unmarked, instance.sensitiveInputs()...)
+			}
 		}
 	}
 	slices.Sort(state.IDs)

@@ -19,6 +19,7 @@ import (
 	"strings"
 	"syscall"
 
+	"pipeline-gen/internal/secret"
 	"pipeline-gen/internal/shell"
 
 	"github.com/hashicorp/go-version"
@@ -42,6 +43,8 @@ type Options struct {
 	// Parallelism is 0 to take that of TF_CLI_ARGS, or the default.
 	Parallelism int
 	Log         io.Writer
+	// Secrets are hidden in the log, in errors and in a plan's text.
+	Secrets *secret.Set
 	// HideValues keeps all but addresses and positions out of the log and of errors.
 	HideValues  bool
 	LockTimeout string
@@ -89,6 +92,7 @@ func Open(ctx context.Context, options Options) (*CLI, error) {
 		return nil, err
 	}
 	maps.Copy(c.env, options.Env)
+	c.Secrets.AddNamed(options.Env)
 	// Otherwise path.cwd would keep whichever symlink the caller came through.
 	c.env["PWD"] = options.Dir
 	c.IgnoredArgs, c.parallelism = removeArgs(c.env)
@@ -120,7 +124,9 @@ type call struct {
 	command string
 	// stdout is discarded unless it is set, since that of show and state pull is secret. stderr goes to the log.
 	stdout, stderr io.Writer
-	env            map[string]string
+	// raw takes stdout with its secrets.
+	raw io.Writer
+	env map[string]string
 }
 
 // run has the library run a command, by way of the launcher.
@@ -135,15 +141,25 @@ func (c *CLI) run(ctx context.Context, what call, library func(context.Context) 
 	c.env[launchVariable] = string(encoded)
 	defer delete(c.env, launchVariable)
 
-	stderr := &stderrSorter{log: cmp.Or(what.stderr, c.log()), messages: shell.NewTail(keptErrorOutput)}
-	c.tf.SetStdout(cmp.Or(what.stdout, io.Discard))
+	// Each stream has its own writer, so that a line of one cannot part a secret in the other.
+	messages, shown := shell.NewTail(keptErrorOutput), shell.NewTail(keptErrorOutput)
+	outLog, errLog, errShown := c.Secrets.Writer(cmp.Or(what.stdout, io.Discard)), c.Secrets.Writer(cmp.Or(what.stderr, c.log())), c.Secrets.Writer(shown)
+	stderr := &stderrSorter{log: errLog, messages: io.MultiWriter(messages, errShown)}
+	stdout := cmp.Or(what.raw, io.Discard)
+	if what.stdout != nil {
+		stdout = outLog
+	}
+	c.tf.SetStdout(stdout)
 	c.tf.SetStderr(stderr)
 	if c.Interactive {
 		defer passOnInterrupts(stderr)()
 	}
 	err = library(ctx)
+	outLog.Flush()
+	errLog.Flush()
+	errShown.Flush()
 
-	failure := &Error{Command: filepath.Base(c.Binary) + " " + what.command, output: stderr.messages.String(), hideValues: c.HideValues, state: stderr.state}
+	failure := &Error{Command: filepath.Base(c.Binary) + " " + what.command, output: messages.String(), shown: shown.String(), hideValues: c.HideValues, state: stderr.state}
 	switch {
 	case err == nil:
 		return nil
@@ -152,7 +168,7 @@ func (c *CLI) run(ctx context.Context, what call, library func(context.Context) 
 		failure.cause = ctx.Err()
 	case strings.TrimSpace(failure.output) == "":
 		// The rest of the library's error repeats stderr, unsorted.
-		failure.silent, _, _ = strings.Cut(err.Error(), "\n")
+		failure.silent, _, _ = strings.Cut(c.Secrets.Hide(err.Error()), "\n")
 	}
 	return failure
 }
@@ -183,6 +199,13 @@ func (c *CLI) log() io.Writer {
 	return c.Log
 }
 
+// logLines logs text whose secrets are hidden already.
+func (c *CLI) logLines(text string) {
+	for line := range strings.Lines(text) {
+		_, _ = io.WriteString(c.log(), line)
+	}
+}
+
 // Init prepares the directory and its backend, and selects the workspace.
 func (c *CLI) Init(ctx context.Context, backendConfig []string, typed *Command) error {
 	// Where the lock file no longer fits, a typed `init -upgrade` would otherwise never get its turn.
@@ -204,7 +227,7 @@ func (c *CLI) Init(ctx context.Context, backendConfig []string, typed *Command) 
 		}
 		err = c.init(ctx, call{env: inWorkspace(c.Workspace)}, options...)
 	} else {
-		_, _ = held.WriteTo(c.log())
+		c.logLines(held.String())
 	}
 	if err != nil {
 		return err
@@ -237,10 +260,11 @@ func (c *CLI) Validate(ctx context.Context) error {
 	for _, diagnostic := range result.Diagnostics {
 		writeDiagnostic(&findings, diagnostic)
 	}
-	// Validation sees only the code, so there are no values to hide.
-	fmt.Fprint(c.Log, findings.String())
+	// HideValues does not apply, since validation sees little but the code.
+	shown := c.Secrets.Hide(findings.String())
+	fmt.Fprint(c.Log, shown)
 	if !result.Valid {
-		return &Error{Command: filepath.Base(c.Binary) + " validate", output: findings.String()}
+		return &Error{Command: filepath.Base(c.Binary) + " validate", output: findings.String(), shown: shown}
 	}
 	fmt.Fprintln(c.Log, "The configuration is valid.")
 	return nil

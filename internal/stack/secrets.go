@@ -1,0 +1,71 @@
+package stack
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/notice"
+	"pipeline-gen/internal/secret"
+)
+
+// hidingLog is a Log without secrets.
+type hidingLog struct {
+	*secret.Writer
+	log Log
+}
+
+func (l hidingLog) Section(title string) {
+	l.Flush()
+	l.log.Section(title)
+}
+
+// learnSensitiveVariables learns the value of each variable that is declared sensitive or ephemeral.
+// Terraform masks those in a plan, but not where a provider or a check quotes one.
+func (r *session) learnSensitiveVariables() {
+	names := slices.Concat(variablesMarked(r.tf.Dir, "sensitive"), variablesMarked(r.tf.Dir, "ephemeral"))
+	if len(names) == 0 {
+		return
+	}
+	files := slices.Concat(autoVarFiles(r.tf.Dir), r.tf.VarFiles)
+	for _, flag := range r.tf.VarArgs {
+		if file, isFile := strings.CutPrefix(flag, "-var-file="); isFile {
+			files = append(files, file)
+		} else if name, value, _ := strings.Cut(strings.TrimPrefix(flag, "-var="), "="); slices.Contains(names, name) {
+			r.Secrets.Add(value)
+		}
+	}
+	for _, name := range names {
+		r.Secrets.Add(r.tf.Env["TF_VAR_"+name])
+	}
+	for _, file := range files {
+		for name, assignment := range assignmentsIn(file) {
+			if value, problems := assignment.Expr.Value(nil); slices.Contains(names, name) && !problems.HasErrors() {
+				r.Secrets.AddValue(value)
+			}
+		}
+	}
+}
+
+// hide hides the secrets in what a plan took from its JSON.
+func (s *Service) hide(plan *Plan) {
+	for _, warnings := range [][]notice.Warning{plan.Warnings, plan.Notes} {
+		for i := range warnings {
+			warnings[i].Text = s.Secrets.Hide(warnings[i].Text)
+		}
+	}
+	for i, change := range plan.Resources {
+		hidden := &plan.Resources[i]
+		hidden.Address, hidden.From, hidden.Cause = s.hideKeys(change.Address), s.hideKeys(change.From), s.hideKeys(change.Cause)
+	}
+	for i, drift := range plan.Drift {
+		plan.Drift[i].Address = s.hideKeys(drift.Address)
+	}
+}
+
+var instanceKey = regexp.MustCompile(`\["(?:[^"\\]|\\.)*"]`)
+
+// hideKeys hides secrets in the instance keys of addresses. The rest of an address comes from the code.
+func (s *Service) hideKeys(addresses string) string {
+	return instanceKey.ReplaceAllStringFunc(addresses, s.Secrets.Hide)
+}
