@@ -24,7 +24,7 @@ var layers = []string{
 	"graph record",
 	"config",
 	"notice shell textfile",
-	"host",
+	"host secret",
 }
 
 // unaware lists what a package must not link, even by way of another.

@@ -8,10 +8,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 	tfjson "github.com/hashicorp/terraform-json"
 
-	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/secret"
 	"pipeline-gen/internal/stack"
 	"pipeline-gen/internal/tfplan"
 )
@@ -27,7 +27,7 @@ func planOf(t *testing.T, address, change string) *stack.Plan {
 	return &stack.Plan{Changes: true, Summary: tfplan.Summarize(&shown, text), Edits: tfplan.Edits(&shown)}
 }
 
-var hide = new(buildkite.Redactor).Hider([]string{"DB_PASSWORD=hunter\"1", "API_TOKEN=hunter\"2", "PLAIN=common"})
+var hide = secret.FromEnviron([]string{"DB_PASSWORD=hunter\"1", "API_TOKEN=hunter\"2", "PLAIN=common"}).Hide
 
 func TestCompare(t *testing.T) {
 	const (

@@ -11,10 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclparse"
 	tfjson "github.com/hashicorp/terraform-json"
-	"github.com/zclconf/go-cty/cty"
 
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
@@ -87,13 +84,7 @@ func inputsOf(call terragrunt.Call, extra terragrunt.Arguments) (names []string)
 			names = append(names, name)
 		}
 	}
-	entries, _ := os.ReadDir(call.Dir)
-	for _, entry := range entries {
-		if isAutoVarFile(entry.Name()) {
-			files = append(files, filepath.Join(call.Dir, entry.Name()))
-		}
-	}
-	for _, file := range files {
+	for _, file := range append(files, autoVarFiles(call.Dir)...) {
 		names = slices.AppendSeq(names, maps.Keys(assignmentsIn(file)))
 	}
 	return names
@@ -102,40 +93,11 @@ func inputsOf(call terragrunt.Call, extra terragrunt.Arguments) (names []string)
 // plannedInputs returns the plan's values for the unit's inputs, which Terragrunt works out again for the apply.
 // OpenTofu refuses one that differs, and Terraform prints both values. Only an ephemeral one keeps its new value.
 func (u *unit) plannedInputs(shown *tfjson.Plan) map[string]any {
-	planned, ephemeral := map[string]any{}, ephemeralVariables(u.run.tf.Dir)
+	planned, ephemeral := map[string]any{}, variablesMarked(u.run.tf.Dir, "ephemeral")
 	for _, name := range u.inputs {
 		if variable := shown.Variables[name]; variable != nil && !slices.Contains(ephemeral, name) {
 			planned[name] = variable.Value
 		}
 	}
 	return planned
-}
-
-// ephemeralVariables reads the code, because a plan's JSON gives such a variable its default and no mark.
-func ephemeralVariables(dir string) (names []string) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		native, isJSON := strings.CutSuffix(entry.Name(), ".json")
-		if extension := filepath.Ext(native); extension != ".tf" && extension != ".tofu" {
-			continue
-		}
-		parse := hclparse.NewParser().ParseHCLFile
-		if isJSON {
-			parse = hclparse.NewParser().ParseJSONFile
-		}
-		file, _ := parse(filepath.Join(dir, entry.Name()))
-		if file == nil {
-			continue
-		}
-		top, _, _ := file.Body.PartialContent(&hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "variable", LabelNames: []string{"name"}}}})
-		for _, block := range top.Blocks {
-			body, _, _ := block.Body.PartialContent(&hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: "ephemeral"}}})
-			if attribute := body.Attributes["ephemeral"]; attribute != nil {
-				if value, _ := attribute.Expr.Value(nil); value.RawEquals(cty.True) {
-					names = append(names, block.Labels[0])
-				}
-			}
-		}
-	}
-	return names
 }
