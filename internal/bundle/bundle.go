@@ -76,6 +76,8 @@ type Manifest struct {
 	// Requires maps each file that apply reads, and that does not travel, to
 	// its SHA-256. A path is absolute or relative to the project's root.
 	Requires map[string]string `json:"requires,omitempty"`
+	// Outside are the absolute paths of further files that apply may read, and that need only exist.
+	Outside []string `json:"outside,omitempty"`
 	// AMIs are the project's own that the plan launches.
 	AMIs []record.AMI `json:"amis,omitempty"`
 	// Vars are those that pipeline-gen supplied.

@@ -95,9 +95,9 @@ func (k *Key) SealAsText(b *Bundle) ([]byte, error) {
 
 // Open reads a file that Seal or SealAsText made, with or without a key.
 func (k *Key) Open(file []byte) (*Bundle, error) {
-	if bytes.HasPrefix(bytes.TrimSpace(file), []byte(armor.Header)) {
+	if text := sealedIn(file); text != "" {
 		var err error
-		if file, err = io.ReadAll(armor.NewReader(bytes.NewReader(file))); err != nil {
+		if file, err = io.ReadAll(armor.NewReader(strings.NewReader(text))); err != nil {
 			return nil, fmt.Errorf("the sealed text is damaged: %w.\nCopy it again, from its BEGIN line to its END line", err)
 		}
 	}
@@ -115,7 +115,7 @@ func (k *Key) Open(file []byte) (*Bundle, error) {
 	}
 	b, err := unpack(file)
 	if err != nil {
-		return nil, fmt.Errorf("this is not a whole plan from pipeline-gen: %w.\nMake a new one", err)
+		return nil, fmt.Errorf("this is not a whole plan or rescued state from pipeline-gen: %w.\nDownload it again, or for a plan make a new one", err)
 	}
 	return b, nil
 }

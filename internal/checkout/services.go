@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"path/filepath"
 	"time"
 
 	"pipeline-gen/internal/buildkite"
@@ -26,6 +27,7 @@ func (p *Project) Images() (*image.Service, error) {
 			return nil, err
 		}
 		p.images = image.New(p.Name, p.Root, g, p.Log, p.Secrets)
+		p.images.RequireInputs = p.requireWhole(p.NeededByImage)
 	}
 	return p.images, nil
 }
@@ -39,7 +41,23 @@ func (p *Project) Stacks() *stack.Service {
 		Project: p.Name, Checkout: cmp.Or(p.exported, p.Repo.Root()), Root: p.Root, Commit: p.Commit, Build: p.Env.BuildURL,
 		Disposable: p.Env.InJob(), MinFreeSpace: p.Config().MinFreeSpace, Log: p.Log,
 		FindAMIs: p.findAMIs, Secrets: p.Secrets, Machine: os.DirFS("/"),
+		RequireInputs: p.requireWhole(p.NeededByStack), RescueDir: p.rescueDir(), CancelWarning: p.cancelWarning(),
 	}
+}
+
+// rescueDir outlives a copy of another commit. Each job has its own, so that a state left on an agent bars no later job.
+func (p *Project) rescueDir() string {
+	if p.exported == "" {
+		return ""
+	}
+	return filepath.Join(p.Repo.GitDir(), "pipeline-gen", p.Env.JobID)
+}
+
+func (p *Project) cancelWarning() notice.Warning {
+	if grace, known := buildkite.CancelGrace(os.Getenv); p.Env.InJob() && known && grace < buildkite.LeastGrace {
+		return notice.ShortGrace.With(grace, buildkite.GraceAdvice)
+	}
+	return notice.Warning{}
 }
 
 func (p *Project) findAMIs(ctx context.Context, ids, regions []string) ([]record.AMIStatus, error) {

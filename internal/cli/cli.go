@@ -53,7 +53,8 @@ func Main() int {
 	defer stop()
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	a := &app{Process: checkout.Process{Env: buildkite.ReadEnv(os.Getenv), Stdin: os.Stdin, Stdout: os.Stdout, PlanKey: os.Getenv(bundle.KeyVariable)}}
+	stdout := &output{Writer: os.Stdout}
+	a := &app{Process: checkout.Process{Env: buildkite.ReadEnv(os.Getenv), Stdin: os.Stdin, Stdout: stdout, PlanKey: os.Getenv(bundle.KeyVariable)}}
 	a.APIToken, a.VCSToken = os.Getenv(buildkite.TokenVariable), os.Getenv(vcs.TokenVariable)
 	a.Style, a.Secrets = styleOf(os.Stdout), secret.FromEnviron(os.Environ())
 	a.Log = report.NewLog(os.Stderr, a.Env.InJob(), styleOf(os.Stderr))
@@ -67,7 +68,7 @@ func Main() int {
 	if err == nil {
 		err = a.run(ctx, os.Args[1:])
 	}
-	if err == nil {
+	if err = cmp.Or(err, stdout.err); err == nil {
 		return a.status
 	}
 	if ctx.Err() != nil && err == ctx.Err() { //nolint:errorlint // One that is wrapped says what was interrupted.

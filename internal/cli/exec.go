@@ -16,7 +16,10 @@ func (a *app) execCommand() *cobra.Command {
 		Short: "Run any Terraform command in a stack",
 		Long: `Run a stack's setup and init, and then its tool with ARGS, in the stack's directory
 and with its backend, workspace and variables. Input, output, signals and the exit
-status are the tool's own. No guard or check runs. It is for terminals only.`,
+status are the tool's own. No check runs. It is for terminals only.
+
+A command that may write is refused on a frozen stack unless PIPELINE_GEN_ONLY names
+it, and on one with "protect" unless PIPELINE_GEN_UNPROTECT does.`,
 		Example: `  pipeline-gen exec stacks/web -- state list
   pipeline-gen exec stacks/web -- output -json
   pipeline-gen exec stacks/web -- import aws_s3_bucket.logs acme-logs`,

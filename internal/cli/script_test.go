@@ -24,27 +24,36 @@ func TestMain(m *testing.M) {
 }
 
 // Each script is one behaviour, with its files. Those under repo/ start as a commit on main.
-// A script named *.tools.txtar runs twice: with terraform, and with tofu under that name.
+// A script named *.tools.txtar also runs with tofu under the name terraform, and with the oldest release of each.
+// The condition [oldest] then holds.
 func TestScripts(t *testing.T) {
 	scripts, err := filepath.Glob("testdata/*.txtar")
 	testkit.Must(t, err)
-	runScripts(t, scripts, "terraform")
-	t.Run("tofu", func(t *testing.T) {
-		runScripts(t, slices.DeleteFunc(slices.Clone(scripts), func(name string) bool { return !strings.HasSuffix(name, ".tools.txtar") }), "tofu")
-	})
+	runScripts(t, scripts, testkit.Tool(t, "terraform"), false)
+	scripts = slices.DeleteFunc(slices.Clone(scripts), func(name string) bool { return !strings.HasSuffix(name, ".tools.txtar") })
+	t.Run("tofu", func(t *testing.T) { runScripts(t, scripts, testkit.Tool(t, "tofu"), false) })
+	for _, name := range []string{"terraform", "tofu"} {
+		t.Run("oldest-"+name, func(t *testing.T) { runScripts(t, scripts, testkit.Oldest(t, name), true) })
+	}
 }
 
-func runScripts(t *testing.T, scripts []string, tool string) {
+func runScripts(t *testing.T, scripts []string, tool string, isOldest bool) {
 	testscript.Run(t, testscript.Params{
 		Files: scripts, RequireExplicitExec: true,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"edit": edit, "commit": commit, "selects": selects, "aws": newAccount, "amis": listAMIs,
 			"capture": capture, "exits": exits, "put": putObject,
 		},
+		Condition: func(name string) (bool, error) {
+			if name != "oldest" {
+				return false, fmt.Errorf("there is no condition %q", name)
+			}
+			return isOldest, nil
+		},
 		Setup: func(env *testscript.Env) error {
 			t := env.T().(testing.TB)
 			hermetic, bin := testkit.NewEnv(t, "git", "terraform", "tofu"), testkit.TempDir(t)
-			testkit.Must(t, os.Symlink(testkit.Tool(t, tool), filepath.Join(bin, "terraform")))
+			testkit.Must(t, os.Symlink(tool, filepath.Join(bin, "terraform")))
 			hermetic["PATH"] = bin + ":" + hermetic["PATH"]
 			for name, value := range hermetic {
 				env.Setenv(name, value)

@@ -85,7 +85,7 @@ func (a *app) unlockCommand() *cobra.Command {
 }
 
 func (a *app) recoverCommand() *cobra.Command {
-	return &cobra.Command{
+	command := &cobra.Command{
 		Use:   "recover STACK FILE",
 		Short: "Push a state that an apply could not save",
 		Long: `Push a rescued state to a stack's backend. FILE is an errored.tfstate, or an apply
@@ -95,9 +95,11 @@ backend's, or of another lineage.`,
 		Args:              cobra.ExactArgs(2),
 		ValidArgsFunction: a.completeNames(checkout.Stacks),
 		RunE: a.inProject(func(ctx context.Context, p *checkout.Project, args []string) error {
-			return terminal.Recover(ctx, p, args[0], args[1])
+			return terminal.Recover(ctx, p, args[0], args[1], a.flags.Commit)
 		}),
 	}
+	a.addCommitFlag(command)
+	return command
 }
 
 func (a *app) askCommand() *cobra.Command {

@@ -43,6 +43,9 @@ func (r *Repo) Export(ctx context.Context, commit, dir string) error {
 	return r.inCopy(ctx, dir, "config", "remote.origin.url", cmp.Or(r.OriginURL(), r.root))
 }
 
+// GitDir returns git's own directory, in which a file is never committed or cleaned away.
+func (r *Repo) GitDir() string { return r.commonDir }
+
 // ExportSubmodules fetches the submodules of a copy that Export made.
 func (r *Repo) ExportSubmodules(ctx context.Context, dir string) error {
 	if _, err := os.Lstat(filepath.Join(dir, ".gitmodules")); errors.Is(err, fs.ErrNotExist) {

@@ -59,9 +59,11 @@ type Service struct {
 	Assume func(role string) Cloud
 	Packer Builder
 	Shell  Shell
-	Log    io.Writer
-	Now    func() time.Time
-	Sleep  func(context.Context, time.Duration) error
+	// RequireInputs refuses a checkout that lacks some of the named image's inputs. It may be nil.
+	RequireInputs func(ctx context.Context, name string) error
+	Log           io.Writer
+	Now           func() time.Time
+	Sleep         func(context.Context, time.Duration) error
 
 	// role is that of Cloud.
 	role string

@@ -1,20 +1,15 @@
 package setup
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/report"
 )
-
-// leastGrace is what Terraform needs to finish its calls in flight and save its state.
-const leastGrace = 5 * time.Minute
 
 func (e *examination) checkBuildkite(ctx context.Context) {
 	client, scopes := e.checkToken(ctx)
@@ -105,16 +100,11 @@ func (e *examination) checkToken(ctx context.Context) (*buildkite.Client, []stri
 }
 
 func (e *examination) checkGracePeriod(context.Context) {
-	advice := fmt.Sprintf("Start the agents with cancel-grace-period=%.0f or more (agent v4: cancel-signal-timeout=%s).", leastGrace.Seconds()+1, leastGrace)
-	setting := cmp.Or(os.Getenv("BUILDKITE_CANCEL_SIGNAL_TIMEOUT"), os.Getenv("BUILDKITE_SIGNAL_GRACE_PERIOD_SECONDS"), os.Getenv("BUILDKITE_CANCEL_GRACE_PERIOD"))
-	grace, err := time.ParseDuration(setting)
-	if err != nil {
-		grace, err = time.ParseDuration(setting + "s")
-	}
-	switch {
-	case err != nil || grace < 0:
+	const advice = buildkite.GraceAdvice
+	switch grace, known := buildkite.CancelGrace(os.Getenv); {
+	case !known:
 		e.found(report.Unchecked, "By default an agent's cancel grace period is 10 seconds, which kills an apply before it has saved its state.\n%s", advice)
-	case grace < leastGrace:
+	case grace < buildkite.LeastGrace:
 		e.found(report.Warning, "This agent's cancel grace period is %s, so a canceled apply may be killed before it has saved its state.\n%s", grace, advice)
 	default:
 		e.found(report.Fine, "This agent's cancel grace period is %s.", grace)

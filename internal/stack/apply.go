@@ -57,7 +57,9 @@ func (s *Service) Apply(ctx context.Context, req ApplyRequest) error {
 		if err := errors.Join(run.guardSameTool(manifest), run.unpackLockFile(req.Bundle)); err != nil {
 			return err
 		}
-		return run.initialised(ctx, run.startOf(req), func() error { return run.applyAndCheck(ctx, req) })
+		start := run.startOf(req)
+		start.KeepVersions = true
+		return run.initialised(ctx, start, func() error { return run.applyAndCheck(ctx, req) })
 	})
 }
 
@@ -131,7 +133,7 @@ func (s *Service) guardOrigin(stack *graph.Stack, b *bundle.Bundle) error {
 		return fmt.Errorf("the plan was made at commit %.12s, and this checkout is at %.12s.\nCheck out that commit, or make a new plan", manifest.Commit, s.Commit)
 	case manifest.Checkout != "" && manifest.Checkout != s.Checkout:
 		return fmt.Errorf("the plan's values hold the absolute path %s, and this checkout is at %s, so it would fail halfway.\n"+
-			"Use `path.module` without `abspath` or `path.cwd`, or give the plan and apply steps one BUILDKITE_BUILD_CHECKOUT_PATH", manifest.Checkout, s.Checkout)
+			"Use a relative path, as from `path.module`, or give the plan and apply steps one BUILDKITE_BUILD_CHECKOUT_PATH", manifest.Checkout, s.Checkout)
 	}
 	return nil
 }
@@ -184,8 +186,11 @@ func (r *session) apply(ctx context.Context, req ApplyRequest) error {
 		}
 	}
 
+	if r.CancelWarning.Text != "" {
+		fmt.Fprintln(r.Log, "Warning:", r.CancelWarning)
+	}
 	kills := host.OOMKills(r.Machine)
-	err = r.tf.Apply(ctx, planFile)
+	err = r.tf.Apply(ctx, planFile, r.variablesAsEnv)
 	printed := terraform.PrintedState(err)
 	switch {
 	case errors.Is(err, context.Canceled):

@@ -102,11 +102,12 @@ func (r *session) preserveLockFile() error {
 		return nil
 	}
 	return host.WhileLocked(r.dir, func() (err error) {
-		var original savedFile
+		var original savedLockFile
 		encoded := otherNote()
 		if encoded != nil {
 			err = json.Unmarshal(encoded, &original)
-		} else if original, err = saveFile(path); err == nil {
+		} else if original.savedFile, err = saveFile(path); err == nil {
+			original.Link, _ = os.Readlink(path)
 			encoded, err = json.Marshal(original)
 		}
 		if err != nil {
@@ -120,8 +121,28 @@ func (r *session) preserveLockFile() error {
 				return original.restore(path)
 			})
 		})
-		return os.WriteFile(note, encoded, 0o600)
+		if err := os.WriteFile(note, encoded, 0o600); err != nil {
+			return err
+		}
+		// The run works on a copy of a linked file, since Terragrunt and a plan's own copy would write through the link.
+		if link, _ := os.Readlink(path); link != "" {
+			return errors.Join(os.Remove(path), original.savedFile.restore(path))
+		}
+		return nil
 	})
+}
+
+// savedLockFile is a lock file, which may be a link to one that stacks share.
+type savedLockFile struct {
+	savedFile
+	Link string
+}
+
+func (f savedLockFile) restore(path string) error {
+	if f.Link == "" {
+		return f.savedFile.restore(path)
+	}
+	return errors.Join(os.RemoveAll(path), os.Symlink(f.Link, path))
 }
 
 // preserve puts a file back as it is now, or removes it, when the session ends.

@@ -15,6 +15,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/tfplan"
 )
 
@@ -82,8 +83,8 @@ func (r *session) madeSince(before map[string]fileVersion) (made []string) {
 
 // packFiles adds to a bundle the files that a fresh checkout would lack, and
 // the checksums of those that it must already have.
-func (r *session) packFiles(b *bundle.Bundle, made []string, shown *tfjson.Plan) error {
-	fresh := map[string]bool{}
+func (r *session) packFiles(plan *Plan, d *draft, shown *tfjson.Plan) error {
+	b, made, fresh := plan.Bundle, d.made, map[string]bool{}
 	consider := func(path string, evenIfOld bool) {
 		info, err := os.Stat(path)
 		if err == nil && info.Mode().IsRegular() && !fresh[path] {
@@ -98,17 +99,29 @@ func (r *session) packFiles(b *bundle.Bundle, made []string, shown *tfjson.Plan)
 		}
 	}
 	// A file written farther away is found by its name among the plan's values.
-	names, outputs := tfplan.FileNames(shown)
-	for _, name := range names {
-		// Outside the checkout, a value such as a log group's name may match a busy file by chance.
-		isOutput := slices.Contains(outputs, name)
+	for name, use := range tfplan.FileNames(shown) {
 		if !filepath.IsAbs(name) {
 			name = r.inWorkdir(name)
 		}
-		if name != r.backend.LocalPath && (isOutput || within(r.Checkout, name)) {
+		info, err := os.Stat(name)
+		if err != nil || !info.Mode().IsRegular() || name == r.backend.LocalPath {
+			continue
+		}
+		// Outside the checkout, a value such as a log group's name may match a busy file by chance.
+		isRead := use&tfplan.AsPath != 0 || use&tfplan.ByResource != 0 && use&tfplan.ByDataSource != 0
+		switch {
+		case within(r.Checkout, name):
+			if use != tfplan.ByVariable {
+				consider(name, false)
+			}
+		case use&tfplan.AsOutput != 0, isRead && !info.ModTime().Before(d.began):
 			consider(name, false)
+		case use&tfplan.ByVariable != 0 && !b.Manifest.Destroy, isRead && !info.ModTime().Before(r.began):
+			// Its content may differ on each run, as that of a token which setup fetches does.
+			b.Manifest.Outside = append(b.Manifest.Outside, name)
 		}
 	}
+	slices.Sort(b.Manifest.Outside)
 	made = append(made, filepath.Join(r.dir, lockFile))
 	for path, isNew := range fresh {
 		if isNew && r.Disposable && within(r.Checkout, path) && !slices.Contains(made, path) {
@@ -141,6 +154,9 @@ func (r *session) packFiles(b *bundle.Bundle, made []string, shown *tfjson.Plan)
 			b.Files = append(b.Files, bundle.File{Path: name, Mode: info.Mode().Perm(), Content: content})
 		} else {
 			b.Manifest.Requires[name] = bundle.Checksum(content)
+			if !info.ModTime().Before(d.began) {
+				plan.Warnings = append(plan.Warnings, notice.CannotTravel.With(name))
+			}
 		}
 	}
 	return nil
@@ -195,6 +211,11 @@ func (r *session) isUsersOwn(path string, packed []byte) bool {
 }
 
 func (r *session) guardRequiredFiles(manifest bundle.Manifest) error {
+	for _, name := range manifest.Outside {
+		if !isFile(name) {
+			return fmt.Errorf("the plan names the file %s, which is missing here.\nKeep that file in the project, or have `setup` write it at the same path on each run, and make a new plan", name)
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(manifest.Requires)) {
 		if content, err := os.ReadFile(r.absolute(name)); err != nil || bundle.Checksum(content) != manifest.Requires[name] {
 			return fmt.Errorf("the plan depends on %s, which is missing here or has changed.\n"+

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"pipeline-gen/internal/bundle"
 	"pipeline-gen/internal/graph"
@@ -86,7 +87,7 @@ func (p *Plan) Harmless() bool {
 // returns the plan, where there is one to show, but never a bundle.
 func (s *Service) Plan(ctx context.Context, req PlanRequest) (plan *Plan, err error) {
 	err = s.inSession(ctx, req.Stack, "", s.suppliedVariables(req.Stack, req.ImageVars), func(run *session) error {
-		start := Start{Command: []string{"plan"}, Plans: true}
+		start := Start{Command: []string{"plan"}, Plans: true, ReadOnly: req.Purpose != ToApply}
 		if req.Destroy {
 			start.Command = append(start.Command, "-destroy")
 		}
@@ -130,6 +131,8 @@ type draft struct {
 	modules, variables map[string]string
 	// made are the files that planning wrote near the stack.
 	made []string
+	// began is when planning did, by the clock that dates files.
+	began time.Time
 }
 
 func (r *session) draft(ctx context.Context, req PlanRequest) (_ *draft, err error) {
@@ -145,6 +148,9 @@ func (r *session) draft(ctx context.Context, req PlanRequest) (_ *draft, err err
 		}
 	}
 
+	if d.began, err = r.fileTime(); err != nil {
+		return nil, err
+	}
 	before, kills := r.nearbyFiles(), host.OOMKills(r.Machine)
 	d.Planned, err = r.tf.Plan(ctx, terraform.PlanOptions{Out: d.file, Destroy: req.Destroy, Replace: req.Replace, MayBeRemote: r.backend.MayRunRemotely})
 	d.made = r.madeSince(before)
@@ -234,7 +240,10 @@ func (r *session) inspect(ctx context.Context, req PlanRequest, d *draft, plan *
 	if manifest.AMIs, err = r.guardLaunches(ctx, req, shown, plan); err != nil {
 		return err
 	}
-	if address := tfplan.DependsOnPath(shown, r.Checkout); address != "" {
+	if r.CancelWarning.Text != "" {
+		plan.Notes = append(plan.Notes, r.CancelWarning)
+	}
+	if address := tfplan.DependsOnPath(shown, r.Checkout, req.Destroy); address != "" {
 		manifest.Checkout = r.Checkout
 		plan.Warnings = append(plan.Warnings, notice.HoldsCheckoutPath.With(address))
 	}
@@ -242,5 +251,5 @@ func (r *session) inspect(ctx context.Context, req PlanRequest, d *draft, plan *
 	if plan.Bundle.Plan, err = os.ReadFile(d.file); err != nil {
 		return err
 	}
-	return r.packFiles(plan.Bundle, d.made, shown)
+	return r.packFiles(plan, d, shown)
 }

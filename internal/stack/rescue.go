@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -17,8 +18,26 @@ import (
 	"pipeline-gen/internal/terraform"
 )
 
-// erroredState is the file that Terraform leaves when it cannot write to its backend.
-func (r *session) erroredState() string { return filepath.Join(r.dir, "errored.tfstate") }
+// erroredName is the file that Terraform leaves when it cannot write to its backend.
+const erroredName = "errored.tfstate"
+
+// erroredState is where that file is kept.
+func (r *session) erroredState() string {
+	if r.RescueDir != "" {
+		return filepath.Join(r.RescueDir, record.Keys{Project: r.Project}.ID(r.stack.Name), erroredName)
+	}
+	return filepath.Join(r.dir, erroredName)
+}
+
+// leftInCopy returns the state that Terraform has left in a copy of the stack, which is removed when the command ends.
+func (r *session) leftInCopy() []byte {
+	if left := r.inWorkdir(erroredName); left != r.erroredState() {
+		if content, _ := os.ReadFile(left); len(content) > 0 {
+			return content
+		}
+	}
+	return nil
+}
 
 // guardRescuedState keeps Terraform from overwriting the only copy of a state.
 func (r *session) guardRescuedState() error {
@@ -29,16 +48,23 @@ func (r *session) guardRescuedState() error {
 }
 
 func (r *session) recoverAdvice(file string) string {
-	return fmt.Sprintf("`%s`, which does the `terraform state push`", shell.Join("pipeline-gen", "recover", r.stack.Name, file))
+	words := []string{"pipeline-gen", "recover", r.stack.Name, file}
+	if r.RescueDir != "" {
+		words = append(words, "--commit", r.Commit)
+	}
+	return fmt.Sprintf("`%s`, which does the `terraform state push`", shell.Join(words...))
 }
 
 // rescueState saves a state that the backend would not take. Terraform leaves it
 // in errored.tfstate or, when it cannot write that either, has printed it.
 func (r *session) rescueState(ctx context.Context, req ApplyRequest, before record.State, printed []byte) error {
 	path := r.erroredState()
-	// A copy of the stack is removed when the session ends. If the file cannot be moved out, it is treated as a printed state.
-	if left := r.inWorkdir(filepath.Base(path)); left != path && isFile(left) && os.Rename(left, path) != nil && printed == nil {
-		printed, _ = os.ReadFile(left)
+	// A state in a copy is moved out at once. If it cannot be, it is treated as a printed state.
+	if left := r.inWorkdir(erroredName); left != path && isFile(left) {
+		_ = os.MkdirAll(filepath.Dir(path), 0o700)
+		if os.Rename(left, path) != nil && printed == nil {
+			printed = r.leftInCopy()
+		}
 	}
 	if !isFile(path) && printed == nil {
 		return nil
@@ -59,6 +85,10 @@ func (r *session) rescueState(ctx context.Context, req ApplyRequest, before reco
 		_ = os.Remove(path)
 	}
 
+	// The local backend can fail before it has counted the change, and no push takes another state of the same serial.
+	if state.Serial == before.Serial && before.Lineage == state.Lineage && !state.Encrypted {
+		state, onDisk = state.WithNextSerial(), false
+	}
 	opened, err := r.tf.Decrypt(ctx, state)
 	if err == nil && r.tf.PushState(ctx, opened) == nil {
 		return errors.Join(errors.New("the state could not be saved at first, and has now been pushed.\nPlan again to see what is left to do"), os.RemoveAll(path))
@@ -157,7 +187,7 @@ func (r *session) push(ctx context.Context, rescued terraform.State) error {
 		return err
 	}
 	fmt.Fprintf(r.Log, "The state is now in %s. Plan again to see what is left to do.\n", strings.TrimPrefix(r.backend.Location, "in "))
-	if left, err := os.ReadFile(r.erroredState()); err == nil && slices.Equal(left, rescued.Content) {
+	if left, err := os.ReadFile(r.erroredState()); err == nil && slices.Equal(bytes.TrimSpace(left), bytes.TrimSpace(rescued.Content)) {
 		return os.Remove(r.erroredState())
 	}
 	return nil

@@ -1,9 +1,11 @@
 package stack
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
-	"strings"
+
+	"github.com/zclconf/go-cty/cty"
 
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/secret"
@@ -27,24 +29,22 @@ func (r *session) learnSensitiveVariables() {
 	if len(names) == 0 {
 		return
 	}
-	files := slices.Concat(autoVarFiles(r.tf.Dir), r.tf.VarFiles)
-	for _, flag := range r.tf.VarArgs {
-		if file, isFile := strings.CutPrefix(flag, "-var-file="); isFile {
-			files = append(files, file)
-		} else if name, value, _ := strings.Cut(strings.TrimPrefix(flag, "-var="), "="); slices.Contains(names, name) {
-			r.Secrets.Add(value)
+	learn := func(name string, value cty.Value) {
+		if !slices.Contains(names, name) {
+			return
+		}
+		r.Secrets.AddValue(value)
+		// Older releases say this of one that fails its validation, and the value may be too short to be found alone.
+		if value.Type() == cty.String && !value.IsNull() {
+			r.Secrets.Add(fmt.Sprintf("var.%s is %q", name, value.AsString()))
 		}
 	}
 	for _, name := range names {
-		r.Secrets.Add(r.tf.Env["TF_VAR_"+name])
-	}
-	for _, file := range files {
-		for name, assignment := range assignmentsIn(file) {
-			if value, problems := assignment.Expr.Value(nil); slices.Contains(names, name) && !problems.HasErrors() {
-				r.Secrets.AddValue(value)
-			}
+		if value := r.tf.Env["TF_VAR_"+name]; value != "" {
+			learn(name, cty.StringVal(value))
 		}
 	}
+	r.eachAssignment(learn)
 }
 
 // hide hides the secrets in what a plan took from its JSON.

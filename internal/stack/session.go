@@ -93,12 +93,9 @@ func (r *session) open(ctx context.Context) (err error) {
 		return err
 	}
 	r.later(removeTemp)
-	// Files are dated by a coarser clock than time.Now.
-	made, err := os.Stat(r.temp)
-	if err != nil {
+	if r.began, err = r.fileTime(); err != nil {
 		return err
 	}
-	r.began = made.ModTime()
 	if err := errors.Join(r.chooseWorkspace(), r.lockDataDir(ctx)); err != nil {
 		return err
 	}
@@ -147,6 +144,19 @@ func (r *session) open(ctx context.Context) (err error) {
 		HideValues: r.settings.PlanDetail == config.DetailAddresses, LockTimeout: r.settings.LockTimeout,
 	})
 	return err
+}
+
+// fileTime returns the time by the clock that dates files, which is coarser than time.Now.
+func (r *session) fileTime() (time.Time, error) {
+	marker, err := os.MkdirTemp(r.temp, "time")
+	if err != nil {
+		return time.Time{}, err
+	}
+	info, err := os.Stat(marker)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return info.ModTime(), nil
 }
 
 func (r *session) getenv(name string) string { return cmp.Or(r.settings.Env[name], os.Getenv(name)) }

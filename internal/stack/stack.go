@@ -43,6 +43,12 @@ type Service struct {
 	Secrets *secret.Set
 	// FindAMIs returns the project's own among ids, looking in regions too.
 	FindAMIs func(ctx context.Context, ids, regions []string) ([]record.AMIStatus, error)
+	// RequireInputs refuses a checkout that lacks some of the named stack's inputs. It may be nil.
+	RequireInputs func(ctx context.Context, name string) error
+	// RescueDir is set when the checkout is a temporary copy. A state that could not be saved is kept there.
+	RescueDir string
+	// CancelWarning is set when a cancel would leave an apply too little time to save its state.
+	CancelWarning notice.Warning
 	// Machine is the root of the file system, where the kernel counts OOM kills.
 	Machine fs.FS
 }
@@ -73,7 +79,7 @@ func (s *Service) Validate(ctx context.Context, stack *graph.Stack) error {
 // State reads a stack's state, and takes no lock.
 func (s *Service) State(ctx context.Context, stack *graph.Stack) (state terraform.State, err error) {
 	err = s.inSession(ctx, stack, "", nil, func(run *session) error {
-		return run.initialised(ctx, Start{Command: []string{"state", "pull"}}, func() (err error) {
+		return run.initialised(ctx, Start{Command: []string{"state", "pull"}, ReadOnly: true}, func() (err error) {
 			state, err = run.tf.PullState(ctx)
 			return err
 		})

@@ -24,6 +24,10 @@ type Start struct {
 	// NoBackend installs modules and providers, and touches no state.
 	NoBackend     bool
 	BackendConfig []string
+	// ReadOnly makes no workspace. One that does not exist reads as an empty state.
+	ReadOnly bool
+	// KeepVersions upgrades nothing, whatever TF_CLI_ARGS_init says, since a plan holds the versions that it was made with.
+	KeepVersions bool
 
 	// The rest is for a tool that runs hooks and works out variables by the command.
 
@@ -42,7 +46,7 @@ func (inPlace) Run(ctx context.Context, tf *terraform.CLI, start Start, work fun
 	if start.NoBackend {
 		err = tf.InitWithoutBackend(ctx)
 	} else {
-		err = tf.Init(ctx, start.BackendConfig, start.Typed)
+		err = tf.Init(ctx, terraform.InitOptions{BackendConfig: start.BackendConfig, Typed: start.Typed, ReadOnly: start.ReadOnly, KeepVersions: start.KeepVersions})
 	}
 	if err != nil {
 		return err
@@ -58,6 +62,12 @@ func (r *session) initialised(ctx context.Context, start Start, work func() erro
 	}
 	if r.stack.ValidateOnly.Kind == notice.SharedState && r.workspace == "" && !start.NoBackend {
 		return fmt.Errorf("in the default workspace it would take over another stack's state: %s", r.stack.ValidateOnly)
+	}
+	// This comes after setup, which may fetch submodules or decrypt files. Validation reads no state and needs no values.
+	if r.RequireInputs != nil && !start.NoBackend {
+		if err := r.RequireInputs(ctx, r.stack.Name); err != nil {
+			return err
+		}
 	}
 	for _, entry := range r.settings.BackendConfig {
 		if !strings.Contains(entry, "=") {
@@ -88,6 +98,12 @@ func (r *session) initialised(ctx context.Context, start Start, work func() erro
 		}
 		if err := r.guardLocalState(); err != nil {
 			return err
+		}
+		if start.ReadOnly && !tf.IsInWorkspace() {
+			if r.tf, err = tf.OnEmptyState(ctx, filepath.Join(r.temp, "empty")); err != nil {
+				return err
+			}
+			r.env["PIPELINE_GEN_STACK_DIR"] = r.tf.Dir
 		}
 		return work()
 	})

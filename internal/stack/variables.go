@@ -138,6 +138,41 @@ func (r *session) keepPlannedVariables(ctx context.Context, manifest bundle.Mani
 	return err
 }
 
+// eachAssignment visits what files and flags give the variables, from the lowest precedence to the highest.
+func (r *session) eachAssignment(visit func(name string, value cty.Value)) {
+	inFiles := func(files ...string) {
+		for _, file := range files {
+			for name, assignment := range assignmentsIn(file) {
+				if value, problems := assignment.Expr.Value(nil); !problems.HasErrors() {
+					visit(name, value)
+				}
+			}
+		}
+	}
+	inFiles(r.inWorkdir("terraform.tfvars"), r.inWorkdir("terraform.tfvars.json"))
+	inFiles(slices.DeleteFunc(autoVarFiles(r.tf.Dir), func(file string) bool { return strings.HasPrefix(filepath.Base(file), "terraform.tfvars") })...)
+	for _, flag := range r.tf.VarArgs {
+		if file, isFile := strings.CutPrefix(flag, "-var-file="); isFile {
+			inFiles(file)
+		} else {
+			name, value, _ := strings.Cut(strings.TrimPrefix(flag, "-var="), "=")
+			visit(name, cty.StringVal(value))
+		}
+	}
+	inFiles(r.tf.VarFiles...)
+}
+
+// variablesAsEnv returns the variables that are strings, as TF_VAR_ sets them.
+func (r *session) variablesAsEnv() map[string]string {
+	env := map[string]string{}
+	r.eachAssignment(func(name string, value cty.Value) {
+		if value.Type() == cty.String && !value.IsNull() {
+			env["TF_VAR_"+name] = value.AsString()
+		}
+	})
+	return env
+}
+
 // assignmentsIn leaves it to Terraform to say what is wrong with a file.
 func assignmentsIn(varFile string) hcl.Attributes {
 	parse := hclparse.NewParser().ParseHCLFile

@@ -43,19 +43,24 @@ func Unseal(p *checkout.Process, file, dir string) error {
 }
 
 // Recover pushes a rescued state, from an errored.tfstate or an apply job's artifact.
-func Recover(ctx context.Context, p *checkout.Project, typed, file string) error {
+// commit is empty, or the one to take the stack's code from.
+func Recover(ctx context.Context, p *checkout.Project, typed, file, commit string) error {
 	if p.Env.InJob() {
 		return errors.New("recover is for terminals: in a job it would go around the build's approval.\nDownload the artifact, and run it by hand")
+	}
+	if commit != "" {
+		return p.Exported(ctx, commit, func(old *checkout.Project) error { return Recover(ctx, old, typed, file, "") })
 	}
 	name, err := p.Match(typed, checkout.Stacks)
 	if err != nil {
 		return err
 	}
-	state, err := os.ReadFile(file)
+	content, err := os.ReadFile(file)
 	if err != nil {
 		return fmt.Errorf("%w.\nName an errored.tfstate, or an apply job's errored-state artifact", err)
 	}
-	if len(state) > 0 && state[0] != '{' {
+	state, isClear := bundle.StateIn(content)
+	if !isClear {
 		switch opened, err := p.OpenBundle(file); {
 		case err != nil:
 			return err

@@ -1,14 +1,20 @@
 package terminal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 
 	"pipeline-gen/internal/checkout"
+	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/request"
 	"pipeline-gen/internal/run"
+	"pipeline-gen/internal/shell"
 	"pipeline-gen/internal/terraform"
 )
 
@@ -25,7 +31,12 @@ func Exec(ctx context.Context, p *checkout.Project, typed string, args []string)
 	if err != nil {
 		return 0, err
 	}
-	command := terraform.Command{Args: args, Stdin: p.Stdin, Stdout: p.Stdout, Stderr: os.Stderr}
+	command := terraform.Command{Args: args, Stdin: p.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	if command.Writes() {
+		if err := guardWriting(ctx, p, target); err != nil {
+			return 0, err
+		}
+	}
 
 	// Reading or mending a state must work even while the stack's image cannot be found.
 	var imageVars map[string]string
@@ -41,4 +52,40 @@ func Exec(ctx context.Context, p *checkout.Project, typed string, args []string)
 		}
 	}
 	return p.Stacks().Exec(ctx, target, imageVars, command)
+}
+
+// guardWriting refuses a command that may write to a frozen or protected stack, unless a variable names the stack.
+// No plan shows what such a command does, so any `protect` counts.
+func guardWriting(ctx context.Context, p *checkout.Project, target *graph.Stack) error {
+	frozen, protect := target.Settings.Frozen, target.Settings.Protect
+	// The checkout may be from before a rule. A terminal must still work with no deploy branch, or a broken one.
+	if tip, err := p.Repo.BranchTip(ctx, p.DeployBranch(), false); err == nil {
+		if there, err := p.GraphAt(ctx, tip); err == nil {
+			settings := there.SettingsOf(target)
+			frozen, protect = cmp.Or(frozen, settings.Frozen), slices.Concat(protect, settings.Protect)
+		}
+	}
+	if frozen == "" && len(protect) == 0 {
+		return nil
+	}
+	g, err := p.Graph()
+	if err != nil {
+		return err
+	}
+	requests, err := request.Read(os.Getenv, g)
+	if err != nil {
+		return err
+	}
+	var rules, variables []string
+	if frozen != "" && !requests.Only[record.StackItem(target.Name)] {
+		rules, variables = append(rules, "is frozen: "+frozen), append(variables, request.OnlyVariable+"="+shell.Join(target.Name))
+	}
+	if len(protect) > 0 && !requests.Of(target.Name).Unprotect {
+		listed := strings.Join(record.Abridge(slices.Compact(slices.Sorted(slices.Values(protect))), 5), ", ")
+		rules, variables = append(rules, "has "+listed+" under `protect`"), append(variables, request.UnprotectVariable+"="+shell.Join(target.Name))
+	}
+	if len(rules) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s %s.\nThis command may change it, so nothing was run. If that is meant, run it again with %s", target.Name, strings.Join(rules, ", and "), strings.Join(variables, " "))
 }

@@ -20,7 +20,7 @@ const defaultParallelism = 10
 func removeArgs(env map[string]string) (ignored []string, parallelism int) {
 	parallelism = defaultParallelism
 	for name, value := range env {
-		if !strings.HasPrefix(name, "TF_CLI_ARGS") || name == "TF_CLI_ARGS_init" {
+		if !strings.HasPrefix(name, "TF_CLI_ARGS") || name == initArgsVariable {
 			continue
 		}
 		delete(env, name)
@@ -62,7 +62,7 @@ func loggingOf(env map[string]string) map[string]string {
 var firstWithVariables = map[string]struct{ terraform, tofu string }{
 	"init":             {"0.12", "1.0"},
 	"plan":             {"0.12", "1.0"},
-	"apply":            {"1.10", "1.9"},
+	"apply":            {"1.10", "1.11"},
 	"validate":         {"1.15", "1.8"},
 	"show":             {"1.15", "1.8"},
 	"state pull":       {"1.15", "1.8"},

@@ -41,9 +41,23 @@ func (c Command) Locks() bool {
 	return name == "init" || name == "providers lock"
 }
 
-func (c Command) upgrades() bool {
-	return c.Args[0] == "init" && slices.ContainsFunc(c.Args, func(arg string) bool {
-		return slices.Contains([]string{"-upgrade", "--upgrade", "-upgrade=true", "--upgrade=true"}, arg)
+// readers are the commands that change neither a state nor what it manages.
+var readers = []string{
+	"console", "fmt", "force-unlock", "get", "graph", "init", "login", "logout", "metadata", "modules", "output", "plan", "query", "show", "validate", "version",
+	"providers", "providers lock", "providers mirror", "providers schema",
+	"state", "state identities", "state list", "state pull", "state show", "workspace", "workspace list", "workspace select", "workspace show",
+	"-help", "--help", "-h", "-version", "--version", "-v",
+}
+
+// Writes reports whether the command may change a state, or what it manages. One that is not known may.
+func (c Command) Writes() bool {
+	name, words := c.name()
+	rest := c.Args[words:]
+	// The tool finds a subcommand after flags too.
+	hidesSubcommand := (name == "state" || name == "workspace" || strings.HasPrefix(name, "-")) && len(rest) > 0
+	return !slices.Contains(readers, name) || hidesSubcommand || slices.ContainsFunc(rest, func(arg string) bool {
+		flag, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
+		return flag == "migrate-state" || flag == "force-copy" || flag == "or-create"
 	})
 }
 

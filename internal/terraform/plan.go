@@ -55,7 +55,7 @@ func (c *CLI) Plan(ctx context.Context, plan PlanOptions) (planned Planned, err 
 	out.log.Flush()
 	text := c.hidePlan(ctx, out.plan.String(), plan.Out)
 	c.logLines(text)
-	if plan.MayBeRemote && (Says(err, notLocal) || isRemotePlan(plan.Out)) {
+	if plan.MayBeRemote && (Says(err, notLocal) || startsWith(plan.Out, remotePlan)) {
 		return Planned{}, ErrRemoteExecution
 	}
 	if err != nil {
@@ -69,10 +69,12 @@ func (c *CLI) Plan(ctx context.Context, plan PlanOptions) (planned Planned, err 
 	return planned, nil
 }
 
-// isRemotePlan recognises a file that only points to a run.
-func isRemotePlan(file string) bool {
+// The starts of a plan file that only points to a run, and of one that is not encrypted.
+const remotePlan, zipArchive = `{"remote_plan_format"`, "PK"
+
+func startsWith(file, start string) bool {
 	content, _ := os.ReadFile(file)
-	return bytes.HasPrefix(content, []byte(`{"remote_plan_format"`))
+	return bytes.HasPrefix(content, []byte(start))
 }
 
 // Show returns a saved plan, parsed and as JSON. Both hold secrets in clear.
@@ -85,9 +87,14 @@ func (c *CLI) Show(ctx context.Context, file string) (plan *tfjson.Plan, raw []b
 	return plan, out.Bytes(), err
 }
 
-// Apply applies a saved plan.
-func (c *CLI) Apply(ctx context.Context, file string) error {
-	return c.run(ctx, call{command: "apply", stdout: c.log()}, func(ctx context.Context) error {
+// Apply applies a saved plan. OpenTofu before 1.11 takes no var file with one, yet may need
+// a variable to decrypt it. Only then is asEnv called, for the variables as TF_VAR_ sets them.
+func (c *CLI) Apply(ctx context.Context, file string, asEnv func() map[string]string) error {
+	how := call{command: "apply", stdout: c.log()}
+	if len(c.varFlags(ctx, how.command)) == 0 && !startsWith(file, zipArchive) {
+		how.env = asEnv()
+	}
+	return c.run(ctx, how, func(ctx context.Context) error {
 		return c.tf.Apply(ctx, tfexec.DirOrPlan(file), tfexec.LockTimeout(c.LockTimeout), tfexec.Parallelism(c.parallelism))
 	})
 }

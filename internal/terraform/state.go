@@ -11,7 +11,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
@@ -35,6 +37,17 @@ type State struct {
 
 // IsEmpty reports whether the state records nothing at all.
 func (s State) IsEmpty() bool { return s.Resources == 0 && len(s.outputs) == 0 }
+
+var serialField = regexp.MustCompile(`"serial":\s*(\d+)`)
+
+// WithNextSerial returns the same state as the one that follows it. The tools write its own serial before any resource.
+func (s State) WithNextSerial() State {
+	if at := serialField.FindSubmatchIndex(s.Content); at != nil {
+		s.Serial++
+		s.Content = slices.Concat(s.Content[:at[2]], strconv.AppendUint(nil, s.Serial, 10), s.Content[at[3]:])
+	}
+	return s
+}
 
 // MovedOutputs names the outputs that differ from those of an earlier state.
 func (s State) MovedOutputs(before State) (names []string) {

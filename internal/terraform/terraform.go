@@ -5,7 +5,6 @@
 package terraform
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -204,46 +203,6 @@ func (c *CLI) logLines(text string) {
 	for line := range strings.Lines(text) {
 		_, _ = io.WriteString(c.log(), line)
 	}
-}
-
-// Init prepares the directory and its backend, and selects the workspace.
-func (c *CLI) Init(ctx context.Context, backendConfig []string, typed *Command) error {
-	// Where the lock file no longer fits, a typed `init -upgrade` would otherwise never get its turn.
-	options := []tfexec.InitOption{tfexec.Upgrade(typed != nil && typed.upgrades())}
-	for _, setting := range backendConfig {
-		options = append(options, tfexec.BackendConfig(setting))
-	}
-	if c.Workspace == "" {
-		return c.init(ctx, call{}, options...)
-	}
-	var held bytes.Buffer
-	err := c.init(ctx, call{env: inWorkspace(c.Workspace), stderr: &held}, options...)
-	if Says(err, noSuchWorkspace) {
-		fmt.Fprintf(c.Log, "Making workspace %s.\n", c.Workspace)
-		// Making one needs the backend. Backend "remote" has no default workspace and fails here, but is set up already.
-		_ = c.init(ctx, call{stdout: io.Discard, stderr: io.Discard}, options...)
-		if c.newWorkspace(ctx) != nil {
-			return fmt.Errorf("%w\nWorkspace %s could not be made either. Make it in the backend, or correct `workspace`", err, c.Workspace)
-		}
-		err = c.init(ctx, call{env: inWorkspace(c.Workspace)}, options...)
-	} else {
-		c.logLines(held.String())
-	}
-	if err != nil {
-		return err
-	}
-	fmt.Fprintf(c.Log, "Using workspace %s.\n", c.Workspace)
-	return c.selectWorkspace(ctx)
-}
-
-// InitWithoutBackend installs modules and providers, and touches no state.
-func (c *CLI) InitWithoutBackend(ctx context.Context) error {
-	return c.init(ctx, call{env: inWorkspace(c.Workspace)}, tfexec.Backend(false))
-}
-
-func (c *CLI) init(ctx context.Context, how call, options ...tfexec.InitOption) error {
-	how.command, how.stdout = "init", cmp.Or(how.stdout, c.log())
-	return c.run(ctx, how, func(ctx context.Context) error { return c.tf.Init(ctx, options...) })
 }
 
 // Validate checks the code, and logs what it finds.

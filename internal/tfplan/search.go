@@ -30,40 +30,6 @@ func LaunchedAMIs(shown *tfjson.Plan) (ids, regions []string) {
 	return unique(ids), unique(regions)
 }
 
-// DependsOnPath returns the address of a changed resource whose values hold dir, or "".
-// Applied elsewhere, such a plan fails halfway.
-func DependsOnPath(shown *tfjson.Plan, dir string) (address string) {
-	mention := regexp.MustCompile(`(^|[^\w./-]|://)` + regexp.QuoteMeta(dir) + `($|[^\w.-])`)
-	for _, change := range changing(shown) {
-		eachString(change.Change.After, func(value string) {
-			if address == "" && strings.Contains(value, dir) && mention.MatchString(value) {
-				address = change.Address
-			}
-		})
-	}
-	return address
-}
-
-// FileNames returns the values that could name a file, of data sources and of resources that change.
-// outputs are those among them that a data source says it writes.
-func FileNames(shown *tfjson.Plan) (names, outputs []string) {
-	collect := func(value string) {
-		if len(value) < 1024 && strings.ContainsAny(value, "./") && !strings.ContainsAny(value, "\n\x00") {
-			names = append(names, value)
-		}
-	}
-	for _, change := range changing(shown) {
-		eachString(change.Change.After, collect)
-	}
-	for _, resource := range priorResources(shown) {
-		if resource.Mode == tfjson.DataResourceMode {
-			eachString(resource.AttributeValues, collect)
-			eachString(resource.AttributeValues["output_path"], func(name string) { outputs = append(outputs, name) })
-		}
-	}
-	return unique(names), outputs
-}
-
 // Protected returns what a plan destroys or replaces among the resources that globs name, and the plain addresses that name nothing.
 func (s *Summary) Protected(shown *tfjson.Plan, globs []string) (hit, unmatched []string) {
 	var patterns []*regexp.Regexp

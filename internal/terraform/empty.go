@@ -1,0 +1,69 @@
+package terraform
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// selection is the file in which the tool keeps the name of the selected workspace.
+func (c *CLI) selection() string { return filepath.Join(c.Dir, c.Env["TF_DATA_DIR"], "environment") }
+
+// IsInWorkspace reports whether init has selected the workspace.
+func (c *CLI) IsInWorkspace() bool {
+	selected, _ := os.ReadFile(c.selection())
+	return c.Workspace == "" || strings.TrimSpace(string(selected)) == c.Workspace
+}
+
+// OnEmptyState returns the tool, initialised, for a workspace that does not exist. A backend makes one as soon
+// as it is asked for its state, so this runs in a view of the directory, under scratch, that has a local backend.
+func (c *CLI) OnEmptyState(ctx context.Context, scratch string) (*CLI, error) {
+	fmt.Fprintf(c.Log, "Workspace %s does not exist yet, so this uses an empty state, and makes no workspace.\n", c.Workspace)
+	options := c.Options
+	options.Dir, options.Env = filepath.Join(scratch, "view", c.Dir), maps.Clone(c.Env)
+	if err := linkAround(c.Dir, options.Dir, c.Env["TF_DATA_DIR"]); err != nil {
+		return nil, err
+	}
+	// The other arguments for init may be settings of the real backend.
+	if delete(options.Env, initArgsVariable); c.envUpgrades() {
+		options.Env[initArgsVariable] = "-upgrade"
+	}
+	// Overrides apply in the order of their names, so this one comes last.
+	override := fmt.Sprintf(`{"terraform": {"backend": {"local": {"path": %q, "workspace_dir": %q}}}}`, filepath.Join(scratch, "state"), filepath.Join(scratch, "workspaces"))
+	if err := os.WriteFile(filepath.Join(options.Dir, "~pipeline-gen_override.tf.json"), []byte(override), 0o600); err != nil {
+		return nil, err
+	}
+	view, err := Open(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	return view, view.Init(ctx, InitOptions{})
+}
+
+// linkAround makes view, and each directory above it, a directory of links to what dir, and each above it, holds.
+// Relative paths then lead to the same files. It leaves out the data directory and any local state.
+func linkAround(dir, view, dataDir string) error {
+	if err := os.MkdirAll(view, 0o700); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(dir)
+	for skipped := []string{dataDir, "terraform.tfstate"}; err == nil; {
+		for _, entry := range entries {
+			if !slices.Contains(skipped, entry.Name()) {
+				err = errors.Join(err, os.Symlink(filepath.Join(dir, entry.Name()), filepath.Join(view, entry.Name())))
+			}
+		}
+		if dir == filepath.Dir(dir) {
+			break
+		}
+		skipped, dir, view = []string{filepath.Base(dir)}, filepath.Dir(dir), filepath.Dir(view)
+		// A directory far above the checkout may not be ours to list.
+		entries, _ = os.ReadDir(dir)
+	}
+	return err
+}

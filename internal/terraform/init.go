@@ -1,0 +1,103 @@
+package terraform
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/terraform-exec/tfexec"
+)
+
+const initArgsVariable = "TF_CLI_ARGS_init"
+
+// InitOptions says how to initialise.
+type InitOptions struct {
+	BackendConfig []string
+	// Typed is the command that a person typed, if any.
+	Typed *Command
+	// ReadOnly makes no workspace. IsInWorkspace then tells whether it exists.
+	ReadOnly bool
+	// KeepVersions ignores an -upgrade in TF_CLI_ARGS_init.
+	KeepVersions bool
+}
+
+// Init prepares the directory and its backend, and selects the workspace.
+func (c *CLI) Init(ctx context.Context, how InitOptions) error {
+	// Where the lock file no longer fits, a typed `init -upgrade` would otherwise never get its turn.
+	typed := how.Typed != nil && how.Typed.Args[0] == "init" && upgrades(how.Typed.Args)
+	options := []tfexec.InitOption{tfexec.Upgrade(typed || c.envUpgrades() && !how.KeepVersions)}
+	for _, setting := range how.BackendConfig {
+		options = append(options, tfexec.BackendConfig(setting))
+	}
+	if c.Workspace == "" {
+		return c.init(ctx, call{}, options...)
+	}
+	if how.ReadOnly {
+		return c.initIfExists(ctx, options)
+	}
+	var held bytes.Buffer
+	err := c.init(ctx, call{env: inWorkspace(c.Workspace), stderr: &held}, options...)
+	if !Says(err, noSuchWorkspace) {
+		c.logLines(held.String())
+	} else {
+		fmt.Fprintf(c.Log, "Making workspace %s.\n", c.Workspace)
+		// Making one needs the backend. Backend "remote" has no default workspace and fails here, but is set up already.
+		_ = c.init(ctx, call{stdout: io.Discard, stderr: io.Discard}, options...)
+		if c.newWorkspace(ctx) != nil {
+			return fmt.Errorf("%w\nWorkspace %s could not be made either. Make it in the backend, or correct `workspace`", err, c.Workspace)
+		}
+		err = c.init(ctx, call{env: inWorkspace(c.Workspace)}, options...)
+	}
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(c.Log, "Using workspace %s.\n", c.Workspace)
+	return c.selectWorkspace(ctx)
+}
+
+// initIfExists leaves the workspace selected only if it exists. Under TF_WORKSPACE, init would make it in a backend
+// that has just one. Where it is selected in the data directory, init fails or turns to that one instead.
+func (c *CLI) initIfExists(ctx context.Context, options []tfexec.InitOption) error {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(c.selection()), 0o755), os.WriteFile(c.selection(), []byte(c.Workspace), 0o644)); err != nil {
+		return err
+	}
+	var held bytes.Buffer
+	err := c.init(ctx, call{stderr: &held}, options...)
+	if Says(err, noSuchWorkspace) || !c.IsInWorkspace() {
+		return os.Remove(c.selection())
+	}
+	if c.logLines(held.String()); err == nil {
+		fmt.Fprintf(c.Log, "Using workspace %s.\n", c.Workspace)
+	}
+	return err
+}
+
+// InitWithoutBackend installs modules and providers, and touches no state.
+func (c *CLI) InitWithoutBackend(ctx context.Context) error {
+	return c.init(ctx, call{env: inWorkspace(c.Workspace)}, tfexec.Backend(false), tfexec.Upgrade(c.envUpgrades()))
+}
+
+func (c *CLI) init(ctx context.Context, how call, options ...tfexec.InitOption) error {
+	how.command, how.stdout = "init", cmp.Or(how.stdout, c.log())
+	return c.run(ctx, how, func(ctx context.Context) error { return c.tf.Init(ctx, options...) })
+}
+
+// envUpgrades is needed because the library always passes -upgrade, which overrides the one in the variable.
+func (c *CLI) envUpgrades() bool { return upgrades(strings.Fields(c.env[initArgsVariable])) }
+
+// upgrades reads the last -upgrade among init's arguments.
+func upgrades(args []string) (upgrade bool) {
+	for _, arg := range args {
+		if flag, value, _ := strings.Cut(strings.Trim(arg, `"'`), "="); flag == "-upgrade" || flag == "--upgrade" {
+			upgrade, _ = strconv.ParseBool(cmp.Or(value, "true"))
+		}
+	}
+	return upgrade
+}
