@@ -92,6 +92,10 @@ func (s *Service) build(ctx context.Context, t target) (Set, []notice.Warning, e
 		return Set{}, nil, err
 	}
 	exported, err := s.prepare(ctx, t.image)
+	// This comes after setup, which may fetch submodules or large files.
+	if err == nil && s.RequireInputs != nil {
+		err = s.RequireInputs(ctx, t.Name)
+	}
 	if err != nil {
 		return Set{}, nil, err
 	}

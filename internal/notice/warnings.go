@@ -123,7 +123,7 @@ var (
 	LaunchesUnpublished      = warning("The plan launches `%s` of image `%s`, which is not published.")
 	RunsRemotely             = warning("Nothing was planned: %v.")
 	NewStateAccepted         = warning("This is not the state that build %d left. %s accepts it.")
-	HoldsCheckoutPath        = warning("`%s` holds the checkout's absolute path, so this plan can be applied only in a checkout at the same path. Use `path.module` without `abspath` or `path.cwd`.")
+	HoldsCheckoutPath        = warning("`%s` holds the checkout's absolute path, so this plan can be applied only in a checkout at the same path. Use a relative path, as from `path.module`.")
 	CheckFails               = warning("`%s` fails.%s")
 	KeepsNothing             = warning("The plan keeps none of the state's resources (%d). Check that this is the right state, account and region for this code.")
 	Forgets                  = warning("Forgotten resources go on existing, but Terraform no longer manages them.")

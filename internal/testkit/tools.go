@@ -87,19 +87,25 @@ func findTool(name string) (string, bool) {
 // OlderTerraform returns the path of a terraform one minor version behind the pinned one.
 func OlderTerraform(t testing.TB) string {
 	t.Helper()
-	return older(t, "terraform")
+	return inSet(t, "older-terraform", "terraform")
+}
+
+// Oldest returns the path of the oldest terraform or tofu that the manual claims.
+func Oldest(t testing.TB, name string) string {
+	t.Helper()
+	return inSet(t, "oldest", name)
 }
 
 // OlderTerragrunt returns the path of a terragrunt from before its commands, flags and variables were renamed.
 // It ignores AWS_ENDPOINT_URL, so a test must give it local state.
 func OlderTerragrunt(t testing.TB) string {
 	t.Helper()
-	return older(t, "terragrunt")
+	return inSet(t, "older-terragrunt", "terragrunt")
 }
 
-func older(t testing.TB, name string) string {
+func inSet(t testing.TB, set, name string) string {
 	t.Helper()
-	path, err := exec.LookPath(filepath.Join(toolsDir, "older-"+name, "bin", name))
+	path, err := exec.LookPath(filepath.Join(toolsDir, set, "bin", name))
 	if err != nil {
 		Missing(t, "an older "+name+", which `make tools` installs")
 	}

@@ -1,0 +1,57 @@
+package scan
+
+import (
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/scan/inputs"
+)
+
+// Needed is what a tool must find on disk to work on an image or a stack.
+type Needed struct {
+	// Named are the files that code or settings name, and Nearby those that count only because of where they lie.
+	Named, Nearby []files.File
+	// Unsure says that the code reads a path which cannot be worked out, and that `inputs` does not stand in for.
+	Unsure bool
+	// HasSetup says that commands run first, which may move files on purpose.
+	HasSetup bool
+}
+
+// NeededByStack is empty for a name that no stack has.
+func (p *Project) NeededByStack(name string) (Needed, error) {
+	var found *stack
+	if p.contents == nil {
+		found = p.stackNamed(name)
+	}
+	if found == nil {
+		all, err := p.read()
+		if err != nil || all.stack(name) == nil {
+			return Needed{}, err
+		}
+		found = all.stack(name)
+	}
+	return neededBy(found.code.Inputs, found.Settings.Common), p.tree.Err()
+}
+
+// NeededByImage is empty for a name that no image has.
+func (p *Project) NeededByImage(name string) (Needed, error) {
+	all, err := p.read()
+	if err != nil || all.image(name) == nil {
+		return Needed{}, err
+	}
+	return neededBy(all.image(name).code.Inputs, all.image(name).Settings.Common), nil
+}
+
+func neededBy(list *inputs.List, settings config.Common) Needed {
+	needed := Needed{Unsure: len(list.Unknown)+len(list.Overflows) > 0 && len(settings.Inputs) == 0, HasSetup: len(settings.Setup) > 0}
+	seen := map[*files.Set]bool{}
+	for _, watch := range list.Watches {
+		switch {
+		case seen[watch.Set]:
+		case watch.Owned:
+			needed.Nearby = append(needed.Nearby, watch.Set.Files...)
+		default:
+			needed.Named, seen[watch.Set] = append(needed.Named, watch.Set.Files...), true
+		}
+	}
+	return needed
+}
