@@ -3,6 +3,7 @@ package ami
 import (
 	"cmp"
 	"context"
+	"encoding/csv"
 	"fmt"
 	"maps"
 	"slices"
@@ -26,7 +27,14 @@ type Query struct {
 func (c *Client) Base(ctx context.Context, region string, query Query) (Image, error) {
 	input := ec2.DescribeImagesInput{Owners: query.Owners, IncludeDeprecated: &query.IncludeDeprecated}
 	for _, name := range slices.Sorted(maps.Keys(query.Filters)) {
-		input.Filters = append(input.Filters, filter(name, strings.Split(query.Filters[name], ",")...))
+		// Packer reads a value as a line of CSV, with these settings.
+		reader := csv.NewReader(strings.NewReader(query.Filters[name]))
+		reader.TrimLeadingSpace, reader.LazyQuotes = true, true
+		values, err := reader.Read()
+		if err != nil {
+			return Image{}, fmt.Errorf("its filter %s has no value, so Packer would fail too", name)
+		}
+		input.Filters = append(input.Filters, filter(name, values...))
 	}
 	what := "its filter"
 	if query.Parameter != "" {

@@ -2,6 +2,7 @@ package ami_test
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -48,6 +49,17 @@ func (s *scripted) add(tags map[string]string) *ami.Image {
 func (s *scripted) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
+	// SSM speaks JSON. A script sees its request as the form's one value.
+	if action, isSSM := strings.CutPrefix(r.Header.Get("X-Amz-Target"), "AmazonSSM."); isSSM {
+		request, _ := io.ReadAll(r.Body)
+		body := s.script(action, url.Values{"JSON": {string(request)}})
+		if code, failed := strings.CutPrefix(body, "!"); failed {
+			w.WriteHeader(http.StatusBadRequest)
+			body = `"__type": "` + code + `"`
+		}
+		fmt.Fprintf(w, "{%s}", body)
+		return
+	}
 	action := r.FormValue("Action")
 	s.calls[action]++
 	body := s.script(action, r.Form)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,12 +16,13 @@ import (
 	scaling "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
 )
 
 // Users maps the id of each AMI that is in use in region to one of its users,
 // such as "instance i-0abc". It counts instances that are not terminated, each
-// launch template's default and latest versions, and the versions and launch
-// configurations of autoscaling groups.
+// launch template's default and latest versions, what autoscaling groups and
+// fleets launch, and SSM parameters.
 func (c *Client) Users(ctx context.Context, region string) (map[string]string, error) {
 	cfg, err := c.in(ctx, region)
 	if err != nil {
@@ -30,10 +32,11 @@ func (c *Client) Users(ctx context.Context, region string) (map[string]string, e
 		region:         region,
 		ec2:            ec2.NewFromConfig(cfg),
 		autoscaling:    autoscaling.NewFromConfig(cfg),
+		ssm:            ssm.NewFromConfig(cfg),
 		users:          map[string]string{},
 		configurations: map[string]string{},
 	}
-	for _, step := range []func(context.Context) error{s.groups, s.launchConfigurations, s.launchTemplates, s.instances} {
+	for _, step := range []func(context.Context) error{s.groups, s.spotFleets, s.fleets, s.launchConfigurations, s.launchTemplates, s.instances, s.parameters} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
@@ -45,10 +48,11 @@ type survey struct {
 	region      string
 	ec2         *ec2.Client
 	autoscaling *autoscaling.Client
+	ssm         *ssm.Client
 	users       map[string]string
 	// configurations maps a launch configuration to a group that uses it.
 	configurations map[string]string
-	// pinned are the launch template versions that groups name.
+	// pinned are the launch template versions that groups and fleets name.
 	pinned []scaling.LaunchTemplateSpecification
 }
 
@@ -189,7 +193,26 @@ func (s *survey) instances(ctx context.Context) error {
 	return nil
 }
 
-// Reference returns the ARN of something in the account that names an AMI, such as an SSM parameter or an Image Builder recipe, or "".
+var amiID = regexp.MustCompile(`\bami-[0-9a-f]+\b`)
+
+// parameters reads the values themselves, since EC2 knows only of a parameter whose data type is aws:ec2:image. It decrypts none.
+func (s *survey) parameters(ctx context.Context) error {
+	pages := ssm.NewGetParametersByPathPaginator(s.ssm, &ssm.GetParametersByPathInput{Path: aws.String("/"), Recursive: aws.Bool(true)})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return explain(err, "ssm:GetParametersByPath", s.region)
+		}
+		for _, parameter := range page.Parameters {
+			for _, id := range amiID.FindAllString(aws.ToString(parameter.Value), -1) {
+				s.add(&id, "SSM parameter "+aws.ToString(parameter.Name))
+			}
+		}
+	}
+	return nil
+}
+
+// Reference returns the ARN of something in the account that names an AMI, such as an Image Builder recipe, or "".
 func (c *Client) Reference(ctx context.Context, region, id string) (string, error) {
 	client, err := c.ec2(ctx, region)
 	if err != nil {

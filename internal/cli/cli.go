@@ -71,10 +71,7 @@ func Main() int {
 	if err = cmp.Or(err, stdout.err); err == nil {
 		return a.status
 	}
-	if ctx.Err() != nil && err == ctx.Err() { //nolint:errorlint // One that is wrapped says what was interrupted.
-		err = errors.New("it was interrupted")
-	}
-	a.Log.Fail(err)
+	a.Log.Fail(host.Interrupted(err))
 	if exit, has := errors.AsType[*run.ExitError](err); has {
 		return exit.Status
 	}

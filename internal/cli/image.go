@@ -101,7 +101,8 @@ func (a *app) imagePruneCommand() *cobra.Command {
 		Short: "List, or with --yes delete, the project's old AMIs",
 		Long: `List the project's AMIs, and which are old. With --yes, deregister those and delete
 their snapshots. Kept are the published one and each channel's, the last --keep of each,
-any younger than --older-than, and any that is in use or shared with another account.`,
+any younger than --older-than, and any that is in use, named by an SSM parameter, or
+shared with another account.`,
 		Example: `  pipeline-gen image prune
   pipeline-gen image prune --keep 5 --older-than 60d --yes`,
 		Args: cobra.NoArgs,

@@ -4,6 +4,7 @@ package host
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -73,3 +74,19 @@ func Sleep(ctx context.Context, pause time.Duration) error {
 		return ctx.Err()
 	}
 }
+
+// Interrupted words a context's cancel for people. It returns any other error as it is.
+func Interrupted(err error) error {
+	if errors.Is(err, context.Canceled) {
+		return interrupted{err}
+	}
+	return err
+}
+
+type interrupted struct{ error }
+
+func (e interrupted) Error() string {
+	return strings.ReplaceAll(e.error.Error(), context.Canceled.Error(), "it was interrupted")
+}
+
+func (e interrupted) Unwrap() error { return e.error }

@@ -17,14 +17,31 @@ import (
 // taggingTimeout bounds the tagging that goes on after a cancel.
 const taggingTimeout = 10 * time.Minute
 
+// waitAfterCancel is how long EC2 still gets to know a new AMI. It is within an agent's default grace period.
+const waitAfterCancel = 5 * time.Second
+
+// hurriedBy returns a service whose waits end soon after ctx does, even in work that outlives it.
+func (s *Service) hurriedBy(ctx context.Context) *Service {
+	hurried, hasWaited := *s, false
+	hurried.Sleep = func(lasting context.Context, pause time.Duration) error {
+		if err := s.Sleep(ctx, pause); err == nil || hasWaited {
+			return err
+		}
+		hasWaited = true
+		return s.Sleep(lasting, waitAfterCancel)
+	}
+	return &hurried
+}
+
 // tagAsOurs marks what a Packer run left as this project's, so that prune finds
 // it whatever happens next. It does so even when ctx is canceled.
 func (s *Service) tagAsOurs(ctx context.Context, t target, amis []record.AMI) (notes []notice.Warning, err error) {
+	s = s.hurriedBy(ctx)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), taggingTimeout)
 	defer cancel()
 	var failures []error
 	for _, member := range amis {
-		failures = append(failures, s.tag(ctx, member, s.identityTags(t, amis, member)))
+		failures = append(failures, s.tag(ctx, member, s.memberTags(t, amis, member)))
 	}
 	images, err := s.describe(ctx, amis)
 	// Remove the `published` tag whether or not that read showed it, because EC2 may not show the template's tags yet.

@@ -165,7 +165,7 @@ func (s *Service) tagAdopted(ctx context.Context, req Request, amis []record.AMI
 		return nil, err
 	}
 	for _, member := range amis {
-		tags := s.identityTags(t, amis, member)
+		tags := s.memberTags(t, amis, member)
 		tags[tagFingerprint] = t.fingerprint
 		if err := s.tag(ctx, member, tags); err != nil {
 			return nil, err

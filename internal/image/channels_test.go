@@ -99,6 +99,9 @@ func TestPruneOfSharedAMIs(t *testing.T) {
 	_, err = w.Prune(t.Context(), options)
 	expectError(t, err, "Nothing was deleted")
 	w.cloud.Before = func(method, _, _ string) error { return map[string]error{"Reference": ami.ErrDenied}[method] }
+	_, err = w.Prune(t.Context(), options)
+	expectError(t, err, "Nothing was deleted")
+	w.cloud.Before = func(method, _, _ string) error { return map[string]error{"Reference": errors.ErrUnsupported}[method] }
 	w.cloud.References = nil
 	_, err = w.Prune(t.Context(), options)
 	w.must(err)

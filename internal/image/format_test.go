@@ -32,6 +32,7 @@ func TestTagsAndArtifactAreStable(t *testing.T) {
 		"pipeline-gen:build":        "https://buildkite.example/builds/7",
 		"pipeline-gen:regions":      "us-east-1,us-west-2",
 		"pipeline-gen:run":          "de2f65e6ae465fad9537",
+		"pipeline-gen:ami":          "ami-00000003",
 		"pipeline-gen:size":         "2",
 		"pipeline-gen:parent-run":   "5ceba36644fa1f78fec5",
 		"pipeline-gen:refresh":      "7",

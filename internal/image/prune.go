@@ -102,6 +102,9 @@ func keptForRollback(runs []*run, keep int) map[*run]string {
 	}
 	var roots []*run
 	for _, r := range publishedTag.byTime(runs) {
+		if r.isCopy {
+			continue
+		}
 		if byID[r.id] = r; publishedTag.isOn(r) {
 			kept[r] = "it is the published image"
 		} else if len(r.Channels) > 0 {
@@ -122,8 +125,13 @@ func keptForRollback(runs []*run, keep int) map[*run]string {
 }
 
 func (s *Service) keptByItself(r *run, olderThan time.Duration) string {
-	if r.id == "" {
+	switch {
+	case r.isCopy:
+		return r.flaw()
+	case r.id == "":
 		return "pipeline-gen neither built nor adopted it"
+	case r.mayHoldCopy():
+		return "its set is not as it was made, so it may be someone's copy"
 	}
 	for _, member := range r.members {
 		switch {
@@ -173,7 +181,7 @@ func (s *Service) keptByOthers(ctx context.Context, r *run, options PruneOptions
 	}
 	for _, member := range r.members {
 		shared, err := s.Cloud.Shared(ctx, member.Region, member.ID)
-		switch place := r.role + member.Region; {
+		switch {
 		case err != nil:
 			return "", err
 		case !shared:
@@ -181,17 +189,21 @@ func (s *Service) keptByOthers(ctx context.Context, r *run, options PruneOptions
 			return member.ID + " is shared with another account", nil
 		case s.Now().Sub(member.LastLaunched) < options.OlderThan:
 			return member.ID + " was launched on " + member.LastLaunched.Format(time.DateOnly), nil
-		case !asked.unseen[place]:
-			// A parameter is the usual way to hand an AMI to other accounts.
-			arn, err := s.Cloud.Reference(ctx, member.Region, member.ID)
-			if arn != "" {
-				return member.ID + " is named by " + arn, nil
-			}
-			if asked.unseen[place] = errors.Is(err, ami.ErrDenied) || errors.Is(err, errors.ErrUnsupported); asked.unseen[place] {
-				s.logf("Warning: %s", notice.ReferencesUnseen.With(member.Region, err))
-			} else if err != nil {
-				return "", err
-			}
+		}
+	}
+	for _, member := range r.AMIs {
+		place := r.role + member.Region
+		if asked.unseen[place] {
+			continue
+		}
+		switch arn, err := s.Cloud.Reference(ctx, member.Region, member.ID); {
+		case errors.Is(err, errors.ErrUnsupported):
+			asked.unseen[place] = true
+			s.logf("Warning: %s", notice.ReferencesUnseen.With(member.Region, err))
+		case err != nil:
+			return "", err
+		case arn != "":
+			return member.ID + " is named by " + arn, nil
 		}
 	}
 	return "", nil

@@ -161,7 +161,7 @@ func (s *Service) await(ctx context.Context, limit time.Duration, what string, d
 		}
 		s.logf("Waiting for %s", what)
 		if err := s.Sleep(ctx, pause); err != nil {
-			return err
+			return fmt.Errorf("waiting for %s: %w", what, host.Interrupted(err))
 		}
 		waited += pause
 		pause = min(2*pause, longestPause)

@@ -42,6 +42,8 @@ type run struct {
 	role    string
 	size    int
 	members []ami.Image
+	// isCopy is set for an AMI that someone copied from a set, with its tags.
+	isCopy bool
 }
 
 // runsOf groups AMIs into runs, newest first.
@@ -53,8 +55,14 @@ func runsOf(images []ami.Image) []*run {
 		groups[k] = append(groups[k], image)
 	}
 	runs := make([]*run, 0, len(groups))
-	for _, members := range groups {
-		runs = append(runs, newRun(members))
+	for _, group := range groups {
+		members, copies := partCopies(group)
+		if len(members) > 0 {
+			runs = append(runs, newRun(members))
+		}
+		for _, image := range copies {
+			runs = append(runs, copyRun(image))
+		}
 	}
 	slices.SortFunc(runs, func(a, b *run) int {
 		return cmp.Or(b.Created.Compare(a.Created), strings.Compare(b.AMIs[0].ID, a.AMIs[0].ID))
@@ -107,6 +115,8 @@ func (r *run) flaw() string {
 	switch {
 	case r.Revoked:
 		return "it is revoked"
+	case r.isCopy:
+		return "it is a copy that kept its original's tags"
 	case r.Fingerprint == "":
 		return "it was never verified: its Packer run or its checks did not pass"
 	case len(r.members) != r.size:

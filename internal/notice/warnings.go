@@ -102,7 +102,7 @@ var (
 	BaseWithdrawn     = warning("Image %s is not refreshed: build %d rolled back from %s, which was built on its present base, %s. To build on that again, set PIPELINE_GEN_REFRESH=%[1]s.")
 	TakenFromHistory  = warning("This job cannot see the tags of image %s, so it took the AMIs of %s, and cannot tell whether they have since been revoked or replaced by hand. Set `role` on the image.")
 	SharedUnseen      = warning("Of other accounts, only the time of an AMI's last launch can be seen, up to a day late. Their running instances, launch templates and autoscaling groups cannot: a group that launches from a deleted AMI fails to scale.")
-	ReferencesUnseen  = warning("SSM parameters and Image Builder recipes in %s were not checked: %v.")
+	ReferencesUnseen  = warning("Image Builder recipes in %s were not checked: %v.")
 	RegionDenied      = warning("Image %s once had AMIs in %s, where access is now denied. If one is left there, it keeps the `published` tag.")
 	LookupEmptied     = warning("Image %s no longer has a published AMI of %s in %s, so a lookup there finds nothing. Build it there, or remove the lookup.")
 	NotNewest         = warning("This is not the newest AMI of these inputs. To publish the one that a refresh made, add --ami %s.")

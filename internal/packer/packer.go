@@ -13,17 +13,12 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"syscall"
-	"time"
 
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/host"
 	"pipeline-gen/internal/secret"
 	"pipeline-gen/internal/shell"
 )
-
-// pipeGrace bounds the wait for a background child that inherited Packer's output.
-const pipeGrace = 10 * time.Second
 
 // Template is what to hand to Packer. Its paths are absolute, because
 // path.root is the template's path as typed.
@@ -86,7 +81,7 @@ func (r Runner) initAnd(ctx context.Context, command string, template Template) 
 
 func (r Runner) run(ctx context.Context, template Template, command string, flags ...string) (Result, error) {
 	if err := ctx.Err(); err != nil {
-		return Result{}, fmt.Errorf("packer %s: %w", command, err)
+		return Result{}, fmt.Errorf("packer %s: %w", command, host.Interrupted(err))
 	}
 	r.Secrets.AddNamed(template.Env)
 	out := newOutput(r.Log, r.Secrets)
@@ -95,31 +90,20 @@ func (r Runner) run(ctx context.Context, template Template, command string, flag
 	stderr := &lineWriter{lock: &writing, handle: out.errorLine}
 
 	args := append(append([]string{command, "-machine-readable"}, flags...), template.Path)
-	// CommandContext would kill Packer once WaitDelay had passed, leaving its instances running.
 	cmd := exec.Command(shell.Find("packer", template.Exported), args...)
 	cmd.Dir = template.Workdir
 	cmd.Env = shell.Environ(shell.Merge(template.Env, template.Exported))
-	cmd.Stdout, cmd.Stderr = stdout, stderr
-	cmd.WaitDelay = pipeGrace
-	// In a session of its own, Packer gets no signal but ours, and a prompt fails rather than hangs.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err := cmd.Start(); errors.Is(err, exec.ErrNotFound) {
+	err := runWatched(ctx, cmd, stdout, stderr)
+	if errors.Is(err, exec.ErrNotFound) {
 		return Result{}, errors.New("packer is not on PATH. Install it, or send image steps to agents that have it with `steps: {image: {agents: …}}`")
-	} else if err != nil {
-		return Result{}, fmt.Errorf("packer %s: %w", command, err)
 	}
-	// Packer ignores a SIGINT that is sent to its pid alone.
-	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Signal(syscall.SIGTERM) })()
-	err := cmd.Wait()
-	stdout.flush()
-	stderr.flush()
 	out.flush()
 
 	result, unreadable := out.result()
 	switch {
 	case ctx.Err() != nil:
-		return result, fmt.Errorf("packer %s: %w", command, ctx.Err())
-	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
+		return result, fmt.Errorf("packer %s: %w", command, host.Interrupted(ctx.Err()))
+	case err != nil:
 		if said := out.errorText(); said != "" {
 			err = fmt.Errorf("%w\n%s", err, said)
 		}
