@@ -164,7 +164,7 @@ func explain(err error, action, region string) error {
 	case "RequestLimitExceeded", "Throttling":
 		advice = "\nAWS is throttling this account. Retry later"
 	case "TagLimitExceeded":
-		advice = "\nEC2 allows 50 tags on an AMI. Keep the template's own `tags` to 30, less two for each channel"
+		advice = "\nEC2 allows 50 tags on an AMI. Keep the template's own `tags` to 31, less two for each channel"
 	}
 	return fmt.Errorf("%s in %s: %w%s", action, region, err, advice)
 }

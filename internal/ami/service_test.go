@@ -96,7 +96,7 @@ func TestATemplateWithTooManyTags(t *testing.T) {
 	service := newService(client)
 	service.Packer = madeAlready{id: made.ID}
 	_, err := service.Build(t.Context(), image.Request{Name: "web"})
-	expectError(t, err, "Keep the template's own `tags` to 34")
+	expectError(t, err, "Keep the template's own `tags` to 31")
 	expectError(t, err, "The run left us-east-1:"+made.ID)
 }
 
