@@ -50,7 +50,7 @@ type Image struct {
 	BuildRegion string
 	// RegionFromEnv says that the image's `env` gives that region, which is then no part of its digest.
 	RegionFromEnv bool
-	// Replaces is the file and line of a force_deregister whose AMI name may repeat; empty when there is none.
+	// Replaces names what may delete the published AMI, as "`force_deregister` at web.pkr.hcl:4"; empty when nothing does.
 	Replaces string
 	Settings config.Image
 	Inputs   []Input

@@ -62,8 +62,8 @@ func (t target) guardReplacement() error {
 	switch {
 	case t.image.Replaces == "":
 	case !t.Deploys:
-		return fmt.Errorf("image %s: `force_deregister` at %s would delete the published AMI, which has the same name, so only the deploy branch may build it.\n"+
-			"Put a timestamp in `ami_name`, or check the template with `%s`", t.Name, t.image.Replaces, command("validate", t.Name))
+		return fmt.Errorf("image %s: %s may delete the published AMI, so only the deploy branch may build it.\n"+
+			"Remove that and put a timestamp in `ami_name`, or check the template with `%s`", t.Name, t.image.Replaces, command("validate", t.Name))
 	case t.BeforeReplacing != nil:
 		return t.BeforeReplacing()
 	}

@@ -45,7 +45,7 @@ var (
 	// Why an image or stack is only validated.
 	OnlyValidated    = reason("only validated: %s")
 	ParentNotBuilt   = reason("its parent %s is not built")
-	WouldDeregister  = reason("`force_deregister` at %s would delete the published AMI, which has the same name")
+	WouldDeregister  = reason("%s may delete the published AMI")
 	PreviewValidates = reason("its settings say `preview: validate`")
 	LookupIsUnsafe   = reason("the lookup at %s:%d does not filter on the tag `published`, so it would launch a preview's AMI")
 	Manual           = reason("it is marked `manual`, and is applied only from a terminal")

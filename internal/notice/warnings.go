@@ -89,8 +89,8 @@ var (
 	TooManyUploads     = warning("Buildkite allows 500 uploads in a build, so %d stacks have their block and apply steps up front. The block of a stack with no changes needs no answer, unless another stack waits for it.")
 
 	// Images.
-	NoRollback = warning("Image %s cannot be rolled back: `force_deregister` at %s deletes the published AMI before the new one exists. " +
-		"Put a timestamp in `ami_name`, and remove `force_deregister`.")
+	NoRollback = warning("Image %s cannot be rolled back: %s may delete the published AMI before a new one is in use. " +
+		"Remove that, put a timestamp in `ami_name`, and delete old AMIs with `pipeline-gen image prune`.")
 	TemplatePublishes = warning("The template of image %s sets the tag published=true, which shows an unchecked AMI to every plan. " +
 		"The tag was removed: remove it from the template too.")
 	RegionNotSearched = warning("Image %s is in %s, but only %s is searched for it, so it would be built again and never pruned. Set `regions: [%[2]s]` on the image.")

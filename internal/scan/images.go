@@ -146,7 +146,7 @@ func (p *Project) readImage(c candidate, others *siblings) *image {
 	slices.Sort(i.Sources)
 	i.Sources = slices.Compact(i.Sources)
 	if site := code.Replaces; site != nil {
-		i.Replaces = p.at(site.File, site.Line)
+		i.Replaces = site.Why + " at " + p.at(site.File, site.Line)
 	}
 	i.Problems, i.Bases = p.imageProblems(i), code.Starts
 	i.Digest, i.Hashed = p.digest(i), func() []string { return p.describeHashed(i) }

@@ -30,7 +30,7 @@ type Image struct {
 	// BuildRegion is where every source builds, if that is one known region. RegionFromEnv says that `env` gives it.
 	BuildRegion   string
 	RegionFromEnv bool
-	// Replaces is a force_deregister whose AMI name may be that of an earlier build.
+	// Replaces is a force_deregister whose AMI name may be that of an earlier build, or a step that deletes AMIs.
 	Replaces *inputs.Site
 	// EnvRead names, in order, the entries of `env` that can change what is built.
 	EnvRead []string
@@ -241,7 +241,7 @@ func (a *analysis) addSource(source, extra *syntax.Block, extraEnv eval.Env) {
 	attr := func(name string) *syntax.Attr { return cmp.Or(extra.Attr(name), source.Attr(name)) }
 	a.noteEmpty(source.Label(0)+"."+name, attr, argument, cmp.Or(extra.Block("source_ami_filter"), source.Block("source_ami_filter")) != nil || attr("source_ami_filter") != nil)
 	if force := argument("force_deregister"); mayBeTrue(force) && !a.isUnique(attr("ami_name")) && a.Replaces == nil {
-		a.Replaces = &inputs.Site{File: a.fileOf(attr("force_deregister")), Line: attr("force_deregister").Line}
+		a.Replaces = &inputs.Site{Why: "`force_deregister`", File: a.fileOf(attr("force_deregister")), Line: attr("force_deregister").Line}
 	}
 
 	for _, list := range append(argument("region").Leaves(), argument("ami_regions").Leaves()...) {

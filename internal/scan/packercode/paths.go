@@ -41,6 +41,7 @@ func (a *analysis) readBlock(p part, b *syntax.Block, env eval.Env) {
 	a.Inputs.Budget.Spend(1 + len(b.Attrs))
 	a.readBase(p, b, env)
 	isStep := strings.HasSuffix(b.Type, "provisioner") || b.Type == "post-processor"
+	watched := len(a.Inputs.Watches)
 	for _, attr := range b.Attrs {
 		site := inputs.Site{Why: strings.TrimSpace(b.Label(0) + " " + attr.Name), File: p.Path, Line: attr.Line}
 		a.Inputs.At = site
@@ -57,6 +58,9 @@ func (a *analysis) readBlock(p part, b *syntax.Block, env eval.Env) {
 		if b.Label(0) == "shell-local" || b.Label(0) == "ansible" || b.Type == "data" && attr.Name == "program" {
 			a.readOnHost(a.Inputs.FilesSince(before), attr.Source)
 		}
+	}
+	if isStep {
+		a.noteCleaner(p.Path, b, env, a.Inputs.FilesSince(watched))
 	}
 	if b.Type == "post-processor" && b.Label(0) == "manifest" {
 		for _, text := range append(env.Attr(b.Attr("output")).Texts(), "packer-manifest.json") {
