@@ -135,7 +135,14 @@ func refusal(kind StepKind, attribute string) string {
 			return refused.why
 		}
 	}
-	return ""
+	// Buildkite documents `submit`, though its schema lacks it.
+	switch {
+	case kind == StepAll || suits(kind, attribute) || kind == StepApprove && attribute == "submit":
+		return ""
+	case kind == StepApprove:
+		return "Buildkite's block steps have no such attribute. Put it on `plan` or `apply`"
+	}
+	return "only a block step has it. Put it under `approve`"
 }
 
 // pluginList turns the mapping form of `plugins` into a list, since their order matters.

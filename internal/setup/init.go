@@ -59,6 +59,7 @@ Left to do:
      Without it, BUILDKITE_API_TOKEN is read.
   2. Give them PIPELINE_GEN_PLAN_KEY, from "pipeline-gen keygen".
   3. In the pipeline's settings, exempt %[1]s from Cancel Intermediate Builds (filter: !%[1]s).
+     Start the agents with cancel-grace-period=301 (v4: cancel-signal-timeout=5m), or a canceled apply can lose its state.
 %[2]sThen run "pipeline-gen doctor", commit, and push.
 `
 
