@@ -53,21 +53,11 @@ func (p *page) keepPlan(ctx context.Context, name string, plan *stack.Plan, refu
 	}
 	err := j.ledger().Put(ctx, j.Keys.Shown(name), shown)
 	if err == nil && decision.Comment && j.showsValues(name) && plan.Changes && plan.Text != "" {
-		err = j.Agent.Set(ctx, j.Keys.PlanText(name), j.commentText(plan))
+		err = j.Agent.Set(ctx, j.Keys.PlanText(name), report.CommentPlan(plan.Text))
 	}
 	if err != nil {
 		fmt.Fprintf(j.Log, "Could not store the plan's summary for the pull request: %v\n", err)
 	}
-}
-
-// commentText is a plan's text as the comment may show it.
-func (j *Job) commentText(plan *stack.Plan) string {
-	for _, change := range plan.Resources {
-		if plan.Edits[change.Name()].Exposes {
-			return "This plan is not shown, since it prints the sensitive input of " + j.Hide(change.Name()) + " as its output."
-		}
-	}
-	return report.CommentPlan(j.Hide(plan.Text))
 }
 
 // keepFailure stores a failure's cause for the comment.

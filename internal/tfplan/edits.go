@@ -16,8 +16,6 @@ type Edit struct {
 	Values []string
 	// Sensitive says that a sensitive value changes too.
 	Sensitive bool
-	// Exposes says that the plan's text may show a sensitive value in clear.
-	Exposes bool
 }
 
 // Edits returns the edit of each resource and output, by [Change.Name].
@@ -25,10 +23,7 @@ func Edits(shown *tfjson.Plan) map[string]Edit {
 	edits := map[string]Edit{}
 	for _, resource := range shown.ResourceChanges {
 		if change, changes := describe(resource); changes {
-			edit := editOf(resource.Change)
-			// terraform_data copies its input to its output, and the copy loses the mark.
-			edit.Exposes = resource.Type == "terraform_data" && isUnknown(object(resource.Change.BeforeSensitive)["input"])
-			edits[change.Name()] = edit
+			edits[change.Name()] = editOf(resource.Change)
 		}
 	}
 	for name, change := range shown.OutputChanges {
