@@ -88,6 +88,14 @@ func (r *session) initialised(ctx context.Context, start Start, work func() erro
 		if start.NoBackend {
 			return work()
 		}
+		// Init may have stopped before it recorded the backend, so there is none for the guards to judge.
+		if start.ReadOnly && !tf.IsInWorkspace() {
+			if r.tf, err = tf.OnEmptyState(ctx, filepath.Join(r.temp, "empty")); err != nil {
+				return err
+			}
+			r.backend, r.env["PIPELINE_GEN_STACK_DIR"] = terraform.Backend{Location: "of workspace " + tf.Workspace}, r.tf.Dir
+			return work()
+		}
 		if r.backend, err = tf.Backend(r.inWorkdir(r.dataDir)); err != nil {
 			return err
 		}
@@ -98,12 +106,6 @@ func (r *session) initialised(ctx context.Context, start Start, work func() erro
 		}
 		if err := r.guardLocalState(); err != nil {
 			return err
-		}
-		if start.ReadOnly && !tf.IsInWorkspace() {
-			if r.tf, err = tf.OnEmptyState(ctx, filepath.Join(r.temp, "empty")); err != nil {
-				return err
-			}
-			r.env["PIPELINE_GEN_STACK_DIR"] = r.tf.Dir
 		}
 		return work()
 	})

@@ -23,7 +23,6 @@ func (c *CLI) IsInWorkspace() bool {
 // OnEmptyState returns the tool, initialised, for a workspace that does not exist. A backend makes one as soon
 // as it is asked for its state, so this runs in a view of the directory, under scratch, that has a local backend.
 func (c *CLI) OnEmptyState(ctx context.Context, scratch string) (*CLI, error) {
-	fmt.Fprintf(c.Log, "Workspace %s does not exist yet, so this uses an empty state, and makes no workspace.\n", c.Workspace)
 	options := c.Options
 	options.Dir, options.Env = filepath.Join(scratch, "view", c.Dir), maps.Clone(c.Env)
 	if err := linkAround(c.Dir, options.Dir, c.Env["TF_DATA_DIR"]); err != nil {
@@ -42,7 +41,11 @@ func (c *CLI) OnEmptyState(ctx context.Context, scratch string) (*CLI, error) {
 	if err != nil {
 		return nil, err
 	}
-	return view, view.Init(ctx, InitOptions{})
+	if err := view.Init(ctx, InitOptions{}); err != nil {
+		return nil, err
+	}
+	fmt.Fprintln(c.Log, "That workspace does not exist yet, so an empty state stands in for it. Nothing is written to the backend.")
+	return view, nil
 }
 
 // linkAround makes view, and each directory above it, a directory of links to what dir, and each above it, holds.
