@@ -31,7 +31,7 @@ func (m madeAlready) Build(context.Context, packer.Template) (packer.Result, err
 
 // newService returns the image service on the real client, with the one image "web".
 func newService(client *ami.Client) *image.Service {
-	service := image.New("ops", "/", &graph.Graph{Config: &config.Config{}, Images: []*graph.Image{{Name: "web", Digest: "one"}}}, io.Discard)
+	service := image.New("ops", "/", &graph.Graph{Config: &config.Config{}, Images: []*graph.Image{{Name: "web", Digest: "one"}}}, io.Discard, nil)
 	service.Cloud, service.Sleep = client, func(context.Context, time.Duration) error { return nil }
 	return service
 }
@@ -96,7 +96,7 @@ func TestATemplateWithTooManyTags(t *testing.T) {
 	service := newService(client)
 	service.Packer = madeAlready{id: made.ID}
 	_, err := service.Build(t.Context(), image.Request{Name: "web"})
-	expectError(t, err, "Keep the template's own `tags` to 34")
+	expectError(t, err, "Keep the template's own `tags` to 31")
 	expectError(t, err, "The run left us-east-1:"+made.ID)
 }
 

@@ -28,7 +28,8 @@ type Env struct {
 	Organization  string
 	Pipeline      string
 	DefaultBranch string
-	Repository    string
+	// Repository is the pipeline's own, even where a hook has pointed the checkout at a mirror.
+	Repository string
 
 	Source string
 	// Event is the kind of GitHub webhook that started the build, if one did.
@@ -62,7 +63,7 @@ func ReadEnv(getenv func(string) string) Env {
 		return n
 	}
 	pullRequest := get("PULL_REQUEST") != "" && get("PULL_REQUEST") != "false"
-	from := get("PULL_REQUEST_REPO")
+	from, repository := get("PULL_REQUEST_REPO"), cmp.Or(beforeHooks(get("ENV_FILE"), "BUILDKITE_REPO"), get("REPO"))
 	return Env{
 		JobID:             get("JOB_ID"),
 		StepKey:           get("STEP_KEY"),
@@ -80,9 +81,9 @@ func ReadEnv(getenv func(string) string) Env {
 		Tag:               get("TAG"),
 		Creator:           cmp.Or(get("BUILD_CREATOR"), get("BUILD_AUTHOR")),
 		PullRequest:       pullRequest,
-		Fork:              pullRequest && from != "" && !sameRepository(from, get("REPO")),
-		OwnPullRequest:    pullRequest && sameRepository(from, get("REPO")),
-		Repository:        get("REPO"),
+		Fork:              pullRequest && from != "" && !sameRepository(from, repository),
+		OwnPullRequest:    pullRequest && sameRepository(from, repository),
+		Repository:        repository,
 		TargetBranch:      cmp.Or(get("PULL_REQUEST_BASE_BRANCH"), get("MERGE_QUEUE_BASE_BRANCH")),
 		TargetCommit:      get("MERGE_QUEUE_BASE_COMMIT"),
 		RebuiltFromID:     get("REBUILT_FROM_BUILD_ID"),
@@ -100,17 +101,6 @@ func (e Env) IsPush() bool {
 }
 
 const sourcePush = "webhook"
-
-var remotePrefix = regexp.MustCompile(`^([a-z+]+://([^/@]+@)?[^/]*|[^/:]+:)`)
-
-func sameRepository(a, b string) bool { return a != "" && repositoryID(a) == repositoryID(b) }
-
-// repositoryID reduces a remote URL to its path. The host is left out, since
-// pipelines often clone through an SSH alias and a fork is on the same host.
-func repositoryID(url string) string {
-	path := remotePrefix.ReplaceAllString(strings.ToLower(url), "")
-	return strings.TrimSuffix(strings.Trim(path, "/"), ".git")
-}
 
 // MayDeploy is false for a build of a tag, or of a pull request that is not known to be this repository's own.
 // The repository's own pull request may deploy, because Buildkite attaches one from the deploy branch to that branch's pushes.

@@ -3,8 +3,8 @@ package checkout
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"pipeline-gen/internal/buildkite"
@@ -17,7 +17,6 @@ import (
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/run"
 	"pipeline-gen/internal/selection"
-	"pipeline-gen/internal/shell"
 	"pipeline-gen/internal/stack"
 )
 
@@ -28,8 +27,8 @@ func (p *Project) Images() (*image.Service, error) {
 		if err != nil {
 			return nil, err
 		}
-		p.images = image.New(p.Name, p.Root, g, p.Log)
-		p.images.Shell = shell.Runner{Log: p.Log, Redact: p.redact}
+		p.images = image.New(p.Name, p.Root, g, p.Log, p.Secrets)
+		p.images.RequireInputs = p.requireWhole(p.NeededByImage)
 	}
 	return p.images, nil
 }
@@ -42,14 +41,24 @@ func (p *Project) Stacks() *stack.Service {
 		Key:     key,
 		Project: p.Name, Checkout: cmp.Or(p.exported, p.Repo.Root()), Root: p.Root, Commit: p.Commit, Build: p.Env.BuildURL,
 		Disposable: p.Env.InJob(), MinFreeSpace: p.Config().MinFreeSpace, Log: p.Log,
-		FindAMIs: p.findAMIs, Redact: p.redact, Machine: os.DirFS("/"),
+		FindAMIs: p.findAMIs, Secrets: p.Secrets, Machine: os.DirFS("/"),
+		RequireInputs: p.requireWhole(p.NeededByStack), RescueDir: p.rescueDir(), CancelWarning: p.cancelWarning(),
 	}
 }
 
-func (p *Project) redact(ctx context.Context, values []string) {
-	if p.Env.InJob() && !p.redactor.Add(ctx, values) {
-		fmt.Fprintf(p.Log, "Warning: `buildkite-agent redactor add` failed, so this log will show a value from %s if a tool prints it.\n", shell.EnvFileVariable)
+// rescueDir outlives a copy of another commit. Each job has its own, so that a state left on an agent bars no later job.
+func (p *Project) rescueDir() string {
+	if p.exported == "" {
+		return ""
 	}
+	return filepath.Join(p.Repo.GitDir(), "pipeline-gen", p.Env.JobID)
+}
+
+func (p *Project) cancelWarning() notice.Warning {
+	if grace, known := buildkite.CancelGrace(os.Getenv); p.Env.InJob() && known && grace < buildkite.LeastGrace {
+		return notice.ShortGrace.With(grace, buildkite.GraceAdvice)
+	}
+	return notice.Warning{}
 }
 
 func (p *Project) findAMIs(ctx context.Context, ids, regions []string) ([]record.AMIStatus, error) {
@@ -117,8 +126,8 @@ func (p *Project) Selector(past *history.History, env buildkite.Env, getenv func
 func (p *Project) Job() (*job.Job, error) {
 	past, err := p.History()
 	return &job.Job{
-		Tools: p.Tools(), Env: p.Env, Getenv: os.Getenv, Agent: buildkite.Agent{Redactor: &p.redactor}, Store: storeOf(past), History: past, Keys: p.Keys(), PlanKey: p.Key,
-		Git: p.Repo, Branch: p.Branch(), Host: p.jobHost, Hide: p.redactor.Hider(os.Environ()),
+		Tools: p.Tools(), Env: p.Env, Getenv: os.Getenv, Agent: buildkite.Agent{}, Store: storeOf(past), History: past, Keys: p.Keys(), PlanKey: p.Key,
+		Git: p.Repo, Branch: p.Branch(), Host: p.jobHost, Hide: p.Secrets.Hide,
 		Launcher: pipeline.Launcher{Root: p.Within, Plugin: p.Plugin.Source, Options: p.Plugin.Options},
 	}, err
 }

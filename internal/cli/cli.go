@@ -22,6 +22,7 @@ import (
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/report"
 	"pipeline-gen/internal/run"
+	"pipeline-gen/internal/secret"
 	"pipeline-gen/internal/terminal"
 	"pipeline-gen/internal/vcs"
 )
@@ -52,9 +53,10 @@ func Main() int {
 	defer stop()
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	a := &app{Process: checkout.Process{Env: buildkite.ReadEnv(os.Getenv), Stdin: os.Stdin, Stdout: os.Stdout, PlanKey: os.Getenv(bundle.KeyVariable)}}
+	stdout := &output{Writer: os.Stdout}
+	a := &app{Process: checkout.Process{Env: buildkite.ReadEnv(os.Getenv), Stdin: os.Stdin, Stdout: stdout, PlanKey: os.Getenv(bundle.KeyVariable)}}
 	a.APIToken, a.VCSToken = os.Getenv(buildkite.TokenVariable), os.Getenv(vcs.TokenVariable)
-	a.Style = styleOf(os.Stdout)
+	a.Style, a.Secrets = styleOf(os.Stdout), secret.FromEnviron(os.Environ())
 	a.Log = report.NewLog(os.Stderr, a.Env.InJob(), styleOf(os.Stderr))
 	// The heartbeat outlives a cancel, because the wait for Terraform to stop can be long and silent.
 	beating, stopHeartbeat := context.WithCancel(context.Background())
@@ -66,13 +68,10 @@ func Main() int {
 	if err == nil {
 		err = a.run(ctx, os.Args[1:])
 	}
-	if err == nil {
+	if err = cmp.Or(err, stdout.err); err == nil {
 		return a.status
 	}
-	if ctx.Err() != nil && err == ctx.Err() { //nolint:errorlint // One that is wrapped says what was interrupted.
-		err = errors.New("it was interrupted")
-	}
-	a.Log.Fail(err)
+	a.Log.Fail(host.Interrupted(err))
 	if exit, has := errors.AsType[*run.ExitError](err); has {
 		return exit.Status
 	}

@@ -17,6 +17,7 @@ import (
 	"pipeline-gen/internal/host"
 	"pipeline-gen/internal/packer"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/secret"
 	"pipeline-gen/internal/shell"
 )
 
@@ -58,16 +59,18 @@ type Service struct {
 	Assume func(role string) Cloud
 	Packer Builder
 	Shell  Shell
-	Log    io.Writer
-	Now    func() time.Time
-	Sleep  func(context.Context, time.Duration) error
+	// RequireInputs refuses a checkout that lacks some of the named image's inputs. It may be nil.
+	RequireInputs func(ctx context.Context, name string) error
+	Log           io.Writer
+	Now           func() time.Time
+	Sleep         func(context.Context, time.Duration) error
 
 	// role is that of Cloud.
 	role string
 }
 
 // New returns a Service that uses the real tools. It touches none of them until it needs to.
-func New(project, root string, g *graph.Graph, log io.Writer) *Service {
+func New(project, root string, g *graph.Graph, log io.Writer, secrets *secret.Set) *Service {
 	clients := map[string]Cloud{"": &ami.Client{}}
 	for _, image := range g.Images {
 		clients[image.Settings.Role] = &ami.Client{Role: image.Settings.Role}
@@ -78,8 +81,8 @@ func New(project, root string, g *graph.Graph, log io.Writer) *Service {
 		Root:    root,
 		Graph:   g,
 		Cloud:   clients[""],
-		Packer:  packer.Runner{Log: log, MinFreeSpace: g.Config.MinFreeSpace},
-		Shell:   shell.Runner{Log: log},
+		Packer:  packer.Runner{Log: log, Secrets: secrets, MinFreeSpace: g.Config.MinFreeSpace},
+		Shell:   shell.Runner{Log: log, Secrets: secrets},
 		Log:     log,
 		Now:     time.Now,
 		Sleep:   host.Sleep,
@@ -158,7 +161,7 @@ func (s *Service) await(ctx context.Context, limit time.Duration, what string, d
 		}
 		s.logf("Waiting for %s", what)
 		if err := s.Sleep(ctx, pause); err != nil {
-			return err
+			return fmt.Errorf("waiting for %s: %w", what, host.Interrupted(err))
 		}
 		waited += pause
 		pause = min(2*pause, longestPause)

@@ -89,8 +89,8 @@ var (
 	TooManyUploads     = warning("Buildkite allows 500 uploads in a build, so %d stacks have their block and apply steps up front. The block of a stack with no changes needs no answer, unless another stack waits for it.")
 
 	// Images.
-	NoRollback = warning("Image %s cannot be rolled back: `force_deregister` at %s deletes the published AMI before the new one exists. " +
-		"Put a timestamp in `ami_name`, and remove `force_deregister`.")
+	NoRollback = warning("Image %s cannot be rolled back: %s may delete the published AMI before a new one is in use. " +
+		"Remove that, put a timestamp in `ami_name`, and delete old AMIs with `pipeline-gen image prune`.")
 	TemplatePublishes = warning("The template of image %s sets the tag published=true, which shows an unchecked AMI to every plan. " +
 		"The tag was removed: remove it from the template too.")
 	RegionNotSearched = warning("Image %s is in %s, but only %s is searched for it, so it would be built again and never pruned. Set `regions: [%[2]s]` on the image.")
@@ -103,7 +103,7 @@ var (
 	NotWithdrawn      = warning("The set that this one replaces could not be marked as withdrawn, so an older build could still ship it: %v. Let this job set the tag `pipeline-gen:withdrawn`.")
 	TakenFromHistory  = warning("This job cannot see the tags of image %s, so it took the AMIs of %s, and cannot tell whether they have since been revoked or replaced by hand. Set `role` on the image.")
 	SharedUnseen      = warning("Of other accounts, only the time of an AMI's last launch can be seen, up to a day late. Their running instances, launch templates and autoscaling groups cannot: a group that launches from a deleted AMI fails to scale.")
-	ReferencesUnseen  = warning("SSM parameters and Image Builder recipes in %s were not checked: %v.")
+	ReferencesUnseen  = warning("Image Builder recipes in %s were not checked: %v.")
 	RegionDenied      = warning("Image %s once had AMIs in %s, where access is now denied. If one is left there, it keeps the `published` tag.")
 	LookupEmptied     = warning("Image %s no longer has a published AMI of %s in %s, so a lookup there finds nothing. Build it there, or remove the lookup.")
 	NotNewest         = warning("This is not the newest AMI of these inputs. To publish the one that a refresh made, add --ami %s.")
@@ -127,7 +127,7 @@ var (
 	ApplyWasKilled           = warning("The apply of build %d was killed, and may have made resources that the state does not know. Look for those before you approve, and adopt them with `import` blocks.")
 	LaunchesWithdrawn        = warning("The plan launches `%s` of image `%s`, which build %d rolled back from.")
 	ShipsUnnamed             = warning("The plan launches `%s` of image `%s`, which %s does not name. Its lookup finds whatever has the tag.")
-	HoldsCheckoutPath        = warning("`%s` holds the checkout's absolute path, so this plan can be applied only in a checkout at the same path. Use `path.module` without `abspath` or `path.cwd`.")
+	HoldsCheckoutPath        = warning("`%s` holds the checkout's absolute path, so this plan can be applied only in a checkout at the same path. Use a relative path, as from `path.module`.")
 	CheckFails               = warning("`%s` fails.%s")
 	KeepsNothing             = warning("The plan keeps none of the state's resources (%d). Check that this is the right state, account and region for this code.")
 	Forgets                  = warning("Forgotten resources go on existing, but Terraform no longer manages them.")

@@ -164,7 +164,7 @@ func (p *Project) unreadCode(list *inputs.List, declared []string) []notice.Reas
 		return []notice.Reason{notice.MayNameChange.With(p.relative(problem.File))}
 	}
 	if len(list.Overflows) == 0 || hasDeclaredInputs(declared) {
-		return c.unknownPath(list, declared)
+		return p.unknownPath(list, declared)
 	}
 	return []notice.Reason{notice.TooLargeToFollow.With(p.at(list.Overflows[0].File, list.Overflows[0].Line))}
 }

@@ -14,6 +14,7 @@ import (
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/secret"
 	"pipeline-gen/internal/terraform"
 	"pipeline-gen/internal/terragrunt"
 )
@@ -38,10 +39,16 @@ type Service struct {
 	Key          *bundle.Key
 	MinFreeSpace uint64
 	Log          Log
-	// Redact is given the values that setup exports. It may be nil.
-	Redact func(ctx context.Context, values []string)
+	// Secrets are hidden in the log, in errors and in plans, but for a plan's Edits and its bundle.
+	Secrets *secret.Set
 	// FindAMIs returns the project's own among ids, looking in regions too.
 	FindAMIs func(ctx context.Context, ids, regions []string) ([]record.AMIStatus, error)
+	// RequireInputs refuses a checkout that lacks some of the named stack's inputs. It may be nil.
+	RequireInputs func(ctx context.Context, name string) error
+	// RescueDir is set when the checkout is a temporary copy. A state that could not be saved is kept there.
+	RescueDir string
+	// CancelWarning is set when a cancel would leave an apply too little time to save its state.
+	CancelWarning notice.Warning
 	// Machine is the root of the file system, where the kernel counts OOM kills.
 	Machine fs.FS
 }
@@ -72,7 +79,7 @@ func (s *Service) Validate(ctx context.Context, stack *graph.Stack) error {
 // State reads a stack's state, and takes no lock.
 func (s *Service) State(ctx context.Context, stack *graph.Stack) (state terraform.State, err error) {
 	err = s.inSession(ctx, stack, "", nil, func(run *session) error {
-		return run.initialised(ctx, Start{Command: []string{"state", "pull"}}, func() (err error) {
+		return run.initialised(ctx, Start{Command: []string{"state", "pull"}, ReadOnly: true}, func() (err error) {
 			state, err = run.tf.PullState(ctx)
 			return err
 		})

@@ -2,12 +2,14 @@ package stack
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
 
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/terraform"
+	"pipeline-gen/internal/terragrunt"
 )
 
 // A Tool gets Terraform ready to work on a stack.
@@ -22,6 +24,10 @@ type Start struct {
 	// NoBackend installs modules and providers, and touches no state.
 	NoBackend     bool
 	BackendConfig []string
+	// ReadOnly makes no workspace. One that does not exist reads as an empty state.
+	ReadOnly bool
+	// KeepVersions upgrades nothing, whatever TF_CLI_ARGS_init says, since a plan holds the versions that it was made with.
+	KeepVersions bool
 
 	// The rest is for a tool that runs hooks and works out variables by the command.
 
@@ -40,7 +46,7 @@ func (inPlace) Run(ctx context.Context, tf *terraform.CLI, start Start, work fun
 	if start.NoBackend {
 		err = tf.InitWithoutBackend(ctx)
 	} else {
-		err = tf.Init(ctx, start.BackendConfig, start.Typed)
+		err = tf.Init(ctx, terraform.InitOptions{BackendConfig: start.BackendConfig, Typed: start.Typed, ReadOnly: start.ReadOnly, KeepVersions: start.KeepVersions})
 	}
 	if err != nil {
 		return err
@@ -57,6 +63,12 @@ func (r *session) initialised(ctx context.Context, start Start, work func() erro
 	if r.stack.ValidateOnly.Kind == notice.SharedState && r.workspace == "" && !start.NoBackend {
 		return fmt.Errorf("in the default workspace it would take over another stack's state: %s", r.stack.ValidateOnly)
 	}
+	// This comes after setup, which may fetch submodules or decrypt files. Validation reads no state and needs no values.
+	if r.RequireInputs != nil && !start.NoBackend {
+		if err := r.RequireInputs(ctx, r.stack.Name); err != nil {
+			return err
+		}
+	}
 	for _, entry := range r.settings.BackendConfig {
 		if !strings.Contains(entry, "=") {
 			entry = r.absolute(entry)
@@ -67,8 +79,21 @@ func (r *session) initialised(ctx context.Context, start Start, work func() erro
 	if r.unit != nil {
 		tool = r.unit
 	}
-	return tool.Run(ctx, r.tf, start, func(tf *terraform.CLI) (err error) {
-		if r.tf = tf; start.NoBackend {
+	r.learnSensitiveVariables()
+	err := tool.Run(ctx, r.tf, start, func(tf *terraform.CLI) (err error) {
+		// Terragrunt gives another directory, with other variables.
+		if r.tf = tf; r.unit != nil {
+			r.learnSensitiveVariables()
+		}
+		if start.NoBackend {
+			return work()
+		}
+		// Init may have stopped before it recorded the backend, so there is none for the guards to judge.
+		if start.ReadOnly && !tf.IsInWorkspace() {
+			if r.tf, err = tf.OnEmptyState(ctx, filepath.Join(r.temp, "empty")); err != nil {
+				return err
+			}
+			r.backend, r.env["PIPELINE_GEN_STACK_DIR"] = terraform.Backend{Location: "of workspace " + tf.Workspace}, r.tf.Dir
 			return work()
 		}
 		if r.backend, err = tf.Backend(r.inWorkdir(r.dataDir)); err != nil {
@@ -84,6 +109,10 @@ func (r *session) initialised(ctx context.Context, start Start, work func() erro
 		}
 		return work()
 	})
+	if _, quotesTerragrunt := errors.AsType[*terragrunt.Error](err); quotesTerragrunt {
+		return r.Secrets.HideError(err)
+	}
+	return err
 }
 
 func (r *session) inWorkdir(elements ...string) string {

@@ -88,8 +88,7 @@ func (t *Terminal) run(ctx context.Context, kind pipeline.Job, typed string) err
 	}
 	// A mistake in the variables stops only the commands that act on them.
 	usesRequests := kind == pipeline.ImageBuild || kind == pipeline.ImagePublish || kind == pipeline.Plan || kind == pipeline.Apply && flags.Plan == ""
-	getenv, _ := request.ForProject(os.Getenv, p.Name, t.graph, func() []request.Project { return nil })
-	if t.requests, err = request.Read(getenv, t.graph); err != nil && usesRequests {
+	if t.requests, err = readRequests(p, t.graph); err != nil && usesRequests {
 		return err
 	}
 	if flags.Commit != "" {
@@ -122,6 +121,12 @@ func (t *Terminal) run(ctx context.Context, kind pipeline.Job, typed string) err
 		return t.unlock(ctx, name)
 	}
 	panic("no command is of kind " + kind)
+}
+
+// readRequests reads the variables, in which a name may have the project's before it, as in a build.
+func readRequests(p *checkout.Project, g *graph.Graph) (request.Requests, error) {
+	getenv, _ := request.ForProject(os.Getenv, p.Name, g, func() []request.Project { return nil })
+	return request.Read(getenv, g)
 }
 
 // fromGraph spares reading a stack again, since a terminal has the whole graph.

@@ -2,9 +2,9 @@ package terraform
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
-	"io"
 	"os"
 	"regexp"
 	"strings"
@@ -34,11 +34,7 @@ type Planned struct {
 	Warnings []Warning
 }
 
-var (
-	// planStart matches the first line after the refresh's progress.
-	planStart = regexp.MustCompile(`(?m)^(Note: Objects have changed|\w+ used the selected providers|\w+ will perform|Changes to Outputs:|No changes\.)`)
-	notLocal  = regexp.MustCompile(`^(Custom parallelism values are|Saving a generated plan is) currently not supported`)
-)
+var notLocal = regexp.MustCompile(`^(Custom parallelism values are|Saving a generated plan is) currently not supported`)
 
 // Plan saves a plan.
 func (c *CLI) Plan(ctx context.Context, plan PlanOptions) (planned Planned, err error) {
@@ -51,47 +47,54 @@ func (c *CLI) Plan(ctx context.Context, plan PlanOptions) (planned Planned, err 
 	for _, address := range plan.Replace {
 		options = append(options, tfexec.Replace(address))
 	}
-	var out bytes.Buffer
-	err = c.run(ctx, call{command: "plan", stdout: io.MultiWriter(&out, c.log())}, func(ctx context.Context) (err error) {
+	out := &planOutput{log: c.Secrets.Writer(c.log())}
+	err = c.run(ctx, call{command: "plan", raw: out}, func(ctx context.Context) (err error) {
 		planned.Changes, err = c.tf.Plan(ctx, options...)
 		return err
 	})
-	if plan.MayBeRemote && (Says(err, notLocal) || isRemotePlan(plan.Out)) {
+	out.log.Flush()
+	text := c.hidePlan(ctx, out.plan.String(), plan.Out)
+	c.logLines(text)
+	if plan.MayBeRemote && (Says(err, notLocal) || startsWith(plan.Out, remotePlan)) {
 		return Planned{}, ErrRemoteExecution
 	}
 	if err != nil {
 		return Planned{}, err
 	}
-	planned.Warnings = warningsIn(out.String(), c.HideValues)
+	whole := c.Secrets.Hide(out.progress.String()) + text
+	planned.Warnings = warningsIn(whole, c.HideValues)
 	if !c.HideValues {
-		planned.Text = out.String()
-		if start := planStart.FindStringIndex(planned.Text); start != nil {
-			planned.Text = planned.Text[start[0]:]
-		}
-		planned.Text = strings.TrimSpace(planned.Text)
+		planned.Text = strings.TrimSpace(cmp.Or(text, whole))
 	}
 	return planned, nil
 }
 
-// isRemotePlan recognises a file that only points to a run.
-func isRemotePlan(file string) bool {
+// The starts of a plan file that only points to a run, and of one that is not encrypted.
+const remotePlan, zipArchive = `{"remote_plan_format"`, "PK"
+
+func startsWith(file, start string) bool {
 	content, _ := os.ReadFile(file)
-	return bytes.HasPrefix(content, []byte(`{"remote_plan_format"`))
+	return bytes.HasPrefix(content, []byte(start))
 }
 
 // Show returns a saved plan, parsed and as JSON. Both hold secrets in clear.
 func (c *CLI) Show(ctx context.Context, file string) (plan *tfjson.Plan, raw []byte, err error) {
 	var out bytes.Buffer
-	err = c.run(ctx, call{command: "show", stdout: &out}, func(ctx context.Context) (err error) {
+	err = c.run(ctx, call{command: "show", raw: &out}, func(ctx context.Context) (err error) {
 		plan, err = c.tf.ShowPlanFile(ctx, file, tfexec.JSONNumber(true))
 		return err
 	})
 	return plan, out.Bytes(), err
 }
 
-// Apply applies a saved plan.
-func (c *CLI) Apply(ctx context.Context, file string) error {
-	return c.run(ctx, call{command: "apply", stdout: c.log()}, func(ctx context.Context) error {
+// Apply applies a saved plan. OpenTofu before 1.11 takes no var file with one, yet may need
+// a variable to decrypt it. Only then is asEnv called, for the variables as TF_VAR_ sets them.
+func (c *CLI) Apply(ctx context.Context, file string, asEnv func() map[string]string) error {
+	how := call{command: "apply", stdout: c.log()}
+	if len(c.varFlags(ctx, how.command)) == 0 && !startsWith(file, zipArchive) {
+		how.env = asEnv()
+	}
+	return c.run(ctx, how, func(ctx context.Context) error {
 		return c.tf.Apply(ctx, tfexec.DirOrPlan(file), tfexec.LockTimeout(c.LockTimeout), tfexec.Parallelism(c.parallelism))
 	})
 }

@@ -11,7 +11,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
@@ -29,10 +31,23 @@ type State struct {
 	// IDs name the real objects that it manages, sorted. They may be secret.
 	IDs     []string
 	outputs map[string]json.RawMessage
+	// unmarked are the sensitive values of which the state has a copy that is not marked so.
+	unmarked []any
 }
 
 // IsEmpty reports whether the state records nothing at all.
 func (s State) IsEmpty() bool { return s.Resources == 0 && len(s.outputs) == 0 }
+
+var serialField = regexp.MustCompile(`"serial":\s*(\d+)`)
+
+// WithNextSerial returns the same state as the one that follows it. The tools write its own serial before any resource.
+func (s State) WithNextSerial() State {
+	if at := serialField.FindSubmatchIndex(s.Content); at != nil {
+		s.Serial++
+		s.Content = slices.Concat(s.Content[:at[2]], strconv.AppendUint(nil, s.Serial, 10), s.Content[at[3]:])
+	}
+	return s
+}
 
 // MovedOutputs names the outputs that differ from those of an earlier state.
 func (s State) MovedOutputs(before State) (names []string) {
@@ -63,7 +78,9 @@ func (c *CLI) pullState(ctx context.Context, env map[string]string) (State, erro
 	if err != nil || strings.TrimSpace(content) == "" {
 		return State{}, err
 	}
-	return ParseState([]byte(content))
+	state, err := ParseState([]byte(content))
+	c.Secrets.AddJSON(state.unmarked)
+	return state, err
 }
 
 // PushState stores a state, which must not be Encrypted. The tool refuses one that is older or of another lineage.
@@ -76,6 +93,7 @@ func (c *CLI) PushState(ctx context.Context, state State) error {
 // PlannedState returns the stored state that a plan was made against.
 func (c *CLI) PlannedState(ctx context.Context, planFile string) (State, error) {
 	if state, err := stateInPlan(planFile); err == nil {
+		c.Secrets.AddJSON(state.unmarked)
 		return state, nil
 	}
 	// OpenTofu can encrypt plan files.
@@ -132,6 +150,11 @@ func ParseState(content []byte) (State, error) {
 		if resource.Mode == "managed" {
 			state.Resources += len(resource.Instances)
 			state.IDs = append(state.IDs, objectIDs(resource.Type, resource.Instances)...)
+		}
+		for _, instance := range resource.Instances {
+			if resource.Type == "terraform_data" {
+				state.unmarked = append(state.unmarked, instance.sensitiveInputs()...)
+			}
 		}
 	}
 	slices.Sort(state.IDs)

@@ -5,7 +5,6 @@
 package terraform
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -19,6 +18,7 @@ import (
 	"strings"
 	"syscall"
 
+	"pipeline-gen/internal/secret"
 	"pipeline-gen/internal/shell"
 
 	"github.com/hashicorp/go-version"
@@ -42,6 +42,8 @@ type Options struct {
 	// Parallelism is 0 to take that of TF_CLI_ARGS, or the default.
 	Parallelism int
 	Log         io.Writer
+	// Secrets are hidden in the log, in errors and in a plan's text.
+	Secrets *secret.Set
 	// HideValues keeps all but addresses and positions out of the log and of errors.
 	HideValues  bool
 	LockTimeout string
@@ -89,6 +91,7 @@ func Open(ctx context.Context, options Options) (*CLI, error) {
 		return nil, err
 	}
 	maps.Copy(c.env, options.Env)
+	c.Secrets.AddNamed(options.Env)
 	// Otherwise path.cwd would keep whichever symlink the caller came through.
 	c.env["PWD"] = options.Dir
 	c.IgnoredArgs, c.parallelism = removeArgs(c.env)
@@ -120,7 +123,9 @@ type call struct {
 	command string
 	// stdout is discarded unless it is set, since that of show and state pull is secret. stderr goes to the log.
 	stdout, stderr io.Writer
-	env            map[string]string
+	// raw takes stdout with its secrets.
+	raw io.Writer
+	env map[string]string
 }
 
 // run has the library run a command, by way of the launcher.
@@ -135,15 +140,25 @@ func (c *CLI) run(ctx context.Context, what call, library func(context.Context) 
 	c.env[launchVariable] = string(encoded)
 	defer delete(c.env, launchVariable)
 
-	stderr := &stderrSorter{log: cmp.Or(what.stderr, c.log()), messages: shell.NewTail(keptErrorOutput)}
-	c.tf.SetStdout(cmp.Or(what.stdout, io.Discard))
+	// Each stream has its own writer, so that a line of one cannot part a secret in the other.
+	messages, shown := shell.NewTail(keptErrorOutput), shell.NewTail(keptErrorOutput)
+	outLog, errLog, errShown := c.Secrets.Writer(cmp.Or(what.stdout, io.Discard)), c.Secrets.Writer(cmp.Or(what.stderr, c.log())), c.Secrets.Writer(shown)
+	stderr := &stderrSorter{log: errLog, messages: io.MultiWriter(messages, errShown)}
+	stdout := cmp.Or(what.raw, io.Discard)
+	if what.stdout != nil {
+		stdout = outLog
+	}
+	c.tf.SetStdout(stdout)
 	c.tf.SetStderr(stderr)
 	if c.Interactive {
 		defer passOnInterrupts(stderr)()
 	}
 	err = library(ctx)
+	outLog.Flush()
+	errLog.Flush()
+	errShown.Flush()
 
-	failure := &Error{Command: filepath.Base(c.Binary) + " " + what.command, output: stderr.messages.String(), hideValues: c.HideValues, state: stderr.state}
+	failure := &Error{Command: filepath.Base(c.Binary) + " " + what.command, output: messages.String(), shown: shown.String(), hideValues: c.HideValues, state: stderr.state}
 	switch {
 	case err == nil:
 		return nil
@@ -152,7 +167,7 @@ func (c *CLI) run(ctx context.Context, what call, library func(context.Context) 
 		failure.cause = ctx.Err()
 	case strings.TrimSpace(failure.output) == "":
 		// The rest of the library's error repeats stderr, unsorted.
-		failure.silent, _, _ = strings.Cut(err.Error(), "\n")
+		failure.silent, _, _ = strings.Cut(c.Secrets.Hide(err.Error()), "\n")
 	}
 	return failure
 }
@@ -183,44 +198,11 @@ func (c *CLI) log() io.Writer {
 	return c.Log
 }
 
-// Init prepares the directory and its backend, and selects the workspace.
-func (c *CLI) Init(ctx context.Context, backendConfig []string, typed *Command) error {
-	// Where the lock file no longer fits, a typed `init -upgrade` would otherwise never get its turn.
-	options := []tfexec.InitOption{tfexec.Upgrade(typed != nil && typed.upgrades())}
-	for _, setting := range backendConfig {
-		options = append(options, tfexec.BackendConfig(setting))
+// logLines logs text whose secrets are hidden already.
+func (c *CLI) logLines(text string) {
+	for line := range strings.Lines(text) {
+		_, _ = io.WriteString(c.log(), line)
 	}
-	if c.Workspace == "" {
-		return c.init(ctx, call{}, options...)
-	}
-	var held bytes.Buffer
-	err := c.init(ctx, call{env: inWorkspace(c.Workspace), stderr: &held}, options...)
-	if Says(err, noSuchWorkspace) {
-		fmt.Fprintf(c.Log, "Making workspace %s.\n", c.Workspace)
-		// Making one needs the backend. Backend "remote" has no default workspace and fails here, but is set up already.
-		_ = c.init(ctx, call{stdout: io.Discard, stderr: io.Discard}, options...)
-		if c.newWorkspace(ctx) != nil {
-			return fmt.Errorf("%w\nWorkspace %s could not be made either. Make it in the backend, or correct `workspace`", err, c.Workspace)
-		}
-		err = c.init(ctx, call{env: inWorkspace(c.Workspace)}, options...)
-	} else {
-		_, _ = held.WriteTo(c.log())
-	}
-	if err != nil {
-		return err
-	}
-	fmt.Fprintf(c.Log, "Using workspace %s.\n", c.Workspace)
-	return c.selectWorkspace(ctx)
-}
-
-// InitWithoutBackend installs modules and providers, and touches no state.
-func (c *CLI) InitWithoutBackend(ctx context.Context) error {
-	return c.init(ctx, call{env: inWorkspace(c.Workspace)}, tfexec.Backend(false))
-}
-
-func (c *CLI) init(ctx context.Context, how call, options ...tfexec.InitOption) error {
-	how.command, how.stdout = "init", cmp.Or(how.stdout, c.log())
-	return c.run(ctx, how, func(ctx context.Context) error { return c.tf.Init(ctx, options...) })
 }
 
 // Validate checks the code, and logs what it finds.
@@ -237,10 +219,11 @@ func (c *CLI) Validate(ctx context.Context) error {
 	for _, diagnostic := range result.Diagnostics {
 		writeDiagnostic(&findings, diagnostic)
 	}
-	// Validation sees only the code, so there are no values to hide.
-	fmt.Fprint(c.Log, findings.String())
+	// HideValues does not apply, since validation sees little but the code.
+	shown := c.Secrets.Hide(findings.String())
+	fmt.Fprint(c.Log, shown)
 	if !result.Valid {
-		return &Error{Command: filepath.Base(c.Binary) + " validate", output: findings.String()}
+		return &Error{Command: filepath.Base(c.Binary) + " validate", output: findings.String(), shown: shown}
 	}
 	fmt.Fprintln(c.Log, "The configuration is valid.")
 	return nil
