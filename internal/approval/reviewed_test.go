@@ -97,7 +97,7 @@ func TestAReviewStandsInForABlockOnlyWithNoDoubt(t *testing.T) {
 		plan     stack.Plan
 		compared notice.Warning
 		decision record.Decision
-		choice   record.Stack
+		choice   record.Task
 		attempt  int
 	}
 	for name, spoil := range map[string]func(*facts){
@@ -108,7 +108,7 @@ func TestAReviewStandsInForABlockOnlyWithNoDoubt(t *testing.T) {
 		"hidden values": func(f *facts) { f.compared = notice.HiddenValues.With(7, "") },
 		"a warning":     func(f *facts) { f.plan.Warnings = []notice.Warning{notice.Forgets.With()} },
 		"a rollback":    func(f *facts) { f.decision.Rollback = true },
-		"a request":     func(f *facts) { f.choice.Unprotect = true },
+		"a request":     func(f *facts) { f.choice.Request.Unprotect = true },
 		"up front":      func(f *facts) { f.choice.Upfront = true },
 		"a second plan": func(f *facts) { f.attempt = 2 },
 	} {

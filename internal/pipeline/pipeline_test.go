@@ -9,7 +9,6 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"pipeline-gen/internal/config"
-	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/testkit"
 )
@@ -60,36 +59,51 @@ func outline(t *testing.T, steps []Step) (lines []string) {
 	return lines
 }
 
-func TestShapes(t *testing.T) {
-	decision := record.Decision{
-		Images: []record.Image{{Name: "base", Action: record.Build}, {Name: "web", Parent: "base", Action: record.Build}, {Name: "idle"}},
-		Stacks: []record.Stack{{Name: "net", Launches: []string{"idle"}}, {Name: "iam", ValidateOnly: notice.Reason{Text: "manual"}}, {Name: "app", Launches: []string{"web"}, After: []string{"net"}}},
+func task(item record.Item, do record.Action, after ...record.Item) record.Task {
+	task := record.Task{Kind: item.Kind, Place: record.Place{Name: item.Name}, ID: item.ID(), Do: do, After: after}
+	if item.Kind == record.Stack {
+		task.Validation = record.InOwnStep
 	}
+	return task
+}
+
+func deliver(name string) record.Task { return task(record.StackItem(name), record.Deliver) }
+
+func TestShapes(t *testing.T) {
+	base, web, net := record.ImageItem("base"), record.ImageItem("web"), record.StackItem("net")
+	tasks := func(image, stack record.Action) []record.Task {
+		return []record.Task{
+			task(base, image), task(web, image, base), task(record.ImageItem("idle"), record.Leave),
+			task(net, stack), task(record.StackItem("iam"), record.Validate), task(record.StackItem("app"), stack, web, net),
+		}
+	}
+	var decision record.Decision
 	check := func(want ...string) {
 		t.Helper()
 		if diff := cmp.Diff(want, outline(t, builderOf(t, "", decision).Steps())); diff != "" {
 			t.Error(diff)
 		}
 	}
-	decision.Kind = record.Preview
+	decision = record.Decision{Kind: record.Preview, Tasks: tasks(record.Build, record.Review)}
 	check("Build base", "Build web < Build base", "Validate net", "Plan net < Validate net", "Validate iam", "Validate app", "Plan app < Validate app < Build web")
 
-	decision.Kind, decision.Stacks[0].Upfront, decision.Stacks[2].UnlockID = record.Deploy, true, "lock"
+	decision = record.Decision{Kind: record.Deploy, Tasks: tasks(record.Publish, record.Deliver)}
+	decision.Tasks[3].Upfront, decision.Tasks[5].Request.UnlockID = true, "lock"
 	check("Build base", "Publish base < Build base", "Build web < Publish base", "Publish web < Build web",
 		"Validate net", "Plan net < Validate net", "Approve net < Plan net", "Apply net < Approve net", "Validate iam", "Validate app",
 		"Release the state lock of app", "Unlock app < Release the state lock of app", "Plan app < Validate app < Unlock app < Publish web < Apply net")
 
-	decision = record.Decision{Kind: record.Preview, Fork: true, Images: []record.Image{{Name: "web", Action: record.Validate}}, Stacks: decision.Stacks[1:2]}
+	decision = record.Decision{Kind: record.Preview, Fork: true, Tasks: []record.Task{task(web, record.Validate), decision.Tasks[4]}}
 	check("Run this fork's code", "Validate web < Run this fork's code", "Validate iam < Run this fork's code")
 }
 
 // Scripts unblock by key, and builds of two releases share groups.
 func TestKeysAndGroupsNeverChange(t *testing.T) {
-	b := builderOf(t, "", record.Decision{Kind: record.Deploy, Images: []record.Image{{Name: "web", Action: record.Build}}, Stacks: []record.Stack{{Name: "stacks/web"}}})
-	steps := append(b.Steps(), b.ApplySteps(b.Decision.Stacks[0], 2, true, "")...)
+	b := builderOf(t, "", record.Decision{Kind: record.Deploy, Tasks: []record.Task{task(record.ImageItem("web"), record.Publish), deliver("stacks/web")}})
+	steps := append(b.Steps(), b.ApplySteps(deliver("stacks/web"), 2, true, "")...)
 	b.Decision.MaxParallel = 4
 	var got []string
-	for _, step := range append(steps, b.Replan("stacks/web", 3)...) {
+	for _, step := range append(steps, b.Replan(deliver("stacks/web"), 3)...) {
 		got = append(got, fmt.Sprint(step["key"], " ", step["concurrency_group"], " ", step["concurrency_method"]))
 	}
 	want := []string{
@@ -109,7 +123,7 @@ func TestKeysAndGroupsNeverChange(t *testing.T) {
 func TestMaxParallelBoundsTheGroups(t *testing.T) {
 	b, groups := builderOf(t, "", record.Decision{MaxParallel: 3}), map[string]bool{}
 	for i := range 50 {
-		groups[b.stackGroup(fmt.Sprint("stack", i))] = true
+		groups[b.stackGroup(deliver(fmt.Sprint("stack", i)))] = true
 	}
 	if len(groups) != 3 {
 		t.Errorf("got %v", groups)
@@ -123,9 +137,11 @@ steps:
   approve: {allowed_teams: [platform], depends_on: tests}
 stacks:
   app: {steps: {apply: {agents: {queue: deploy}, priority: 5}}}
-`, record.Decision{Kind: record.Deploy, Stacks: []record.Stack{{Name: "app"}}})
+`, record.Decision{Kind: record.Deploy})
+	app := deliver("app")
+	app.Rules = record.RulesOf(b.Config, b.Config.Stack("app"))
 	b.Launcher = Launcher{Plugin: "acme/pipeline-gen#v1", Options: map[string]any{"root": "infra", "job": "apply", "attempt": 9}}
-	steps := parsed(t, append(b.Replan("app", 1), b.ApplySteps(b.Decision.Stacks[0], 1, true, "Go?")...))
+	steps := parsed(t, append(b.Replan(app, 1), b.ApplySteps(app, 1, true, "Go?")...))
 	plan, block, apply := steps[0], steps[1], steps[2]
 
 	wantYAML(t, plan["plugins"], `[{"acme/role#v1": {role: ci}}, {"acme/pipeline-gen#v1": {root: infra, job: plan, name: app}}]`)
@@ -138,7 +154,7 @@ func TestNamesStayText(t *testing.T) {
 	for _, name := range []string{"no", "null", "1e3", "0o7", "2026-01-01", "a: b #c", "${x} $(y) $$", `it's "so"`, "é🐟\nline", "*a", " x ", "~"} {
 		b := builderOf(t, "", record.Decision{Kind: record.Preview})
 		b.Launcher.Plugin = "p"
-		steps := b.Replan(name, 1)
+		steps := b.Replan(deliver(name), 1)
 		if got := parsed(t, steps)[0]["plugins"].([]any)[0].(map[string]any)["p"].(map[string]any)["name"]; got != name {
 			t.Errorf("%q arrived as %#v", name, got)
 		}

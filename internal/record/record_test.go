@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"regexp"
 	"strings"
@@ -23,20 +22,23 @@ var (
 
 	sampleBuilt    = &Built{AMIs: sampleAMIs, MadeBy: "https://buildkite.com/acme/ops/builds/7", Failed: true}
 	sampleDecision = &Decision{
-		Kind: Deploy, Commit: "c0ffee", Proposer: "Robin", OneOff: true, Rollback: true, Fork: true, FoldValidate: true, HasToken: true, MaxParallel: 4,
+		Kind: Deploy, Commit: "c0ffee", Proposer: "Robin", Rollback: true, Fork: true, HasToken: true, MaxParallel: 4,
 		Basis: "Compared with build 8.", Warnings: []string{"a warning"}, UnselectedStacks: 3,
-		Images: []Image{{Name: "web", Parent: "base", Inputs: "abc", Action: Build, Reasons: notice.Stored("why"), Refresh: "build-8", Known: sampleBuilt, Restore: true}},
-		Stacks: []Stack{{
-			Name: "stacks/web", Reasons: notice.Stored("why"), ValidateOnly: notice.Reason{Text: "manual"}, Launches: []string{"web"}, After: []string{"network"},
-			Upfront: true, Destroy: true, Replace: []string{"a.b"}, NewState: true, Unprotect: true, UnlockID: "lock",
+		Tasks: []Task{{
+			Kind: Image, Place: Place{Name: "web"}, ID: "image:web", Fingerprint: "abc", Do: Publish, Reasons: notice.Stored("why"), Refresh: "build-8", Known: sampleBuilt, Restore: true,
+			Reads: []Read{{Item: ImageItem("base"), ID: "image:base"}},
+		}, {
+			Kind: Stack, Place: Place{Name: "stacks/web"}, ID: "stack:stacks/web", Do: Validate, Validation: InOwnStep, Reasons: notice.Stored("why"), ValidateOnly: notice.Reason{Text: "manual"},
+			Reads: []Read{{Item: ImageItem("web"), ID: "image:web"}}, After: []Item{ImageItem("web"), StackItem("network")},
+			Upfront: true, Request: Request{Destroy: true, Replace: []string{"a.b"}, NewState: true, Unprotect: true, UnlockID: "lock"},
 		}},
 	}
 	samplePlan = &Plan{
 		Job: "job-1", Changes: true, Counts: Counts{Add: 1, Change: 2, Replace: 3, Destroy: 4, Other: 5}, Ask: true, Artifact: "plan.tar.gz.age", SHA256: "5ha", LastStart: "job-0", AnsweredEarly: true, HasToken: true,
 	}
-	sampleClaim = &Claim{
+	sampleClaim = &Entry{
 		Phase: Settled, Build: BuildRef{9, "https://buildkite.com/acme/ops/builds/9"}, LastStart: "job-2", Plan: "job-1",
-		StateBefore: &State{"lineage", 1, 2}, State: &State{"lineage", 3, 4}, AMIs: sampleAMIs, Replaces: sampleAMIs,
+		StateBefore: &State{"lineage", 1, 2, ""}, State: &State{"lineage", 3, 4, ""}, AMIs: sampleAMIs, Replaces: sampleAMIs,
 		LastApply: &Apply{Commit: "c0ffee", Build: BuildRef{Number: 9}, Proposer: "Robin", Approver: "Sam", ApprovedAt: sampleTime, At: sampleTime},
 	}
 )
@@ -60,13 +62,36 @@ func TestVersion1OpensWhole(t *testing.T) {
 	decision, err1 := records.Decision()
 	built, err2 := records.Built("web")
 	plan, err3 := records.Plan("stacks/web", 1)
-	claim, err4 := records.Claim(StackItem("stacks/web"))
+	claim, err4 := records.Entry("stack:stacks/web")
 	packed, err5 := records.Built("packed")
 	if err := errors.Join(err1, err2, err3, err4, err5); err != nil {
 		t.Fatal(err)
 	}
 	want := []any{sampleDecision, sampleBuilt, samplePlan, sampleClaim, &Built{MadeBy: strings.Repeat("x", 20_000)}, MarkerValue}
-	if diff := cmp.Diff(want, []any{decision, built, plan, claim, packed, metaData[ops.Marker(StackItem("stacks/web"))]}); diff != "" {
+	if diff := cmp.Diff(want, []any{decision, built, plan, claim, packed, metaData[ops.Marker("stack:stacks/web")]}); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestTheFieldsThatALaterReleaseAddedOpenAsTasks(t *testing.T) {
+	released, err := FromMap(ops, "build-9", sampleMetaData(t, "v1-added.json")).Released()
+	if err != nil {
+		t.Fatal(err)
+	}
+	channel := ChannelItem("web:production")
+	want := &Released{IsBase: true, Blind: true, Decision: &Decision{
+		Kind: Deploy, Idle: CameLate, Commit: "c0ffee", Root: "ops", Narrowed: true, Comment: true, Basis: "Compared with build 8.", Everything: notice.Reason{Text: "this build was started by hand"},
+		PullRequest: &PullRequest{Number: 41, Preview: BuildRef{7, "https://buildkite.com/acme/ops/builds/7"}, PreviewID: "build-7", Approvers: []string{"sam"}},
+		Tasks: []Task{{
+			Kind: Channel, Place: Place{Name: channel.Name}, ID: channel.ID(), Do: Hold, Reasons: notice.Stored("why"),
+			Reads: []Read{{Item: ImageItem("web"), ID: "image:web"}}, After: []Item{StackItem("staging")}, Launching: []string{"staging"},
+		}, {
+			Kind: Stack, Place: Place{Name: "stacks/web"}, ID: "stack:stacks/web", Do: Hold, Rules: Rules{Frozen: "Year-end"}, AfterHold: true,
+			Reads: []Read{{Item: channel, ID: channel.ID()}}, Validation: InPlan, Group: "production", LooksUp: true, Commit: "decade",
+		}},
+		Orphans: []Orphan{{ID: "stack:tools", Place: Place{"tools", "tools", "s3://acme/tools", []string{"tools/live.tfvars"}}, Commit: "decade", ValidateOnly: notice.Reason{Text: "manual"}}},
+	}}
+	if diff := cmp.Diff(want, released); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -81,28 +106,46 @@ func TestAnUnreadableRecordIsAnError(t *testing.T) {
 	for value, want := range map[string]string{
 		`{"v":2,"build":"b","data":{}}`:         "upgrade",
 		`{"v":1,"build":"b","data":[REDACT`:     "invalid character",
+		`{"v":1,"build":"b","parts":2}`:         "invalid character",
 		`{"v":1,"build":"b","gzip":"AAAAAA=="}`: "EOF",
 	} {
-		if _, err := decode[Claim]("b", value); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := FromMap(ops, "b", map[string]string{ops.Entry("stack:a"): value}).Entry("stack:a"); !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, want %q", value, err, want)
 		}
 	}
 }
 
-func TestOnlyWhatCannotBeCompressedIsTooLarge(t *testing.T) {
-	var large, noise Decision
-	for i := range 5000 {
-		large.Stacks = append(large.Stacks, Stack{Name: fmt.Sprintf("stacks/team/stack%04d", i), Reasons: notice.Stored("modules/shared/main.tf changed")})
-		noise.Stacks = append(noise.Stacks, Stack{Name: rand.Text() + rand.Text()})
-	}
-	value, err := Encode("b", large)
-	if err != nil {
+// stored writes a record as an agent with that secret would, and holds each value to Buildkite's limit.
+func stored(t *testing.T, key string, record any, secret string) Reader {
+	t.Helper()
+	metaData := map[string]string{}
+	if err := Write("b", key, record, func(key, value string) error {
+		if metaData[key] = strings.ReplaceAll(value, secret, redacted); len(value) > maxValue {
+			return errors.New("too large")
+		}
+		return nil
+	}); err != nil {
 		t.Fatal(err)
 	}
-	if got, err := decode[Decision]("b", value); err != nil || !cmp.Equal(got, &large) {
+	return FromMap(ops, "b", metaData)
+}
+
+func TestADecisionOfAnySizeComesBackWhole(t *testing.T) {
+	noise := &Decision{}
+	for range 5000 {
+		noise.Tasks = append(noise.Tasks, Task{Place: Place{Name: rand.Text() + rand.Text()}})
+	}
+	if got, err := stored(t, ops.Decision(), noise, "no secret").Decision(); err != nil || !cmp.Equal(got, noise) {
 		t.Errorf("it did not come back whole: %v", err)
 	}
-	if _, err := Encode("b", noise); !errors.Is(err, ErrTooLarge) {
+}
+
+func TestRedactionCannotChangeARecordUnseen(t *testing.T) {
+	entry := Entry{ID: "stack:postgres", Place: Place{Address: "s3://acme/postgres"}}
+	if got, err := stored(t, ops.Entry(entry.ID), entry, "postgres").Entry(entry.ID); err != nil || !cmp.Equal(*got, entry) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	if _, err := stored(t, ops.Group("all"), Group{Members: []string{"postgres"}}, "postgres").Group("all"); !errors.Is(err, ErrRedacted) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -140,21 +183,22 @@ func TestTheBoardShowsEachItemsLatestEntry(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	for _, value := range sampleMetaData(f, "v1.json") {
-		f.Add(value)
+	for _, sample := range []string{"v1.json", "v1-added.json", "v1-ledger.json"} {
+		for _, value := range sampleMetaData(f, sample) {
+			f.Add(value)
+		}
 	}
 	f.Fuzz(func(t *testing.T, value string) {
-		decision, err := decode[Decision]("build-9", value)
-		if decision == nil || err != nil {
-			return
-		}
-		first, err := Encode("build-9", decision)
-		if errors.Is(err, ErrTooLarge) {
-			return
-		}
-		again, err := decode[Decision]("build-9", first)
-		if second, _ := Encode("build-9", again); err != nil || first != second {
-			t.Errorf("%s became %s: %v", first, second, err)
+		for _, key := range []string{ops.Decision(), ops.ReleasedDecision()} {
+			decision, err := FromMap(ops, "build-9", map[string]string{key: value}).Decision()
+			if decision == nil || err != nil {
+				continue
+			}
+			again, err := stored(t, ops.Decision(), decision, "\x00").Decision()
+			first, _ := json.Marshal(decision)
+			if second, _ := json.Marshal(again); err != nil || string(first) != string(second) {
+				t.Errorf("%s became %s: %v", first, second, err)
+			}
 		}
 	})
 }

@@ -35,9 +35,9 @@ func rendered(t *testing.T, note Note) string {
 func exampleBuild() []Note {
 	decision := &record.Decision{
 		Kind: record.Deploy, Basis: "Compared with build 411, at commit `9f2c41d07ab3`.", UnselectedStacks: 23,
-		Images: []record.Image{
-			{Name: "base", Known: &record.Built{MadeBy: "https://buildkite.com/acme/ops/builds/388"}},
-			{Name: "web", Action: record.Build, Reasons: notice.Stored("images/web/scripts/nginx.sh changed")},
+		Tasks: []record.Task{
+			{Kind: record.Image, Place: record.Place{Name: "base"}, Known: &record.Built{MadeBy: "https://buildkite.com/acme/ops/builds/388"}},
+			{Kind: record.Image, Place: record.Place{Name: "web"}, Do: record.Publish, Reasons: notice.Stored("images/web/scripts/nginx.sh changed")},
 		},
 	}
 	plan := &stack.Plan{Changes: true, Text: "  # aws_instance.bastion must be replaced\n-/+ resource \"aws_instance\" \"bastion\" {\n      ~ ami = \"ami-1\" -> \"ami-2\" # forces replacement\n    }"}
@@ -61,19 +61,19 @@ func exampleBuild() []Note {
 	}
 	for _, service := range strings.Fields("api audit auth backup billing cache cdn database dns events ingest logs mail metrics network queue reports search storage web") {
 		for _, environment := range []string{"staging", "production"} {
-			choice := record.Stack{Name: environment + "/" + service, Reasons: notice.Stored("modules/service/main.tf changed")}
+			choice := record.Task{Kind: record.Stack, Do: record.Deliver, Place: record.Place{Name: environment + "/" + service}, Reasons: notice.Stored("modules/service/main.tf changed")}
 			if service == "web" {
 				choice.Reasons = notice.Stored("launches image web")
 			}
 			if environment == "production" {
-				choice.After = []string{"staging/" + service}
+				choice.After = []record.Item{record.StackItem("staging/" + service)}
 			}
 			state, special := progress[choice.Name]
 			if !special {
 				state.Status = record.StatusUnchanged
 			}
 			board.Add(record.StackItem(choice.Name), record.Progress{Status: state.Status, Counts: state.Counts})
-			decision.Stacks = append(decision.Stacks, choice)
+			decision.Tasks = append(decision.Tasks, choice)
 		}
 	}
 	return []Note{Summary("ops", decision, board), Plan("staging/web", plan, nil)}

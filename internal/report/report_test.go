@@ -55,8 +55,10 @@ func TestAnnotationsKeepUsersTextAsText(t *testing.T) {
 	plan.Drift = []tfplan.Drift{{Address: hostile, Attributes: []string{hostile}}}
 	decision := &record.Decision{
 		Kind: record.Deploy, Basis: hostile, Warnings: []string{hostile},
-		Images: []record.Image{{Name: hostile, Known: &record.Built{MadeBy: "https://x/" + hostile}}},
-		Stacks: []record.Stack{{Name: hostile, Reasons: notice.Stored(hostile), After: []string{hostile}, ValidateOnly: notice.Reason{Text: hostile}}},
+		Tasks: []record.Task{
+			{Kind: record.Image, Place: record.Place{Name: hostile}, Known: &record.Built{MadeBy: "https://x/" + hostile}},
+			{Kind: record.Stack, Place: record.Place{Name: hostile}, Do: record.Validate, Reasons: notice.Stored(hostile), After: []record.Item{record.StackItem(hostile)}, ValidateOnly: notice.Reason{Text: hostile}},
+		},
 	}
 	for name, note := range map[string]Note{
 		"plan":    Plan(hostile, plan, errors.New(hostile)),
@@ -97,12 +99,12 @@ func TestALargeSummaryLeadsWithWhatNeedsAttention(t *testing.T) {
 	board := record.ReadBoard(record.Keys{}, "b", nil)
 	for i := range 3900 {
 		name := fmt.Sprint(strings.Repeat("long/", 20), i)
-		decision.Stacks = append(decision.Stacks, record.Stack{Name: name, Reasons: notice.Stored(name+"/main.tf changed", strings.Repeat("<", 100))})
+		decision.Tasks = append(decision.Tasks, record.Task{Kind: record.Stack, Do: record.Deliver, Place: record.Place{Name: name}, Reasons: notice.Stored(name+"/main.tf changed", strings.Repeat("<", 100))})
 		board.Add(record.StackItem(name), record.Progress{Status: record.StatusUnchanged, Counts: record.Counts{}})
 	}
-	board.Add(record.StackItem(decision.Stacks[3000].Name), record.Progress{Status: record.StatusAsking, Counts: record.Counts{Add: 1}})
-	board.Add(record.StackItem(decision.Stacks[3500].Name), record.Progress{Status: record.StatusAsking, Counts: record.Counts{Destroy: 2}})
-	board.Add(record.StackItem(decision.Stacks[3800].Name), record.Progress{Status: record.StatusFailed, Counts: record.Counts{}})
+	board.Add(record.StackItem(decision.Tasks[3000].Name), record.Progress{Status: record.StatusAsking, Counts: record.Counts{Add: 1}})
+	board.Add(record.StackItem(decision.Tasks[3500].Name), record.Progress{Status: record.StatusAsking, Counts: record.Counts{Destroy: 2}})
+	board.Add(record.StackItem(decision.Tasks[3800].Name), record.Progress{Status: record.StatusFailed, Counts: record.Counts{}})
 
 	note := Summary("ops", decision, board)
 	open, _, _ := strings.Cut(note.Body, "<details>")

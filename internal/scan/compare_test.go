@@ -90,9 +90,9 @@ func TestDeletedAndMoved(t *testing.T) {
 	expect(t, "delta", deltaOf(t, base, estate.with(tree{
 		"images/web/web.pkr.hcl": deleted, "api/main.tf": deleted, "services/api/main.tf": backend("api"), configFile: "ignore: [api-v2]",
 	})), graph.Delta{
-		Stacks:  reasons(map[string][]string{"services/api": {"moved from api"}}),
-		Moved:   map[string]string{"services/api": "api"},
-		Orphans: []graph.Orphan{{Image: "web"}, {Stack: "a/nested", State: "s3://acme/nested"}},
+		Stacks:        reasons(map[string][]string{"services/api": {"moved from api"}}),
+		Moved:         map[string]string{"services/api": "api"},
+		RemovedImages: []string{"web"}, Removed: []string{"a/nested"},
 	})
 }
 

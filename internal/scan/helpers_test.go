@@ -132,7 +132,7 @@ func expectSelections(t *testing.T, base tree, want map[string]string) {
 }
 
 // byText compares reasons and warnings as a reader would.
-var byText = cmp.Options{cmpopts.IgnoreFields(graph.Delta{}, "Removed"), cmpopts.IgnoreFields(notice.Reason{}, "Kind"), cmpopts.IgnoreFields(notice.Warning{}, "Kind")}
+var byText = cmp.Options{cmpopts.IgnoreFields(notice.Reason{}, "Kind"), cmpopts.IgnoreFields(notice.Warning{}, "Kind")}
 
 func reasons(texts map[string][]string) map[string][]notice.Reason {
 	typed := map[string][]notice.Reason{}

@@ -173,7 +173,7 @@ func TestStacksThatDifferOnlyInTheirWorkspacePrefix(t *testing.T) {
 	expectSelections(t, files, map[string]string{"a/main.tf": "a", "reader/main.tf": "reader"})
 	pair := files.with(tree{"c/main.tf": deleted, configFile: deleted})
 	expect(t, "one deleted", deltaOf(t, pair, pair.with(tree{"b/main.tf": deleted})), graph.Delta{
-		Stacks: reasons(map[string][]string{"a": {"it was only validated before"}}), Orphans: []graph.Orphan{{Stack: "b"}},
+		Stacks: reasons(map[string][]string{"a": {"it was only validated before"}}), Removed: []string{"b"},
 	})
 	moved := pair.with(tree{"b/main.tf": strings.Replace(prefixed("b"), `"k"`, `"other"`, 1)})
 	expect(t, "one given a key of its own", deltaOf(t, pair, moved).Stacks["a"], reasons(map[string][]string{"a": {"it was only validated before"}})["a"])

@@ -492,7 +492,7 @@ func TestMovedUnits(t *testing.T) {
 	root := strings.Replace(remoteState, `"acme"`, `get_env("BUCKET")`, 1)
 	twins := live.with(tree{"live/dev/root.hcl": root, "live/prod/root.hcl": root})
 	delta = deltaOf(t, twins, twins.with(tree{from: deleted}))
-	expect(t, "a unit whose key another environment has too", []int{len(delta.Moved), len(delta.Orphans)}, []int{0, 1})
+	expect(t, "a unit whose key another environment has too", []int{len(delta.Moved), len(delta.Removed)}, []int{0, 1})
 }
 
 func TestStackFilesAreReported(t *testing.T) {
