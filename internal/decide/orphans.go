@@ -76,14 +76,16 @@ func (d *decider) isLive(id record.ID) bool {
 
 // isOrphan is false for what is gone, is ignored, or has only come after the commit of a rollback.
 func (d *decider) isOrphan(orphan record.Orphan) bool {
-	settings := d.Graph.Config
-	if d.Tip.Graph != nil {
-		settings = d.Tip.Graph.Config
-	}
-	if settings.Ignores(orphan.Name) || settings.Ignores(cmp.Or(orphan.Dir, orphan.Name)) || d.isBack(orphan.ID, orphan.Place) {
+	if d.Ignores(orphan.Place) || d.isBack(orphan.ID, orphan.Place) {
 		return false
 	}
 	return !d.usesLedger() || !d.isGone(d.Ledger.Entry(orphan.ID))
+}
+
+// Ignores reports whether today's configuration leaves a stack alone.
+func (f Facts) Ignores(place record.Place) bool {
+	settings := cmp.Or(f.Tip.Graph, f.Graph).Config
+	return settings.Ignores(place.Name) || settings.Ignores(cmp.Or(place.Dir, place.Name))
 }
 
 func (d *decider) isBack(id record.ID, place record.Place) bool {

@@ -34,6 +34,10 @@ func TestEveryUseFitsItsWording(t *testing.T) {
 			return err
 		}
 		ast.Inspect(parse(t, path), func(node ast.Node) bool {
+			// A kind in a table is given its arguments elsewhere.
+			if pair, ok := node.(*ast.KeyValueExpr); ok {
+				used[kindOf(pair.Value)] = true
+			}
 			if call, ok := node.(*ast.CallExpr); ok {
 				if method, ok := call.Fun.(*ast.SelectorExpr); ok && method.Sel.Name == "With" {
 					check(path, kindOf(method.X), len(call.Args))

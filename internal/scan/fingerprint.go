@@ -19,6 +19,10 @@ func (l *linker) fingerprint() {
 	for at, s := range l.stacks {
 		hash, anyFile := sha256.New(), len(l.anyChange(s))+len(l.unreadCode(s.code.Inputs, s.Settings.Inputs)) > 0
 		for _, watch := range s.code.Inputs.Watches {
+			// An agent's variable may name a path that the commit lacks, and every agent must get the same fingerprint.
+			if len(watch.Set.Files) == 0 {
+				continue
+			}
 			if digests[watch.Set] == nil {
 				digests[watch.Set] = l.digestOf(watch.Set)
 			}

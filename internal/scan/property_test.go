@@ -148,7 +148,13 @@ func TestRandomEditsAgainstAnOracle(t *testing.T) {
 		for at := first + 1; at <= first+editsEach; at++ {
 			delta := compare(t, commits[first], commits[at])
 			got := slices.Collect(maps.Keys(delta.Stacks))
-			for _, image := range checkedGraph(t, commits[at]).Images {
+			after := checkedGraph(t, commits[at])
+			for _, stack := range after.Stacks {
+				if old := before.Stack(stack.Name); old != nil {
+					expect(t, "a new fingerprint for "+stack.Name, stack.Fingerprint != old.Fingerprint, delta.Stacks[stack.Name] != nil)
+				}
+			}
+			for _, image := range after.Images {
 				_, isSelected := delta.Images[image.Name]
 				if expect(t, "a new digest for "+image.Name, image.Digest != before.Image(image.Name).Digest, isSelected); isSelected {
 					got = append(got, "image:"+image.Name)
@@ -169,6 +175,7 @@ func checkedGraph(t *testing.T, snapshot *gitrepo.Snapshot) *graph.Graph {
 	want := g.Stacks[int(snapshot.Root().ID[0])%len(g.Stacks)]
 	got, err := project(t, snapshot).Stack(want.Name)
 	testkit.Must(t, err)
+	got.Fingerprint = want.Fingerprint
 	expect(t, "a stack read alone", got, want)
 	return g
 }

@@ -218,7 +218,11 @@ func TestUnitsAsPeopleSaveThem(t *testing.T) {
 	for name, content := range reading {
 		saved[name] = "\uFEFF" + strings.ReplaceAll(content, "\n", "\r\n")
 	}
-	expect(t, "stacks", graphOf(t, saved).Stacks, graphOf(t, reading).Stacks)
+	got, want := graphOf(t, saved).Stacks, graphOf(t, reading).Stacks
+	for _, stack := range slices.Concat(got, want) {
+		stack.Fingerprint = ""
+	}
+	expect(t, "stacks", got, want)
 }
 
 func TestUnitInJSON(t *testing.T) {

@@ -44,7 +44,14 @@ func (f *finder) askFormers(ctx context.Context) error {
 			f.searchFormer(ctx, "", record.Place{Name: name})
 		}
 	}
-	return f.readRequests(f.isFormer)
+	return f.readRequests(f.mayDestroy)
+}
+
+// mayDestroy is false for a stack under `ignore`, which something else may have taken over.
+func (f *finder) mayDestroy(name string) bool {
+	return slices.ContainsFunc(f.facts.Formers, func(former decide.Former) bool {
+		return former.Stack.Name == name && !f.facts.Ignores(decide.PlaceOf(former.Stack))
+	})
 }
 
 // askOrphans finds the code of the ledger's. That of one which earlier builds have named is needed only for a destroy.

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/request"
 	"pipeline-gen/internal/testkit/fakebk"
 )
@@ -100,7 +101,7 @@ func TestARetryAfterFailedChecksDoesNotApplyAgain(t *testing.T) {
 func TestAnotherStateIsRefusedUntilABuildNamesTheStack(t *testing.T) {
 	s := deployed(t, only(stackSpec{name: "app"}))
 	s.deploy(s.newBuild(nil))
-	*s.deployments["app"] = deployment{}
+	*s.deployments["app"] = deployment{address: s.deployments["app"].address}
 
 	s.wantFailure(s.approve(s.push(change("app"))), "plan app", "is empty, but build 2 left")
 	s.deploy(s.newBuild(map[string]string{request.NewStateVariable: "app"}))
@@ -108,19 +109,14 @@ func TestAnotherStateIsRefusedUntilABuildNamesTheStack(t *testing.T) {
 	s.wantLive("app", "app v2")
 }
 
-func TestWithoutATokenOnlyTerraformsOwnCheckRemains(t *testing.T) {
+func TestWithoutATokenOnlyWhatTheBranchHasNowIsApplied(t *testing.T) {
 	s := newScenario(t, only(stackSpec{name: "app"}))
 	s.noToken = true
-	s.wantShown(s.deploy(s.push(change())), "nothing stops an older build")
+	s.wantShown(s.deploy(s.push(change())), "there is no ledger")
 	older, newer := s.run(s.push(change("app"))), s.run(s.push(change("app")))
 	s.deploy(newer)
-
-	s.answerWaiting(older)
-	s.wantError(s.run(older), "apply app", bundle.ErrStale)
+	s.wantError(s.approve(older), "apply app", decide.ErrSuperseded)
 	s.wantLive("app", "app v2")
-	// This is the limit that the summary warns of: a second approval does go back.
-	s.deploy(older)
-	s.wantLive("app", "app v1")
 }
 
 func TestWithoutATokenAKilledApplyIsStillNotRepeated(t *testing.T) {

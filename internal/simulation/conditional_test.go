@@ -68,9 +68,9 @@ func TestDoubtAboutOutputsGivesAFullPlan(t *testing.T) {
 			return s.push(change())
 		},
 		"the change was applied from a terminal first": func(s scenario) *fakebk.Build {
-			d := s.deployments["net"]
-			d.Serial, d.live, d.major = d.Serial+1, "net v2", "1"
-			return s.push(change("net"))
+			build := s.push(change("net"))
+			s.applyByHand("net")
+			return build
 		},
 		"a build with no record yet applies it": func(s scenario) *fakebk.Build {
 			slow := s.push(change("net"))

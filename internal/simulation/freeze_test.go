@@ -25,7 +25,7 @@ func TestAFreezeHoldsAChangeUntilItEnds(t *testing.T) {
 	s.wantState(frozen, fakebk.BuildPassed)
 	s.wantShown(frozen, "Frozen (for the holidays): staging")
 	s.wantShown(frozen, "it waits with staging")
-	s.wantRefusal(s.approve(waiting), "apply staging", "has frozen it: for the holidays")
+	s.wantRefusal(s.approve(waiting), "apply staging", "is frozen: for the holidays")
 
 	s.deploy(s.rebuild(waiting))
 	s.wantApplies(4)
@@ -43,8 +43,9 @@ func TestABuildFromBetweenTwoFreezesAppliesNothing(t *testing.T) {
 	s := deployed(t, appAndTools())
 	s.deploy(s.push(func(t tree) { change("app")(t); freeze("app", true)(t) }))
 	thawed := s.push(freeze("app", false))
-	s.runAllBut(s.generate(s.push(freeze("app", true))), "plan app")
-	s.wantRefusal(s.approve(thawed), "plan app", "has frozen it")
+	s.push(freeze("app", true))
+	s.wantShown(s.deploy(thawed), "Frozen (for the holidays): app")
+	s.wantLive("app", "app v0")
 }
 
 func TestABuildThatKnowsOfAFreezeIsNotStoppedByIt(t *testing.T) {
@@ -59,7 +60,7 @@ func TestANarrowedBuildGoesOnlyThroughAFreezeThatItNames(t *testing.T) {
 	s.run(s.push(change("app")))
 	before := s.run(s.narrowed("*", s.tip()))
 	s.deploy(s.push(freeze("app", true)))
-	s.wantRefusal(s.approve(before), "apply app", "has frozen it")
+	s.wantRefusal(s.approve(before), "apply app", "is frozen")
 
 	during := s.run(s.narrowed("*", s.tip()))
 	s.wantShown(during, "takes these through a freeze: app (for the holidays)")
@@ -78,7 +79,7 @@ func TestAFreezeStopsTheDestroyOfAnOrphan(t *testing.T) {
 		waiting, frozen := s.run(s.newBuild(destroy)), s.push(change())
 		s.tip().graph.Config = must(config.Parse(config.DefaultFile, []byte("stacks: {tools: {frozen: until January}}"), nil))
 		s.deploy(frozen)
-		s.wantRefusal(s.approve(waiting), "apply tools", "has frozen it: until January")
+		s.wantRefusal(s.approve(waiting), "apply tools", "is frozen: until January")
 		s.wantFailure(s.run(s.newBuild(destroy)), "generate", "which is frozen")
 
 		s.deploy(s.newBuild(map[string]string{request.DestroyVariable: "tools", request.OnlyVariable: "tools"}))
@@ -113,5 +114,5 @@ func TestAHotfixOfOneFreezeDoesNotGoThroughTheNext(t *testing.T) {
 	again := s.push(freeze("app", true))
 	s.tip().graph.Stack("app").Settings.Frozen = "for an audit"
 	s.deploy(again)
-	s.wantRefusal(s.approve(hotfix), "apply app", "has frozen it: for an audit")
+	s.wantRefusal(s.approve(hotfix), "apply app", "is frozen: for an audit")
 }

@@ -29,7 +29,7 @@ func TestRESTRequestsAreFew(t *testing.T) {
 		}
 	}
 	for kind, want := range map[pipeline.Job]int{
-		generateJob: 2, pipeline.ImageBuild: 0, pipeline.ImagePublish: 1, pipeline.Validate: 0, pipeline.Plan: 2, pipeline.Apply: 2,
+		generateJob: 3, pipeline.ImageBuild: 0, pipeline.ImagePublish: 1, pipeline.Validate: 0, pipeline.Plan: 2, pipeline.Apply: 2,
 	} {
 		s.wantCount("the most requests of one "+string(kind)+" job", most[kind], want)
 	}

@@ -74,39 +74,43 @@ func (o *oracle) imageDifferences(newest *fakebk.Build) (found []string) {
 	return found
 }
 
-// isFrozen is whether any job of a build can have taken a stack for frozen.
-func (o *oracle) isFrozen(b *fakebk.Build, id string) bool {
-	return o.underAnyTip(b, func(tip *commit) bool { return tip.tree[id].frozen != "" })
+// tips are the commits that any job of a build can have taken for the branch's newest.
+type tips []*commit
+
+func (o *oracle) tipsOfBuild(b *fakebk.Build) (all tips) {
+	for _, j := range b.Jobs {
+		if p := o.w.processes[j]; p != nil {
+			all = append(all, slices.DeleteFunc(o.tipsOfJob(p), func(tip *commit) bool { return slices.Contains(all, tip) })...)
+		}
+	}
+	return all
 }
 
-func (o *oracle) underAnyTip(b *fakebk.Build, holds func(*commit) bool) bool {
-	return slices.ContainsFunc(b.Jobs, func(j *fakebk.Job) bool {
-		p := o.w.processes[j]
-		return p != nil && !o.underEveryTip(p, func(tip *commit) bool { return !holds(tip) })
-	})
+func (all tips) freeze(id string) bool {
+	return slices.ContainsFunc(all, func(tip *commit) bool { return tip.tree[id].frozen != "" })
 }
 
 // isHeld reports whether a stack is frozen, or comes after one that is.
-func (o *oracle) isHeld(b *fakebk.Build, spec stackSpec) bool {
-	t := o.w.repo.commits[b.Commit].tree
+func (o *oracle) isHeld(t tree, seen tips, spec stackSpec) bool {
 	// A freeze that comes while the build runs also holds what waits for the stack in a cycle.
 	frozenSince := func(other stackSpec) bool {
-		return t[other.name].frozen == "" && o.isFrozen(b, other.name) && o.w.project.reaches(t, spec.name, other.name, map[string]bool{})
+		return seen.freeze(other.name) && t[other.name].frozen == "" && o.w.project.reaches(t, spec.name, other.name, map[string]bool{})
 	}
-	return o.isFrozen(b, spec.name) || slices.ContainsFunc(o.w.project.stacks, frozenSince) ||
-		slices.ContainsFunc(slices.Concat(o.before(t, spec), o.w.project.promotedAfter(t, spec)), func(id string) bool { return o.isHeld(b, o.w.project.stack(id)) })
+	before := slices.Concat(o.before(t, spec), o.w.project.promotedAfter(t, spec))
+	return seen.freeze(spec.name) || slices.ContainsFunc(o.w.project.stacks, frozenSince) ||
+		slices.ContainsFunc(before, func(id string) bool { return o.isHeld(t, seen, o.w.project.stack(id)) })
 }
 
 func (o *oracle) stackDifferences(newest *fakebk.Build) (found []string) {
-	cloud, c := o.w.cloud, o.w.repo.commits[newest.Commit]
+	cloud, c, seen := o.w.cloud, o.w.repo.commits[newest.Commit], o.tipsOfBuild(newest)
 	for _, spec := range o.w.project.stacks {
 		id, d, item := spec.name, o.w.deployments[spec.name], o.item(spec.name)
 		if !c.tree.has(id) {
 			found = append(found, o.orphanDifferences(newest, id)...)
 			continue
 		}
-		held := o.isHeld(newest, spec)
-		isManual := o.w.project.rules(c.tree, id).manual || o.underAnyTip(newest, func(tip *commit) bool { return tip.tree[id].manual })
+		held := o.isHeld(c.tree, seen, spec)
+		isManual := o.w.project.rules(c.tree, id).manual || slices.ContainsFunc(seen, func(tip *commit) bool { return tip.tree[id].manual })
 		stays := held || slices.ContainsFunc(spec.promotedAfter, func(before string) bool {
 			return o.isDestroyedBy(newest, o.w.project.stack(before)) || o.wasEverManual(before)
 		})

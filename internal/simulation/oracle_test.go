@@ -83,8 +83,8 @@ type watchedItem struct {
 	// mayBe holds its result, and those that builds as new have since set out to bring.
 	mayBe []string
 	// handAt is when a terminal last changed it, and drifted says that no build has planned it since.
-	handAt  int
-	drifted bool
+	handAt    int
+	drifted   bool
 	noticedBy *fakebk.Build
 	noticedAt int
 	// destroyedWith is the code that it had when it was destroyed on request, until it is applied again.
@@ -220,13 +220,16 @@ func (o *oracle) canKnow(p, other *process) bool {
 }
 
 // underEveryTip reports whether something is so of every commit that a job can have taken for the branch's newest.
-// Where it cannot fetch, that is the newest that an earlier build has seen.
 func (o *oracle) underEveryTip(p *process, holds func(tip *commit) bool) bool {
-	tips := slices.Clone(p.tips)
+	return !slices.ContainsFunc(o.tipsOfJob(p), func(tip *commit) bool { return !holds(tip) })
+}
+
+// tipsOfJob returns those commits. Where the job cannot fetch, they go back to the newest that an earlier build has seen.
+func (o *oracle) tipsOfJob(p *process) []*commit {
 	if p.fetchFailed {
-		tips = append(tips, o.tipsSeen(p)...)
+		return slices.Concat(p.tips, o.tipsSeen(p))
 	}
-	return !slices.ContainsFunc(tips, func(tip *commit) bool { return !holds(tip) })
+	return slices.Clone(p.tips)
 }
 
 // tipsSeen returns the commits from the newest that a push's build had recorded when a job began.

@@ -46,10 +46,10 @@ func TestADestroyClearsNoOrphanThatALaterBuildMayBringBack(t *testing.T) {
 	wantNamed(s.push(remove), false)
 
 	rollback := s.run(s.rebuild(s.bk.Build(1)))
-	wantNamed(s.push(change()), true)
-	wantNamed(s.push(change()), true)
+	wantNamed(s.push(change()), false)
 	s.deploy(rollback)
 	s.wantLive("tools", "tools v0")
+	wantNamed(s.push(change()), true)
 
 	// A second destroy that is left unapproved brings nothing back.
 	first := s.run(s.newBuild(destroy))
@@ -67,16 +67,17 @@ func TestAnOrphanThatANarrowedRollbackBringsBackIsNamedAgain(t *testing.T) {
 	destroy("jobs")
 	s.deploy(s.push(change()))
 
-	// It is named while the plan still waits, since no later build looks at that one again.
-	rollback := s.run(s.bk.CreateBuild(fakebk.Trigger{Source: fakebk.SourceUI, Commit: s.bk.Build(1).Commit, Env: map[string]string{request.OnlyVariable: "tools"}}))
-	for range 2 {
-		next := s.deploy(s.push(change()))
-		if s.wantShown(next, "Stack tools is orphaned"); shows(next, "Stack jobs is orphaned") {
-			t.Error("a stack that the rollback did not name is an orphan again")
-		}
+	rollback := s.run(s.narrowed("tools", s.repo.commits[s.bk.Build(1).Commit]))
+	// It is approved only once it has left the first page of builds.
+	for range 35 {
+		s.deploy(s.push(change()))
 	}
 	s.deploy(rollback)
 	s.wantLive("tools", "tools v0")
+	next := s.deploy(s.push(change()))
+	if s.wantShown(next, "Stack tools is orphaned"); shows(next, "Stack jobs is orphaned") {
+		t.Error("a stack that the rollback did not name is an orphan again")
+	}
 	destroy("tools")
 	s.wantLive("tools", "")
 	if shows(s.deploy(s.push(change())), "orphaned") {
@@ -164,10 +165,10 @@ func TestOrphansOutlastAnyNumberOfDriftChecks(t *testing.T) {
 	s := deployed(t, project{stacks: []stackSpec{{name: "app"}, {name: "tools"}, {name: "jobs"}}})
 	s.deploy(s.push(func(t tree) { delete(t, "tools") }))
 	for range 300 {
-		check(s.bk.CreateBuild(fakebk.Trigger{Source: fakebk.SourceUI, Env: map[string]string{request.ModeVariable: "drift"}}).Skip())
+		check(s.newBuild(map[string]string{request.ModeVariable: "drift"}).Skip())
 	}
 	next := s.deploy(s.push(func(t tree) { delete(t, "jobs") }))
-	s.wantShown(next, "Everything is selected")
+	s.wantSelected(next)
 	s.wantShown(next, "Stack tools is orphaned")
 	s.wantShown(next, "Stack jobs is orphaned")
 }
@@ -176,7 +177,7 @@ func TestAStackThatANarrowedBuildDestroyedStaysSo(t *testing.T) {
 	s := deployed(t, appAndTools())
 	destroy := map[string]string{request.DestroyVariable: "tools", request.OnlyVariable: "tools"}
 	waiting := s.run(s.newBuild(destroy))
-	s.wantSelected(s.deploy(s.push(change())), "tools")
+	s.wantSelected(s.deploy(s.push(change("tools"))), "tools")
 	s.wantRefusal(s.approve(waiting), "apply tools", "superseded")
 
 	// The destroy also ends what earlier builds left undone, but not what a later one does.

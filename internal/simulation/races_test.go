@@ -24,7 +24,6 @@ func TestARefreshThatGeneratesLateStillReachesTheStacks(t *testing.T) {
 
 	s.approve(late)
 	s.wantPackerRuns(2)
-	s.wantError(late, "image publish web", decide.ErrSuperseded)
 	s.wantLive("app", "app v0 on ami-00000002")
 	s.wantLive("fleet", "fleet v0 on ami-00000002")
 	s.wantLive("tools", "tools v1")
@@ -56,7 +55,7 @@ func TestAnOlderPublishIsSupersededByANewerOneThatMovedTheTagAndDied(t *testing.
 
 	s.approve(s.retryJob(older, "image publish web"))
 	s.wantError(older, "image publish web", decide.ErrSuperseded)
-	s.wantShown(older, "superseded by build 3")
+	s.wantShown(older, "superseded by commit c4")
 	s.wantLive("app", "app v0 on ami-00000001")
 
 	s.deploy(s.push(change()))

@@ -3,6 +3,7 @@ package simulation
 import (
 	"testing"
 
+	"pipeline-gen/internal/bundle"
 	"pipeline-gen/internal/testkit/fakebk"
 )
 
@@ -31,8 +32,8 @@ func TestARebuildOfAnOldCommitIsARollbackWhateverItsBase(t *testing.T) {
 		},
 		"it is a second New Build of that commit": func(s scenario) *fakebk.Build {
 			trigger := fakebk.Trigger{Source: fakebk.SourceUI, Commit: s.bk.Build(1).Commit}
-			s.run(s.bk.CreateBuild(trigger))
-			return s.bk.CreateBuild(trigger)
+			s.run(s.build("New Build", trigger))
+			return s.build("New Build", trigger)
 		},
 		"there is no token": func(s scenario) *fakebk.Build {
 			s.noToken = true
@@ -76,5 +77,6 @@ func TestARetryOfTheChecksDoesNotVouchForAnotherBuildsApply(t *testing.T) {
 	first := s.run(s.push(change("app")))
 	s.failing(verify, "app", func() { s.approve(first) })
 	s.deploy(s.push(change("app")))
-	s.wantBlock(s.run(s.retryJob(first, "apply app")), "Approve app (attempt 2)", "")
+	s.wantError(s.run(s.retryJob(first, "apply app")), "apply app", bundle.ErrStale)
+	s.wantState(first, fakebk.BuildFailed)
 }

@@ -3,6 +3,7 @@ package simulation
 import (
 	"testing"
 
+	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/testkit/fakebk"
 )
@@ -63,12 +64,10 @@ func TestAPushCarriesWhatItsBaseHasNotSettled(t *testing.T) {
 func TestAPushCoversTheBuildsSinceItsBase(t *testing.T) {
 	s := deployed(t, shop())
 	check(s.push(change("production")).Skip())
-	s.push(change("tools"))
-
-	// Its tools are as in the base, but the build before it may still run.
-	revert := s.deploy(s.revert(s.tip()))
-	s.wantSelected(revert, "production", "tools")
-	s.wantShown(revert, "differs from build 3")
+	slow := s.push(change("tools"))
+	s.wantSelected(s.deploy(s.revert(s.tip())), "production")
+	s.wantError(s.approve(slow), "plan tools", decide.ErrSuperseded)
+	s.wantLive("tools", "tools v0")
 }
 
 func TestADeployBuildThatIsNoPushSelectsEverything(t *testing.T) {

@@ -112,12 +112,15 @@ func TestTwoRootsNeedTwoProjectNames(t *testing.T) {
 func TestARedactedRecordIsNeverTakenForNoChange(t *testing.T) {
 	s := deployed(t, only(stackSpec{name: "postgres"}))
 	s.secret = "postgres"
+	s.deploy(s.push(change("postgres")))
+	// Each compressed record starts with this.
+	s.secret = "H4sI"
 	spoiled := s.run(s.push(change("postgres")))
 	s.wantFailure(spoiled, "generate", "the agent redacted")
 
 	s.secret = ""
 	s.deploy(s.push(change()))
-	s.wantLive("postgres", "postgres v1")
+	s.wantLive("postgres", "postgres v2")
 }
 
 func TestARetriedPlanLeavesItsStackApplied(t *testing.T) {
