@@ -113,6 +113,8 @@ func (a Attempt) CheckTakenBack() error {
 		return errSuperseded(task, "since the deploy branch has moved it or its state")
 	case tip.Undone:
 		return errSuperseded(task, "since the deploy branch has undone a change that it would make")
+	case tip.Differs && tip.Ahead:
+		return errSuperseded(task, "since a newer commit has got to it first, and the deploy branch has changed it again")
 	case tip.Differs && a.Blind:
 		return errSuperseded(task, "since the deploy branch has changed it again, and the ledger cannot tell whether that is already deployed")
 	}

@@ -91,7 +91,7 @@ func (d *decider) nearestTasks() func(name string) []record.Item {
 	return nearest
 }
 
-// destroyedBefore returns the destroys of the stacks that rest on one. Each says so in the graph of its own commit.
+// destroyedBefore returns the destroys of the stacks that rest on one.
 func (d *decider) destroyedBefore(c *candidate) (after []record.Item) {
 	for _, other := range d.all {
 		if other != c && other.Request.Destroy && other.Plans() && d.restsOn(other, c) && !d.restsOn(c, other) {
@@ -101,12 +101,22 @@ func (d *decider) destroyedBefore(c *candidate) (after []record.Item) {
 	return after
 }
 
+// restsOn also asks the commits that last had the two, since a stack's code loses its reads of one that is deleted.
 func (d *decider) restsOn(c, other *candidate) bool {
-	g := d.Graph
-	if c.former != nil {
-		g = c.former.Graph
+	graphs := []*graph.Graph{d.Graph}
+	for _, former := range []*Former{c.former, other.former} {
+		if former != nil {
+			graphs = append(graphs, former.Graph)
+		}
 	}
-	target, seen := g.Successor(other.Name, other.Address), map[*graph.Stack]bool{}
+	return slices.ContainsFunc(graphs, func(g *graph.Graph) bool {
+		from := g.Successor(c.Name, c.Address)
+		return from != nil && leadsTo(g, from, g.Successor(other.Name, other.Address))
+	})
+}
+
+func leadsTo(g *graph.Graph, from, target *graph.Stack) bool {
+	seen := map[*graph.Stack]bool{}
 	var reaches func(*graph.Stack) bool
 	reaches = func(stack *graph.Stack) bool {
 		if seen[stack] {
@@ -115,7 +125,7 @@ func (d *decider) restsOn(c, other *candidate) bool {
 		seen[stack] = true
 		return stack == target || slices.ContainsFunc(slices.Concat(stack.Needs, stack.After, stack.CyclicReads), func(name string) bool { return reaches(g.Stack(name)) })
 	}
-	return reaches(c.stack)
+	return reaches(from)
 }
 
 // orderCycles has a stack wait for those that it reads in a cycle, as far as that closes none. The stack that changed goes first.

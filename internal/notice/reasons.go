@@ -85,6 +85,7 @@ var (
 	LeavesBehind    = reason("its outputs have moved, and the next push plans what reads them in a cycle: %s")
 	HeldByOwnFreeze = reason("it waits for the end of the freeze")
 	AwaitingHand    = reason("its state has not changed yet")
+	SeemsApplied    = reason("it seems to have been applied before the merge. In case it was not, builds watch its state for 30 days")
 	StateUnreadable = reason("its state cannot be read, so each push plans its readers")
 	HasMovedTo      = reason("nothing to destroy: its resources have moved to %s")
 	HeldByFreeze    = reason("it waits with %s, for the end of the freeze")

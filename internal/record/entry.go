@@ -21,7 +21,7 @@ const (
 	Failed  Phase = "failed"
 	// Unsaved is that of an apply whose state the backend would not take.
 	Unsaved Phase = "unsaved"
-	// Applied means that only the checks after apply remain.
+	// Applied means that only the checks after apply remain, or that a manual stack seems to have been applied.
 	Applied   Phase = "applied"
 	Settled   Phase = "settled"
 	Destroyed Phase = "destroyed"
@@ -49,6 +49,8 @@ type Entry struct {
 	Destroy     bool     `json:"destroy,omitempty"`
 	// SettledAt is the last commit that the item was known to match.
 	SettledAt string `json:"settled_at,omitempty"`
+	// SettledAs is the fingerprint that a manual stack's state is known to match, while a change to it waits.
+	SettledAs string `json:"settled_as,omitempty"`
 	// Read holds the revision of each item that it takes values from, as it last took them.
 	Read  map[ID]int64 `json:"read,omitempty"`
 	Moves Moves        `json:"moves,omitzero"`

@@ -72,8 +72,10 @@ type Unstarted struct {
 
 // Tip is the newest commit of the deploy branch that a build has seen. It is for the jobs that cannot fetch.
 type Tip struct {
-	Commit string        `json:"commit,omitempty"`
-	Wanted map[ID]Wanted `json:"wanted,omitempty"`
+	Commit string `json:"commit,omitempty"`
+	// Earlier holds the commits just before it, by which a job that lacks it can tell that its own push came late.
+	Earlier []string      `json:"earlier,omitempty"`
+	Wanted  map[ID]Wanted `json:"wanted,omitempty"`
 }
 
 // Wanted is what the deploy branch says of an item. Its Name is empty where it has no code for it.
@@ -117,7 +119,7 @@ func (l *Ledger) Records(keys Keys) (names []string, records []any) {
 		copyKey(page.Orphans, l.Orphans, id)
 		copyKey(page.Tip.Wanted, l.Tip.Wanted, id)
 	}
-	head := ledgerHead{Ledger{Tip: Tip{Commit: l.Tip.Commit}, Base: l.Base, Unstarted: l.Unstarted}, len(pages)}
+	head := ledgerHead{Ledger{Tip: Tip{Commit: l.Tip.Commit, Earlier: l.Tip.Earlier}, Base: l.Base, Unstarted: l.Unstarted}, len(pages)}
 	return append(names, keys.Ledger()), append(records, head)
 }
 
@@ -137,7 +139,7 @@ func (r Reader) Ledger(ids ...ID) (*Ledger, error) {
 		return nil, fmt.Errorf("the ledger %w: it has no pages", ErrDamaged)
 	}
 	ledger, wanted := NewLedger(), map[int]bool{}
-	ledger.Tip.Commit, ledger.Base, ledger.Unstarted = head.Tip.Commit, head.Base, head.Unstarted
+	ledger.Tip.Commit, ledger.Tip.Earlier, ledger.Base, ledger.Unstarted = head.Tip.Commit, head.Tip.Earlier, head.Base, head.Unstarted
 	for _, id := range ids {
 		wanted[pageOf(id, head.Pages)] = true
 	}

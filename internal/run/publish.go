@@ -3,11 +3,13 @@ package run
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"pipeline-gen/internal/ami"
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/image"
@@ -105,7 +107,10 @@ func (r *Runner) moveTag(ctx context.Context, task record.Task, built record.Bui
 			return err
 		}
 	}
-	notes := r.withdraw(ctx, images, task, built.AMIs)
+	notes, err := r.withdraw(ctx, images, j, built.AMIs)
+	if err != nil {
+		return err
+	}
 	publication, err := images.Publish(ctx, name, channel, built.AMIs, j.turn.Replaces)
 	if err != nil {
 		return err
@@ -156,15 +161,18 @@ func (r *Runner) requireNoLaterRefresh(ctx context.Context, task record.Task, pr
 	return err
 }
 
-// withdraw marks the set that a rollback replaces. A failure must not stop the rollback.
-func (r *Runner) withdraw(ctx context.Context, images Images, task record.Task, amis []record.AMI) []notice.Warning {
-	if task.Kind != record.Image || !r.Decision.Rollback && !task.Restore {
-		return nil
+// withdraw marks the set that a rollback replaces. The lack of that one permission must not stop the rollback.
+func (r *Runner) withdraw(ctx context.Context, images Images, j *attempt, amis []record.AMI) ([]notice.Warning, error) {
+	if j.Task.Kind != record.Image || !r.Decision.Rollback && !j.Task.Restore {
+		return nil, nil
 	}
-	if err := images.Withdraw(ctx, task.Name, amis, r.Ledger.Env.BuildNumber); err != nil {
-		return []notice.Warning{notice.NotWithdrawn.With(err)}
+	// Even where the tag stays, it has chosen that set over any that an older build has yet to publish.
+	j.turn.Changed = max(j.turn.Changed, j.Build)
+	err := images.Withdraw(ctx, j.Task.Name, amis, j.Build)
+	if errors.Is(err, ami.ErrDenied) {
+		return []notice.Warning{notice.NotWithdrawn.With(err)}, nil
 	}
-	return nil
+	return nil, err
 }
 
 // requireRan checks what the stacks before a channel were planned with. To be settled is not

@@ -3,10 +3,14 @@ package run
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 )
+
+// watchFor is how long builds go on watching a stack whose code and state have changed together.
+const watchFor = 30 * 24 * time.Hour
 
 // watch looks at the state of a stack that is applied where builds do not see it, so that its readers can follow.
 // It stays unsettled from a change to its code until its state changes too.
@@ -22,35 +26,53 @@ func (r *Runner) watch(ctx context.Context, task record.Task) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	if turn.IsSettled() {
+		turn.SettledAs = turn.Fingerprint
+	}
+	phase, note := record.Waiting, notice.StateUnreadable.With()
 	moved := err != nil || turn.State == nil || !turn.State.Is(state.State)
-	isSame := turn.Fingerprint == task.Fingerprint
-	var settles bool
-	switch {
-	case err != nil:
+	if err != nil {
 		fmt.Fprintf(r.Log, "Warning: %v\n", err)
-	case turn.State == nil:
-		// The first look has nothing to compare with.
-		settles = turn.Phase == record.Unknown && state.Resources > 0 || turn.IsSettled() && isSame
-	case moved:
-		// With two changes waiting, it cannot be told whether the second was applied.
-		settles = turn.IsSettled() || isSame
-	default:
-		settles = turn.IsSettled() && isSame
+	} else {
+		phase, note = watchedPhase(turn.Entry, task.Fingerprint, state.State, r.Now()), notice.AwaitingHand.With()
+		turn.State = &state.State
 	}
 	if moved {
-		turn.Moves = turn.Moves.InDoubt(turn.NextRevision())
+		turn.Moves, turn.SettledAs = turn.Moves.InDoubt(turn.NextRevision()), ""
 	}
-	progress := record.Progress{Status: record.StatusWatching, Note: notice.StateUnreadable.With().Text}
-	if err == nil {
-		turn.State, progress.Note = &state.State, notice.AwaitingHand.With().Text
+	if phase == record.Applied {
+		note = notice.SeemsApplied.With()
 	}
-	if settles {
+	progress := record.Progress{Status: record.StatusWatching, Note: note.Text}
+	if phase == record.Settled {
 		err, progress = turn.Settle(ctx), record.Progress{Status: record.StatusValid}
 	} else {
-		err = turn.Write(ctx, record.Waiting)
+		err = turn.Write(ctx, phase)
 	}
 	if err == nil {
 		r.Reporter.Progress(ctx, task.Item(), progress)
 	}
 	return err
+}
+
+// watchedPhase is Applied where the code and the state have both changed since the last look. That is how an apply
+// before the merge looks, but so does an earlier apply of something else, so the watch goes on for a time.
+func watchedPhase(entry record.Entry, fingerprint string, state record.State, now time.Time) record.Phase {
+	isSame, moved := entry.Fingerprint == fingerprint, entry.State == nil || !entry.State.Is(state)
+	switch {
+	case entry.State == nil && state.Resources == 0:
+		return record.Waiting
+	case entry.Phase == record.Unknown, isSame && (entry.IsSettled() || moved && entry.State != nil):
+		return record.Settled
+	case moved:
+		return record.Applied
+	case fingerprint == entry.SettledAs:
+		// The change was reverted before anyone applied it.
+		return record.Settled
+	case !isSame || entry.Phase != record.Applied:
+		return record.Waiting
+	case now.Sub(time.Unix(entry.Moves.All, 0)) > watchFor:
+		return record.Settled
+	}
+	return record.Applied
 }

@@ -101,7 +101,8 @@ func (f *finder) askLate(ctx context.Context) {
 		}
 		seen[build.Commit] = true
 		// An error is passed over: that commit has left the branch.
-		if newer, _ := f.Git.IsAncestor(ctx, f.Commit, build.Commit); !newer {
+		newer, _ := f.Git.IsAncestor(ctx, f.Commit, build.Commit)
+		if !newer && (build.Commit != ledger.Tip.Commit || !slices.Contains(ledger.Tip.Earlier, f.Commit)) {
 			continue
 		}
 		stays, err := f.tip == "", error(nil)
@@ -182,6 +183,25 @@ func (f *finder) askChanges(ctx context.Context) {
 			f.facts.Changes = append(f.facts.Changes, decide.Change{Commit: entry.Commit, Label: "what is deployed", Delta: delta})
 		}
 	}
+}
+
+// maxEarlier bounds how late a push can come, and still be known for that by a job which lacks the newer commit.
+const maxEarlier = 30
+
+// askEarlier returns the commits before the tip, where jobs cannot fetch. Those that a shallow clone lacks come from the ledger.
+func (f *finder) askEarlier(ctx context.Context) []string {
+	seen, tip := f.facts.Ledger.Tip, f.facts.Tip.Commit
+	if tip == seen.Commit {
+		return seen.Earlier
+	}
+	if f.tip != "" {
+		return nil
+	}
+	earlier, _ := f.Project.Before(ctx, "", tip, ".", false, maxEarlier)
+	if slices.Contains(earlier, seen.Commit) {
+		earlier = append(earlier[:slices.Index(earlier, seen.Commit)+1], seen.Earlier...)
+	}
+	return earlier[:min(len(earlier), maxEarlier)]
 }
 
 // askUndone finds the waiting work that the branch has undone since the last build, for the jobs that cannot fetch.

@@ -122,6 +122,7 @@ func (s *Selector) Decide(ctx context.Context, options Options) (Result, error) 
 	if result.Read != nil && s.Env.InJob() {
 		isBase := !decision.Narrowed && (!decision.Rollback || s.Env.IsPush())
 		result.Next = decide.Carry(f.facts, decision, isBase, f.askUndone(ctx))
+		result.Next.Tip.Earlier = f.askEarlier(ctx)
 	}
 	return result, ctx.Err()
 }

@@ -89,10 +89,17 @@ func (e ec2) Search(ctx context.Context, region string, tags map[string]string) 
 }
 
 func (e ec2) Tag(ctx context.Context, region, id string, tags map[string]string) error {
+	run := e.p.cloud.runOf[id]
+	for key := range tags {
+		if channel, is := strings.CutPrefix(key, channelTag); is {
+			e.p.oracle.intends(e.p, channelOf(channel), run.amis[0].ID)
+		} else if key == publishedTag {
+			e.p.oracle.intends(e.p, run.image, run.amis[0].ID)
+		}
+	}
 	if err := e.p.reach(ctx, ec2Write); err != nil {
 		return err
 	}
-	run := e.p.cloud.runOf[id]
 	if e.Image(id) == nil {
 		return ami.ErrNotFound
 	}

@@ -52,6 +52,8 @@ func (o *oracle) changedByHand(id string) { o.item(id).handAt, o.item(id).drifte
 func (o *oracle) plans(p *process, d *deployment, destroys bool) {
 	id := identity(p.name)
 	if d != o.w.deployments[id] {
+		// Once every build has expired, nothing tells a copy from the state in use.
+		o.w.strayed = o.w.strayed || p.unchanged && !destroys && !o.builds[p.job.Build].knows[id]
 		return
 	}
 	if destroys && p.unchanged {
@@ -103,11 +105,15 @@ func (o *oracle) applyStarts(p *process, d *deployment, plan *savedPlan) {
 func (o *oracle) checkState(p *process, d *deployment) {
 	b, id := p.job.Build, identity(p.name)
 	o.w.strayed = true
-	switch real := o.w.deployments[id]; {
+	real, item := o.w.deployments[id], o.item(id)
+	isInUse := func(tip *commit) bool { return tip.tree.has(id) && addressOf(id, tip.tree[id]) == real.address }
+	// Under another name and another key, an empty state is a new stack's.
+	isKnown := item.by != nil && item.by.name == p.name && item.at < o.builds[b].created && !item.drifted && o.hasLedger(b) && o.builds[b].knows[id]
+	switch {
 	case real.Resources == 0 || names(b, request.NewStateVariable, p.name):
-	case d.Holds == real.Holds && o.underEveryTip(p, func(tip *commit) bool { return tip.tree.has(id) && addressOf(id, tip.tree[id]) == real.address }):
+	case d.Holds == real.Holds && o.underEveryTip(p, isInUse):
 		o.violate(rightState, "%v applies to the copy that a migration left behind", p)
-	case d.Resources == 0 && p.name == id && o.hasLedger(b) && o.builds[b].knows[id] && o.item(id).at < o.builds[b].created && !o.item(id).drifted:
+	case d.Resources == 0 && isKnown:
 		o.violate(rightState, "%v applies to an empty state, though the stack has resources in another", p)
 	}
 }

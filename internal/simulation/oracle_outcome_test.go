@@ -152,7 +152,9 @@ func (o *oracle) mayHaveDrifted(b *fakebk.Build, t tree, spec stackSpec) bool {
 // isBehindInACycle is whether a stack reads one that reads it, and that was applied in this very build. The next push must then plan it.
 func (o *oracle) isBehindInACycle(b *fakebk.Build, t tree, spec stackSpec) bool {
 	d := o.w.deployments[spec.name]
-	return d.version == t[spec.name].version && d.verified && slices.ContainsFunc(o.w.project.cyclicReads(t, spec), func(id string) bool { return o.item(id).at > o.builds[b].created })
+	return d.version == t[spec.name].version && d.verified && slices.ContainsFunc(o.w.project.cyclicReads(t, spec), func(id string) bool {
+		return max(o.item(id).at, o.item(id).noticedAt) > o.builds[b].created
+	})
 }
 
 func (o *oracle) orphanDifferences(newest *fakebk.Build, id string) []string {

@@ -62,7 +62,9 @@ func deployed(t *testing.T, p project) scenario {
 func change(names ...string) func(tree) {
 	return func(t tree) {
 		for _, name := range names {
-			t[name] = code{version: t[name].version + 1}
+			c := t[name]
+			c.version, c.destroys, c.gone = c.version+1, false, false
+			t[name] = c
 		}
 	}
 }
