@@ -1,4 +1,4 @@
-.PHONY: build test lint tools bench soak mutants dist
+.PHONY: build test lint tools bench soak dist
 
 build:
 	go build -o bin/pipeline-gen ./cmd/pipeline-gen
@@ -20,10 +20,6 @@ bench:
 
 soak:
 	PIPELINE_GEN_SCHEDULES=100000 go test -v -count=1 -timeout 0 -run TestPromises ./internal/simulation/
-
-# Takes each safety check out in turn, and requires the simulation to notice.
-mutants:
-	PIPELINE_GEN_MUTANTS=1 go test -v -count=1 -timeout 30m -run TestMutants ./internal/simulation/
 
 # VERSION defaults to `git describe`.
 dist:

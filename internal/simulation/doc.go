@@ -1,11 +1,10 @@
 // Package simulation holds only tests. They run the product's own job, history,
 // decide, pipeline and image code against a Buildkite, git, Terraform, Packer
 // and EC2 in memory, while an oracle that reads none of the product's records
-// checks promises 1 to 6.
+// checks the promises.
 //
-//	go test ./internal/simulation                      a few hundred random schedules, and the named ones
+//	go test ./internal/simulation                      a few hundred random schedules, the named ones, and the mutants
 //	make soak                                          100,000 schedules (PIPELINE_GEN_SCHEDULES)
-//	make mutants                                       the oracle must notice each check that is taken out
 //	PIPELINE_GEN_SEED=7 go test -v -run TestPromises   in this directory: one schedule, with its trace
 //
 // It does not show that the hosted Buildkite schedules as fakebk does. Nor does

@@ -51,14 +51,14 @@ func monorepo(t *testing.T, stacks int, group ...string) scenario {
 }
 
 // The oracle reports any request that fakebk refuses, and fakebk has Buildkite's default limits.
-func TestAThousandChangedStacksStayInsideBuildkitesLimits(t *testing.T) {
-	s := monorepo(t, 1000)
-	// Redrawing a thousand rows would take most of this test's time, so only some jobs get to.
+func TestThirteenHundredChangedStacksStayInsideBuildkitesLimits(t *testing.T) {
+	s := monorepo(t, 1300)
+	// Redrawing so many rows would take most of this test's time, so only some jobs get to.
 	s.fails = func(p *process, c call) bool {
 		return c == metaDataKeys && p.kind != generateJob && len(s.processes)%50 != 0
 	}
 	build := s.deploy(s.push(change()))
-	s.wantApplies(1000)
+	s.wantApplies(1300)
 	s.wantShown(build, "</strong> applied")
 
 	var record, annotation int
@@ -73,6 +73,18 @@ func TestAThousandChangedStacksStayInsideBuildkitesLimits(t *testing.T) {
 	next := s.generate(s.push(change(s.project.names()...)))
 	s.wantSelected(next, s.project.names()...)
 	s.wantCount("requests of the next generate", s.processes[s.job(next, "generate")].requests, 2)
+	for _, p := range s.processes {
+		if p.requests > 2 {
+			t.Fatalf("%v made %d requests", p, p.requests)
+		}
+	}
+	pages, size := 0, 0
+	for key, value := range next.MetaData {
+		if strings.HasPrefix(key, keys.Ledger()) {
+			pages, size = pages+1, size+len(value)
+		}
+	}
+	t.Logf("the ledger takes %d values, of %d bytes in all", pages, size)
 }
 
 func TestGenerateIsSafeToRetryBetweenAnyTwoUploads(t *testing.T) {

@@ -1,7 +1,9 @@
 package simulation
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,91 +12,127 @@ import (
 	"testing"
 )
 
-const mutantsVariable = "PIPELINE_GEN_MUTANTS"
+const mutantVariable = "PIPELINE_GEN_MUTANT"
 
-// judges are tried in turn, until one notices a mutant.
-var judges = []struct{ tests, schedules string }{
-	{"^TestPromisesHold", ""},
-	// This has an apply in a terminal, which no random schedule has.
-	{"^TestDoubtAboutOutputs", ""},
-	// Some checks matter in one schedule of a thousand.
-	{"^TestPromisesHold", "10000"},
-}
-
-// A mutant is the product with one check taken out.
+// A mutant is the product with one check taken out: an expression, and what takes its place.
 type mutant struct {
 	name, file string
 	from, to   string
-	// breaks lists what the oracle may report first.
-	breaks []promise
+	// after is the text before the expression, where that alone is not unique.
+	after string
+	// story names the test that must fail. Without one, the oracle must object to a random schedule.
+	story string
 }
 
 var mutants = []mutant{
-	{"superseded check", "ledger/claim.go", "newest.Build.Number > l.Env.BuildNumber", "false", []promise{neverOverNewer}},
-	{"stale check", "ledger/claim.go", "c.LastStart != planned.LastStart", "false", []promise{onlyApproved}},
-	{"carry-forward", "decide/decide.go", "d.selectUnsettled()", "", []promise{nothingLost, neverStalled}},
-	{"comparison with unrecorded builds", "selection/deploy.go", "f.compareUnrecorded(ctx, build)", "", []promise{nothingLost}},
-	{"late webhook check", "selection/deploy.go", "f.whyLate(ctx, deploys.Earlier)", `""`, []promise{onlyDeploys}},
-	{"early answer check", "run/plan.go", "planned.AnsweredEarly, err =", "_, err =", []promise{onlyApproved}},
-	{"concurrency group", "pipeline/pipeline.go", `b.group("stack", b.Keys.ID(name))`, `b.group("stack", b.BuildID+name)`, []promise{oneAtATime}},
-	{"eager order", "pipeline/pipeline.go", "= 1, group, method", `= 1, group, "ordered"`, []promise{neverStalled}},
-	{"check of a conditional stack's outputs", "ledger/outputs.go", "slices.Contains(upstream.Outputs.Moved, output)", "false", []promise{nothingLost}},
-	{"doubt about a state that no build has settled", "ledger/outputs.go", "case !c.IsSettled() || state == nil || c.State == nil || *c.State != *state:", "case false:", []promise{nothingLost}},
-	{"hold on a frozen plan", "run/plan.go", `choice.Frozen != "" && plan.Changes`, "false", []promise{todaysRules}},
-	{"check for a newer freeze", "ledger/claim.go", "standing.FrozenBy > l.Env.BuildNumber", "false", []promise{todaysRules}},
-	{"narrowed build that is no base", "selection/selection.go", `options.Base != "" || decision.Only`, `options.Base != ""`, []promise{nothingLost}},
-	{"second run of what a narrowed build ran", "decide/decide.go", "d.selectNarrowed()", "", []promise{nothingLost}},
-	{"question in a narrowed build", "approval/block.go", "decision.Rollback || decision.Only", "decision.Rollback", []promise{onlyApproved}},
-	{"block of a plan that its group missed", "approval/block.go", `group == nil && choice.Group != "" && attempt == 1`, `choice.Group != "" && attempt == 1`, []promise{nothingLost}},
-	{"comparison with the reviewed plan", "approval/reviewed.go", "now.Digest != then.Digest", "false", []promise{onlyApproved}},
-	{"check for a reviewer", "approval/reviewed.go", "len(request.Approvers) == 0", "false", []promise{onlyApproved}},
-	{"carrying of orphans", "decide/orphans.go", "past == nil || facts.Kind != record.Deploy", "past == nil || true", []promise{nothingLost}},
-	{"check of what the stacks before a channel ran", "run/promote.go", "range choice.Launching", "range choice.Launching[:0]", []promise{onlyWhatRan}},
-	{"carrying of a promotion", "decide/decide.go", "range base.Decision.Channels", "range base.Decision.Channels[:0]", []promise{nothingLost, neverStalled}},
-	{"reuse of a refresh", "image/find.go", "len(refreshed) > 0", "false", []promise{noNeedlessRun}},
+	{name: "check for newer work", file: "decide/check.go", from: "entry.Newest <= a.Build", to: "true"},
+	{name: "check for a newer commit", file: "decide/check.go", from: "tip.Differs && a.Blind", to: "false"},
+	{name: "check for a revert", file: "decide/check.go", from: "tip.Undone", to: "false"},
+	{name: "check for a deletion", file: "branch/branch.go", from: "tip.Commit == b.Commit && !task.BreaksFreeze()", to: "true"},
+	{name: "check for another apply", file: "decide/check.go", from: "a.Entry.LastStart != plan.LastStart", to: "false"},
+	{name: "check for a freeze", file: "decide/check.go", from: `task.IsHeld() || now.Frozen != "" && !passes`, to: "false"},
+	{name: "check of a hotfix's freeze", file: "decide/check.go", from: "task.Rules.Frozen == now.Frozen && !a.Branch.Thawed", to: "true"},
+	{name: "check for manual", file: "decide/check.go", from: "now.Manual", to: "false"},
+	{name: "check of today's protect", file: "decide/check.go", from: "len(missing(now.Protect, then.Protect)) > 0", to: "false"},
+	{name: "check of today's approvers", file: "decide/check.go", from: "admitsOthers(then.Teams, now.Teams)", to: "false"},
+	{name: "check of today's approval", file: "decide/check.go", from: "then.Approval != now.Approval", to: "false"},
+	{name: "request that outlasts a push", file: "decide/check.go", from: "a.isAsked() && entry.Changed <= a.Build", to: "false"},
+	{name: "selection of what is unsettled", file: "decide/compare.go", from: "!entry.IsSettled() || isOwed", to: "false"},
+	{name: "selection of what is behind", file: "decide/compare.go", from: "len(Behind(entry, task.Reads, ledger.Entry)) > 0", to: "false"},
+	{name: "comparison of fingerprints", file: "decide/compare.go", from: "entry.Fingerprint != task.Fingerprint", to: "false"},
+	{name: "watch of a manual stack", file: "decide/compare.go", from: "d.usesLedger() && appliedElsewhere", to: "appliedElsewhere && false"},
+	{name: "entry by address", file: "decide/identify.go", from: `entry != nil && found.ids[stack.Name] == ""`, to: `entry != nil && found.ids[stack.Name] == "" && entry.Name == stack.Name`},
+	{name: "order through an unselected stack", file: "decide/order.go", from: "nearest(upstream)", to: "[]record.Item(nil)"},
+	{name: "order of destroys", file: "decide/order.go", from: "d.destroyedBefore(c)", to: "[]record.Item(nil)"},
+	{name: "block of its own for owed work", file: "decide/groups.go", from: "fmt.Sprint(debts[item])", to: `""`},
+	{name: "hold on a frozen stack's channel", file: "decide/rules.go", from: "freezeOfChannel(t.Graph, place.Name)", to: `""`},
+	{name: "rules that follow a move", file: "decide/rules.go", from: "len(lost) == 0", to: "true"},
+	{name: "naming of orphans", file: "decide/orphans.go", from: "!d.isOrphan(o)", to: "true"},
+	{name: "refusal of an empty state", file: "decide/state.go", from: "standing < Emptied", to: "true"},
+	{name: "refusal of an unsaved state", file: "decide/state.go", from: "!isRecovered(entry, found)", to: "false"},
+	{name: "refusal of an abandoned copy", file: "run/moves.go", from: "!task.Request.Destroy && !isLeft", to: "true"},
+	{name: "check for a withdrawn set", file: "run/check.go", from: "ami.WithdrawnBy > j.Build", to: "false"},
+	{name: "AMIs that a narrowed build keeps", file: "run/imagevars.go", from: "!r.Decision.Narrowed", to: "true"},
+	{name: "check that a Rebuild's AMI exists", file: "run/image.go", from: "slices.Equal(record.IDsOf(set.AMIs), record.IDsOf(req.Prefer))", to: "true"},
+	{name: "check of what the stacks before a channel ran", file: "run/publish.go", from: "slices.Contains(ran.Launched, ami.ID)", to: "true"},
+	{name: "check of a conditional stack's outputs", file: "record/entry.go", from: "slices.Contains(read.Outputs, output)", to: "false"},
+	{name: "doubt about a state written outside", file: "run/moves.go", from: "standing != decide.AsLeft", to: "false"},
+	{name: "early answer check", file: "approval/block.go", from: "answer == b.Steps.Answer()", to: "false"},
+	{name: "late webhook check", file: "selection/deploy.go", from: "ledger == nil || !f.inBuild()", to: "true"},
+	{name: "question in a rollback", file: "approval/block.go", after: "case ", from: "decision.Rollback", to: "false"},
+	{name: "question in a narrowed build", file: "approval/block.go", from: "decision.Narrowed", to: "false"},
+	{name: "block of a plan that its group missed", file: "approval/block.go", from: `group == nil && task.Group != ""`, to: `task.Group != ""`},
+	{name: "comparison with the reviewed plan", file: "approval/reviewed.go", from: "now.Digest != then.Digest", to: "false"},
+	{name: "check for a reviewer", file: "approval/reviewed.go", from: "len(request.Approvers) == 0", to: "false"},
+	{name: "concurrency group", file: "pipeline/stacks.go", from: `b.group("stack", b.Keys.ID(name))`, to: "b.BuildID+name"},
+	{name: "concurrency group that outlasts a rename", file: "pipeline/stacks.go", from: "task.ID.Item().Name", to: "task.Name"},
+	{name: "eager order", file: "pipeline/pipeline.go", from: "method", after: "= 1, group, ", to: `"ordered"`},
+	{name: "check for a withdrawn base", file: "image/withdraw.go", from: "withdrawnBy(first) > 0", to: "false"},
+	{name: "reuse of a refresh", file: "image/find.go", from: "len(refreshed) > 0", to: "false"},
 }
 
-// source returns the mutated file, and fails when the product has moved away from the mutation.
-func (m mutant) source(t *testing.T) (path, mutated string) {
-	t.Helper()
-	path = must(filepath.Abs(filepath.Join("..", m.file)))
-	original := string(must(os.ReadFile(path)))
-	if n := strings.Count(original, m.from); n != 1 {
-		t.Fatalf("%s holds %q %d times, not once: point the mutant at where the %s is now", m.file, m.from, n, m.name)
+// switchSource is added to each package that has a mutant.
+const switchSource = `package %s
+
+import "os"
+
+var mutant = os.Getenv(%q)
+
+func mutate[T any](name string, from, to T) T {
+	if name == mutant {
+		return to
 	}
-	return path, strings.Replace(original, m.from, m.to, 1)
+	return from
+}
+`
+
+// buildMutants builds these tests once, against a product in which a variable switches any one mutant on.
+func buildMutants(t *testing.T) (binary string) {
+	t.Helper()
+	sources := map[string]string{}
+	for _, m := range mutants {
+		path := must(filepath.Abs(filepath.Join("..", m.file)))
+		source := cmp.Or(sources[path], string(must(os.ReadFile(path))))
+		if n := strings.Count(source, m.after+m.from); n != 1 {
+			t.Errorf("%s holds %q %d times, not once: point the mutant at where the %s is now", m.file, m.from, n, m.name)
+		}
+		sources[path] = strings.Replace(source, m.after+m.from, fmt.Sprintf("%smutate(%q, %s, %s)", m.after, m.name, m.from, m.to), 1)
+		sources[filepath.Join(filepath.Dir(path), "mutant.go")] = fmt.Sprintf(switchSource, filepath.Base(filepath.Dir(path)), mutantVariable)
+	}
+	dir, replace := t.TempDir(), object{}
+	for path, source := range sources {
+		replacement := filepath.Join(dir, fmt.Sprint(len(replace), ".go"))
+		check(os.WriteFile(replacement, []byte(source), 0o600))
+		replace[path] = replacement
+	}
+	overlay, binary := filepath.Join(dir, "overlay.json"), filepath.Join(dir, "mutants.test")
+	check(os.WriteFile(overlay, must(json.Marshal(object{"Replace": replace})), 0o600))
+	if output, err := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-overlay", overlay, "-o", binary, ".").CombinedOutput(); err != nil || t.Failed() {
+		t.Fatalf("building the mutants: %v\n%s", err, output)
+	}
+	return binary
 }
 
-// Building the mutants takes a while, so by default this only checks that each still applies.
+var (
+	violation = regexp.MustCompile(`seed \d+: VIOLATION .*`)
+	failure   = regexp.MustCompile(`--- FAIL: .*\n.*`)
+)
+
 func TestMutants(t *testing.T) {
+	binary := buildMutants(t)
 	for _, m := range mutants {
 		t.Run(m.name, func(t *testing.T) {
-			path, mutated := m.source(t)
-			if os.Getenv(mutantsVariable) == "" {
-				return
+			run := exec.CommandContext(t.Context(), binary, "-test.failfast", "-test.run", "^"+cmp.Or(m.story, "TestPromisesHold"))
+			run.Env = append(run.Environ(), mutantVariable+"="+m.name, schedulesVariable+"=", seedVariable+"=")
+			output, err := run.CombinedOutput()
+			verdict := violation.Find(output)
+			if m.story != "" {
+				verdict = failure.Find(output)
 			}
-			dir := t.TempDir()
-			replacement, overlay := filepath.Join(dir, "mutant.go"), filepath.Join(dir, "overlay.json")
-			check(os.WriteFile(replacement, []byte(mutated), 0o600))
-			check(os.WriteFile(overlay, must(json.Marshal(object{"Replace": object{path: replacement}})), 0o600))
-
-			var output []byte
-			var err error
-			for _, judge := range judges {
-				run := exec.CommandContext(t.Context(), "go", "test", "-count=1", "-failfast", "-vet=off", "-overlay", overlay, "-run", judge.tests, ".")
-				run.Env = append(run.Environ(), schedulesVariable+"="+judge.schedules, seedVariable+"=")
-				if output, err = run.CombinedOutput(); err != nil {
-					break
-				}
+			if err == nil || verdict == nil || strings.Contains(string(output), "\npanic: ") {
+				t.Fatalf("nothing objects to a product without the %s:\n%.2000s", m.name, output)
 			}
-			verdict := regexp.MustCompile(`(seed \d+: |\w+_test.go:\d+: )VIOLATION .*`).FindString(string(output))
-			for _, broken := range m.breaks {
-				if err != nil && strings.Contains(verdict, string(broken)) {
-					t.Log(verdict)
-					return
-				}
-			}
-			t.Errorf("without the %s, want a violation of one of %q, and got:\n%s", m.name, m.breaks, output)
+			t.Logf("%s", verdict)
 		})
 	}
 }

@@ -72,6 +72,9 @@ type task struct {
 
 func taskOf(step *fakebk.Step) task {
 	words := strings.Fields(step.Command)[1:]
+	if words[0] == "-C" {
+		words = words[2:]
+	}
 	t := task{kind: pipeline.Job(words[0]), attempt: 1}
 	if t.kind == generateJob {
 		return t

@@ -19,6 +19,7 @@ const halfApplied = "half applied"
 
 var (
 	errProtected = errors.New("the plan destroys what `protect` names")
+	errUnsaved   = errors.New("the state could not be saved")
 	errLocked    = errors.New("the state is locked")
 )
 
@@ -264,8 +265,11 @@ func (t terraform) Apply(ctx context.Context, request stack.ApplyRequest) error 
 	}
 	t.oracle.mayApply(t.process)
 	t.oracle.intends(t.process, identity(t.name), plan.result())
-	before := d.major
-	err = t.change(ctx, d, plan)
+	before, stored := d.major, d.State
+	if err = t.change(ctx, d, plan); t.backendIsDown {
+		request.Unsaved(d.State)
+		d.State, d.live, err = stored, halfApplied, errUnsaved
+	}
 	after, moved := d.State, []string{"all"}
 	if d.major != before {
 		moved = append(moved, "major")

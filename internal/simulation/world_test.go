@@ -35,6 +35,8 @@ type world struct {
 
 	// noToken and noFetch hold for the jobs that start from now on.
 	noToken, noFetch bool
+	// backendIsDown keeps an apply from saving its state.
+	backendIsDown bool
 	// strayed says that a plan was applied to a state that does not hold its stack, as a person may approve.
 	strayed bool
 	// neighbours are the repository's other projects.
