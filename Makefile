@@ -1,4 +1,4 @@
-.PHONY: build test lint tools bench soak dist
+.PHONY: build test lint tools bench soak upgrade dist
 
 build:
 	go build -o bin/pipeline-gen ./cmd/pipeline-gen
@@ -20,6 +20,11 @@ bench:
 
 soak:
 	PIPELINE_GEN_SCHEDULES=100000 go test -v -count=1 -timeout 0 -run TestPromises ./internal/simulation/
+
+# Builds each earlier release from git, and upgrades from it in the middle of things.
+upgrade:
+	@scripts/install-tools test
+	go test -count=1 -timeout 30m -tags upgrade -run TestAnUpgrade ./e2e/
 
 # VERSION defaults to `git describe`.
 dist:

@@ -85,13 +85,14 @@ func (a Attempt) isAsked() bool {
 func (a Attempt) CheckNewerWork() error {
 	entry, task := a.Entry, a.Task
 	isSame := entry.Fingerprint == task.Fingerprint && entry.Destroy == task.Request.Destroy && (a.Goal == nil || slices.Equal(a.Goal, entry.Goal))
+	isBehind := a.Branch.Ahead && !isSame && !a.Rollback
 	switch {
-	case a.Branch.Ahead && !isSame && !a.Rollback:
+	case isBehind && entry.Newest <= a.Build:
 		return errSuperseded(task, fmt.Sprintf("by commit %.12s, which is newer and is already deployed", entry.Commit))
 	case entry.Newest <= a.Build:
 	case a.Crowded:
 		return errSuperseded(task, fmt.Sprintf("by many newer builds, up to build %d", entry.Newest))
-	case a.isAsked() && entry.Changed <= a.Build:
+	case a.isAsked() && entry.Changed <= a.Build && !isBehind:
 		// The newer builds found nothing to change.
 	case !isSame:
 		return errSuperseded(task, fmt.Sprintf("by build %d, which is newer and has got to it first", entry.Newest))

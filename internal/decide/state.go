@@ -87,5 +87,9 @@ func JudgeState(task record.Task, entry record.Entry, standing StateStanding) (w
 		NotRecovered: fmt.Sprintf("lacks what the apply of build %d did, which could not be saved. A plan would make that again.\n"+
 			"Run `pipeline-gen recover` as that job's log says. To give the rescued state up", entry.Build.Number),
 	}[standing]
-	return nil, fmt.Errorf("%s: its state %s, start a build with %s=%[1]s", task.Name, problem, request.NewStateVariable)
+	state := "its state"
+	if task.Address != "" {
+		state = "state " + task.Address
+	}
+	return nil, fmt.Errorf("%s: %s %s, start a build with %s=%[1]s", task.Name, state, problem, request.NewStateVariable)
 }

@@ -39,7 +39,7 @@ var (
 	NeverPlanned        = warning("Terraform code with no backend that nothing calls is never planned: %s. To run one, add a backend or declare it with `dir`; to hide one, list it under `ignore`.")
 	TerragruntUnits     = warning("Terragrunt units are never planned: %s. To plan them, set `terragrunt: true`; to hide them, list them under `ignore`.")
 	UnknownLookup       = warning("%s: which image %s looks up cannot be worked out, so it is taken to be any of %s. Filter on tag:pipeline-gen:image and tag:published, or use `image_vars`.")
-	StateCycle          = warning("Stacks depend on each other's state in a cycle: %s. A change to one selects the others, but these reads set no order. Declare the order with `needs`.")
+	StateCycle          = warning("Stacks depend on each other's state in a cycle: %s. The one that changes goes first, and one that falls behind after its turn waits for the next push. To fix the order, use `needs`.")
 	StatePartlyKnown    = warning("%s: the state that %s reads is only partly known, so it is taken to be any of %s. Name the right stack under `needs`.")
 	StateUnknown        = warning("%s: the state that %s reads cannot be worked out. If it is a stack of this project, name that under `needs`; if not, add `external_states: [%s]` to this stack.")
 	StateElsewhere      = warning("%s: %s reads %s, which is the state of no stack found here. If it is one's, name that under `needs`; if another repository keeps it, add `external_states: [%s]` to this stack.")

@@ -34,6 +34,7 @@ func (f *finder) askDeploy(ctx context.Context) error {
 	if err := f.askLedger(ctx); err != nil {
 		return err
 	}
+	f.askOvertaken(ctx)
 	if f.askLate(ctx); f.idle != "" {
 		return nil
 	}
@@ -84,7 +85,21 @@ func (f *finder) askLedger(ctx context.Context) error {
 // mayGoBack reports whether a person can have chosen the build's commit. A push, a schedule and a build of HEAD
 // want the branch's newest, and a rollback must never be an accident of timing.
 func (f *finder) mayGoBack() bool {
-	return f.inBuild() && (f.Env.RebuiltFromID != "" || !f.Env.IsPush() && f.Env.Source != "schedule" && f.Env.Commit != "HEAD")
+	return f.inBuild() && (f.Env.RebuiltFromID != "" || !f.Env.IsPush() && f.Env.Source != "schedule" && f.Env.Commit != "HEAD" && !f.wasNewest)
+}
+
+// askOvertaken recognises a build of HEAD whose commit Buildkite has since filled in: no build before it had a newer one.
+func (f *finder) askOvertaken(ctx context.Context) {
+	ledger := f.facts.Ledger
+	if ledger == nil || !f.mayGoBack() || f.tip == f.Commit || ledger.Doubt != nil {
+		return
+	}
+	earlier := slices.DeleteFunc(append(slices.Clone(ledger.Built), ledger.Base), func(build record.Base) bool { return build.Build == 0 || build.Build >= f.Env.BuildNumber })
+	f.wasNewest = len(earlier) > 0 && !slices.ContainsFunc(earlier[:min(len(earlier), 2*maxCompared)], func(build record.Base) bool {
+		// A commit that cannot be found may be a newer one.
+		leads, _ := f.Git.IsAncestor(ctx, build.Commit, f.Commit)
+		return !leads
+	})
 }
 
 // askLate recognises a build that comes after that of a newer commit. Deploying it would be
@@ -111,7 +126,7 @@ func (f *finder) askLate(ctx context.Context) {
 		}
 		if !f.Env.IsPush() || !stays && err == nil {
 			// A build of HEAD that a newer one has overtaken is only behind. Its jobs check each item.
-			f.facts.Rollback = f.facts.Rollback || f.mayGoBack() || build.Build < f.Env.BuildNumber && (!f.Env.IsPush() || build.Commit == ledger.Base.Commit)
+			f.facts.Rollback = f.facts.Rollback || f.mayGoBack() || f.Env.IsPush() && build.Build < f.Env.BuildNumber && build.Commit == ledger.Base.Commit
 			continue
 		}
 		f.idle, f.basis = record.CameLate, fmt.Sprintf("This push came late: build %d already had the newer commit `%.12s`, so this one deploys nothing. "+

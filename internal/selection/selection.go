@@ -88,6 +88,8 @@ type finder struct {
 	// tip is the deploy branch's commit; empty unless it was fetched. notFetched is why.
 	tip        string
 	notFetched error
+	// wasNewest says that the commit was the newest that any build had, when this one began.
+	wasNewest bool
 	// idle says why the build does nothing; empty when it does something.
 	idle record.Idle
 }

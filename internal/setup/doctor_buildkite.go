@@ -70,7 +70,7 @@ func (e *examination) checkToken(ctx context.Context) (*buildkite.Client, []stri
 	env := e.Env
 	client, err := buildkite.NewClient(e.Variable, env.Organization, env.Pipeline, e.Log)
 	if client == nil && err == nil {
-		e.found(e.neededByAgents(), "Neither %s nor %s is set. Without a token every deploy build selects everything, and an older build can apply over a newer one.\nGive the agents an API token with the scope read_builds.", buildkite.TokenVariable, buildkite.SharedTokenVariable)
+		e.found(e.neededByAgents(), "Neither %s nor %s is set. Without a token there is no ledger, so every deploy build selects everything.\nGive the agents an API token with the scope read_builds.", buildkite.TokenVariable, buildkite.SharedTokenVariable)
 		return nil, nil
 	}
 	var scopes []string

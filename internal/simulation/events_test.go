@@ -151,7 +151,7 @@ func (w *world) noteDecision(b *fakebk.Build) {
 		}
 	}
 	for _, channel := range decision.Of(record.Channel) {
-		w.noteIf(strings.Contains(channel.Reasons[0].Text, "has moved since"), promoteCarried)
+		w.noteIf(strings.Contains(channel.Reasons[0].Text, "has not moved it"), promoteCarried)
 	}
 	for _, stack := range decision.Of(record.Stack) {
 		reasons := strings.Join(notice.Texts(stack.Reasons), "; ")

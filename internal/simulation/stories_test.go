@@ -145,3 +145,46 @@ func TestOnlyAPushIsAPush(t *testing.T) {
 		}
 	}
 }
+
+func TestABuildOfTheNewestCommitThatIsOvertakenIsNoRollback(t *testing.T) {
+	s := deployed(t, webApp())
+	// A step before generate has told Buildkite which commit HEAD was.
+	overtaken := s.build("New Build", fakebk.Trigger{Source: fakebk.SourceUI, Commit: s.tip().id})
+	s.deploy(s.push(change("web")))
+	if s.wantError(s.run(overtaken), "image publish web", decide.ErrSuperseded); decisionOf(overtaken).Rollback {
+		t.Error("it is a rollback")
+	}
+}
+
+func TestAScheduleOfAnOlderCommitIsNoRollback(t *testing.T) {
+	s := deployed(t, webApp())
+	old := s.tip()
+	s.deploy(s.push(change("web")))
+	s.wantError(s.run(s.build("a schedule", fakebk.Trigger{Source: "schedule", Commit: old.id})), "image publish web", decide.ErrSuperseded)
+}
+
+func TestAPlanThatDidNotAskIsHeldToTodaysApproval(t *testing.T) {
+	s := deployed(t, only(stackSpec{name: "app", neverAsks: true}))
+	unasked := s.runAllBut(s.push(change("app")), "apply app")
+	s.push(edit("app", func(c *code) { c.approval = "always" }))
+	s.wantOpenBlocks(s.run(unasked), 1)
+	s.wantLive("app", "app v0")
+}
+
+func TestAChannelTakesNoSetThatTheStackBeforeItDidNotRun(t *testing.T) {
+	s := deployed(t, imageToLive())
+	old := s.cloud.lookUp("web")
+	build := s.runAllBut(s.push(change("web")), "plan test")
+	// Someone moves the tag back by hand, so the lookup finds the old AMI.
+	delete(s.cloud.Image(s.cloud.lookUp("web")).Tags, publishedTag)
+	s.cloud.Image(old).Tags[publishedTag] = "true"
+	s.wantRefusal(s.approve(build), "image publish --channel live web", "stays where it is")
+}
+
+func TestABlockFromBeforeTheApproversWereNamedApprovesNothing(t *testing.T) {
+	s := deployed(t, testAndLive())
+	waiting := s.run(s.push(change("live")))
+	s.push(edit("live", func(c *code) { c.team = "dba" }))
+	s.wantOpenBlocks(s.reach(waiting), 1)
+	s.wantLive("live", "live v0")
+}
