@@ -70,7 +70,7 @@ func TestAHotfixPassesAFreezeAndTheThawFinishesTheRest(t *testing.T) {
 	w.WantValue("b", "one")
 
 	w.Repo.Replace(".buildkite/pipeline-gen.yml", "Until January", "false")
-	w.Push("Thaw").Deploy().WantJobs("plan a", "plan b", "approve b", "apply b")
+	w.Push("Thaw").Deploy().WantJobs("plan b", "approve b", "apply b")
 	w.WantValue("b", "two")
 }
 
