@@ -55,7 +55,7 @@ func (c *Client) Base(ctx context.Context, region string, query Query) (Image, e
 }
 
 func (c *Client) parameter(ctx context.Context, region, name string) (string, error) {
-	cfg, err := c.in(ctx, region)
+	cfg, err := c.Config(ctx, region)
 	if err != nil {
 		return "", err
 	}

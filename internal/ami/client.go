@@ -89,8 +89,8 @@ func (c *Client) retryer() aws.Retryer {
 	})
 }
 
-// in returns the configuration for region, once its credentials are known to exist.
-func (c *Client) in(ctx context.Context, region string) (aws.Config, error) {
+// Config returns the configuration for region, once its credentials are known to exist.
+func (c *Client) Config(ctx context.Context, region string) (aws.Config, error) {
 	cfg, err := c.load(ctx)
 	if err != nil {
 		return cfg, err
@@ -126,7 +126,7 @@ func (c *Client) assume(cfg aws.Config) aws.CredentialsProvider {
 }
 
 func (c *Client) ec2(ctx context.Context, region string) (*ec2.Client, error) {
-	cfg, err := c.in(ctx, region)
+	cfg, err := c.Config(ctx, region)
 	if err != nil {
 		return nil, err
 	}
@@ -198,8 +198,8 @@ type onlyAWS struct{ aws.HTTPClient }
 
 func (c onlyAWS) Do(request *http.Request) (*http.Response, error) {
 	response, err := c.HTTPClient.Do(request)
-	// SSM answers in JSON, where another page fails to parse by itself.
-	if err != nil || response.StatusCode/100 != 2 || middleware.GetServiceID(request.Context()) == ssm.ServiceID {
+	// SSM answers in JSON, where another page fails to parse by itself. S3 answers with objects.
+	if service := middleware.GetServiceID(request.Context()); err != nil || response.StatusCode/100 != 2 || service == ssm.ServiceID || service == "S3" {
 		return response, err
 	}
 	var start bytes.Buffer

@@ -24,7 +24,7 @@ import (
 // launch template's default and latest versions, what autoscaling groups and
 // fleets launch, and SSM parameters.
 func (c *Client) Users(ctx context.Context, region string) (map[string]string, error) {
-	cfg, err := c.in(ctx, region)
+	cfg, err := c.Config(ctx, region)
 	if err != nil {
 		return nil, err
 	}

@@ -64,7 +64,7 @@ func (b Block) cautions(ctx context.Context, asking []record.Task) (text string)
 		text += "This Rebuild repeats a destroy or the like that its original asked for. "
 	}
 	// One request for each of very many blocks would use up the API's limit.
-	if b.History == nil || len(asking) == 1 && len(decision.Tasks) > 50 {
+	if b.History == nil || decision.Ledger.InS3() || len(asking) == 1 && len(decision.Tasks) > 50 {
 		return text
 	}
 	// This only informs, so a failed lookup holds nothing up.
@@ -84,7 +84,8 @@ func (b Block) cautions(ctx context.Context, asking []record.Task) (text string)
 // Answer returns who approved a plan and when, or refuses an answer that came before it.
 func (b Block) Answer(ctx context.Context, task record.Task, attempt int, planned *record.Plan) (done record.Apply, _ error) {
 	var block, planJob buildkite.Job
-	if b.History != nil {
+	// With the ledger in S3, the job's own variables do, unless an upfront block's answer has to be timed.
+	if b.History != nil && (task.Upfront || !b.Steps.Decision.Ledger.InS3()) {
 		build, err := b.History.API.Build(ctx, b.Ledger.Env.BuildNumber)
 		if err != nil {
 			return done, fmt.Errorf("%s: cannot tell who approved it: %w.\nNothing was changed. Retry this job", task.Name, err)

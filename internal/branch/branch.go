@@ -2,6 +2,7 @@
 package branch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"reflect"
@@ -89,7 +90,7 @@ func (b Branch) Unfetched(ctx context.Context, seen record.Tip, pushed bool) (de
 		if g, err := b.Project.GraphAt(ctx, seen.Commit); err == nil {
 			return decide.Tip{Commit: seen.Commit, Graph: g}, nil
 		}
-		return decide.Tip{Commit: seen.Commit, Seen: seen.Wanted}, ctx.Err()
+		return decide.Tip{Commit: seen.Commit, Seen: seen}, ctx.Err()
 	}
 	return b.At(ctx, newest)
 }
@@ -143,7 +144,7 @@ func (b Branch) saysUnfetched(tip decide.Tip, q Question, says decide.Branch) de
 	says.Undone = says.UndoneBy > q.Build || says.Differs && q.Entry.IsSettled() && says.Fingerprint == q.Entry.Fingerprint
 	for _, name := range q.Task.Sources(record.Image) {
 		image := q.Decision.On(record.ImageItem(name))
-		says.Differs = says.Differs || tip.Seen[image.ID].Fingerprint != image.Fingerprint
+		says.Differs = says.Differs || tip.Seen.Wanted[image.ID].Fingerprint != image.Fingerprint
 	}
 	return says
 }
@@ -161,6 +162,21 @@ func (b Branch) wasThawed(ctx context.Context, since string, tip decide.Tip, tas
 		}
 	}
 	return false, err
+}
+
+// FormerSettings returns the newest configuration before a commit that fits, back to that of since if it is given.
+// own names the file. One that cannot be found or read does not fit.
+func (b Branch) FormerSettings(ctx context.Context, since, commit string, own *config.Config, fits func(*config.Config) bool) (*config.Config, bool) {
+	if since == commit {
+		return nil, false
+	}
+	parents, _ := b.Project.Before(ctx, since, commit, cmp.Or(own.File, config.DefaultFile), false, maxBroken)
+	for _, parent := range parents {
+		if settings, err := b.Project.ConfigAt(ctx, parent); err == nil && fits(settings) {
+			return settings, true
+		}
+	}
+	return nil, false
 }
 
 // Undone reports whether the tip has undone a change that an item has at an earlier commit, or that it takes from

@@ -25,8 +25,10 @@ type Env struct {
 	// Retried says that this job is another try of an earlier one.
 	Retried bool
 
-	Organization  string
-	Pipeline      string
+	Organization string
+	Pipeline     string
+	// PipelineID outlasts a rename.
+	PipelineID    string
 	DefaultBranch string
 	// Repository is the pipeline's own, even where a hook has pointed the checkout at a mirror.
 	Repository string
@@ -73,6 +75,7 @@ func ReadEnv(getenv func(string) string) Env {
 		Retried:           number("RETRY_COUNT") > 0,
 		Organization:      get("ORGANIZATION_SLUG"),
 		Pipeline:          get("PIPELINE_SLUG"),
+		PipelineID:        get("PIPELINE_ID"),
 		DefaultBranch:     get("PIPELINE_DEFAULT_BRANCH"),
 		Source:            get("SOURCE"),
 		Event:             get("GITHUB_EVENT"),

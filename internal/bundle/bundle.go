@@ -71,6 +71,10 @@ type Manifest struct {
 	// NoChanges marks a bundle that stands for an empty plan, and holds none.
 	NoChanges bool `json:"no_changes,omitempty"`
 
+	// Fingerprint and Record are what the ledger is told once a terminal's plan is applied.
+	Fingerprint string       `json:"fingerprint,omitempty"`
+	Record      *record.Plan `json:"record,omitempty"`
+
 	// Checkout is set when the plan's values hold the checkout's absolute path.
 	Checkout string `json:"checkout,omitempty"`
 	// Requires maps each file that apply reads, and that does not travel, to

@@ -7,7 +7,10 @@ import (
 	"path/filepath"
 	"time"
 
+	"pipeline-gen/internal/ami"
+	"pipeline-gen/internal/bucket"
 	"pipeline-gen/internal/buildkite"
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/history"
 	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/job"
@@ -16,6 +19,7 @@ import (
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/run"
+	"pipeline-gen/internal/s3ledger"
 	"pipeline-gen/internal/selection"
 	"pipeline-gen/internal/stack"
 )
@@ -99,19 +103,28 @@ func (p *Project) History() (*history.History, error) {
 	return past, err
 }
 
-// storeOf returns where the ledger lives, or nil.
-func storeOf(past *history.History) ledger.Store {
-	if past == nil {
+// Stores opens the ledger wherever it may live.
+func (p *Project) Stores(past *history.History) ledger.Stores {
+	return func(home config.Ledger) ledger.Store {
+		switch name, _ := home.Split(); {
+		case home.InS3():
+			store := &s3ledger.Store{Bucket: &bucket.Client{Name: name, Region: home.Region, AWS: &ami.Client{Role: home.Role}}, Home: home, Keys: p.Keys()}
+			if p.Env.InJob() {
+				store.Pipeline = cmp.Or(p.Env.PipelineID, p.Env.Pipeline)
+			}
+			return store
+		case past != nil:
+			return past
+		}
 		return nil
 	}
-	return past
 }
 
 // Selector decides for the build that env and getenv describe.
 func (p *Project) Selector(past *history.History, env buildkite.Env, getenv func(string) string) *selection.Selector {
 	return &selection.Selector{
 		Project: p, Git: p.Repo, Commit: p.Commit, DeployBranch: p.DeployBranch(), Root: cmp.Or(p.Within, "."),
-		Keys: p.Keys(), Store: storeOf(past), History: past, Env: env, Getenv: getenv, Environ: os.Environ(), MetaData: buildkite.Agent{}.Get,
+		Keys: p.Keys(), Stores: p.Stores(past), History: past, Env: env, Getenv: getenv, Environ: os.Environ(), MetaData: buildkite.Agent{}.Get,
 		Staleness: func(ctx context.Context, name string) (notice.Reason, []notice.Warning, error) {
 			images, err := p.Images()
 			if err != nil {
@@ -126,7 +139,7 @@ func (p *Project) Selector(past *history.History, env buildkite.Env, getenv func
 func (p *Project) Job() (*job.Job, error) {
 	past, err := p.History()
 	return &job.Job{
-		Tools: p.Tools(), Env: p.Env, Getenv: os.Getenv, Agent: buildkite.Agent{}, Store: storeOf(past), History: past, Keys: p.Keys(), PlanKey: p.Key,
+		Tools: p.Tools(), Env: p.Env, Getenv: os.Getenv, Agent: buildkite.Agent{}, Stores: p.Stores(past), History: past, Keys: p.Keys(), PlanKey: p.Key,
 		Git: p.Repo, Branch: p.Branch(), Host: p.jobHost, Hide: p.Secrets.Hide,
 		Launcher: pipeline.Launcher{Root: p.Within, Plugin: p.Plugin.Source, Options: p.Plugin.Options},
 	}, err

@@ -155,8 +155,8 @@ func (a *app) statusCommand() *cobra.Command {
 		Use:   "status",
 		Short: "Show what is deployed, and what is pending",
 		Long: `Show each stack's last apply and each image's published AMIs, and what the deploy
-branch still has pending. Stacks need ` + buildkite.TokenVariable + ` and images need AWS
-credentials; without one of them it shows the rest.`,
+branch still has pending. It needs AWS credentials, and ` + buildkite.TokenVariable + `
+unless the ledger is in S3. Without one of them it shows the rest.`,
 		Example: `  pipeline-gen status --pipeline acme/ops
   pipeline-gen status --format json`,
 		Args: cobra.NoArgs,

@@ -58,6 +58,7 @@ With --channel, move that channel instead: to the published AMIs, or to those of
 	})
 	command.Flags().StringSliceVar(&a.flags.AMIs, "ami", nil, "publish the AMI `ID`, also written REGION:ID or SOURCE=REGION:ID; may be repeated")
 	command.Flags().StringVar(&a.flags.Channel, "channel", "", "move the channel `NAME`, and leave the published tag")
+	a.addNoLedgerFlag(command)
 	return command
 }
 

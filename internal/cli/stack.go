@@ -21,6 +21,11 @@ func (a *app) validateCommand() *cobra.Command {
 
 func (a *app) addCommitFlag(command *cobra.Command) {
 	command.Flags().StringVar(&a.flags.Commit, "commit", "", "take the stack's code from the commit `REV`, as for one that has been deleted")
+	a.addNoLedgerFlag(command)
+}
+
+func (a *app) addNoLedgerFlag(command *cobra.Command) {
+	command.Flags().BoolVar(&a.flags.NoLedger, "no-ledger", false, "neither read nor write the ledger in S3, as when its bucket is down")
 }
 
 func (a *app) addPlanFlags(command *cobra.Command) {
@@ -95,7 +100,7 @@ backend's, or of another lineage.`,
 		Args:              cobra.ExactArgs(2),
 		ValidArgsFunction: a.completeNames(checkout.Stacks),
 		RunE: a.inProject(func(ctx context.Context, p *checkout.Project, args []string) error {
-			return terminal.Recover(ctx, p, args[0], args[1], a.flags.Commit)
+			return terminal.Recover(ctx, p, args[0], args[1], a.flags)
 		}),
 	}
 	a.addCommitFlag(command)

@@ -17,6 +17,7 @@ type Config struct {
 	// MinFreeSpace is in bytes.
 	MinFreeSpace uint64 `key:"min_free_space" kind:"size" default:"1GB"`
 	Steps        Steps  `key:"steps"`
+	Ledger       Ledger `key:"ledger" kind:"ledger"`
 	// Terragrunt makes each Terragrunt unit a stack.
 	Terragrunt   bool         `key:"terragrunt" kind:"bool"`
 	PullRequests PullRequests `key:"pull_requests"`

@@ -47,6 +47,8 @@ var kinds = map[string]struct {
 	"size":          {scalar(byteSize), reflect.Uint64},
 	"variable":      {variable{}, reflect.Interface},
 	"image":         {imageRef{}, reflect.Struct},
+	"bucket":        {scalar(bucketURL), reflect.String},
+	"ledger":        {ledger{}, reflect.Struct},
 	"role":          {scalar(roleARN), reflect.String},
 	"age":           {scalar(age), reflect.Int64},
 	"channel":       {scalar(channelName), reflect.String},

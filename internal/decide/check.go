@@ -24,6 +24,8 @@ type Attempt struct {
 	// Build is the job's. Rollback says that a person has asked for an older commit, or is running the command.
 	Build    int
 	Rollback bool
+	// ByHand is a terminal, which comes after every build so far.
+	ByHand bool
 	// Goal holds the ids of the AMIs that it brings. It is nil until those are known.
 	Goal []string
 	// Plan is the one to apply, once it has been recorded.
@@ -43,7 +45,7 @@ type Branch struct {
 	record.Wanted
 	// Differs says that the tip would make something else of the item, and Undone that it has undone a change which the task makes.
 	Differs, Undone bool
-	// Ahead says that what is deployed comes from a later commit of the branch than the task's.
+	// Ahead says that what is deployed comes from a later commit of the branch than the task's, and that nobody has asked to go back.
 	Ahead bool
 	// Thawed says that the freeze has been lifted since the build began, if only for a time.
 	Thawed bool
@@ -85,8 +87,12 @@ func (a Attempt) isAsked() bool {
 func (a Attempt) CheckNewerWork() error {
 	entry, task := a.Entry, a.Task
 	isSame := entry.Fingerprint == task.Fingerprint && entry.Destroy == task.Request.Destroy && (a.Goal == nil || slices.Equal(a.Goal, entry.Goal))
-	isBehind := a.Branch.Ahead && !isSame && !a.Rollback
+	isBehind := a.Branch.Ahead && !isSame
 	switch {
+	case isBehind && a.ByHand:
+		return fmt.Errorf("%s: %w by commit %.12s, which %s has deployed and this checkout lacks.\nNothing was changed. Pull first. To go back on purpose, run it again with %s=%[1]s",
+			task.Name, ErrSuperseded, entry.Commit, entry.Writer(), request.OnlyVariable)
+	case a.ByHand:
 	case isBehind && entry.Newest <= a.Build:
 		return errSuperseded(task, fmt.Sprintf("by commit %.12s, which is newer and is already deployed", entry.Commit))
 	case entry.Newest <= a.Build:

@@ -156,6 +156,9 @@ func (d *decider) compareWithEntry(c *candidate, changes []notice.Reason) {
 		level, c.OwedSince = owed, debt.Since
 	}
 	state := standingOf(c.Task, d.Ledger)
+	if why, isDoubted := d.Ledger.Doubted[c.ID]; isDoubted {
+		d.want(c, fresh, why)
+	}
 	if !c.ValidateOnly.IsZero() {
 		d.compareWatched(c, entry, changes)
 		return
@@ -179,6 +182,8 @@ func (d *decider) compareWithEntry(c *candidate, changes []notice.Reason) {
 		d.want(c, level, changes...)
 	case state == unknown:
 		d.want(c, level, notice.NoEntry.With())
+	case entry.By != "":
+		d.want(c, level, notice.NotAsApplied.With(entry.Writer()))
 	default:
 		d.want(c, level, notice.NotAsDeployed.With(entry.Commit))
 	}

@@ -144,7 +144,15 @@ func newDecider(facts Facts) *decider {
 	return d
 }
 
-func (d *decider) add(c *candidate) { d.all, d.byItem[c.Item()] = append(d.all, c), c }
+func (d *decider) add(c *candidate) {
+	c.Revision = d.Ledger.Entry(c.ID).Revision
+	d.all, d.byItem[c.Item()] = append(d.all, c), c
+}
+
+// TaskOn returns what is known of an item before any action is chosen, for a command that has chosen its own.
+func TaskOn(g *graph.Graph, ledger *record.Ledger, item record.Item) record.Task {
+	return newDecider(Facts{Graph: g, Ledger: ledger, Tip: Tip{Graph: g}, Kind: record.Deploy}).byItem[item].Task
+}
 
 // usesLedger reports whether what is deployed decides, and not a difference between commits.
 func (d *decider) usesLedger() bool { return d.Kind == record.Deploy && d.Ledger != nil }
@@ -183,7 +191,7 @@ func (d *decider) leftWaiting(only map[record.Item]bool) []notice.Warning {
 func Carry(facts Facts, decision *record.Decision, isBase bool, undone map[record.ID]bool) *record.Ledger {
 	d, next := newDecider(facts), *facts.Ledger
 	next.Entries, next.Orphans = maps.Clone(next.Entries), maps.Clone(next.Orphans)
-	if isBase {
+	if next.CarriedBy = facts.Build.Build; isBase {
 		next.Base, next.Unstarted = facts.Build, nil
 	}
 	for _, c := range d.all {

@@ -18,13 +18,21 @@ type Tip struct {
 	Commit string
 	// Graph is nil where git lacks the commit. Seen is then what the ledger has of it.
 	Graph *graph.Graph
-	Seen  map[record.ID]record.Wanted
+	Seen  record.Tip
+}
+
+// Ledger returns where the tip has the ledger.
+func (t Tip) Ledger() config.Ledger {
+	if t.Graph == nil {
+		return t.Seen.Ledger
+	}
+	return t.Graph.Config.Ledger
 }
 
 // Wants returns what the tip says of an item. own are the rules that the item's own commit gives it.
 func (t Tip) Wants(id record.ID, place record.Place, own record.Rules) record.Wanted {
 	if t.Graph == nil {
-		seen := t.Seen[id]
+		seen := t.Seen.Wanted[id]
 		if seen.Name == "" {
 			seen.Rules = Stricter(seen.Rules, own)
 		}
@@ -147,7 +155,7 @@ func (t Tip) seenBy(build int, ledger *record.Ledger, own map[record.Item]*candi
 	for _, c := range own {
 		places[c.ID] = c.Place
 	}
-	seen := record.Tip{Commit: t.Commit, Wanted: map[record.ID]record.Wanted{}}
+	seen := record.Tip{Commit: t.Commit, Ledger: t.Ledger(), Wanted: map[record.ID]record.Wanted{}}
 	for id, place := range places {
 		now, before := t.Wants(id, place, record.Rules{}), ledger.Tip.Wanted[id]
 		if now.UndoneBy = before.UndoneBy; undone[id] {

@@ -64,13 +64,16 @@ func isRecovered(entry record.Entry, found record.State) bool {
 // JudgeState returns the refusal of a plan on such a state, or the warnings that it must carry.
 func JudgeState(task record.Task, entry record.Entry, standing StateStanding) (warnings []notice.Warning, _ error) {
 	if entry.Phase == record.Started {
-		warnings = append(warnings, notice.ApplyWasKilled.With(entry.Build.Number))
+		warnings = append(warnings, notice.ApplyWasKilled.With(entry.Writer()))
+	}
+	if entry.By != "" && entry.Revision > task.Revision && entry.Fingerprint != task.Fingerprint {
+		warnings = append(warnings, notice.UndoesHand.With(entry.Writer()))
 	}
 	if standing < Emptied {
 		return warnings, nil
 	}
 	if task.Request.NewState {
-		return append(warnings, notice.NewStateAccepted.With(entry.Build.Number, request.NewStateVariable)), nil
+		return append(warnings, notice.NewStateAccepted.With(entry.Writer(), request.NewStateVariable)), nil
 	}
 	left := "resources"
 	if entry.State != nil && entry.State.Resources == 1 {
@@ -80,12 +83,12 @@ func JudgeState(task record.Task, entry record.Entry, standing StateStanding) (w
 	}
 	const checkKey = "Check the backend key and workspace. If the state is meant to be new"
 	problem := map[StateStanding]string{
-		Emptied:      fmt.Sprintf("is empty, but build %d left %s in it.\n%s", entry.Build.Number, left, checkKey),
-		OtherLineage: fmt.Sprintf("is of another lineage than the one in which build %d left %s.\n%s", entry.Build.Number, left, checkKey),
+		Emptied:      fmt.Sprintf("is empty, but %s left %s in it.\n%s", entry.Writer(), left, checkKey),
+		OtherLineage: fmt.Sprintf("is of another lineage than the one in which %s left %s.\n%s", entry.Writer(), left, checkKey),
 		Abandoned: "is the copy that was left behind when it was migrated to " + entry.Address + ".\n" +
 			"Use that address, or bring the state back with `terraform init -migrate-state`. To go on with the copy",
-		NotRecovered: fmt.Sprintf("lacks what the apply of build %d did, which could not be saved. A plan would make that again.\n"+
-			"Run `pipeline-gen recover` as that job's log says. To give the rescued state up", entry.Build.Number),
+		NotRecovered: fmt.Sprintf("lacks what the apply by %s did, which could not be saved. A plan would make that again.\n"+
+			"Run `pipeline-gen recover` as that job's log says. To give the rescued state up", entry.Writer()),
 	}[standing]
 	state := "its state"
 	if task.Address != "" {

@@ -78,8 +78,8 @@ func (d *decider) warnOfHolds(add func(notice.Warning)) {
 			throughFreeze = append(throughFreeze, task.Name+" ("+task.Rules.Frozen+")")
 		case task.IsHeld():
 			frozen[task.Rules.Frozen] = append(frozen[task.Rules.Frozen], task.Name)
-		case d.usesLedger() && task.Applies() && d.Ledger.Owed[task.ID].Asking:
-			build := d.Ledger.Owed[task.ID].Build
+		case d.usesLedger() && task.Applies() && d.Ledger.LastJob(task.ID).Status == record.StatusAsking:
+			build := d.Ledger.LastJob(task.ID).Build.Number
 			overtaken[build] = append(overtaken[build], task.Name)
 		}
 	}

@@ -132,6 +132,13 @@ func (r *Repo) DefaultBranch() string {
 	return "main"
 }
 
+// UserName returns the name that git would put on a commit, or "".
+func (r *Repo) UserName(ctx context.Context) string {
+	ident, _ := r.git(ctx, "var", "GIT_AUTHOR_IDENT")
+	name, _, _ := strings.Cut(ident, " <")
+	return name
+}
+
 // Author returns the name of a commit's author.
 func (r *Repo) Author(commit string) (string, error) {
 	name, err := r.git(r.ctx, "log", "-1", "--no-show-signature", "--format=%an", "--end-of-options", commit, "--")

@@ -18,6 +18,7 @@ func (r *reading) fold(ctx context.Context) (*record.Ledger, error) {
 		if s.deploys() {
 			foldTasks(ledger, s)
 		}
+		foldRemarks(ledger, s)
 		if s.damage != nil && s.Number > r.storedBy {
 			ledger.Doubt = inBuild(s.Number, s.damage)
 		}
@@ -28,10 +29,7 @@ func (r *reading) fold(ctx context.Context) (*record.Ledger, error) {
 			return nil, err
 		}
 	}
-	maps.DeleteFunc(ledger.Owed, func(id record.ID, debt record.Debt) bool {
-		entry := ledger.Entries[id]
-		return entry == nil || entry.IsSettled() && entry.Newest >= debt.Build
-	})
+	ledger.DropPaid()
 	r.noteCommits(ledger, builds)
 	return ledger, nil
 }
@@ -45,37 +43,35 @@ func foldTasks(ledger *record.Ledger, s *seen) {
 			ledger.Entries[task.ID] = &record.Entry{ID: task.ID, Place: task.Place}
 		}
 		entry := entryOf(s.records, s.Build, task.ID)
-		if entry != nil && put(ledger, task.ID, entry) && entry.Revision == 0 {
+		if entry != nil && ledger.Put(task.ID, entry) && entry.Revision == 0 {
 			completeClaim(ledger.Entries[task.ID], task, s.decision)
 		}
-		// A rollback or a destroy is its own build's to finish. A conditional stack is owed only if it falls behind.
-		isOwed := slices.Contains([]record.Action{record.Deliver, record.Hold, record.Publish, record.Promote}, task.Do) && !task.Request.Destroy && (!s.decision.Rollback || s.IsPush())
-		if isOwed && s.Number >= ledger.Owed[task.ID].Build {
-			ledger.Owed[task.ID] = debtOf(task, s, entry == nil, ledger.Owed[task.ID])
-		}
 	}
+	ledger.Owe(s.decision, s.Number, s.IsPush())
 }
 
-func debtOf(task record.Task, s *seen, untouched bool, earlier record.Debt) record.Debt {
-	debt := record.Debt{Build: s.Number, Fingerprint: task.Fingerprint, Released: earlier.Released || s.released != nil}
-	if task.Do != record.Hold {
-		debt.Since = cmp.Or(task.OwedSince, s.Number)
-	}
-	if s.IsCanceled() {
-		return debt
-	}
-	// A record that cannot be read is passed over, since neither decides what is selected.
-	if task.Refresh != "" && !task.Restore {
-		// A refresh that Packer failed would otherwise hold up every push.
-		if built, _ := s.records.Built(task.Name); built == nil || !built.Failed {
-			debt.Refresh = task.Refresh
+func foldRemarks(ledger *record.Ledger, s *seen) {
+	for key := range s.MetaData {
+		if remarks, found := s.records.Remarks(key); found {
+			ledger.Remark(remarks)
 		}
 	}
-	if task.Applies() && untouched {
-		planned, _ := s.records.Plan(task.Name, 1)
-		debt.Asking = planned != nil && planned.Ask
+	if !s.IsCanceled() {
+		return
 	}
-	return debt
+	// Whoever cancels a build wants neither its refresh nor its blocks.
+	for id, debt := range ledger.Owed {
+		if debt.Build == s.Number {
+			debt.Refresh = ""
+			ledger.Owed[id] = debt
+		}
+	}
+	for id, remarks := range ledger.Remarks {
+		if job := remarks.Job; job != nil && job.Build.Number == s.Number && job.Status == record.StatusAsking {
+			remarks.Job = nil
+			ledger.Remarks[id] = remarks
+		}
+	}
 }
 
 // entryOf returns what a build has written of an item, or nil. One that cannot be read counts as failed,
@@ -86,25 +82,6 @@ func entryOf(records record.Reader, build buildkite.Build, id record.ID) *record
 		return &record.Entry{Phase: record.Failed, Build: record.BuildRef{Number: build.Number, URL: build.URL}, LastStart: "unknown in " + build.ID}
 	}
 	return entry
-}
-
-// put keeps the later of two entries, and reports whether that is the new one.
-func put(ledger *record.Ledger, id record.ID, entry *record.Entry) bool {
-	known := ledger.Entry(id)
-	next := entry.Claimed(known)
-	if entry.Revision == 0 && entry.State == nil {
-		next.State, next.LastApply = known.State, cmp.Or(next.LastApply, known.LastApply)
-	}
-	follows := known.Phase == record.Unknown || next.Follows(&known)
-	if !follows {
-		next, known = known, next
-	}
-	// A job without the ledger writes as if it were the first.
-	if next.Revision > 0 {
-		next.Newest, next.Changed, next.LastApply = max(next.Newest, known.Newest), max(next.Changed, known.Changed), cmp.Or(next.LastApply, known.LastApply)
-	}
-	ledger.Entries[id] = &next
-	return follows
 }
 
 // noteCommits lists what the builds were of, and the builds whose work a push takes over.

@@ -91,3 +91,12 @@ func inBuild(number int, err error) error {
 	}
 	return fmt.Errorf("build %d: %w", number, err)
 }
+
+// Put does nothing, and nor do Remark and Carry: a job has already written the same in its own build, which is this store.
+func (*History) Put(context.Context, record.Entry, int64) error { return nil }
+
+// Remark implements ledger.Store.
+func (*History) Remark(context.Context, record.Remarks) error { return nil }
+
+// Carry implements ledger.Store.
+func (*History) Carry(context.Context, *record.Ledger) error { return nil }

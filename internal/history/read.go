@@ -141,7 +141,7 @@ func (h *History) Newest(ctx context.Context, known record.Entry) (_ record.Entr
 		}
 	}
 	for _, entry := range slices.Backward(found) {
-		put(ledger, known.ID, entry)
+		ledger.Put(known.ID, entry)
 	}
 	return ledger.Entry(known.ID), newer == maxWriters, nil
 }

@@ -19,6 +19,9 @@ func completeClaim(entry *record.Entry, task record.Task, decision *record.Decis
 		// A stack's fingerprint stays unknown, so that the next push plans it.
 		entry.Commit, entry.Fingerprint = decision.Commit, task.Fingerprint
 	}
+	if entry.Name == "" {
+		entry.Name = task.Name
+	}
 	if entry.Destroy = task.Request.Destroy; entry.Destroy && entry.Phase == record.Settled {
 		entry.Phase = record.Destroyed
 	}
@@ -64,6 +67,9 @@ func (r *reading) convert(ctx context.Context, ledger *record.Ledger, builds []*
 			return nil
 		}
 		adopt(ledger, base, g, kept, !base.decision.Rollback || len(bases) == 1)
+		if base.decision.Root == "" {
+			r.findOrphans(ctx, ledger, g, kept)
+		}
 	}
 	if forward := bases[0]; !forward.decision.Rollback {
 		ledger.Base.Commit = forward.decision.Commit
@@ -73,6 +79,21 @@ func (r *reading) convert(ctx context.Context, ledger *record.Ledger, builds []*
 		return !kept[id] && max(entry.Newest, ledger.Owed[id].Build) <= bases[0].Number
 	})
 	return nil
+}
+
+// findOrphans is for the first release, which named an orphan once and kept no list. Its claims show which stacks had resources.
+func (r *reading) findOrphans(ctx context.Context, ledger *record.Ledger, now *graph.Graph, kept map[record.ID]bool) {
+	for id, entry := range ledger.Entries {
+		if kept[id] || entry.State == nil || entry.State.Resources == 0 {
+			continue
+		}
+		// Without its code it can be neither told from a renamed stack nor destroyed.
+		if then, err := r.GraphAt(ctx, entry.Commit); err == nil {
+			if old := then.Stack(entry.Name); old != nil && now.Successor(old.Name, old.State) == nil {
+				entry.Place, kept[id] = record.Place{Name: old.Name, Dir: old.Dir, Address: old.State}, true
+			}
+		}
+	}
 }
 
 // adopt enters all that a base had.

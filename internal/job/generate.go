@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 
+	"pipeline-gen/internal/ledger"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
@@ -59,7 +60,7 @@ func (j *Job) generate(ctx context.Context, decide Decide, oneUpload bool) (step
 		}
 		if decision != nil {
 			fmt.Fprintln(j.Log, "Using the decision that an earlier try of this job recorded.")
-			return j.builder(decision).Steps(), true, nil
+			return j.builder(decision).Steps(), true, j.handOn(ctx, j.Stores(decision.Ledger), decision)
 		}
 	}
 	result, err := decide(ctx)
@@ -116,8 +117,27 @@ func (j *Job) recordDecision(ctx context.Context, result selection.Result) error
 		return err
 	}
 	// Read the record back, because the agent may have redacted a part of it, and no job could then work from it.
-	_, err := records.Records(ctx).Decision()
-	return err
+	if _, err := records.Records(ctx).Decision(); err != nil {
+		return err
+	}
+	if result.Former != nil {
+		// This tells the jobs that cannot fetch where the ledger has gone. The others ask the branch.
+		if err := records.HandOn(ctx, result.Former, decision); err != nil {
+			fmt.Fprintf(j.Log, "Could not leave word where the ledger was: %v\n", err)
+		}
+	}
+	return j.handOn(ctx, result.Store, decision)
+}
+
+// handOn comes before any step is uploaded. Buildkite's store has the build already.
+func (j *Job) handOn(ctx context.Context, store ledger.Store, decision *record.Decision) error {
+	if decision.Kind != record.Deploy || !decision.Ledger.InS3() {
+		return nil
+	}
+	if err := j.ledger().HandOn(ctx, store, decision); err != nil {
+		return fmt.Errorf("cannot write the ledger, so no step was added: %w.\nRetry this job once that is mended", err)
+	}
+	return nil
 }
 
 // abridged keeps the first few reasons and warnings, since every listing of builds carries the record. The log has them all.

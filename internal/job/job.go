@@ -37,8 +37,8 @@ type Job struct {
 	Env    buildkite.Env
 	Getenv func(string) string
 	Agent  Agent
-	// Store is nil where there is no ledger, and History without an API token.
-	Store    ledger.Store
+	Stores ledger.Stores
+	// History is nil without an API token.
 	History  *history.History
 	Keys     record.Keys
 	Launcher pipeline.Launcher
@@ -53,7 +53,7 @@ type Job struct {
 }
 
 func (j *Job) ledger() *ledger.Ledger {
-	return &ledger.Ledger{Data: j.Agent, Keys: j.Keys, Env: j.Env, Commit: j.Commit, Store: j.Store, Now: j.Now, Key: func() (*bundle.Key, error) {
+	return &ledger.Ledger{Data: j.Agent, Keys: j.Keys, Env: j.Env, Commit: j.Commit, Now: j.Now, Key: func() (*bundle.Key, error) {
 		if j.Project.Config().PlansInClear {
 			return nil, nil
 		}
@@ -123,30 +123,6 @@ func (j *Job) completeReleased(decision *record.Decision) error {
 		task.Rules = decide.Stricter(record.RulesOf(g.Config, settings), record.RulesOf(g.Config, config.Stack{Common: config.Common{Steps: task.Steps}}))
 	}
 	return nil
-}
-
-// today asks origin for the deploy branch, or else the ledger for the newest that a build has seen of it.
-func (j *Job) today(ctx context.Context, q branch.Question) (tip decide.Tip, says decide.Branch, _ error) {
-	commit, err := j.Branch.Fetch(ctx)
-	switch {
-	case err == nil:
-		tip, err = j.Branch.At(ctx, commit)
-	case j.Store != nil:
-		ids := []record.ID{q.Task.ID}
-		for _, name := range q.Task.Sources(record.Image) {
-			ids = append(ids, record.ImageItem(name).ID())
-		}
-		var seen record.Tip
-		if seen, err = j.Store.Tip(ctx, ids); err == nil {
-			tip, err = j.Branch.Unfetched(ctx, seen, false)
-		}
-	default:
-		err = fmt.Errorf("%w, and there is no %s to ask other builds with", err, buildkite.TokenVariable)
-	}
-	if err == nil {
-		says, err = j.Branch.Says(ctx, tip, q)
-	}
-	return tip, says, err
 }
 
 func (j *Job) root() string { return cmp.Or(j.Launcher.Root, ".") }

@@ -80,7 +80,8 @@ func (p *page) passed(ctx context.Context, result string) {
 	}
 }
 
-func (p *page) fail(ctx context.Context, title string, err error) {
+// fail shows a failure, and returns the status that it gives the item.
+func (p *page) fail(ctx context.Context, title string, err error) record.Status {
 	status, style, name := record.StatusFailed, "error", p.topic.item.Name
 	switch exit, exits := errors.AsType[*run.ExitError](err); {
 	case errors.Is(err, decide.ErrSuperseded), errors.Is(err, decide.ErrFrozen):
@@ -101,6 +102,7 @@ func (p *page) fail(ctx context.Context, title string, err error) {
 	note.Style = style
 	p.mention(ctx, note)
 	p.Progress(ctx, p.topic.item, record.Progress{Status: status, Counts: counts})
+	return status
 }
 
 func (p *page) context() string {

@@ -69,7 +69,10 @@ func (j *Job) findMerge(ctx context.Context, decision *record.Decision) (why str
 		return "the pull request's plans cannot be found without " + buildkite.TokenVariable
 	}
 	if !decision.Comment && !j.wantsReview(decision) {
-		j.findMergeInHistory(ctx, decision)
+		// With the ledger in S3, a deploy spends none of the API's few requests on what only informs.
+		if !decision.Ledger.InS3() {
+			j.findMergeInHistory(ctx, decision)
+		}
 		return ""
 	}
 	bounded, cancel := context.WithTimeout(ctx, hostPatience)

@@ -43,12 +43,11 @@ func (j *Job) Run(ctx context.Context, kind pipeline.Job, name string, attempt i
 	decision, err := j.loadDecision(ctx)
 	r := running{job: j, page: &page{job: j, decision: decision, topic: topicOf(kind, name), again: j.Env.Retried || attempt > 1}}
 	decision = cmp.Or(decision, &record.Decision{})
-	records := j.ledger()
-	records.NeedsStore, records.IsRoutine = decision.HasToken, j.Env.IsPush() && !decision.Rollback
+	records, branch := j.ledgerOf(decision)
 	r.block = approval.Block{Ledger: records, History: j.History, Steps: j.builder(decision), Upload: j.upload}
 	r.Runner = run.Runner{
 		Tools: j.Tools, Decision: decision, Ledger: records, Reporter: r.page,
-		Approver: r.block, Hide: j.Hide, Today: j.today,
+		Approver: r.block, Hide: j.Hide, Today: branch.today,
 		FindDrift: j.Getenv(request.ModeVariable) == string(record.Drift),
 	}
 	if err == nil {
@@ -66,7 +65,9 @@ func (j *Job) Run(ctx context.Context, kind pipeline.Job, name string, attempt i
 			r.topic = topicOf(pipeline.Apply, name)
 		}
 	}
-	r.fail(ctx, failureTitles[kind], err)
+	if r.fail(ctx, failureTitles[kind], err) == record.StatusFailed && r.topic.item.Kind == record.Stack {
+		r.RemarkOnJob(ctx, decision.On(r.topic.item), record.StatusFailed, record.Counts{})
+	}
 	return err
 }
 

@@ -15,6 +15,6 @@
 //
 // # What is not guaranteed
 //
-// Without a store a job sees only its own build's entries, and goes by the deploy branch alone. A terminal's entries
-// are in memory, and its applies show only as a state that has moved. Whoever can write a build's meta-data can forge an entry.
+// Without a store a job sees only its own build's entries, and goes by the deploy branch alone. A terminal is in no concurrency
+// group, and writes only to a store that refuses the second of two writers. Whoever can write to the store can forge an entry.
 package ledger

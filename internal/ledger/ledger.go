@@ -7,15 +7,22 @@ import (
 
 	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/record"
 )
 
-// Store is where the ledger lives between builds, as history.History documents it.
+// Store is where the ledger lives between builds, as history.History and s3ledger.Store document it.
 type Store interface {
 	Read(ctx context.Context) (*record.Ledger, error)
 	Newest(ctx context.Context, known record.Entry) (_ record.Entry, crowded bool, _ error)
 	Tip(ctx context.Context, ids []record.ID) (record.Tip, error)
+	Put(ctx context.Context, entry record.Entry, revision int64) error
+	Remark(ctx context.Context, remarks record.Remarks) error
+	Carry(ctx context.Context, next *record.Ledger) error
 }
+
+// Stores opens the store at a home. It returns nil for Buildkite's where there is no token.
+type Stores func(config.Ledger) Store
 
 // Data is one build's meta-data and artifacts, as buildkite.Agent documents it.
 type Data interface {
@@ -35,6 +42,12 @@ type Ledger struct {
 	// Store is nil where there is none. NeedsStore says that the build was promised one.
 	Store      Store
 	NeedsStore bool
+	// Former is the store that the build was decided with, where the ledger has moved since.
+	Former Store
+	// Locate, if set, runs before each turn, and may change the two.
+	Locate func(context.Context, record.Task) error
+	// By names the person in a terminal.
+	By string
 	// IsRoutine says that a push started the build, so that later builds expect all that it may do.
 	IsRoutine bool
 	// Key returns what seals plans, or nil to leave them in clear.
@@ -42,7 +55,7 @@ type Ledger struct {
 	Now func() time.Time
 
 	// pages holds the entries that have been read from the build's stored ledger.
-	pages map[record.ID]*record.Entry
+	pages *record.Ledger
 	clock int64
 }
 
@@ -54,6 +67,14 @@ func (l *Ledger) Records(ctx context.Context) record.Reader {
 // Put stores a record.
 func (l *Ledger) Put(ctx context.Context, key string, value any) error {
 	return record.Write(l.Env.BuildID, key, value, func(key, text string) error { return l.Data.Set(ctx, key, text) })
+}
+
+// Remark says something of an item, for `status` and for later builds.
+func (l *Ledger) Remark(ctx context.Context, remarks record.Remarks) error {
+	if err := l.Put(ctx, l.Keys.Remarks(remarks.ID), remarks); err != nil || l.Store == nil {
+		return err
+	}
+	return l.Store.Remark(ctx, remarks)
 }
 
 // Build points to this build.

@@ -19,29 +19,34 @@ func (l *Ledger) Seen(ctx context.Context, id record.ID) (record.Entry, error) {
 	if own != nil && own.Revision > 0 {
 		return *own, nil
 	}
-	known, err := l.carried(ctx, id)
+	carried, err := l.Carried(ctx, id)
 	if own != nil {
-		return own.Claimed(known), err
+		return own.Claimed(carried.Entry(id)), err
 	}
-	return known, err
+	return carried.Entry(id), err
 }
 
-func (l *Ledger) carried(ctx context.Context, id record.ID) (record.Entry, error) {
-	if entry, read := l.pages[id]; read {
-		return *entry, nil
+// Know gives a terminal the ledger that it has read, in place of a build's stored one.
+func (l *Ledger) Know(read *record.Ledger) { l.pages = read }
+
+// Carried returns the ledger that generate read, with one item in it at least.
+func (l *Ledger) Carried(ctx context.Context, id record.ID) (*record.Ledger, error) {
+	if l.pages == nil {
+		l.pages = record.NewLedger()
+	}
+	if l.pages.Entries[id] != nil {
+		return l.pages, nil
 	}
 	stored, err := l.Records(ctx).Ledger(id)
 	// A damaged page counts as none. The store is then asked, and what is read from the item counts as moved.
 	if err != nil && !errors.Is(err, record.ErrDamaged) {
-		return record.Entry{}, err
+		return nil, err
 	}
-	if l.pages == nil {
-		l.pages = map[record.ID]*record.Entry{}
+	if l.pages.Entries[id] = new(record.Entry{ID: id}); stored != nil {
+		maps.Copy(l.pages.Entries, stored.Entries)
+		maps.Copy(l.pages.Remarks, stored.Remarks)
 	}
-	if l.pages[id] = new(record.Entry{ID: id}); stored != nil {
-		maps.Copy(l.pages, stored.Entries)
-	}
-	return *l.pages[id], nil
+	return l.pages, nil
 }
 
 // Sources returns the entries of all that a task reads, as this build knows them.
@@ -119,6 +124,18 @@ func (l *Ledger) Carry(ctx context.Context, next, read *record.Ledger) error {
 		}
 	}
 	return nil
+}
+
+// HandOn gives a store the ledger that this build has stored, with the work that the build was given.
+func (l *Ledger) HandOn(ctx context.Context, store Store, decision *record.Decision) error {
+	next, err := l.Records(ctx).Ledger()
+	if next == nil {
+		return err
+	}
+	if next.Owe(decision, l.Env.BuildNumber, l.Env.IsPush()); !decision.Rollback {
+		next.Built = []record.Base{{Build: l.Env.BuildNumber, Commit: decision.Commit}}
+	}
+	return store.Carry(ctx, next)
 }
 
 // barReleased stops a released version's waiting job where today's checks would. All that it heeds is the claim of a newer build.

@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -23,6 +24,11 @@ type Turn struct {
 
 // Turn reads the newest entry of a task's item. With no store that is the build's own, or an empty one.
 func (l *Ledger) Turn(ctx context.Context, task record.Task) (*Turn, error) {
+	if l.Locate != nil {
+		if err := l.Locate(ctx, task); err != nil {
+			return nil, err
+		}
+	}
 	known, err := l.Seen(ctx, task.ID)
 	if err != nil {
 		return nil, err
@@ -35,13 +41,31 @@ func (l *Ledger) Turn(ctx context.Context, task record.Task) (*Turn, error) {
 		}
 		return turn, nil
 	}
-	if turn.Entry, turn.Crowded, err = l.Store.Newest(ctx, known); err == nil && known.Name == "" {
-		err = turn.findElsewhere(ctx)
-	}
-	if err != nil {
+	if err := turn.readNewest(ctx); err != nil {
 		return nil, fmt.Errorf("%s: cannot tell whether a newer build has taken it over: %w.\nNothing was changed. Retry this job", task.Name, err)
 	}
 	return turn, nil
+}
+
+func (t *Turn) readNewest(ctx context.Context) (err error) {
+	l, isKnown := t.ledger, t.Name != ""
+	if l.Former != nil {
+		if t.Entry, _, err = l.Former.Newest(ctx, t.Entry); err != nil {
+			return err
+		}
+	}
+	if t.Entry, t.Crowded, err = l.Store.Newest(ctx, t.Entry); err == nil && !isKnown && l.Env.InJob() {
+		err = t.findElsewhere(ctx)
+	}
+	if err != nil || t.Phase != record.Started || t.BuildID == "" || !l.Env.InJob() {
+		return err
+	}
+	// An outage that keeps an apply from saving its state may keep it from the store too. Its own build then has its last word.
+	last, _ := record.Reader{Keys: l.Keys, BuildID: t.BuildID, Get: func(key string) (string, error) { return l.Data.Get(ctx, t.BuildID, key) }}.Entry(t.ID)
+	if last != nil && last.Revision > t.Revision {
+		t.Entry = *last
+	}
+	return nil
 }
 
 // findElsewhere is for a build that could not read the ledger, or that a released version decided.
@@ -115,7 +139,18 @@ func (t *Turn) Write(ctx context.Context, phase record.Phase) error {
 		}
 		t.marked = true
 	}
+	read := t.Revision
+	t.BuildID, t.By, t.At = l.Env.BuildID, l.By, l.Now().UTC()
 	t.ID, t.Place, t.Phase, t.Build, t.Revision, t.Newest = task.ID, task.Place, phase, l.Build(), t.NextRevision(), max(t.Newest, l.Env.BuildNumber)
 	t.Commit, t.Fingerprint, t.Destroy = l.Commit, task.Fingerprint, task.Request.Destroy
-	return l.Put(ctx, l.Keys.Entry(task.ID), t.Entry)
+	var err error
+	if l.Store != nil {
+		if err = l.Store.Put(ctx, t.Entry, read); err != nil {
+			err = fmt.Errorf("%s: the ledger cannot be told that it is %s: %w", task.Name, phase, err)
+		}
+	}
+	if err != nil && (phase == record.Started || errors.Is(err, record.ErrWrittenMeanwhile)) {
+		return err
+	}
+	return errors.Join(err, l.Put(ctx, l.Keys.Entry(task.ID), t.Entry))
 }

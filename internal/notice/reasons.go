@@ -23,6 +23,10 @@ var (
 
 	// How an item stands against the ledger.
 	NoEntry             = reason("the ledger has no entry for it")
+	EntryGone           = reason("its entry in the ledger has been deleted")
+	EntryUnreadable     = reason("its entry in the ledger is in doubt: %s")
+	StateWritten        = reason("its state has been written outside the ledger")
+	NotAsApplied        = reason("it differs from what %s applied")
 	NotAsDeployed       = reason("it differs from what was deployed at commit %.12s")
 	FellBehind          = reason("%s %s has moved since it last read it")
 	NotPublished        = reason("build %d has not published it")
@@ -65,7 +69,7 @@ var (
 	MergeBaseNotFound = reason("the merge base with %s could not be found")
 	NoPipeline        = reason("no --pipeline was named to read earlier builds from")
 	NoToken           = reason("there is no %s to read earlier builds with")
-	HistoryUnreadable = reason("earlier builds could not be read")
+	LedgerUnreadable  = reason("the ledger could not be read")
 	NoBase            = reason("no earlier deploy build left a record")
 	ProjectMoved      = reason("build %d had this project in another directory")
 	UnrecordedBuild   = reason("build %d was no push, and left no record to build on")
@@ -100,5 +104,5 @@ var (
 
 // IsFromLedger reports whether a reason says no more than that the ledger differs. It is left out where everything is selected.
 func (r Reason) IsFromLedger() bool {
-	return r.Kind == NoEntry || r.Kind == NotAsDeployed || r.Kind == AwaitsHand
+	return r.Kind == NoEntry || r.Kind == NotAsDeployed || r.Kind == NotAsApplied || r.Kind == AwaitsHand
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/notice"
 )
 
@@ -46,8 +47,9 @@ type Decision struct {
 	Narrowed bool `json:"narrowed,omitempty"`
 	Rollback bool `json:"rollback,omitempty"`
 	Fork     bool `json:"fork,omitempty"`
-	// HasToken says that generate could ask Buildkite's API, so the summary has promised that jobs will.
-	HasToken bool `json:"has_token,omitempty"`
+	// HasLedger says that generate had a store, so the summary has promised that jobs will. Ledger is where that is.
+	HasLedger bool          `json:"has_token,omitempty"`
+	Ledger    config.Ledger `json:"ledger,omitzero"`
 	// Sealed says that no job but generate may upload steps, since every stack has its steps up front.
 	Sealed      bool `json:"sealed,omitempty"`
 	MaxParallel int  `json:"max_parallel,omitempty"`

@@ -2,6 +2,8 @@ package record
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -34,8 +36,11 @@ type Entry struct {
 	ID ID `json:"id,omitempty"`
 	Place
 	Phase Phase `json:"phase"`
-	// Build is the one that wrote it.
-	Build BuildRef `json:"build"`
+	// Build is the one that wrote it, and BuildID its id. By names the person instead, where a terminal did.
+	Build   BuildRef  `json:"build"`
+	BuildID string    `json:"build_id,omitempty"`
+	By      string    `json:"by,omitempty"`
+	At      time.Time `json:"at,omitzero"`
 	// Revision rises with each write, and is never below the writer's clock in seconds. It is 0 in a released version's claim.
 	Revision int64 `json:"revision,omitempty"`
 	// Newest is the highest build to have written the entry, and Changed the highest to have started a change.
@@ -77,6 +82,17 @@ type Entry struct {
 
 	// Bar marks a copy that only stops the jobs of a released version, which know nothing of today's rules.
 	Bar bool `json:"bar,omitempty"`
+}
+
+// ErrWrittenMeanwhile is an entry that another writer got to first.
+var ErrWrittenMeanwhile = errors.New("its entry in the ledger has just been written")
+
+// Writer names who wrote the entry.
+func (e *Entry) Writer() string {
+	if e.By != "" {
+		return e.By + " in a terminal"
+	}
+	return fmt.Sprint("build ", e.Build.Number)
 }
 
 // IsSettled reports whether the last job finished with the item.

@@ -28,8 +28,8 @@ type Plan struct {
 	SHA256   string `json:"sha256,omitempty"`
 	// LastStart is the Entry.LastStart that held when the plan was made.
 	LastStart string `json:"last_start,omitempty"`
-	// HasToken says that LastStart covers every build, and not only this one.
-	HasToken bool `json:"has_token,omitempty"`
+	// HasLedger says that LastStart covers every build, and not only this one.
+	HasLedger bool `json:"has_token,omitempty"`
 	// Destroys and Warnings are the first few, for a group's block.
 	Destroys []string `json:"destroys,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`

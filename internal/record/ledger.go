@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"hash/fnv"
 	"maps"
+
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/notice"
 )
 
 // Ledger is what is deployed, and what builds have been asked for and have not done.
@@ -12,8 +15,11 @@ type Ledger struct {
 	Entries map[ID]*Entry `json:"entries,omitempty"`
 	Owed    map[ID]Debt   `json:"owed,omitempty"`
 	// Orphans holds what was found out about each entry when its code went.
-	Orphans map[ID]Orphan `json:"orphans,omitempty"`
-	Tip     Tip           `json:"tip,omitzero"`
+	Orphans map[ID]Orphan  `json:"orphans,omitempty"`
+	Remarks map[ID]Remarks `json:"remarks,omitempty"`
+	Tip     Tip            `json:"tip,omitzero"`
+	// CarriedBy is the last build whose generate has written it.
+	CarriedBy int `json:"carried_by,omitempty"`
 	// Base is the last deploy build that was neither narrowed nor a rollback.
 	Base Base `json:"base,omitzero"`
 	// Unstarted are the deploy builds since the base that have decided nothing, newest first.
@@ -23,13 +29,34 @@ type Ledger struct {
 	Built []Base `json:"-"`
 	// Doubt is why the ledger may lack something that a build did.
 	Doubt error `json:"-"`
+	// Doubted says why each of some entries may not be so.
+	Doubted map[ID]notice.Reason `json:"-"`
 	// OtherProject says that builds were decided under another project name.
 	OtherProject bool `json:"-"`
 }
 
 // NewLedger returns an empty ledger.
 func NewLedger() *Ledger {
-	return &Ledger{Entries: map[ID]*Entry{}, Owed: map[ID]Debt{}, Orphans: map[ID]Orphan{}, Tip: Tip{Wanted: map[ID]Wanted{}}}
+	l := &Ledger{}
+	l.Fill()
+	return l
+}
+
+// Fill makes a ledger that was just decoded safe to add to.
+func (l *Ledger) Fill() {
+	fill(&l.Entries)
+	fill(&l.Owed)
+	fill(&l.Orphans)
+	fill(&l.Remarks)
+	fill(&l.Doubted)
+	fill(&l.Tip.Wanted)
+	maps.DeleteFunc(l.Entries, func(_ ID, entry *Entry) bool { return entry == nil })
+}
+
+func fill[V any](m *map[ID]V) {
+	if *m == nil {
+		*m = map[ID]V{}
+	}
 }
 
 // Entry returns an item's entry, or an empty one.
@@ -48,8 +75,8 @@ type Debt struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Refresh is the id of the build whose refresh is not done.
 	Refresh string `json:"refresh,omitempty"`
-	// Asking says that Build has a plan that waits for an answer.
-	Asking bool `json:"asking,omitempty"`
+	// Revision is that of the item's entry when Build was given it.
+	Revision int64 `json:"revision,omitempty"`
 	// Released says that a build of a released version may still do it.
 	Released bool `json:"released,omitempty"`
 }
@@ -76,6 +103,8 @@ type Tip struct {
 	// Earlier holds the commits just before it, by which a job that lacks it can tell that its own push came late.
 	Earlier []string      `json:"earlier,omitempty"`
 	Wanted  map[ID]Wanted `json:"wanted,omitempty"`
+	// Ledger is where its configuration has the ledger.
+	Ledger config.Ledger `json:"ledger,omitzero"`
 }
 
 // Wanted is what the deploy branch says of an item. Its Name is empty where it has no code for it.
@@ -116,10 +145,11 @@ func (l *Ledger) Records(keys Keys) (names []string, records []any) {
 		page := pages[pageOf(id, len(pages))]
 		page.Entries[id] = entry
 		copyKey(page.Owed, l.Owed, id)
+		copyKey(page.Remarks, l.Remarks, id)
 		copyKey(page.Orphans, l.Orphans, id)
 		copyKey(page.Tip.Wanted, l.Tip.Wanted, id)
 	}
-	head := ledgerHead{Ledger{Tip: Tip{Commit: l.Tip.Commit, Earlier: l.Tip.Earlier}, Base: l.Base, Unstarted: l.Unstarted}, len(pages)}
+	head := ledgerHead{Ledger{Tip: Tip{Commit: l.Tip.Commit, Earlier: l.Tip.Earlier, Ledger: l.Tip.Ledger}, CarriedBy: l.CarriedBy, Base: l.Base, Unstarted: l.Unstarted}, len(pages)}
 	return append(names, keys.Ledger()), append(records, head)
 }
 
@@ -138,8 +168,8 @@ func (r Reader) Ledger(ids ...ID) (*Ledger, error) {
 	if head.Pages < 1 {
 		return nil, fmt.Errorf("the ledger %w: it has no pages", ErrDamaged)
 	}
-	ledger, wanted := NewLedger(), map[int]bool{}
-	ledger.Tip.Commit, ledger.Tip.Earlier, ledger.Base, ledger.Unstarted = head.Tip.Commit, head.Tip.Earlier, head.Base, head.Unstarted
+	ledger, wanted := &head.Ledger, map[int]bool{}
+	ledger.Fill()
 	for _, id := range ids {
 		wanted[pageOf(id, head.Pages)] = true
 	}
@@ -156,9 +186,10 @@ func (r Reader) Ledger(ids ...ID) (*Ledger, error) {
 		}
 		maps.Copy(ledger.Entries, page.Entries)
 		maps.Copy(ledger.Owed, page.Owed)
+		maps.Copy(ledger.Remarks, page.Remarks)
 		maps.Copy(ledger.Orphans, page.Orphans)
 		maps.Copy(ledger.Tip.Wanted, page.Tip.Wanted)
 	}
-	maps.DeleteFunc(ledger.Entries, func(_ ID, entry *Entry) bool { return entry == nil })
+	ledger.Fill()
 	return ledger, nil
 }

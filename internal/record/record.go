@@ -91,7 +91,7 @@ func encode(buildID string, record any) (string, error) {
 // whatever its size, or the agent would redact a stack called "postgres" where that is also a password.
 func namesItems(record any) bool {
 	switch record.(type) {
-	case *Decision, Entry, *Ledger, ledgerHead, *Plan:
+	case *Decision, Entry, *Ledger, ledgerHead, *Plan, Remarks:
 		return true
 	}
 	return false

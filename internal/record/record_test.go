@@ -22,7 +22,7 @@ var (
 
 	sampleBuilt    = &Built{AMIs: sampleAMIs, MadeBy: "https://buildkite.com/acme/ops/builds/7", Failed: true}
 	sampleDecision = &Decision{
-		Kind: Deploy, Commit: "c0ffee", Proposer: "Robin", Rollback: true, Fork: true, HasToken: true, MaxParallel: 4,
+		Kind: Deploy, Commit: "c0ffee", Proposer: "Robin", Rollback: true, Fork: true, HasLedger: true, MaxParallel: 4,
 		Basis: "Compared with build 8.", Warnings: []string{"a warning"}, UnselectedStacks: 3,
 		Tasks: []Task{{
 			Kind: Image, Place: Place{Name: "web"}, ID: "image:web", Fingerprint: "abc", Do: Publish, Reasons: notice.Stored("why"), Refresh: "build-8", Known: sampleBuilt, Restore: true,
@@ -34,7 +34,7 @@ var (
 		}},
 	}
 	samplePlan = &Plan{
-		Job: "job-1", Changes: true, Counts: Counts{Add: 1, Change: 2, Replace: 3, Destroy: 4, Other: 5}, Ask: true, Artifact: "plan.tar.gz.age", SHA256: "5ha", LastStart: "job-0", AnsweredEarly: true, HasToken: true,
+		Job: "job-1", Changes: true, Counts: Counts{Add: 1, Change: 2, Replace: 3, Destroy: 4, Other: 5}, Ask: true, Artifact: "plan.tar.gz.age", SHA256: "5ha", LastStart: "job-0", AnsweredEarly: true, HasLedger: true,
 	}
 	sampleClaim = &Entry{
 		Phase: Settled, Build: BuildRef{9, "https://buildkite.com/acme/ops/builds/9"}, LastStart: "job-2", Plan: "job-1",

@@ -63,6 +63,8 @@ type Task struct {
 	Reads []Read `json:"reads,omitempty"`
 	// OwedSince is the build that first asked for this work, or 0 when it is this one.
 	OwedSince int `json:"owed_since,omitempty"`
+	// Revision is that of the item's entry when the task was made.
+	Revision int64 `json:"revision,omitempty"`
 
 	// Validation says which job validates a stack.
 	Validation Validation `json:"validation,omitempty"`

@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"strings"
@@ -90,8 +91,8 @@ func (r *Runner) apply(ctx context.Context, task record.Task, attempt int, plann
 // checkApply returns the plan, if it may still be applied.
 func (r *Runner) checkApply(ctx context.Context, j *attempt, planned *record.Plan, own *record.Entry) (*bundle.Bundle, error) {
 	name := j.Task.Name
-	if planned.HasToken != (r.Ledger.Store != nil) {
-		return nil, fmt.Errorf("%s: only one of its plan and apply jobs has %s, so they cannot tell whether the plan is stale.\nNothing was changed. Give both the token, and start a new build", name, buildkite.TokenVariable)
+	if planned.HasLedger && r.Ledger.Store == nil {
+		return nil, fmt.Errorf("%s: its plan job had %s and this one has not, so it cannot tell whether the plan is stale.\nNothing was changed. Give this job's agent the token, and retry it", name, buildkite.TokenVariable)
 	}
 	j.Plan, j.Goal, j.Blind = planned, append([]string{}, planned.Launched...), j.Blind || planned.Outside
 	check := j.Check
@@ -125,7 +126,7 @@ func (r *Runner) follow(ctx context.Context, req *stack.ApplyRequest, j *attempt
 	// Outputs may also have moved before this apply, where nobody noted which.
 	isKnown, isRead := !planned.Outside && !j.Entry.IsHalfDone() && planned.Rules != nil, false
 	req.Starting = func(before record.State) error {
-		turn.LastStart, turn.Plan, turn.StateBefore, turn.State, turn.Rescued = r.Ledger.Env.JobID, planned.Job, &before, &before, nil
+		turn.LastStart, turn.Plan, turn.StateBefore, turn.State, turn.Rescued = cmp.Or(r.Ledger.Env.JobID, "terminal-"+rand.Text()), planned.Job, &before, &before, nil
 		if planned.Rules != nil {
 			turn.Left = planned.Left
 		}

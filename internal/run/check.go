@@ -28,8 +28,11 @@ func (r *Runner) begin(ctx context.Context, task record.Task) (*attempt, error) 
 	if err != nil {
 		return nil, err
 	}
+	r.turn = turn
+	byHand := !r.Ledger.Env.InJob()
 	j := &attempt{turn: turn, Attempt: decide.Attempt{
-		Task: task, Build: r.Ledger.Env.BuildNumber, Rollback: r.Decision.Rollback || !r.Ledger.Env.InJob(), Entry: turn.Entry, Crowded: turn.Crowded, Blind: r.Ledger.Store == nil,
+		Task: task, Build: r.Ledger.Env.BuildNumber, Rollback: r.Decision.Rollback || byHand, ByHand: byHand,
+		Entry: turn.Entry, Crowded: turn.Crowded, Blind: r.Ledger.Store == nil || turn.By != "",
 	}}
 	j.tip, j.Branch, err = r.Today(ctx, branch.Question{Task: task, Decision: r.Decision, Build: j.Build, Entry: turn.Entry})
 	if err != nil {

@@ -40,6 +40,9 @@ func (r *Runner) BuildImage(ctx context.Context, name string) (none image.Set, _
 	if err = withProblems(err, r.imageProblems(name)); err != nil && earlier == nil {
 		ctx, cancel := CleanupContext(ctx)
 		defer cancel()
+		if req.Refresh != "" {
+			r.Remark(ctx, record.Remarks{ID: item.ID(), FailedRefresh: req.Refresh})
+		}
 		return none, errors.Join(err, r.Ledger.Put(ctx, key, record.Built{Failed: true}))
 	}
 	if err == nil {

@@ -86,7 +86,7 @@ func (r *Runner) draftProposal(ctx context.Context, j *attempt) (*record.Plan, *
 		return nil, nil, err
 	}
 	planned := &record.Plan{
-		Job: r.Ledger.Env.JobID, LastStart: j.Entry.LastStart, Revision: j.Entry.Revision, HasToken: r.Ledger.Store != nil, Rules: &today.Rules, Tip: j.tip.Commit,
+		Job: r.Ledger.Env.JobID, LastStart: j.Entry.LastStart, Revision: j.Entry.Revision, HasLedger: r.Ledger.Store != nil, Rules: &today.Rules, Tip: j.tip.Commit,
 		Changes: plan.Changes, Counts: plan.Counts, Launched: plan.Launched, Handed: plan.handed, Read: read,
 	}
 	if r.Decision.Narrowed {
@@ -203,10 +203,17 @@ func (r *Runner) keepChanges(ctx context.Context, j *attempt, attempt int, plann
 	if planned.AnsweredEarly, err = r.Approver.IsAnswered(ctx, task); err != nil {
 		return err
 	}
+	if planned.Ask {
+		r.RemarkOnJob(ctx, task, record.StatusAsking, planned.Counts)
+	}
 	return r.Ledger.Put(ctx, r.Ledger.Keys.Plan(task.Name, attempt), planned)
 }
 
 func (r *Runner) save(ctx context.Context, name string, plan *stack.Plan, planned *record.Plan) error {
+	if !r.Ledger.Env.InJob() {
+		// A saved plan is applied by another command, which has no other record of it.
+		plan.Bundle.Manifest.Fingerprint, plan.Bundle.Manifest.Record = r.Decision.On(record.StackItem(name)).Fingerprint, new(*planned)
+	}
 	plan.Bundle.Text = report.PlanFile(name, plan)
 	return r.Ledger.SavePlan(ctx, plan.Bundle, planned)
 }

@@ -97,6 +97,9 @@ type Runner struct {
 	FindDrift bool
 	// VerifyLater saves even a plan with no changes, and leaves its verify checks to Apply.
 	VerifyLater bool
+
+	// turn is the last that it took.
+	turn *ledger.Turn
 }
 
 // ExitError is a failure whose exit status a generated step or a script acts on.
@@ -135,6 +138,27 @@ func (r *Runner) at(ctx context.Context, commit string, work func(*Runner) error
 		there.Tools = tools
 		return work(&there)
 	})
+}
+
+// Remark says something of an item in the ledger, unless this is a preview. A failure is only logged, since no check rests on it.
+func (r *Runner) Remark(ctx context.Context, remarks record.Remarks) {
+	if r.Decision.Kind == record.Preview {
+		return
+	}
+	if err := r.Ledger.Remark(ctx, remarks); err != nil {
+		fmt.Fprintf(r.Log, "Could not note that in the ledger: %v\n", err)
+	}
+}
+
+// RemarkOnJob says how a job on a stack has ended, where its entry does not.
+func (r *Runner) RemarkOnJob(ctx context.Context, task record.Task, status record.Status, counts record.Counts) {
+	if r.deploys() && r.Ledger.Env.InJob() && task.Kind == record.Stack && task.Do != record.Leave {
+		revision := task.Revision
+		if r.turn != nil {
+			revision = r.turn.Revision
+		}
+		r.Remark(ctx, record.Remarks{ID: task.ID, Job: &record.JobRemark{Status: status, Build: r.Ledger.Build(), At: r.Now().UTC(), Counts: counts, Revision: revision}})
+	}
 }
 
 func (r *Runner) deploys() bool { return r.Decision.Kind == record.Deploy }

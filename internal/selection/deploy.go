@@ -19,7 +19,7 @@ import (
 const maxCompared = 3
 
 func (f *finder) askDeploy(ctx context.Context) error {
-	if f.Base != "" {
+	if f.findHome(ctx); f.Base != "" {
 		if err := f.askBase(ctx); err != nil {
 			return err
 		}
@@ -42,43 +42,6 @@ func (f *finder) askDeploy(ctx context.Context) error {
 		return err
 	}
 	f.askChanges(ctx)
-	return nil
-}
-
-func (f *finder) askLedger(ctx context.Context) error {
-	if f.Store == nil {
-		if token, _ := buildkite.Token(f.Getenv); token != "" && !f.inBuild() {
-			f.everything(notice.NoPipeline.With())
-		}
-		if f.everything(notice.NoToken.With(buildkite.TokenVariables)); f.inBuild() {
-			f.warn(notice.NoOrdering, buildkite.TokenVariable)
-		}
-		return nil
-	}
-	ledger, err := f.Store.Read(ctx)
-	if err != nil {
-		if f.inBuild() && !f.mayGoBack() && f.branchMayHaveMovedOn(ctx) {
-			return fmt.Errorf("%s may have moved past this commit, and earlier builds cannot be read to tell whether they have deployed a newer one: %w.\nRetry this job, or leave it to the newer commit's build", f.DeployBranch, err)
-		}
-		f.doubt(notice.HistoryUnreadable.With(), err)
-		return nil
-	}
-	f.facts.Ledger = ledger
-	base := ledger.Base
-	switch {
-	case ledger.Doubt != nil:
-		f.doubt(notice.HistoryUnreadable.With(), ledger.Doubt)
-	case base.Commit == "":
-		f.everything(notice.NoBase.With())
-	case base.Root != "" && base.Root != f.Root:
-		f.everything(notice.ProjectMoved.With(base.Build))
-		f.warn(notice.OtherRoot, base.Build, f.Keys.Project, base.Root, f.Root)
-	}
-	ledger.Unstarted = slices.DeleteFunc(ledger.Unstarted, func(build record.Unstarted) bool { return f.inBuild() && build.Build >= f.Env.BuildNumber })
-	if len(ledger.Unstarted) > 0 {
-		f.everything(notice.UnrecordedBuild.With(ledger.Unstarted[0].Build))
-	}
-	f.basis = fmt.Sprintf("Compared with what is deployed. The last deploy build was %d, at commit `%.12s`.", base.Build, base.Commit)
 	return nil
 }
 
@@ -153,7 +116,7 @@ func (f *finder) askTip(ctx context.Context) (err error) {
 		f.facts.Tip, err = f.branch.At(ctx, f.tip)
 	case ledger != nil:
 		f.facts.Tip, err = f.branch.Unfetched(ctx, ledger.Tip, f.Env.IsPush())
-	case f.Store == nil && f.Env.InJob():
+	case f.store == nil && f.Env.InJob():
 		return fmt.Errorf("this job can neither fetch %s nor read earlier builds, so it cannot tell today's rules, or whether a newer commit is deployed: %w.\n"+
 			"Let it fetch from origin, or give it %s", f.DeployBranch, f.notFetched, buildkite.TokenVariable)
 	default:
@@ -254,10 +217,12 @@ func (f *finder) askOriginal(ctx context.Context) (err error) {
 		return nil
 	}
 	var original *history.Past
-	if f.History != nil {
+	// With the ledger in S3, a deploy spends none of the API's few requests.
+	asksAPI := f.History != nil && (!f.home.InS3() || !f.Env.InJob())
+	if asksAPI {
 		original, err = f.History.Past(ctx, f.Env.RebuiltFromNumber)
 	}
-	if (f.History == nil || err != nil) && f.Env.InJob() {
+	if (!asksAPI || err != nil) && f.Env.InJob() {
 		records := record.Reader{Keys: f.Keys, BuildID: f.Env.RebuiltFromID, Get: func(key string) (string, error) {
 			return f.MetaData(ctx, f.Env.RebuiltFromID, key)
 		}}

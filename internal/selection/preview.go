@@ -27,8 +27,8 @@ func (f *finder) askPreview(ctx context.Context) {
 	if f.History != nil {
 		last, err = f.History.LastPreview(ctx, f.Branch, f.Env.Fork)
 	}
-	if f.facts.LastPreview = last.Had; err == nil && f.Store != nil {
-		f.facts.Ledger, err = f.Store.Read(ctx)
+	if f.facts.LastPreview = last.Had; err == nil && f.store != nil {
+		f.facts.Ledger, err = f.store.Read(ctx)
 	}
 	if err != nil {
 		f.warn(notice.NoPreviewHistory, err)

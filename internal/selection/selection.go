@@ -9,6 +9,7 @@ import (
 
 	"pipeline-gen/internal/branch"
 	"pipeline-gen/internal/buildkite"
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/history"
@@ -46,8 +47,8 @@ type Selector struct {
 	// Root is the project's directory in the repository, "." for its top.
 	Commit, DeployBranch, Root string
 	Keys                       record.Keys
-	// Store is nil where there is no ledger, and History without an API token.
-	Store   ledger.Store
+	Stores                     ledger.Stores
+	// History is nil without an API token.
 	History *history.History
 
 	// Env and Getenv describe the build. With both empty, the decision is that for a plain push.
@@ -74,6 +75,8 @@ type Result struct {
 	*record.Decision
 	// Read is the ledger as it was read, and Next as a deploy build stores it. Both are nil where it was not read.
 	Read, Next *record.Ledger
+	// Store is the one that was read, and Former the one that the ledger has just moved from. Either may be nil.
+	Store, Former ledger.Store
 }
 
 // finder gathers the facts for one decision.
@@ -88,6 +91,9 @@ type finder struct {
 	// tip is the deploy branch's commit; empty unless it was fetched. notFetched is why.
 	tip        string
 	notFetched error
+	// home is where the ledger lives, and store is nil if that cannot be opened.
+	home          config.Ledger
+	store, former ledger.Store
 	// wasNewest says that the commit was the newest that any build had, when this one began.
 	wasNewest bool
 	// idle says why the build does nothing; empty when it does something.
@@ -105,6 +111,7 @@ func (s *Selector) Decide(ctx context.Context, options Options) (Result, error) 
 		Graph: g, Tip: decide.Tip{Commit: s.Commit, Graph: g}, BuildID: cmp.Or(s.Env.BuildID, "terminal"),
 		Build: record.Base{Build: s.Env.BuildNumber, Commit: s.Commit, Root: s.Root, MaxParallel: g.Config.MaxParallel},
 	}
+	f.useHome(g.Config.Ledger)
 	// A cancel must fail. Otherwise its errors would select everything, and that decision would be recorded.
 	if err := cmp.Or(f.ask(ctx), ctx.Err()); err != nil {
 		return Result{}, err
@@ -117,7 +124,7 @@ func (s *Selector) Decide(ctx context.Context, options Options) (Result, error) 
 		return Result{}, err
 	}
 	f.describe(ctx, decision)
-	result := Result{Decision: decision}
+	result := Result{Decision: decision, Store: f.store, Former: f.former}
 	if read := f.facts.Ledger; read != nil && decision.Kind == record.Deploy {
 		result.Read, decision.Previous = read, read.Base.Commit
 	}
@@ -165,7 +172,8 @@ func (f *finder) ask(ctx context.Context) (err error) {
 
 // describe fills in what a decision says of the build itself.
 func (f *finder) describe(ctx context.Context, decision *record.Decision) {
-	decision.Commit, decision.Root, decision.Basis, decision.Fork, decision.HasToken = f.Commit, f.Root, f.basis, f.Env.Fork, f.Store != nil
+	decision.Commit, decision.Root, decision.Basis, decision.Fork = f.Commit, f.Root, f.basis, f.Env.Fork
+	decision.HasLedger, decision.Ledger = f.store != nil, f.home
 	if decision.Narrowed {
 		decision.Basis = "This build runs only what " + request.OnlyVariable + " names."
 	} else if !f.facts.Everything.IsZero() {

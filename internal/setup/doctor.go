@@ -57,7 +57,7 @@ func Doctor(ctx context.Context, p *checkout.Project) (err error) {
 	} else {
 		e.checkCode(ctx)
 	}
-	for _, check := range []func(context.Context){e.checkCheckout, e.checkTools, e.checkVersions, e.checkPlanKey, e.checkAWS, e.checkQueuesAreSet, e.checkBuildkite, e.checkHost, e.checkGracePeriod} {
+	for _, check := range []func(context.Context){e.checkCheckout, e.checkTools, e.checkVersions, e.checkPlanKey, e.checkAWS, e.checkLedger, e.checkQueuesAreSet, e.checkBuildkite, e.checkHost, e.checkGracePeriod} {
 		ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 		check(ctx)
 		cancel()

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"pipeline-gen/internal/buildkite"
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/report"
 )
 
@@ -69,8 +71,14 @@ func (e *examination) checkSettings(ctx context.Context, client *buildkite.Clien
 func (e *examination) checkToken(ctx context.Context) (*buildkite.Client, []string) {
 	env := e.Env
 	client, err := buildkite.NewClient(e.Variable, env.Organization, env.Pipeline, e.Log)
+	if client == nil && err == nil && e.Config().Ledger.InS3() {
+		if needsAPI := slices.ContainsFunc(e.graph.Stacks, func(s *graph.Stack) bool { return s.Settings.Approval == config.ApprovalReviewed }); needsAPI {
+			e.found(e.neededByAgents(), "`approval: reviewed` finds a pull request's plans through Buildkite's API, so without %s every plan asks.\nGive the agents an API token with the scope read_builds.", buildkite.TokenVariable)
+		}
+		return nil, nil
+	}
 	if client == nil && err == nil {
-		e.found(e.neededByAgents(), "Neither %s nor %s is set. Without a token there is no ledger, so every deploy build selects everything.\nGive the agents an API token with the scope read_builds.", buildkite.TokenVariable, buildkite.SharedTokenVariable)
+		e.found(e.neededByAgents(), "Neither %s nor %s is set. Without a token there is no ledger, so every deploy build selects everything.\nSet `ledger`, or give the agents an API token with the scope read_builds.", buildkite.TokenVariable, buildkite.SharedTokenVariable)
 		return nil, nil
 	}
 	var scopes []string

@@ -112,7 +112,7 @@ func TestAnotherStateIsRefusedUntilABuildNamesTheStack(t *testing.T) {
 func TestWithoutATokenOnlyWhatTheBranchHasNowIsApplied(t *testing.T) {
 	s := newScenario(t, only(stackSpec{name: "app"}))
 	s.noToken = true
-	s.wantShown(s.deploy(s.push(change())), "there is no ledger")
+	s.wantShown(s.deploy(s.push(change())), "nothing says what is deployed")
 	older, newer := s.run(s.push(change("app"))), s.run(s.push(change("app")))
 	s.deploy(newer)
 	s.wantError(s.approve(older), "apply app", decide.ErrSuperseded)

@@ -38,6 +38,8 @@ var (
 	replaced          = newEvent("a resource is replaced on request")
 	withdrawn         = newEvent("a rollback withdraws an image")
 	cycleOwed         = newEvent("a stack in a cycle is left behind")
+	writeRepeated     = newEvent("an S3 write whose reply was lost is repeated")
+	writeRaced        = newEvent("an S3 write meets a 409 or a 412")
 	skipped           = newEvent("a build is skipped")
 	interleaved       = newEvent("jobs of two builds interleave")
 	generatedLate     = newEvent("a build generates after a newer one")

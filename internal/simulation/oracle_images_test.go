@@ -101,7 +101,7 @@ func (o *oracle) channelTakes(p *process, stack string, run *packerRun) {
 	isFrozen := func(tip *commit) bool {
 		return tip.tree.has(stack) && tip.tree[stack].frozen != "" && !tip.tree[stack].rulesLeft && !o.w.project.rules(tip.tree, stack).manual
 	}
-	if present != nil && !isNarrowed(b) && o.underEveryTip(p, isFrozen) && o.item(channelOf(stack)).by.job.Build != b && (!p.hasToken || o.canKnow(p, o.item(channelOf(stack)).by)) {
+	if present != nil && !isNarrowed(b) && o.underEveryTip(p, isFrozen) && o.item(channelOf(stack)).by.job.Build != b && (!p.hasStore || o.canKnow(p, o.item(channelOf(stack)).by)) {
 		o.violate(todaysRules, "%v moves the channel of a frozen stack", p)
 	}
 	// A narrowed build may move a channel only if it names the stack that launches from it.

@@ -192,7 +192,7 @@ func (o *oracle) jobStarts(p *process) {
 func (o *oracle) hasLedger(b *fakebk.Build) bool {
 	watched := o.builds[b]
 	return o.deploys(b) && !watched.late && watched.generate != nil && b.Uploads+len(b.Jobs) > 0 &&
-		!slices.ContainsFunc(watched.tries, func(try *process) bool { return !try.hasToken || try.restFailed })
+		!slices.ContainsFunc(watched.tries, func(try *process) bool { return !try.hasStore || try.restFailed })
 }
 
 func (o *oracle) jobEnded(p *process) {
@@ -216,7 +216,7 @@ func (o *oracle) notices(p *process) {
 
 // canKnow reports whether a job had the means to hear of what another did.
 func (o *oracle) canKnow(p, other *process) bool {
-	return p.hasToken && !other.job.Build.Expired && (p.name == other.name || o.hasLedger(p.job.Build) && o.hasLedger(other.job.Build) && o.builds[p.job.Build].knows[identity(p.name)] && o.builds[other.job.Build].knows[identity(p.name)])
+	return p.hasStore && !other.job.Build.Expired && (p.name == other.name || o.hasLedger(p.job.Build) && o.hasLedger(other.job.Build) && o.builds[p.job.Build].knows[identity(p.name)] && o.builds[other.job.Build].knows[identity(p.name)])
 }
 
 // underEveryTip reports whether something is so of every commit that a job can have taken for the branch's newest.
@@ -236,7 +236,7 @@ func (o *oracle) tipsOfJob(p *process) []*commit {
 func (o *oracle) tipsSeen(p *process) (tips []*commit) {
 	known := map[*commit]bool{}
 	for b, watched := range o.builds {
-		if isPush(b) && !b.Expired && o.hasLedger(b) && watched.generated < p.began && p.hasToken && !p.restFailed {
+		if isPush(b) && !b.Expired && o.hasLedger(b) && watched.generated < p.began && p.hasStore && !p.restFailed {
 			known[o.w.repo.commits[b.Commit]] = true
 		}
 	}
@@ -282,7 +282,7 @@ func (o *oracle) intends(p *process, id, result string) {
 
 // mayApply is told when a job has got so far that a change may follow.
 func (o *oracle) mayApply(p *process) {
-	if b := p.job.Build; b.Number < len(o.w.bk.Builds()) && (o.isAsked(b) || !p.hasToken || !o.hasLedger(b)) {
+	if b := p.job.Build; b.Number < len(o.w.bk.Builds()) && (o.isAsked(b) || !p.hasStore || !o.hasLedger(b)) {
 		o.disturbedAt = o.tick()
 	}
 }

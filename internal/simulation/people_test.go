@@ -11,14 +11,16 @@ import (
 
 // mix says what the people of one schedule do. Each is off in most, so that a few features meet often.
 type mix struct {
-	changesRules, deletes, renames, migrates, usesTerminal, requests, expires, losesToken bool
+	changesRules, deletes, renames, migrates, usesTerminal, requests, expires, losesToken, movesLedger bool
 }
 
 func randomMix(d dice) mix {
-	return mix{
+	m := mix{
 		changesRules: d.chance(40), deletes: d.chance(25), renames: d.chance(25), migrates: d.chance(15),
 		usesTerminal: d.chance(15), requests: d.chance(25), expires: d.chance(15), losesToken: d.chance(10),
 	}
+	m.movesLedger = !m.losesToken && !m.expires && d.chance(12)
+	return m
 }
 
 func (s *schedule) anyStack() string { return pick(s.dice, s.project.stacks).name }
@@ -85,6 +87,9 @@ func (s *schedule) upset() {
 	if s.losesToken && s.chance(40) {
 		s.noToken = !s.noToken
 		s.logf("no token: %v", s.noToken)
+	}
+	if s.movesLedger && s.chance(50) && (s.project.inS3 || !s.noToken) {
+		s.push(change(ledgerFile))
 	}
 	if s.expires && s.chance(40) {
 		s.expire(len(s.bk.Builds()) - s.IntN(2))
@@ -229,7 +234,7 @@ func (s *schedule) undisturbed(play func()) bool {
 	clear(s.slow)
 	s.drain(never)
 	isPlain := !slices.ContainsFunc(s.project.stacks, func(spec stackSpec) bool { return s.tip().tree[spec.name].frozen != "" })
-	if passed := s.settle(s.push(change())).State() == fakebk.BuildPassed; !passed || !isPlain || s.strayed || s.noToken {
+	if passed := s.settle(s.push(change())).State() == fakebk.BuildPassed; !passed || !isPlain || s.strayed || s.noToken && !s.project.inS3 {
 		return false
 	}
 	play()

@@ -17,8 +17,10 @@ import (
 	"pipeline-gen/internal/history"
 	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/job"
+	"pipeline-gen/internal/ledger"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/run"
+	"pipeline-gen/internal/s3ledger"
 	"pipeline-gen/internal/selection"
 	"pipeline-gen/internal/testkit/fakebk"
 )
@@ -30,6 +32,11 @@ const (
 	gitFetch    call = "git fetch"
 	gitCompare  call = "git diff"
 	restRequest call = "REST request"
+
+	s3Read       call = "an S3 read"
+	s3Write      call = "an S3 write"
+	s3Conflict   call = "an S3 write's race"
+	s3WriteReply call = "the reply to an S3 write"
 
 	metaDataGet      call = "meta-data get"
 	metaDataSet      call = "meta-data set"
@@ -110,13 +117,13 @@ type process struct {
 
 	// began is the oracle's clock at its start.
 	began                   int
-	requests                int
+	requests, s3Requests    int
 	ranPacker, ranTerraform bool
 	unchanged               bool
 	// tips are the commits that the deploy branch has ended at while it ran.
 	tips []*commit
-	// hasToken, fetchFailed and restFailed say what it could find out.
-	hasToken, fetchFailed, restFailed bool
+	// hasStore, fetchFailed and restFailed say what it could find out.
+	hasStore, fetchFailed, restFailed bool
 	err                               error
 }
 
@@ -153,7 +160,7 @@ func (w *world) start(j *fakebk.Job) *process {
 		j.Build.Commit = w.repo.branches[j.Build.Branch].id
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	p := &process{world: w, task: taskOf(j.Step), job: j, commit: w.repo.commits[j.Build.Commit], cancel: cancel, began: w.oracle.tick(), hasToken: !w.noToken}
+	p := &process{world: w, task: taskOf(j.Step), job: j, commit: w.repo.commits[j.Build.Commit], cancel: cancel, began: w.oracle.tick(), hasStore: !w.noToken || w.project.inS3}
 	w.oracle.jobStarts(p)
 	p.resume, p.stop = iter.Pull(func(yield func(call) bool) {
 		defer func() {
@@ -192,16 +199,24 @@ func (p *process) main(ctx context.Context, env map[string]string) error {
 	j.Branch = branch.Branch{Git: checkout{p}, Project: checkout{p}, Name: deployBranch, Commit: p.commit.id}
 	j.Launcher.Root = env["ROOT"]
 	p.connectHost(j)
-	if p.hasToken {
+	if !p.noToken {
 		j.History = &history.History{API: restAPI{p}, Keys: keys, DeployBranch: deployBranch, Repository: ownRepository, Build: p.job.Build.Number, GraphAt: checkout{p}.GraphAt}
-		j.Store = j.History
+	}
+	j.Stores = func(home config.Ledger) ledger.Store {
+		switch {
+		case home.InS3():
+			return &s3ledger.Store{Bucket: s3{p}, Home: home, Keys: keys, Parallel: 1}
+		case j.History != nil:
+			return j.History
+		}
+		return nil
 	}
 	if p.kind != generateJob {
 		return j.Run(ctx, p.kind, p.name, p.attempt)
 	}
 	selector := selection.Selector{
 		Project: checkout{p}, Git: checkout{p}, Commit: j.Commit, DeployBranch: deployBranch, Root: cmp.Or(j.Launcher.Root, "."),
-		Keys: keys, Store: j.Store, History: j.History, Env: j.Env, Getenv: getenv, MetaData: j.Agent.Get, Staleness: p.images().Staleness,
+		Keys: keys, Stores: j.Stores, History: j.History, Env: j.Env, Getenv: getenv, MetaData: j.Agent.Get, Staleness: p.images().Staleness,
 	}
 	return j.Upload(ctx, func(ctx context.Context) (selection.Result, error) {
 		return selector.Decide(ctx, selection.Options{Branch: j.Env.Branch})

@@ -19,6 +19,8 @@ type project struct {
 	maxParallel int
 	// inClear saves a random schedule the cost of sealing.
 	inClear bool
+	// inS3 keeps the ledger there from the first commit.
+	inS3 bool
 	// reviewed comments on pull requests, and makes `approval: reviewed` the default.
 	reviewed bool
 }

@@ -55,7 +55,7 @@ func TestAnOlderPublishIsSupersededByANewerOneThatMovedTheTagAndDied(t *testing.
 
 	s.approve(s.retryJob(older, "image publish web"))
 	s.wantError(older, "image publish web", decide.ErrSuperseded)
-	s.wantShown(older, "superseded by commit c4")
+	s.wantShown(older, "superseded by build 3")
 	s.wantLive("app", "app v0 on ami-00000001")
 
 	s.deploy(s.push(change()))

@@ -14,6 +14,9 @@ import (
 
 type object = map[string]any
 
+// ledgerFile stands in a tree for the setting `ledger`. Each version of it is another prefix.
+const ledgerFile = "ledger"
+
 const protectedAddress = "fake.database"
 
 func addressOf(id string, c code) string { return fmt.Sprintf("s3://acme/%s.%d", id, c.key) }
@@ -82,6 +85,9 @@ func (p project) configFile(t tree) []byte {
 	}
 	if p.reviewed {
 		file["pull_requests"] = object{"comment": "addresses"}
+	}
+	if home := t[ledgerFile].version; p.inS3 || home > 0 {
+		file["ledger"] = fmt.Sprint("s3://acme/ledger-", home)
 	}
 	if p.inClear {
 		file["plan_encryption"] = "off"

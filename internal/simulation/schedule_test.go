@@ -21,11 +21,14 @@ type schedule struct {
 
 func play(seed uint64, tracing bool) *world {
 	d := dice{rand.New(rand.NewPCG(seed, 0))}
-	s := &schedule{world: newWorld(randomProject(d)), dice: d, killRate: pick(d, []int{0, 3, 10}), slow: map[*fakebk.Build]bool{}}
+	p := randomProject(d)
+	p.inS3 = seed%3 == 0
+	s := &schedule{world: newWorld(p), dice: d, killRate: pick(d, []int{0, 3, 10}), slow: map[*fakebk.Build]bool{}}
 	defer s.close()
 	s.mix = randomMix(d)
 	s.tracing, s.noToken = tracing, d.chance(8)
 	s.noFetch = !s.noToken && !s.losesToken && d.chance(10)
+	s.noToken = s.noToken || p.inS3 && seed%2 == 0
 	s.bk.Guesses = fakebk.Guesses{UploadsOutliveFailure: d.chance(50), RebuildCopiesMetaData: d.chance(50), RebuildKeepsSource: d.chance(50)}
 	s.logf("no token: %v; no fetch: %v; %+v; guesses: %+v", s.noToken, s.noFetch, s.mix, s.bk.Guesses)
 
@@ -44,7 +47,7 @@ func (s *schedule) storm() {
 	perThousand := pick(s.dice, []int{0, 5, 20})
 	s.fails = func(_ *process, c call) bool {
 		// These are few among a job's calls, and the ones that fail most.
-		if c == restRequest || c == verify || c == gitCompare || c == upload {
+		if c == restRequest || c == s3Conflict || c == s3WriteReply || c == verify || c == gitCompare || c == upload {
 			return s.IntN(1000) < 4*perThousand
 		}
 		return s.IntN(1000) < perThousand

@@ -90,7 +90,7 @@ func TestDoubtSelectsEverythingAndSaysWhy(t *testing.T) {
 	for why, play := range map[string]func(scenario) *fakebk.Build{
 		"no earlier deploy build left a record": func(s scenario) *fakebk.Build { return s.bk.Build(1) },
 		"could not be fetched or read":          failingGenerate(gitCompare),
-		"earlier builds could not be read":      failingGenerate(restRequest),
+		"the ledger could not be read":      failingGenerate(restRequest),
 		"build 2 was no push, and left no record": func(s scenario) *fakebk.Build {
 			s.newBuild(nil)
 			return s.generate(s.push(change()))

@@ -146,7 +146,7 @@ func TestAJobChecksWhatItIsGiven(t *testing.T) {
 		"it is not a build of main":    {"apply first", func(_ scenario, _ *process, env map[string]string) { env["BUILDKITE_BRANCH"] = "other" }},
 		"but the build was decided at": {"apply first", func(s scenario, p *process, _ map[string]string) { p.commit = s.repo.root }},
 		"only one of its plan and apply jobs has " + buildkite.TokenVariable: {"apply first", func(_ scenario, p *process, _ map[string]string) {
-			rewritePlan(p.job.Build, "first", func(planned *record.Plan) { planned.HasToken = false })
+			rewritePlan(p.job.Build, "first", func(planned *record.Plan) { planned.HasLedger = false })
 		}},
 		"not by job": {"apply first", func(_ scenario, p *process, _ map[string]string) {
 			rewritePlan(p.job.Build, "first", func(planned *record.Plan) {

@@ -26,6 +26,7 @@ type world struct {
 	deployments map[string]*deployment
 	// copies are the states that a migration has left behind, and those that a wrong key has made, by address.
 	copies map[string]*deployment
+	bucket map[string]s3Object
 	plans  map[string]*savedPlan
 	oracle *oracle
 
@@ -71,7 +72,7 @@ func newWorld(p project) *world {
 		project: p, repo: newRepository(p),
 		bk:          fakebk.New(fakebk.Step{Key: "generate", Command: "pipeline-gen generate"}),
 		cloud:       &cloud{Cloud: &imagetest.Cloud{Region: homeRegion, BaseImage: ami.Image{ID: "ami-base"}}, runOf: map[string]*packerRun{}},
-		deployments: map[string]*deployment{}, copies: map[string]*deployment{}, plans: map[string]*savedPlan{},
+		deployments: map[string]*deployment{}, copies: map[string]*deployment{}, plans: map[string]*savedPlan{}, bucket: map[string]s3Object{},
 		fails: nothingFails, processes: map[*fakebk.Job]*process{}, reached: map[event]bool{},
 	}
 	for _, stack := range p.stacks {

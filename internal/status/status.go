@@ -18,7 +18,7 @@ import (
 	"pipeline-gen/internal/selection"
 )
 
-const needsHistory = "set " + buildkite.TokenVariables + ", and pass --pipeline ORG/PIPELINE"
+const needsHistory = "set " + buildkite.TokenVariables + ", and pass --pipeline ORG/PIPELINE, or keep the `ledger` in S3"
 
 // Read returns what is deployed, and what the deploy branch has pending. What cannot be asked is a warning.
 func Read(ctx context.Context, p *checkout.Project) (report.Status, error) {
@@ -126,10 +126,10 @@ func atDeployBranch(ctx context.Context, p *checkout.Project) (*checkout.Project
 func nextPush(ctx context.Context, p *checkout.Project) (selection.Result, error) {
 	none := selection.Result{Decision: &record.Decision{}}
 	past, err := p.History()
-	if err != nil || past == nil {
+	if err != nil || past == nil && !p.Config().Ledger.InS3() {
 		return none, cmp.Or(err, errors.New(needsHistory))
 	}
-	next, err := p.Selector(past, buildkite.Env{}, func(string) string { return "" }).Decide(ctx, selection.Options{Branch: past.DeployBranch})
+	next, err := p.Selector(past, buildkite.Env{}, func(string) string { return "" }).Decide(ctx, selection.Options{Branch: p.DeployBranch()})
 	if err == nil && next.Read == nil {
 		err = errors.New(strings.TrimSuffix(next.Warnings[0], "."))
 	}

@@ -11,6 +11,9 @@ import (
 
 	"pipeline-gen/internal/bundle"
 	"pipeline-gen/internal/checkout"
+	"pipeline-gen/internal/decide"
+	"pipeline-gen/internal/ledger"
+	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
 )
 
@@ -43,14 +46,23 @@ func Unseal(p *checkout.Process, file, dir string) error {
 }
 
 // Recover pushes a rescued state, from an errored.tfstate or an apply job's artifact.
-// commit is empty, or the one to take the stack's code from.
-func Recover(ctx context.Context, p *checkout.Project, typed, file, commit string) error {
+func Recover(ctx context.Context, p *checkout.Project, typed, file string, flags Flags) error {
 	if p.Env.InJob() {
 		return errors.New("recover is for terminals: in a job it would go around the build's approval.\nDownload the artifact, and run it by hand")
 	}
-	if commit != "" {
-		return p.Exported(ctx, commit, func(old *checkout.Project) error { return Recover(ctx, old, typed, file, "") })
+	records := newLedger(p)
+	deployed, err := openLedger(ctx, p, records, flags.NoLedger)
+	if err != nil {
+		return err
 	}
+	push := func(p *checkout.Project) error { return recoverState(ctx, p, typed, file, records, deployed) }
+	if flags.Commit != "" {
+		return p.Exported(ctx, flags.Commit, push)
+	}
+	return push(p)
+}
+
+func recoverState(ctx context.Context, p *checkout.Project, typed, file string, records *ledger.Ledger, deployed *record.Ledger) error {
 	name, err := p.Match(typed, checkout.Stacks)
 	if err != nil {
 		return err
@@ -72,9 +84,12 @@ func Recover(ctx context.Context, p *checkout.Project, typed, file, commit strin
 			state = opened.State
 		}
 	}
-	target, err := p.Stack(name)
+	g, err := p.Graph()
+	if err == nil {
+		err = p.Stacks().Recover(ctx, g.Stack(name), state)
+	}
 	if err != nil {
 		return err
 	}
-	return p.Stacks().Recover(ctx, target, state)
+	return noteDeed(ctx, records, decide.TaskOn(g, deployed, record.StackItem(name)).ID, "recovered")
 }

@@ -40,7 +40,11 @@ func Exec(ctx context.Context, p *checkout.Project, typed string, args []string)
 	// Reading or mending a state must work even while the stack's image cannot be found.
 	var imageVars map[string]string
 	if command.Evaluates() {
-		t := &Terminal{Project: p, runner: run.Runner{Tools: p.Tools(), Decision: &record.Decision{Kind: record.Deploy}}}
+		g, err := p.Graph()
+		if err != nil {
+			return 0, err
+		}
+		t := &Terminal{Project: p, graph: g, runner: run.Runner{Tools: p.Tools(), Decision: &record.Decision{Kind: record.Deploy}}}
 		for _, ref := range target.Settings.ImageVars {
 			if err := t.chooseImage(ctx, ref); err != nil {
 				return 0, fmt.Errorf("%s: finding image %s: %w", name, ref.Image, err)

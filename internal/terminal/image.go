@@ -43,20 +43,25 @@ func (t *Terminal) chooseImage(ctx context.Context, ref config.ImageRef) error {
 	if len(chosen.AMIs) == 0 {
 		return nil
 	}
-	task := newTask(record.ImageItem(name), record.Reuse)
+	task := t.taskOn(record.ImageItem(name), record.Reuse)
 	task.Known = &record.Built{AMIs: chosen.AMIs}
 	t.runner.Decision.Tasks = append(t.runner.Decision.Tasks, task)
 	return nil
 }
 
-func newTask(item record.Item, do record.Action) record.Task {
-	return record.Task{Kind: item.Kind, Place: record.Place{Name: item.Name}, ID: item.ID(), Do: do}
+// taskOn is the task that a build would have on an item, with the action that the command has chosen.
+func (t *Terminal) taskOn(item record.Item, do record.Action) record.Task {
+	task := decide.TaskOn(t.graph, t.deployed, item)
+	// A person who moves a channel answers for the image, so no stack must have run it. The rules are looked up apart.
+	task.Do, task.Known, task.Launching, task.Rules, task.ValidateOnly = do, nil, nil, record.Rules{}, notice.Reason{}
+	// Showing a plan for the sake of its lookups is slow, and only the ledger wants them.
+	task.LooksUp = task.LooksUp && t.deployed != nil
+	return task
 }
 
 // selectImage decides to build an image of the code that is checked out.
 func (t *Terminal) selectImage(ctx context.Context, name string) image.Request {
-	task := newTask(record.ImageItem(name), record.Publish)
-	task.Fingerprint = decide.Fingerprint(t.graph, name)
+	task := t.taskOn(record.ImageItem(name), record.Publish)
 	if t.requests.Refresh.Has(name) {
 		task.Refresh = "terminal-" + rand.Text()
 	}
@@ -117,8 +122,7 @@ func (t *Terminal) publishImage(ctx context.Context, name string) error {
 		if t.graph.Channel(channel) == nil {
 			return fmt.Errorf("image %s has no channel %q.\nAdd it to the image's `channels`, or correct the name", name, t.Flags.Channel)
 		}
-		// It names no stacks to wait for: a person who moves a channel answers for the image.
-		t.runner.Decision.Tasks = []record.Task{newTask(record.ChannelItem(channel), record.Promote)}
+		t.runner.Decision.Tasks = []record.Task{t.taskOn(record.ChannelItem(channel), record.Promote)}
 		if len(t.Flags.AMIs) == 0 {
 			return t.runner.Promote(ctx, channel)
 		}

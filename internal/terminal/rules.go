@@ -43,6 +43,7 @@ func rulesOf(ctx context.Context, present *checkout.Project, own *config.Config,
 func (t *Terminal) today(ctx context.Context, q branch.Question) (tip decide.Tip, says decide.Branch, err error) {
 	task := q.Task
 	says.Wanted = record.Wanted{Name: task.Name, Address: task.Address, Rules: task.Rules}
+	says.Ahead = t.isBehind(ctx, task, q.Entry)
 	if task.Kind != record.Stack {
 		return tip, says, nil
 	}

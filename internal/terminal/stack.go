@@ -11,7 +11,6 @@ import (
 	"slices"
 
 	"pipeline-gen/internal/bundle"
-	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
@@ -23,10 +22,11 @@ import (
 // stackTask is the task that the flags and variables make of a stack.
 func (t *Terminal) stackTask(ctx context.Context, name string, kind record.Kind) (task record.Task, err error) {
 	stack := t.graph.Stack(name)
+	task = t.taskOn(record.StackItem(name), record.Deliver)
 	// A terminal always asks, as an upfront block does, whatever the stack's `approval` says.
-	task = record.Task{
-		Kind: record.Stack, Place: decide.PlaceOf(stack), ID: record.StackItem(name).ID(), Fingerprint: stack.Fingerprint,
-		Do: record.Deliver, Validation: record.InPlan, Upfront: true, Request: t.requests.Of(name),
+	task.Validation, task.Upfront, task.Request = record.InPlan, true, t.requests.Of(name)
+	if t.Flags.Commit == "" && t.hasUntrackedCode(stack) {
+		task.Fingerprint += "-dirty"
 	}
 	task.Request.Destroy, task.Request.Replace = task.Request.Destroy || t.Flags.Destroy, slices.Concat(t.Flags.Replace, task.Request.Replace)
 	if kind == record.Preview && t.Flags.Commit == "" {
@@ -148,8 +148,15 @@ func (t *Terminal) loadSaved(ctx context.Context, task record.Task) error {
 	fmt.Fprint(t.Stdout, report.Printable(string(saved.Text)))
 	t.warnOfUnmatched()
 	task.Request = record.Request{Destroy: saved.Manifest.Destroy, Unprotect: task.Request.Unprotect}
+	// The code may have been edited since. A job's plan gives no fingerprint, so the next push plans the stack.
+	task.Fingerprint = saved.Manifest.Fingerprint
 	t.runner.Decision.Tasks = []record.Task{task}
-	planned := &record.Plan{Job: saved.Manifest.Job, Changes: !saved.Manifest.NoChanges, Ask: !saved.Manifest.NoChanges}
+	planned := cmp.Or(saved.Manifest.Record, &record.Plan{})
+	if !planned.HasLedger || t.deployed == nil {
+		// Only the state can then show that the plan is stale.
+		planned.HasLedger, planned.LastStart, planned.Rules = false, t.deployed.Entry(task.ID).LastStart, nil
+	}
+	planned.Job, planned.Changes, planned.Ask, planned.Tip = saved.Manifest.Job, !saved.Manifest.NoChanges, !saved.Manifest.NoChanges, ""
 	if err := t.runner.Ledger.SavePlan(ctx, saved, planned); err != nil {
 		return err
 	}
@@ -161,5 +168,8 @@ func (t *Terminal) unlock(ctx context.Context, name string) error {
 		return err
 	}
 	t.runner.Decision.Tasks = []record.Task{{Kind: record.Stack, Place: record.Place{Name: name}, Request: record.Request{UnlockID: t.Flags.LockID}}}
-	return t.runner.Unlock(ctx, name)
+	if err := t.runner.Unlock(ctx, name); err != nil {
+		return err
+	}
+	return noteDeed(ctx, t.runner.Ledger, t.taskOn(record.StackItem(name), record.Leave).ID, "unlocked")
 }

@@ -1,5 +1,5 @@
 // Package terminal runs a command for a person. It gives package run a decision made from
-// the command's flags and variables, a ledger in memory, a prompt, and plain text for results.
+// the command's flags and variables, records in memory, the ledger if it is in S3, a prompt, and plain text for results.
 package terminal
 
 import (
@@ -7,16 +7,12 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"time"
 
 	"pipeline-gen/internal/approval"
-	"pipeline-gen/internal/buildkite"
-	"pipeline-gen/internal/bundle"
 	"pipeline-gen/internal/checkout"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/job"
-	"pipeline-gen/internal/ledger"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
@@ -38,6 +34,8 @@ type Flags struct {
 	LockID    string
 	// Commit is the one to take the code from, in place of the work tree.
 	Commit string
+	// NoLedger neither reads nor writes the ledger.
+	NoLedger bool
 }
 
 // Terminal is one command. It is also that command's run.Reporter.
@@ -50,6 +48,8 @@ type Terminal struct {
 	requests request.Requests
 	runner   run.Runner
 	prompt   approval.Prompt
+	// deployed is the ledger as it was read; nil where the command has none.
+	deployed *record.Ledger
 	// notes are shown with the image.
 	notes []notice.Warning
 }
@@ -100,10 +100,14 @@ func (t *Terminal) run(ctx context.Context, kind pipeline.Job, typed string) err
 	t.prompt = approval.Prompt{In: p.Stdin, Log: p.Log, Yes: flags.Yes, Warn: func() { t.warnOffBranch("applies") }}
 	t.runner = run.Runner{
 		Tools: p.Tools(), Decision: &record.Decision{Kind: record.Deploy}, Approver: t.prompt, Reporter: t, Today: t.today,
-		Ledger:    &ledger.Ledger{Data: ledger.Memory{}, Keys: p.Keys(), Commit: p.Commit, Now: time.Now, Env: buildkite.Env{BuildURL: p.Env.BuildURL}, Key: func() (*bundle.Key, error) { return nil, nil }},
-		FindDrift: t.requests.Drift,
+		Ledger: newLedger(p), FindDrift: t.requests.Drift,
 	}
 	t.runner.Project = fromGraph{p, t.graph}
+	if kind == pipeline.Apply || kind == pipeline.ImagePublish || kind == pipeline.Unlock || flags.Out != "" {
+		if t.deployed, err = openLedger(ctx, t.present, t.runner.Ledger, flags.NoLedger); err != nil {
+			return err
+		}
+	}
 	switch kind {
 	case pipeline.ImageValidate:
 		return t.runner.ValidateImage(ctx, name)

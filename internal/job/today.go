@@ -1,0 +1,79 @@
+package job
+
+import (
+	"context"
+	"fmt"
+
+	"pipeline-gen/internal/branch"
+	"pipeline-gen/internal/buildkite"
+	"pipeline-gen/internal/decide"
+	"pipeline-gen/internal/ledger"
+	"pipeline-gen/internal/record"
+)
+
+// present is the deploy branch as one job finds it. That says where the ledger is, as well as the other rules.
+type present struct {
+	*Job
+	decision *record.Decision
+	records  *ledger.Ledger
+	// tip was found for the last turn.
+	tip decide.Tip
+}
+
+// ledgerOf returns a job's access to the ledger.
+func (j *Job) ledgerOf(decision *record.Decision) (*ledger.Ledger, *present) {
+	p := &present{Job: j, decision: decision, records: j.ledger()}
+	p.records.Store, p.records.NeedsStore, p.records.IsRoutine = j.Stores(decision.Ledger), decision.HasLedger, j.Env.IsPush() && !decision.Rollback
+	if decision.Kind == record.Deploy {
+		p.records.Locate = p.locate
+	}
+	return p.records, p
+}
+
+func (p *present) locate(ctx context.Context, task record.Task) (err error) {
+	if p.tip, err = p.findTip(ctx, task); err != nil {
+		return fmt.Errorf("%s: cannot tell what %s says of it now: %w.\nNothing was changed. Retry this job", task.Name, p.DeployBranch, err)
+	}
+	home, then := p.tip.Ledger(), p.decision.Ledger
+	if home.URL != then.URL {
+		p.records.Former = p.Stores(then)
+	}
+	if home != then {
+		p.records.Store = p.Stores(home)
+	}
+	// The ledger may have moved again since the build that was last seen there.
+	if home.URL != then.URL && p.tip.Graph == nil && p.records.Store != nil {
+		p.tip, err = p.seenTip(ctx, task)
+	}
+	return err
+}
+
+// findTip asks origin for the deploy branch, or else the ledger for the newest that a build has seen of it.
+func (p *present) findTip(ctx context.Context, task record.Task) (decide.Tip, error) {
+	commit, err := p.Branch.Fetch(ctx)
+	switch {
+	case err == nil:
+		return p.Branch.At(ctx, commit)
+	case p.records.Store == nil:
+		return decide.Tip{}, fmt.Errorf("%w, and there is no %s to ask other builds with", err, buildkite.TokenVariable)
+	}
+	return p.seenTip(ctx, task)
+}
+
+func (p *present) seenTip(ctx context.Context, task record.Task) (decide.Tip, error) {
+	ids := []record.ID{task.ID}
+	for _, name := range task.Sources(record.Image) {
+		ids = append(ids, record.ImageItem(name).ID())
+	}
+	seen, err := p.records.Store.Tip(ctx, ids)
+	if err != nil {
+		return decide.Tip{}, err
+	}
+	return p.Branch.Unfetched(ctx, seen, false)
+}
+
+// today is a job's run.Runner.Today. It follows a turn, which has found the tip.
+func (p *present) today(ctx context.Context, q branch.Question) (decide.Tip, decide.Branch, error) {
+	says, err := p.Branch.Says(ctx, p.tip, q)
+	return p.tip, says, err
+}

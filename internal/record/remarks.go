@@ -1,0 +1,97 @@
+package record
+
+import (
+	"cmp"
+	"strings"
+	"time"
+)
+
+// Remarks are what jobs and people say of an item without changing it. No check rests on them.
+type Remarks struct {
+	ID ID `json:"id"`
+	// Job is the last on a stack to have asked for approval, or to have failed.
+	Job   *JobRemark  `json:"job,omitempty"`
+	Drift *DriftCheck `json:"drift,omitempty"`
+	// FailedRefresh is the id of the build whose refresh Packer failed. It is not tried again.
+	FailedRefresh string `json:"failed_refresh,omitempty"`
+	// ByHand is the last unlock or recovery.
+	ByHand *Deed `json:"by_hand,omitempty"`
+}
+
+// JobRemark holds for as long as the item's entry has the same revision.
+type JobRemark struct {
+	Status   Status    `json:"status"`
+	Build    BuildRef  `json:"build"`
+	At       time.Time `json:"at"`
+	Counts   Counts    `json:"counts,omitzero"`
+	Revision int64     `json:"revision,omitempty"`
+}
+
+// DriftCheck is what a stack's last drift check found. Since is zero if it found none.
+type DriftCheck struct {
+	Since     time.Time `json:"since,omitzero"`
+	CheckedAt time.Time `json:"checked_at"`
+	Build     BuildRef  `json:"build"`
+	// Addresses are the first few that have drifted.
+	Addresses []string `json:"addresses,omitempty"`
+	// Revision is that of the entry which was checked.
+	Revision int64 `json:"revision,omitempty"`
+}
+
+// Deed is something that a person did in a terminal.
+type Deed struct {
+	What string    `json:"what"`
+	By   string    `json:"by"`
+	At   time.Time `json:"at"`
+}
+
+// With returns the later of each remark.
+func (r Remarks) With(other Remarks) Remarks {
+	if other.Job != nil && (r.Job == nil || !other.Job.At.Before(r.Job.At)) {
+		r.Job = other.Job
+	}
+	if other.Drift != nil && (r.Drift == nil || !other.Drift.CheckedAt.Before(r.Drift.CheckedAt)) {
+		r.Drift = other.Drift
+	}
+	if other.ByHand != nil && (r.ByHand == nil || !other.ByHand.At.Before(r.ByHand.At)) {
+		r.ByHand = other.ByHand
+	}
+	r.ID, r.FailedRefresh = cmp.Or(other.ID, r.ID), cmp.Or(other.FailedRefresh, r.FailedRefresh)
+	return r
+}
+
+// LastJob returns what a stack's last job said, unless its entry has been written since.
+func (l *Ledger) LastJob(id ID) JobRemark {
+	if l == nil || l.Remarks[id].Job == nil || l.Remarks[id].Job.Revision != l.Entry(id).Revision {
+		return JobRemark{}
+	}
+	return *l.Remarks[id].Job
+}
+
+// Drifted returns a stack's drift, unless a clean check or a deploy has ended it.
+func (l *Ledger) Drifted(id ID) *DriftCheck {
+	if l == nil {
+		return nil
+	}
+	drift, entry := l.Remarks[id].Drift, l.Entry(id)
+	if drift == nil || drift.Since.IsZero() || entry.IsSettled() && entry.Revision > drift.Revision {
+		return nil
+	}
+	return drift
+}
+
+const remarksSuffix = "remarks"
+
+// Remarks is the key of what a build has said of an item.
+func (k Keys) Remarks(id ID) string { return k.of(id.Item(), remarksSuffix) }
+
+// Remarks reads the record under a key, if that holds remarks on one of the project's items.
+func (r Reader) Remarks(key string) (Remarks, bool) {
+	if strings.HasSuffix(key, remarksSuffix) {
+		// One that is damaged says nothing.
+		if remarks, _ := read[Remarks](r, key); remarks != nil && r.Keys.Remarks(remarks.ID) == key {
+			return *remarks, true
+		}
+	}
+	return Remarks{}, false
+}

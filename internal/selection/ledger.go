@@ -1,0 +1,111 @@
+package selection
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"pipeline-gen/internal/bucket"
+	"pipeline-gen/internal/buildkite"
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/notice"
+	"pipeline-gen/internal/record"
+)
+
+// findHome opens the store that the deploy branch's newest configuration names, as far as git can tell.
+func (f *finder) findHome(ctx context.Context) {
+	if !f.inBuild() {
+		return
+	}
+	tip, err := f.branch.Unfetched(ctx, record.Tip{}, f.Env.IsPush())
+	if f.tip != "" {
+		tip, err = f.branch.At(ctx, f.tip)
+	}
+	// askTip reports a failure.
+	if err == nil {
+		f.useHome(tip.Ledger())
+	}
+}
+
+func (f *finder) useHome(home config.Ledger) { f.home, f.store = home, f.Stores(home) }
+
+func (f *finder) askLedger(ctx context.Context) error {
+	if f.store == nil {
+		if token, _ := buildkite.Token(f.Getenv); token != "" && !f.inBuild() {
+			f.everything(notice.NoPipeline.With())
+		}
+		if f.everything(notice.NoToken.With(buildkite.TokenVariables)); f.inBuild() {
+			f.warn(notice.NoOrdering, buildkite.TokenVariable)
+		}
+		return nil
+	}
+	ledger, err := f.readLedger(ctx)
+	switch {
+	case err == nil:
+	case f.Env.InJob() && (f.home.InS3() || f.former != nil):
+		return fmt.Errorf("cannot read the ledger, so nothing was selected: %w.\nRetry this job once that is mended", err)
+	case f.inBuild() && !f.mayGoBack() && f.branchMayHaveMovedOn(ctx):
+		return fmt.Errorf("%s may have moved past this commit, and earlier builds cannot be read to tell whether they have deployed a newer one: %w.\nRetry this job, or leave it to the newer commit's build", f.DeployBranch, err)
+	default:
+		f.doubt(notice.LedgerUnreadable.With(), err)
+		return nil
+	}
+	f.facts.Ledger = ledger
+	base := ledger.Base
+	switch {
+	case ledger.Doubt != nil:
+		f.doubt(notice.LedgerUnreadable.With(), ledger.Doubt)
+	case base.Commit == "":
+		f.everything(notice.NoBase.With())
+	case base.Root != "" && base.Root != f.Root:
+		f.everything(notice.ProjectMoved.With(base.Build))
+		f.warn(notice.OtherRoot, base.Build, f.Keys.Project, base.Root, f.Root)
+	}
+	ledger.Unstarted = slices.DeleteFunc(ledger.Unstarted, func(build record.Unstarted) bool { return f.inBuild() && build.Build >= f.Env.BuildNumber })
+	if len(ledger.Unstarted) > 0 {
+		f.everything(notice.UnrecordedBuild.With(ledger.Unstarted[0].Build))
+	}
+	f.basis = fmt.Sprintf("Compared with what is deployed. The last deploy build was %d, at commit `%.12s`.", base.Build, base.Commit)
+	return nil
+}
+
+// readLedger also takes in the store that the configuration has named since this one was last written.
+func (f *finder) readLedger(ctx context.Context) (*record.Ledger, error) {
+	ledger, err := f.store.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tip := f.tip
+	if tip == "" {
+		tip = f.Commit
+		// Where the branch cannot be fetched, the build that moved the ledger has left word of that.
+		if older, _ := f.Git.IsAncestor(ctx, ledger.Tip.Commit, f.Commit); !older && ledger.Tip.Commit != "" && ledger.Tip.Ledger.URL != f.home.URL && f.Stores(ledger.Tip.Ledger) != nil {
+			f.useHome(ledger.Tip.Ledger)
+			return f.store.Read(ctx)
+		}
+	}
+	former, moved := f.branch.FormerSettings(ctx, ledger.Tip.Commit, tip, f.facts.Graph.Config, func(then *config.Config) bool { return then.Ledger.URL != f.home.URL })
+	if !moved {
+		return ledger, nil
+	}
+	if f.former = f.Stores(former.Ledger); f.former == nil {
+		if former.File != "" {
+			f.warn(notice.LedgerNotTakenOver, f.home, former.Ledger, "there is no "+buildkite.TokenVariable)
+		}
+		return ledger, nil
+	}
+	earlier, err := f.former.Read(ctx)
+	switch {
+	case errors.Is(err, bucket.ErrNoBucket):
+		f.warn(notice.LedgerNotTakenOver, f.home, former.Ledger, bucket.ErrNoBucket)
+	case err != nil:
+		return nil, fmt.Errorf("it has moved from %s, and must first take over what is there: %w", former.Ledger, err)
+	case earlier.Tip.Commit != "":
+		f.warn(notice.LedgerMoved, f.home, former.Ledger)
+		ledger.Join(earlier)
+		return ledger, nil
+	}
+	f.former = nil
+	return ledger, nil
+}

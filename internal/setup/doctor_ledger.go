@@ -1,0 +1,27 @@
+package setup
+
+import (
+	"context"
+
+	"pipeline-gen/internal/report"
+)
+
+// checkLedger only reads, since doctor changes nothing.
+func (e *examination) checkLedger(ctx context.Context) {
+	home := e.Config().Ledger
+	if !home.InS3() {
+		return
+	}
+	ledger, err := e.Stores(nil)(home).Read(ctx)
+	if err == nil {
+		err = ledger.Doubt
+	}
+	if err != nil {
+		e.found(report.Problem, "The ledger cannot be read: %s", report.Sentence(err))
+		return
+	}
+	e.found(report.Fine, "The ledger in %s can be read. It knows %s.", home, report.Plural(len(ledger.Entries), "item"))
+	if ledger.Base.Commit == "" {
+		e.found(report.Unchecked, "No deploy build has written the ledger yet.\nAllow s3:PutObject there for a deploy build's jobs, and not for a preview's.")
+	}
+}
