@@ -60,9 +60,18 @@ func TestAnImageGoesFromPullRequestToProduction(t *testing.T) {
 	merge.Job("plan stacks/staging").Log().Want(oldAMI, newAMI, "t3.nano")
 	wantLaunchTemplate(w, "web-staging", oldAMI)
 
+	t.Log("Its instance refresh fails, and production waits until the hosts are right")
+	w.AWS.Refreshes.FailWith("the new instances failed their health checks")
 	merge.Job("approve stacks/staging").Unblock()
-	merge.Run().WantState(fakebk.BuildBlocked)
+	merge.Run().WantState(fakebk.BuildFailed).Annotations("pipeline-gen-apply").Want("applied, and its rollout failed", "failed their health checks", "Rebuild build 2")
 	wantLaunchTemplate(w, "web-staging", newAMI)
+	w.Status().Want("failed ", "failed their health checks")
+	w.Terminal("image", "list").WantSuccess().Stdout.Want("failed in stacks/staging")
+	w.AWS.Refreshes.FailWith("")
+	w.AWS.Refreshes.Start(w.AWS, "web-staging")
+	merge.Job("settle stacks/staging").Retry()
+	merge.Run().WantState(fakebk.BuildBlocked).Job("settle stacks/staging").Log().Want("group web-staging runs " + newAMI)
+	w.Terminal("image", "list").WantSuccess().Stdout.WantNo("failed")
 	merge.Job("plan stacks/production").WantState(fakebk.Passed)
 	merge.Job("apply stacks/production").WantState(fakebk.Blocked)
 
@@ -71,9 +80,6 @@ func TestAnImageGoesFromPullRequestToProduction(t *testing.T) {
 	wantLaunchTemplate(w, "web-production", newAMI)
 	merge.Annotations("").Want(Author, Approver)
 	w.WantPackerRuns(2)
-	if got := w.AWS.InstanceRefreshes.Load(); got != 1 {
-		t.Errorf("%d instance refreshes, want one of staging", got)
-	}
 }
 
 func wantLaunchTemplate(w *World, name, ami string) {

@@ -5,6 +5,7 @@ package ami
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/xml"
 	"errors"
@@ -20,6 +21,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
@@ -39,6 +41,13 @@ var ErrNotFound = errors.New("EC2 does not know this AMI")
 // ErrDenied means that these credentials may not do something, or not in that region.
 var ErrDenied = errors.New("access is denied")
 
+// ErrNoCredentials means that the environment has none, or that they may not assume the role.
+var ErrNoCredentials = errors.New("no AWS credentials were found")
+
+type roleDenied struct{ error }
+
+func (d roleDenied) Unwrap() []error { return []error{d.error, ErrNoCredentials} }
+
 // denied keeps EC2's own words.
 type denied struct{ error }
 
@@ -49,6 +58,9 @@ func (d denied) Unwrap() []error { return []error{d.error, ErrDenied} }
 type Client struct {
 	// Role, when set, is assumed with the environment's credentials.
 	Role string
+	// Profile and Env take the place of the process's own, as they do for a stack's provider.
+	Profile string
+	Env     map[string]string
 	// backoff replaces the SDK's delay between attempts.
 	backoff retry.BackoffDelayer
 
@@ -67,8 +79,7 @@ func (c *Client) load(ctx context.Context) (aws.Config, error) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	if c.config == nil {
-		cfg, err := config.LoadDefaultConfig(ctx,
-			config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(requestTimeout)))
+		cfg, err := config.LoadDefaultConfig(ctx, append(c.overrides(), config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(requestTimeout)))...)
 		if err != nil {
 			return aws.Config{}, fmt.Errorf("loading the AWS configuration: %w.\nCheck AWS_PROFILE and ~/.aws/config", err)
 		}
@@ -77,6 +88,25 @@ func (c *Client) load(ctx context.Context) (aws.Config, error) {
 		c.config = &cfg
 	}
 	return *c.config, nil
+}
+
+func (c *Client) overrides() (options []func(*config.LoadOptions) error) {
+	key := c.Env["AWS_ACCESS_KEY_ID"]
+	if profile := cmp.Or(c.Profile, c.Env["AWS_PROFILE"]); c.Profile != "" || profile != "" && key == "" {
+		options = append(options, config.WithSharedConfigProfile(profile))
+	} else if key != "" {
+		options = append(options, config.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(key, c.Env["AWS_SECRET_ACCESS_KEY"], c.Env["AWS_SESSION_TOKEN"])))
+	}
+	if file := c.Env["AWS_CONFIG_FILE"]; file != "" {
+		options = append(options, config.WithSharedConfigFiles([]string{file}))
+	}
+	if file := c.Env["AWS_SHARED_CREDENTIALS_FILE"]; file != "" {
+		options = append(options, config.WithSharedCredentialsFiles([]string{file}))
+	}
+	if url := c.Env["AWS_ENDPOINT_URL"]; url != "" {
+		options = append(options, config.WithBaseEndpoint(url))
+	}
+	return options
 }
 
 func (c *Client) retryer() aws.Retryer {
@@ -98,8 +128,8 @@ func (c *Client) Config(ctx context.Context, region string) (aws.Config, error) 
 	if _, err := cfg.Credentials.Retrieve(ctx); ctx.Err() != nil {
 		return cfg, ctx.Err()
 	} else if err != nil {
-		return cfg, fmt.Errorf("no AWS credentials were found. Give the agent a role, or set AWS_PROFILE, "+
-			"or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.\nThe last source tried said: %w", err)
+		return cfg, fmt.Errorf("%w. Give the agent a role, or set AWS_PROFILE, "+
+			"or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.\nThe last source tried said: %w", ErrNoCredentials, err)
 	}
 	if cfg.Region = region; c.Role == "" {
 		return cfg, nil
@@ -108,6 +138,9 @@ func (c *Client) Config(ctx context.Context, region string) (aws.Config, error) 
 	if _, err := cfg.Credentials.Retrieve(ctx); err != nil {
 		if api, ok := errors.AsType[smithy.APIError](err); ok {
 			err = api
+		}
+		if errorCode(err) == "AccessDenied" {
+			err = roleDenied{err}
 		}
 		return cfg, fmt.Errorf("the role %s cannot be assumed: %w.\nAllow sts:AssumeRole for these credentials, and name their account in the role's trust policy", c.Role, err)
 	}

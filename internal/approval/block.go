@@ -41,7 +41,7 @@ func (b Block) Ask(ctx context.Context, task record.Task, attempt int, planned *
 	case group == nil && task.Group != "" && attempt == 1, group != nil && slices.Contains(group.Members, task.Name):
 		return nil
 	}
-	prompt := "The plan has " + report.CountsText(planned.Counts) + ". Read its annotation before you approve."
+	prompt := report.Prompt(planned)
 	if planned.Ask {
 		prompt = b.cautions(ctx, []record.Task{task}) + prompt
 	}
@@ -63,6 +63,7 @@ func (b Block) cautions(ctx context.Context, asking []record.Task) (text string)
 	if slices.ContainsFunc(asking, func(task record.Task) bool { return task.Request.Copied }) {
 		text += "This Rebuild repeats a destroy or the like that its original asked for. "
 	}
+	text += decision.Origin()
 	// One request for each of very many blocks would use up the API's limit.
 	if b.History == nil || decision.Ledger.InS3() || len(asking) == 1 && len(decision.Tasks) > 50 {
 		return text

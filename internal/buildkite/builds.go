@@ -51,6 +51,11 @@ func (b Build) IsForeign(repository string) bool {
 // IsPush reports whether a push started the build.
 func (b Build) IsPush() bool { return b.Source == sourcePush && !bool(b.RebuiltFrom) }
 
+// HasEnded reports whether no job of the build can be running.
+func (b Build) HasEnded() bool {
+	return b.State == "passed" || b.State == "failed" || b.State == "canceled"
+}
+
 // IsCanceled reports whether someone stopped the build.
 func (b Build) IsCanceled() bool { return b.State == "canceled" || b.State == "canceling" }
 

@@ -12,6 +12,7 @@ import (
 	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/history"
+	"pipeline-gen/internal/host"
 	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/job"
 	"pipeline-gen/internal/ledger"
@@ -76,7 +77,7 @@ func (p *Project) findAMIs(ctx context.Context, ids, regions []string) ([]record
 // Tools returns what package run needs of the checkout.
 func (p *Project) Tools() run.Tools {
 	return run.Tools{
-		Project: p, Commit: p.Commit, DeployBranch: p.DeployBranch(), Log: p.Log, Now: time.Now,
+		Project: p, Commit: p.Commit, DeployBranch: p.DeployBranch(), Log: p.Log, Now: time.Now, Sleep: host.Sleep,
 		Stacks: p.Stacks(), Images: func() (run.Images, error) { return p.Images() },
 		At: func(ctx context.Context, commit string, work func(run.Tools) error) error {
 			return p.Exported(ctx, commit, func(old *Project) error { return work(old.Tools()) })

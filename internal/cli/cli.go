@@ -154,7 +154,7 @@ Exit status:
 		commands []*cobra.Command
 	}{
 		{"Decide:", []*cobra.Command{a.generateCommand(), a.explainCommand(), a.statusCommand()}},
-		{"Run:", []*cobra.Command{a.imageCommand(), a.validateCommand(), a.planCommand(), a.applyCommand(), a.askCommand(), a.commentCommand(), a.execCommand(), a.unlockCommand(), a.recoverCommand()}},
+		{"Run:", []*cobra.Command{a.imageCommand(), a.validateCommand(), a.planCommand(), a.applyCommand(), a.followCommand(), a.settleCommand(), a.askCommand(), a.commentCommand(), a.execCommand(), a.unlockCommand(), a.recoverCommand()}},
 		{"Set up:", []*cobra.Command{a.initCommand(), a.doctorCommand(), a.keygenCommand(), a.unsealCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,15 +14,16 @@ import (
 	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/report"
+	"pipeline-gen/internal/status"
 )
 
 func (a *app) imageCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "image", Short: "Build, publish, revoke and prune images",
+		Use: "image", Short: "Build, publish, list, revoke and prune images",
 		Args: knownSubcommand, SuggestionsMinimumDistance: 2,
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
-	command.AddCommand(a.imageBuildCommand(), a.imageValidateCommand(), a.imagePublishCommand(), a.imageRevokeCommand(), a.imagePruneCommand())
+	command.AddCommand(a.imageBuildCommand(), a.imageValidateCommand(), a.imagePublishCommand(), a.imageListCommand(), a.imageRevokeCommand(), a.imagePruneCommand())
 	return command
 }
 
@@ -73,27 +77,75 @@ func (a *app) withImages(command *cobra.Command, work func(*image.Service) error
 }
 
 func (a *app) imageRevokeCommand() *cobra.Command {
-	return &cobra.Command{
+	command := &cobra.Command{
 		Use:   "revoke ID",
 		Short: "Never use an AMI again, nor those built from it",
 		Long: `Mark an AMI's whole set, and every set built from it, as revoked. None is reused,
-published or applied again. Running instances are left alone.`,
+published or applied again. Running instances are left alone, and their stacks are named.`,
 		Example: `  pipeline-gen image revoke ami-0123456789abcdef0
   pipeline-gen image revoke eu-west-1:ami-0123456789abcdef0`,
 		Args: oneArgument,
-		RunE: func(command *cobra.Command, args []string) error {
-			return a.withImages(command, func(images *image.Service) error {
-				revocation, err := images.Revoke(command.Context(), args[0])
-				for _, set := range revocation.Revoked {
-					fmt.Fprintf(a.Stdout, "Revoked %s: %s\n", report.Printable(set.Image), report.AMIList(set.AMIs))
-				}
-				for _, advice := range revocation.Advice {
-					fmt.Fprintln(a.Log, advice)
-				}
+		RunE: a.inProject(func(ctx context.Context, p *checkout.Project, args []string) error {
+			images, err := p.Images()
+			if err != nil {
 				return err
-			})
-		},
+			}
+			revocation, err := images.Revoke(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			runners, unknown := status.Runners(ctx, p)
+			for _, set := range revocation.Revoked {
+				fmt.Fprintf(a.Stdout, "Revoked %s: %s\n", report.Printable(set.Image), report.AMIList(set.AMIs))
+				if stacks := runners(set); len(stacks) > 0 {
+					fmt.Fprintf(a.Stdout, "  still run by %s\n", report.Printable(strings.Join(stacks, ", ")))
+				}
+			}
+			for _, advice := range revocation.Advice {
+				fmt.Fprintln(a.Log, advice)
+			}
+			report.Warnings(a.Log, report.Style{}, unknown)
+			return nil
+		}),
 	}
+	a.pipelineFlag(command)
+	return command
+}
+
+func (a *app) imageListCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "list [NAME]",
+		Short: "List the project's AMIs, where they come from, and which stacks run them",
+		Example: `  pipeline-gen image list web
+  pipeline-gen image list --from ami-0123456789abcdef0   # are we exposed?`,
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: a.completeNames(checkout.Images),
+	}
+	a.pipelineFlag(command)
+	from := command.Flags().String("from", "", "keep the set that has the `AMI`, and those that descend from it")
+	format := formatFlag(command, "table", "json")
+	command.RunE = a.inProject(func(ctx context.Context, p *checkout.Project, args []string) error {
+		images, err := p.Images()
+		if err != nil {
+			return err
+		}
+		sets, err := images.List(ctx, cmp.Or(args...), *from)
+		if err != nil {
+			return err
+		}
+		runners, unknown := status.Runners(ctx, p)
+		for i := range sets {
+			sets[i].Stacks = runners(sets[i].Set)
+		}
+		if report.Warnings(a.Log, report.Style{}, unknown); format.value == "json" {
+			return report.JSON(a.Stdout, map[string]any{"sets": sets})
+		}
+		if report.Sets(a.Stdout, sets, time.Now()); len(sets) == 0 {
+			fmt.Fprintln(a.Log, "There is no such set.")
+		}
+		return nil
+	})
+	return command
 }
 
 func (a *app) imagePruneCommand() *cobra.Command {

@@ -70,6 +70,25 @@ plan. Then run the stack's verify checks. With no answer and no --yes it refuses
 	return command
 }
 
+func (a *app) followCommand() *cobra.Command {
+	command := a.step(pipeline.Follow, &cobra.Command{
+		Use:   "follow STACK",
+		Short: "Wait until a stack's hosts run what was applied",
+		Long: `Follow the instance refreshes of a stack that the ledger in S3 shows as rolling out,
+run its verify checks, and settle it. An apply does all that by itself, so this is
+for one that was interrupted, or whose hosts have been mended.`,
+		Example: "  pipeline-gen follow stacks/web",
+	})
+	a.addCommitFlag(command)
+	return command
+}
+
+func (a *app) settleCommand() *cobra.Command {
+	return a.step(pipeline.Settle, &cobra.Command{
+		Use: "settle STACK", Short: "Judge a stack's rollout. In a terminal this is follow", Example: "  pipeline-gen settle stacks/web", Hidden: true,
+	})
+}
+
 func (a *app) unlockCommand() *cobra.Command {
 	command := a.step(pipeline.Unlock, &cobra.Command{
 		Use:     "unlock STACK LOCK_ID",
@@ -113,5 +132,6 @@ func (a *app) askCommand() *cobra.Command {
 		Short:   "Add the one block of an approval group to the build",
 		Long:    "Gather the plans of an approval group, and add their block and apply steps. In a terminal each apply asks for itself.",
 		Example: "  pipeline-gen ask production",
+		Hidden:  true,
 	})
 }

@@ -18,6 +18,8 @@ const (
 	StepApprove  StepKind = "approve"
 	StepApply    StepKind = "apply"
 	StepComment  StepKind = "comment"
+	// StepDrift lies over StepPlan in a drift check.
+	StepDrift StepKind = "drift"
 )
 
 // The keys of `steps:` that hold those kinds again, for one kind of build.
@@ -28,9 +30,9 @@ const (
 
 // stepKinds holds the keys that `steps:` takes in each section, and at the top of the file.
 var stepKinds = map[string][]StepKind{
-	"":       {StepAll, StepImage, StepPublish, StepValidate, StepPlan, StepApprove, StepApply, StepComment},
+	"":       {StepAll, StepImage, StepPublish, StepValidate, StepPlan, StepApprove, StepApply, StepDrift, StepComment},
 	"images": {StepAll, StepImage, StepPublish},
-	"stacks": {StepAll, StepValidate, StepPlan, StepApprove, StepApply},
+	"stacks": {StepAll, StepValidate, StepPlan, StepApprove, StepApply, StepDrift},
 }
 
 // Steps holds Buildkite attributes to merge into generated steps. Values are
@@ -150,6 +152,10 @@ type Stack struct {
 	Manual         bool   `key:"manual" kind:"bool"`
 	EphemeralState bool   `key:"ephemeral_state" kind:"bool"`
 	Converge       bool   `key:"converge" kind:"bool"`
+	// RolloutOff settles the stack at its apply, without waiting for its hosts.
+	RolloutOff bool `key:"rollout" choices:"follow,off" true:"off"`
+	// IgnoreDrift holds globs of ADDRESS or ADDRESS.ATTRIBUTE.
+	IgnoreDrift []string `key:"ignore_drift" kind:"text" merge:"append"`
 }
 
 // ApplyStep says when a stack's block and apply steps enter the build.

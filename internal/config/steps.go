@@ -45,6 +45,11 @@ func MergeSteps(kind StepKind, layers ...Steps) map[string]any {
 				result[name] = merge(result[name], value)
 			}
 		}
+		for name, value := range layer[StepPlan] {
+			if kind == StepDrift {
+				result[name] = merge(result[name], value)
+			}
+		}
 		for name, value := range layer[kind] {
 			result[name] = merge(result[name], value)
 		}

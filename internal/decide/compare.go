@@ -13,7 +13,7 @@ import (
 func (d *decider) stackCandidate(stack *graph.Stack, id record.ID) *candidate {
 	c := &candidate{stack: stack, Task: record.Task{
 		Kind: record.Stack, Place: PlaceOf(stack), ID: id, Fingerprint: stack.Fingerprint,
-		ValidateOnly: stack.ValidateOnly, LooksUp: stack.LooksUp, Request: d.Requests.Of(stack.Name),
+		ValidateOnly: stack.ValidateOnly, LooksUp: stack.LooksUp, Follows: !stack.Settings.RolloutOff, Request: d.Requests.Of(stack.Name),
 	}}
 	if c.Rules = d.Tip.Wants(id, c.Place, record.RulesOf(d.Graph.Config, stack.Settings)).Rules; c.Rules.Manual {
 		c.ValidateOnly = cmp.Or(c.ValidateOnly, notice.Manual.With())

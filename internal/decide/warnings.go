@@ -30,6 +30,9 @@ func (d *decider) warn() {
 		if image := d.Graph.Image(task.Name); image.Replaces != "" && task.Builds() {
 			add(notice.NoRollback.With(image.Name, image.Replaces))
 		}
+		if left := d.leftOn(task); len(left) > 0 {
+			add(notice.LeftOnOldImage.With(task.Name, request.OnlyVariable, listed(left)))
+		}
 	}
 	d.warnOfHolds(add)
 	for _, change := range d.Changes {
@@ -38,6 +41,19 @@ func (d *decider) warn() {
 		}
 	}
 	d.decision.Warnings = notice.Summarize(append(warnings, d.Graph.Warnings...))
+}
+
+// leftOn names the stacks that launch an image which a narrowed build publishes without them.
+func (d *decider) leftOn(image record.Task) (names []string) {
+	if !d.decision.Narrowed || image.Do != record.Publish {
+		return nil
+	}
+	for _, stack := range d.Graph.Stacks {
+		if slices.Contains(stack.Images(), image.Name) && stack.IsPlanned() && !d.Requests.Only[record.StackItem(stack.Name)] {
+			names = append(names, stack.Name)
+		}
+	}
+	return names
 }
 
 func (d *decider) warnOfChange(change Change, add func(notice.Warning)) {

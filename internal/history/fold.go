@@ -14,8 +14,12 @@ import (
 // fold adds to the stored ledger what each build was given and what it has done. Folding a build twice changes nothing.
 func (r *reading) fold(ctx context.Context) (*record.Ledger, error) {
 	ledger, builds := cmp.Or(r.stored, record.NewLedger()), r.oldestFirst()
+	ledger.Ended = map[int]bool{}
+	for _, s := range r.checks {
+		foldRemarks(ledger, s)
+	}
 	for _, s := range builds {
-		if s.deploys() {
+		if ledger.Ended[s.Number] = s.HasEnded(); s.deploys() {
 			foldTasks(ledger, s)
 		}
 		foldRemarks(ledger, s)
@@ -47,7 +51,7 @@ func foldTasks(ledger *record.Ledger, s *seen) {
 			completeClaim(ledger.Entries[task.ID], task, s.decision)
 		}
 	}
-	ledger.Owe(s.decision, s.Number, s.IsPush())
+	ledger.Owe(s.decision, record.BuildRef{Number: s.Number, URL: s.URL}, s.IsPush())
 }
 
 func foldRemarks(ledger *record.Ledger, s *seen) {

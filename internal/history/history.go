@@ -76,9 +76,13 @@ func (h *History) marked(marker string, perPage int) buildkite.Query {
 	return buildkite.Query{MetaDataKey: marker, MetaDataValue: record.MarkerValue, Page: 1, PerPage: perPage}
 }
 
-// mayDeploy is true of a build of the deploy branch. While a pull request from that branch is open, each of its pushes carries it.
+// isOfBranch is true of a build of the deploy branch. While a pull request from that branch is open, each of its pushes carries it.
+func (h *History) isOfBranch(build buildkite.Build) bool {
+	return build.Branch == h.DeployBranch && !build.IsForeign(h.Repository) && build.Tag == ""
+}
+
 func (h *History) mayDeploy(build buildkite.Build) bool {
-	return build.Branch == h.DeployBranch && !build.IsForeign(h.Repository) && build.Tag == "" && build.Env[request.ModeVariable] != string(record.Drift)
+	return h.isOfBranch(build) && build.Env[request.ModeVariable] != string(record.Drift)
 }
 
 func (h *History) isEarlier(build buildkite.Build) bool {

@@ -34,6 +34,8 @@ func (s *seen) deploys() bool { return s.decision != nil && s.decision.Kind == r
 type reading struct {
 	*History
 	seen map[int]*seen
+	// checks are the drift checks, which only remark.
+	checks []*seen
 	// stored is the ledger of the newest build that has a whole one, and storedBy that build.
 	stored   *record.Ledger
 	storedBy int
@@ -90,6 +92,9 @@ func (r *reading) search(ctx context.Context, query buildkite.Query) error {
 
 func (r *reading) add(builds ...buildkite.Build) {
 	for _, build := range builds {
+		if r.isOfBranch(build) && !r.mayDeploy(build) {
+			r.checks = append(r.checks, &seen{Build: build, records: r.Records(build)})
+		}
 		if !r.mayDeploy(build) || r.seen[build.Number] != nil || build.Number == r.Build && len(build.MetaData) == 0 {
 			continue
 		}

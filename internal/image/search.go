@@ -161,7 +161,7 @@ func (s *Service) Inspect(ctx context.Context, ids, regions []string) ([]record.
 			if image.Tags[tagProject] == s.Project && !slices.ContainsFunc(statuses, func(known record.AMIStatus) bool { return known.ID == image.ID }) {
 				statuses = append(statuses, record.AMIStatus{
 					AMI: recordOf(image), Image: image.Tags[tagImage],
-					Available: image.State == ami.StateAvailable, Published: isLaunchable(image), Revoked: isRevoked(image), WithdrawnBy: withdrawnBy(image),
+					Available: image.State == ami.StateAvailable, Published: isLaunchable(image), Revoked: isRevoked(image), WithdrawnBy: withdrawnBy(image), FailedIn: image.Tags[tagFailed],
 				})
 			}
 		}

@@ -36,6 +36,7 @@ const (
 	tagPromotedAt = "pipeline-gen:promoted-at:"
 
 	maxTagValue = 256
+	runLength   = 20
 )
 
 // fingerprintOf hashes an image's inputs and its parent's AMIs. Changing it rebuilds every image.
@@ -45,7 +46,7 @@ func fingerprintOf(digest string, parent []record.AMI) string {
 
 // runOf names a set after its members, so that tagging them again gives the same name.
 func runOf(amis []record.AMI) string {
-	return hash(sortedIDs(amis))[:20]
+	return hash(sortedIDs(amis))[:runLength]
 }
 
 func hash(lines []string) string {

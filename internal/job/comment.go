@@ -45,10 +45,10 @@ func (j *Job) post(ctx context.Context, attempt int) (vcs.Outcome, error) {
 		return "", err
 	}
 	// This comes before the records are read, so a job that ends later sees it and asks for another comment.
-	if attempt != pipeline.EarlyComment {
+	if attempt != pipeline.EarlyComment && attempt != pipeline.WaitingComment {
 		if last, err := j.lastComment(ctx); err != nil {
 			return "", err
-		} else if err := j.Agent.Set(ctx, j.Keys.Commented(j.Env.BuildID), strconv.Itoa(max(last, attempt, pipeline.EarlyComment))); err != nil {
+		} else if err := j.Agent.Set(ctx, j.Keys.Commented(j.Env.BuildID), strconv.Itoa(max(last, attempt, pipeline.WaitingComment))); err != nil {
 			return "", err
 		}
 	}
@@ -59,12 +59,35 @@ func (j *Job) post(ctx context.Context, attempt int) (vcs.Outcome, error) {
 	ctx, cancel := context.WithTimeout(ctx, hostPatience)
 	defer cancel()
 	number, skipped, err := j.commentTarget(ctx, host, decision)
-	if err != nil || skipped != "" {
-		return skipped, err
+	if err != nil {
+		return "", err
 	}
 	// Build numbers compare only within a pipeline.
-	id := record.Keys{Project: j.Env.Pipeline}.ID(j.Keys.Project)
-	return host.Post(ctx, number, vcs.Comment{ID: id, Build: j.Env.BuildNumber, Body: comment.Markdown, OnlyCorrects: len(comment.Images)+len(comment.Stacks) == 0})
+	body := vcs.Comment{ID: record.Keys{Project: j.Env.Pipeline}.ID(j.Keys.Project), Build: j.Env.BuildNumber, Body: comment.Markdown, OnlyCorrects: len(comment.Images)+len(comment.Stacks) == 0}
+	outcome := skipped
+	if skipped == "" {
+		if outcome, err = host.Post(ctx, number, body); err != nil {
+			return "", err
+		}
+	}
+	return outcome, j.tellEarlier(ctx, host, decision, number, body)
+}
+
+// tellEarlier brings the comments of the pull requests whose changes come with this build up to date.
+func (j *Job) tellEarlier(ctx context.Context, host Host, decision *record.Decision, own int, comment vcs.Comment) error {
+	told := map[int]bool{own: true}
+	comment.OnlyCorrects = true
+	for _, commit := range decision.Brings {
+		merged, err := host.Merged(ctx, commit, j.DeployBranch)
+		if merged != nil && !told[merged.Number] {
+			told[merged.Number] = true
+			_, err = host.Post(ctx, merged.Number, comment)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // commentTarget returns the pull request to comment on, or says why there is none.
@@ -134,7 +157,7 @@ func (j *Job) lastComment(ctx context.Context) (int, error) {
 
 // refreshComment adds a comment step where the closing one would tell of this job too late or never: it waits
 // for every block, and does not run again after a retry. Jobs that end together ask for the same step, and get one.
-func (j *Job) refreshComment(ctx context.Context, decision *record.Decision, kind pipeline.Job, name string, failure error) {
+func (j *Job) refreshComment(ctx context.Context, decision *record.Decision, kind pipeline.Job, name string, failure error, asks bool) {
 	if decision == nil || !decision.Comment || decision.Sealed || ctx.Err() != nil {
 		return
 	}
@@ -144,8 +167,14 @@ func (j *Job) refreshComment(ctx context.Context, decision *record.Decision, kin
 	next := last + 1
 	switch {
 	case err != nil:
-	case last == 0 && failed && decision.Kind == record.Deploy:
-		next = pipeline.EarlyComment
+	case last == 0 && (failed || asks) && decision.Kind == record.Deploy:
+		if next = pipeline.WaitingComment; failed {
+			next = pipeline.EarlyComment
+		}
+		// Each upload counts against the build's limit, even one that is refused.
+		if j.Agent.HasStep(ctx, j.builder(decision).CommentStep(next, nil).Key()) {
+			return
+		}
 		fallthrough
 	// A validation that passes leaves it to the plan that follows.
 	case last > 0 && next <= pipeline.MaxComments && (failed || kind != pipeline.Validate || decision.On(record.StackItem(name)).Do == record.Validate):

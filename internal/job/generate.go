@@ -68,7 +68,9 @@ func (j *Job) generate(ctx context.Context, decide Decide, oneUpload bool) (step
 		return nil, false, err
 	}
 	decision = result.Decision
+	decision.At = j.Now().UTC()
 	j.notePullRequest(ctx, decision)
+	j.noteCommits(ctx, decision, result.Read)
 	if err := pipeline.Fit(decision); err != nil {
 		return nil, false, err
 	}
@@ -85,7 +87,7 @@ func (j *Job) generate(ctx context.Context, decide Decide, oneUpload bool) (step
 	}
 	g, err := j.Project.Graph()
 	if err == nil {
-		err = j.reserveProject(ctx, decision, steps)
+		err = j.reserveProject(ctx)
 	}
 	if err != nil {
 		return nil, false, err
@@ -97,7 +99,7 @@ func (j *Job) generate(ctx context.Context, decide Decide, oneUpload bool) (step
 // recordDecision stores the ledger, and then the decision, without which no later build reads that ledger.
 func (j *Job) recordDecision(ctx context.Context, result selection.Result) error {
 	decision, records := j.abridged(result.Decision), j.ledger()
-	if err := j.summarize(ctx, decision, record.Board{}); err != nil || decision.Kind == record.Drift {
+	if err := j.summarize(ctx, decision, record.Board{}); err != nil {
 		return err
 	}
 	if err := j.markPreview(ctx, decision); err != nil {
@@ -105,6 +107,11 @@ func (j *Job) recordDecision(ctx context.Context, result selection.Result) error
 	}
 	if result.Next != nil {
 		if err := records.Carry(ctx, result.Next, result.Read); err != nil {
+			return err
+		}
+	} else if result.Read != nil {
+		// A drift check's jobs read what is deployed from here. No later build does.
+		if err := records.Carry(ctx, result.Read, result.Read); err != nil {
 			return err
 		}
 	}

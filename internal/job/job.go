@@ -82,7 +82,7 @@ func (j *Job) upload(ctx context.Context, steps []pipeline.Step) error {
 	return err
 }
 
-// loadDecision returns nil in a drift check, and in a step that generate did not make.
+// loadDecision returns nil in a step that generate did not make.
 // With an error it may still return the decision, for the summary.
 func (j *Job) loadDecision(ctx context.Context) (*record.Decision, error) {
 	switch decision, err := j.ledger().Records(ctx).Decision(); {
@@ -136,14 +136,7 @@ func (j *Job) errProjectTaken() error {
 }
 
 // reserveProject writes before it reads, so that of two roots which start at once, one at least sees the other.
-func (j *Job) reserveProject(ctx context.Context, decision *record.Decision, steps []pipeline.Step) error {
-	// A drift check records nothing, so only its steps can clash.
-	if decision.Kind == record.Drift {
-		if len(steps) > 0 && !j.Env.Retried && j.Agent.HasStep(ctx, steps[0].Key()) {
-			return j.errProjectTaken()
-		}
-		return nil
-	}
+func (j *Job) reserveProject(ctx context.Context) error {
 	own := j.Keys.Root(j.Env.BuildID, j.root())
 	if err := j.Agent.Set(ctx, own, record.MarkerValue); err != nil {
 		return err

@@ -37,6 +37,8 @@ func topicOf(kind pipeline.Job, name string) topic {
 		return topic{record.ImageItem(name), "image"}
 	case kind == pipeline.Ask:
 		return topic{record.GroupItem(name), "group"}
+	case kind == pipeline.Follow, kind == pipeline.Settle:
+		kind = pipeline.Apply
 	case kind == pipeline.Unlock:
 		kind = pipeline.Plan
 	}
@@ -51,6 +53,8 @@ type page struct {
 	topic    topic
 	// again says that an earlier try may have left a failure on the page.
 	again bool
+	// asks says that this job has left something waiting for approval.
+	asks bool
 }
 
 // Plan gives a plan an annotation of its own when there is something to read in it.
@@ -64,8 +68,8 @@ func (p *page) Plan(ctx context.Context, name string, plan *stack.Plan) error {
 	return nil
 }
 
-func (p *page) Applied(ctx context.Context, name string, counts record.Counts, apply record.Apply) {
-	p.mention(ctx, report.Applied(name, counts, apply))
+func (p *page) Applied(ctx context.Context, name string, apply record.Apply, unproven string) {
+	p.mention(ctx, report.Applied(name, apply, unproven))
 }
 
 func (p *page) Image(ctx context.Context, result string, set image.Set, notes []notice.Warning) error {
@@ -93,16 +97,22 @@ func (p *page) fail(ctx context.Context, title string, err error) record.Status 
 	case exits && exit.Status == pipeline.ExitReplanned:
 		status, style, title = record.StatusStale, "warning", "the plan went stale"
 	}
-	note, counts := report.Failure(title, name, err), record.Counts{}
+	if unsettled, isLive := errors.AsType[*run.Unsettled](err); isLive {
+		status, title = unsettled.Status, report.Label(unsettled.Status)
+	}
+	note, progress := report.Failure(title, name, err), record.Progress{Status: status}
 	if refused, hasPlan := errors.AsType[*run.RefusedPlan](err); hasPlan {
-		note, counts = report.Plan(name, refused.Plan, err), refused.Plan.Counts
+		note, progress.Counts = report.Plan(name, refused.Plan, err), refused.Plan.Counts
+		if drifted, is := errors.AsType[*run.Drifted](err); is {
+			note, progress.Status, progress.Note = report.Drift(name, refused.Plan, drifted.Since), record.StatusDrifted, drifted.Since
+		}
 		p.keepPlan(ctx, name, refused.Plan, err)
 	}
 	p.keepFailure(ctx, title, err)
 	note.Style = style
 	p.mention(ctx, note)
-	p.Progress(ctx, p.topic.item, record.Progress{Status: status, Counts: counts})
-	return status
+	p.Progress(ctx, p.topic.item, progress)
+	return progress.Status
 }
 
 func (p *page) context() string {
@@ -124,13 +134,14 @@ func (p *page) mention(ctx context.Context, note report.Note) {
 
 // Progress shows an item's new status in the summary.
 func (p *page) Progress(ctx context.Context, item record.Item, progress record.Progress) {
+	p.asks = p.asks || progress.Status == record.StatusAsking
 	p.progressIf(ctx, item, progress, func(record.Status) bool { return true })
 }
 
 // takeBackFailure is Progress for a job that is retried: it leaves any other status, which a later job gave.
 func (p *page) takeBackFailure(ctx context.Context, status record.Status, counts record.Counts) {
 	p.progressIf(ctx, p.topic.item, record.Progress{Status: status, Counts: counts}, func(shown record.Status) bool {
-		return shown == record.StatusFailed || shown == record.StatusCanceled || shown == "" && status != ""
+		return shown.IsFailure() || shown == record.StatusCanceled || shown == "" && status != ""
 	})
 }
 

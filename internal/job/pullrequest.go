@@ -15,6 +15,7 @@ import (
 	"pipeline-gen/internal/gitrepo"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/report"
 	"pipeline-gen/internal/vcs"
 )
 
@@ -55,6 +56,37 @@ func (j *Job) notePullRequest(ctx context.Context, decision *record.Decision) {
 		}
 		if why != "" && j.wantsReview(decision) {
 			decision.Warnings = slices.Insert(decision.Warnings, 0, notice.NotReviewed.With(why).Text)
+		}
+	}
+}
+
+// maxBrought bounds the earlier pull requests that a deploy tells, each of which costs a few requests.
+const maxBrought = 10
+
+// noteCommits adds a deploy build's subject, and the commits whose changes it brings: those that had no build, and those whose work is owed.
+func (j *Job) noteCommits(ctx context.Context, decision *record.Decision, read *record.Ledger) {
+	if decision.Kind != record.Deploy {
+		return
+	}
+	// This only informs, so a commit that cannot be read is passed over.
+	commit, _ := j.Git.ReadCommit(ctx, j.Commit)
+	subject, _, _ := strings.Cut(commit.Message, "\n")
+	if decision.Subject = fmt.Sprintf("%.100s", report.Printable(subject)); !decision.Comment || read == nil {
+		return
+	}
+	var between []string
+	for commit.Parent != decision.Previous && commit.Parent != "" && len(between) < maxBrought {
+		between = append(between, commit.Parent)
+		commit, _ = j.Git.ReadCommit(ctx, commit.Parent)
+	}
+	if commit.Parent == decision.Previous && decision.Previous != "" {
+		decision.Brings = between
+	}
+	for _, task := range decision.Tasks {
+		for _, owed := range read.Owed[task.ID].Commits {
+			if task.HasStep() && owed != j.Commit && !slices.Contains(decision.Brings, owed) && len(decision.Brings) < maxBrought {
+				decision.Brings = append(decision.Brings, owed)
+			}
 		}
 	}
 }

@@ -33,6 +33,7 @@ var failureTitles = map[pipeline.Job]string{
 	pipeline.ImageValidate: "validation failed", pipeline.ImageBuild: "the image was not built", pipeline.ImagePublish: "the image was not published",
 	pipeline.Validate: "validation failed", pipeline.Plan: "the plan failed", pipeline.Apply: "the apply did not succeed", pipeline.Unlock: "the lock was not released",
 	pipeline.ImagePromote: "the channel was not moved", pipeline.Ask: "its block was not added",
+	pipeline.Follow: "applied, and its rollout could not be followed", pipeline.Settle: "applied, and not settled",
 }
 
 // Run does a generated step's work, and puts its result or its failure on the build's page.
@@ -50,10 +51,11 @@ func (j *Job) Run(ctx context.Context, kind pipeline.Job, name string, attempt i
 		Approver: r.block, Hide: j.Hide, Today: branch.today,
 		FindDrift: j.Getenv(request.ModeVariable) == string(record.Drift),
 	}
+	r.FollowLater, r.AskToPromote = r.followLater, r.askToPromote
 	if err == nil {
 		err = r.do(ctx, kind, name, attempt)
 	}
-	defer j.refreshComment(ctx, decision, kind, name, err)
+	defer j.refreshComment(ctx, decision, kind, name, err, r.asks)
 	if err == nil {
 		return nil
 	}
@@ -65,7 +67,7 @@ func (j *Job) Run(ctx context.Context, kind pipeline.Job, name string, attempt i
 			r.topic = topicOf(pipeline.Apply, name)
 		}
 	}
-	if r.fail(ctx, failureTitles[kind], err) == record.StatusFailed && r.topic.item.Kind == record.Stack {
+	if r.fail(ctx, failureTitles[kind], err).IsFailure() && kind != pipeline.Follow && r.topic.item.Kind == record.Stack {
 		r.RemarkOnJob(ctx, decision.On(r.topic.item), record.StatusFailed, record.Counts{})
 	}
 	return err
@@ -80,13 +82,17 @@ func (j *running) do(ctx context.Context, kind pipeline.Job, name string, attemp
 	case pipeline.ImagePublish:
 		return j.PublishImage(ctx, name)
 	case pipeline.ImagePromote:
-		return j.Promote(ctx, name)
+		return j.Promote(ctx, name, attempt)
 	case pipeline.Validate:
 		return j.validated(ctx, j.Validate(ctx, name), j.Decision.On(record.StackItem(name)).Do == record.Validate)
 	case pipeline.Plan:
 		return j.plan(ctx, name, attempt)
 	case pipeline.Apply:
 		return j.apply(ctx, name, attempt)
+	case pipeline.Follow:
+		return j.Follow(ctx, name)
+	case pipeline.Settle:
+		return j.Settle(ctx, name, attempt)
 	case pipeline.Ask:
 		return j.ask(ctx, name)
 	case pipeline.Unlock:
@@ -121,7 +127,7 @@ func (j *running) plan(ctx context.Context, name string, attempt int) error {
 	switch planned, err := j.Runner.Plan(ctx, name, attempt); {
 	case errors.Is(err, stack.ErrOutOfMemory):
 		return &run.ExitError{Status: pipeline.ExitOutOfMemory, Err: err}
-	case err != nil && j.Decision.Kind != record.Deploy:
+	case err != nil && j.Decision.Kind != record.Deploy && !j.FindDrift:
 		return j.explainPending(j.Decision.On(record.StackItem(name)), err)
 	case err != nil || planned == nil || planned.Job == j.job.Env.JobID:
 		return err

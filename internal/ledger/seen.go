@@ -132,7 +132,7 @@ func (l *Ledger) HandOn(ctx context.Context, store Store, decision *record.Decis
 	if next == nil {
 		return err
 	}
-	if next.Owe(decision, l.Env.BuildNumber, l.Env.IsPush()); !decision.Rollback {
+	if next.Owe(decision, l.Build(), l.Env.IsPush()); !decision.Rollback {
 		next.Built = []record.Base{{Build: l.Env.BuildNumber, Commit: decision.Commit}}
 	}
 	return store.Carry(ctx, next)

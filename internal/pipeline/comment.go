@@ -9,6 +9,8 @@ import (
 const (
 	// EarlyComment is the one that a deploy build's first failure adds.
 	EarlyComment = 2
+	// WaitingComment is the one that its first block adds.
+	WaitingComment = 3
 	// MaxComments bounds those that retried jobs add.
 	MaxComments = 20
 )

@@ -26,9 +26,9 @@ func (b Builder) imageSteps(task record.Task, after []string) []Step {
 	return []Step{build.merge(attributes(config.StepImage)).retryIfLost(), publish.merge(attributes(config.StepPublish))}
 }
 
-func (b Builder) promoteStep(task record.Task, after []string) Step {
+func (b Builder) promoteStep(task record.Task, attempt int, after []string) Step {
 	image, _ := config.CutChannel(task.Name)
-	step := b.command(ImagePromote, task.Name, 1, after)
+	step := b.command(ImagePromote, task.Name, attempt, after)
 	// Eager, since it waits for approvals, and must not hold up a later build meanwhile.
 	step.exclusive(b.group("channel", b.Keys.ID(task.Name)), "eager")
 	return step.merge(b.attributes(config.StepPublish, b.Config.Image(image).Steps))

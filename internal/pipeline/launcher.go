@@ -24,6 +24,9 @@ const (
 	Plan         Job = "plan"
 	Apply        Job = "apply"
 	Unlock       Job = "unlock"
+	// Follow waits for a stack's rollout, and Settle then judges it.
+	Follow Job = "follow"
+	Settle Job = "settle"
 	// Ask adds the block that the stacks of an approval group share.
 	Ask Job = "ask"
 	// Comment writes the pull request's comment. Its name is the project's.
@@ -34,7 +37,7 @@ const (
 func (j Job) IsImage() bool { return strings.HasPrefix(string(j), "image-") }
 
 // Jobs lists them all.
-var Jobs = []Job{ImageBuild, ImageValidate, ImagePublish, ImagePromote, Validate, Plan, Apply, Unlock, Ask, Comment}
+var Jobs = []Job{ImageBuild, ImageValidate, ImagePublish, ImagePromote, Validate, Plan, Apply, Follow, Settle, Unlock, Ask, Comment}
 
 // Exit statuses that generated steps act on.
 const (

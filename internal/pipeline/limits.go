@@ -85,6 +85,7 @@ func mostJobs(decision *record.Decision) int {
 		count(1, task.Applies() && task.Group == "")
 		count(2, task.Group != "" && !groups[task.Group])
 		groups[task.Group] = true
+		count(2, HasRolloutSteps(decision, task))
 		count(2, task.Request.UnlockID != "")
 	}
 	return jobs

@@ -73,7 +73,7 @@ func (b Builder) taskSteps(task record.Task, after []string) []Step {
 	case task.Kind == record.Image:
 		return b.imageSteps(task, after)
 	case task.Kind == record.Channel:
-		return []Step{b.promoteStep(task, after)}
+		return []Step{b.promoteStep(task, 1, after)}
 	}
 	return b.stackSteps(task, after)
 }
@@ -129,6 +129,8 @@ var commandSteps = map[Job]struct {
 	Validate:      {"validate", ":mag: Validate", 20},
 	Plan:          {"plan", ":terraform: Plan", 120},
 	Apply:         {"apply", ":rocket: Apply", 360},
+	Follow:        {"follow", ":hourglass: Follow", 1440},
+	Settle:        {"settle", ":white_check_mark: Settle", 360},
 	Unlock:        {"unlock", ":unlock: Unlock", 20},
 	Ask:           {"ask", ":clipboard: Gather the plans of", 60},
 	Comment:       {"comment", ":speech_balloon: Comment for", 10},

@@ -41,13 +41,17 @@ func (b Builder) stackSteps(task record.Task, after []string) (steps []Step) {
 	if !task.Upfront {
 		return append(steps, plan)
 	}
-	block := b.block(task, 1, []string{plan.Key()}, "Read this stack's plan in the annotations first. An answer given before the plan exists approves nothing.")
+	block := b.block(task, 1, []string{plan.Key()}, b.Decision.Origin()+"Read this stack's plan in the annotations first. An answer given before the plan exists approves nothing.")
 	// Buildkite lets a block be answered early. The answer becomes meta-data, which the plan job can see.
 	block["fields"] = []any{map[string]any{
 		"select": "Plan", "key": b.Keys.Answer(task.Name), "default": b.Answer(),
 		"options": []any{map[string]any{"label": "I have read this build's plan", "value": b.Answer()}},
 	}}
-	return append(steps, plan, b.forApprovers(block, task), b.applyStep(task, 1, []string{block.Key()}))
+	apply := b.applyStep(task, 1, []string{block.Key()})
+	if steps = append(steps, plan, b.forApprovers(block, task), apply); HasRolloutSteps(b.Decision, task) {
+		steps = append(steps, b.RolloutSteps(task, 1, []string{apply.Key()})...)
+	}
+	return steps
 }
 
 // Answer is the value of an upfront block's field. It names the build, since a Rebuild may copy meta-data.
@@ -93,8 +97,8 @@ func (b Builder) planStep(task record.Task, attempt int, dependsOn []string) Ste
 	case record.Preview:
 		step["soft_fail"] = []any{map[string]any{"exit_status": ExitPending}}
 	case record.Drift:
-		// A drift check leaves no record for its jobs to read.
 		step["env"] = map[string]any{request.ModeVariable: string(record.Drift)}
+		return b.withAttributes(step, config.StepDrift, task).retryIfLost()
 	}
 	return b.withAttributes(step, config.StepPlan, task).retryIfLost()
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/notice"
@@ -43,6 +45,12 @@ type Decision struct {
 	Previous string `json:"previous,omitempty"`
 	// Proposer is who wrote the commit or started the build.
 	Proposer string `json:"proposer,omitempty"`
+	// At is when it was made.
+	At time.Time `json:"at,omitzero"`
+	// Subject is the first line of the commit's message.
+	Subject string `json:"subject,omitempty"`
+	// Brings holds earlier commits whose changes come with this build, so that their pull requests hear of it.
+	Brings []string `json:"brings,omitempty"`
 	// Narrowed is a build that PIPELINE_GEN_ONLY limits, and Rollback one of a commit that the branch has left behind.
 	Narrowed bool `json:"narrowed,omitempty"`
 	Rollback bool `json:"rollback,omitempty"`
@@ -76,6 +84,24 @@ type Orphan struct {
 	ValidateOnly notice.Reason `json:"validate_only,omitzero"`
 	// Heirs are the stacks that came as it went, and so may have its resources.
 	Heirs []ID `json:"heirs,omitempty"`
+}
+
+// Origin says, for a block's prompt, whose change it approves. It is empty or ends in a space.
+func (d *Decision) Origin() string {
+	if d.Commit == "" {
+		return ""
+	}
+	text := fmt.Sprintf("Commit %.12s", d.Commit)
+	if d.PullRequest != nil {
+		text = fmt.Sprintf("Pull request %d, commit %.12s", d.PullRequest.Number, d.Commit)
+	}
+	if d.Proposer != "" {
+		text += ", by " + d.Proposer
+	}
+	if d.Subject != "" {
+		text += ": " + strings.TrimRight(d.Subject, ".")
+	}
+	return text + ". "
 }
 
 // Task returns the task on an item, or nil.

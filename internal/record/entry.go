@@ -24,9 +24,11 @@ const (
 	// Unsaved is that of an apply whose state the backend would not take.
 	Unsaved Phase = "unsaved"
 	// Applied means that only the checks after apply remain, or that a manual stack seems to have been applied.
-	Applied   Phase = "applied"
-	Settled   Phase = "settled"
-	Destroyed Phase = "destroyed"
+	Applied Phase = "applied"
+	// RollingOut is that of a stack whose hosts have yet to be seen running what was applied.
+	RollingOut Phase = "rolling-out"
+	Settled    Phase = "settled"
+	Destroyed  Phase = "destroyed"
 )
 
 // Entry is what is known of one state, image or channel. Each carries forward what the one before it knew.
@@ -54,6 +56,8 @@ type Entry struct {
 	Destroy     bool     `json:"destroy,omitempty"`
 	// SettledAt is the last commit that the item was known to match.
 	SettledAt string `json:"settled_at,omitempty"`
+	// SettledBy is the last build to have settled it.
+	SettledBy int `json:"settled_by,omitempty"`
 	// SettledAs is the fingerprint that a manual stack's state is known to match, while a change to it waits.
 	SettledAs string `json:"settled_as,omitempty"`
 	// Read holds the revision of each item that it takes values from, as it last took them.
@@ -74,6 +78,7 @@ type Entry struct {
 	// Handed gives the former by variable.
 	Launched []string          `json:"launched,omitempty"`
 	Handed   map[string]string `json:"handed,omitempty"`
+	Hosts
 
 	// AMIs is the set being published or promoted, and Replaces those published before it.
 	AMIs     []AMI  `json:"amis,omitempty"`
@@ -186,4 +191,7 @@ type Apply struct {
 	Approver   string    `json:"approver,omitempty"`
 	ApprovedAt time.Time `json:"approved_at,omitzero"`
 	At         time.Time `json:"at"`
+	// By names the person, where it was applied in a terminal.
+	By     string `json:"by,omitempty"`
+	Counts Counts `json:"counts,omitzero"`
 }

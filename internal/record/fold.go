@@ -32,7 +32,8 @@ func (l *Ledger) Remark(remarks Remarks) { l.Remarks[remarks.ID] = l.Remarks[rem
 
 // Owe notes the work that a deploy build was given. A rollback or a destroy is
 // its own build's to finish, and a conditional stack is owed only if it falls behind.
-func (l *Ledger) Owe(decision *Decision, build int, isPush bool) {
+func (l *Ledger) Owe(decision *Decision, by BuildRef, isPush bool) {
+	build := by.Number
 	for _, task := range decision.Tasks {
 		isOwed := slices.Contains([]Action{Deliver, Hold, Publish, Promote}, task.Do) && !task.Request.Destroy && (!decision.Rollback || isPush)
 		earlier := l.Owed[task.ID]
@@ -40,7 +41,14 @@ func (l *Ledger) Owe(decision *Decision, build int, isPush bool) {
 			continue
 		}
 		// Only a released version's decision has no tip.
-		debt := Debt{Build: build, Fingerprint: task.Fingerprint, Revision: task.Revision, Released: earlier.Released || decision.Tip == ""}
+		debt := Debt{Build: build, URL: by.URL, At: decision.At, Fingerprint: task.Fingerprint, Revision: task.Revision, Released: earlier.Released || decision.Tip == ""}
+		if entry := l.Entry(task.ID); !entry.IsSettled() || entry.Newest < earlier.Build || entry.Newest >= build {
+			debt.Commits = earlier.Commits
+		}
+		if task.Fingerprint != earlier.Fingerprint && !slices.Contains(debt.Commits, decision.Commit) {
+			const kept = 5
+			debt.Commits = append(slices.Clone(debt.Commits[max(0, len(debt.Commits)+1-kept):]), decision.Commit)
+		}
 		if task.Do != Hold {
 			debt.Since = cmp.Or(task.OwedSince, build)
 		}

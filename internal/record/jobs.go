@@ -38,6 +38,12 @@ type Plan struct {
 	Handed   map[string]string `json:"handed,omitempty"`
 	Read     map[ID]int64      `json:"read,omitempty"`
 	Left     []Copy            `json:"left,omitempty"`
+	// Dropped holds the AMIs that the stack launched before, and no longer will. Warned holds those whose marks it has warned of.
+	Dropped []string `json:"dropped,omitempty"`
+	Warned  []string `json:"warned,omitempty"`
+	// Groups are the autoscaling groups that it keeps. KeepsOld says why some hosts will not take a new image.
+	Groups   []Rollout `json:"groups,omitempty"`
+	KeepsOld string    `json:"keeps_old,omitempty"`
 	// Revision is that of the entry when the plan was made.
 	Revision int64 `json:"revision,omitempty"`
 	// Outside says that something which the ledger has not heard of had written the state.
@@ -72,7 +78,16 @@ type Group struct {
 
 // Plus returns the sum of two tallies.
 func (c Counts) Plus(o Counts) Counts {
-	return Counts{c.Add + o.Add, c.Change + o.Change, c.Replace + o.Replace, c.Destroy + o.Destroy, c.Invoke + o.Invoke, c.Other + o.Other}
+	added := o.each()
+	for i, count := range c.each() {
+		*count += *added[i]
+	}
+	return c
+}
+
+// each is in the order of a progress key, which may only grow at its end.
+func (c *Counts) each() [10]*int {
+	return [...]*int{&c.Add, &c.Change, &c.Replace, &c.Destroy, &c.Other, &c.Invoke, &c.Move, &c.Import, &c.Forget, &c.Output}
 }
 
 // Counts tallies a plan's changes. A replacement counts under Replace alone.
@@ -83,7 +98,11 @@ type Counts struct {
 	Destroy int `json:"destroy,omitempty"`
 	// Invoke counts the runs of action blocks.
 	Invoke int `json:"invoke,omitempty"`
-	// Other counts moves, imports, forgotten resources and outputs.
+	Move   int `json:"move,omitempty"`
+	Import int `json:"import,omitempty"`
+	Forget int `json:"forget,omitempty"`
+	Output int `json:"output,omitempty"`
+	// Other counts the changes of an unknown kind. Earlier releases counted the last four here too.
 	Other int `json:"other,omitempty"`
 }
 
@@ -111,4 +130,6 @@ type AMIStatus struct {
 	Available, Published, Revoked bool
 	// WithdrawnBy is the number of the build that rolled back from it, or 0.
 	WithdrawnBy int
+	// FailedIn names the stack whose rollout or checks it has failed.
+	FailedIn string
 }

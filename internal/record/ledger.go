@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"maps"
+	"time"
 
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/notice"
@@ -29,6 +30,8 @@ type Ledger struct {
 	Built []Base `json:"-"`
 	// Doubt is why the ledger may lack something that a build did.
 	Doubt error `json:"-"`
+	// Ended holds the builds that are known to have no job running.
+	Ended map[int]bool `json:"-"`
 	// Doubted says why each of some entries may not be so.
 	Doubted map[ID]notice.Reason `json:"-"`
 	// OtherProject says that builds were decided under another project name.
@@ -75,6 +78,11 @@ type Debt struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Refresh is the id of the build whose refresh is not done.
 	Refresh string `json:"refresh,omitempty"`
+	// URL is that of Build, and At when it decided.
+	URL string    `json:"url,omitempty"`
+	At  time.Time `json:"at,omitzero"`
+	// Commits are the last few to have added to it.
+	Commits []string `json:"commits,omitempty"`
 	// Revision is that of the item's entry when Build was given it.
 	Revision int64 `json:"revision,omitempty"`
 	// Released says that a build of a released version may still do it.

@@ -32,7 +32,23 @@ const (
 	StatusAsking     Status = "asking"
 	StatusApplying   Status = "applying"
 	StatusApplied    Status = "applied"
+
+	StatusRollingOut    Status = "rolling-out"
+	StatusRolloutFailed Status = "rollout-failed"
+	StatusCheckFailed   Status = "check-failed"
+	StatusDrifted       Status = "drifted"
+	StatusClean         Status = "clean"
 )
+
+// IsAfterApply reports whether a stack's change is live, though it has not settled.
+func (s Status) IsAfterApply() bool {
+	return s == StatusRollingOut || s == StatusRolloutFailed || s == StatusCheckFailed
+}
+
+// IsFailure reports whether a job has failed, before or after its change.
+func (s Status) IsFailure() bool {
+	return s == StatusFailed || s == StatusRolloutFailed || s == StatusCheckFailed
+}
 
 // Progress is an item's latest status in a build.
 type Progress struct {
@@ -85,11 +101,17 @@ func ReadBoard(keys Keys, buildID string, metaDataKeys []string) Board {
 	return board
 }
 
-const countsFormat = "%d-%d-%d-%d-%d-%d"
+func (c Counts) format() string {
+	var digits []string
+	for _, count := range c.each() {
+		digits = append(digits, strconv.Itoa(*count))
+	}
+	return strings.Join(digits, "-")
+}
 
-// parse reads countsFormat. Sscanf would be a third of the cost of redrawing a large summary.
+// parse reads what format writes. Sscanf would be a third of the cost of redrawing a large summary.
 func (c *Counts) parse(text string) bool {
-	for _, count := range [...]*int{&c.Add, &c.Change, &c.Replace, &c.Destroy, &c.Other, &c.Invoke} {
+	for _, count := range c.each() {
 		// An earlier release wrote fewer counts.
 		if text == "" {
 			break
@@ -109,11 +131,14 @@ func (b Board) Of(item Item) Progress { return b.entries[hash(string(item.Kind),
 
 // Add notes an item's new status, and returns the meta-data key to set.
 func (b *Board) Add(item Item, entry Progress) string {
-	id, c, note := hash(string(item.Kind), item.Name), entry.Counts, entry.Note
+	id, note := hash(string(item.Kind), item.Name), entry.Note
+	if before := b.entries[id].Status; entry.Counts == (Counts{}) && (entry.Status.IsAfterApply() || entry.Status == StatusApplied) && (before.IsAfterApply() || before == StatusApplying) {
+		entry.Counts = b.entries[id].Counts
+	}
 	entry.sequence, entry.Note = b.entries[id].sequence+1, cmp.Or(note, b.entries[id].Note)
 	b.entries[id] = entry
 	b.Size++
-	key := b.prefix + fmt.Sprintf("%s:%d:%s:"+countsFormat, id, entry.sequence, entry.Status, c.Add, c.Change, c.Replace, c.Destroy, c.Other, c.Invoke)
+	key := b.prefix + fmt.Sprintf("%s:%d:%s:%s", id, entry.sequence, entry.Status, entry.Counts.format())
 	if note == "" {
 		return key
 	}

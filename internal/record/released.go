@@ -173,6 +173,9 @@ func (e Entry) Claimed(known Entry) Entry {
 	}
 	e.ID, e.Place, e.SettledAt, e.Moves, e.Left = known.ID, known.Place, known.SettledAt, known.Moves, known.Left
 	e.Newest, e.Changed, e.Goal = e.Build.Number, e.Build.Number, e.Launched
+	if e.SettledBy = known.SettledBy; e.IsSettled() {
+		e.SettledBy = e.Build.Number
+	}
 	if len(e.AMIs) > 0 {
 		e.Goal = IDsOf(e.AMIs)
 	}

@@ -58,6 +58,7 @@ func TestEveryStoredFieldIsInASampleThatOpensWhole(t *testing.T) {
 			ops.Entry(channel.ID()): opened(records.Entry(channel.ID())),
 			ops.Outcome(stack):      opened(records.Outcome(stack)),
 			ops.Group("production"): opened(records.Group("production")),
+			ops.Remarks(stack.ID()): opened(read[Remarks](records, ops.Remarks(stack.ID()))),
 			ops.Shown(stack.Name):   opened(records.Shown(stack.Name)),
 		} {
 			if metaData[key] == "" {

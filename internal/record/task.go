@@ -74,7 +74,9 @@ type Task struct {
 	Upfront bool   `json:"upfront,omitempty"`
 	Group   string `json:"group,omitempty"`
 	// LooksUp says that it finds one of the project's images by a lookup.
-	LooksUp bool    `json:"looks_up,omitempty"`
+	LooksUp bool `json:"looks_up,omitempty"`
+	// Follows is false under `rollout: off`.
+	Follows bool    `json:"follows,omitempty"`
 	Request Request `json:"request,omitzero"`
 	// Commit is the one to take an orphan's code from, and Steps are the attributes that it had there.
 	Commit string       `json:"commit,omitempty"`

@@ -32,7 +32,7 @@ type CommentRow struct {
 func (c *Comment) Read(board record.Board, records record.Reader, showsValues func(stack string) bool) {
 	newRow := func(item record.Item, progress record.Progress) CommentRow {
 		row := CommentRow{Name: item.Name, Progress: progress}
-		if row.Status == record.StatusFailed || row.Status == record.StatusPending {
+		if row.Status.IsFailure() || row.Status == record.StatusPending {
 			row.Failure, _ = records.Get(records.Keys.Failure(item))
 		}
 		return row
@@ -81,7 +81,7 @@ func (r CommentRow) destroys() int { return r.Counts.Destroy + r.Counts.Replace 
 // urgency is 0 for a row that a reviewer may skim.
 func (r CommentRow) urgency() int {
 	switch {
-	case r.Status == record.StatusFailed:
+	case r.Status.IsFailure():
 		return 3
 	case r.destroys()+r.Counts.Invoke > 0:
 		return 2
@@ -137,7 +137,8 @@ func (c Comment) heading(p *page) {
 		total, labels = total.Plus(row.Counts), append(labels, row.label())
 	}
 	var parts []string
-	if failed := len(slices.DeleteFunc(slices.Concat(c.Images, c.Stacks), func(r CommentRow) bool { return r.Status != record.StatusFailed })); failed > 0 {
+	failed := len(slices.DeleteFunc(slices.Concat(c.Images, c.Stacks), func(r CommentRow) bool { return !r.Status.IsFailure() }))
+	if failed > 0 {
 		parts = append(parts, fmt.Sprintf("❌ %d failed", failed))
 	}
 	unplanned := slices.ContainsFunc(c.Stacks, func(r CommentRow) bool { return !r.isQuiet() })
@@ -160,6 +161,9 @@ func (c Comment) heading(p *page) {
 			return standings[r.Status].rank < finished || r.Status == record.StatusSuperseded
 		}) {
 			what = "Merged, but <strong>not fully deployed</strong> from"
+		}
+		if failed == 0 && slices.ContainsFunc(slices.Concat(c.Images, c.Stacks), func(r CommentRow) bool { return r.Status == record.StatusAsking }) {
+			what = "Merged, and <strong>waiting for approval</strong> of"
 		}
 	}
 	p.line("<p>%s commit %s, in %s.</p>", what, code(shortCommit(c.Commit)), c.buildLink())

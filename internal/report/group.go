@@ -55,6 +55,25 @@ func Group(name string, plans []GroupPlan) Note {
 	return Note{style, p.String()}
 }
 
+// Prompt says what one stack's block approves.
+func Prompt(plan *record.Plan) string {
+	text := "The plan has " + CountsText(plan.Counts) + ". "
+	if len(plan.Destroys) > 0 {
+		text += "It destroys or replaces " + oneLine(strings.Join(record.Abridge(plan.Destroys, 3), ", ")) + ". "
+	}
+	if len(plan.Warnings) > 0 {
+		text += "Warning: " + clip(oneLine(plan.Warnings[0]), 300) + " "
+	}
+	return text + launchText(plan) + "Read its annotation before you approve."
+}
+
+func launchText(plan *record.Plan) string {
+	if len(plan.Dropped) == 0 || len(plan.Launched) == 0 {
+		return ""
+	}
+	return "Its AMI goes from " + strings.Join(record.Abridge(plan.Dropped, 3), ", ") + " to " + strings.Join(record.Abridge(plan.Launched, 3), ", ") + ". "
+}
+
 // GroupPrompt is the text of a shared block.
 func GroupPrompt(plans []GroupPlan) string {
 	var destroying, warned []string
@@ -73,6 +92,9 @@ func GroupPrompt(plans []GroupPlan) string {
 	}
 	if len(warned) > 0 {
 		text += "There are warnings on " + strings.Join(record.Abridge(warned, 5), ", ") + ". "
+	}
+	if at := slices.IndexFunc(plans, func(plan GroupPlan) bool { return launchText(plan.Plan) != "" }); at >= 0 {
+		text += strings.Replace(launchText(plans[at].Plan), "Its AMI", "The AMI of "+oneLine(plans[at].Stack), 1)
 	}
 	return text + "This approves the plans of " + Plural(len(plans), "stack") + ". Read the group's annotation before you approve."
 }

@@ -87,11 +87,14 @@ func CountsText(counts record.Counts) string {
 		text string
 	}{
 		{counts.Destroy, "to destroy"}, {counts.Replace, "to replace"}, {counts.Invoke, "to invoke"},
-		{counts.Change, "to change"}, {counts.Add, "to add"}, {counts.Other, "other"},
+		{counts.Forget, "to forget"}, {counts.Change, "to change"}, {counts.Add, "to add"}, {counts.Import, "to import"}, {counts.Move, "to move"}, {counts.Other, "other"},
 	} {
 		if part.n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", part.n, part.text))
 		}
+	}
+	if counts.Output > 0 {
+		parts = append(parts, Plural(counts.Output, "output"))
 	}
 	return cmp.Or(strings.Join(parts, ", "), "no resource changes")
 }

@@ -3,9 +3,13 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
+	"strings"
+	"time"
 
 	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/notice"
+	"pipeline-gen/internal/record"
 )
 
 // Image shows a set's AMIs, with links to view and launch each. result is what became of it, such as "published".
@@ -37,4 +41,56 @@ func BuildResult(outcome image.Outcome) string {
 		return "built"
 	}
 	return "reused with no Packer run, as " + outcome.Why
+}
+
+// Verdicts writes what prune decided, and returns how many sets are old.
+func Verdicts(w io.Writer, verdicts []image.Verdict, now time.Time) (old int) {
+	var rows [][]string
+	for _, verdict := range verdicts {
+		fate := "keep"
+		if !verdict.Keep {
+			fate, old = "old", old+1
+		}
+		if verdict.Deleted {
+			fate = "deleted"
+		}
+		rows = append(rows, []string{verdict.Set.Image, AMIList(verdict.Set.AMIs), ago(now, verdict.Set.Created), fate, verdict.Why})
+	}
+	textTable(w, []string{"IMAGE", "AMIS", "BUILT", "VERDICT", "WHY"}, rows)
+	return old
+}
+
+// AMIList writes AMIs as Packer does.
+func AMIList(amis []record.AMI) string {
+	var ids []string
+	for _, ami := range amis {
+		ids = append(ids, ami.Region+":"+ami.ID)
+	}
+	return strings.Join(ids, ",")
+}
+
+// shortCommit keeps the mark of an image built from uncommitted edits.
+func shortCommit(commit string) string {
+	id, _, _ := strings.Cut(commit, "-")
+	return fmt.Sprintf("%.12s%s", id, commit[len(id):])
+}
+
+// Sets writes each set as a few lines, since a table of all that would not fit a terminal.
+func Sets(w io.Writer, sets []image.Listed, now time.Time) {
+	for i, set := range sets {
+		if i > 0 {
+			fmt.Fprintln(w)
+		}
+		tags := slices.Clone(set.Channels)
+		if set.Published {
+			tags = slices.Insert(tags, 0, "published")
+		}
+		fmt.Fprintf(w, "%s  %s\n", oneLine(set.Image), AMIList(set.AMIs))
+		fields(w, "built", builtText(set.Set, now), "base", strings.Join(set.Base, ", "), "parent", strings.Join(set.Parent, ", "),
+			"channels", strings.Join(tags, ", "), "marks", strings.Join(set.Marks, ", "), "stacks", strings.Join(set.Stacks, ", "))
+	}
+}
+
+func builtText(set image.Set, now time.Time) string {
+	return strings.TrimSuffix(ago(now, set.Created)+", from commit "+shortCommit(set.Commit), ", from commit ")
 }

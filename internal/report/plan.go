@@ -243,7 +243,7 @@ func Passed(name, result string) Note {
 }
 
 // Applied says what was applied, who proposed it, and who approved it and when.
-func Applied(name string, counts record.Counts, apply record.Apply) Note {
+func Applied(name string, apply record.Apply, unproven string) Note {
 	var p page
 	p.line("<h4>%s: applied %s</h4>", code(name), timestamp(apply.At))
 	approval := "It needed no approval."
@@ -254,7 +254,11 @@ func Applied(name string, counts record.Counts, apply record.Apply) Note {
 	if apply.Proposer != "" {
 		proposal += ", proposed by <strong>" + escape(apply.Proposer) + "</strong>"
 	}
-	p.line("<p>%s. %s The plan had %s.</p>", proposal, approval, CountsText(counts))
+	p.line("<p>%s. %s The plan had %s.</p>", proposal, approval, CountsText(apply.Counts))
+	if unproven != "" {
+		p.messages("⚠️", []string{"Its hosts may not run what was applied: " + unproven + "."})
+		return Note{"warning", p.String()}
+	}
 	return Note{"success", p.String()}
 }
 

@@ -64,7 +64,7 @@ func TestAnnotationsKeepUsersTextAsText(t *testing.T) {
 		"plan":    Plan(hostile, plan, errors.New(hostile)),
 		"summary": Summary(hostile, decision, record.Board{}),
 		"failure": Failure("failed", hostile, &shell.Error{Command: hostile, Output: hostile}),
-		"applied": Applied(hostile, record.Counts{}, record.Apply{Proposer: hostile, Approver: hostile}),
+		"applied": Applied(hostile, record.Apply{Proposer: hostile, Approver: hostile}, hostile),
 	} {
 		if strings.ContainsAny(note.Body, "\a\u202e") || strings.Contains(note.Body, "\x1b]") {
 			t.Errorf("the %s has a control character: %q", name, note.Body)

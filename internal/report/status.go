@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"pipeline-gen/internal/config"
@@ -24,23 +23,55 @@ type Status struct {
 	Warnings []string      `json:"warnings"`
 }
 
+// Phase is where a stack stands.
+type Phase string
+
+// The phases.
+const (
+	PhaseFailed     Phase = "failed"
+	PhaseWaiting    Phase = "waiting"
+	PhaseOrphan     Phase = "orphan"
+	PhaseApplying   Phase = "applying"
+	PhaseRollingOut Phase = "rolling-out"
+	PhaseQueued     Phase = "queued"
+	PhaseFrozen     Phase = "frozen"
+	PhaseUnknown    Phase = "unknown"
+	PhaseCurrent    Phase = "current"
+)
+
+// phases has what needs a person first.
+var phases = []Phase{PhaseFailed, PhaseWaiting, PhaseOrphan, PhaseApplying, PhaseRollingOut, PhaseQueued, PhaseFrozen, PhaseUnknown, PhaseCurrent}
+
 // StackStatus is one stack's last apply, and what it still waits for.
 type StackStatus struct {
 	Name string `json:"name"`
 	// State is "current", "pending", "manual", "orphaned" or "unknown".
-	State     string        `json:"state"`
-	LastApply *record.Apply `json:"last_apply"`
-	Pending   []string      `json:"pending"`
-	// Launched holds the AMIs that it was handed or looked up, when a build last settled it.
+	State string `json:"state"`
+	// Phase has held since a time, through the build at BuildURL. Detail says more of it.
+	Phase    Phase     `json:"phase"`
+	Since    time.Time `json:"since,omitzero"`
+	BuildURL string    `json:"build_url"`
+	Detail   string    `json:"detail,omitempty"`
+	// Plan is the one that awaits approval.
+	Plan      *record.Counts `json:"plan,omitempty"`
+	LastApply *record.Apply  `json:"last_apply"`
+	Pending   []string       `json:"pending"`
+	// DriftedSince is null unless its last drift check found some, at the addresses in Drifted.
+	DriftedSince *time.Time `json:"drifted_since"`
+	Drifted      []string   `json:"drifted,omitempty"`
+	// Launched holds the AMIs that it was last handed or looked up. Revoked holds the revoked ones that its hosts may run.
 	Launched []string `json:"launched,omitempty"`
+	Revoked  []string `json:"revoked,omitempty"`
 	// Frozen is the reason for its freeze.
 	Frozen string `json:"frozen,omitempty"`
+	// ByHand is its last unlock or recovery.
+	ByHand *record.Deed `json:"by_hand,omitempty"`
 }
 
 // ImageStatus is one image's published set.
 type ImageStatus struct {
 	Name string `json:"name"`
-	// State is "current", "pending", "published" where history is not at hand, "revoked", "unpublished" or "unknown".
+	// State is "current", "pending", "published" where there is no ledger, "revoked", "unpublished" or "unknown".
 	State     string     `json:"state"`
 	Published *image.Set `json:"published"`
 	Pending   []string   `json:"pending"`
@@ -48,141 +79,143 @@ type ImageStatus struct {
 	Stale string `json:"stale,omitempty"`
 	// Channels gives each channel's set, or null for one that is empty.
 	Channels map[string]*image.Set `json:"channels,omitempty"`
+	// Stacks are those that run the published set.
+	Stacks []string `json:"stacks,omitempty"`
 }
 
-// Text writes the status as tables.
-func (s Status) Text(w io.Writer, now time.Time) {
-	var stacks, images [][]string
-	header := []string{"STACK", "STATE", "COMMIT", "BUILD", "APPROVER", "APPLIED", "PENDING"}
-	launches := slices.ContainsFunc(s.Stacks, func(stack StackStatus) bool { return len(stack.Launched) > 0 })
-	if launches {
-		header = append(header, "LAUNCHED")
+func (s StackStatus) rank() int {
+	rank := 2 * slices.Index(phases, s.Phase)
+	if s.DriftedSince != nil || len(s.Revoked) > 0 {
+		return min(rank, 2*slices.Index(phases, PhaseWaiting)+1)
 	}
-	for _, stack := range s.Stacks {
-		row := []string{stack.Name, stack.State, "", "", "", "", strings.Join(record.Abridge(stack.Pending, 1), ", ")}
-		if stack.Frozen != "" {
-			row[1] += ", frozen"
-		}
-		if last := stack.LastApply; last != nil {
-			copy(row[2:], []string{fmt.Sprintf("%.12s", last.Commit), fmt.Sprint(last.Build.Number), last.Approver, ago(now, last.At)})
-		}
-		if launches {
-			row = append(row, strings.Join(stack.Launched, ","))
-		}
-		stacks = append(stacks, row)
-	}
-	for _, item := range s.Images {
-		row := []string{item.Name, item.State, "", "", "", strings.Join(record.Abridge(item.Pending, 1), ", ")}
-		if set := item.Published; set != nil {
-			copy(row[2:], []string{AMIList(set.AMIs), ago(now, set.Created), shortCommit(set.Commit)})
-		}
-		if item.Stale != "" {
-			row[1], row[5] = row[1]+", stale", cmp.Or(row[5], item.Stale)
-		}
-		images = append(images, row)
-		for _, name := range slices.Sorted(maps.Keys(item.Channels)) {
-			images = append(images, channelRow(item, name, now))
+	return rank
+}
+
+// notes are what a person should know of a stack, beyond its phase.
+func (s StackStatus) notes(now time.Time) (notes []string) {
+	note := func(has bool, text string) {
+		if has {
+			notes = append(notes, text)
 		}
 	}
-	textTable(w, header, stacks)
-	if len(stacks) > 0 && len(images) > 0 {
+	note(s.Detail != "", s.Detail)
+	note(s.Frozen != "", "frozen: "+s.Frozen)
+	note(len(s.Revoked) > 0, "runs what is revoked: "+strings.Join(s.Revoked, ", "))
+	if s.DriftedSince != nil {
+		note(true, "drifted "+ago(now, *s.DriftedSince)+": "+strings.Join(s.Drifted, ", "))
+	}
+	return notes
+}
+
+// quietStacks is how many current stacks are listed one by one.
+const quietStacks = 20
+
+// Text writes a line for each stack and image, with more under those that need a person.
+func (s Status) Text(w io.Writer, style Style, now time.Time) {
+	stacks := slices.SortedStableFunc(slices.Values(s.Stacks), func(a, b StackStatus) int { return a.rank() - b.rank() })
+	isQuiet := func(stack StackStatus) bool { return stack.Phase == PhaseCurrent && len(stack.notes(now)) == 0 }
+	shown := slices.DeleteFunc(slices.Clone(stacks), isQuiet)
+	if len(stacks)-len(shown) <= quietStacks {
+		shown = stacks
+	}
+	if len(shown) > 0 {
+		fmt.Fprintln(w, style.bold(fmt.Sprintf("%-12s %-15s %s", "PHASE", "SINCE", "STACK")))
+	}
+	for _, stack := range shown {
+		stack.row(w, style, now)
+	}
+	if hidden := len(stacks) - len(shown); hidden > 0 {
+		fmt.Fprintf(w, "%s %-15s %s\n", style.green(fmt.Sprintf("%-12s", PhaseCurrent)), "", Plural(hidden, "stack"))
+	}
+	if len(stacks) > 0 && len(s.Images) > 0 {
 		fmt.Fprintln(w)
 	}
-	textTable(w, []string{"IMAGE", "STATE", "PUBLISHED", "BUILT", "COMMIT", "PENDING"}, images)
-}
-
-func channelRow(item ImageStatus, name string, now time.Time) []string {
-	set, state := item.Channels[name], "behind"
-	switch {
-	case set == nil:
-		return []string{config.ChannelName(item.Name, name), "empty", "", "", "", ""}
-	case set.Revoked:
-		state = "revoked"
-	case set.Published:
-		state = "current"
+	if len(s.Images) > 0 {
+		fmt.Fprintln(w, style.bold(fmt.Sprintf("%-12s %-15s %s", "STATE", "BUILT", "IMAGE")))
 	}
-	return []string{config.ChannelName(item.Name, name), state, AMIList(set.AMIs), ago(now, set.Created), shortCommit(set.Commit), ""}
-}
-
-// Verdicts writes what prune decided, and returns how many sets are old.
-func Verdicts(w io.Writer, verdicts []image.Verdict, now time.Time) (old int) {
-	var rows [][]string
-	for _, verdict := range verdicts {
-		fate := "keep"
-		if !verdict.Keep {
-			fate, old = "old", old+1
+	for _, item := range s.Images {
+		setRow(w, item.Name, item.State, item.Published, now)
+		for _, note := range append(record.Abridge(item.Pending, 1), item.staleNote()...) {
+			wrap(w, indent, note)
 		}
-		if verdict.Deleted {
-			fate = "deleted"
+		for _, name := range slices.Sorted(maps.Keys(item.Channels)) {
+			setRow(w, config.ChannelName(item.Name, name), channelState(item.Channels[name]), item.Channels[name], now)
 		}
-		rows = append(rows, []string{verdict.Set.Image, AMIList(verdict.Set.AMIs), ago(now, verdict.Set.Created), fate, verdict.Why})
-	}
-	textTable(w, []string{"IMAGE", "AMIS", "BUILT", "VERDICT", "WHY"}, rows)
-	return old
-}
-
-// AMIList writes AMIs as Packer does.
-func AMIList(amis []record.AMI) string {
-	var ids []string
-	for _, ami := range amis {
-		ids = append(ids, ami.Region+":"+ami.ID)
-	}
-	return strings.Join(ids, ",")
-}
-
-// shortCommit keeps the mark of an image built from uncommitted edits.
-func shortCommit(commit string) string {
-	id, _, _ := strings.Cut(commit, "-")
-	return fmt.Sprintf("%.12s%s", id, commit[len(id):])
-}
-
-func ago(now, then time.Time) string {
-	switch age := max(0, now.Sub(then)); {
-	case then.IsZero():
-		return ""
-	case age < time.Hour:
-		return Plural(int(age.Minutes()), "minute") + " ago"
-	case age < 48*time.Hour:
-		return Plural(int(age.Hours()), "hour") + " ago"
-	default:
-		return Plural(int(age.Hours()/24), "day") + " ago"
 	}
 }
 
-func textTable(w io.Writer, header []string, rows [][]string) {
-	if len(rows) == 0 {
+var indent = strings.Repeat(" ", 13)
+
+func (s StackStatus) row(w io.Writer, style Style, now time.Time) {
+	phase := fmt.Sprintf("%-12s", s.Phase)
+	if paint := map[Phase]func(string) string{PhaseFailed: style.red, PhaseWaiting: style.yellow, PhaseOrphan: style.yellow, PhaseCurrent: style.green}[s.Phase]; paint != nil {
+		phase = paint(phase)
+	}
+	fmt.Fprintf(w, "%s %-15s %s\n", phase, cmp.Or(ago(now, s.Since), "-"), oneLine(s.Name))
+	for _, note := range s.notes(now) {
+		wrap(w, indent, note)
+	}
+	if s.BuildURL != "" && s.Phase != PhaseCurrent && s.Phase != PhaseOrphan {
+		wrap(w, indent, s.BuildURL)
+	}
+}
+
+func (i ImageStatus) staleNote() []string {
+	if i.Stale == "" {
+		return nil
+	}
+	return []string{"stale: " + i.Stale}
+}
+
+func setRow(w io.Writer, name, state string, set *image.Set, now time.Time) {
+	if set == nil {
+		fmt.Fprintf(w, "%-12s %-15s %s\n", state, "-", oneLine(name))
 		return
 	}
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for _, row := range append([][]string{header}, rows...) {
-		for i, cell := range row {
-			row[i] = cmp.Or(oneLine(cell), "-")
-		}
-		fmt.Fprintln(table, strings.Join(row, "\t"))
+	wrap(w, fmt.Sprintf("%-12s %-15s ", state, ago(now, set.Created)), name+" "+strings.ReplaceAll(AMIList(set.AMIs), ",", " "))
+}
+
+func channelState(set *image.Set) string {
+	switch {
+	case set == nil:
+		return "empty"
+	case set.Revoked:
+		return "revoked"
+	case set.Published:
+		return "current"
 	}
-	_ = table.Flush()
+	return "behind"
 }
 
-// Severity is how much a finding matters.
-type Severity string
-
-// The severities.
-const (
-	Fine Severity = "ok"
-	// Unchecked is something that cannot be seen from here.
-	Unchecked Severity = "check"
-	Warning   Severity = "warn"
-	Problem   Severity = "FAIL"
-)
-
-// Finding is one result of doctor. Text includes the remedy, where one is needed.
-type Finding struct {
-	Severity Severity
-	Text     string
-}
-
-// Write prints a finding, with its later lines indented.
-func (f Finding) Write(w io.Writer, style Style) {
-	paint := map[Severity]func(string) string{Fine: style.green, Unchecked: style.dim, Warning: style.yellow, Problem: style.red}[f.Severity]
-	fmt.Fprintf(w, "%s  %s\n", paint(fmt.Sprintf("%-5s", f.Severity)), strings.ReplaceAll(Printable(f.Text), "\n", "\n       "))
+// Detail writes all that is known of each stack and image.
+func (s Status) Detail(w io.Writer, now time.Time) {
+	for _, stack := range s.Stacks {
+		fmt.Fprintln(w, "Stack", oneLine(stack.Name))
+		fields(w, "phase", strings.TrimSuffix(string(stack.Phase)+", since "+ago(now, stack.Since), ", since "), "build", stack.BuildURL)
+		for _, note := range stack.notes(now) {
+			fields(w, "note", note)
+		}
+		fields(w, "pending", strings.Join(stack.Pending, "; "), "launched", strings.Join(stack.Launched, ", "))
+		if last := stack.LastApply; last != nil {
+			fields(w, "applied", fmt.Sprintf("%s, from commit %s", ago(now, last.At), shortCommit(last.Commit)), "in", last.Build.URL,
+				"by hand", last.By, "proposer", last.Proposer, "approver", last.Approver)
+		}
+		if deed := stack.ByHand; deed != nil {
+			fields(w, deed.What, ago(now, deed.At)+", by "+deed.By)
+		}
+	}
+	for _, item := range s.Images {
+		fmt.Fprintln(w, "Image", oneLine(item.Name))
+		fields(w, "state", item.State, "pending", strings.Join(item.Pending, "; "), "stale", item.Stale)
+		if set := item.Published; set != nil {
+			fields(w, "published", AMIList(set.AMIs), "built", builtText(*set, now), "in", set.Build, "stacks", strings.Join(item.Stacks, ", "))
+		}
+		for _, name := range slices.Sorted(maps.Keys(item.Channels)) {
+			text := name + " is " + channelState(item.Channels[name])
+			if set := item.Channels[name]; set != nil {
+				text += ", at " + AMIList(set.AMIs)
+			}
+			fields(w, "channel", text)
+		}
+	}
 }

@@ -28,32 +28,52 @@ const (
 )
 
 var standings = map[record.Status]standing{
-	record.StatusFailed:     {needsMending, "❌ failed"},
-	record.StatusCanceled:   {needsMending, "🚫 canceled: retry its job"},
-	record.StatusAsking:     {needsReading, "✋ waiting for approval"},
-	record.StatusPlanned:    {needsReading, "📝 planned"},
-	record.StatusPending:    {needsReading, "⏸️ cannot be planned yet"},
-	record.StatusStale:      {needsReading, "🔁 plan went stale"},
-	record.StatusApplying:   {underWay, "🚀 applying"},
-	"":                      {underWay, "⏳ to run"},
-	record.StatusApplied:    {finished, "✅ applied"},
-	record.StatusPublished:  {finished, "✅ published"},
-	record.StatusPromoted:   {finished, "✅ promoted"},
-	record.StatusBuilt:      {finished, "📦 built"},
-	record.StatusReused:     {finished, "♻️ reused"},
-	record.StatusSuperseded: {finished, "⏭️ superseded"},
-	record.StatusValid:      {quiet, "✔️ valid"},
-	record.StatusNotNeeded:  {quiet, "✔️ no plan needed"},
-	record.StatusFrozen:     {needsReading, "🧊 frozen"},
-	record.StatusWatching:   {finished, "👀 to be applied by hand"},
-	record.StatusHeld:       {needsReading, "🧊 waits for a freeze"},
-	record.StatusUnchanged:  {quiet, "✔️ no changes"},
+	record.StatusFailed:        {needsMending, "❌ failed"},
+	record.StatusRolloutFailed: {needsMending, "❌ applied, and its rollout failed"},
+	record.StatusCheckFailed:   {needsMending, "❌ applied, and its check failed"},
+	record.StatusDrifted:       {needsMending, "🌊 drifted"},
+	record.StatusRollingOut:    {underWay, "🔄 rolling out"},
+	record.StatusClean:         {quiet, "✔️ clean"},
+	record.StatusCanceled:      {needsMending, "🚫 canceled: retry its job"},
+	record.StatusAsking:        {needsReading, "✋ waiting for approval"},
+	record.StatusPlanned:       {needsReading, "📝 planned"},
+	record.StatusPending:       {needsReading, "⏸️ cannot be planned yet"},
+	record.StatusStale:         {needsReading, "🔁 plan went stale"},
+	record.StatusApplying:      {underWay, "🚀 applying"},
+	"":                         {underWay, "⏳ to run"},
+	record.StatusApplied:       {finished, "✅ applied"},
+	record.StatusPublished:     {finished, "✅ published"},
+	record.StatusPromoted:      {finished, "✅ promoted"},
+	record.StatusBuilt:         {finished, "📦 built"},
+	record.StatusReused:        {finished, "♻️ reused"},
+	record.StatusSuperseded:    {finished, "⏭️ superseded"},
+	record.StatusValid:         {quiet, "✔️ valid"},
+	record.StatusNotNeeded:     {quiet, "✔️ no plan needed"},
+	record.StatusFrozen:        {needsReading, "🧊 frozen"},
+	record.StatusWatching:      {finished, "👀 to be applied by hand"},
+	record.StatusHeld:          {needsReading, "🧊 waits for a freeze"},
+	record.StatusUnchanged:     {quiet, "✔️ no changes"},
+}
+
+// Label words a status.
+func Label(status record.Status) string {
+	_, words, _ := strings.Cut(standings[status].label, " ")
+	return words
 }
 
 // Summary is the one annotation that shows a whole build: what runs, why, and how far it has got.
 func Summary(project string, decision *record.Decision, board record.Board) Note {
+	if decision.Kind == record.Drift {
+		return driftSummary(project, decision, board)
+	}
+	var statuses []record.Status
+	for _, task := range decision.Tasks {
+		if task.HasStep() {
+			statuses = append(statuses, board.Of(task.Item()).Status)
+		}
+	}
 	var p page
-	p.line("<h3>%s: %s</h3>", escape(project), Headline(decision))
+	p.line("<h3>%s: %s</h3>", escape(project), headlineNow(decision, statuses))
 	if decision.Rollback {
 		p.line("<p>⏪ <strong>This is a rollback:</strong> the deploy branch has moved past its commit. Every apply asks.</p>")
 	}
@@ -64,14 +84,8 @@ func Summary(project string, decision *record.Decision, board record.Board) Note
 	p.messages("⚠️", decision.Warnings)
 
 	style := "info"
-	var statuses []record.Status
-	for _, task := range decision.Tasks {
-		if task.HasStep() {
-			statuses = append(statuses, board.Of(task.Item()).Status)
-		}
-	}
 	switch {
-	case slices.Contains(statuses, record.StatusFailed) || slices.Contains(statuses, record.StatusCanceled):
+	case slices.ContainsFunc(statuses, record.Status.IsFailure) || slices.Contains(statuses, record.StatusCanceled):
 		style = "error"
 	case decision.Rollback || decision.Idle == record.CameLate || slices.Contains(statuses, record.StatusAsking):
 		style = "warning"
@@ -82,6 +96,40 @@ func Summary(project string, decision *record.Decision, board record.Board) Note
 	p.stacks(decision, board)
 	p.images(decision, board)
 	return Note{style, p.String()}
+}
+
+// headlineNow is Headline until there is more to say: what waits for a person, or what happened.
+func headlineNow(decision *record.Decision, statuses []record.Status) string {
+	counts, isOver := map[string]int{}, true
+	for _, status := range statuses {
+		switch {
+		case standings[status].rank == needsMending:
+			counts["failed"]++
+		case status == record.StatusAsking:
+			counts["waiting for approval"]++
+		case status == record.StatusFrozen || status == record.StatusHeld:
+			counts["held by a freeze"]++
+		case status == record.StatusSuperseded:
+			counts["superseded"]++
+		case standings[status].rank == underWay || status == record.StatusStale:
+			isOver = false
+		case decision.Kind == record.Deploy && (status == record.StatusPlanned || status == record.StatusBuilt || status == record.StatusReused):
+			isOver = false
+		}
+	}
+	var parts []string
+	for _, what := range []string{"failed", "waiting for approval", "held by a freeze", "superseded"} {
+		if counts[what] > 0 {
+			parts = append(parts, fmt.Sprint(counts[what], " ", what))
+		}
+	}
+	switch {
+	case len(parts) > 0:
+		return strings.Join(parts, ", ") + ", of " + selected(decision)
+	case isOver && len(statuses) > 0:
+		return map[record.Kind]string{record.Deploy: "deployed ", record.Preview: "previewed "}[decision.Kind] + selected(decision)
+	}
+	return Headline(decision)
 }
 
 // Headline says in a few words what a build does.
@@ -203,10 +251,6 @@ func (p *page) stacks(decision *record.Decision, board record.Board) {
 	if !decision.Everything.IsZero() && !slices.ContainsFunc(rows, func(r row) bool { return len(r.Reasons) > 1 || !r.ValidateOnly.IsZero() || r.IsHeld() || r.Note != "" }) {
 		header = header[:3]
 	}
-	// The jobs of a drift check record nothing, so there is no status to show.
-	if decision.Kind == record.Drift {
-		header = header[:1]
-	}
 	for i := range cells {
 		cells[i] = cells[i][:len(header)]
 	}
@@ -259,7 +303,8 @@ func countsCell(counts record.Counts) string {
 		return ""
 	}
 	dangerous := record.Counts{Destroy: counts.Destroy, Replace: counts.Replace, Invoke: counts.Invoke}
-	safe := record.Counts{Add: counts.Add, Change: counts.Change, Other: counts.Other}
+	safe := counts
+	safe.Destroy, safe.Replace, safe.Invoke = 0, 0, 0
 	var parts []string
 	if dangerous != (record.Counts{}) {
 		parts = append(parts, "🔴 <strong>"+CountsText(dangerous)+"</strong>")
@@ -294,7 +339,11 @@ func (p *page) images(decision *record.Decision, board record.Board) {
 		} else if progress.Status == "" && len(waits) > 0 {
 			status = "⏳ after " + escape(strings.Join(record.Abridge(waits, 2), ", "))
 		}
-		active = append(active, []string{"channel " + code(channel.Name), status, reasons(channel.Reasons)})
+		why := channel.Reasons
+		if progress.Note != "" {
+			why = append(slices.Clip(why), notice.Stored(progress.Note)...)
+		}
+		active = append(active, []string{"channel " + code(channel.Name), status, reasons(why)})
 	}
 	const openIdle = 3
 	if len(idle) <= openIdle {

@@ -3,6 +3,7 @@ package request
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -30,13 +31,19 @@ func readOnly(value string, g *graph.Graph, orphans []string) (only map[record.I
 		}
 	}
 	for _, written := range splitList(value) {
-		glob := path.Clean(written)
+		glob, spreads := path.Clean(written), false
+		if !slices.ContainsFunc(items, func(item record.Item) bool { return item.Name == glob }) {
+			written, spreads = strings.CutSuffix(written, "+")
+			glob = path.Clean(written)
+		}
 		matches := slices.DeleteFunc(slices.Clone(items), func(item record.Item) bool { return item.Name != glob })
 		if len(matches) == 0 && doublestar.ValidatePattern(glob) {
 			matches = slices.DeleteFunc(slices.Clone(items), func(item record.Item) bool { return !doublestar.MatchUnvalidated(glob, item.Name) })
 		}
 		for _, item := range matches {
-			only[item] = true
+			if only[item] = true; spreads {
+				maps.Copy(only, following(g, item))
+			}
 		}
 		if len(matches) > 0 {
 			continue
@@ -56,4 +63,38 @@ func readOnly(value string, g *graph.Graph, orphans []string) (only map[record.I
 		err = errors.Join(err, fmt.Errorf("%s names %q, which matches no image or stack: %s", OnlyVariable, written, advice))
 	}
 	return only, err
+}
+
+// following returns an item and all that a change to it would select.
+func following(g *graph.Graph, first record.Item) map[record.Item]bool {
+	found := map[record.Item]bool{}
+	var visit func(record.Item)
+	visit = func(item record.Item) {
+		if found[item] {
+			return
+		}
+		if found[item] = true; item.Kind == record.Stack {
+			for _, name := range g.Dependents(item.Name) {
+				visit(record.StackItem(name))
+			}
+			return
+		}
+		for _, child := range g.Images {
+			if child.ParentName() == item.Name {
+				visit(record.ImageItem(child.Name))
+			}
+		}
+		for _, stack := range g.Stacks {
+			if slices.Contains(stack.Images(), item.Name) {
+				visit(record.StackItem(stack.Name))
+			}
+		}
+		for _, channel := range g.Image(item.Name).Channels {
+			for _, name := range channel.After {
+				visit(record.StackItem(name))
+			}
+		}
+	}
+	visit(first)
+	return found
 }

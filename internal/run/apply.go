@@ -40,52 +40,65 @@ func (r *Runner) Apply(ctx context.Context, name string, attempt int) error {
 	if err != nil {
 		return err
 	}
-	progress := record.Progress{Status: record.StatusApplied, Counts: planned.Counts}
 	if HasApplied(own, planned) && own.IsSettled() {
 		fmt.Fprintf(r.Log, "%s: this build has already applied this plan.\n", name)
-	} else if progress.Note, err = r.apply(ctx, task, attempt, planned, own); err != nil {
-		return err
+		r.Reporter.Progress(ctx, task.Item(), record.Progress{Status: record.StatusApplied, Counts: planned.Counts})
+		return nil
 	}
-	r.Reporter.Progress(ctx, task.Item(), progress)
-	return nil
+	return r.apply(ctx, task, attempt, planned, own)
 }
 
 // HasApplied reports whether a build's own entry shows that Terraform has applied a plan, so that at most its checks remain.
 func HasApplied(own *record.Entry, planned *record.Plan) bool {
-	return own != nil && own.Plan == planned.Job && (own.Phase == record.Applied || own.IsSettled())
+	return own != nil && own.Plan == planned.Job && (own.Phase == record.Applied || own.Phase == record.RollingOut || own.IsSettled())
 }
 
-func (r *Runner) apply(ctx context.Context, task record.Task, attempt int, planned *record.Plan, own *record.Entry) (note string, _ error) {
+func (r *Runner) apply(ctx context.Context, task record.Task, attempt int, planned *record.Plan, own *record.Entry) error {
 	j, err := r.begin(ctx, task)
 	if err != nil {
-		return "", err
+		return err
 	}
-	req := stack.ApplyRequest{ChecksOnly: HasApplied(own, planned)}
+	req, hosts := stack.ApplyRequest{ChecksOnly: HasApplied(own, planned)}, hostsAfter(j.Entry, planned)
 	if req.Bundle, err = r.checkApply(ctx, j, planned, own); err != nil {
-		return "", err
+		return err
 	}
 	done := record.Apply{Approver: planned.Approver}
 	if planned.Ask {
 		if done, err = r.Approver.Answer(ctx, task, attempt, planned); err != nil {
-			return "", err
+			return err
 		}
 	}
-	if done.Commit, done.Build, done.Proposer = r.Commit, r.Ledger.Build(), r.Decision.Proposer; req.ChecksOnly {
+	done.Commit, done.Build, done.Proposer, done.By, done.Counts = r.Commit, r.Ledger.Build(), r.Decision.Proposer, r.Ledger.By, planned.Counts
+	if req.ChecksOnly {
 		req.Left = own.State
 	}
-	r.follow(ctx, &req, j, planned, &done)
+	if req.ChecksOnly || !planned.Changes {
+		hosts = j.Entry.Hosts
+	}
+	req.VerifyLater = len(hosts.Rollouts) > 0
+	r.record(ctx, &req, j, planned, &done, hosts)
 	err = r.withCode(ctx, task, func(r *Runner, target *graph.Stack) error {
 		req.Stack = target
 		return r.Stacks.Apply(ctx, req)
 	})
-	if err != nil {
-		return "", err
+	switch {
+	case err != nil:
+		return r.failAfterApply(ctx, j, err)
+	case req.Bundle.Manifest.NoChanges:
+		noteUnchanged(j.turn, planned, nil)
 	}
-	if err := j.turn.Settle(ctx); err != nil {
-		return "", err
+	if note := r.leftBehind(j); note != "" {
+		r.Reporter.Progress(ctx, task.Item(), record.Progress{Status: record.StatusApplying, Counts: planned.Counts, Note: note})
 	}
-	r.Reporter.Applied(ctx, task.Name, planned.Counts, *cmp.Or(j.turn.LastApply, &done))
-	return r.leftBehind(j), nil
+	if req.VerifyLater {
+		return r.rollOut(ctx, j, attempt)
+	}
+	if err := r.settle(ctx, j); err != nil {
+		return err
+	}
+	r.Reporter.Applied(ctx, task.Name, *cmp.Or(j.turn.LastApply, &done), j.turn.Unproven)
+	r.Reporter.Progress(ctx, task.Item(), record.Progress{Status: record.StatusApplied, Counts: planned.Counts})
+	return nil
 }
 
 // checkApply returns the plan, if it may still be applied.
@@ -115,19 +128,23 @@ func (r *Runner) checkApply(ctx context.Context, j *attempt, planned *record.Pla
 			return nil, err
 		}
 	}
-	_, err = r.checkImages(ctx, j, plan.Manifest.AMIs)
+	_, marked, err := r.checkImages(ctx, j, plan.Manifest.AMIs)
+	if unseen := without(marked, planned.Warned); err == nil && len(unseen) > 0 {
+		return nil, fmt.Errorf("%s: %w: %s has failed elsewhere, or been withdrawn, since it was made", name, bundle.ErrStale, unseen[0])
+	}
 	return plan, err
 }
 
-// follow has an apply write the entry as it starts, and as it ends.
-func (r *Runner) follow(ctx context.Context, req *stack.ApplyRequest, j *attempt, planned *record.Plan, done *record.Apply) {
+// record has an apply write the entry as it starts, and as it ends.
+func (r *Runner) record(ctx context.Context, req *stack.ApplyRequest, j *attempt, planned *record.Plan, done *record.Apply, hosts record.Hosts) {
 	turn, moves := j.turn, j.Entry.Moves
 	var moved []string
 	// Outputs may also have moved before this apply, where nobody noted which.
 	isKnown, isRead := !planned.Outside && !j.Entry.IsHalfDone() && planned.Rules != nil, false
 	req.Starting = func(before record.State) error {
 		turn.LastStart, turn.Plan, turn.StateBefore, turn.State, turn.Rescued = cmp.Or(r.Ledger.Env.JobID, "terminal-"+rand.Text()), planned.Job, &before, &before, nil
-		if planned.Rules != nil {
+		// Even an apply that dies may have started a refresh.
+		if turn.Hosts = hosts; planned.Rules != nil {
 			turn.Left = planned.Left
 		}
 		err := turn.Start(ctx, planned.Launched)

@@ -42,9 +42,10 @@ func (r *Runner) begin(ctx context.Context, task record.Task) (*attempt, error) 
 }
 
 // checkImages judges the AMIs that a task brings in. It stops one that a newer build has rolled back from, and returns what to warn of.
-func (r *Runner) checkImages(ctx context.Context, j *attempt, amis []record.AMI) (warnings []notice.Warning, _ error) {
+// marked holds those that have failed or been withdrawn.
+func (r *Runner) checkImages(ctx context.Context, j *attempt, amis []record.AMI) (warnings []notice.Warning, marked []string, _ error) {
 	if err := r.requireOwnSetsStand(ctx, j); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var ids, regions []string
 	for _, ami := range amis {
@@ -53,33 +54,36 @@ func (r *Runner) checkImages(ctx context.Context, j *attempt, amis []record.AMI)
 		}
 	}
 	if len(ids) == 0 {
-		return nil, nil
+		return nil, nil, nil
 	}
 	images, err := r.Images()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	found, err := images.Inspect(ctx, ids, regions)
 	if err != nil {
-		return nil, fmt.Errorf("%s: checking its AMIs: %w", j.Task.Name, err)
+		return nil, nil, fmt.Errorf("%s: checking its AMIs: %w", j.Task.Name, err)
 	}
 	for _, ami := range found {
 		if ami.WithdrawnBy > j.Build && j.Build > 0 {
-			return nil, fmt.Errorf("%s: %w by build %d, which has rolled back from %s of image %s.\nNothing was changed", j.Task.Name, decide.ErrSuperseded, ami.WithdrawnBy, ami.ID, ami.Image)
+			return nil, nil, fmt.Errorf("%s: %w by build %d, which has rolled back from %s of image %s.\nNothing was changed", j.Task.Name, decide.ErrSuperseded, ami.WithdrawnBy, ami.ID, ami.Image)
 		}
 		if ami.WithdrawnBy > 0 {
-			warnings = append(warnings, notice.LaunchesWithdrawn.With(ami.ID, ami.Image, ami.WithdrawnBy))
+			warnings, marked = append(warnings, notice.LaunchesWithdrawn.With(ami.ID, ami.Image, ami.WithdrawnBy)), append(marked, ami.ID)
+		}
+		if ami.FailedIn != "" {
+			warnings, marked = append(warnings, notice.LaunchesFailed.With(ami.ID, ami.Image, ami.FailedIn)), append(marked, ami.ID)
 		}
 		if !r.Decision.Narrowed || len(j.Entry.Launched) == 0 || r.Decision.On(record.ImageItem(ami.Image)).Builds() {
 			continue
 		}
 		if j.Task.BreaksFreeze() {
-			return nil, fmt.Errorf("%s: this hotfix would also take %s of image %s through the freeze, since its lookup finds whatever has the tag.\n"+
+			return nil, nil, fmt.Errorf("%s: this hotfix would also take %s of image %s through the freeze, since its lookup finds whatever has the tag.\n"+
 				"To ship that too, add %[3]s to %s. To keep the old AMI, roll the image back first, or have the stack take it through `image_vars` or a channel", j.Task.Name, ami.ID, ami.Image, request.OnlyVariable)
 		}
 		warnings = append(warnings, notice.ShipsUnnamed.With(ami.ID, ami.Image, request.OnlyVariable))
 	}
-	return warnings, nil
+	return warnings, marked, nil
 }
 
 // requireOwnSetsStand is for a job with no ledger. Two builds of one commit can have different AMIs, and only the tags then show which came later.

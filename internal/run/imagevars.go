@@ -21,7 +21,7 @@ import (
 var ErrNoImage = errors.New("has no published AMI")
 
 // ImageVars returns the AMI id for each of a stack's image_vars, and what to say about them.
-// entry is what the stack last launched: a narrowed build keeps those of the images that it does not name.
+// entry is what the stack last launched: a drift check keeps those, and a narrowed build those of the images that it does not name.
 func (r *Runner) ImageVars(ctx context.Context, stack *graph.Stack, entry record.Entry) (vars map[string]string, notes []notice.Warning, _ error) {
 	vars = map[string]string{}
 	for _, variable := range slices.Sorted(maps.Keys(stack.Settings.ImageVars)) {
@@ -45,7 +45,8 @@ func handedKey(stack *graph.Stack, variable string) string {
 }
 
 func (r *Runner) kept(stack *graph.Stack, variable string, entry record.Entry) string {
-	if !r.Decision.Narrowed || r.Decision.On(record.ImageItem(stack.Settings.ImageVars[variable].Image)).Builds() {
+	isUnnamed := r.Decision.Narrowed && !r.Decision.On(record.ImageItem(stack.Settings.ImageVars[variable].Image)).Builds()
+	if !isUnnamed && !r.FindDrift {
 		return ""
 	}
 	// A released version did not note which variable had which AMI.

@@ -8,7 +8,6 @@ import (
 	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
-	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/stack"
 )
@@ -47,6 +46,8 @@ func (r *Runner) Plan(ctx context.Context, name string, attempt int) (*record.Pl
 	switch {
 	case r.deploys() && task.Do == record.Watch:
 		return nil, r.watch(ctx, task)
+	case r.FindDrift:
+		return nil, r.findDrift(ctx, task)
 	case !r.deploys() || !task.Plans():
 		return nil, r.review(ctx, task)
 	}
@@ -68,24 +69,17 @@ func (r *Runner) Plan(ctx context.Context, name string, attempt int) (*record.Pl
 
 // review makes a plan that is only read.
 func (r *Runner) review(ctx context.Context, task record.Task) error {
-	purpose := stack.ToReview
-	if r.FindDrift {
-		purpose = stack.ToFindDrift
-	}
 	if task.Commit != "" {
 		if moved, err := r.reviewMove(ctx, task); moved || err != nil {
 			return err
 		}
 	}
-	plan, err := r.plan(ctx, task, record.Entry{}, stack.PlanRequest{Purpose: purpose})
+	plan, err := r.plan(ctx, task, record.Entry{}, stack.PlanRequest{Purpose: stack.ToReview})
 	if err != nil {
 		return err
 	}
 	if _, err := r.findPredecessor(ctx, task, plan); err != nil {
 		return err
-	}
-	if r.FindDrift && plan.Changes {
-		return &ExitError{pipeline.ExitDrift, &RefusedPlan{fmt.Errorf("%s differs from its code.\nA New Build of %s offers to repair it", task.Name, r.DeployBranch), plan.Plan}}
 	}
 	return r.show(ctx, task.Name, plan.Plan, false)
 }

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"pipeline-gen/internal/approval"
 	"pipeline-gen/internal/bundle"
 	"pipeline-gen/internal/decide"
+	"pipeline-gen/internal/ledger"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
@@ -56,11 +58,11 @@ func (r *Runner) propose(ctx context.Context, task record.Task, attempt int) (*r
 	if err := j.Check(); err != nil {
 		return nil, err
 	}
-	warnings, err := r.checkImages(ctx, j, plan.Bundle.Manifest.AMIs)
+	warnings, marked, err := r.checkImages(ctx, j, plan.Bundle.Manifest.AMIs)
 	if err != nil {
 		return nil, err
 	}
-	plan.Warnings = append(plan.Warnings, warnings...)
+	plan.Warnings, planned.Warned = append(plan.Warnings, warnings...), marked
 	return planned, r.keepChanges(ctx, j, attempt, planned, plan, compared)
 }
 
@@ -81,13 +83,23 @@ func (r *Runner) draftProposal(ctx context.Context, j *attempt) (*record.Plan, *
 	}
 	today := j.Task
 	today.Rules = j.Branch.Rules
-	plan, err := r.plan(ctx, today, j.Entry, stack.PlanRequest{Purpose: stack.ToApply, Verify: !r.VerifyLater})
+	if !j.Task.Follows || j.Task.Request.Destroy {
+		j.turn.Rollouts, j.Entry.Rollouts = nil, nil
+	}
+	plan, err := r.plan(ctx, today, j.Entry, stack.PlanRequest{Purpose: stack.ToApply, Verify: !r.VerifyLater && len(j.Entry.Rollouts) == 0})
+	if refused, hasPlan := errors.AsType[*RefusedPlan](err); hasPlan && !refused.Plan.Changes && errors.Is(err, stack.ErrCheckFailed) {
+		err = &Unsettled{Status: record.StatusCheckFailed, Err: refused.Err}
+	}
 	if err != nil {
 		return nil, nil, err
 	}
 	planned := &record.Plan{
 		Job: r.Ledger.Env.JobID, LastStart: j.Entry.LastStart, Revision: j.Entry.Revision, HasLedger: r.Ledger.Store != nil, Rules: &today.Rules, Tip: j.tip.Commit,
 		Changes: plan.Changes, Counts: plan.Counts, Launched: plan.Launched, Handed: plan.handed, Read: read,
+		Dropped: without(j.Entry.Launched, plan.Launched), Groups: plan.Groups,
+	}
+	if j.Task.Follows {
+		planned.KeepsOld = keepsOld(plan.Plan)
 	}
 	if r.Decision.Narrowed {
 		keepUnread(planned, j)
@@ -161,23 +173,39 @@ func (r *Runner) keepUnchanged(ctx context.Context, j *attempt, attempt int, pla
 		if err := r.save(ctx, name, plan, planned); err != nil {
 			return err
 		}
-	} else {
-		if planned.Outside || turn.IsHalfDone() || plan.RunsRemotely {
-			turn.Moves = turn.Moves.InDoubt(turn.NextRevision())
-		}
-		if !plan.RunsRemotely {
-			turn.State = &plan.State
-		}
-		turn.StateBefore, turn.Plan, turn.Rescued, turn.Left = nil, "", nil, planned.Left
-		turn.Goal, turn.Launched, turn.Handed, turn.Read = planned.Launched, planned.Launched, planned.Handed, planned.Read
-		if err := turn.Settle(ctx); err != nil {
-			return err
-		}
+		return cmp.Or(r.show(ctx, name, plan, false), r.Ledger.Put(ctx, r.Ledger.Keys.Plan(name, attempt), planned))
 	}
-	if err := r.show(ctx, name, plan, false); err != nil {
+	noteUnchanged(turn, planned, plan)
+	// An empty plan says nothing of the hosts, so a rollout that has not ended well is judged again.
+	isRollingOut := len(turn.Rollouts) > 0
+	var err error
+	if isRollingOut {
+		err = turn.Write(ctx, record.RollingOut)
+	} else {
+		err = r.settle(ctx, j)
+	}
+	if err == nil {
+		err = r.show(ctx, name, plan, false)
+	}
+	if err == nil {
+		err = r.Ledger.Put(ctx, r.Ledger.Keys.Plan(name, attempt), planned)
+	}
+	if err != nil || !isRollingOut {
 		return err
 	}
-	return r.Ledger.Put(ctx, r.Ledger.Keys.Plan(name, attempt), planned)
+	return r.conclude(ctx, j, attempt)
+}
+
+// noteUnchanged gives an entry what an empty plan has found. plan is nil for one that was saved.
+func noteUnchanged(turn *ledger.Turn, planned *record.Plan, plan *stack.Plan) {
+	if planned.Outside || turn.IsHalfDone() || plan == nil && planned.Rules == nil || plan != nil && plan.RunsRemotely {
+		turn.Moves = turn.Moves.InDoubt(turn.NextRevision())
+	}
+	if plan != nil && !plan.RunsRemotely {
+		turn.State = &plan.State
+	}
+	turn.StateBefore, turn.Plan, turn.Rescued, turn.Left = nil, "", nil, planned.Left
+	turn.Goal, turn.Launched, turn.Handed, turn.Read = planned.Launched, planned.Launched, planned.Handed, planned.Read
 }
 
 // keepChanges saves a plan for Apply, shows it, and records whether it asks.

@@ -34,7 +34,7 @@ func (r *Runner) PublishImage(ctx context.Context, name string) error {
 	}
 	if own.IsSettled() && slices.Equal(own.AMIs, built.AMIs) {
 		fmt.Fprintf(r.Log, "This build has already published %s.\n", name)
-	} else if err := r.moveTag(ctx, task, built); err != nil {
+	} else if err := r.moveTag(ctx, task, built, true); err != nil {
 		return err
 	}
 	r.Reporter.Progress(ctx, task.Item(), record.Progress{Status: record.StatusPublished})
@@ -42,7 +42,7 @@ func (r *Runner) PublishImage(ctx context.Context, name string) error {
 }
 
 // Promote moves a channel, named as "web:production", to this build's set, once the stacks before it have settled on that set.
-func (r *Runner) Promote(ctx context.Context, name string) error {
+func (r *Runner) Promote(ctx context.Context, name string, attempt int) error {
 	task := r.Decision.On(record.ChannelItem(name))
 	if !r.deploys() || task.Do != record.Promote {
 		return r.errNotDeploying("promote", name)
@@ -53,14 +53,19 @@ func (r *Runner) Promote(ctx context.Context, name string) error {
 	}
 	if own.IsSettled() {
 		fmt.Fprintf(r.Log, "This build has already moved %s.\n", name)
-	} else if err := r.promote(ctx, task); err != nil {
+	} else if err := r.promote(ctx, task, attempt > 1 || r.AskToPromote == nil); errors.Is(err, errAsked) {
+		return nil
+	} else if err != nil {
 		return r.hold(ctx, task, err)
 	}
 	r.Reporter.Progress(ctx, task.Item(), record.Progress{Status: record.StatusPromoted})
 	return nil
 }
 
-func (r *Runner) promote(ctx context.Context, task record.Task) error {
+// errAsked ends a promotion that now waits behind a block.
+var errAsked = errors.New("it asks")
+
+func (r *Runner) promote(ctx context.Context, task record.Task, approved bool) error {
 	if err := r.Ledger.RequireSettled(ctx, r.Decision, task); err != nil {
 		return err
 	}
@@ -72,11 +77,38 @@ func (r *Runner) promote(ctx context.Context, task record.Task) error {
 	if err := r.requireRan(ctx, task, amis); err != nil {
 		return err
 	}
-	return r.moveTag(ctx, task, record.Built{AMIs: amis})
+	return r.moveTag(ctx, task, record.Built{AMIs: amis}, approved)
+}
+
+// askIfUnproven puts a promotion behind a block where its set has a mark, or the hosts before it may not have run it.
+func (r *Runner) askIfUnproven(ctx context.Context, task record.Task, warnings []notice.Warning) error {
+	var doubts []string
+	for _, warning := range warnings {
+		doubts = append(doubts, strings.Replace(warning.Text, "The plan launches", "It takes", 1))
+	}
+	for _, name := range task.Launching {
+		ran, err := r.Ledger.Seen(ctx, r.Decision.On(record.StackItem(name)).ID)
+		if err != nil {
+			return err
+		}
+		if ran.Unproven != "" {
+			doubts = append(doubts, fmt.Sprintf("The hosts of %s may not run this image: %s.", name, ran.Unproven))
+		}
+	}
+	if len(doubts) == 0 {
+		return nil
+	}
+	doubt := strings.Join(record.Abridge(doubts, 3), " ")
+	fmt.Fprintln(r.Log, doubt)
+	if err := r.AskToPromote(ctx, task, doubt); err != nil {
+		return err
+	}
+	r.Reporter.Progress(ctx, task.Item(), record.Progress{Status: record.StatusAsking, Note: doubt})
+	return errAsked
 }
 
 // moveTag moves the tag of an image or a channel.
-func (r *Runner) moveTag(ctx context.Context, task record.Task, built record.Built) error {
+func (r *Runner) moveTag(ctx context.Context, task record.Task, built record.Built, approved bool) error {
 	images, err := r.Images()
 	if err != nil {
 		return err
@@ -90,7 +122,7 @@ func (r *Runner) moveTag(ctx context.Context, task record.Task, built record.Bui
 	if err != nil {
 		return err
 	}
-	if err := r.checkMove(ctx, j, present, built.AMIs); err != nil {
+	if err := r.checkMove(ctx, j, present, built.AMIs, approved); err != nil {
 		return err
 	}
 	if j.turn.Read, err = r.Ledger.Revisions(ctx, task); err != nil {
@@ -124,7 +156,7 @@ func (r *Runner) moveTag(ctx context.Context, task record.Task, built record.Bui
 	return r.Reporter.Image(ctx, result, publication.Set, append(notes, publication.Notes...))
 }
 
-func (r *Runner) checkMove(ctx context.Context, j *attempt, present image.Set, amis []record.AMI) error {
+func (r *Runner) checkMove(ctx context.Context, j *attempt, present image.Set, amis []record.AMI, approved bool) error {
 	j.Goal = record.IDsOf(amis)
 	if slices.Equal(record.IDsOf(present.AMIs), j.Goal) && !j.Entry.IsHalfDone() {
 		// The tag is there already, so no rule and no revert speaks against it.
@@ -140,8 +172,11 @@ func (r *Runner) checkMove(ctx context.Context, j *attempt, present image.Set, a
 			return err
 		}
 	}
-	_, err := r.checkImages(ctx, j, amis)
-	return err
+	warnings, _, err := r.checkImages(ctx, j, amis)
+	if err != nil || approved {
+		return err
+	}
+	return r.askIfUnproven(ctx, j.Task, warnings)
 }
 
 // requireNoLaterRefresh is for a publish that the ledger cannot place. A newer set of the same inputs is then newer work.

@@ -19,6 +19,7 @@ import (
 	"pipeline-gen/internal/ledger"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/rollout"
 	"pipeline-gen/internal/stack"
 	"pipeline-gen/internal/terraform"
 )
@@ -38,6 +39,7 @@ type Stacks interface {
 	Apply(ctx context.Context, request stack.ApplyRequest) error
 	Unlock(ctx context.Context, stack *graph.Stack, lockID string) error
 	State(ctx context.Context, stack *graph.Stack) (terraform.State, error)
+	Conclude(ctx context.Context, stack *graph.Stack, judge func(rollout.Look) (verify bool, _ error)) error
 }
 
 // Images is Packer and EC2, as image.Service documents it.
@@ -47,6 +49,7 @@ type Images interface {
 	Publish(ctx context.Context, name, channel string, amis, previous []record.AMI) (image.Publication, error)
 	Find(ctx context.Context, request image.Request) (image.Set, bool, error)
 	Withdraw(ctx context.Context, name string, amis []record.AMI, build int) error
+	MarkFailed(ctx context.Context, ids []string, stack string, failed bool) error
 	InChannel(ctx context.Context, name, channel string) (image.Set, bool, error)
 	Inspect(ctx context.Context, ids, regions []string) ([]record.AMIStatus, error)
 	DefaultRegion(ctx context.Context) string
@@ -62,7 +65,8 @@ type Approver interface {
 // Reporter shows results. An error from it fails the command, since nobody may approve a plan that was not shown.
 type Reporter interface {
 	Plan(ctx context.Context, name string, plan *stack.Plan) error
-	Applied(ctx context.Context, name string, counts record.Counts, apply record.Apply)
+	// Applied takes why the hosts may not run what was applied, or "".
+	Applied(ctx context.Context, name string, apply record.Apply, unproven string)
 	Image(ctx context.Context, result string, set image.Set, notes []notice.Warning) error
 	Progress(ctx context.Context, item record.Item, progress record.Progress)
 }
@@ -75,9 +79,10 @@ type Tools struct {
 	// Images needs the whole graph, which most stacks' commands can do without.
 	Images func() (Images, error)
 	// At gives work the same tools in a copy of an earlier commit.
-	At  func(ctx context.Context, commit string, work func(Tools) error) error
-	Log stack.Log
-	Now func() time.Time
+	At    func(ctx context.Context, commit string, work func(Tools) error) error
+	Log   stack.Log
+	Now   func() time.Time
+	Sleep func(context.Context, time.Duration) error
 }
 
 // Runner runs the commands of one decision.
@@ -90,6 +95,10 @@ type Runner struct {
 	Reporter Reporter
 	// Today returns the deploy branch's tip as it is now, and what that says of a task.
 	Today func(context.Context, branch.Question) (decide.Tip, decide.Branch, error)
+
+	// FollowLater leaves a rollout to later steps, and reports whether it could. AskToPromote puts a promotion behind a block. A terminal has neither.
+	FollowLater  func(ctx context.Context, task record.Task, attempt int) (bool, error)
+	AskToPromote func(ctx context.Context, task record.Task, doubt string) error
 
 	// Hide blanks the secrets that the job knows of, in text that a record will hold. A terminal has none.
 	Hide func(string) string
@@ -142,7 +151,8 @@ func (r *Runner) at(ctx context.Context, commit string, work func(*Runner) error
 
 // Remark says something of an item in the ledger, unless this is a preview. A failure is only logged, since no check rests on it.
 func (r *Runner) Remark(ctx context.Context, remarks record.Remarks) {
-	if r.Decision.Kind == record.Preview {
+	// Anyone can start a drift check of any branch.
+	if env := r.Ledger.Env; r.Decision.Kind == record.Preview || env.InJob() && (env.Branch != r.DeployBranch || !env.MayDeploy()) {
 		return
 	}
 	if err := r.Ledger.Remark(ctx, remarks); err != nil {

@@ -249,7 +249,7 @@ func TestTheSamplesOpenWhole(t *testing.T) {
 			t.Errorf("%s opens with a difference:\n%s", file, diff)
 		}
 	}
-	if got := store.url(store.nameOf(web)); got != "s3://acme/ledger/ops-27527afe83/entries/stack-stacks-web-XX.json" {
+	if got := store.url(store.nameOf(web)); got != "s3://acme/ledger/ops-27527afe83/entries/stack-stacks-web-5ad70980a0.json" {
 		t.Errorf("an entry's object is now %s", got)
 	}
 }

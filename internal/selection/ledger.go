@@ -70,6 +70,17 @@ func (f *finder) askLedger(ctx context.Context) error {
 	return nil
 }
 
+// askDeployed is for a drift check, which would otherwise take each change that waits for drift.
+func (f *finder) askDeployed(ctx context.Context) (err error) {
+	if f.store == nil {
+		return nil
+	}
+	if f.facts.Ledger, err = f.store.Read(ctx); err != nil {
+		return fmt.Errorf("cannot read the ledger, so nothing says what is deployed: %w.\nRun the check again once that is mended", err)
+	}
+	return nil
+}
+
 // readLedger also takes in the store that the configuration has named since this one was last written.
 func (f *finder) readLedger(ctx context.Context) (*record.Ledger, error) {
 	ledger, err := f.store.Read(ctx)

@@ -125,10 +125,10 @@ func (s *Selector) Decide(ctx context.Context, options Options) (Result, error) 
 	}
 	f.describe(ctx, decision)
 	result := Result{Decision: decision, Store: f.store, Former: f.former}
-	if read := f.facts.Ledger; read != nil && decision.Kind == record.Deploy {
+	if read := f.facts.Ledger; read != nil && decision.Kind != record.Preview {
 		result.Read, decision.Previous = read, read.Base.Commit
 	}
-	if result.Read != nil && s.Env.InJob() {
+	if result.Read != nil && s.Env.InJob() && decision.Kind == record.Deploy {
 		isBase := !decision.Narrowed && (!decision.Rollback || s.Env.IsPush())
 		result.Next = decide.Carry(f.facts, decision, isBase, f.askUndone(ctx))
 		result.Next.Tip.Earlier = f.askEarlier(ctx)
@@ -153,6 +153,7 @@ func (f *finder) ask(ctx context.Context) (err error) {
 	switch {
 	case f.facts.Kind == record.Drift:
 		f.everything(notice.DriftCheck.With())
+		err = f.askDeployed(ctx)
 	case f.facts.Kind == record.Deploy:
 		err = f.askDeploy(ctx)
 	case f.Base != "":

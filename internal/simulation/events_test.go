@@ -40,6 +40,8 @@ var (
 	cycleOwed         = newEvent("a stack in a cycle is left behind")
 	writeRepeated     = newEvent("an S3 write whose reply was lost is repeated")
 	writeRaced        = newEvent("an S3 write meets a 409 or a 412")
+	rolledOut         = newEvent("an instance refresh succeeds")
+	rolloutFailed     = newEvent("an instance refresh fails")
 	skipped           = newEvent("a build is skipped")
 	interleaved       = newEvent("jobs of two builds interleave")
 	generatedLate     = newEvent("a build generates after a newer one")

@@ -25,7 +25,7 @@ type mutant struct {
 }
 
 var mutants = []mutant{
-	{name: "check for newer work", file: "decide/check.go", from: "entry.Newest <= a.Build", to: "true"},
+	{name: "check for newer work", file: "decide/check.go", after: "	case ", from: "entry.Newest <= a.Build", to: "true"},
 	{name: "check for a newer commit", file: "decide/check.go", from: "tip.Differs && a.Blind", to: "false"},
 	{name: "check for a revert", file: "decide/check.go", from: "tip.Undone", to: "false"},
 	{name: "check for a deletion", file: "branch/branch.go", from: "tip.Commit == b.Commit && !task.BreaksFreeze()", to: "true"},
@@ -52,7 +52,7 @@ var mutants = []mutant{
 	{name: "refusal of an unsaved state", file: "decide/state.go", from: "!isRecovered(entry, found)", to: "false", story: "TestAStateThatCouldNotBeSaved"},
 	{name: "refusal of an abandoned copy", file: "run/moves.go", from: "!task.Request.Destroy && !isLeft", to: "true"},
 	{name: "check for a withdrawn set", file: "run/check.go", from: "ami.WithdrawnBy > j.Build", to: "false", story: "TestAChannelStaysWhen"},
-	{name: "AMIs that a narrowed build keeps", file: "run/imagevars.go", from: "!r.Decision.Narrowed", to: "true", story: "TestAHotfixDoesNotShip"},
+	{name: "AMIs that a narrowed build keeps", file: "run/imagevars.go", from: "!isUnnamed", to: "true", story: "TestAHotfixDoesNotShip"},
 	{name: "check that a Rebuild's AMI exists", file: "run/image.go", from: "slices.Equal(record.IDsOf(set.AMIs), record.IDsOf(req.Prefer))", to: "true", story: "TestARebuildWhoseAMIIsGone"},
 	{name: "check of what the stacks before a channel ran", file: "run/publish.go", from: "slices.Contains(ran.Launched, ami.ID)", to: "true", story: "TestAChannelTakesNoSet"},
 	{name: "check of a conditional stack's outputs", file: "record/entry.go", from: "slices.Contains(read.Outputs, output)", to: "false"},
@@ -68,6 +68,14 @@ var mutants = []mutant{
 	{name: "concurrency group that outlasts a rename", file: "pipeline/stacks.go", from: "task.ID.Item().Name", to: "task.Name", story: "TestARenamedStackKeeps"},
 	{name: "eager order", file: "pipeline/pipeline.go", from: "method", after: "= 1, group, ", to: `"ordered"`},
 	{name: "check for a withdrawn base", file: "image/withdraw.go", from: "withdrawnBy(first) > 0", to: "false", story: "TestARefreshLeavesABase"},
+	{name: "wait for a rollout", file: "run/apply.go", from: "len(hosts.Rollouts) > 0", to: "false"},
+	{name: "second look at a failed rollout", file: "run/propose.go", from: "len(turn.Rollouts) > 0", to: "false", story: "TestAFailedRollout"},
+	{name: "warning of a failed set", file: "run/check.go", from: `ami.FailedIn != ""`, to: "false", story: "TestASetThatFailed"},
+	{name: "question before an unproven promotion", file: "run/publish.go", from: `ran.Unproven != ""`, to: "false", story: "TestAPromotionAsks"},
+	{name: "refusal of the second writer", file: "s3ledger/store.go", from: "o.Entry.Revision <= revision", to: "true", story: "TestATerminalThatWrites"},
+	{name: "debts in S3", file: "job/generate.go", from: "!decision.Ledger.InS3()", to: "true"},
+	{name: "taking over of a ledger", file: "selection/ledger.go", from: "!moved", to: "true", story: "TestTheLedgerMoves"},
+	{name: "drift check of what was deployed", file: "run/drift.go", from: `entry.Commit != ""`, to: "false", story: "TestAChangeThatWaits"},
 	{name: "reuse of a refresh", file: "image/find.go", from: "len(refreshed) > 0", to: "false"},
 }
 

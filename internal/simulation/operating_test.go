@@ -24,7 +24,7 @@ func (s scenario) narrowed(only string, at *commit) *fakebk.Build {
 func (s scenario) wantBlock(b *fakebk.Build, label, prompt string) {
 	s.t.Helper()
 	s.wantOpenBlocks(b, 1)
-	if step := b.OpenBlocks()[0].Step; !strings.Contains(step.Label, label) || !strings.HasPrefix(step.Prompt, prompt) {
+	if step := b.OpenBlocks()[0].Step; !strings.Contains(step.Label, label) || !strings.Contains(step.Prompt, prompt) {
 		s.t.Fatalf("the block is %q with the prompt %q", step.Label, step.Prompt)
 	}
 }

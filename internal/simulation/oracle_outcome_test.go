@@ -29,7 +29,9 @@ func (o *oracle) inspect() (inspected bool) {
 		o.violate(nothingLost, "build %d has passed, but %s", newest.Number, difference)
 	}
 	for _, request := range o.refreshes {
-		if request.lastBuild == 0 && !o.builds[newest].behind && newest.RebuiltFrom == nil {
+		// A ledger in S3 knows nothing of a build until it has decided.
+		isKnown := !o.w.usesS3() || o.builds[request.build].generated > 0 && o.builds[request.build].generated < o.builds[newest].created
+		if request.lastBuild == 0 && isKnown && !o.builds[newest].behind && newest.RebuiltFrom == nil {
 			request.lastBuild = len(o.w.bk.Builds())
 		}
 	}

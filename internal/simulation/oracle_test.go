@@ -122,7 +122,7 @@ func (o *oracle) violate(broken promise, format string, args ...any) {
 
 // mayDeploy is whether a build asked for the deploy branch, which is all that a later one can see before it has generated.
 func (o *oracle) mayDeploy(b *fakebk.Build) bool {
-	return b.Branch == deployBranch && (b.PullRequest == nil || b.PullRequest.Repository == "") && b.Tag == ""
+	return b.Branch == deployBranch && b.Env[request.ModeVariable] == "" && (b.PullRequest == nil || b.PullRequest.Repository == "") && b.Tag == ""
 }
 
 func (o *oracle) deploys(b *fakebk.Build) bool {
@@ -139,7 +139,8 @@ func isNarrowed(b *fakebk.Build) bool { return b.Env[request.OnlyVariable] != ""
 func names(b *fakebk.Build, variable, name string) bool {
 	return slices.ContainsFunc(strings.Split(b.Env[variable], ","), func(written string) bool {
 		glob, _, _ := strings.Cut(written, "=")
-		return must(path.Match(glob, name))
+		// The one story with a plus checks for itself what that leaves alone.
+		return strings.HasSuffix(glob, "+") || must(path.Match(glob, name))
 	})
 }
 

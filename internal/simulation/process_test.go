@@ -58,6 +58,8 @@ const (
 	applyStarts    call = "the apply's start"
 	applySavesPart call = "the apply's first state write"
 	applySavesAll  call = "the apply's last state write"
+	groupRead      call = "a look at a group"
+	refreshEnds    call = "an instance refresh"
 	verify         call = "the verify checks"
 
 	exit call = "its exit"
@@ -186,7 +188,7 @@ func (p *process) main(ctx context.Context, env map[string]string) error {
 	j := &job.Job{
 		Env: buildkite.ReadEnv(getenv), Getenv: getenv, Agent: agent{p}, Keys: keys, PlanKey: func() (*bundle.Key, error) { return planKey, nil },
 		Tools: run.Tools{
-			Project: checkout{p}, Commit: p.commit.id, DeployBranch: deployBranch, Stacks: terraform{p}, Log: silence{}, Now: p.oracle.now,
+			Project: checkout{p}, Commit: p.commit.id, DeployBranch: deployBranch, Stacks: terraform{p}, Log: silence{}, Now: p.oracle.now, Sleep: noSleep,
 			Images: func() (run.Images, error) { return p.images(), nil },
 		},
 	}

@@ -48,6 +48,9 @@ type stackSpec struct {
 	// readsBack names later stacks that it reads too, and that read it. They do not move its own output.
 	readsBack []string
 
+	// rollsOut has its hosts take a new AMI only through an instance refresh.
+	rollsOut bool
+
 	upfront, onlyDestructiveAsks, manual bool
 	// retryWhenPassed lets a person retry its plan job after it passed.
 	retryWhenPassed bool
@@ -116,6 +119,7 @@ func randomProject(d dice) project {
 		}
 		if len(p.images) > 0 && d.chance(60) {
 			stack.image, stack.byVariable = pick(d, p.images).name, d.chance(50)
+			stack.rollsOut = d.chance(40)
 		}
 		for _, earlier := range p.stacks {
 			if stack.image != "" && earlier.image == stack.image && !earlier.manual && d.chance(60) {

@@ -56,3 +56,5 @@ func (s s3) List(ctx context.Context, prefix string) (objects []bucket.Object, _
 	}
 	return objects, nil
 }
+
+func (w *world) usesS3() bool { return len(w.bucket) > 0 }

@@ -46,6 +46,9 @@ func (s *schedule) sound() bool { return len(s.oracle.violations) == 0 }
 func (s *schedule) storm() {
 	perThousand := pick(s.dice, []int{0, 5, 20})
 	s.fails = func(_ *process, c call) bool {
+		if c == refreshEnds {
+			return s.chance(25)
+		}
 		// These are few among a job's calls, and the ones that fail most.
 		if c == restRequest || c == s3Conflict || c == s3WriteReply || c == verify || c == gitCompare || c == upload {
 			return s.IntN(1000) < 4*perThousand
@@ -192,6 +195,7 @@ func (s *schedule) calm() {
 		}
 		if try > 0 {
 			s.followKeys()
+			s.mendHosts()
 		}
 		applies := len(s.oracle.spent)
 		s.drain(func() bool { return s.answerReady(build) })

@@ -34,6 +34,7 @@ type deployment struct {
 	version  int
 	ami      string
 	verified bool
+	group
 	// of is the commit that was last applied.
 	of *commit
 }
@@ -128,6 +129,7 @@ func (w *world) applyByHand(id string) {
 	}
 	w.note(appliedByHand, "%s is applied from a terminal, at %s", id, c.id)
 	d.save(fmt.Sprint("terminal ", w.oracle.tick()), w.major(spec, c.tree))
+	d.hosts, d.refresh = ami, noRefresh
 	d.live, d.output, d.version, d.ami, d.verified, d.of = target, target, c.tree[id].version, ami, true, c
 	w.oracle.changedByHand(id)
 	w.oracle.passed(id)
@@ -225,6 +227,9 @@ func (t terraform) describeChanges(plan *stack.Plan, request stack.PlanRequest, 
 	}
 	saved.warns, saved.destroys = len(plan.Warnings) > 0, plan.Counts.Destroy > 0
 	t.describeEdit(plan, saved)
+	if spec.rollsOut && d.hosts != "" && !request.Destroy {
+		plan.Groups = []record.Rollout{{Group: spec.name, AMI: saved.ami, Was: d.ami, Refreshes: saved.ami != d.ami, After: d.refresh.ID}}
+	}
 	plan.Text, t.plans[saved.text] = saved.text, saved
 	if request.Purpose == stack.ToApply {
 		plan.Bundle = &bundle.Bundle{Manifest: bundle.Manifest{Stack: request.Stack.Name, Commit: t.commit.id, State: d.State}, Plan: []byte(saved.text)}
@@ -249,7 +254,9 @@ func (t terraform) Apply(ctx context.Context, request stack.ApplyRequest) error 
 	if request.ChecksOnly && plan.target != "" && (request.Left == nil || *request.Left != d.State) {
 		return fmt.Errorf("%w: the state has changed since the apply", bundle.ErrStale)
 	}
-	if request.ChecksOnly {
+	if request.ChecksOnly && request.VerifyLater {
+		return nil
+	} else if request.ChecksOnly {
 		t.note(checksRetried, "%v runs only the checks", t.process)
 		return t.verify(ctx, d)
 	}
@@ -275,7 +282,7 @@ func (t terraform) Apply(ctx context.Context, request stack.ApplyRequest) error 
 		moved = append(moved, "major")
 	}
 	request.Moved(moved)
-	if err := errors.Join(err, request.Ended(&after, err == nil)); err != nil {
+	if err := errors.Join(err, request.Ended(&after, err == nil)); err != nil || request.VerifyLater {
 		return err
 	}
 	return t.verify(ctx, d)
@@ -301,13 +308,19 @@ func (t terraform) change(ctx context.Context, d *deployment, plan *savedPlan) e
 		t.note(destroyed, "%v destroys", t.process)
 		d.Resources, d.Holds = 0, ""
 	}
+	t.launch(d, plan.ami)
 	d.live, d.output, d.version, d.ami = plan.target, plan.target, plan.version, plan.ami
 	return nil
 }
 
 func (t terraform) verify(ctx context.Context, d *deployment) error {
-	if err := t.reach(ctx, verify); err != nil {
+	if err := t.reach(ctx, verify); errors.Is(err, errOutage) {
+		return errors.Join(err, stack.ErrCheckFailed)
+	} else if err != nil {
 		return err
+	}
+	if d.hosts != d.ami && t.oracle.knowsOfRefresh(t.process, d) {
+		t.oracle.violate(onlyWhatRan, "%v verifies while the hosts run %s, and not %s", t.process, d.hosts, d.ami)
 	}
 	d.verified = true
 	t.oracle.passed(identity(t.name))

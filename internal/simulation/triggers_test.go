@@ -143,11 +143,9 @@ func TestAJobChecksWhatItIsGiven(t *testing.T) {
 		"which this build has not settled": {"plan second", func(_ scenario, p *process, _ map[string]string) {
 			delete(p.job.Build.MetaData, keys.Entry(record.StackItem("first").ID()))
 		}},
-		"it is not a build of main":    {"apply first", func(_ scenario, _ *process, env map[string]string) { env["BUILDKITE_BRANCH"] = "other" }},
-		"but the build was decided at": {"apply first", func(s scenario, p *process, _ map[string]string) { p.commit = s.repo.root }},
-		"only one of its plan and apply jobs has " + buildkite.TokenVariable: {"apply first", func(_ scenario, p *process, _ map[string]string) {
-			rewritePlan(p.job.Build, "first", func(planned *record.Plan) { planned.HasLedger = false })
-		}},
+		"it is not a build of main":                  {"apply first", func(_ scenario, _ *process, env map[string]string) { env["BUILDKITE_BRANCH"] = "other" }},
+		"but the build was decided at":               {"apply first", func(s scenario, p *process, _ map[string]string) { p.commit = s.repo.root }},
+		"this job has no " + buildkite.TokenVariable: {"apply first", func(s scenario, _ *process, _ map[string]string) { s.noToken = true }},
 		"not by job": {"apply first", func(_ scenario, p *process, _ map[string]string) {
 			rewritePlan(p.job.Build, "first", func(planned *record.Plan) {
 				sealed := must(p.job.Build.Artifacts(fakebk.Search{Path: planned.Artifact, Step: planned.Job}))[0].Content

@@ -8,6 +8,7 @@ import (
 
 	"pipeline-gen/internal/gitrepo"
 	"pipeline-gen/internal/job"
+	"pipeline-gen/internal/request"
 	"pipeline-gen/internal/stack"
 	"pipeline-gen/internal/testkit/fakebk"
 	"pipeline-gen/internal/tfplan"
@@ -125,7 +126,7 @@ func (h host) Post(ctx context.Context, number int, comment vcs.Comment) (vcs.Ou
 
 // describeEdit gives a plan the one change by which it is compared with another.
 func (t terraform) describeEdit(plan *stack.Plan, saved *savedPlan) {
-	if saved.from = t.deployments[identity(t.name)].live; t.project.reviewed {
+	if saved.from = t.deployments[identity(t.name)].live; t.project.reviewed || t.job.Build.Env[request.ModeVariable] != "" {
 		plan.Resources = []tfplan.Change{{Action: tfplan.Update, Address: "fake.all"}}
 		plan.Edits = map[string]tfplan.Edit{"fake.all": {Values: []string{saved.from, saved.target, strconv.FormatBool(saved.harmless)}}}
 	}

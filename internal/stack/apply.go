@@ -25,6 +25,8 @@ type ApplyRequest struct {
 	Bundle *bundle.Bundle
 	// ChecksOnly skips the apply, which is already done, and runs the checks after it.
 	ChecksOnly bool
+	// VerifyLater leaves the verify checks to Conclude.
+	VerifyLater bool
 	// Left is the state that this apply left, or nil if that could not be read. The checks must judge no other.
 	Left *record.State
 	// Starting is called when every guard has passed, before the first side effect. An error stops the apply.
@@ -104,7 +106,7 @@ func (r *session) applyAndCheck(ctx context.Context, req ApplyRequest) error {
 			return err
 		}
 	}
-	if err := r.converge(ctx); err != nil {
+	if err := r.converge(ctx); err != nil || req.VerifyLater {
 		return err
 	}
 	return r.verify(ctx)

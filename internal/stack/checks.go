@@ -2,6 +2,7 @@ package stack
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -71,10 +72,17 @@ func (r *session) verify(ctx context.Context) error {
 	}
 	r.Log.Section("Verify")
 	if err := r.shell(ctx, "verify", r.settings.Checks.Verify, r.Root); err != nil {
-		return fmt.Errorf("%w.\nThe stack is not settled, so those after it wait. Run this again once the cause is mended", err)
+		return fmt.Errorf("%w.\nThe stack is not settled, so those after it wait. Run this again once the cause is mended", failedCheck{err})
 	}
 	return nil
 }
+
+// ErrCheckFailed is a verify check that did not pass, or a stack that did not converge.
+var ErrCheckFailed = errors.New("a check after the apply has failed")
+
+type failedCheck struct{ error }
+
+func (f failedCheck) Unwrap() []error { return []error{f.error, ErrCheckFailed} }
 
 // unconverged is a plan that still has changes after apply.
 type unconverged struct {
@@ -84,6 +92,8 @@ type unconverged struct {
 func (*unconverged) Error() string {
 	return "the apply succeeded, but a new plan still has changes, and the stack says `converge: true`.\nLook for a value that differs on every run, or one that the provider rewrites"
 }
+
+func (*unconverged) Unwrap() error { return ErrCheckFailed }
 
 // ToolOutput returns the plan that should have been empty.
 func (e *unconverged) ToolOutput() string { return e.plan }

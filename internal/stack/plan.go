@@ -72,6 +72,8 @@ type Plan struct {
 	ToolWarnings []terraform.Warning
 	// Launched holds the AMIs that the stack was handed, and with FindLaunched those that it looked up.
 	Launched []string
+	// Groups are the autoscaling groups that a plan to apply keeps.
+	Groups []record.Rollout
 	// RunsRemotely says that the stack was only validated, since its workspace runs Terraform elsewhere.
 	RunsRemotely bool
 	// Bundle is set for a plan to apply that has changes.
@@ -239,6 +241,9 @@ func (r *session) inspect(ctx context.Context, req PlanRequest, d *draft, plan *
 	}
 	if manifest.AMIs, err = r.guardLaunches(ctx, req, shown, plan); err != nil {
 		return err
+	}
+	if !r.settings.RolloutOff {
+		plan.Groups = r.groups(ctx, shown)
 	}
 	if r.CancelWarning.Text != "" {
 		plan.Notes = append(plan.Notes, r.CancelWarning)

@@ -1,4 +1,4 @@
-// Package status finds what is deployed.
+// Package status lays what is deployed beside what the deploy branch wants.
 package status
 
 import (
@@ -6,22 +6,29 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
+	"slices"
 	"strings"
 
 	"pipeline-gen/internal/buildkite"
 	"pipeline-gen/internal/checkout"
-	"pipeline-gen/internal/decide"
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/image"
-	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
 	"pipeline-gen/internal/selection"
 )
 
-const needsHistory = "set " + buildkite.TokenVariables + ", and pass --pipeline ORG/PIPELINE, or keep the `ledger` in S3"
+var errNoLedger = errors.New("set " + buildkite.TokenVariables + ", and pass --pipeline ORG/PIPELINE, or keep the `ledger` in S3")
+
+// Options narrow a status to one image or stack, or to what awaits approval.
+type Options struct {
+	Name    string
+	Waiting bool
+}
 
 // Read returns what is deployed, and what the deploy branch has pending. What cannot be asked is a warning.
-func Read(ctx context.Context, p *checkout.Project) (report.Status, error) {
+func Read(ctx context.Context, p *checkout.Project, options Options) (report.Status, error) {
 	p, err := atDeployBranch(ctx, p)
 	if err != nil {
 		return report.Status{}, err
@@ -30,86 +37,67 @@ func Read(ctx context.Context, p *checkout.Project) (report.Status, error) {
 	if err != nil {
 		return report.Status{}, err
 	}
-	status := report.Status{Commit: p.Commit, Stacks: []report.StackStatus{}, Images: []report.ImageStatus{}, Warnings: []string{}}
+	status := report.Status{Commit: p.Commit, Images: []report.ImageStatus{}, Warnings: []string{}}
 	next, err := nextPush(ctx, p)
-	if err != nil {
+	if err != nil && options.Waiting {
+		return status, fmt.Errorf("cannot tell what awaits approval: %w", err)
+	} else if err != nil {
 		status.Warnings = append(status.Warnings, fmt.Sprintf("Applies and pending changes are not shown: %v.", err))
 	}
-	known := next.Read != nil
-	ids, _ := decide.IDs(decide.Facts{Graph: images.Graph, Ledger: next.Read})
-	for _, stack := range images.Graph.Stacks {
-		entry := next.Read.Entry(ids[stack.Name])
-		row := report.StackStatus{Name: stack.Name, State: "unknown", Pending: []string{}, LastApply: entry.LastApply, Launched: entry.Launched, Frozen: stack.Settings.Frozen}
-		switch {
-		case !stack.IsPlanned():
-			row.State = "manual"
-		case known && next.Task(record.StackItem(stack.Name)) != nil:
-			row.State, row.Pending = "pending", notice.Texts(next.On(record.StackItem(stack.Name)).Reasons)
-		case known:
-			row.State = "current"
-		}
-		status.Stacks = append(status.Stacks, row)
+	stacks := stacksOf(images.Graph, next)
+	if !options.Waiting && len(images.Graph.Images) > 0 {
+		readImages(ctx, images, next, &status, stacks)
 	}
-	for _, orphan := range next.Orphans {
-		status.Stacks = append(status.Stacks, report.StackStatus{
-			Name: orphan.Name, State: "orphaned", LastApply: next.Read.Entry(orphan.ID).LastApply,
-			Pending: []string{fmt.Sprintf("its code is gone, and was last in commit %.12s", orphan.Commit)},
-		})
+	status.Stacks = []report.StackStatus{}
+	for _, stack := range stacks {
+		if !options.Waiting || stack.Plan != nil {
+			status.Stacks = append(status.Stacks, stack.StackStatus)
+		}
 	}
-	var lookupErr error
-	for _, image := range images.Graph.Images {
-		row := report.ImageStatus{Name: image.Name, State: "unknown", Pending: []string{}}
-		if task := next.On(record.ImageItem(image.Name)); task.HasStep() {
-			row.Pending = notice.Texts(task.Reasons)
-		}
-		// One failure is likely to be every lookup's, and each may be slow.
-		if lookupErr == nil {
-			lookupErr = readSets(ctx, images, &row)
-		}
-		if lookupErr == nil {
-			why, _, err := images.Staleness(ctx, image.Name)
-			if row.Stale = why.Text; err != nil {
-				status.Warnings = append(status.Warnings, fmt.Sprintf("Whether %s is stale is not shown: %s", image.Name, strings.ReplaceAll(report.Sentence(err), "\n", " ")))
-			}
-		}
-		switch {
-		case lookupErr != nil:
-		case row.Published == nil:
-			row.State = "unpublished"
-		case row.Published.Revoked:
-			row.State = "revoked"
-		case !known:
-			row.State = "published"
-		case len(row.Pending) > 0:
-			row.State = "pending"
-		default:
-			row.State = "current"
-		}
-		status.Images = append(status.Images, row)
+	if options.Name == "" {
+		return status, nil
 	}
-	if lookupErr != nil {
-		status.Warnings = append(status.Warnings, "Published AMIs are not shown: "+strings.ReplaceAll(report.Sentence(lookupErr), "\n", " "))
-	}
-	return status, nil
+	return status, keepOnly(&status, path.Clean(options.Name), append(images.Graph.ImageNames(), images.Graph.StackNames()...))
 }
 
-// readSets finds the set that is published, and that of each channel.
-func readSets(ctx context.Context, images *image.Service, row *report.ImageStatus) (err error) {
-	find := func(channel string) (*image.Set, error) {
-		set, found, err := images.InChannel(ctx, row.Name, channel)
-		if !found {
-			return nil, err
-		}
-		return &set, nil
+func keepOnly(status *report.Status, name string, names []string) error {
+	status.Stacks = slices.DeleteFunc(status.Stacks, func(stack report.StackStatus) bool { return stack.Name != name })
+	status.Images = slices.DeleteFunc(status.Images, func(image report.ImageStatus) bool { return image.Name != name })
+	if len(status.Stacks)+len(status.Images) > 0 || slices.Contains(names, name) {
+		return nil
 	}
-	row.Published, err = find("")
-	row.Channels = map[string]*image.Set{}
-	for _, channel := range images.Graph.Image(row.Name).Channels {
-		if err == nil {
-			row.Channels[channel.Name], err = find(channel.Name)
+	hint := ""
+	if nearest := config.Nearest(name, names); nearest != "" {
+		hint = fmt.Sprintf(" The nearest is %q.", nearest)
+	}
+	return fmt.Errorf("the deploy branch has no image or stack %q.%s\nRun `pipeline-gen status` to list them", name, hint)
+}
+
+// Runners returns a function that names the stacks whose hosts may run a set, and warnings where it cannot tell.
+func Runners(ctx context.Context, p *checkout.Project) (runners func(image.Set) []string, warnings []string) {
+	var stacks []stack
+	p, err := atDeployBranch(ctx, p)
+	if err == nil {
+		var next selection.Result
+		if next, err = nextPush(ctx, p); err == nil {
+			g, _ := p.Graph() // The decision was made from it.
+			stacks = stacksOf(g, next)
 		}
 	}
-	return err
+	if err != nil {
+		warnings = append(warnings, fmt.Sprintf("Which stacks run a set is not shown: %v.", err))
+	}
+	return func(set image.Set) []string { return running(stacks, set) }, warnings
+}
+
+func running(stacks []stack, set image.Set) []string {
+	names := []string{}
+	for _, stack := range stacks {
+		if slices.ContainsFunc(set.AMIs, func(ami record.AMI) bool { return slices.Contains(stack.runs, ami.ID) }) {
+			names = append(names, stack.Name)
+		}
+	}
+	return names
 }
 
 // atDeployBranch returns the project at the newest commit of its deploy branch that can be had.
@@ -127,7 +115,7 @@ func nextPush(ctx context.Context, p *checkout.Project) (selection.Result, error
 	none := selection.Result{Decision: &record.Decision{}}
 	past, err := p.History()
 	if err != nil || past == nil && !p.Config().Ledger.InS3() {
-		return none, cmp.Or(err, errors.New(needsHistory))
+		return none, cmp.Or(err, errNoLedger)
 	}
 	next, err := p.Selector(past, buildkite.Env{}, func(string) string { return "" }).Decide(ctx, selection.Options{Branch: p.DeployBranch()})
 	if err == nil && next.Read == nil {

@@ -124,7 +124,7 @@ func (t *Terminal) publishImage(ctx context.Context, name string) error {
 		}
 		t.runner.Decision.Tasks = []record.Task{t.taskOn(record.ChannelItem(channel), record.Promote)}
 		if len(t.Flags.AMIs) == 0 {
-			return t.runner.Promote(ctx, channel)
+			return t.runner.Promote(ctx, channel, 1)
 		}
 	}
 	req := t.selectImage(ctx, name)
@@ -143,7 +143,7 @@ func (t *Terminal) publishImage(ctx context.Context, name string) error {
 		return err
 	}
 	if t.Flags.Channel != "" {
-		return t.runner.Promote(ctx, channel)
+		return t.runner.Promote(ctx, channel, 1)
 	}
 	return t.runner.PublishImage(ctx, name)
 }

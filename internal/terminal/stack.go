@@ -51,6 +51,9 @@ func (t *Terminal) propose(ctx context.Context, name string, kind record.Kind) (
 		return nil, fmt.Errorf("%s is for builds.\nUnset it, and run `%s`", request.UnlockVariable, request.ByHand(t.Dir, string(pipeline.Plan), task)[0])
 	}
 	t.runner.Decision.Kind, t.runner.Decision.Tasks = kind, []record.Task{task}
+	if t.deployed != nil {
+		t.runner.Decision.Previous = t.deployed.Base.Commit
+	}
 	refs := t.graph.Stack(name).Settings.ImageVars
 	for _, variable := range slices.Sorted(maps.Keys(refs)) {
 		ref := refs[variable]
@@ -161,6 +164,19 @@ func (t *Terminal) loadSaved(ctx context.Context, task record.Task) error {
 		return err
 	}
 	return t.runner.Ledger.Put(ctx, t.Keys().Plan(name, 1), planned)
+}
+
+// follow takes up a rollout that the ledger knows of. Without one, an apply follows its own.
+func (t *Terminal) follow(ctx context.Context, name string) error {
+	task, err := t.stackTask(ctx, name, record.Deploy)
+	if err != nil {
+		return err
+	}
+	if entry := t.deployed.Entry(task.ID); entry.Phase == record.RollingOut && entry.Fingerprint != task.Fingerprint {
+		return fmt.Errorf("%s is rolling out other code than this checkout has, so its checks would prove nothing.\nAdd --commit %.12s", name, entry.Commit)
+	}
+	t.runner.Decision.Tasks = []record.Task{task}
+	return t.runner.Settle(ctx, name, 1)
 }
 
 func (t *Terminal) unlock(ctx context.Context, name string) error {

@@ -103,7 +103,8 @@ func (t *Terminal) run(ctx context.Context, kind pipeline.Job, typed string) err
 		Ledger: newLedger(p), FindDrift: t.requests.Drift,
 	}
 	t.runner.Project = fromGraph{p, t.graph}
-	if kind == pipeline.Apply || kind == pipeline.ImagePublish || kind == pipeline.Unlock || flags.Out != "" {
+	changes := slices.Contains([]pipeline.Job{pipeline.Apply, pipeline.Follow, pipeline.Settle, pipeline.ImagePublish, pipeline.Unlock}, kind)
+	if changes || flags.Out != "" || kind == pipeline.Plan && t.requests.Drift {
 		if t.deployed, err = openLedger(ctx, t.present, t.runner.Ledger, flags.NoLedger); err != nil {
 			return err
 		}
@@ -121,6 +122,8 @@ func (t *Terminal) run(ctx context.Context, kind pipeline.Job, typed string) err
 		return t.plan(ctx, name)
 	case pipeline.Apply:
 		return t.apply(ctx, name)
+	case pipeline.Follow, pipeline.Settle:
+		return t.follow(ctx, name)
 	case pipeline.Unlock:
 		return t.unlock(ctx, name)
 	}
@@ -169,8 +172,12 @@ func (t *Terminal) Image(_ context.Context, result string, set image.Set, notes 
 	return report.JSON(t.Stdout, set)
 }
 
-// Applied does nothing, since Terraform has said it.
-func (*Terminal) Applied(context.Context, string, record.Counts, record.Apply) {}
+// Applied adds only what Terraform has not said.
+func (t *Terminal) Applied(_ context.Context, name string, _ record.Apply, unproven string) {
+	if unproven != "" {
+		report.Warnings(t.Log, report.Style{}, []string{"The hosts of " + name + " may not run what was applied: " + unproven + "."})
+	}
+}
 
 // Progress does nothing: there is no summary to keep.
 func (*Terminal) Progress(context.Context, record.Item, record.Progress) {}

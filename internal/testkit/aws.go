@@ -1,7 +1,6 @@
 package testkit
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -25,9 +24,8 @@ type AWS struct {
 	// URL is the account's endpoint, for every service.
 	URL string
 	// ID is the account's number.
-	ID string
-	// InstanceRefreshes counts the instance refreshes that were started.
-	InstanceRefreshes atomic.Int64
+	ID        string
+	Refreshes Refreshes
 
 	t testing.TB
 }
@@ -39,7 +37,7 @@ func NewAWS(t testing.TB) *AWS {
 	t.Helper()
 	target, account := motoURL(t), fmt.Sprint(100000000000+accounts.Add(1))
 	a := &AWS{t: t, ID: account}
-	proxy := httptest.NewServer(a.answerInstanceRefresh(&httputil.ReverseProxy{
+	proxy := httptest.NewServer(a.Refreshes.relay(a, &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(target)
 			// moto knows the account of an assumed role by its key.
@@ -62,23 +60,6 @@ func NewAWS(t testing.TB) *AWS {
 
 // AccountAt returns the account that has this URL.
 func AccountAt(t testing.TB, url string) *AWS { return &AWS{URL: url, t: t} }
-
-// answerInstanceRefresh accepts StartInstanceRefresh, which moto lacks. No instance is replaced.
-func (a *AWS) answerInstanceRefresh(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, err := io.ReadAll(r.Body)
-		switch {
-		case err != nil:
-			http.Error(w, err.Error(), http.StatusBadRequest)
-		case bytes.HasPrefix(body, []byte("Action=StartInstanceRefresh&")):
-			fmt.Fprintf(w, `<StartInstanceRefreshResponse><StartInstanceRefreshResult><InstanceRefreshId>%d</InstanceRefreshId>`+
-				`</StartInstanceRefreshResult></StartInstanceRefreshResponse>`, a.InstanceRefreshes.Add(1))
-		default:
-			r.Body = io.NopCloser(bytes.NewReader(body))
-			next.ServeHTTP(w, r)
-		}
-	})
-}
 
 // Env returns the variables that point the SDK, Terraform and the test builder at the account.
 func (a *AWS) Env() Env {
@@ -150,7 +131,7 @@ func (a *AWS) DeleteObject(path string) {
 	a.s3(http.MethodDelete, path, "")
 }
 
-// s3 sends a bare request, which spares the project the S3 SDK: moto reads only the signature's scope.
+// s3 sends a bare request: moto reads only the signature's scope.
 func (a *AWS) s3(method, path, body string) (string, bool) {
 	a.t.Helper()
 	request, err := http.NewRequest(method, a.URL+"/"+path, strings.NewReader(body))

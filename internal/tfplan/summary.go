@@ -67,6 +67,8 @@ type Change struct {
 	CreateFirst bool
 	// UndoesDrift says that the change only puts back what was changed outside Terraform.
 	UndoesDrift bool
+	// tags are the keys that change under `tags` or `tags_all`.
+	tags []string
 }
 
 // Name is the address, with the mark of a deposed copy.
@@ -191,7 +193,7 @@ func describe(resource *tfjson.ResourceChange) (change Change, changes bool) {
 	case actions.Create():
 		change.Action = Create
 	case !actions.NoOp():
-		change.Action, change.Attributes = Update, changedAttributes(resource.Change)
+		change.Action, change.Attributes, change.tags = Update, changedAttributes(resource.Change), changedTags(resource.Change)
 	case change.Imported:
 		change.Action = Import
 	case change.From != "":
@@ -224,6 +226,14 @@ func (s *Summary) add(change Change) {
 		s.Counts.Add++
 	case Invoke:
 		s.Counts.Invoke++
+	case Move:
+		s.Counts.Move++
+	case Import:
+		s.Counts.Import++
+	case Forget:
+		s.Counts.Forget++
+	case Output:
+		s.Counts.Output++
 	default:
 		s.Counts.Other++
 	}
@@ -241,6 +251,12 @@ func (s *Summary) Destroyed() (names []string) {
 
 // Risks warns of what is unusual about the changes as a whole.
 func (s *Summary) Risks(stateResources int, destroyRequested bool) (warnings []notice.Warning) {
+	// The state that a plan holds already has what it imports.
+	for _, change := range s.Resources {
+		if change.Imported {
+			stateResources--
+		}
+	}
 	if stateResources > 0 && s.kept == 0 && len(s.Resources) > 0 && !destroyRequested {
 		warnings = append(warnings, notice.KeepsNothing.With(stateResources))
 	}

@@ -1,0 +1,98 @@
+package image
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Listed is a set, with where it comes from and where it runs. Its JSON is part of the interface.
+type Listed struct {
+	Set
+	// Base holds the AMIs that it was built on, where they are not the project's. Parent holds those that are.
+	Base   []string `json:"base"`
+	Parent []string `json:"parent"`
+	// Marks are what speaks against it.
+	Marks []string `json:"marks"`
+	// Stacks are those that last launched it, or whose hosts may still run it. The caller fills them in.
+	Stacks []string `json:"stacks"`
+}
+
+// List returns the sets of the named image, or with "" of all, newest first.
+// from, if given, keeps the set that has that AMI and those that descend from it.
+func (s *Service) List(ctx context.Context, name, from string) ([]Listed, error) {
+	var region, id string
+	if from != "" {
+		named, err := parseSpec(from)
+		if err != nil {
+			return nil, err
+		}
+		region, id = named.Region, named.ID
+	}
+	runs, err := s.search(ctx, everyImage, region)
+	if err != nil {
+		return nil, err
+	}
+	if name != everyImage && !slices.ContainsFunc(runs, func(r *run) bool { return r.Image == name }) {
+		if _, err := s.image(name); err != nil {
+			return nil, err
+		}
+	}
+	family := descendantsOf(runs, id)
+	listed := []Listed{}
+	for _, r := range runs {
+		if (name == everyImage || r.Image == name) && (id == "" || slices.Contains(family, r)) {
+			listed = append(listed, r.listed(runs))
+		}
+	}
+	return listed, nil
+}
+
+// sources returns the AMIs that a run was made from, by its tag and by EC2's own account.
+func (r *run) sources() (ids []string) {
+	for _, member := range r.members {
+		ids = append(append(ids, member.CopyOf), strings.Split(member.Tags[tagBase], ",")...)
+	}
+	return slices.DeleteFunc(distinct(ids), func(id string) bool { return !strings.HasPrefix(id, "ami-") || r.has(id) })
+}
+
+func descendantsOf(runs []*run, id string) []*run {
+	family := where(runs, func(r *run) bool { return r.has(id) || slices.Contains(r.sources(), id) || r.parentID == runOfOne(id) })
+	for next := 0; next < len(family); next++ {
+		parent := family[next]
+		family = append(family, where(runs, func(r *run) bool {
+			return !slices.Contains(family, r) && (r.parentID != "" && r.parentID == parent.id || slices.ContainsFunc(r.sources(), parent.has))
+		})...)
+	}
+	return family
+}
+
+// runOfOne names a set of one AMI, which may have been pruned.
+func runOfOne(id string) string { return hash([]string{id})[:runLength] }
+
+func (r *run) listed(runs []*run) Listed {
+	listed := Listed{Set: r.Set, Base: []string{}, Parent: []string{}, Marks: []string{}, Stacks: []string{}}
+	for _, other := range runs {
+		if r.parentID != "" && other.id == r.parentID && !other.isCopy {
+			listed.Parent = sortedIDs(other.AMIs)
+		}
+	}
+	for _, id := range r.sources() {
+		if !slices.Contains(listed.Parent, id) {
+			listed.Base = append(listed.Base, id)
+		}
+	}
+	mark := func(has bool, format string, args ...any) {
+		if has {
+			listed.Marks = append(listed.Marks, fmt.Sprintf(format, args...))
+		}
+	}
+	first := r.members[0]
+	mark(r.Revoked, "revoked")
+	mark(withdrawnBy(first) > 0, "withdrawn by build %d", withdrawnBy(first))
+	mark(first.Tags[tagFailed] != "", "failed in %s", first.Tags[tagFailed])
+	mark(r.isCopy, "copy")
+	mark(!r.isCopy && r.Fingerprint == "", "unverified")
+	return listed
+}

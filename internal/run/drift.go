@@ -1,0 +1,113 @@
+package run
+
+import (
+	"context"
+	"fmt"
+
+	"pipeline-gen/internal/decide"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
+	"pipeline-gen/internal/pipeline"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/stack"
+)
+
+// Drift is a difference from what was deployed. So a check plans the commit and the AMIs of the stack's entry, not
+// those that wait. Where the entry cannot say all that went into the apply, only what Terraform saw change outside it counts.
+
+// findDrift fails with ExitDrift if a stack has drifted, and tells the ledger either way.
+func (r *Runner) findDrift(ctx context.Context, task record.Task) error {
+	known, err := r.Ledger.Carried(ctx, task.ID)
+	if err != nil {
+		return err
+	}
+	entry, earlier := known.Entry(task.ID), known.Drifted(task.ID)
+	plan, err := r.planDeployed(ctx, task, entry)
+	if err == nil && plan != nil && plan.Changes && r.Ledger.Store != nil {
+		// Only now is it worth a request to ask whether it has been applied since the check began.
+		turn, turnErr := r.Ledger.Turn(ctx, task)
+		if err = turnErr; err == nil && turn.Revision != entry.Revision {
+			entry, earlier = turn.Entry, nil
+			plan, err = r.planDeployed(ctx, task, entry)
+		}
+	}
+	switch {
+	case err != nil:
+		return err
+	case plan == nil:
+		r.Reporter.Progress(ctx, task.Item(), record.Progress{Status: record.StatusNotNeeded, Note: "it was destroyed on request"})
+		return nil
+	case plan.RunsRemotely:
+		return r.show(ctx, task.Name, plan, false)
+	}
+	check := &record.DriftCheck{CheckedAt: r.Now().UTC(), Build: r.Ledger.Build(), Revision: entry.Revision}
+	if !plan.Changes {
+		if known.Remarks[task.ID].Drift != nil {
+			r.Remark(ctx, record.Remarks{ID: task.ID, Drift: check})
+		}
+		err := r.Reporter.Plan(ctx, task.Name, plan)
+		r.Reporter.Progress(ctx, task.Item(), record.Progress{Status: record.StatusClean})
+		return err
+	}
+	since := "new in this check"
+	if check.Since = check.CheckedAt; earlier != nil {
+		check.Since, since = earlier.Since, earlier.Since.Format("since 2006-01-02 15:04 UTC")
+	}
+	for _, change := range plan.Resources {
+		check.Addresses = append(check.Addresses, change.Name())
+	}
+	check.Addresses = r.hidden(record.Abridge(check.Addresses, 3))
+	r.Remark(ctx, record.Remarks{ID: task.ID, Drift: check})
+	return &ExitError{pipeline.ExitDrift, &RefusedPlan{&Drifted{task.Name, since}, plan}}
+}
+
+// Drifted is a stack that differs from what was deployed.
+type Drifted struct{ Name, Since string }
+
+func (d *Drifted) Error() string {
+	return fmt.Sprintf("%s has drifted from what was deployed: %s.\nTo repair it, start a build with PIPELINE_GEN_ONLY=%[1]s. To mute it, use `ignore_drift`", d.Name, d.Since)
+}
+
+// planDeployed returns a plan of the drift alone, or nil for a stack that is not deployed.
+func (r *Runner) planDeployed(ctx context.Context, task record.Task, entry record.Entry) (*stack.Plan, error) {
+	if entry.Phase == record.Destroyed {
+		return nil, nil
+	}
+	present, err := r.Project.Stack(task.Name)
+	if err != nil {
+		return nil, err
+	}
+	sources, err := r.Ledger.Sources(ctx, task)
+	if err != nil {
+		return nil, err
+	}
+	isBehind := len(decide.Behind(entry, task.Reads, func(id record.ID) record.Entry { return sources[id] })) > 0
+	isApplied := entry.IsSettled() || entry.Phase == record.Applied || entry.Phase == record.RollingOut
+	// With no ledger, the code is all that there is to go by. A terminal may have applied code that git never had.
+	isExact := r.Decision.Previous == "" && entry.Phase == record.Unknown || isApplied && !isBehind && (entry.By == "" || entry.Fingerprint == task.Fingerprint)
+	deployed := task
+	if entry.Commit != "" && entry.Fingerprint != task.Fingerprint && entry.By == "" {
+		deployed.Commit, deployed.Place = entry.Commit, entry.Place
+	}
+	var plan *draft
+	err = r.withCode(ctx, deployed, func(there *Runner, target *graph.Stack) (err error) {
+		plan, err = there.planCode(ctx, entry, stack.PlanRequest{Stack: target, Purpose: stack.ToFindDrift})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if deployed.Commit != "" {
+		fmt.Fprintf(r.Log, "%s was checked as commit %.12s deployed it. A later change waits.\n", task.Name, deployed.Commit)
+	}
+	if plan.Changes {
+		muted := plan.KeepDrift(present.Settings.IgnoreDrift, !isExact)
+		if plan.Changes = len(plan.Resources) > 0; muted > 0 {
+			plan.Notes = append(plan.Notes, notice.DriftMuted.With(muted))
+		}
+	}
+	if !plan.Changes {
+		plan.Warnings, plan.Drift = nil, nil
+	}
+	return plan.Plan, nil
+}

@@ -1,0 +1,91 @@
+package simulation
+
+import (
+	"testing"
+
+	"pipeline-gen/internal/pipeline"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/s3ledger"
+)
+
+func TestAJobMakesAFixedNumberOfS3RequestsAndNoOther(t *testing.T) {
+	p := shop()
+	p.inS3 = true
+	s := deployed(t, p)
+	s.deploy(s.push(change("base", "network")))
+	preview := s.deploy(s.pullRequest("feature", change("base", "network")))
+	written := len(s.bucket)
+	s.fails = func(p *process, c call) bool { return c == s3Write && p.job.Build.PullRequest != nil }
+	s.deploy(s.rebuild(preview))
+	s.deploy(s.rebuild(s.bk.Build(1)))
+	s.wantCount("objects", len(s.bucket), written)
+
+	most := map[pipeline.Job]int{}
+	for _, p := range s.processes {
+		most[p.kind] = max(most[p.kind], p.s3Requests)
+		if p.job.Build.PullRequest == nil && p.requests > 0 {
+			t.Errorf("%v made %d REST requests", p, p.requests)
+		}
+	}
+	if s.reached[outage] {
+		t.Error("a preview has tried to write")
+	}
+	for kind, want := range map[pipeline.Job]int{pipeline.ImageBuild: 0, pipeline.ImagePublish: 6, pipeline.Validate: 0, pipeline.Plan: 4, pipeline.Apply: 8} {
+		s.wantCount("the most requests of one "+string(kind)+" job", most[kind], want)
+	}
+}
+
+func TestTheLedgerMovesAndLosesNoGuard(t *testing.T) {
+	s := deployed(t, project{stacks: []stackSpec{{name: "app"}, {name: "quiet"}, {name: "tools"}}})
+	s.deploy(s.push(func(t tree) { delete(t, "tools") }))
+	// It goes to S3, to another prefix, back to the first, and home.
+	for _, home := range []int{1, 2, 1, 0} {
+		waiting := s.run(s.push(change("app")))
+		moved := s.generate(s.push(edit(ledgerFile, func(c *code) { c.version = home })))
+		s.wantSelected(moved, "app")
+		s.wantShown(moved, "Stack tools is orphaned")
+		s.deploy(waiting)
+		s.deploy(moved)
+		s.wantSelected(s.deploy(s.push(change())))
+	}
+	s.wantRefusal(s.run(s.push(edit("quiet", func(c *code) { c.key++ }))), "plan quiet", "is empty, but build 1 left")
+}
+
+func TestAJobRefusesWhileTheBucketIsDown(t *testing.T) {
+	s := deployed(t, project{inS3: true, stacks: []stackSpec{{name: "app"}}})
+	waiting := s.run(s.push(change("app")))
+	s.failing(s3Read, "", func() {
+		s.wantRefusal(s.approve(waiting), "apply app", "Nothing was changed")
+		s.wantFailure(s.run(s.push(change())), "generate", "cannot read the ledger")
+	})
+	s.deploy(s.retryJob(waiting, "apply app"))
+}
+
+func TestAStateThatTheSameOutageKeptFromTheLedgerIsStillUnsaved(t *testing.T) {
+	s := deployed(t, project{inS3: true, stacks: []stackSpec{{name: "app"}}})
+	build := s.run(s.push(change("app")))
+	s.answerWaiting(build)
+	apply := s.pause(build, "apply app", applyStarts)
+	s.backendIsDown = true
+	s.failing(s3Write, "", apply.finish)
+	s.backendIsDown = false
+	s.wantRefusal(s.run(s.push(change())), "plan app", "pipeline-gen recover")
+}
+
+func TestATerminalThatWritesFirstStopsTheJob(t *testing.T) {
+	s := deployed(t, project{inS3: true, stacks: []stackSpec{{name: "app"}}})
+	build := s.run(s.push(change("app")))
+	s.answerWaiting(build)
+	apply := s.pause(build, "apply app", terraformInit)
+
+	person := &process{world: s.world, pauseAt: func(call) bool { return false }}
+	store := &s3ledger.Store{Bucket: s3{person}, Home: s.tip().graph.Config.Ledger, Keys: keys}
+	entry, _, err := store.Newest(t.Context(), record.Entry{ID: record.StackItem("app").ID()})
+	check(err)
+	entry.By, entry.Phase, entry.Revision = "Robin", record.Started, entry.Revision+1
+	check(store.Put(t.Context(), entry, entry.Revision-1))
+
+	apply.finish()
+	s.wantRefusal(build, "apply app", "written by Robin in a terminal")
+	s.wantLive("app", "app v0")
+}

@@ -1,0 +1,76 @@
+package tfplan
+
+import (
+	"slices"
+
+	tfjson "github.com/hashicorp/terraform-json"
+)
+
+// KeepDrift takes out the changes that are no drift, and counts those that globs of ADDRESS or ADDRESS.ATTRIBUTE have muted.
+// With onlyOutside it keeps only what puts back a change that was made outside Terraform.
+func (s *Summary) KeepDrift(globs []string, onlyOutside bool) (muted int) {
+	isMuted := func(address string) bool {
+		return slices.ContainsFunc(globs, func(glob string) bool { return addressPattern(glob).MatchString(address) })
+	}
+	kept := Summary{kept: s.kept}
+	var outputs []Change
+	for _, change := range s.Resources {
+		at := slices.IndexFunc(s.Drift, func(drift Drift) bool { return drift.Address == change.Address })
+		hadAttributes := len(change.Attributes) > 0
+		if onlyOutside && at < 0 {
+			continue
+		} else if onlyOutside && !s.Drift[at].Deleted {
+			change.Attributes = slices.DeleteFunc(slices.Clone(change.Attributes), func(name string) bool { return !slices.Contains(s.Drift[at].Attributes, name) })
+			if len(change.Attributes) == 0 {
+				continue
+			}
+		}
+		change.Attributes = slices.DeleteFunc(withTags(change), func(name string) bool { return isMuted(change.Address + "." + name) })
+		switch {
+		case isMuted(change.Address) || hadAttributes && len(change.Attributes) == 0:
+			muted++
+		case change.Action == Output:
+			outputs = append(outputs, change)
+		default:
+			kept.add(change)
+			if at >= 0 {
+				kept.Drift = append(kept.Drift, s.Drift[at])
+			}
+		}
+	}
+	// An output follows its resource, and nothing shows which that is.
+	if muted == 0 {
+		for _, output := range outputs {
+			kept.add(output)
+		}
+	}
+	*s = kept
+	return muted
+}
+
+// tagAttributes both hold a resource's tags. They are what drifts most, one key at a time.
+var tagAttributes = []string{"tags", "tags_all"}
+
+func changedTags(change *tfjson.Change) (keys []string) {
+	for _, name := range tagAttributes {
+		if isUnknown(object(change.AfterUnknown)[name]) || isUnknown(object(change.BeforeSensitive)[name]) || isUnknown(object(change.AfterSensitive)[name]) {
+			continue
+		}
+		keys = append(keys, changedAttributes(&tfjson.Change{Before: object(change.Before)[name], After: object(change.After)[name]})...)
+	}
+	return unique(keys)
+}
+
+// withTags returns a change's attributes, with one for each tag in place of the two that hold them all.
+func withTags(change Change) (names []string) {
+	for _, name := range change.Attributes {
+		if !slices.Contains(tagAttributes, name) || len(change.tags) == 0 {
+			names = append(names, name)
+			continue
+		}
+		for _, key := range change.tags {
+			names = append(names, "tags."+key)
+		}
+	}
+	return unique(names)
+}
