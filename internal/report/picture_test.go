@@ -34,7 +34,7 @@ func rendered(t *testing.T, note Note) string {
 // exampleBuild is a deploy build of 40 stacks, part of the way through.
 func exampleBuild() []Note {
 	decision := &record.Decision{
-		Kind: record.Deploy, Basis: "Compared with build 411, at commit `9f2c41d07ab3`.", UnselectedStacks: 23,
+		Kind: record.Deploy, Basis: "Compared with what is deployed. The last deploy build was 411, at commit `9f2c41d07ab3`.", UnselectedStacks: 23,
 		Tasks: []record.Task{
 			{Kind: record.Image, Place: record.Place{Name: "base"}, Known: &record.Built{MadeBy: "https://buildkite.com/acme/ops/builds/388"}},
 			{Kind: record.Image, Place: record.Place{Name: "web"}, Do: record.Publish, Reasons: notice.Stored("images/web/scripts/nginx.sh changed")},

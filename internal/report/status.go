@@ -191,7 +191,7 @@ func channelState(set *image.Set) string {
 func (s Status) Detail(w io.Writer, now time.Time) {
 	for _, stack := range s.Stacks {
 		fmt.Fprintln(w, "Stack", oneLine(stack.Name))
-		fields(w, "phase", strings.TrimSuffix(string(stack.Phase)+", since "+ago(now, stack.Since), ", since "), "build", stack.BuildURL)
+		fields(w, "phase", string(stack.Phase), "since", ago(now, stack.Since), "build", stack.BuildURL)
 		for _, note := range stack.notes(now) {
 			fields(w, "note", note)
 		}

@@ -15,6 +15,8 @@ func ago(now, then time.Time) string {
 	switch age := max(0, now.Sub(then)); {
 	case then.IsZero():
 		return ""
+	case age < time.Minute:
+		return "just now"
 	case age < time.Hour:
 		return Plural(int(age.Minutes()), "minute") + " ago"
 	case age < 48*time.Hour:

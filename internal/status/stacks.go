@@ -131,6 +131,13 @@ func (s *stack) fillIdle(code *graph.Stack, task record.Task, isPending bool, id
 		s.Detail = "only validated: " + code.ValidateOnly.Text
 	case isPending:
 		s.Phase = report.PhaseQueued
+		var before []string
+		for _, item := range task.After {
+			before = append(before, item.Name)
+		}
+		if len(before) > 0 {
+			s.Detail = "after " + strings.Join(record.Abridge(before, 3), ", ")
+		}
 	case entry.Phase == record.Destroyed:
 		s.Phase, s.Detail = report.PhaseCurrent, "destroyed on request"
 	default:
