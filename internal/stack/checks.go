@@ -27,6 +27,10 @@ func (r *session) validate(ctx context.Context) error {
 	if err := r.tf.Validate(ctx); err != nil {
 		return err
 	}
+	return r.lint(ctx)
+}
+
+func (r *session) lint(ctx context.Context) error {
 	// Linters read the directory that they run in, while a script's path is the project's, like any other.
 	var commands []string
 	for _, command := range r.settings.Checks.Lint {

@@ -111,7 +111,12 @@ func (s *Service) Plan(ctx context.Context, req PlanRequest) (plan *Plan, err er
 func (r *session) plan(ctx context.Context, req PlanRequest) (*Plan, error) {
 	// A unit's validate step passes without its lint checks while a dependency has no outputs.
 	if req.Validate || r.unit != nil && r.unit.hasDependencies && len(r.settings.Checks.Lint) > 0 {
-		if err := r.validate(ctx); err != nil {
+		// A plan validates by itself, which saves starting the providers. But its errors may be hidden, or it may not run here.
+		check := r.lint
+		if r.tf.HideValues || r.backend.MayRunRemotely {
+			check = r.validate
+		}
+		if err := check(ctx); err != nil {
 			return nil, err
 		}
 	}
