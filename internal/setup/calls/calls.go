@@ -1,0 +1,237 @@
+// Package calls finds how a team runs Terraform, OpenTofu and Packer, by reading its scripts,
+// makefiles, CI files and READMEs. It runs nothing.
+//
+// A value that only a run could tell is left in the text as ${NAME}, so two places that take the
+// same unknown value can be told from two that do not. What is found is a lower bound: a call that
+// another language makes is not seen.
+package calls
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Place is a line of a file. Paths start from the top of the repository.
+type Place struct {
+	File string
+	Line int
+	// Prose says that it is in a document, where a value may be only an example.
+	Prose bool
+}
+
+func (p Place) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }
+
+// Verb is what a call does.
+type Verb int
+
+// The verbs.
+const (
+	// Other is a command that takes no settings, such as fmt.
+	Other Verb = iota
+	Init
+	SelectWorkspace
+	// Run is a plan, an apply or a build, or a wrapper's call that may be one.
+	Run
+)
+
+// Call is one run of a tool, with what earlier commands have chosen for it.
+type Call struct {
+	Place
+	// Tool is terraform, tofu or packer.
+	Tool string
+	Verb Verb
+	Dir  string
+	// Template is what Packer is given.
+	Template  string
+	Workspace string
+	// VarFiles and the files among Backend start from Dir, as they were written.
+	VarFiles, Backend []string
+	Vars, Env         map[string]string
+	// Flags are the others that change what the tool does, such as -target.
+	Flags []string
+	// Before are the steps that prepare files for it.
+	Before []Step
+}
+
+// Step is a command that is no call of a tool.
+type Step struct {
+	Place
+	Dir, Command string
+	// Prepares says that it installs dependencies or builds a package.
+	Prepares bool
+	// Makes is the file of a makefile's rule, and From are that rule's prerequisites.
+	Makes string
+	From  []string
+}
+
+// Found is what some files do.
+type Found struct {
+	Calls []Call
+	Steps []Step
+	// Environments holds, by file, a list that it sets, such as TARGET_ENVS="dev prod".
+	Environments map[string][]string
+}
+
+// Repository is what there is to read.
+type Repository struct {
+	// Text returns "" for a file that git does not have.
+	Text func(name string) string
+	// Hits reports whether a call is for some image or stack. It settles where a script is started.
+	Hits func(Call) bool
+}
+
+var (
+	isShell    = regexp.MustCompile(`\.(ba|z)?sh$|(^|/)(bin|scripts?|ci|hack)/[\w-]+$|(^|/)(build|deploy|tf|apply|plan)$`)
+	isMakefile = regexp.MustCompile(`(?i)(^|/)((gnu)?makefile|justfile)$|\.mk$`)
+	isProse    = regexp.MustCompile(`(?i)(^|/)readme[^/]*$|(deploy|build|usage|install|terraform|packer)[^/]*\.md$`)
+	isYAML     = regexp.MustCompile(`\.ya?ml$`)
+	isJenkins  = regexp.MustCompile(`(?i)(^|/)jenkinsfile[^/]*$|\.jenkinsfile$`)
+	// mayMatter only saves time.
+	mayMatter = regexp.MustCompile(`(?i)terraform|tofu|packer|TF_|make |\.sh\b|install|npm |env\w*s=|uses: *\./`)
+)
+
+// Find reads those of the named files that may run a tool.
+func Find(repository Repository, names []string) Found {
+	all := Found{Environments: map[string][]string{}}
+	seen := map[string]bool{}
+	for _, name := range names {
+		read := readerOf(name)
+		if read == nil || !mayMatter.MatchString(repository.Text(name)) {
+			continue
+		}
+		from := func(dir string) Found {
+			r := newReader(repository)
+			read(r, newShell(name, dir))
+			return r.Found
+		}
+		// A script does not say where it is started: beside it, or else at the top.
+		found := from(path.Dir(name))
+		if len(found.Calls) > 0 && !slices.ContainsFunc(found.Calls, repository.Hits) && path.Dir(name) != "." && !isMakefile.MatchString(name) {
+			if other := from("."); slices.ContainsFunc(other.Calls, repository.Hits) {
+				found = other
+			}
+		}
+		for _, call := range found.Calls {
+			if key := fmt.Sprint(call); !seen[key] {
+				seen[key], all.Calls = true, append(all.Calls, call)
+			}
+		}
+		all.Steps = append(all.Steps, slices.DeleteFunc(found.Steps, func(step Step) bool { return !step.Prepares })...)
+		maps.Copy(all.Environments, found.Environments)
+	}
+	return all
+}
+
+func readerOf(name string) func(*reader, *shell) {
+	switch {
+	case isMakefile.MatchString(name):
+		return func(r *reader, sh *shell) { r.makefile(sh, name, nil, nil) }
+	case isProse.MatchString(name):
+		return (*reader).prose
+	case strings.HasPrefix(name, ".github/workflows/") && isYAML.MatchString(name):
+		return func(r *reader, _ *shell) { r.workflow(name, nil) }
+	case isYAML.MatchString(name) && path.Base(name) != "action.yml" && !strings.HasPrefix(path.Base(name), "atlantis."):
+		return (*reader).pipeline
+	case isJenkins.MatchString(name):
+		return (*reader).jenkinsfile
+	case isShell.MatchString(name):
+		return func(r *reader, sh *shell) { r.file(sh, name, nil) }
+	}
+	return nil
+}
+
+// Read returns what some commands do when they are started in dir with these variables.
+func Read(script, dir string, env map[string]string) Found {
+	r, sh := newReader(Repository{Text: func(string) string { return "" }}), newShell("", dir)
+	maps.Copy(sh.vars, env)
+	if !r.script(sh, script, 1) {
+		r.Steps = append(r.Steps, Step{Dir: dir, Command: script})
+	}
+	return r.Found
+}
+
+// top stands for the absolute path of the checkout.
+const top = "/{top}"
+
+var hole = regexp.MustCompile(`\$\{([^{}]*)\}`)
+
+var notInName = regexp.MustCompile(`\W+`)
+
+func unknown(name string) string { return "${" + strings.Trim(notInName.ReplaceAllString(name, "_"), "_") + "}" }
+
+// Known reports whether a value is the same on every run and machine.
+func Known(text string) bool { return !strings.Contains(text, "$") && !strings.Contains(text, top) }
+
+// Path returns the path in the repository that text names when read from dir.
+func Path(dir, text string) string {
+	switch rest, isInside := strings.CutPrefix(text, top); {
+	case isInside:
+		return path.Join(".", rest)
+	case path.IsAbs(text) || strings.HasPrefix(text, "~"):
+		return unknown("elsewhere") + "/" + path.Base(text)
+	case strings.HasPrefix(text, "${") && strings.Contains(text, "/.."):
+		return unknown("elsewhere")
+	}
+	return path.Join(dir, text)
+}
+
+// Matcher returns a function that gives the values with which a pattern's unknown parts spell a text, or nil if none do.
+// No value holds a slash, unless it is the whole pattern.
+func Matcher(pattern string) func(text string) map[string]string {
+	holes, part := hole.FindAllString(pattern, -1), `([^/]+)`
+	if len(holes) == 1 && holes[0] == pattern {
+		part = `(.+)`
+	}
+	literals := hole.Split(pattern, -1)
+	for i := range literals {
+		literals[i] = regexp.QuoteMeta(strings.ToValidUTF8(literals[i], "?"))
+	}
+	expression := regexp.MustCompile("^" + strings.Join(literals, part) + "$")
+	return func(text string) map[string]string {
+		match := expression.FindStringSubmatch(text)
+		if match == nil {
+			return nil
+		}
+		values := map[string]string{}
+		for i, name := range holes {
+			if earlier, repeats := values[name]; repeats && earlier != match[i+1] {
+				return nil
+			}
+			values[name] = match[i+1]
+		}
+		return values
+	}
+}
+
+// With returns the call with values from a Matcher in place of their unknown parts.
+func (c Call) With(values map[string]string) Call {
+	fill := func(text string) string {
+		return hole.ReplaceAllStringFunc(text, func(name string) string {
+			if value, has := values[name]; has && name != unknown("") {
+				return value
+			}
+			return name
+		})
+	}
+	c.Dir, c.Template, c.Workspace = fill(c.Dir), fill(c.Template), fill(c.Workspace)
+	for _, list := range []*[]string{&c.VarFiles, &c.Backend} {
+		*list = slices.Clone(*list)
+		for i, text := range *list {
+			(*list)[i] = fill(text)
+		}
+	}
+	for _, pairs := range []*map[string]string{&c.Vars, &c.Env} {
+		*pairs = maps.Clone(*pairs)
+		for name, text := range *pairs {
+			(*pairs)[name] = fill(text)
+		}
+	}
+	return c
+}
+
+// NamesEnvironment reports whether a variable of this name chooses among environments.
+var NamesEnvironment = regexp.MustCompile(`(?i)(^|_)(env|environment|stage|workspace)(_?name|_type)?(\}|$)|\{(env|environment|stage|workspace)(_?name|_type)?\}`).MatchString

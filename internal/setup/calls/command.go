@@ -1,0 +1,197 @@
+package calls
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+var (
+	toolName   = regexp.MustCompile(`(?i)^(?:\$\{)?(terraform|tofu|packer)(?:[\d.]*|\.exe|\.io|_(?:bin|binary|cmd|exe|path))\}?$`)
+	assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
+	// prepares matches the commands that install dependencies or build a package in the checkout.
+	prepares = regexp.MustCompile(`^(ansible-galaxy .*install|berks (vendor|install)|librarian-\w+ install|r10k |bundle install|composer install|` +
+		`(npm|pnpm|yarn) (ci|i|install|(run )?build)\b|yarn$|(python3? -m )?pip3? install.* (-t|--target)\b|go build|cargo (lambda )?build|mvn .*package|zip |git submodule update)`)
+	// routine flags change nothing that pipeline-gen does not see to itself.
+	routine = regexp.MustCompile(`^(input|no-color|color|reconfigure|upgrade|refresh|out|lock|lock-timeout|compact-warnings|json|or-create|auto-approve|detailed-exitcode|` +
+		`get|destroy|parallelism|machine-readable|timestamp-ui|on-error|debug|force|parallel-builds)$`)
+	takesValue = regexp.MustCompile(`^(var|var-file|backend-config|out|target|only|except|state|lock-timeout|parallelism|on-error|replace)$`)
+)
+
+// simple follows one simple command.
+func (r *reader) simple(sh *shell, c *syntax.CallExpr) {
+	words, own := r.fields(sh, c.Args), sh
+	if len(c.Args) > 0 && len(c.Assigns) > 0 {
+		own = sh.child()
+	}
+	var given []string
+	for _, assign := range c.Assigns {
+		if r.assign(own, assign); own != sh && assign.Name != nil {
+			own.exported[assign.Name.Value] = true
+			given = append(given, assign.Name.Value+"="+quote(own.vars[assign.Name.Value]))
+		}
+	}
+	// These run the rest of the line, as `aws-vault exec prod -- terraform plan` does.
+	for len(words) > 1 {
+		if name, value, _ := strings.Cut(words[0], "="); assignment.MatchString(words[0]) {
+			own = own.child()
+			own.export(name, value)
+		} else if at := slices.Index(words, "--"); at > 0 && at+1 < len(words) && toolName.MatchString(words[at+1]) && words[0] != "echo" {
+			words = words[at:]
+		} else if !slices.Contains([]string{"sudo", "env", "exec", "time", "nohup", "eval"}, words[0]) {
+			break
+		}
+		words = words[1:]
+	}
+	if len(words) > 0 && !r.builtin(sh, words) {
+		r.command(own, sh.placeOf(c), given, words)
+	}
+}
+
+// builtin follows a command that changes the shell itself, and reports whether it is one.
+func (r *reader) builtin(sh *shell, words []string) bool {
+	last := words[len(words)-1]
+	switch words[0] {
+	case "pushd":
+		sh.pushed = append(sh.pushed, sh.dir)
+		sh.dir = Path(sh.dir, last)
+	case "cd":
+		if last != "-" {
+			sh.vars["OLDPWD"], sh.dir = path.Join(top, sh.dir), Path(sh.dir, last)
+		} else {
+			sh.dir = Path(sh.dir, sh.variable("OLDPWD"))
+		}
+	case "popd":
+		if count := len(sh.pushed); count > 0 {
+			sh.dir, sh.pushed = sh.pushed[count-1], sh.pushed[:count-1]
+		}
+	case "shift":
+		if len(sh.args) > 0 {
+			sh.args = sh.args[1:]
+		}
+	case "read", "unset":
+		for _, name := range words[1:] {
+			delete(sh.vars, name)
+		}
+	case "source", ".":
+		return len(words) > 1 && r.file(sh, Path(sh.dir, words[1]), sh.args)
+	default:
+		return false
+	}
+	return true
+}
+
+func (r *reader) command(sh *shell, at Place, given, words []string) {
+	script := words
+	if len(words) > 1 && (words[0] == "bash" || words[0] == "sh") {
+		script = words[1:]
+	}
+	tool := toolName.FindStringSubmatch(path.Base(words[0]))
+	switch {
+	case sh.functions[words[0]] != nil && (tool == nil || !sh.functions[words[0]].called):
+		r.function(sh, sh.functions[words[0]], words[1:])
+	case strings.ContainsAny(script[0], "/.") && r.file(sh.child(), Path(sh.dir, script[0]), script[1:]):
+	case tool != nil:
+		r.tool(sh, Call{Place: at, Tool: strings.ToLower(tool[1]), Dir: sh.dir}, words[1:])
+	case words[0] == "make" && r.runMake(sh, words[1:]):
+	default:
+		step := Step{Place: at, Dir: sh.dir, Prepares: prepares.MatchString(strings.Join(words, " "))}
+		for _, word := range words {
+			given = append(given, quote(word))
+		}
+		step.Command = strings.Join(given, " ")
+		if r.Steps = append(r.Steps, step); step.Prepares {
+			sh.prepared = append(sh.prepared, step)
+		}
+	}
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// quote returns a word as a shell takes it.
+func quote(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+// FromDir returns the step as a command that starts in dir.
+func (s Step) FromDir(relative func(string) string) string {
+	if dir := relative(s.Dir); dir != "." {
+		return "cd " + quote(dir) + " && " + s.Command
+	}
+	return s.Command
+}
+
+func (r *reader) tool(sh *shell, call Call, args []string) {
+	call.Vars, call.Env, call.Before = map[string]string{}, map[string]string{}, slices.Clone(sh.prepared)
+	for name := range sh.exported {
+		call.Env[name] = sh.variable(name)
+	}
+	operands := call.readArguments(args)
+	if len(operands) == 0 {
+		return
+	}
+	verb, last := operands[0], operands[len(operands)-1]
+	if call.Tool == "packer" {
+		if verb == "build" && len(operands) > 1 {
+			call.Verb, call.Template = Run, last
+			r.Calls = append(r.Calls, call)
+		}
+		return
+	}
+	call.readArguments(strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(call.Env["TF_CLI_ARGS_"+verb])))
+	switch {
+	case verb == "init":
+		call.Verb, sh.backends[call.Dir] = Init, call.Backend
+	case verb == "workspace" && len(operands) > 2 && (operands[1] == "select" || operands[1] == "new"):
+		call.Verb, sh.workspaces[call.Dir] = SelectWorkspace, operands[2]
+	case verb == "plan" || verb == "apply" || strings.HasPrefix(verb, "$"):
+		call.Verb = Run
+	}
+	call.Backend, call.Workspace = sh.backends[call.Dir], cmp.Or(call.Env["TF_WORKSPACE"], sh.workspaces[call.Dir])
+	r.Calls = append(r.Calls, call)
+}
+
+// readArguments takes the flags, and returns the other words.
+func (c *Call) readArguments(args []string) (operands []string) {
+	for i := 0; i < len(args); i++ {
+		if !strings.HasPrefix(args[i], "-") {
+			operands = append(operands, args[i])
+			continue
+		}
+		flag, value, hasValue := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
+		if !hasValue && i+1 < len(args) && takesValue.MatchString(flag) {
+			i++
+			value = args[i]
+		}
+		switch name, setting, isPair := strings.Cut(value, "="); {
+		case flag == "chdir":
+			c.Dir = Path(c.Dir, value)
+		case flag == "var" && isPair:
+			c.Vars[name] = setting
+		case flag == "var-file":
+			c.VarFiles = append(c.VarFiles, value)
+		case flag == "backend-config":
+			c.Backend = append(c.Backend, value)
+		case !routine.MatchString(flag):
+			c.Flags = append(c.Flags, strings.TrimSuffix("-"+flag+"="+name, "="))
+		}
+	}
+	return operands
+}
+
+// withEnv returns a child shell that exports these too.
+func (sh *shell) withEnv(env map[string]string) *shell {
+	child := sh.child()
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		child.export(name, env[name])
+	}
+	return child
+}

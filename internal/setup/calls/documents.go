@@ -1,0 +1,151 @@
+package calls
+
+import (
+	"iter"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+)
+
+// node is a value in a YAML file. The zero node is one that is not there.
+type node struct{ yaml.Node }
+
+func parseYAML(text string) node {
+	// Decoding into a value refuses an anchor that holds itself, or that multiplies without end.
+	var file yaml.Node
+	if yaml.Unmarshal([]byte(text), &file) != nil || len(file.Content) == 0 || file.Decode(new(any)) != nil {
+		return node{}
+	}
+	return nodeOf(file.Content[0])
+}
+
+func nodeOf(n *yaml.Node) node {
+	if n.Alias != nil {
+		n = n.Alias
+	}
+	return node{*n}
+}
+
+func (n node) pairs() iter.Seq2[string, node] {
+	return func(yield func(string, node) bool) {
+		for i := 0; n.Kind == yaml.MappingNode && i+1 < len(n.Content); i += 2 {
+			if !yield(n.Content[i].Value, nodeOf(n.Content[i+1])) {
+				return
+			}
+		}
+	}
+}
+
+func (n node) items() (items []node) {
+	for i := 0; n.Kind == yaml.SequenceNode && i < len(n.Content); i++ {
+		items = append(items, nodeOf(n.Content[i]))
+	}
+	return items
+}
+
+func (n node) get(keys ...string) node {
+	if len(keys) == 0 {
+		return n
+	}
+	for key, value := range n.pairs() {
+		if key == keys[0] {
+			return value.get(keys[1:]...)
+		}
+	}
+	return node{}
+}
+
+func (n node) firstLine() int {
+	if n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
+		return n.Line + 1
+	}
+	return n.Line
+}
+
+var (
+	commandKeys = []string{"before_script", "script", "run", "command", "commands", "cmd", "cmds", "bash"}
+	// parameter matches those of CircleCI, Task and Azure Pipelines.
+	parameter = regexp.MustCompile(`<<\s*[\w.-]+\s*>>|\$?\{\{.*?\}\}`)
+)
+
+// pipeline follows the file of any other CI service. They share enough: commands, variables and a directory, under a few names.
+func (r *reader) pipeline(sh *shell) { r.section(sh, parseYAML(r.Text(sh.File))) }
+
+func (r *reader) section(outer *shell, n node) {
+	if len(n.Content) == 0 {
+		return
+	}
+	sh := outer.child()
+	for _, block := range []node{n.get("variables"), n.get("env"), n.get("env", "variables"), n.get("environment")} {
+		for name, value := range block.pairs() {
+			if value.Kind == yaml.ScalarNode {
+				sh.export(name, parameter.ReplaceAllStringFunc(value.Value, unknown))
+			}
+		}
+	}
+	for _, key := range []string{"working_directory", "workingDirectory", "dir"} {
+		if dir := n.get(key).Value; dir != "" && !strings.HasPrefix(dir, "~") {
+			sh.dir = Path(sh.dir, parameter.ReplaceAllStringFunc(dir, unknown))
+		}
+	}
+	for _, item := range n.items() {
+		r.section(sh, item)
+	}
+	for _, key := range commandKeys {
+		for _, command := range append(n.get(key).items(), n.get(key)) {
+			r.script(sh, parameter.ReplaceAllStringFunc(command.Value, unknown), command.firstLine())
+		}
+	}
+	for key, value := range n.pairs() {
+		// Each key may be a job, on a machine of its own.
+		job := sh.child()
+		if !slices.Contains(commandKeys, key) {
+			job.disk = newShell("", "").disk
+		}
+		r.section(job, value)
+	}
+}
+
+var (
+	jenkinsStep = regexp.MustCompile(`(?s)\bsh\s*\(?\s*(?:script:\s*)?(?:'''(.*?)'''|"""(.*?)"""|'([^'\n]*)'|"((?:[^"\n\\]|\\.)*)")`)
+	groovyValue = regexp.MustCompile(`\$\{(?:params|env)\.`)
+	changesDir  = regexp.MustCompile(`\bdir\s*\(`)
+)
+
+// jenkinsfile follows the `sh` steps. The Groovy around them is not read, so with a dir() their directory is not known.
+func (r *reader) jenkinsfile(sh *shell) {
+	text := r.Text(sh.File)
+	if changesDir.MatchString(text) {
+		sh.dir = unknown("directory")
+	}
+	for _, at := range jenkinsStep.FindAllStringIndex(text, -1) {
+		script := strings.Join(jenkinsStep.FindStringSubmatch(text[at[0]:at[1]])[1:], "")
+		r.script(sh.child(), groovyValue.ReplaceAllLiteralString(script, "${"), 1+strings.Count(text[:at[0]], "\n"))
+	}
+}
+
+var (
+	proseCommand = regexp.MustCompile("(?:^[\\s$>]*|`)((?:\\w+=\\S+ )*(?:terraform|tofu|packer|cd|export|ansible-galaxy) [^`]*)")
+	toFillIn     = regexp.MustCompile(`<[\w -]+>|\[[\w -]+\]`)
+)
+
+// prose follows the commands that a document shows, one by one.
+func (r *reader) prose(sh *shell) {
+	sh.Prose = true
+	start, lines := sh.dir, strings.Split(r.Text(sh.File), "\n")
+	for i := 0; i < len(lines); i++ {
+		line, text := i+1, strings.TrimSpace(lines[i])
+		for ; strings.HasSuffix(text, `\`) && i+1 < len(lines); i++ {
+			text = strings.TrimSuffix(text, `\`) + " " + strings.TrimSpace(lines[i+1])
+		}
+		if match := proseCommand.FindStringSubmatch(text); match != nil {
+			// Each example starts afresh.
+			if strings.HasPrefix(match[1], "cd ") && !strings.HasPrefix(match[1], "cd ..") {
+				sh.dir = start
+			}
+			r.script(sh, toFillIn.ReplaceAllStringFunc(match[1], unknown), line)
+		}
+	}
+}

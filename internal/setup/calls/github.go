@@ -1,0 +1,191 @@
+package calls
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+)
+
+// maxCombinations is the most jobs that GitHub makes of a matrix.
+const maxCombinations = 256
+
+// contexts holds the values of expressions, such as "matrix.env.name".
+type contexts map[string]string
+
+var expression = regexp.MustCompile(`\$\{\{\s*(.*?)\s*\}\}`)
+
+func (c contexts) fill(sh *shell, text string) string {
+	return expression.ReplaceAllStringFunc(text, func(written string) string {
+		name := strings.TrimPrefix(expression.FindStringSubmatch(written)[1], "github.event.")
+		if value, has := c[name]; has {
+			return value
+		}
+		if variable, is := strings.CutPrefix(name, "env."); is && assignment.MatchString(variable+"=") {
+			return sh.variable(variable)
+		}
+		if name == "github.workspace" {
+			return top
+		}
+		return unknown("ci_" + name)
+	})
+}
+
+// with returns a copy that has a value, or each of its fields, under a name.
+func (c contexts) with(name string, value node) contexts {
+	more := maps.Clone(c)
+	if value.Kind == yaml.ScalarNode {
+		more[name] = c.fill(newShell("", "."), value.Value)
+	}
+	for key, field := range value.pairs() {
+		more = more.with(name+"."+key, field)
+	}
+	return more
+}
+
+func (c contexts) env(sh *shell, block node) *shell {
+	env := map[string]string{}
+	for name, value := range block.pairs() {
+		env[name] = c.fill(sh, value.Value)
+	}
+	return sh.withEnv(env)
+}
+
+// times returns each combination with each value under a name.
+func times(combinations []contexts, name string, values []node) (all []contexts) {
+	if len(values) == 0 || len(combinations)*len(values) > maxCombinations {
+		return combinations
+	}
+	for _, c := range combinations {
+		for _, value := range values {
+			all = append(all, c.with(name, value))
+		}
+	}
+	return all
+}
+
+// withDefaults adds the default of each input that has no value. That of an environment is only one of its values.
+func (c contexts) withDefaults(inputs node, isCalled bool) contexts {
+	for name, input := range inputs.pairs() {
+		if _, has := c["inputs."+name]; !has && (isCalled || !NamesEnvironment(name) && input.get("default").Value != "") {
+			c = c.with("inputs."+name, input.get("default"))
+		}
+	}
+	return c
+}
+
+// workflow follows each job of a GitHub workflow. given is nil unless another calls it.
+func (r *reader) workflow(name string, given contexts) {
+	file := parseYAML(r.Text(name))
+	starts := []contexts{given.withDefaults(file.get("on", "workflow_call", "inputs"), true)}
+	if given == nil {
+		inputs := file.get("on", "workflow_dispatch", "inputs")
+		starts = []contexts{contexts{}.withDefaults(inputs, false)}
+		for key, input := range inputs.pairs() {
+			if NamesEnvironment(key) {
+				starts = times(starts, "inputs."+key, input.get("options").items())
+			}
+		}
+	}
+	for _, job := range file.get("jobs").pairs() {
+		for _, c := range matrix(starts, job.get("strategy", "matrix")) {
+			sh := c.env(c.env(newShell(name, "."), file.get("env")), job.get("env"))
+			if called, isLocal := strings.CutPrefix(job.get("uses").Value, "./"); isLocal {
+				r.nested(func() { r.workflow(called, c.inputs(sh, job)) })
+			}
+			dir := cmp.Or(job.get("defaults", "run", "working-directory").Value, file.get("defaults", "run", "working-directory").Value)
+			r.steps(sh, c, job.get("steps"), dir)
+		}
+	}
+}
+
+func (c contexts) inputs(sh *shell, caller node) contexts {
+	inputs := contexts{}
+	for name, value := range caller.get("with").pairs() {
+		inputs["inputs."+name] = c.fill(sh, value.Value)
+	}
+	return inputs
+}
+
+func matrix(starts []contexts, block node) []contexts {
+	all, hasAxes := slices.Clone(starts), false
+	for key, values := range block.pairs() {
+		if key != "include" && key != "exclude" {
+			all, hasAxes = times(all, "matrix."+key, values.items()), true
+		}
+	}
+	agrees := func(c contexts, entry node) bool {
+		for name, value := range (contexts{}).with("matrix", entry) {
+			axis, _, _ := strings.Cut(strings.TrimPrefix(name, "matrix."), ".")
+			if block.get(axis).Kind != 0 && c[name] != value {
+				return false
+			}
+		}
+		return true
+	}
+	for _, entry := range block.get("exclude").items() {
+		all = slices.DeleteFunc(all, func(c contexts) bool { return agrees(c, entry) })
+	}
+	if !hasAxes {
+		return times(starts, "matrix", block.get("include").items())
+	}
+	var added []node
+	for _, entry := range block.get("include").items() {
+		if !slices.ContainsFunc(all, func(c contexts) bool { return agrees(c, entry) }) {
+			added = append(added, entry)
+		}
+		for i, c := range all {
+			if agrees(c, entry) {
+				all[i] = c.with("matrix", entry)
+			}
+		}
+	}
+	if len(added) > 0 {
+		all = append(all, times(starts, "matrix", added)...)
+	}
+	return all
+}
+
+var toolAction = regexp.MustCompile(`^dflook/(terraform|tofu)-(plan|apply)@`)
+
+func (r *reader) steps(job *shell, c contexts, steps node, dir string) {
+	for _, step := range steps.items() {
+		sh, uses := c.env(job, step.get("env")), step.get("uses").Value
+		with, at := c.inputs(sh, step), Place{File: sh.File, Line: step.Line}
+		list := func(name string) []string {
+			return strings.FieldsFunc(with["inputs."+name], func(c rune) bool { return c == '\n' || c == ',' })
+		}
+		switch tool := toolAction.FindStringSubmatch(uses); {
+		case step.get("run").Value != "":
+			sh.dir = Path(".", c.fill(sh, cmp.Or(step.get("working-directory").Value, dir)))
+			r.script(sh, c.fill(sh, step.get("run").Value), step.get("run").firstLine())
+		case strings.HasPrefix(uses, "./"):
+			sh.File = path.Join(uses, "action.yml")
+			action := parseYAML(r.Text(sh.File))
+			r.nested(func() { r.steps(sh, with.withDefaults(action.get("inputs"), true), action.get("runs", "steps"), "") })
+		case strings.HasPrefix(uses, "hashicorp/packer-github-actions@"):
+			args := strings.Fields(with["inputs.command"] + " " + with["inputs.arguments"] + " " + cmp.Or(with["inputs.target"], "."))
+			r.tool(sh, Call{Place: at, Tool: "packer", Dir: Path(".", with["inputs.working_directory"])}, args)
+		case tool != nil:
+			// This action's paths start from the top.
+			call, args := Call{Place: at, Tool: tool[1], Dir: Path(".", with["inputs.path"])}, []string{tool[2]}
+			sh.workspaces[call.Dir], sh.backends[call.Dir] = with["inputs.workspace"], list("backend_config")
+			for _, name := range list("backend_config_file") {
+				sh.backends[call.Dir] = append(sh.backends[call.Dir], path.Join(top, strings.TrimSpace(name)))
+			}
+			for _, name := range list("var_file") {
+				args = append(args, "-var-file="+path.Join(top, strings.TrimSpace(name)))
+			}
+			for line := range strings.Lines(with["inputs.variables"]) {
+				if name, value, isPair := strings.Cut(line, "="); isPair {
+					args = append(args, "-var="+strings.TrimSpace(name)+"="+strings.Trim(value, " \n\""))
+				}
+			}
+			r.tool(sh, call, args)
+		}
+	}
+}

@@ -1,0 +1,312 @@
+package calls
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// makefile holds as much of make's language as tells what its recipes run. It takes a justfile too.
+type makefile struct {
+	*reader
+	name string
+	sh   *shell
+	// vars are not yet expanded. given are those of the command line, which win.
+	vars, given map[string]string
+	exported    []string
+	exportsAll  bool
+	oneShell    bool
+	rules       []*rule
+}
+
+type rule struct {
+	Place
+	targets, needs []string
+	vars           map[string]string
+	recipe         []recipeLine
+}
+
+type recipeLine struct {
+	Place
+	text string
+}
+
+var (
+	makeAssignment = regexp.MustCompile(`(?s)^(export\s+|override\s+)?([\w.-]+)\s*(:{0,2}|\?|\+|!)=\s*(.*)$`)
+	makeRule       = regexp.MustCompile(`(?s)^([^\s:=#][^:=#]*)::?([^#]*)`)
+	makeDirective  = regexp.MustCompile(`^\s*(ifn?eq|ifn?def|else|endif|-?include|export|define|endef)\b\s*(.*)`)
+	justReference  = regexp.MustCompile(`\{\{\s*(\w+)\s*\}\}`)
+)
+
+// runMake follows a call of make, and reports whether git has its makefile.
+func (r *reader) runMake(sh *shell, args []string) bool {
+	sh = sh.child()
+	names, given, goals := []string{"GNUmakefile", "Makefile", "makefile"}, map[string]string{}, []string{}
+	for i := 0; i < len(args); i++ {
+		switch name, value, isPair := strings.Cut(args[i], "="); {
+		case name == "-C" && i+1 < len(args):
+			i++
+			sh.dir = Path(sh.dir, args[i])
+		case name == "-f" && i+1 < len(args):
+			i++
+			names = args[i : i+1]
+		case strings.HasPrefix(name, "-"):
+		case isPair:
+			given[name] = value
+		default:
+			goals = append(goals, name)
+		}
+	}
+	for _, name := range names {
+		if name = Path(sh.dir, name); r.Text(name) != "" {
+			r.nested(func() { r.makefile(sh.withEnv(given), name, goals, given) })
+			return true
+		}
+	}
+	return false
+}
+
+// makefile follows some goals, or with nil each rule on its own.
+func (r *reader) makefile(sh *shell, name string, goals []string, given map[string]string) {
+	m := &makefile{reader: r, name: name, sh: sh, vars: map[string]string{"MAKE": "make"}, given: given}
+	m.parse(name)
+	if goals != nil {
+		if len(goals) == 0 && len(m.rules) > 0 {
+			goals = m.rules[0].targets[:1]
+		}
+		made := map[string]bool{}
+		for _, goal := range goals {
+			m.make(sh, goal, nil, made)
+		}
+		return
+	}
+	first := len(r.Calls)
+	for _, rule := range m.rules {
+		for _, target := range rule.targets {
+			m.make(newShell(name, sh.dir), strings.Replace(target, "%", unknown("stem"), 1), nil, map[string]bool{})
+		}
+	}
+	joinRules(r.Calls[first:])
+}
+
+// joinRules deals with `make init ENV=x; make plan ENV=x`. A choice carries over to another rule only if a variable makes it, and it is the only one.
+func joinRules(found []Call) {
+	workspaces, backends := map[string]string{}, map[string][]string{}
+	for _, call := range found {
+		if call.Verb == SelectWorkspace {
+			workspaces[call.Dir+call.Workspace] = call.Workspace
+		}
+		if call.Verb == Init && len(call.Backend) > 0 {
+			backends[call.Dir+strings.Join(call.Backend, " ")] = call.Backend
+		}
+	}
+	for i, call := range found {
+		for key, workspace := range workspaces {
+			if len(workspaces) == 1 && key == call.Dir+workspace && !Known(workspace) {
+				found[i].Workspace = cmp.Or(call.Workspace, workspace)
+			}
+		}
+		for key, backend := range backends {
+			if text := strings.Join(backend, " "); len(backends) == 1 && key == call.Dir+text && !Known(text) && len(call.Backend) == 0 {
+				found[i].Backend = backend
+			}
+		}
+	}
+}
+
+func (m *makefile) parse(name string) {
+	var current *rule
+	conditions, defining, isJust := 0, false, strings.EqualFold(path.Base(name), "justfile")
+	lines := strings.Split(strings.ReplaceAll(m.Text(name), "\r", ""), "\n")
+	for i := 0; i < len(lines); i++ {
+		at, text := Place{File: name, Line: i + 1, Prose: m.sh.Prose}, lines[i]
+		for ; strings.HasSuffix(text, `\`) && i+1 < len(lines); i++ {
+			text = strings.TrimSuffix(text, `\`) + " " + strings.TrimSpace(lines[i+1])
+		}
+		if isJust && strings.HasPrefix(text, " ") {
+			text = "\t" + justReference.ReplaceAllString(strings.ReplaceAll(text, "$", "$$"), "$$($1)")
+		}
+		directive, set := makeDirective.FindStringSubmatch(text), makeAssignment.FindStringSubmatch(strings.TrimSpace(text))
+		switch {
+		case defining:
+			defining = directive == nil || directive[1] != "endef"
+		case strings.HasPrefix(text, "\t") && current != nil:
+			current.recipe = append(current.recipe, recipeLine{at, strings.TrimLeft(text, "\t @-+")})
+		case set != nil:
+			if current = nil; isJust {
+				set[4] = strings.Trim(set[4], `"'`)
+			}
+			m.set(set, conditions > 0)
+			m.noteList(name, set[2], m.vars[set[2]])
+		case directive != nil:
+			switch word, rest := directive[1], strings.Fields(m.expand(directive[2], nil, 0)); {
+			case strings.HasPrefix(word, "if"):
+				conditions++
+			case word == "endif":
+				conditions--
+			case word == "export":
+				m.exported, m.exportsAll = append(m.exported, rest...), m.exportsAll || len(rest) == 0
+			case strings.HasSuffix(word, "include") && len(rest) > 0:
+				m.nested(func() { m.parse(Path(m.sh.dir, rest[0])) })
+			default:
+				defining = word == "define"
+			}
+		default:
+			current = cmp.Or(m.addRule(at, text, isJust), current)
+		}
+	}
+}
+
+func (m *makefile) set(match []string, isConditional bool) {
+	name, operator := match[2], match[3]
+	value, _, _ := strings.Cut(match[4], "#")
+	value = strings.TrimSpace(value)
+	old, isSet := m.vars[name]
+	_, inherited := m.sh.vars[name]
+	if strings.HasPrefix(match[1], "export") {
+		m.exported = append(m.exported, name)
+	}
+	switch {
+	case operator == "?" && (isSet || inherited || NamesEnvironment(name)):
+		// An environment's default is only one of its values.
+	case operator == "!" || isConditional && isSet && old != value:
+		m.vars[name] = "$(?" + name + ")"
+	case operator == "+":
+		m.vars[name] = old + " " + value
+	default:
+		m.vars[name] = value
+	}
+}
+
+func (m *makefile) addRule(at Place, text string, isJust bool) *rule {
+	match := makeRule.FindStringSubmatch(text)
+	if match == nil {
+		return nil
+	}
+	added := &rule{Place: at, targets: strings.Fields(m.expand(match[1], nil, 0))}
+	if set := makeAssignment.FindStringSubmatch(strings.TrimSpace(match[2])); set != nil {
+		added.vars = map[string]string{set[2]: strings.TrimSpace(set[4])}
+	} else {
+		added.needs = strings.Fields(m.expand(match[2], nil, 0))
+	}
+	m.oneShell, m.exportsAll = m.oneShell || match[1] == ".ONESHELL", m.exportsAll || match[1] == ".EXPORT_ALL_VARIABLES"
+	if len(added.targets) > 0 && !strings.HasPrefix(match[1], ".") {
+		if m.rules = append(m.rules, added); isJust {
+			added.targets = added.targets[:1]
+		}
+	}
+	return added
+}
+
+// make follows a target's prerequisites, and then its recipe. own are the variables of the targets that need it.
+func (m *makefile) make(sh *shell, target string, own map[string]string, made map[string]bool) {
+	if m.commands++; made[target] || m.commands > maxCommands {
+		return
+	}
+	made[target] = true
+	scope := map[string]string{}
+	maps.Copy(scope, own)
+	var rules []*rule
+	for _, rule := range m.rules {
+		for _, pattern := range rule.targets {
+			before, after, isPattern := strings.Cut(pattern, "%")
+			stem, starts := strings.CutPrefix(target, before)
+			stem, ends := strings.CutSuffix(stem, after)
+			if pattern == target || isPattern && starts && ends && before+after != "" {
+				rules, scope["*"] = append(rules, rule), stem
+				maps.Copy(scope, rule.vars)
+			}
+		}
+	}
+	for _, rule := range rules {
+		for _, need := range rule.needs {
+			m.nested(func() { m.make(sh, strings.Replace(need, "%", scope["*"], 1), scope, made) })
+		}
+	}
+	for _, rule := range rules {
+		scope["@"], scope["<"] = target, cmp.Or(rule.needs...)
+		calls, prepared := len(m.Calls), len(sh.prepared)
+		m.recipe(sh, rule, scope)
+		if path.Ext(target) != "" && Known(target) && len(rule.recipe) > 0 && len(m.Calls) == calls && path.Dir(m.name) == sh.dir {
+			step := Step{Place: rule.Place, Dir: sh.dir, Command: "make " + quote(target), Prepares: true, Makes: Path(sh.dir, target)}
+			for _, need := range rule.needs {
+				step.From = append(step.From, Path(sh.dir, need))
+			}
+			sh.prepared, m.Steps = append(sh.prepared[:prepared:prepared], step), append(m.Steps, step)
+		}
+	}
+}
+
+func (m *makefile) recipe(sh *shell, rule *rule, scope map[string]string) {
+	env := map[string]string{}
+	for name := range m.vars {
+		if m.exportsAll || slices.Contains(m.exported, name) {
+			env[name] = m.expand("$("+name+")", scope, 0)
+		}
+	}
+	own := sh.withEnv(env)
+	for _, line := range rule.recipe {
+		if !m.oneShell {
+			own = sh.withEnv(env)
+		}
+		own.Place = line.Place
+		m.script(own, m.expand(line.text, scope, 0), line.Line)
+	}
+}
+
+// expand fills in make's variables. One that make does not set is left to the shell, and so is $(shell …).
+func (m *makefile) expand(text string, scope map[string]string, depth int) string {
+	var out strings.Builder
+	for {
+		before, rest, found := strings.Cut(text, "$")
+		if out.WriteString(before); !found || rest == "" {
+			return out.String()
+		}
+		var name string
+		name, text = cutReference(rest)
+		value, isSet := m.given[name]
+		for _, vars := range []map[string]string{scope, m.vars} {
+			if !isSet {
+				value, isSet = vars[name]
+			}
+		}
+		switch command, isCommand := strings.CutPrefix(name, "shell "); {
+		case name == "$":
+			out.WriteString("$")
+		case depth > maxDepth || out.Len() > 16*maxValue:
+			out.WriteString("${_}")
+		case isSet:
+			m.commands++
+			if m.commands < maxCommands {
+				out.WriteString(m.expand(value, scope, depth+1))
+			}
+		case isCommand:
+			out.WriteString("$(" + m.expand(command, scope, depth+1) + ")")
+		case assignment.MatchString(name + "="):
+			out.WriteString(unknown(name))
+		default:
+			out.WriteString("${make_" + unknown(name)[2:])
+		}
+	}
+}
+
+// cutReference takes the name off the text after a $.
+func cutReference(text string) (name, rest string) {
+	if text[0] != '(' && text[0] != '{' {
+		return text[:1], text[1:]
+	}
+	open := 0
+	for i, c := range text {
+		if c == '(' || c == '{' {
+			open++
+		} else if c == ')' || c == '}' {
+			if open--; open == 0 {
+				return text[1:i], text[i+1:]
+			}
+		}
+	}
+	return text, ""
+}

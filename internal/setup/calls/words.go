@@ -1,0 +1,133 @@
+package calls
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// split marks where the shell would part a word into fields.
+const split = "\x00"
+
+var (
+	blanks        = regexp.MustCompile(`\s+`)
+	escaped       = regexp.MustCompile(`(?s)\\(.)`)
+	escapedInside = regexp.MustCompile("\\\\([\"\\\\$`])")
+)
+
+func (r *reader) fields(sh *shell, words []*syntax.Word) (fields []string) {
+	for _, word := range words {
+		fields = append(fields, strings.FieldsFunc(r.parts(sh, word.Parts, false), func(c rune) bool { return c == 0 })...)
+	}
+	return fields
+}
+
+func (r *reader) text(sh *shell, word *syntax.Word) string {
+	if word == nil {
+		return ""
+	}
+	return strings.ReplaceAll(r.parts(sh, word.Parts, false), split, " ")
+}
+
+// parts expands a word. The library's own expansion would work on an unknown value as if it were text.
+func (r *reader) parts(sh *shell, parts []syntax.WordPart, quoted bool) string {
+	var text strings.Builder
+	for _, part := range parts {
+		switch p := part.(type) {
+		case *syntax.Lit:
+			if quoted {
+				text.WriteString(escapedInside.ReplaceAllString(p.Value, "$1"))
+			} else {
+				text.WriteString(escaped.ReplaceAllString(p.Value, "$1"))
+			}
+		case *syntax.SglQuoted:
+			text.WriteString(p.Value)
+		case *syntax.DblQuoted:
+			text.WriteString(r.parts(sh, p.Parts, true))
+		case *syntax.ParamExp:
+			value := r.parameter(sh, p)
+			if !quoted || p.Index != nil || p.Param != nil && p.Param.Value == "@" {
+				value = blanks.ReplaceAllString(value, split)
+			}
+			text.WriteString(value)
+		case *syntax.CmdSubst:
+			text.WriteString(r.output(sh.child(), p.Stmts))
+		default:
+			text.WriteString(unknown(""))
+		}
+	}
+	return text.String()
+}
+
+func (r *reader) parameter(sh *shell, p *syntax.ParamExp) string {
+	if p.Param == nil {
+		return unknown("")
+	}
+	name := p.Param.Value
+	value := sh.variable(name)
+	index, _ := p.Index.(*syntax.Word)
+	isWhole := p.Index == nil || name == "BASH_SOURCE" || index != nil && (index.Lit() == "@" || index.Lit() == "*")
+	if p.Excl || p.Length || p.Slice != nil || p.Repl != nil || !isWhole {
+		return unknown("")
+	}
+	if p.Exp == nil {
+		return value
+	}
+	switch p.Exp.Op {
+	case syntax.ErrorUnset, syntax.ErrorUnsetOrNull:
+		return value
+	case syntax.DefaultUnset, syntax.DefaultUnsetOrNull, syntax.AssignUnset, syntax.AssignUnsetOrNull:
+		_, isSet := sh.vars[name]
+		fallback := r.text(sh, p.Exp.Word)
+		// An argument, or an environment's name, is there to be given another value.
+		if isChoice := name < "A" || NamesEnvironment(name); value == "" || !isSet && !isChoice && fallback != "" {
+			value = fallback
+		}
+		if p.Exp.Op == syntax.AssignUnset || p.Exp.Op == syntax.AssignUnsetOrNull {
+			sh.vars[name] = value
+		}
+		return value
+	case syntax.RemSmallSuffix:
+		if r.text(sh, p.Exp.Word) == "/*" && strings.HasPrefix(value, top) {
+			return path.Dir(value)
+		}
+	}
+	return unknown("")
+}
+
+// output returns what commands print, where they are one of the usual ways to find a directory or a tool.
+func (r *reader) output(sh *shell, list []*syntax.Stmt) string {
+	if len(list) == 0 {
+		return ""
+	}
+	r.statements(sh, list[:len(list)-1])
+	last := list[len(list)-1]
+	if both, is := last.Cmd.(*syntax.BinaryCmd); is && both.Op == syntax.AndStmt {
+		return r.output(sh, []*syntax.Stmt{both.X, both.Y})
+	}
+	if call, is := last.Cmd.(*syntax.CallExpr); is && len(call.Args) > 0 {
+		switch name := call.Args[0].Lit(); name {
+		case "pwd":
+			return sh.variable("PWD")
+		case "dirname", "realpath", "readlink", "which", "command", "git":
+			words := r.fields(sh, call.Args)
+			switch argument := words[len(words)-1]; {
+			case name == "git" && slices.Contains(words, "--show-toplevel"):
+				return top
+			case name == "git" || strings.Contains(argument, "$"):
+			case name == "dirname":
+				return path.Dir(argument)
+			case name == "which" || name == "command":
+				return argument
+			default:
+				return path.Join(top, Path(sh.dir, argument))
+			}
+			return unknown("")
+		}
+	}
+	r.statement(sh, last)
+	return unknown("")
+}
