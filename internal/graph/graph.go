@@ -71,6 +71,8 @@ type Image struct {
 	Bases func() []Base
 	// UnsafeLookups are aws_ami sources that would find this image before it is published.
 	UnsafeLookups []Lookup
+	// Lookups are all that find it.
+	Lookups []Lookup
 }
 
 // Lookup is an aws_ami data source.

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"pipeline-gen/internal/branch"
@@ -150,7 +151,9 @@ func withProblems(err error, problems []notice.Warning) error {
 		return err
 	}
 	for _, problem := range problems {
-		err = fmt.Errorf("%w\nThis may be why: %s", err, problem)
+		if !strings.Contains(err.Error(), strings.TrimSuffix(problem.Text, ".")) {
+			err = fmt.Errorf("%w\nThis may be why: %s", err, problem)
+		}
 	}
 	return err
 }

@@ -23,6 +23,8 @@ type Inventory struct {
 	Images []InventoryImage
 	// Files are all that a search passes.
 	Files []string
+	// Workflows are the CI files that a search does not pass, since they are hidden or lie above the project.
+	Workflows []string
 	// CodeDirs hold Terraform code. Unbacked are those that look like root modules and have no backend, and Units are Terragrunt's.
 	CodeDirs, Unbacked, Units []string
 }
@@ -50,6 +52,8 @@ func (s InventoryStack) Watches(name string) bool {
 type InventoryImage struct {
 	*graph.Image
 	packercode.Requirements
+	// Code are the template's files, and Missing those that it reads and git lacks.
+	Code, Missing []string
 }
 
 // Inventory lists the project's code. Its paths start from the project's root.
@@ -71,7 +75,10 @@ func (p *Project) Inventory() (inventory Inventory, _ error) {
 		}
 		return stack
 	})
-	inventory.Images = mapped(found.images, func(i *image) InventoryImage { return InventoryImage{i.Image, i.code.Requirements} })
+	inventory.Images = mapped(found.images, func(i *image) InventoryImage {
+		missing := mapped(i.code.Inputs.Missing, func(watch inputs.Watch) string { return p.relative(watch.Path) })
+		return InventoryImage{i.Image, i.code.Requirements, mapped(i.files, p.relative), missing}
+	})
 	_, uncalled := p.leftovers(found)
 	inventory.Unbacked = mapped(slices.DeleteFunc(uncalled, func(dir string) bool { return !p.terraform.HasProvider(dir) }), p.relative)
 	inventory.CodeDirs, inventory.Units = mapped(found.codeDirs, p.relative), append(inventory.Units, mapped(found.units, p.relative)...)
@@ -83,6 +90,13 @@ func (p *Project) Inventory() (inventory Inventory, _ error) {
 		}
 	})
 	slices.Sort(inventory.Files)
+	for _, dir := range []string{".", ".github/workflows", ".buildkite", ".circleci"} {
+		for _, file := range p.tree.Children(dir, func(name string) bool { return strings.HasSuffix(name, "ml") }).Files {
+			if _, isListed := slices.BinarySearch(inventory.Files, p.relative(file.Via)); !isListed && !p.isIgnored(file.Via) {
+				inventory.Workflows = append(inventory.Workflows, p.relative(file.Via))
+			}
+		}
+	}
 	return inventory, p.tree.Err()
 }
 

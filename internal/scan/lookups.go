@@ -73,6 +73,9 @@ func (l *linker) linkLookup(s *graph.Stack, lookup tfcode.Lookup) {
 	}
 	for _, name := range found[fits] {
 		i, unsafe := l.result.Image(name), graph.Lookup{Stack: s.Name, File: l.relative(lookup.File), Line: lookup.Line}
+		if !hasLookup(i.Lookups, unsafe) {
+			i.Lookups = append(i.Lookups, unsafe)
+		}
 		if published || hasLookup(i.UnsafeLookups, unsafe) {
 			continue
 		}

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,18 +21,29 @@ func isSetByUs(variable string) bool {
 	return variable == "pipeline_gen_commit" || variable == "pipeline_gen_build"
 }
 
-func (p *Project) unsetVariables(settings config.Common, kind config.StepKind, prefix string, unset []string) []notice.Warning {
-	unset = slices.DeleteFunc(slices.Clone(unset), func(name string) bool {
-		return isSetByUs(name) || p.supplies(settings, kind, prefix+name)
-	})
-	switch len(unset) {
-	case 0:
-		return nil
-	case 1:
-		return []notice.Warning{notice.VariablesUnset.With("the variable "+unset[0], prefix, unset[0])}
+// unsetVariables words the variables that nothing sets. handOver is the setting that gives one an image's AMI.
+func (p *Project) unsetVariables(settings config.Common, kind config.StepKind, prefix, handOver string, unset []string) (problems []notice.Warning) {
+	var others []string
+	for _, name := range unset {
+		switch {
+		case isSetByUs(name) || p.supplies(settings, kind, prefix+name):
+		case TakesAMI(name):
+			problems = append(problems, notice.AMIUnset.With(name, handOver))
+		default:
+			others = append(others, name)
+		}
 	}
-	return []notice.Warning{notice.VariablesUnset.With("the variables "+listed(unset), prefix, "name")}
+	switch len(others) {
+	case 0:
+		return problems
+	case 1:
+		return append(problems, notice.VariablesUnset.With("the variable "+others[0], prefix, others[0]))
+	}
+	return append(problems, notice.VariablesUnset.With("the variables "+listed(others), prefix, "name"))
 }
+
+// TakesAMI reports whether a variable's name says that it holds the id of an AMI.
+var TakesAMI = regexp.MustCompile(`(?i)(^|[_-])(ami([_-]?id)?|image[_-]id)$|^ami[_-]id[_-]`).MatchString
 
 // stackProblems is empty for a stack whose runs are left to HCP Terraform, which keeps its own variables.
 func (p *Project) stackProblems(s *stack) (problems []notice.Warning) {
@@ -46,7 +58,12 @@ func (p *Project) stackProblems(s *stack) (problems []notice.Warning) {
 		}
 	}
 	if missing != nil {
-		problems = append(problems, notice.BackendIncomplete.With(code.Backend.Kind, strings.Join(missing, ", ")))
+		remedy := "Add a file or key=value pairs under `backend_config`."
+		if slices.Contains(missing, "`workspaces`") {
+			// That is a block, which Terraform takes from no key=value pair.
+			remedy = "Write `workspaces { name = \"NAME\" }` in the backend, or in a file under `backend_config`."
+		}
+		problems = append(problems, notice.BackendIncomplete.With(code.Backend.Kind, strings.Join(missing, ", "), remedy))
 	}
 	if code.Backend.InCheckout && !settings.Manual && !settings.EphemeralState {
 		problems = append(problems, notice.LocalState.With())
@@ -57,19 +74,52 @@ func (p *Project) stackProblems(s *stack) (problems []notice.Warning) {
 	if code.Tofu != "" && settings.Binary == "terraform" {
 		problems = append(problems, notice.NeedsTofu.With(code.Tofu))
 	}
-	return append(problems, p.unsetVariables(settings.Common, config.StepPlan, "TF_VAR_", code.Unset)...)
+	return slices.Concat(problems, p.unsetVariables(settings.Common, config.StepPlan, "TF_VAR_", "image_vars", code.Unset), p.ignoredVariables(s), p.unprepared(s))
+}
+
+// stateByEnv is for a unit whose state is chosen by get_env.
+func (p *Project) stateByEnv(s *stack) []notice.Warning {
+	var names []string
+	for _, name := range s.unit.StateEnv {
+		if !p.supplies(s.Settings.Common, config.StepPlan, name) {
+			names = append(names, name)
+		}
+	}
+	if s.code.Backend.State.Known() || names == nil {
+		return nil
+	}
+	return []notice.Warning{notice.StateByEnv.With(listed(names))}
 }
 
 func (p *Project) imageProblems(i *image) []notice.Warning {
-	problems := p.unsetVariables(i.Settings.Common, config.StepImage, "PKR_VAR_", i.code.Unset)
+	problems := p.unsetVariables(i.Settings.Common, config.StepImage, "PKR_VAR_", "parent", i.code.Unset)
 	if unset := slices.DeleteFunc(slices.Clone(i.code.Unset), isSetByUs); i.LegacyJSON && len(unset) > 0 {
 		// A JSON template does not read PKR_VAR_ variables.
 		problems = []notice.Warning{notice.JSONVariablesUnset.With(listed(unset))}
 	}
+	supplies := func(names ...string) bool { return p.supplies(i.Settings.Common, config.StepImage, names...) }
+	var named, fromEnv []string
 	for _, empty := range i.code.Empty {
-		if !p.supplies(i.Settings.Common, config.StepImage, empty.Env...) {
+		switch named = append(named, empty.Env...); {
+		case supplies(empty.Env...):
+		case empty.Name == "source_ami":
+			problems = append(problems, notice.BaseEmpty.With(empty.Source))
+		default:
 			problems = append(problems, notice.ArgumentEmpty.With("`"+empty.Name+"`", empty.Source))
 		}
+	}
+	agent := p.agent(i.Settings.Common, config.StepImage, "")
+	for _, variable := range i.code.FromEnv {
+		isOverridden := !i.LegacyJSON && supplies("PKR_VAR_"+variable.Name)
+		if !isOverridden && agent(variable.Env) == nil && !slices.Contains(named, variable.Env) && !slices.Contains(fromEnv, variable.Env) {
+			fromEnv = append(fromEnv, variable.Env)
+		}
+	}
+	if fromEnv != nil {
+		problems = append(problems, notice.EnvUnset.With(listed(fromEnv)))
+	}
+	if name := i.code.FixedName; name != nil && !slices.ContainsFunc(name.Variables, func(name string) bool { return isSetByUs(name) || agent("PKR_VAR_"+name) != nil }) {
+		problems = append(problems, notice.FixedAMIName.With(p.at(name.File, name.Line)))
 	}
 	return problems
 }

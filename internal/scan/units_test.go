@@ -286,7 +286,8 @@ func TestUnitState(t *testing.T) {
 	g := graphOf(t, files)
 	expect(t, "with the variable", g.Stack("live/dev/vpc").State, "s3://dev/dev/vpc")
 	expect(t, "without it", g.Stack("live/prod/vpc").State, "")
-	expect(t, "problems", g.Stack("live/prod/vpc").Problems, nil)
+	expect(t, "problems", g.Stack("live/dev/vpc").Problems, nil)
+	expectWarnings(t, g.Stack("live/prod/vpc").Problems, "which state it has depends on BUCKET")
 	expectWarnings(t, graphOf(t, live.with(tree{"live/root.hcl": ""})).Stack("live/dev/app").Problems, "its state is a file in the checkout")
 	expectRefusal(t, live.with(tree{"live/root.hcl": strings.ReplaceAll(remoteState, "path_relative_to_include()", "basename(get_terragrunt_dir())")}), "both keep their state in s3://acme/vpc/tfstate")
 }

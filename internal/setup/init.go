@@ -81,17 +81,21 @@ func Init(project *checkout.Project, plugin string) error {
 	proposal.Terragrunt = hasUnits
 	g, scanErr := p.Graph()
 	if !p.hasConfig() {
-		// With no stack, the entry would be warned of for matching nothing.
-		if g, scanErr = p.prove(proposal); scanErr == nil && len(g.Stacks) > 0 {
-			proposal.SetOnEveryStack(conventions.Field{Key: "validate_step", Value: "in-plan", Comment: "Each plan job validates too, which saves a job for each stack."})
-		}
+		g, scanErr = p.prove(proposal)
+	}
+	if scanErr == nil && len(g.Images) > 0 {
+		g, scanErr = p.linkImages(proposal, g)
+	}
+	// With no stack, the entry would be warned of for matching nothing.
+	if !p.hasConfig() && scanErr == nil && len(g.Stacks) > 0 {
+		proposal.SetOnEveryStack(conventions.Field{Key: "validate_step", Value: "in-plan", Comment: "Each plan job validates too, which saves a job for each stack."})
 	}
 	if scanErr == nil {
 		p.showFound(g)
+		p.showList("Your scripts do more than builds would:", append(proposal.Differences, p.ignoredOnDisk(inventory)...))
+		p.showList("From image to stack:", slices.Concat(conventions.Idle(p, inventory, g), p.lookupAdvice(g)))
 	}
-	if len(proposal.NotCarried) > 0 {
-		fmt.Fprintf(p.Log, "Not carried over from Atlantis:\n  %s\n\n", strings.Join(proposal.NotCarried, "\n  "))
-	}
+	p.showList("Not carried over from Atlantis:", proposal.NotCarried)
 	if err := errors.Join(p.writeConfig(proposal), p.writeStep(plugin), scanErr); err != nil {
 		return err
 	}
@@ -101,6 +105,25 @@ func Init(project *checkout.Project, plugin string) error {
 	}
 	fmt.Fprintf(p.Log, todoTemplate, p.DeployBranch(), forImages)
 	return nil
+}
+
+func (p initialiser) showList(heading string, lines []string) {
+	if len(lines) > 0 {
+		fmt.Fprintf(p.Log, "%s\n  %s\n\n", heading, strings.Join(lines, "\n  "))
+	}
+}
+
+// ignoredOnDisk names the var files that Terraform loads in this checkout, and would not find on an agent.
+func (p initialiser) ignoredOnDisk(inventory scan.Inventory) (lines []string) {
+	for _, stack := range inventory.Stacks {
+		entries, _ := os.ReadDir(filepath.Join(p.Repo.Root(), p.Within, stack.Dir))
+		for _, entry := range entries {
+			if name := path.Join(stack.Dir, entry.Name()); files.IsAutoTerraformVariables(entry.Name()) && p.Text(name) == "" {
+				lines = append(lines, stack.Name+": Terraform loads "+name+" here, but git does not have its values. Commit them, or set them on the agents.")
+			}
+		}
+	}
+	return slices.Compact(lines)
 }
 
 // withUnits returns the inventory that `terragrunt: true` would give, and whether that is to be proposed.
@@ -193,13 +216,24 @@ func (p initialiser) showFound(g *graph.Graph) {
 	if len(g.LeftOut) > 0 {
 		fmt.Fprintf(p.Log, "\nLeft out:\n  %s\n", strings.Join(notice.Texts(g.LeftOut), "\n  "))
 	}
-	if found := problems(g); len(found) > 0 {
+	found := problems(g)
+	for _, warning := range g.Warnings {
+		// Builds warn of these, but here they are news: the job would fail.
+		if slices.Contains([]notice.WarningKind{notice.ImageInputMissing, notice.StackInputMissing, notice.DoesNotParse}, warning.Kind) && !isMadeBySetup(g, warning) {
+			found = append(found, warning.Text)
+		}
+	}
+	if len(found) > 0 {
 		fmt.Fprintf(p.Log, "\nProblems, to mend in %s unless the agents supply what is missing:\n  %s\n", filepath.Join(p.Within, cmp.Or(p.Config().File, config.DefaultFile)), strings.Join(found, "\n  "))
 	}
 	if len(g.Warnings) > 0 {
 		fmt.Fprintf(p.Log, "\nIt has %s, which \"pipeline-gen doctor\" lists.\n", report.Plural(len(g.Warnings), "warning"))
 	}
 	fmt.Fprintln(p.Log)
+}
+
+func isMadeBySetup(g *graph.Graph, warning notice.Warning) bool {
+	return warning.Kind == notice.ImageInputMissing && len(g.Image(warning.Image).Settings.Setup) > 0
 }
 
 // someOf lists names on part of a line. `explain` gives each image's and stack's problems in full.

@@ -2,8 +2,10 @@ package stack
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,6 +32,15 @@ func (r *session) guardLocalState() error {
 	r.preserve(path)
 	r.preserve(path + ".backup")
 	return nil
+}
+
+// guardIgnoredVariables refuses to plan with defaults where the team's own checkouts have other values.
+func (r *session) guardIgnoredVariables() error {
+	at := slices.IndexFunc(r.stack.Problems, func(problem notice.Warning) bool { return problem.Kind == notice.VariablesIgnored })
+	if _, err := os.Stat(filepath.Join(r.dir, "terraform.tfvars")); at < 0 || err == nil || !r.Disposable {
+		return nil
+	}
+	return errors.New(strings.TrimSuffix(r.stack.Problems[at].Text, "."))
 }
 
 func within(dir, path string) bool { return filepath.IsLocal(relative(dir, path)) }

@@ -90,6 +90,8 @@ func (s *Service) Plan(ctx context.Context, req PlanRequest) (plan *Plan, err er
 		start := Start{Command: []string{"plan"}, Plans: true, ReadOnly: req.Purpose != ToApply}
 		if req.Destroy {
 			start.Command = append(start.Command, "-destroy")
+		} else if err := run.guardIgnoredVariables(); err != nil {
+			return err
 		}
 		return run.initialised(ctx, start, func() (err error) {
 			plan, err = run.plan(ctx, req)

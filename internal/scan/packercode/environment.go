@@ -127,3 +127,6 @@ func (a *analysis) isSensitive(name string) bool {
 		return slices.Contains(a.env().Attr(p.outline.Attr("sensitive-variables")).Leaves(), name)
 	})
 }
+
+// IsSecret reports whether a variable is named like a secret.
+func IsSecret(name string) bool { return secretName.MatchString(name) }

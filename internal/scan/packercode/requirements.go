@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"pipeline-gen/internal/scan/eval"
+	"pipeline-gen/internal/scan/inputs"
 	"pipeline-gen/internal/scan/syntax"
 )
 
@@ -14,6 +15,61 @@ type Requirements struct {
 	// Variables are all that it declares. Unset have neither a usable default nor a value, and Blank have only an empty default.
 	Variables, Unset, Blank []string
 	Empty                   []EmptyArgument
+	// FromEnv are the variables in use that only the agent's environment can give a value.
+	FromEnv []EnvVariable
+	// FixedName is an ami_name that every run would use again.
+	FixedName *FixedName
+	// BaseVariables are those that a source_ami comes from.
+	BaseVariables []string
+}
+
+// EnvVariable is a variable whose default is the environment variable Env.
+type EnvVariable struct{ Name, Env string }
+
+// FixedName is the place of an ami_name, and the variables that it comes from.
+type FixedName struct {
+	inputs.Site
+	Variables []string
+}
+
+var variableUse = regexp.MustCompile("\\bvar\\.([\\w-]+)|\\buser\\s+\\\\?[`\"]([\\w.-]+)")
+
+// variablesBehind returns the variables that an attribute uses, also through locals and defaults.
+func (a *analysis) variablesBehind(attr *syntax.Attr) (names []string) {
+	for _, match := range variableUse.FindAllStringSubmatch(a.codeBehind(attr, map[*syntax.Attr]bool{}), -1) {
+		names = append(names, match[1]+match[2])
+	}
+	return names
+}
+
+// noteName records an ami_name that is wholly known, unless Packer is told to replace the AMI that has it.
+func (a *analysis) noteName(attr *syntax.Attr, name, replaces eval.Value) {
+	if text, isFixed := literal(name); isFixed && text != "" && !mayBeTrue(replaces) && !a.Inputs.MayLackValues() && a.FixedName == nil {
+		a.FixedName = &FixedName{inputs.Site{File: a.fileOf(attr), Line: attr.Line}, a.variablesBehind(attr)}
+	}
+}
+
+// fromHost matches the variables that say how to reach AWS or the network, which may well be empty.
+var fromHost = regexp.MustCompile(`(?i)^AWS_(DEFAULT_)?REGION$|_proxy$`)
+
+// noteFromEnv records a variable that is in use, and whose default reads a variable that `env` does not set.
+func (a *analysis) noteFromEnv(name string, fallback *syntax.Attr) {
+	if fallback == nil || a.variables[name] != nil || a.Inputs.MayLackValues() || strings.Contains(fallback.Source, "?") || strings.Contains(fallback.Source, "coalesce") {
+		return
+	}
+	for _, call := range envCall.FindAllStringSubmatch(fallback.Source, -1) {
+		from := call[1] + call[2]
+		if _, isSet := a.environment[from]; from != "" && !isSet && !incidental.MatchString(from) && !fromHost.MatchString(from) && a.uses(name) {
+			a.FromEnv = append(a.FromEnv, EnvVariable{name, from})
+		}
+	}
+}
+
+func (a *analysis) uses(variable string) (used bool) {
+	for _, p := range a.parts {
+		p.outline.EachAttr(func(attr *syntax.Attr) { used = used || slices.Contains(attr.References(), "var."+variable) })
+	}
+	return used
 }
 
 // EmptyArgument is one that a builder requires, and that comes out empty unless one of Env is set.
@@ -38,6 +94,7 @@ func (a *analysis) readRequirements() {
 		}
 	}
 	a.eachVariable(note)
+	a.eachVariable(a.noteFromEnv)
 	if !a.Legacy {
 		return
 	}

@@ -133,6 +133,7 @@ func (r blockReader) body(b *syntax.Block, env eval.Env) {
 
 func (r blockReader) attribute(b *syntax.Block, kind string, attr *syntax.Attr, arg *argument, env eval.Env) {
 	list, dir := r.analysis.Inputs, r.analysis.dir
+	defer r.noteNeeds(kind, attr, env, len(list.Watches), len(list.Missing))
 	list.Calls(env, attr, r.top.file, dir)
 	if inputs.MayEncode(attr.Source) && isRead(kind, attr.Name) && r.instance.mayHoldPath(attr) {
 		r.encoded(arg.site, attr, env)
@@ -194,6 +195,7 @@ func (r blockReader) command(site inputs.Site, b *syntax.Block, command *syntax.
 		}
 	}
 	for _, text := range slices.AppendSeq(inputs.EncodedTexts(env, command), env.Leaves(command, &eval.Seen{})) {
+		r.analysis.commands = append(r.analysis.commands, text)
 		for _, dir := range dirs {
 			list.Command(site, dir, text)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"pipeline-gen/internal/scan/eval"
 	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/scan/inputs"
 	"pipeline-gen/internal/scan/syntax"
 )
 
@@ -16,6 +17,12 @@ import (
 type Requirements struct {
 	// Unset are the variables that have no default, and that no file or setting gives a value.
 	Unset []string
+	// Defaults holds the source of each default that no file or setting overrides.
+	Defaults map[string]string
+	// Absent are the files that it must read, and that neither git has nor its code makes.
+	Absent []inputs.Watch
+	// Packed are the directories that it archives as git has them.
+	Packed []string
 	// Workspaces and Tofu say what shows that the code is written for workspaces, or for OpenTofu. They are empty if nothing does.
 	Workspaces, Tofu string
 	// Versions are the required_version constraints of all its modules.
@@ -70,11 +77,17 @@ func (a *analysis) readRequirements(top *instance) {
 		a.Tofu, a.Versions = cmp.Or(a.Tofu, in.traits.tofu), append(a.Versions, in.versions...)
 	}
 	a.Tofu, a.HasData = cmp.Or(a.Tofu, a.tofuFile(top)), len(top.names("data")) > 0
+	a.Defaults = map[string]string{}
 	for _, b := range top.blocks {
-		if name := b.Label(0); b.Type == "variable" && b.Attr("default") == nil && a.given(name) == nil && !a.Inputs.MayLackValues() {
+		switch name := b.Label(0); {
+		case b.Type != "variable" || a.given(name) != nil || a.Inputs.MayLackValues():
+		case b.Attr("default") == nil:
 			a.Unset = append(a.Unset, name)
+		default:
+			a.Defaults[name] = b.Attr("default").Source
 		}
 	}
+	a.dropMade()
 }
 
 // tofuFile names a file that only OpenTofu has a use for.
@@ -122,7 +135,7 @@ var requiredValues = map[string][]BackendValue{
 }
 
 var (
-	placeholderShape = regexp.MustCompile(`^(?:$|<.*>$|(?:__|%|@@?).+(?:__|%|@)$|\$\w+$|fill-in|your[-_])`)
+	placeholderShape = regexp.MustCompile(`^(?:$|<.*>$|(?:__|%|@@?).+(?:__|%|@)$|[$#]\w+#?$|[$#]\{.*\}#?$|xxx+$|todo$|fill-in|your[-_])`)
 	placeholderWords = []string{"changeme", "change-me", "change_me", "replaceme", "replace-me", "replace_me", "replacethis", "replace-this", "replace_this", "placeholder"}
 )
 
@@ -138,11 +151,18 @@ func isToFillIn(text string) bool {
 func missingValues(kind string, get backendSettings) (missing []BackendValue) {
 	for _, required := range requiredValues[kind] {
 		text, exact := get(required.Name).Exact()
-		if required.Name == "region" && !get("profile").IsNull() {
-			continue
-		}
-		if get(required.Name).IsNull() || exact && isToFillIn(text) {
+		switch {
+		case exact && text != "" && isToFillIn(text):
+			// The environment does not override it.
+			missing = append(missing, BackendValue{Name: required.Name})
+		case required.Name == "region" && !get("profile").IsNull():
+		case get(required.Name).IsNull() || exact && text == "":
 			missing = append(missing, required)
+		}
+	}
+	for _, name := range []string{"dynamodb_table", "profile", "role_arn", "prefix", "resource_group_name"} {
+		if text, exact := get(name).Exact(); exact && text != "" && isToFillIn(text) {
+			missing = append(missing, BackendValue{Name: name})
 		}
 	}
 	return missing

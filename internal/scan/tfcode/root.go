@@ -54,6 +54,8 @@ type analysis struct {
 	instances []*instance
 	byDir     map[string]*instance
 	connected map[connection]bool
+	// made holds the paths that the code writes, and commands the commands that it runs.
+	made, commands []string
 }
 
 type connection struct {

@@ -3,6 +3,7 @@ package tgcode
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/gitrepo"
@@ -58,6 +59,8 @@ type Unit struct {
 	Doubts            []Doubt
 	// Unseen are the places that generate code of which a line or more is not known.
 	Unseen []inputs.Site
+	// StateEnv are the environment variables that its backend reads, and that its `env` does not set.
+	StateEnv []string
 }
 
 // reading is the work on one unit.
@@ -119,10 +122,29 @@ func (r *Reader) Read(dir string, settings config.Stack, agent inputs.Agent) (*U
 	overlay := top.overlay()
 	u.Binary, _ = top.merged("terraform_binary").Exact()
 	top.readExclusion()
+	top.readStateEnv()
 	u.watchAllCalls()
 	u.readDependencies(top)
 	u.list.TerragruntVersion(dir)
 	return u.Unit, overlay
+}
+
+// readStateEnv also counts the variables of other generated files, which cannot be told from the backend's.
+func (s *scope) readStateEnv() {
+	_, causes := s.track(func() eval.Value {
+		if s.merged("remote_state").IsNull() {
+			for _, layer := range s.layers() {
+				layer.part("generate")
+			}
+		}
+		return eval.Unknown
+	})
+	for _, cause := range causes {
+		if name, is := strings.CutPrefix(cause.What, `get_env("`); is {
+			s.StateEnv = append(s.StateEnv, strings.TrimSuffix(name, `")`))
+		}
+	}
+	s.StateEnv = slices.Compact(slices.Sorted(slices.Values(s.StateEnv)))
 }
 
 // readExclusion takes `skip` from the unit's own file only. Parents set it to keep themselves from being run.

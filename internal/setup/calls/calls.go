@@ -116,7 +116,7 @@ func Find(repository Repository, names []string) Found {
 			}
 		}
 		for _, call := range found.Calls {
-			if key := fmt.Sprint(call); !seen[key] {
+			if key := fmt.Sprintf("%#v", call); !seen[key] {
 				seen[key], all.Calls = true, append(all.Calls, call)
 			}
 		}
@@ -161,7 +161,9 @@ var hole = regexp.MustCompile(`\$\{([^{}]*)\}`)
 
 var notInName = regexp.MustCompile(`\W+`)
 
-func unknown(name string) string { return "${" + strings.Trim(notInName.ReplaceAllString(name, "_"), "_") + "}" }
+func unknown(name string) string {
+	return "${" + strings.Trim(notInName.ReplaceAllString(name, "_"), "_") + "}"
+}
 
 // Known reports whether a value is the same on every run and machine.
 func Known(text string) bool { return !strings.Contains(text, "$") && !strings.Contains(text, top) }
@@ -233,5 +235,16 @@ func (c Call) With(values map[string]string) Call {
 	return c
 }
 
+// OpenEnvironment returns the unknown part that chooses a call's environment, or "".
+func (c Call) OpenEnvironment() string {
+	texts := slices.Concat([]string{c.Workspace}, c.Backend, slices.Sorted(maps.Values(c.Vars)), slices.Sorted(maps.Values(c.Env)))
+	for _, name := range hole.FindAllString(strings.Join(texts, " "), -1) {
+		if NamesEnvironment(name) {
+			return name
+		}
+	}
+	return ""
+}
+
 // NamesEnvironment reports whether a variable of this name chooses among environments.
-var NamesEnvironment = regexp.MustCompile(`(?i)(^|_)(env|environment|stage|workspace)(_?name|_type)?(\}|$)|\{(env|environment|stage|workspace)(_?name|_type)?\}`).MatchString
+var NamesEnvironment = regexp.MustCompile(`(?i)(^|[_{])(env|environment|stage|workspace)(_?name|_type)?(\}|$)`).MatchString

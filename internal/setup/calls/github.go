@@ -37,7 +37,8 @@ func (c contexts) fill(sh *shell, text string) string {
 
 // with returns a copy that has a value, or each of its fields, under a name.
 func (c contexts) with(name string, value node) contexts {
-	more := maps.Clone(c)
+	more := contexts{}
+	maps.Copy(more, c)
 	if value.Kind == yaml.ScalarNode {
 		more[name] = c.fill(newShell("", "."), value.Value)
 	}

@@ -120,7 +120,8 @@ func (s *survey) nameProjects(written []atlantisProject, losses losses) (project
 		for _, project.Dir = range dirs {
 			switch label := cmp.Or(project.Name, project.Dir); {
 			case slices.Contains(s.Units, project.Dir):
-				losses.add("These projects are Terragrunt units", label)
+				s.carryUnit(project)
+				losses.add("These projects are Terragrunt units, of which only `when_modified` is carried over", label)
 			case !s.codeDirs[project.Dir]:
 				losses.add("These projects' directories have no Terraform code, or are ignored", label)
 			default:
@@ -146,6 +147,16 @@ func (s *survey) nameProjects(written []atlantisProject, losses losses) (project
 		projects[i].stack, taken[name] = name, true
 	}
 	return projects
+}
+
+// carryUnit adds what Atlantis watched for a unit. Terragrunt gives it all else.
+func (s *survey) carryUnit(project atlantisProject) {
+	all := s.unitIndex()
+	for _, stack := range all.stacks[project.Dir] {
+		if inputs := all.moreInputs(project, stack, nil); len(inputs) > 0 {
+			setOn(&s.Proposal.Stacks, stack.Name, Field{Key: "inputs", Value: inputs, Comment: "From Atlantis's configuration."})
+		}
+	}
 }
 
 func (s *survey) carryProject(file atlantisFile, project atlantisProject, all *projectIndex, losses losses) *Entry {
@@ -203,7 +214,7 @@ func (s *survey) guessServerFlags(project atlantisProject, stack scan.InventoryS
 	if len(requiredOf(stack))+len(stack.Unset) == 0 {
 		return nil
 	}
-	p := s.planStack(stack)
+	p := s.planFromFiles(stack, nil)
 	envs := where(p.envs, func(env environment) bool {
 		return env.name == "" || sameEnvironment(env.name, project.Workspace) || strings.Contains("-"+project.Name+"-", "-"+env.name+"-")
 	})

@@ -1,4 +1,4 @@
-// Package conventions recognises how a team lays out its var files, backends and environments,
+// Package conventions recognises how a team runs its tools and lays out its var files, backends and environments,
 // and words that as configuration. It only proposes: builds follow the configuration alone.
 //
 // What is a guess is marked as one. A guess about which state a stack uses is left commented
@@ -6,6 +6,8 @@
 package conventions
 
 import (
+	"cmp"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -14,6 +16,7 @@ import (
 
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/notice"
+	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/scan"
 )
 
@@ -31,6 +34,8 @@ type Proposal struct {
 	Ignore, Images, Stacks []*Entry
 	// NotCarried says what of another tool's configuration has no place in ours.
 	NotCarried []string
+	// Differences say what the team's own scripts do, and builds would not.
+	Differences []string
 }
 
 type survey struct {
@@ -46,9 +51,13 @@ type survey struct {
 	// names are those that the proposal gives each directory's stacks, where it declares any.
 	names    map[string][]string
 	assigned map[string]map[string]string
-	// scripts are by the nearest directory of code that holds them.
-	scripts func() map[string][]script
-	indexes map[string]*index
+	usage    func() *usage
+	// unitIndex serves the Atlantis projects that are Terragrunt units.
+	unitIndex func() *projectIndex
+	// differences become the proposal's. told keeps each to one place for an item.
+	differences losses
+	told        map[string]bool
+	indexes     map[string]*index
 	// keptBackends holds the files in the `backends` directories of stacks, by the directory above those stacks.
 	keptBackends map[string][]keptBackend
 }
@@ -58,7 +67,8 @@ func newSurvey(project Project, inventory scan.Inventory) *survey {
 		Project: project, Inventory: inventory, roots: map[string]bool{}, codeDirs: map[string]bool{}, rootNames: map[string]bool{}, testDirs: map[string]bool{},
 		names: map[string][]string{}, assigned: map[string]map[string]string{}, indexes: map[string]*index{},
 	}
-	s.scripts = sync.OnceValue(s.readScripts)
+	s.usage, s.differences, s.told = sync.OnceValue(s.readUsage), losses{}, map[string]bool{}
+	s.unitIndex = sync.OnceValue(func() *projectIndex { return s.indexProjects(nil) })
 	for _, stack := range s.Stacks() {
 		s.roots[stack.Dir], s.rootNames[path.Base(stack.Dir)] = true, true
 	}
@@ -106,6 +116,9 @@ func Propose(project Project, inventory scan.Inventory) *Proposal {
 			})
 		}
 	}
+	for _, what := range slices.Sorted(maps.Keys(s.differences)) {
+		s.Differences = append(s.Differences, strings.Join(record.Abridge(s.differences[what], 2), ", ")+": "+what+".")
+	}
 	return &s.Proposal
 }
 
@@ -141,9 +154,15 @@ func (s *survey) sharesState(stack scan.InventoryStack) bool {
 
 // proposeTofu writes one entry for all the stacks whose code is OpenTofu's.
 func (s *survey) proposeTofu() {
-	stacks := where(s.Stacks(), func(stack scan.InventoryStack) bool {
-		return stack.Tofu != "" && stack.Settings.Binary == "terraform" && (stack.Unit == nil || stack.Unit.Binary == "")
-	})
+	var stacks []scan.InventoryStack
+	for _, stack := range s.Stacks() {
+		if stack.Settings.Binary != "terraform" || stack.Unit != nil && stack.Unit.Binary != "" {
+			continue
+		}
+		if stack.Tofu = cmp.Or(stack.Tofu, s.tofuCall(stack.Dir)); stack.Tofu != "" {
+			stacks = append(stacks, stack)
+		}
+	}
 	if len(stacks) == 0 {
 		return
 	}

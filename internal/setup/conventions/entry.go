@@ -41,6 +41,25 @@ func (p *Proposal) SetOnEveryStack(field Field) {
 	p.Stacks[at].Fields = append(p.Stacks[at].Fields, field)
 }
 
+// setOn adds a setting to the entry of one image or stack, which it makes if there is none.
+func setOn(entries *[]*Entry, name string, field Field) {
+	at := slices.IndexFunc(*entries, func(entry *Entry) bool { return entry.Key == name })
+	if at < 0 {
+		*entries = append(*entries, &Entry{Key: name, Off: field.Off, Fields: []Field{field}})
+		return
+	}
+	entry := (*entries)[at]
+	entry.Fields = slices.DeleteFunc(slices.Clone(entry.Fields), func(old Field) bool { return old.Key == field.Key })
+	if entry.Off && !field.Off {
+		// The key can stand only once, so its other settings stay off one by one.
+		for i := range entry.Fields {
+			entry.Fields[i].Off, entry.Fields[i].Value, entry.Fields[i].OffItems = true, entry.Fields[i].whole(), nil
+		}
+		entry.Off = false
+	}
+	entry.Fields = append(entry.Fields, field)
+}
+
 // YAML words the proposal. A commented line is right once its "# " is removed.
 func (p *Proposal) YAML() string {
 	var w writer

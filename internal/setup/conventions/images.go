@@ -1,6 +1,7 @@
 package conventions
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -19,6 +20,11 @@ func (s *survey) proposeImages() {
 		if s.exists(dir) {
 			dir = path.Dir(dir)
 		}
+		called := s.planImage(image, dir)
+		if len(called.envs) > 0 {
+			s.addImage(image, called)
+			continue
+		}
 		isNamed := func(name string) bool { return strings.Contains(name, ".pkrvars.") }
 		names := where(s.near(dir, "packer", isPackerData), func(name string) bool {
 			isAuto := files.IsAutoPackerVariables(name) && path.Dir(name) == image.Template
@@ -29,9 +35,9 @@ func (s *survey) proposeImages() {
 			share := file.declaredShare(image.Variables)
 			return file.sets["builders"] == "" && (share == 1 && isNamed(file.path) && file.distance == 0 || share >= 0.5 && file.setsAny(needed))
 		})
-		all = asLayers(s.withoutOtherImages(image, all))
+		all = asLayers(asDefaults(s.withoutOtherImages(image, all)))
 		near := nearest(all)
-		p := plan{dir: dir}
+		p := plan{dir: dir, extras: called.extras}
 		for _, variant := range environments(near) {
 			// A file that leaves a required variable unset is no variant, where others do not.
 			if chosen := choose(near, all, variant, needed); len(unset(image.Unset, chosen)) == 0 || len(unset(image.Unset, all)) > 0 {
@@ -41,11 +47,24 @@ func (s *survey) proposeImages() {
 		if len(p.envs) == 0 {
 			p.envs = []environment{{varFiles: spell(choose(near, all, nil, needed), nil)}}
 		}
-		if len(needed) == 0 {
+		if len(needed) == 0 && len(p.envs[0].varFiles) > 0 {
 			p.comment = "A guess: the template also builds without a var file."
 		}
 		s.addImage(image, p)
 	}
+}
+
+// asDefaults makes a file that is called "default" one for all variants, where it sets something that another does not.
+func asDefaults(found []valueFile) []valueFile {
+	for i, file := range found {
+		isNeeded := slices.ContainsFunc(found, func(other valueFile) bool {
+			return len(unset(slices.Collect(maps.Keys(file.sets)), []valueFile{other})) > 0
+		})
+		if file.environment() == "default" && isNeeded {
+			found[i].parts, found[i].pattern = nil, file.path
+		}
+	}
+	return found
 }
 
 func isPackerData(name string) bool {

@@ -58,38 +58,45 @@ func (p plan) only(env environment) plan {
 
 // filled returns a copy with fill applied to every pattern.
 func (p plan) filled(fill func(string) string) plan {
-	each := func(texts []string) (filled []string) {
-		for _, text := range texts {
-			filled = append(filled, fill(text))
-		}
-		return filled
-	}
-	p.envs, p.extras, p.toFillIn = slices.Clone(p.envs), slices.Clone(p.extras), each(p.toFillIn)
+	p.envs, p.extras, p.toFillIn = slices.Clone(p.envs), slices.Clone(p.extras), mapTexts(p.toFillIn, fill)
 	for i, env := range p.envs {
-		p.envs[i] = environment{env.name, each(env.backend), each(env.varFiles), fill(env.workspace)}
+		p.envs[i] = env.mapped(fill)
 	}
 	for i, field := range p.extras {
 		switch value := field.Value.(type) {
 		case string:
 			p.extras[i].Value = fill(value)
 		case []string:
-			p.extras[i].Value = each(value)
+			p.extras[i].Value = mapTexts(value, fill)
 		case map[string]string:
-			filled := map[string]string{}
-			for name, text := range value {
-				filled[name] = fill(text)
-			}
-			p.extras[i].Value = filled
+			p.extras[i].Value = mapValues(value, fill)
 		}
 	}
 	return p
 }
 
+func (e environment) mapped(fill func(string) string) environment {
+	return environment{e.name, mapTexts(e.backend, fill), mapTexts(e.varFiles, fill), fill(e.workspace), mapValues(e.vars, fill), mapValues(e.env, fill)}
+}
+
+func mapTexts(texts []string, fill func(string) string) (filled []string) {
+	for _, text := range texts {
+		filled = append(filled, fill(text))
+	}
+	return filled
+}
+
+func mapValues(values map[string]string, fill func(string) string) map[string]string {
+	filled := maps.Clone(values)
+	for name, text := range values {
+		filled[name] = fill(text)
+	}
+	return filled
+}
+
 // general returns the environment without what names it.
 func (e environment) general() environment {
-	if e.name = ""; e.workspace != "" {
-		e.workspace = "{env}"
-	}
+	e.name = ""
 	return e
 }
 
@@ -112,7 +119,7 @@ func (s *survey) filesPattern(p plan) string {
 		return ""
 	}
 	for _, pattern := range slices.Concat(p.envs[0].backend, p.envs[0].varFiles) {
-		if s.countMatches(placeDir(p.dir)(pattern)) == len(p.envs) {
+		if s.countMatches(placeDir(p.dir)(pattern)) == len(p.envs) && !strings.Contains(pattern, "=") {
 			return pattern
 		}
 	}
@@ -162,6 +169,8 @@ func (s *survey) entry(p plan, key, dir string, fill func(string) string) *Entry
 	}
 	entry.set("workspace", env.workspace)
 	entry.set("var_files", env.varFiles)
+	entry.set("vars", env.vars)
+	entry.set("env", env.env)
 	entry.Fields = append(entry.Fields, p.extras...)
 	return entry
 }

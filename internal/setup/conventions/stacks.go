@@ -8,6 +8,7 @@ import (
 
 	"pipeline-gen/internal/scan"
 	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/setup/calls"
 )
 
 // A plan is the stacks that one directory should give.
@@ -28,10 +29,11 @@ type environment struct {
 	name              string
 	backend, varFiles []string
 	workspace         string
+	vars, env         map[string]string
 }
 
-// planStack works out which stacks a directory gives, from the files in and above it.
-func (s *survey) planStack(stack scan.InventoryStack) plan {
+// planFromFiles guesses which stacks a directory gives, from the names of the files in and above it.
+func (s *survey) planFromFiles(stack scan.InventoryStack, called []calls.Call) plan {
 	backends := s.backendFiles(stack)
 	near, all := s.varFiles(stack, backends)
 
@@ -76,8 +78,9 @@ func (s *survey) planStack(stack scan.InventoryStack) plan {
 	s.settleStates(&p, stack, found)
 	s.askForBackend(&p, found.missing)
 	if found.byBackend {
-		s.nameEnvironment(&p, unset(stack.Unset, used))
+		p.nameEnvironment(unset(stack.Unset, used), called)
 		p.noteUnused(near, used)
+		s.keepListed(&p)
 	}
 	return p
 }
@@ -131,16 +134,8 @@ func (s *survey) settleStates(p *plan, stack scan.InventoryStack, found findings
 	guessWorkspace := func(name, comment string) {
 		p.extras = append(p.extras, Field{Key: "workspace", Value: name, Off: true, Comment: comment})
 	}
-	switch byScript := first.name != "" && s.scriptsSelectWorkspace(p.dir, first); {
-	case byScript && (!found.distinct || stack.Workspaces != "" || s.scriptWithWorkspace(p.dir) != ""):
-		p.comment = "Your scripts select the workspace that the var file is named after."
-		for i := range p.envs {
-			p.envs[i].workspace = p.envs[i].name
-		}
-	case byScript:
-		p.off, p.comment = true, "A guess, so it is off: a script selects the workspace that a var file is named after, but it may be another stack's.\n"+
-			"If `terraform workspace list` shows only default, leave `workspace` out."
-		guessWorkspace("{env}", "")
+	call := s.workspaceCall(p.dir)
+	switch {
 	case !found.distinct && len(found.missing) == 0, stack.Workspaces != "" && first.name != "" && !found.byBackend:
 		p.off, p.comment = true, "A guess, so it is off: there is a var file for each environment, but nothing in git says where each one's state is.\n"+
 			"Check the names with `terraform workspace list`, or use `backend_config`."
@@ -153,20 +148,32 @@ func (s *survey) settleStates(p *plan, stack scan.InventoryStack, found findings
 			p.extras, p.comment = append(p.extras, Field{Key: "var_files", Value: first.varFiles, Off: true, Comment: p.comment}), ""
 			p.envs[0].varFiles = nil
 		}
+	case call != nil:
 	case stack.Workspaces != "" && len(first.backend) > 0:
 		guessWorkspace("default", "A guess: the code is written for workspaces, but the backend's file seems to choose the state.")
 	case stack.Workspaces != "":
 		p.off, p.comment = len(first.varFiles) == 0, "The code is written for workspaces, and git does not say which. See `terraform workspace list`."
 		guessWorkspace("default", "For several, write \"{dir}@{env}\" as the name, with `dir`, `each: {env: [a, b]}` and `workspace: \"{env}\"`.")
-	case s.scriptWithWorkspace(p.dir) != "":
-		p.off = len(first.backend) == 0
-		guessWorkspace("default", s.scriptWithWorkspace(p.dir)+" selects a workspace. If the state is in one, name it here. See `terraform workspace list`.")
 	}
+	_, certain := s.callsOf(p.dir)
+	if call == nil || !certain && stack.Workspaces == "" || slices.ContainsFunc(p.extras, func(field Field) bool { return field.Key == "workspace" }) {
+		return
+	}
+	name := "FILL-IN"
+	if len(p.envs) > 1 {
+		name = "{env}"
+	} else if isLiteral(call.Workspace) {
+		name = call.Workspace
+	}
+	// Its backend's file alone would run it in the default workspace.
+	p.off = true
+	guessWorkspace(name, "A guess, so it is off: "+s.place(call.Place)+" selects a workspace. Check the name with `terraform workspace list`.")
 }
 
 // askForBackend adds a commented line for each value of the backend that git does not have.
 func (s *survey) askForBackend(p *plan, missing []string) {
-	if len(missing) == 0 {
+	// `workspaces` is a block, which no key=value pair can give. Its problem says what to write.
+	if len(missing) == 0 || slices.Contains(missing, "workspaces") {
 		return
 	}
 	for _, name := range missing {
@@ -186,13 +193,16 @@ func (s *survey) askForBackend(p *plan, missing []string) {
 var environmentVariable = regexp.MustCompile(`^(env|environment|stage)(_name)?$`)
 
 // nameEnvironment gives the environment's name to a required variable that asks for it.
-func (s *survey) nameEnvironment(p *plan, required []string) {
+func (p *plan) nameEnvironment(required []string, called []calls.Call) {
 	at := slices.IndexFunc(required, environmentVariable.MatchString)
 	if at < 0 {
 		return
 	}
 	field := Field{Key: "vars", Value: map[string]string{required[at]: "{env}"}, Comment: "A guess: your scripts pass this variable the environment's name."}
-	if !s.scriptsPassVariable(p.dir, required[at]) {
+	if !slices.ContainsFunc(called, func(call calls.Call) bool {
+		value := call.Vars[required[at]] + call.Env["TF_VAR_"+required[at]]
+		return !calls.Known(value) && calls.NamesEnvironment(value)
+	}) {
 		field.Off, field.Comment = true, "A guess: no file sets this variable, and it seems to take the environment's name."
 	}
 	p.extras = append(p.extras, field)

@@ -3,6 +3,7 @@ package conventions
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"regexp"
@@ -10,6 +11,8 @@ import (
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"pipeline-gen/internal/setup/calls"
 )
 
 // workflowFlags is what an Atlantis workflow hands to Terraform.
@@ -20,15 +23,6 @@ type workflowFlags struct {
 	tofu              bool
 	lose              func(what string)
 }
-
-var (
-	// shellWord is a word of a command, with its quotes.
-	shellWord = regexp.MustCompile(`(?:"[^"]*"|'[^']*'|[^\s"'])+`)
-	unquote   = strings.NewReplacer(`"`, "", "'", "")
-	runsTool  = regexp.MustCompile(`^\s*(terraform|tofu)\S*\s+(init|plan|apply|show|workspace)\b[^;&|]*$|^\s*rm -rf? \.terraform\S*\s*$`)
-	// routine flags change nothing that pipeline-gen does not see to itself.
-	routine = regexp.MustCompile(`^(input|no-color|reconfigure|upgrade|refresh|out|lock|compact-warnings|json|or-create|auto-approve)$`)
-)
 
 func (f *workflowFlags) read(plan, apply []yaml.Node) {
 	for _, node := range slices.Concat(plan, apply) {
@@ -47,9 +41,9 @@ func (f *workflowFlags) read(plan, apply []yaml.Node) {
 			} else if body.Decode(&options) != nil {
 				kind = "unreadable"
 			}
-			switch command := strings.TrimSpace(strings.ReplaceAll(options.Command, "\\\n", " ")); {
+			switch command := strings.TrimSpace(options.Command); {
 			case kind == "init" || kind == "plan" || kind == "apply":
-				f.arguments(strings.Join(options.Args, " "))
+				f.run("terraform " + kind + " " + strings.Join(options.Args, " "))
 			case kind == "env" && command == "" && !strings.Contains(f.expand(options.Value), "$"):
 				f.env[options.Name] = f.expand(options.Value)
 			case kind == "run":
@@ -61,62 +55,71 @@ func (f *workflowFlags) read(plan, apply []yaml.Node) {
 	}
 }
 
+// variables returns those that a step has: Atlantis's own, and the workflow's.
+func (f *workflowFlags) variables() map[string]string {
+	known := map[string]string{"WORKSPACE": f.project.Workspace, "REPO_REL_DIR": path.Join(f.project.within, f.project.Dir), "DIR": ".", "ATLANTIS_TERRAFORM_VERSION": ""}
+	if f.project.Name != "" {
+		known["PROJECT_NAME"] = f.project.Name
+	}
+	maps.Copy(known, f.env)
+	return known
+}
+
+// expand fills in those variables, and leaves any other.
+func (f *workflowFlags) expand(text string) string {
+	return os.Expand(text, func(name string) string { return cmp.Or(f.variables()[name], "$"+name) })
+}
+
 func (f *workflowFlags) run(script string) {
-	for line := range strings.Lines(strings.ReplaceAll(script, "&&", "\n")) {
-		if line = strings.TrimSpace(line); runsTool.MatchString(line) {
-			f.tofu = f.tofu || strings.HasPrefix(line, "tofu")
-			if !strings.HasPrefix(line, "rm ") {
-				f.arguments(line)
-			}
-		} else if line != "" && line[0] != '#' {
-			f.lose(fmt.Sprintf("The command `%.80s` of workflow %s (see `setup` and `checks`)", line, f.project.Workflow))
+	found := calls.Read(script, f.project.Dir, f.variables())
+	for _, step := range found.Steps {
+		if !clearsCache.MatchString(step.Command) {
+			f.lose(fmt.Sprintf("The command `%.80s` of workflow %s (see `setup` and `checks`)", step.Command, f.project.Workflow))
 		}
+	}
+	for _, call := range found.Calls {
+		f.tofu = f.tofu || call.Tool == "tofu"
+		f.take(call)
 	}
 }
 
-// expand fills in the variables that Atlantis sets, and leaves any other.
-func (f *workflowFlags) expand(text string) string {
-	return os.Expand(text, func(name string) string {
-		known := map[string]string{"WORKSPACE": f.project.Workspace, "PROJECT_NAME": f.project.Name, "REPO_REL_DIR": path.Join(f.project.within, f.project.Dir), "DIR": "."}
-		return cmp.Or(f.env[name], known[name], "$"+name)
-	})
-}
+var clearsCache = regexp.MustCompile(`^rm -rf? '?\.terraform\S*$`)
 
-func (f *workflowFlags) arguments(command string) {
-	words := shellWord.FindAllString(command, -1)
-	for i := 0; i < len(words); i++ {
-		word := unquote.Replace(words[i])
-		if !strings.HasPrefix(word, "-") {
-			continue
+func (f *workflowFlags) take(call calls.Call) {
+	lose := func(flag, why string) {
+		f.lose(fmt.Sprintf("The argument `%s` of workflow %s%s", flag, f.project.Workflow, why))
+	}
+	inGit := func(flag, value string) bool {
+		if !calls.Known(value) || path.IsAbs(value) {
+			lose(flag, ", whose value is not in git")
+			return false
 		}
-		flag, value, hasValue := strings.Cut(strings.TrimLeft(word, "-"), "=")
-		if routine.MatchString(flag) {
-			continue
+		return true
+	}
+	add := func(to *[]string, flag, value string) {
+		name, _, isPair := strings.Cut(value, "=")
+		if !inGit(flag+"="+name, value) {
+			return
 		}
-		if !hasValue && i+1 < len(words) && (flag == "var" || flag == "var-file" || flag == "backend-config") {
-			i++
-			value = unquote.Replace(words[i])
+		if !isPair {
+			value = path.Join(call.Dir, value)
 		}
-		value = f.expand(value)
-		name, setting, isPair := strings.Cut(value, "=")
-		add := func(to *[]string, value string) {
-			if !slices.Contains(*to, value) {
-				*to = append(*to, value)
-			}
+		if !slices.Contains(*to, value) {
+			*to = append(*to, value)
 		}
-		switch lost := fmt.Sprintf("The argument `-%s` of workflow %s", strings.TrimSuffix(flag+"="+name, "="), f.project.Workflow); {
-		case strings.ContainsAny(value, "$`") || path.IsAbs(value):
-			f.lose(lost + ", whose value is not in git")
-		case flag == "var" && isPair:
-			f.vars[name] = setting
-		case flag == "var-file":
-			add(&f.varFiles, path.Join(f.project.Dir, value))
-		case flag == "backend-config" && isPair:
-			add(&f.backend, value)
-		case flag == "backend-config":
-			add(&f.backend, path.Join(f.project.Dir, value))
-		default:
-			f.lose(lost)
+	}
+	for _, value := range call.Backend {
+		add(&f.backend, "-backend-config", value)
+	}
+	for _, value := range call.VarFiles {
+		add(&f.varFiles, "-var-file", value)
+	}
+	for name, value := range call.Vars {
+		if inGit("-var="+name, name+"="+value) {
+			f.vars[name] = value
 		}
+	}
+	for _, flag := range call.Flags {
+		lose(flag, "")
 	}
 }

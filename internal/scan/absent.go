@@ -1,0 +1,114 @@
+package scan
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
+
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/gitrepo"
+	"pipeline-gen/internal/notice"
+	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/scan/inputs"
+)
+
+// The problems here are with what a team's own checkouts have, and an agent's lacks.
+
+var variablesExample = regexp.MustCompile(`^(terraform[._-])?(tfvars[._-](example|sample|dist|template|tmpl|tpl)|(example|sample|template)\.tfvars)$`)
+
+// ignoredVariables finds a terraform.tfvars that git ignores, by the example beside it. A variable
+// with no default is left out, since a plan fails without it.
+func (p *Project) ignoredVariables(s *stack) []notice.Warning {
+	dir := path.Join(p.root, s.Dir)
+	if len(s.Settings.VarFiles) > 0 || len(s.code.Defaults) == 0 {
+		return nil
+	}
+	for _, entry := range p.tree.List(p.tree.Resolve(dir).Path) {
+		if !strings.Contains(entry.Name, "tfvars") || !variablesExample.MatchString(entry.Name) {
+			continue
+		}
+		example, file := files.Join(dir, entry.Name), files.Join(dir, "terraform.tfvars")
+		if p.isIgnored(example) || p.tree.Resolve(file).Mode != 0 || !p.gitIgnores(file) ||
+			strings.Contains(inputs.NewList(p.tree, p.root).SetupText(s.Settings.Setup, dir), "terraform.tfvars") {
+			continue
+		}
+		agent := p.agent(s.Settings.Common, config.StepPlan, dir)
+		var names []string
+		for name, value := range p.Assignments(p.relative(example)) {
+			if fallback, has := s.code.Defaults[name]; has && withoutBlanks(fallback) != withoutBlanks(value) && agent("TF_VAR_"+name) == nil {
+				names = append(names, name)
+			}
+		}
+		if slices.Sort(names); names != nil {
+			return []notice.Warning{notice.VariablesIgnored.With(p.relative(example), listed(names))}
+		}
+	}
+	return nil
+}
+
+func withoutBlanks(code string) string { return strings.Join(strings.Fields(code), "") }
+
+// gitIgnores reports whether the commit's .gitignore files match a file.
+func (p *Project) gitIgnores(name string) bool {
+	var patterns []gitignore.Pattern
+	parts := strings.Split(name, "/")
+	for depth := range parts {
+		file := p.tree.Resolve(path.Join(path.Join(parts[:depth]...), ".gitignore"))
+		if !file.Mode.IsFile() {
+			continue
+		}
+		text, _ := p.tree.Text(file.File)
+		for line := range strings.Lines(text) {
+			if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+				patterns = append(patterns, gitignore.ParsePattern(line, parts[:depth]))
+			}
+		}
+	}
+	return gitignore.NewMatcher(patterns).Match(parts, false)
+}
+
+// manifests list the dependencies of a package. lists matches one that has any, and installed is where they go.
+var manifests = []struct {
+	name      string
+	lists     *regexp.Regexp
+	installed func(entry gitrepo.Entry) bool
+}{
+	{"Gemfile", regexp.MustCompile(`(?m)^\s*gem\s`), func(entry gitrepo.Entry) bool { return entry.Name == "vendor" }},
+	{"package.json", regexp.MustCompile(`"dependencies"\s*:\s*\{\s*"`), func(entry gitrepo.Entry) bool { return entry.Name == "node_modules" }},
+	{"requirements.txt", regexp.MustCompile(`(?m)^[A-Za-z]`), func(entry gitrepo.Entry) bool { return strings.HasSuffix(entry.Name, "-info") }},
+}
+
+// inLambda matches the packages that AWS Lambda has itself.
+var inLambda = regexp.MustCompile(`(?m)^boto(3|core)\b.*`)
+
+// unprepared finds the files that some step must make before Terraform runs, where the stack has no such step.
+func (p *Project) unprepared(s *stack) (problems []notice.Warning) {
+	if len(s.Settings.Setup) > 0 {
+		return nil
+	}
+	var seen []string
+	isNew := func(name string) bool {
+		seen = append(seen, name)
+		return slices.Index(seen, name) == len(seen)-1 && !p.isIgnored(name)
+	}
+	for _, absent := range s.code.Absent {
+		if isNew(absent.Path) {
+			problems = append(problems, notice.FileNotInGit.With(p.relative(absent.Path), "named at "+p.at(absent.File, absent.Line)))
+		}
+	}
+	for _, dir := range s.code.Packed {
+		for _, manifest := range manifests {
+			file := p.tree.Resolve(files.Join(dir, manifest.name))
+			if !file.Mode.IsFile() || !isNew(file.Path) || slices.ContainsFunc(p.tree.List(path.Dir(file.Path)), manifest.installed) {
+				continue
+			}
+			if text, _ := p.tree.Text(file.File); manifest.lists.MatchString(inLambda.ReplaceAllString(text, "")) {
+				problems = append(problems, notice.PackedBare.With(p.relative(dir), p.relative(file.Path)))
+			}
+		}
+	}
+	return problems
+}

@@ -1,0 +1,222 @@
+package conventions
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/scan"
+	"pipeline-gen/internal/scan/files"
+)
+
+// A slot is a variable that takes an AMI: one with no value, or with a pasted id.
+type slot struct {
+	variable string
+	// pasted is the place of the id.
+	pasted string
+}
+
+var (
+	pastedID   = regexp.MustCompile(`"ami-[0-9a-f]{8,17}"`)
+	isBaseName = regexp.MustCompile(`base|common|golden|core`).MatchString
+)
+
+// HandOn proposes `image_vars` and `parent` for the variables that take an AMI. g and inventory are those under the proposal so far.
+// A pasted id is what runs today and may be a vendor's, so only a variable with no value is given an image unasked.
+func (p *Proposal) HandOn(project Project, inventory scan.Inventory, g *graph.Graph) {
+	s := newSurvey(project, inventory)
+	for _, image := range inventory.Images {
+		others := where(g.ImageNames(), func(name string) bool { return g.Image(name).Template != image.Template })
+		for _, slot := range s.imageSlots(image) {
+			parent := namedBy(slot.variable, others)
+			if bases := where(others, isBaseName); parent == "" && len(bases) == 1 {
+				parent = bases[0]
+			}
+			if parent != "" && image.Settings.Parent == nil && !isBaseName(image.Name) {
+				setOn(&p.Images, image.Name, slot.field("parent", map[string]string{"image": parent, "variable": slot.variable}, true))
+			}
+		}
+	}
+	idle := where(g.ImageNames(), func(name string) bool { return len(launchers(g, name)) == 0 })
+	for _, stack := range inventory.Stacks {
+		slots := s.stackSlots(stack)
+		sure, guessed := map[string]string{}, map[string]string{}
+		for _, slot := range slots {
+			image, isNamed := namedBy(slot.variable, idle), true
+			if image == "" && len(slots) == 1 {
+				image = namedBy(stack.Name, idle)
+			}
+			if image == "" && len(idle) == 1 && len(g.Images) == 1 {
+				image, isNamed = idle[0], len(slots) == 1 && genericSlot.MatchString(slot.variable)
+			}
+			switch {
+			case image == "":
+			case isNamed && slot.pasted == "":
+				sure[slot.variable] = image
+			default:
+				guessed[slot.variable] = image
+			}
+		}
+		if len(sure) > 0 {
+			setOn(&p.Stacks, stack.Name, slot{}.field("image_vars", sure, true))
+		} else if at := slices.IndexFunc(slots, func(slot slot) bool { return guessed[slot.variable] != "" }); at >= 0 {
+			setOn(&p.Stacks, stack.Name, slots[at].field("image_vars", guessed, false))
+		}
+	}
+}
+
+var genericSlot = regexp.MustCompile(`(?i)^((aws|ec2|instance|app|custom|packer)[_-])?(ami([_-]?id)?|image[_-]id)$`)
+
+func (s slot) field(key string, value map[string]string, isLikely bool) Field {
+	switch {
+	case s.pasted != "":
+		return Field{Key: key, Value: value, Off: true, Comment: "A guess, so it is off: " + s.pasted + " has a pasted id. If this image made it, publish that AMI, and switch this on."}
+	case !isLikely:
+		return Field{Key: key, Value: value, Off: true, Comment: "A guess, so it is off: nothing sets this variable, and it may take this image."}
+	}
+	return Field{Key: key, Value: value, Comment: "A guess: nothing sets this variable, and by its name it takes this image."}
+}
+
+// namedBy returns the one image that has the most words in common with a name, or "".
+func namedBy(name string, images []string) (best string) {
+	most, words := 0, nameWord.FindAllString(strings.ToLower(name), -1)
+	for _, image := range images {
+		count := len(where(nameWord.FindAllString(strings.ToLower(image), -1), func(word string) bool {
+			return slices.Contains(words, word) && !generic[word] && !slices.Contains([]string{"ami", "image", "id", "aws"}, word) || word == "base" && slices.Contains(words, word)
+		}))
+		if count > most {
+			best, most = image, count
+		} else if count == most {
+			best = ""
+		}
+	}
+	return best
+}
+
+func (s *survey) imageSlots(image scan.InventoryImage) (slots []slot) {
+	for _, name := range image.BaseVariables {
+		if slices.Contains(image.Unset, name) || slices.Contains(image.Blank, name) {
+			slots = append(slots, slot{variable: name})
+		} else if at := s.pastedFor(name, slices.Concat(image.Settings.VarFiles, image.Code)); at != "" {
+			slots = append(slots, slot{name, at})
+		}
+	}
+	return slots
+}
+
+func (s *survey) stackSlots(stack scan.InventoryStack) (slots []slot) {
+	for _, name := range where(stack.Variables, scan.TakesAMI) {
+		if slices.Contains(stack.Unset, name) {
+			slots = append(slots, slot{variable: name})
+		} else if at := s.pastedFor(name, slices.Concat(stack.Settings.VarFiles, s.codeIn(stack.Dir))); at != "" {
+			slots = append(slots, slot{name, at})
+		}
+	}
+	return slots
+}
+
+// codeIn returns the files of a directory that Terraform loads.
+func (s *survey) codeIn(dir string) []string {
+	return where(below(s.Files, dir), func(name string) bool {
+		return path.Dir(name) == dir && (files.IsTerraformCode(path.Base(name)) || files.IsAutoTerraformVariables(path.Base(name)))
+	})
+}
+
+// pastedFor returns the place where one of some files gives a variable an AMI's id, as its value or its default.
+func (s *survey) pastedFor(variable string, names []string) string {
+	return s.search(regexp.MustCompile(`\b`+regexp.QuoteMeta(variable)+`"?\s*(?:[=:]\s*|\{[^}]*)`+pastedID.String()), names)
+}
+
+// search returns the place where the first match ends, or "".
+func (s *survey) search(pattern *regexp.Regexp, names []string) string {
+	for _, name := range names {
+		text := s.Text(name)
+		if at := pattern.FindStringIndex(text); at != nil {
+			return fmt.Sprintf("%s:%d", name, 1+strings.Count(text[:at[1]], "\n"))
+		}
+	}
+	return ""
+}
+
+func launchers(g *graph.Graph, image string) []*graph.Stack {
+	return where(g.Stacks, func(stack *graph.Stack) bool { return slices.Contains(stack.Images(), image) })
+}
+
+// ProductionChannel is the channel that is proposed.
+const ProductionChannel = "production"
+
+// Stages parts the stacks that launch an image into production's, and those of the last environment before it.
+func Stages(g *graph.Graph, image string) (before, production []string) {
+	stages := map[string][]string{}
+	for _, stack := range launchers(g, image) {
+		if named := usualEnvironments(stack.Name + " " + stack.Settings.Workspace); stack.IsPlanned() && countDistinct(named) == 1 {
+			stages[named[0]] = append(stages[named[0]], stack.Name)
+		}
+	}
+	for _, stage := range []string{"preprod", "staging", "uat", "qa", "integration", "int", "testing", "test", "develop", "development"} {
+		if len(stages[stage]) > 0 {
+			return stages[stage], stages["production"]
+		}
+	}
+	return nil, nil
+}
+
+// ProposeChannels has production take an image only after an earlier environment has run it. g is the graph under the proposal so far.
+func (p *Proposal) ProposeChannels(g *graph.Graph) {
+	for _, image := range g.Images {
+		before, production := Stages(g, image.Name)
+		if len(production) == 0 || len(image.Channels) > 0 {
+			continue
+		}
+		setOn(&p.Images, image.Name, Field{
+			Key: "channels", Value: map[string]any{ProductionChannel: map[string]any{"after": before}},
+			Comment: "A new AMI comes into this channel once these stacks have run it.",
+		})
+		for _, name := range production {
+			vars, isHanded := map[string]any{}, false
+			for variable, ref := range g.Stack(name).Settings.ImageVars {
+				if _, earlier := Stages(g, ref.Image); len(earlier) > 0 && ref.Channel == "" {
+					ref.Channel, isHanded = ProductionChannel, true
+				}
+				fields := map[string]string{"image": ref.Image, "channel": ref.Channel, "source": ref.Source, "region": ref.Region}
+				maps.DeleteFunc(fields, func(_, value string) bool { return value == "" })
+				vars[variable] = fields
+			}
+			if isHanded {
+				setOn(&p.Stacks, name, Field{Key: "image_vars", Value: vars, Comment: "It takes the image from the channel."})
+			}
+		}
+	}
+}
+
+var readsParameter = regexp.MustCompile(`(?i)(ami|image_id)\s*=.*(aws_ssm_parameter|resolve:ssm:)`)
+
+// Idle says of each image that no stack launches and no image starts from, where its AMI seems to go instead.
+func Idle(project Project, inventory scan.Inventory, g *graph.Graph) (advice []string) {
+	names := where(g.ImageNames(), func(name string) bool {
+		return len(launchers(g, name)) == 0 && !slices.ContainsFunc(g.Images, func(child *graph.Image) bool { return child.ParentName() == name })
+	})
+	if len(names) == 0 {
+		return nil
+	}
+	s := newSurvey(project, inventory)
+	code := where(s.Files, func(name string) bool {
+		return files.IsTerraformCode(path.Base(name)) || strings.Contains(name, ".tfvars")
+	})
+	advice = []string{"No stack launches " + strings.Join(record.Abridge(names, 8), ", ") + ", so a new AMI is built and published, and goes no further."}
+	if at := s.search(pastedID, code); at != "" {
+		advice = append(advice, at+" has a pasted id. To replace it, take it from a variable, and name that under the stack's `image_vars`.")
+	}
+	if at := s.search(readsParameter, code); at != "" {
+		advice = append(advice, at+" takes an AMI from a parameter. If that is one of these, name the parameter under the image's `ssm_parameter`.")
+	}
+	if len(advice) == 1 {
+		advice = append(advice, "Hand it to a stack with `image_vars`, or have whatever launches it look for the tags published=true and pipeline-gen:image=NAME.")
+	}
+	return advice
+}

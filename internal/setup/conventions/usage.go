@@ -1,0 +1,324 @@
+package conventions
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/scan"
+	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/scan/inputs"
+	"pipeline-gen/internal/scan/packercode"
+	"pipeline-gen/internal/setup/calls"
+)
+
+// usage is how the team runs its tools. Its paths start from the project's root, though the calls were read from the repository's top.
+type usage struct {
+	calls.Found
+	// own holds the calls for each stack's directory or image's template. loose are those of Terraform that do not say which stack they are for.
+	own   map[string][]calls.Call
+	loose []calls.Call
+}
+
+func (s *survey) fromTop(name string) string { return files.Relative(s.Root, name) }
+
+func (s *survey) readUsage() *usage {
+	u := &usage{own: map[string][]calls.Call{}}
+	var names []string
+	for _, name := range slices.Concat(s.Files, s.Workflows) {
+		if !isExample(path.Dir(name)) && !isTest.MatchString(name) {
+			names = append(names, path.Join(s.Root, name))
+		}
+	}
+	u.Found = calls.Find(calls.Repository{
+		Text: func(name string) string { return s.Text(s.fromTop(name)) },
+		Hits: func(call calls.Call) bool { return len(s.targets(call)) > 0 },
+	}, names)
+	for _, call := range u.Calls {
+		targets := s.targets(call)
+		for target, call := range targets {
+			u.own[target] = append(u.own[target], call)
+		}
+		isElsewhere := calls.Known(call.Dir) && (s.codeDirs[s.fromTop(call.Dir)] || !files.Within(s.Root, call.Dir) && call.Dir != ".")
+		if len(targets) == 0 && call.Tool != "packer" && !isElsewhere {
+			u.loose = append(u.loose, call)
+		}
+	}
+	return u
+}
+
+// templateKey keeps an image's calls apart from those of a stack in the same directory.
+func templateKey(template string) string { return "image " + template }
+
+// targets returns the call as each stack's directory, or each template, would have it.
+func (s *survey) targets(call calls.Call) map[string]calls.Call {
+	found := map[string]calls.Call{}
+	written := call.Dir
+	if call.Tool == "packer" {
+		written = calls.Path(call.Dir, call.Template)
+	} else if dir := s.fromTop(written); calls.Known(written) {
+		if s.roots[dir] {
+			found[dir] = call
+		}
+		return found
+	}
+	// A path of which nothing is known may be any item's, so it is one's only where there is no other.
+	isVague := calls.Matcher(written)("\x01") != nil
+	match := calls.Matcher(written)
+	try := func(key, name string) {
+		if values := match(path.Join(s.Root, name)); values != nil {
+			found[key] = call.With(values)
+		}
+	}
+	if call.Tool != "packer" {
+		for dir := range s.roots {
+			if !isVague || len(s.roots) == 1 {
+				try(dir, dir)
+			}
+		}
+		return found
+	}
+	for _, image := range s.Inventory.Images {
+		for _, name := range append([]string{image.Template}, image.Code...) {
+			if _, has := found[templateKey(image.Template)]; !has && (!isVague || len(s.Inventory.Images) == 1) {
+				try(templateKey(image.Template), name)
+			}
+		}
+	}
+	return found
+}
+
+// callsOf returns the calls that may run the stack in dir, and whether they certainly do.
+func (s *survey) callsOf(dir string) (found []calls.Call, certain bool) {
+	u := s.usage()
+	certain = len(s.roots) == 1
+	if found = u.own[dir]; slices.ContainsFunc(found, isRun) {
+		return found, true
+	}
+	loose := where(u.loose, func(call calls.Call) bool {
+		return files.Within(nearestOf(s.fromTop(call.File), func(dir string) bool { return s.codeDirs[dir] }), dir)
+	})
+	for i := range loose {
+		loose[i].Dir = path.Join(s.Root, dir)
+	}
+	return slices.Concat(found, loose), certain || len(loose) == 0
+}
+
+func isRun(call calls.Call) bool { return call.Verb == calls.Run }
+
+// preferScripts leaves out what documents say, where a script says anything.
+func preferScripts(found []calls.Call) []calls.Call {
+	if scripted := where(found, func(call calls.Call) bool { return !call.Prose }); len(scripted) > 0 {
+		return scripted
+	}
+	return found
+}
+
+func (s *survey) place(at calls.Place) string {
+	return fmt.Sprintf("%s:%d", s.fromTop(at.File), at.Line)
+}
+
+// differs notes something that the team's call does, and that the proposal does not.
+func (s *survey) differs(at calls.Place, item, format string, args ...any) {
+	what := fmt.Sprintf(format, args...)
+	if !s.told[item+what] {
+		s.told[item+what] = true
+		s.differences.add(s.place(at)+" "+what, item)
+	}
+}
+
+// fileOf returns the path of a file that a call names.
+func (s *survey) fileOf(call calls.Call, written string) string {
+	return s.fromTop(calls.Path(call.Dir, written))
+}
+
+// eachFile returns a call once for each file that can stand for an unknown part of its files' names. suits tells which may.
+func (s *survey) eachFile(call calls.Call, suits func(name string) bool) (all []calls.Call) {
+	for _, written := range slices.Concat(call.VarFiles, call.Backend) {
+		pattern := s.fileOf(call, written)
+		if calls.Known(pattern) || strings.Contains(written, "=") || calls.Matcher(path.Base(pattern))("\x01") != nil {
+			continue
+		}
+		match := calls.Matcher(pattern)
+		for _, name := range startingWith(s.Files, pattern[:max(0, strings.Index(pattern, "$"))]) {
+			if values := match(name); values != nil && !isExample(path.Base(name)) && suits(name) {
+				if filled := call.With(values); s.fileOf(filled, calls.Call{Dir: written}.With(values).Dir) == name {
+					all = append(all, s.eachFile(filled, suits)...)
+				}
+			}
+		}
+		if len(all) > 0 {
+			return all
+		}
+	}
+	return s.eachListed(call)
+}
+
+// eachListed returns a call once for each environment that its own file lists, if it leaves that open.
+func (s *survey) eachListed(call calls.Call) (all []calls.Call) {
+	open, listed := call.OpenEnvironment(), s.usage().Environments[call.File]
+	if open == "" || len(listed) == 0 {
+		return []calls.Call{call}
+	}
+	for _, name := range listed {
+		all = append(all, call.With(map[string]string{open: name}))
+	}
+	return all
+}
+
+// A variant is the settings that repeat one call.
+type variant struct {
+	environment
+	call calls.Call
+	// unknown are the variables whose values git does not have.
+	unknown []string
+	// lacks names a file or a workspace that cannot be worked out, or that git does not have.
+	lacks string
+	// isByFile says that the call leaves its environment open, and a file's name gave this one.
+	isByFile bool
+}
+
+// variantOf takes the variables that the code declares, and the environment variables that it reads.
+func (s *survey) variantOf(call calls.Call, declared []string, reads func(env string) bool) variant {
+	v := variant{call: call}
+	file := func(written string) string {
+		name := s.fileOf(call, written)
+		if !s.exists(name) && s.maker(call, name) == nil {
+			v.lacks = "passes " + name + ", which is not in git"
+		}
+		return name
+	}
+	for _, written := range call.VarFiles {
+		if isLoaded := call.Tool != "packer" && len(call.VarFiles) == 1 && files.IsAutoTerraformVariables(written) && path.Dir(written) == "."; !isLoaded {
+			v.varFiles = append(v.varFiles, file(written))
+		}
+	}
+	for _, written := range call.Backend {
+		switch key, _, isPair := strings.Cut(written, "="); {
+		case !isPair:
+			v.backend = append(v.backend, file(written))
+		case isLiteral(written) && (key == "key" || !packercode.IsSecret(key)):
+			v.backend = append(v.backend, written)
+		case slices.Contains(identityKeys, key) || !calls.Known(key):
+			v.lacks = "gives the backend a `" + key + "` that git does not have"
+		}
+	}
+	if v.workspace = call.Workspace; !isLiteral(v.workspace) {
+		v.lacks = "selects a workspace that git does not name"
+	}
+	take := func(pairs map[string]string, isWanted func(string) bool) (taken map[string]string) {
+		for _, name := range slices.Sorted(maps.Keys(pairs)) {
+			switch {
+			case !isWanted(name):
+			case !isLiteral(pairs[name]) || packercode.IsSecret(name):
+				v.unknown = append(v.unknown, name)
+			case taken == nil:
+				taken = map[string]string{name: pairs[name]}
+			default:
+				taken[name] = pairs[name]
+			}
+		}
+		return taken
+	}
+	v.vars, v.env = take(call.Vars, func(name string) bool { return slices.Contains(declared, name) }), take(call.Env, reads)
+	return v
+}
+
+// isLiteral reports whether the configuration can hold a value as it is. Braces would be read as a placeholder.
+func isLiteral(text string) bool { return calls.Known(text) && !strings.Contains(text, "{") }
+
+// maker returns the rule that makes a file before a call, or nil.
+func (s *survey) maker(call calls.Call, name string) *calls.Step {
+	for _, step := range call.Before {
+		if step.Makes != "" && s.fromTop(step.Makes) == name {
+			return &step
+		}
+	}
+	return nil
+}
+
+// covers reports whether v has all that other has.
+func (v variant) covers(other variant) bool {
+	has := func(all, some map[string]string) bool {
+		return !slices.ContainsFunc(slices.Collect(maps.Keys(some)), func(name string) bool { return all[name] != some[name] })
+	}
+	return (len(other.varFiles) == 0 || slices.Equal(v.varFiles, other.varFiles)) && has(v.vars, other.vars) && has(v.env, other.env)
+}
+
+// listRest notes what a variant's call does beyond its settings.
+func (s *survey) listRest(v variant, item string) {
+	if len(v.unknown) > 0 {
+		s.differs(v.call.Place, item, "sets %s, to a secret or to what git does not have. Set that on the agents, or under `vars`", strings.Join(v.unknown, ", "))
+	}
+	if len(v.call.Flags) > 0 {
+		s.differs(v.call.Place, item, "passes %s, which no build does", strings.Join(v.call.Flags, " "))
+	}
+}
+
+// setup returns the settings that repeat the steps which an item needs, and lists the other steps before its calls.
+func (s *survey) setup(item string, steps []calls.Step, isNeeded func(calls.Step) bool) (fields []Field) {
+	var commands, inputs []string
+	var comment string
+	for _, step := range steps {
+		command := step.FromDir(s.fromTop)
+		switch {
+		case slices.Contains(commands, command):
+		case isNeeded(step) && isLiteral(command):
+			commands, comment = append(commands, command), "From "+s.place(step.Place)+"."
+			for _, name := range step.From {
+				if s.exists(s.fromTop(name)) {
+					inputs = append(inputs, s.fromTop(name))
+				}
+			}
+		case !step.Prose && step.Makes == "":
+			s.differs(step.Place, item, "first runs `%.80s`. If that is needed, add it to `setup`", step.Command)
+		}
+	}
+	if commands != nil {
+		fields = append(fields, Field{Key: "setup", Value: commands, Comment: comment})
+	}
+	if inputs != nil {
+		fields = append(fields, Field{Key: "inputs", Value: inputs})
+	}
+	return fields
+}
+
+// prepares reports whether a step makes one of some files, or works in one of some directories.
+func (s *survey) prepares(step calls.Step, names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		if step.Makes != "" {
+			return s.fromTop(step.Makes) == name
+		}
+		return s.fromTop(step.Dir) == name || slices.ContainsFunc(strings.Fields(step.Command), func(word string) bool {
+			return s.fromTop(calls.Path(step.Dir, word)) == name
+		})
+	})
+}
+
+// stackSetup finds the steps that make what a stack reads. One in the stack's own directory counts even if it is run by hand.
+func (s *survey) stackSetup(stack scan.InventoryStack, variants []variant) []Field {
+	var needed []string
+	for _, absent := range stack.Absent {
+		needed = append(needed, s.fromTop(absent.Path))
+	}
+	for _, dir := range stack.Packed {
+		needed = append(needed, s.fromTop(dir))
+	}
+	var steps []calls.Step
+	for _, v := range variants {
+		steps, needed = append(steps, v.call.Before...), append(needed, v.varFiles...)
+	}
+	isNeeded := func(step calls.Step) bool { return s.prepares(step, needed) }
+	if !slices.ContainsFunc(steps, isNeeded) && len(needed) > 0 {
+		// One script's steps are enough, where several do the same.
+		others := where(s.usage().Steps, isNeeded)
+		steps = append(steps, where(others, func(step calls.Step) bool { return step.File == others[0].File })...)
+	}
+	// A package that is made without the steps before it would be incomplete, so it is all of them or none.
+	isWhole := !slices.ContainsFunc(stack.Absent, func(absent inputs.Watch) bool {
+		return !slices.ContainsFunc(steps, func(step calls.Step) bool { return step.Makes == absent.Path })
+	})
+	return s.setup(stack.Name, steps, func(step calls.Step) bool { return isWhole && isNeeded(step) })
+}

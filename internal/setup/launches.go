@@ -1,0 +1,111 @@
+package setup
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/setup/conventions"
+)
+
+// linkImages proposes how each AMI reaches its stacks, and returns the graph under that. Where there is a configuration, that graph stays.
+func (p initialiser) linkImages(proposal *conventions.Proposal, g *graph.Graph) (*graph.Graph, error) {
+	if p.hasConfig() {
+		inventory, err := p.Inventory()
+		proposal.HandOn(p, inventory, g)
+		proposal.ProposeChannels(g)
+		return g, err
+	}
+	configured, err := p.WithConfig(config.DefaultFile, []byte(proposal.YAML()))
+	if err != nil {
+		return nil, err
+	}
+	inventory, err := configured.Inventory()
+	if err != nil {
+		return nil, err
+	}
+	proposal.HandOn(p, inventory, g)
+	if g, err = p.prove(proposal); err != nil {
+		return nil, err
+	}
+	proposal.ProposeChannels(g)
+	return p.prove(proposal)
+}
+
+const filterTemplate = `     filter {
+         name   = %q
+         values = ["true"]
+       }`
+
+// lookupAdvice gives the steps after which each lookup finds only the AMI that its stack should launch.
+// The AMI is tagged first, since a lookup that finds nothing fails every plan.
+func (p initialiser) lookupAdvice(g *graph.Graph) (lines []string) {
+	var adopt, unsafe []string
+	for _, image := range g.Images {
+		for _, lookup := range image.UnsafeLookups {
+			adopt, unsafe = addOnce(adopt, image.Name), addOnce(unsafe, placeOf(lookup))
+		}
+	}
+	if len(adopt) > 0 {
+		lines = append(lines, "A lookup would find a pull request's AMI, so pull requests do not build "+strings.Join(record.Abridge(adopt, 8), ", ")+". To have them built:",
+			"1. Publish the AMI that runs today, so that the lookup still finds it:")
+		for _, name := range adopt {
+			lines = append(lines, "     pipeline-gen image publish "+name+" --ami ID")
+		}
+		lines = append(lines, "2. Add this to the data source at "+strings.Join(unsafe, ", ")+":", fmt.Sprintf(filterTemplate, "tag:published"))
+	}
+	for _, image := range g.Images {
+		lines = append(lines, channelAdvice(g, image)...)
+	}
+	for _, warning := range g.Warnings {
+		if warning.Kind == notice.UndeclaredParent {
+			lines = append(lines, warning.Text)
+		}
+	}
+	return lines
+}
+
+// channelAdvice is for the production stacks that look an image up, and so do not yet wait for its channel.
+func channelAdvice(g *graph.Graph, image *graph.Image) []string {
+	const channel = conventions.ProductionChannel
+	if g.Channel(config.ChannelName(image.Name, channel)) == nil {
+		return nil
+	}
+	var stacks, places []string
+	isShared := false
+	_, production := conventions.Stages(g, image.Name)
+	for _, lookup := range image.Lookups {
+		if slices.Contains(production, lookup.Stack) && slices.Contains(g.Stack(lookup.Stack).Launches, image.Name) {
+			stacks, places = addOnce(stacks, lookup.Stack), addOnce(places, placeOf(lookup))
+			isShared = isShared || slices.ContainsFunc(image.Lookups, func(other graph.Lookup) bool {
+				return placeOf(other) == placeOf(lookup) && !slices.Contains(production, other.Stack)
+			})
+		}
+	}
+	if len(stacks) == 0 {
+		return nil
+	}
+	lines := []string{
+		fmt.Sprintf("%s would take a new AMI of %s before any other stack has run it. To have it wait for the channel:", someOf(stacks), image.Name),
+		"1. Once an AMI is published, put it in the channel:",
+		"     pipeline-gen image publish " + image.Name + " --channel " + channel,
+		fmt.Sprintf("2. At %s, filter on \"tag:pipeline-gen:channel:%s\" in place of \"tag:published\".", strings.Join(places, ", "), channel),
+	}
+	if isShared {
+		lines = append(lines, "   Other stacks share that lookup, so take the filter's name from a variable.")
+	}
+	return lines
+}
+
+func placeOf(lookup graph.Lookup) string { return fmt.Sprintf("%s:%d", lookup.File, lookup.Line) }
+
+func addOnce(list []string, item string) []string {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
