@@ -1,6 +1,7 @@
 package scan_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -104,4 +105,70 @@ func TestASyntaxErrorSelectsByAnyChangeOnlyWhereItMayHideAPath(t *testing.T) {
 		"plain/main.tf": backend("a") + "resource \"a\" \"b\" {\n x = = 1\n}\n", "hides/main.tf": backend("b") + "resource \"a\" \"b\" {\n x = = file(\"../x\")\n}\n", "other.txt": "",
 	}
 	expectSelections(t, files, map[string]string{"other.txt": "hides"})
+}
+
+func TestWhatAnAgentsCheckoutLacks(t *testing.T) {
+	const whole = "terraform {\n backend \"gcs\" { bucket = \"b\" }\n}\n"
+	const archive = "data \"archive_file\" \"a\" {\n source_dir = \"src\"\n output_path = \"a.zip\"\n}\n"
+	reads := func(code string) tree { return tree{"app/main.tf": whole + code} }
+	packed := reads(archive).with(tree{"app/src/package.json": `{"dependencies": {"a": "1"}}`})
+	ignored := reads(`variable "hosts" { default = 0 }`).with(tree{".gitignore": "*.tfvars", "app/terraform.tfvars.example": "hosts = 3"})
+	set := func(settings string) tree { return tree{configFile: "stacks: {app: {" + settings + "}}"} }
+	for _, c := range []struct {
+		files   tree
+		problem string
+		// Each of these edits ends the problem.
+		edits []tree
+	}{
+		{reads(`locals { a = filemd5("a.zip") }`), "it reads app/a.zip (named at app/main.tf:4), which is not in git", []tree{
+			{"app/a.zip": ""}, set("setup: make"), reads(`locals { a = try(filemd5("a.zip"), "") }`), {"app/more.tf": archive, "app/src/a": ""},
+			{"app/more.tf": "resource \"terraform_data\" \"a\" {\n provisioner \"local-exec\" { command = \"zip a.zip b\" }\n}"},
+		}},
+		{packed, "it packs app/src without the dependencies that app/src/package.json lists", []tree{
+			set("setup: npm ci"), {"app/src/node_modules/a/index.js": ""}, {"app/src/package.json": `{"devDependencies": {"a": "1"}}`},
+			{"app/src/package.json": deleted, "app/src/requirements.txt": "boto3==1.0\n"},
+		}},
+		{ignored, "app/terraform.tfvars.example shows that this sets hosts", []tree{
+			{".gitignore": ""}, {"app/.gitignore": "!terraform.tfvars"}, {"app/terraform.tfvars.example": "hosts = 0"}, {"app/terraform.tfvars": ""},
+			set("vars: {hosts: 3}"), set("steps: {plan: {env: {TF_VAR_hosts: '3'}}}"), set("setup: fetch > app/terraform.tfvars"), {configFile: "ignore: app/terraform.tfvars.example"},
+		}},
+		{reads(`variable "web_ami" {}`), "name that under `image_vars`", []tree{set("vars: {web_ami: ami-1}")}},
+		{
+			tree{"app/main.tf": "terraform {\n backend \"s3\" {\n bucket = \"b\"\n key = \"k\"\n region = \"#REGION\"\n }\n}", configFile: "stacks: {app: {env: {AWS_REGION: r}}}"},
+			"lacks `region`", []tree{set("backend_config: region=r")},
+		},
+	} {
+		expectWarnings(t, graphOf(t, c.files).Stack("app").Problems, c.problem)
+		for _, edit := range c.edits {
+			expect(t, fmt.Sprint("problems after ", edit), graphOf(t, c.files.with(edit)).Stack("app").Problems, nil)
+		}
+	}
+}
+
+func TestWhatWouldSpoilAnAMI(t *testing.T) {
+	template := func(variables, arguments string) tree {
+		return tree{"web/web.pkr.hcl": variables + "\nsource \"amazon-ebs\" \"a\" {\n" + arguments + "\n}\nbuild { sources = [\"source.amazon-ebs.a\"] }"}
+	}
+	const stage, staged = `variable "stage" { default = env("STAGE") }`, `ami_name = "${var.stage}-{{timestamp}}"`
+	set := func(settings string) tree { return tree{configFile: "images: {web: {" + settings + "}}"} }
+	for _, c := range []struct {
+		files   tree
+		problem string
+		edits   []tree
+	}{
+		{template(stage, staged), "it takes STAGE from the environment", []tree{
+			set("env: {STAGE: ''}"), set("vars: {stage: a}"), set("steps: {image: {env: {PKR_VAR_stage: a}}}"), template(stage, ""),
+			template(`variable "stage" { default = env("AWS_REGION") }`, staged),
+		}},
+		{template(`variable "v" { default = "1" }`, `ami_name = "web-${var.v}"`), "the `ami_name` at web/web.pkr.hcl:3 is the same on every run", []tree{
+			template("", `ami_name = "web-{{timestamp}}"`), template("", "ami_name = \"web\"\nforce_deregister = true"), set("steps: {image: {env: {PKR_VAR_v: $BUILDKITE_COMMIT}}}"),
+			template(`variable "pipeline_gen_commit" { default = "" }`, `ami_name = "web-${var.pipeline_gen_commit}"`),
+		}},
+		{template(`variable "source_ami" {}`, "source_ami = var.source_ami"), "name that under `parent`", []tree{set("vars: {source_ami: ami-1}")}},
+	} {
+		expectWarnings(t, graphOf(t, c.files).Image("web").Problems, c.problem)
+		for _, edit := range c.edits {
+			expect(t, fmt.Sprint("problems after ", edit), graphOf(t, c.files.with(edit)).Image("web").Problems, nil)
+		}
+	}
 }

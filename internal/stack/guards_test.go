@@ -4,6 +4,7 @@ import (
 	"errors"
 	"testing"
 
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/testkit"
 	"pipeline-gen/internal/tfplan"
@@ -110,4 +111,17 @@ func TestTheAMIsOfAPlan(t *testing.T) {
 	b.wantUntouched(plan, "which is not available")
 	b.amis = nil
 	b.wantUntouched(plan, "no longer exists")
+}
+
+func TestAJobDoesNotPlanWithoutAnIgnoredVarFile(t *testing.T) {
+	b := newBench(t, oneResource)
+	b.stack.Problems = []notice.Warning{notice.VariablesIgnored.With("app/terraform.tfvars.example", "hosts")}
+	request := PlanRequest{Stack: b.stack, Purpose: ToApply}
+	_, err := b.checkout().Plan(t.Context(), request)
+	wantError(t, err, "git ignores its terraform.tfvars")
+
+	t.Log("A hook may bring the file")
+	b.files["app/terraform.tfvars"] = ""
+	_, err = b.checkout().Plan(t.Context(), request)
+	testkit.Must(t, err)
 }

@@ -66,6 +66,8 @@ type Step struct {
 	// Makes is the file of a makefile's rule, and From are that rule's prerequisites.
 	Makes string
 	From  []string
+	// Writes is a file of code or variables that it makes or edits. Command is then empty.
+	Writes string
 }
 
 // Found is what some files do.

@@ -2,7 +2,6 @@ package calls
 
 import (
 	"cmp"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -12,7 +11,10 @@ import (
 )
 
 var (
-	toolName   = regexp.MustCompile(`(?i)^(?:\$\{)?(terraform|tofu|packer)(?:[\d.]*|\.exe|\.io|_(?:bin|binary|cmd|exe|path))\}?$`)
+	toolName   = regexp.MustCompile(`(?i)^(?:\$\{)?(terraform|tofu|packer)(?:[\d.]*|:\S+|\.exe|\.io|_(?:bin|binary|cmd|exe|path))\}?$`)
+	toolVerb   = regexp.MustCompile(`^(build|init|plan|apply|workspace|-chdir=.*)$`)
+	prints     = regexp.MustCompile(`(?i)echo|print|log|info|warn|error|msg|die|fail|grep|say|title|usage`)
+	isLoaded   = regexp.MustCompile(`\.(tf|tfvars|tfvars\.json|pkrvars\.hcl)$`)
 	assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
 	// prepares matches the commands that install dependencies or build a package in the checkout.
 	prepares = regexp.MustCompile(`^(ansible-galaxy .*install|berks (vendor|install)|librarian-\w+ install|r10k |bundle install|composer install|` +
@@ -36,20 +38,66 @@ func (r *reader) simple(sh *shell, c *syntax.CallExpr) {
 			given = append(given, assign.Name.Value+"="+quote(own.vars[assign.Name.Value]))
 		}
 	}
-	// These run the rest of the line, as `aws-vault exec prod -- terraform plan` does.
-	for len(words) > 1 {
-		if name, value, _ := strings.Cut(words[0], "="); assignment.MatchString(words[0]) {
+	for len(words) > 1 && (slices.Contains([]string{"sudo", "env", "exec", "time", "nohup", "eval"}, words[0]) || assignment.MatchString(words[0])) {
+		if name, value, isPair := strings.Cut(words[0], "="); isPair {
 			own = own.child()
 			own.export(name, value)
-		} else if at := slices.Index(words, "--"); at > 0 && at+1 < len(words) && toolName.MatchString(words[at+1]) && words[0] != "echo" {
-			words = words[at:]
-		} else if !slices.Contains([]string{"sudo", "env", "exec", "time", "nohup", "eval"}, words[0]) {
-			break
 		}
 		words = words[1:]
 	}
+	if at := wrappedTool(words); at > 0 && sh.functions[words[0]] == nil && r.Text(Path(sh.dir, words[0])) == "" {
+		if words[0] == "docker" {
+			own = inContainer(own, words[:at])
+		}
+		words = words[at:]
+	}
 	if len(words) > 0 && !r.builtin(sh, words) {
 		r.command(own, sh.placeOf(c), given, words)
+	}
+}
+
+// wrappedTool returns where a tool's call starts in one such as `aws-vault exec prod -- terraform plan`, or 0.
+func wrappedTool(words []string) int {
+	for i := 1; i+1 < len(words) && !prints.MatchString(words[0]); i++ {
+		if toolName.MatchString(path.Base(words[i])) && toolVerb.MatchString(words[i+1]) {
+			return i
+		}
+	}
+	return 0
+}
+
+// inContainer returns the shell that the options of `docker run` give.
+func inContainer(host *shell, options []string) *shell {
+	sh := host.child()
+	sh.exported, sh.dir = map[string]bool{}, unknown("directory")
+	values := func(short, long string) (found []string) {
+		for i, option := range options {
+			if value, isJoined := strings.CutPrefix(option, long+"="); isJoined {
+				found = append(found, value)
+			} else if (option == short || option == long) && i+1 < len(options) {
+				found = append(found, options[i+1])
+			}
+		}
+		return found
+	}
+	for _, pair := range values("-e", "--env") {
+		name, value, _ := strings.Cut(pair, "=")
+		sh.export(name, cmp.Or(value, host.variable(name)))
+	}
+	for _, volume := range values("-v", "--volume") {
+		from, rest, _ := strings.Cut(volume, ":")
+		to, _, _ := strings.Cut(rest, ":")
+		if below, isInside := strings.CutPrefix(cmp.Or(values("-w", "--workdir")...)+"/", to+"/"); isInside && to != "" {
+			sh.dir = path.Join(Path(host.dir, from), below)
+		}
+	}
+	return sh
+}
+
+// noteWrite records a command that makes or edits a file which the tools load.
+func (r *reader) noteWrite(sh *shell, at Place, name string) {
+	if isLoaded.MatchString(name) {
+		sh.prepared = append(sh.prepared, Step{Place: at, Dir: sh.dir, Prepares: true, Writes: Path(sh.dir, name)})
 	}
 }
 
@@ -100,6 +148,9 @@ func (r *reader) command(sh *shell, at Place, given, words []string) {
 		r.tool(sh, Call{Place: at, Tool: strings.ToLower(tool[1]), Dir: sh.dir}, words[1:])
 	case words[0] == "make" && r.runMake(sh, words[1:]):
 	default:
+		if slices.Contains([]string{"cp", "mv", "ln", "tee"}, words[0]) || words[0] == "sed" && slices.Contains(words, "-i") {
+			r.noteWrite(sh, at, words[len(words)-1])
+		}
 		step := Step{Place: at, Dir: sh.dir, Prepares: prepares.MatchString(strings.Join(words, " "))}
 		for _, word := range words {
 			given = append(given, quote(word))
@@ -121,8 +172,8 @@ func quote(word string) string {
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
-// FromDir returns the step as a command that starts in dir.
-func (s Step) FromDir(relative func(string) string) string {
+// FromRoot returns the step as a command that starts where relative's paths do.
+func (s Step) FromRoot(relative func(string) string) string {
 	if dir := relative(s.Dir); dir != "." {
 		return "cd " + quote(dir) + " && " + s.Command
 	}
@@ -185,13 +236,4 @@ func (c *Call) readArguments(args []string) (operands []string) {
 		}
 	}
 	return operands
-}
-
-// withEnv returns a child shell that exports these too.
-func (sh *shell) withEnv(env map[string]string) *shell {
-	child := sh.child()
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		child.export(name, env[name])
-	}
-	return child
 }

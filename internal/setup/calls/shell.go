@@ -81,6 +81,15 @@ func (sh *shell) child() *shell {
 
 func (sh *shell) export(name, value string) { sh.vars[name], sh.exported[name] = value, true }
 
+// withEnv returns a child shell that exports these too.
+func (sh *shell) withEnv(env map[string]string) *shell {
+	child := sh.child()
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		child.export(name, env[name])
+	}
+	return child
+}
+
 func (sh *shell) placeOf(node syntax.Node) Place {
 	at := sh.Place
 	at.Line += int(node.Pos().Line()) - 1
@@ -137,6 +146,11 @@ func (r *reader) statements(sh *shell, list []*syntax.Stmt) {
 func (r *reader) statement(sh *shell, statement *syntax.Stmt) {
 	if r.commands++; r.commands > maxCommands {
 		return
+	}
+	for _, redirect := range statement.Redirs {
+		if redirect.Op == syntax.RdrOut || redirect.Op == syntax.AppOut {
+			r.noteWrite(sh, sh.placeOf(statement), r.text(sh, redirect.Word))
+		}
 	}
 	in := func(list ...*syntax.Stmt) func(*shell) { return func(sh *shell) { r.statements(sh, list) } }
 	switch c := statement.Cmd.(type) {

@@ -1,6 +1,7 @@
 package conventions
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -33,12 +34,13 @@ func (p *Proposal) HandOn(project Project, inventory scan.Inventory, g *graph.Gr
 	for _, image := range inventory.Images {
 		others := where(g.ImageNames(), func(name string) bool { return g.Image(name).Template != image.Template })
 		for _, slot := range s.imageSlots(image) {
-			parent := namedBy(slot.variable, others)
-			if bases := where(others, isBaseName); parent == "" && len(bases) == 1 {
+			parent, bases := namedBy(slot.variable, others), where(others, isBaseName)
+			isNamed := parent != "" || isBaseName(slot.variable)
+			if parent = cmp.Or(parent, namedBy(image.Name, bases)); parent == "" && len(bases) == 1 {
 				parent = bases[0]
 			}
 			if parent != "" && image.Settings.Parent == nil && !isBaseName(image.Name) {
-				setOn(&p.Images, image.Name, slot.field("parent", map[string]string{"image": parent, "variable": slot.variable}, true))
+				setOn(&p.Images, image.Name, slot.field("parent", map[string]string{"image": parent, "variable": slot.variable}, isNamed))
 			}
 		}
 	}
@@ -87,7 +89,7 @@ func namedBy(name string, images []string) (best string) {
 	most, words := 0, nameWord.FindAllString(strings.ToLower(name), -1)
 	for _, image := range images {
 		count := len(where(nameWord.FindAllString(strings.ToLower(image), -1), func(word string) bool {
-			return slices.Contains(words, word) && !generic[word] && !slices.Contains([]string{"ami", "image", "id", "aws"}, word) || word == "base" && slices.Contains(words, word)
+			return slices.Contains(words, word) && !slices.Contains([]string{"ami", "image", "images", "id", "aws", "packer"}, word)
 		}))
 		if count > most {
 			best, most = image, count

@@ -212,7 +212,7 @@ func (s *survey) variantOf(call calls.Call, declared []string, reads func(env st
 		for _, name := range slices.Sorted(maps.Keys(pairs)) {
 			switch {
 			case !isWanted(name):
-			case !isLiteral(pairs[name]) || packercode.IsSecret(name):
+			case !isLiteral(pairs[name]) || pairs[name] == "" || packercode.IsSecret(name):
 				v.unknown = append(v.unknown, name)
 			case taken == nil:
 				taken = map[string]string{name: pairs[name]}
@@ -262,8 +262,12 @@ func (s *survey) setup(item string, steps []calls.Step, isNeeded func(calls.Step
 	var commands, inputs []string
 	var comment string
 	for _, step := range steps {
-		command := step.FromDir(s.fromTop)
+		command := step.FromRoot(s.fromTop)
 		switch {
+		case step.Writes != "":
+			if !step.Prose {
+				s.differs(step.Place, item, "first writes %s. Do that in `setup`, or use `var_files`, `vars` or `backend_config`", s.fromTop(step.Writes))
+			}
 		case slices.Contains(commands, command):
 		case isNeeded(step) && isLiteral(command):
 			commands, comment = append(commands, command), "From "+s.place(step.Place)+"."
@@ -291,7 +295,7 @@ func (s *survey) prepares(step calls.Step, names []string) bool {
 		if step.Makes != "" {
 			return s.fromTop(step.Makes) == name
 		}
-		return s.fromTop(step.Dir) == name || slices.ContainsFunc(strings.Fields(step.Command), func(word string) bool {
+		return step.Command != "" && s.fromTop(step.Dir) == name || slices.ContainsFunc(strings.Fields(step.Command), func(word string) bool {
 			return s.fromTop(calls.Path(step.Dir, word)) == name
 		})
 	})
