@@ -18,7 +18,9 @@ type Config struct {
 	MinFreeSpace uint64 `key:"min_free_space" kind:"size" default:"1GB"`
 	Steps        Steps  `key:"steps"`
 	// Terragrunt makes each Terragrunt unit a stack.
-	Terragrunt   bool         `key:"terragrunt" kind:"bool"`
+	Terragrunt bool `key:"terragrunt" kind:"bool"`
+	// InstallTools fetches the Terraform, OpenTofu or Packer that each item asks for.
+	InstallTools bool         `key:"install_tools" kind:"bool"`
 	PullRequests PullRequests `key:"pull_requests"`
 
 	images, stacks entries
