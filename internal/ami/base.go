@@ -12,7 +12,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	"github.com/aws/aws-sdk-go-v2/service/ssm"
 )
 
 // Query finds a base image as Packer does: by an SSM parameter, or as the newest that fits.
@@ -38,11 +37,11 @@ func (c *Client) Base(ctx context.Context, region string, query Query) (Image, e
 	}
 	what := "its filter"
 	if query.Parameter != "" {
-		id, err := c.parameter(ctx, region, query.Parameter)
+		parameter, err := c.parameter(ctx, region, query.Parameter, true)
 		if err != nil {
 			return Image{}, err
 		}
-		what, input.Filters, input.IncludeDeprecated = "the parameter "+query.Parameter, []types.Filter{filter("image-id", id)}, aws.Bool(true)
+		what, input.Filters, input.IncludeDeprecated = "the parameter "+query.Parameter, []types.Filter{filter("image-id", aws.ToString(parameter.Value))}, aws.Bool(true)
 	}
 	images, err := c.query(ctx, region, input)
 	if err != nil {
@@ -52,19 +51,4 @@ func (c *Client) Base(ctx context.Context, region string, query Query) (Image, e
 		return Image{}, fmt.Errorf("%s gives no AMI in %s, so Packer would fail too", what, region)
 	}
 	return slices.MaxFunc(images, func(a, b Image) int { return cmp.Or(a.Created.Compare(b.Created), strings.Compare(a.ID, b.ID)) }), nil
-}
-
-func (c *Client) parameter(ctx context.Context, region, name string) (string, error) {
-	cfg, err := c.in(ctx, region)
-	if err != nil {
-		return "", err
-	}
-	result, err := ssm.NewFromConfig(cfg).GetParameter(ctx, &ssm.GetParameterInput{Name: &name, WithDecryption: aws.Bool(true)})
-	if err == nil && result.Parameter == nil {
-		err = notAWS{}
-	}
-	if err != nil {
-		return "", fmt.Errorf("reading the parameter %s: %w", name, explain(err, "ssm:GetParameter", region))
-	}
-	return aws.ToString(result.Parameter.Value), nil
 }

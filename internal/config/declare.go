@@ -48,6 +48,7 @@ var kinds = map[string]struct {
 	"variable":      {variable{}, reflect.Interface},
 	"image":         {imageRef{}, reflect.Struct},
 	"role":          {scalar(roleARN), reflect.String},
+	"parameter":     {scalar(parameterName), reflect.String},
 	"age":           {scalar(age), reflect.Int64},
 	"channel":       {scalar(channelName), reflect.String},
 	"channels":      {channels{}, reflect.Map},

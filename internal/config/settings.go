@@ -79,6 +79,8 @@ type ImageRef struct {
 type Channel struct {
 	// After holds names or globs of the stacks that run a set before the channel moves to it.
 	After []string `key:"after" kind:"path"`
+	// SSMParameter moves with the tag. It may be empty.
+	SSMParameter string `key:"ssm_parameter" kind:"parameter"`
 }
 
 // ChannelName names an image's channel across the project, as "web:production".
@@ -111,6 +113,8 @@ type Image struct {
 	// MaxAge is 0 when age alone never makes the image stale.
 	MaxAge   time.Duration      `key:"max_age" kind:"age"`
 	Channels map[string]Channel `key:"channels" kind:"channels"`
+	// SSMParameter moves with the published tag. It may be empty.
+	SSMParameter string `key:"ssm_parameter" kind:"parameter"`
 }
 
 // Preview says what a preview build does with a changed image or stack.

@@ -3,6 +3,7 @@ package decide
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
@@ -17,7 +18,12 @@ func Fingerprint(g *graph.Graph, name string) string {
 	if image == nil {
 		return ""
 	}
-	sum := sha256.Sum256([]byte(image.Digest + "\x00" + Fingerprint(g, image.ParentName())))
+	hashed := image.Digest + "\x00" + Fingerprint(g, image.ParentName())
+	// A new SSM parameter needs a publish to fill it. The AMI's own fingerprint leaves it out, so Packer does not run.
+	if parameters := image.Settings.Parameters(); len(parameters) > 0 {
+		hashed += fmt.Sprint(parameters)
+	}
+	sum := sha256.Sum256([]byte(hashed))
 	return hex.EncodeToString(sum[:12])
 }
 

@@ -27,8 +27,8 @@ type Publication struct {
 // which must be whole and usable, and returns once EC2 shows that. previous is
 // what is known to have been published: it loses the tag even if EC2 does not
 // show it yet. Calling it again completes a publish that died halfway.
-// With a channel, it moves that channel's tag instead.
-func (s *Service) Publish(ctx context.Context, name, channel string, amis, previous []record.AMI) (Publication, error) {
+// With a channel, it moves that channel's tag instead. The named SSM parameters follow the tag.
+func (s *Service) Publish(ctx context.Context, name, channel string, amis, previous []record.AMI, parameters ...string) (Publication, error) {
 	s = s.of(name)
 	if _, err := s.image(name); err != nil {
 		return Publication{}, err
@@ -45,13 +45,19 @@ func (s *Service) Publish(ctx context.Context, name, channel string, amis, previ
 	if err != nil {
 		return Publication{}, err
 	}
+	if err := s.checkParameters(ctx, parameters, chosen.Set); err != nil {
+		return Publication{}, fmt.Errorf("publishing image %s: %w", name, err)
+	}
 	publication, err := s.moveTag(ctx, pointer(channel), chosen, all.runs, previous)
+	if err == nil {
+		err = s.moveParameters(ctx, pointer(channel), parameters, publication.Set)
+	}
 	if errors.Is(err, errOvertaken) {
 		return Publication{}, fmt.Errorf("publishing image %s: %w", name, err)
 	} else if err != nil {
 		return Publication{}, fmt.Errorf("publishing image %s: %w\nLookups may find the old AMIs or the new. Retry to complete the publish", name, err)
 	}
-	publication.Notes = emptyLookups(publication)
+	publication.Notes = append(emptyLookups(publication), parametersLeft(parameters, publication)...)
 	for _, region := range all.denied {
 		publication.Notes = append(publication.Notes, notice.RegionDenied.With(name, region))
 	}
@@ -81,6 +87,10 @@ func (s *Service) otherOwner(image ami.Image, name string) string {
 }
 
 var errOvertaken = errors.New("another publish of it came at the same time, and won")
+
+func errLost(p pointer, winner []record.AMI) error {
+	return fmt.Errorf("%w: %s is %s.\nTo publish this set after all, run it again", errOvertaken, spell(winner), p)
+}
 
 // moveTag adds the tag before it removes any, so that no lookup is ever empty.
 //
@@ -139,7 +149,7 @@ func (s *Service) moveTag(ctx context.Context, p pointer, chosen *run, runs []*r
 			return false, unpublish(late)
 		}
 		if winner.id != ours.id {
-			return false, fmt.Errorf("%w: %s is %s.\nTo publish this set after all, run it again", errOvertaken, spell(winner.AMIs), p)
+			return false, errLost(p, winner.AMIs)
 		}
 		result.Set = shown.Set
 		return true, nil

@@ -21,7 +21,7 @@ import (
 	"pipeline-gen/internal/shell"
 )
 
-// Cloud is EC2, as ami.Client documents it. Its reads may lag its writes, and
+// Cloud is EC2 and SSM, as ami.Client documents it. Its reads may lag its writes, and
 // a call about an AMI that it does not know fails with ami.ErrNotFound.
 type Cloud interface {
 	DefaultRegion(ctx context.Context) (string, error)
@@ -34,6 +34,8 @@ type Cloud interface {
 	Reference(ctx context.Context, region, id string) (string, error)
 	Base(ctx context.Context, region string, query ami.Query) (ami.Image, error)
 	Delete(ctx context.Context, image ami.Image) error
+	Parameter(ctx context.Context, region, name string) (ami.Parameter, error)
+	PutParameter(ctx context.Context, region string, parameter ami.Parameter) error
 }
 
 // Builder is Packer, as packer.Runner documents it.

@@ -187,6 +187,12 @@ func (j *running) explainPending(task record.Task, err error) error {
 		}
 		awaited = append(awaited, "image "+strings.Join(changed, ", ")+" has no published AMI yet")
 	}
+	for _, name := range missing.Parameters {
+		if !j.bringsParameter(task, name) {
+			return err
+		}
+		awaited = append(awaited, "the parameter "+name+" does not exist yet")
+	}
 	if missing.State {
 		if len(before) == 0 {
 			return err

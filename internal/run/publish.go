@@ -111,7 +111,7 @@ func (r *Runner) moveTag(ctx context.Context, task record.Task, built record.Bui
 	if err != nil {
 		return err
 	}
-	publication, err := images.Publish(ctx, name, channel, built.AMIs, j.turn.Replaces)
+	publication, err := images.Publish(ctx, name, channel, built.AMIs, j.turn.Replaces, parametersOf(r.Project.Config(), j.tip.Graph, name, channel)...)
 	if err != nil {
 		return err
 	}

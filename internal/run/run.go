@@ -44,7 +44,7 @@ type Stacks interface {
 type Images interface {
 	Validate(ctx context.Context, name string) error
 	Build(ctx context.Context, request image.Request) (image.Outcome, error)
-	Publish(ctx context.Context, name, channel string, amis, previous []record.AMI) (image.Publication, error)
+	Publish(ctx context.Context, name, channel string, amis, previous []record.AMI, parameters ...string) (image.Publication, error)
 	Find(ctx context.Context, request image.Request) (image.Set, bool, error)
 	Withdraw(ctx context.Context, name string, amis []record.AMI, build int) error
 	InChannel(ctx context.Context, name, channel string) (image.Set, bool, error)

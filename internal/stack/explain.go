@@ -16,6 +16,7 @@ var (
 	noCredentials  = regexp.MustCompile(`No valid credential sources found|ExpiredToken|InvalidClientTokenId`)
 	wantsPrompt    = regexp.MustCompile(`could not read (Username|Password)|Host key verification failed|Permission denied \(publickey|/dev/tty`)
 	needsWorkspace = regexp.MustCompile(`(?i)selected workspace .* does not exist|default workspace not supported|no existing workspaces`)
+	noParameter    = regexp.MustCompile(`(?s)SSM [Pp]arameter \((\S+)\):.*(couldn't find resource|ParameterNotFound)`)
 	emptyLookup    = regexp.MustCompile(`Your query returned no results.* with (\S+\.)?data\.aws_ami\.`)
 	noRemoteState  = regexp.MustCompile(`^Unable to find remote state|^\S+: Unable to read remote state$`)
 	noOutput       = regexp.MustCompile(`^Unsupported attribute.*terraform_remote_state.*does not have an attribute named "([^"]+)"`)
@@ -49,6 +50,8 @@ type Missing struct {
 	Image, State bool
 	// Outputs are those that a remote state lacks.
 	Outputs []string
+	// Parameters are those that SSM lacks.
+	Parameters []string
 }
 
 // OnlyMissing returns what a plan lacked, when nothing else was wrong with it.
@@ -63,6 +66,8 @@ func OnlyMissing(err error) (missing Missing, only bool) {
 			missing.Outputs = append(missing.Outputs, output[1])
 		case emptyLookup.MatchString(message):
 			missing.Image = true
+		case noParameter.MatchString(message):
+			missing.Parameters = append(missing.Parameters, noParameter.FindStringSubmatch(message)[1])
 		case noRemoteState.MatchString(message):
 			missing.State = true
 		default:

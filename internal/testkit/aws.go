@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
 )
 
 // Region is the default region of every test account.
@@ -90,13 +91,17 @@ func (a *AWS) Env() Env {
 
 // EC2 returns a client for one region of the account.
 func (a *AWS) EC2(region string) *ec2.Client {
-	return ec2.New(ec2.Options{
-		Region: region, BaseEndpoint: &a.URL,
-		Credentials: aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
-			return aws.Credentials{AccessKeyID: "testing-key-id", SecretAccessKey: "testing-secret-key"}, nil
-		}),
-	})
+	return ec2.New(ec2.Options{Region: region, BaseEndpoint: &a.URL, Credentials: testCredentials})
 }
+
+// SSM returns a client for one region of the account.
+func (a *AWS) SSM(region string) *ssm.Client {
+	return ssm.New(ssm.Options{Region: region, BaseEndpoint: &a.URL, Credentials: testCredentials})
+}
+
+var testCredentials = aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
+	return aws.Credentials{AccessKeyID: "testing-key-id", SecretAccessKey: "testing-secret-key"}, nil
+})
 
 // Images returns the tags of each of the account's AMIs in a region, by AMI id.
 func (a *AWS) Images(region string) map[string]map[string]string {

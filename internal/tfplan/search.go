@@ -113,19 +113,21 @@ func fits(before, after, unknown any) bool {
 	return true
 }
 
-// LookedUpAMIs returns the ids that a plan's aws_ami sources found, whether or not it changes anything.
+// lookupResults names the attribute in which each kind of data source has what it found.
+var lookupResults = map[string]string{"aws_ami": "id", "aws_ami_ids": "ids", "aws_ssm_parameter": "value", "aws_ssm_parameters_by_path": "values"}
+
+// LookedUpAMIs returns the ids that a plan's aws_ami sources found, or that it read from SSM, whether or not it changes anything.
 func LookedUpAMIs(shown *tfjson.Plan) (ids []string) {
 	var visit func(*tfjson.StateModule)
 	visit = func(module *tfjson.StateModule) {
 		for _, resource := range module.Resources {
-			if resource.Mode != tfjson.DataResourceMode || resource.Type != "aws_ami" && resource.Type != "aws_ami_ids" {
-				continue
-			}
-			found, _ := resource.AttributeValues["ids"].([]any)
-			for _, value := range append(found, resource.AttributeValues["id"]) {
-				if id, _ := value.(string); strings.HasPrefix(id, "ami-") {
-					ids = append(ids, id)
-				}
+			if attribute := lookupResults[resource.Type]; attribute != "" && resource.Mode == tfjson.DataResourceMode {
+				eachString(resource.AttributeValues[attribute], func(value string) {
+					// A parameter may hold a secret, so nothing but a whole id is taken.
+					if value != "" && amiID.FindString(value) == value {
+						ids = append(ids, value)
+					}
+				})
 			}
 		}
 		for _, child := range module.ChildModules {

@@ -2,6 +2,7 @@
 package imagetest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -23,6 +24,8 @@ type Cloud struct {
 	// References is keyed by AMI id too. BaseImage is what every query for a base gives.
 	References map[string]string
 	BaseImage  ami.Image
+	// Parameters is keyed by region and name, with a space between.
+	Parameters map[string]ami.Parameter
 	// Before, if set, runs first in every call, and can fail it. id is empty for a call about no one AMI.
 	Before func(method, region, id string) error
 
@@ -168,4 +171,22 @@ func (c *Cloud) Reference(ctx context.Context, region, id string) (string, error
 // Base returns BaseImage.
 func (c *Cloud) Base(ctx context.Context, region string, _ ami.Query) (ami.Image, error) {
 	return c.BaseImage, c.enter(ctx, "Base", region, "")
+}
+
+// Parameter looks one up in Parameters.
+func (c *Cloud) Parameter(ctx context.Context, region, name string) (ami.Parameter, error) {
+	err := c.enter(ctx, "Parameter", region, "")
+	return cmp.Or(c.Parameters[region+" "+name], ami.Parameter{Name: name, DataType: ami.ImageDataType}), err
+}
+
+// PutParameter sets one.
+func (c *Cloud) PutParameter(ctx context.Context, region string, parameter ami.Parameter) error {
+	if err := c.enter(ctx, "PutParameter", region, ""); err != nil {
+		return err
+	}
+	if c.Parameters == nil {
+		c.Parameters = map[string]ami.Parameter{}
+	}
+	c.Parameters[region+" "+parameter.Name] = parameter
+	return nil
 }

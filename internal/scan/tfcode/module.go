@@ -72,6 +72,8 @@ type module struct {
 	blocks []block
 	// calls are the module blocks, and notable the blocks that may name a file, an image or a state.
 	calls, notable []block
+	// parameterReaders are the blocks that may take a value from SSM.
+	parameterReaders []block
 	// backend is the backend or cloud block, if any.
 	backend  *syntax.Block
 	problems []inputs.Problem
@@ -202,6 +204,9 @@ func (m *module) override(overrides []block) {
 
 func (m *module) index() {
 	for _, b := range m.blocks {
+		if names, images := parameterArguments(b); names != nil || images != nil {
+			m.parameterReaders = append(m.parameterReaders, b)
+		}
 		switch b.Type {
 		case "module":
 			m.calls = append(m.calls, b)

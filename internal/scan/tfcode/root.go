@@ -22,6 +22,7 @@ type Root struct {
 	Variables, Outputs []string
 	Backend            Backend
 	Lookups            []Lookup
+	Parameters         []ParameterRead
 	StateReads         []StateRead
 	Ignored            []Ignored
 	// OnlyTofu says that none of the root's files is one that Terraform loads.
@@ -94,6 +95,9 @@ func (r *Reader) read(dir string, settings config.Stack, agent inputs.Agent, ove
 		in.module = in.handedPaths()
 		for _, b := range in.notable {
 			in.read(b)
+		}
+		for _, b := range in.parameterReaders {
+			in.readParameters(b)
 		}
 		for _, problem := range in.problems {
 			a.Inputs.NoteBroken(problem)
