@@ -89,6 +89,8 @@ type Project struct {
 	defaultBranch func() string
 	// exported is the top of a copy of Commit, where Root then lies; empty for the checkout itself.
 	exported string
+	// checkoutInstalls is the `install_tools` of the checkout that such a copy was made for.
+	checkoutInstalls bool
 }
 
 // A View says which code a command reads.
@@ -175,6 +177,7 @@ func (p *Project) Exported(ctx context.Context, rev string, work func(*Project) 
 	}
 	// The records and tags stay those of the project as it is named now.
 	old.Name, old.exported = p.Name, filepath.Join(dir, "checkout")
+	old.checkoutInstalls = p.installer() != nil
 	old.Root = filepath.Join(old.exported, p.Within)
 	if err := p.Repo.Export(ctx, old.Commit, old.exported); err != nil {
 		return fmt.Errorf("checking out commit %.12s: %w", old.Commit, err)

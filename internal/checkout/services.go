@@ -28,7 +28,7 @@ func (p *Project) Images() (*image.Service, error) {
 			return nil, err
 		}
 		p.images = image.New(p.Name, p.Root, g, p.Log, p.Secrets)
-		p.images.RequireInputs = p.requireWhole(p.NeededByImage)
+		p.images.RequireInputs, p.images.Installer = p.requireWhole(p.NeededByImage), p.installer()
 	}
 	return p.images, nil
 }
@@ -41,7 +41,7 @@ func (p *Project) Stacks() *stack.Service {
 		Key:     key,
 		Project: p.Name, Checkout: cmp.Or(p.exported, p.Repo.Root()), Root: p.Root, Commit: p.Commit, Build: p.Env.BuildURL,
 		Disposable: p.Env.InJob(), MinFreeSpace: p.Config().MinFreeSpace, Log: p.Log,
-		FindAMIs: p.findAMIs, Secrets: p.Secrets, Machine: os.DirFS("/"),
+		FindAMIs: p.findAMIs, Secrets: p.Secrets, Machine: os.DirFS("/"), Installer: p.installer(),
 		RequireInputs: p.requireWhole(p.NeededByStack), RescueDir: p.rescueDir(), CancelWarning: p.cancelWarning(),
 	}
 }

@@ -20,7 +20,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"pipeline-gen": func() { os.Exit(Main()) }})
+	testscript.Main(m, map[string]func(){"pipeline-gen": func() { os.Exit(Main()) }, "install-tool": installTool})
 }
 
 // Each script is one behaviour, with its files. Those under repo/ start as a commit on main.
@@ -42,7 +42,7 @@ func runScripts(t *testing.T, scripts []string, tool string, isOldest bool) {
 		Files: scripts, RequireExplicitExec: true,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"edit": edit, "commit": commit, "selects": selects, "aws": newAccount, "amis": listAMIs,
-			"capture": capture, "exits": exits, "put": putObject,
+			"capture": capture, "exits": exits, "put": putObject, "mirror": serveTools, "parameter": parameter,
 		},
 		Condition: func(name string) (bool, error) {
 			if name != "oldest" {

@@ -13,9 +13,11 @@ import (
 
 func (a *app) validateCommand() *cobra.Command {
 	return a.step(pipeline.Validate, &cobra.Command{
-		Use:     "validate STACK",
-		Short:   "Validate and lint a stack, without touching its state",
-		Example: "  pipeline-gen validate stacks/web",
+		Use:   "validate STACK",
+		Short: "Validate and lint a stack, without touching its state",
+		Long:  "Validate and lint a stack, without touching its state. In a terminal STACK may be a glob.",
+		Example: `  pipeline-gen validate stacks/web
+  pipeline-gen validate '**'`,
 	})
 }
 

@@ -69,6 +69,8 @@ type Image struct {
 	Channels []Channel
 	// Bases says what each source starts from. It is worked out on demand.
 	Bases func() []Base
+	// Versions says which Packer it asks for. It is read on demand.
+	Versions func() (Versions, error)
 	// UnsafeLookups are aws_ami sources that would find this image before it is published.
 	UnsafeLookups []Lookup
 }
@@ -98,6 +100,8 @@ type Stack struct {
 	Fingerprint string
 	// Watches reports whether a file is among its inputs.
 	Watches func(path string) bool
+	// Versions says which version of its tool it asks for. It is read on demand.
+	Versions func() (Versions, error)
 	// Modules are the directories of the local modules that it calls, at any depth.
 	Modules []string
 	// Variables and Outputs are the names that the root module declares.

@@ -157,7 +157,7 @@ func (s *Service) tagAdopted(ctx context.Context, req Request, amis []record.AMI
 	}
 	var exported map[string]string
 	if len(t.image.Settings.Checks.Verify) > 0 {
-		if exported, err = s.setup(ctx, t.image); err != nil {
+		if exported, err = s.setup(ctx, t.image, nil); err != nil {
 			return nil, err
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"pipeline-gen/internal/packer"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/shell"
+	"pipeline-gen/internal/toolchain"
 )
 
 // placeholderAMI stands for the parent while a template is only validated.
@@ -76,9 +77,9 @@ func (s *Service) Validate(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	exported, err := s.prepare(ctx, image)
+	provided, exported, err := s.prepare(ctx, image)
 	if err == nil {
-		err = s.Packer.Validate(ctx, s.template(image, placeholderAMI, exported))
+		err = s.Packer.Validate(ctx, s.template(image, placeholderAMI, shell.Merge(provided, exported)))
 	}
 	if err != nil {
 		return fmt.Errorf("image %s: %w", name, err)
@@ -91,7 +92,7 @@ func (s *Service) build(ctx context.Context, t target) (Set, []notice.Warning, e
 	if err != nil {
 		return Set{}, nil, err
 	}
-	exported, err := s.prepare(ctx, t.image)
+	provided, exported, err := s.prepare(ctx, t.image)
 	// This comes after setup, which may fetch submodules or large files.
 	if err == nil && s.RequireInputs != nil {
 		err = s.RequireInputs(ctx, t.Name)
@@ -107,7 +108,7 @@ func (s *Service) build(ctx context.Context, t target) (Set, []notice.Warning, e
 		s.logf("The image's base is not recorded: %v", err)
 	}
 	began := s.Now()
-	result, buildErr := s.Packer.Build(ctx, s.template(t.image, parentID, exported))
+	result, buildErr := s.Packer.Build(ctx, s.template(t.image, parentID, shell.Merge(provided, exported)))
 	amis, err := withSources(result.AMIs, t.image.Sources)
 	if buildErr = cmp.Or(buildErr, err); len(amis) == 0 && buildErr == nil {
 		buildErr = errors.New("the Packer run succeeded but made no AMI. Check the template for skip_create_ami")
@@ -156,19 +157,26 @@ func (s *Service) parentAMI(ctx context.Context, t target) (string, error) {
 	return picked.ID, nil
 }
 
-// prepare runs setup and lint, and returns the variables that setup exported.
-func (s *Service) prepare(ctx context.Context, image *graph.Image) (exported map[string]string, err error) {
-	if exported, err = s.setup(ctx, image); err != nil {
-		return nil, err
+// prepare provides Packer, and runs setup and lint. It returns the PATH of a Packer that was installed, and the variables that setup exported.
+func (s *Service) prepare(ctx context.Context, image *graph.Image) (provided, exported map[string]string, err error) {
+	want, err := toolchain.WantOf(toolchain.Packer, image.Versions)
+	if err == nil {
+		provided, err = s.Installer.Provide(ctx, want, filepath.Join(s.Root, image.Workdir), image.Settings.Env)
 	}
-	return exported, s.check(ctx, "lint", image.Settings.Checks.Lint, image, exported)
+	if err == nil {
+		exported, err = s.setup(ctx, image, provided)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return provided, exported, s.check(ctx, "lint", image.Settings.Checks.Lint, image, shell.Merge(provided, exported))
 }
 
-func (s *Service) setup(ctx context.Context, image *graph.Image) (exported map[string]string, err error) {
+func (s *Service) setup(ctx context.Context, image *graph.Image, provided map[string]string) (exported map[string]string, err error) {
 	if len(image.Settings.Setup) == 0 {
 		return nil, nil
 	}
-	return s.Shell.Setup(ctx, image.Settings.Setup, s.Root, s.commandEnv(image, nil))
+	return s.Shell.Setup(ctx, image.Settings.Setup, s.Root, s.commandEnv(image, provided))
 }
 
 func (s *Service) verify(ctx context.Context, image *graph.Image, amis []record.AMI, exported map[string]string) error {

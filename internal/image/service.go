@@ -19,6 +19,7 @@ import (
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/secret"
 	"pipeline-gen/internal/shell"
+	"pipeline-gen/internal/toolchain"
 )
 
 // Cloud is EC2 and SSM, as ami.Client documents it. Its reads may lag its writes, and
@@ -61,6 +62,8 @@ type Service struct {
 	Assume func(role string) Cloud
 	Packer Builder
 	Shell  Shell
+	// Installer is nil without `install_tools`.
+	Installer *toolchain.Installer
 	// RequireInputs refuses a checkout that lacks some of the named image's inputs. It may be nil.
 	RequireInputs func(ctx context.Context, name string) error
 	Log           io.Writer

@@ -95,7 +95,7 @@ func (r Runner) run(ctx context.Context, template Template, command string, flag
 	cmd.Env = shell.Environ(shell.Merge(template.Env, template.Exported))
 	err := runWatched(ctx, cmd, stdout, stderr)
 	if errors.Is(err, exec.ErrNotFound) {
-		return Result{}, errors.New("packer is not on PATH. Install it, or send image steps to agents that have it with `steps: {image: {agents: …}}`")
+		return Result{}, errors.New("packer is not on PATH. Set `install_tools: true`, install it, or send image steps to agents that have it with `steps: {image: {agents: …}}`")
 	}
 	out.flush()
 

@@ -156,6 +156,9 @@ func (p *Project) readImage(c candidate, others *siblings) *image {
 	if site := code.Replaces; site != nil {
 		i.Replaces = site.Why + " at " + p.at(site.File, site.Line)
 	}
+	i.Versions = func() (graph.Versions, error) {
+		return p.versions(inputs.PackerVersionFiles(p.tree, c.template.Dir), c.template.RequiredVersions())
+	}
 	i.Problems, i.Bases = p.imageProblems(i), code.Starts
 	i.Digest, i.Hashed = p.digest(i), func() []string { return p.describeHashed(i) }
 	return i

@@ -32,10 +32,8 @@ type InventoryStack struct {
 	*graph.Stack
 	tfcode.Requirements
 	Backend tfcode.Backend
-	// VersionFiles choose its tool's version, the nearest first.
-	VersionFiles []string
-	inputs       *inputs.List
-	root         string
+	inputs  *inputs.List
+	root    string
 }
 
 // Watches reports whether a change to a file selects the stack.
@@ -63,11 +61,6 @@ func (p *Project) Inventory() (inventory Inventory, _ error) {
 		stack := InventoryStack{Stack: s.Stack, Requirements: s.code.Requirements, Backend: s.code.Backend, inputs: s.code.Inputs, root: p.root}
 		if s.unit != nil {
 			inventory.Units = append(inventory.Units, s.Dir)
-		}
-		for _, watch := range s.code.Inputs.Watches {
-			if watch.Origin == inputs.FromVersionManager {
-				stack.VersionFiles = append(stack.VersionFiles, p.relative(watch.Path))
-			}
 		}
 		return stack
 	})

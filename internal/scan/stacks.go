@@ -11,6 +11,7 @@ import (
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/scan/eval"
 	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/scan/inputs"
 	"pipeline-gen/internal/scan/tfcode"
 	"pipeline-gen/internal/scan/tgcode"
 )
@@ -163,6 +164,9 @@ func (p *Project) newStack(name, dir string, settings config.Stack, code *tfcode
 		s.ValidateOnly = notice.Manual.With()
 	case code.Backend.Cloud && settings.Dir == "":
 		s.ValidateOnly = notice.CloudBlock.With()
+	}
+	s.Versions = func() (graph.Versions, error) {
+		return p.versions(inputs.TerraformVersionFiles(p.tree, s.Binary(), p.tree.Resolve(dir).Path), code.Versions)
 	}
 	s.Problems = p.stackProblems(s)
 	return s

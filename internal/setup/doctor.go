@@ -1,15 +1,12 @@
 package setup
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -23,6 +20,7 @@ import (
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/report"
 	"pipeline-gen/internal/terragrunt"
+	"pipeline-gen/internal/toolchain"
 )
 
 // checkTimeout bounds each question to a tool or a service.
@@ -115,8 +113,6 @@ func (e *examination) checkCheckout(ctx context.Context) {
 	e.found(report.Fine, "The checkout shares history with the deploy branch, %s.", branch)
 }
 
-var versionNumber = regexp.MustCompile(`(\d+)\.(\d+)\.\d+`)
-
 func (e *examination) checkTools(ctx context.Context) {
 	// Each is the first to have what is used: rev-parse --end-of-options, packer init, and -replace.
 	e.checkTool(ctx, "git", 2, 30)
@@ -151,16 +147,14 @@ func (e *examination) toolVersion(ctx context.Context, name, dir string) (*versi
 	if strings.Contains(name, "/") && !filepath.IsAbs(name) {
 		name = filepath.Join(e.Root, name)
 	}
-	cmd := exec.CommandContext(ctx, name, "version")
-	cmd.Dir, cmd.Env = filepath.Join(e.Root, dir), append(os.Environ(), "CHECKPOINT_DISABLE=1")
-	out, err := cmd.Output()
-	if number := versionNumber.FindString(string(out)); err == nil && number != "" {
-		return version.NewVersion(number)
-	}
-	return nil, cmp.Or(err, errors.New("it prints no version"))
+	return toolchain.VersionOf(ctx, name, filepath.Join(e.Root, dir), nil)
 }
 
 func (e *examination) checkTool(ctx context.Context, name string, major, minor int) {
+	if e.installs(name) {
+		e.found(report.Fine, "%s is installed as each job needs it.", name)
+		return
+	}
 	switch has, err := e.toolVersion(ctx, name, "."); {
 	case err != nil:
 		e.found(report.Problem, "%s cannot be run: %v\nInstall %[1]s %[3]d.%d or later, and put it on PATH.", name, err, major, minor)

@@ -50,7 +50,7 @@ func (s *Service) Apply(ctx context.Context, req ApplyRequest) error {
 	if manifest.NoChanges && (manifest.Destroy || len(req.Stack.Settings.Checks.Verify) == 0) {
 		return nil
 	}
-	return s.inSession(ctx, req.Stack, manifest.DataDir, manifest.Vars, func(run *session) error {
+	return s.asPlanned(ctx, req.Stack, manifest, func(run *session) error {
 		if manifest.NoChanges {
 			return run.initialised(ctx, run.startOf(req), func() error { return run.verify(ctx) })
 		}
@@ -144,7 +144,7 @@ func (s *Service) guardOrigin(stack *graph.Stack, b *bundle.Bundle) error {
 
 func (r *session) guardSameTool(manifest bundle.Manifest) error {
 	if manifest.Tool != r.tf.Version {
-		return fmt.Errorf("the plan was made with %s, and this is %s.\nRun the apply with the same version, or make a new plan", manifest.Tool, r.tf.Version)
+		return fmt.Errorf("the plan was made with %s, and this is %s.\nRun the apply with the same version, as `install_tools: true` does, or make a new plan", manifest.Tool, r.tf.Version)
 	}
 	// A unit may choose its own workspace, which shows only after the hand-over.
 	if r.unit != nil {

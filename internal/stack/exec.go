@@ -18,7 +18,7 @@ import (
 // Exec runs a typed command of the stack's tool, and returns the tool's exit status. No guard judges what it does.
 func (s *Service) Exec(ctx context.Context, stack *graph.Stack, imageVars map[string]string, command terraform.Command) (status int, err error) {
 	err = s.inSession(ctx, stack, "", s.suppliedVariables(stack, imageVars), func(run *session) error {
-		return run.initialised(ctx, Start{Command: command.Args, Typed: &command}, func() (err error) {
+		return run.initialised(ctx, Start{Command: command.Args, Typed: &command, NoBackend: command.SkipsBackend()}, func() (err error) {
 			if command.Writes() && command.Evaluates() {
 				if err := run.guardRescuedState(); err != nil {
 					return err

@@ -92,7 +92,9 @@ func (s *Service) Plan(ctx context.Context, req PlanRequest) (plan *Plan, err er
 			start.Command = append(start.Command, "-destroy")
 		}
 		return run.initialised(ctx, start, func() (err error) {
-			plan, err = run.plan(ctx, req)
+			if plan, err = run.plan(ctx, req); plan != nil {
+				plan.Notes = append(plan.Notes, run.notes...)
+			}
 			return err
 		})
 	})

@@ -12,11 +12,14 @@ import (
 	"strings"
 	"time"
 
+	"pipeline-gen/internal/bundle"
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/host"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/shell"
 	"pipeline-gen/internal/terraform"
+	"pipeline-gen/internal/toolchain"
 )
 
 const (
@@ -46,13 +49,25 @@ type session struct {
 	env map[string]string
 	// exported is the part of env that setup wrote. It may hold secrets, and is never stored.
 	exported map[string]string
-	began    time.Time
-	cleanup  []func() error
+	// want is what the stack asks of its tool, and provided the PATH that leads to one which was installed.
+	want     toolchain.Want
+	provided map[string]string
+	// plannedWith is the tool that made the plan to apply.
+	plannedWith string
+	// notes are for a plan's page.
+	notes   []notice.Warning
+	began   time.Time
+	cleanup []func() error
 }
 
 // inSession takes the data directory and the supplied variables of the plan to apply, if there is one.
 func (s *Service) inSession(ctx context.Context, stack *graph.Stack, dataDir string, supplied map[string]string, work func(*session) error) error {
-	run := &session{Service: s, stack: stack, settings: stack.Settings, dir: s.absolute(stack.Dir), dataDir: dataDir, supplied: supplied}
+	return s.asPlanned(ctx, stack, bundle.Manifest{DataDir: dataDir, Vars: supplied}, work)
+}
+
+// asPlanned opens a session with a plan's data directory, variables and tool.
+func (s *Service) asPlanned(ctx context.Context, stack *graph.Stack, plan bundle.Manifest, work func(*session) error) error {
+	run := &session{Service: s, stack: stack, settings: stack.Settings, dir: s.absolute(stack.Dir), dataDir: plan.DataDir, supplied: plan.Vars, plannedWith: plan.Tool}
 	run.Log = hidingLog{s.Secrets.Writer(s.Log), s.Log}
 	defer run.Log.Flush()
 	if stack.Unit != nil {
@@ -115,6 +130,9 @@ func (r *session) open(ctx context.Context) (err error) {
 		"TF_DATA_DIR": r.dataDir, "TF_PLUGIN_CACHE_DIR": cache,
 		"PIPELINE_GEN_STACK": r.stack.Name, "PIPELINE_GEN_STACK_DIR": r.dir, "PIPELINE_GEN_ROOT": r.Root,
 	})
+	if err := r.provideTool(ctx); err != nil {
+		return err
+	}
 	if len(r.settings.Setup) > 0 {
 		r.Log.Section("Set up")
 		if r.exported, err = r.commands().Setup(ctx, r.settings.Setup, r.Root, r.env); err != nil {
@@ -128,10 +146,6 @@ func (r *session) open(ctx context.Context) (err error) {
 		name, value, _ := strings.Cut(entry, "=")
 		env[name] = value
 	}
-	binary := shell.Find(r.stack.Binary(), r.exported)
-	if strings.Contains(binary, "/") {
-		binary = r.absolute(binary)
-	}
 	varFiles, err := r.varFiles()
 	if err != nil {
 		return err
@@ -140,9 +154,12 @@ func (r *session) open(ctx context.Context) (err error) {
 		return err
 	}
 	r.tf, err = terraform.Open(ctx, terraform.Options{
-		Binary: binary, Dir: r.dir, Env: env, Workspace: r.workspace, VarFiles: varFiles, Log: r.Service.Log, Secrets: r.Secrets, Interactive: !r.Disposable,
+		Binary: r.binary(), Dir: r.dir, Env: env, Workspace: r.workspace, VarFiles: varFiles, Log: r.Service.Log, Secrets: r.Secrets, Interactive: !r.Disposable,
 		HideValues: r.settings.PlanDetail == config.DetailAddresses, LockTimeout: r.settings.LockTimeout,
 	})
+	if err == nil {
+		r.checkVersion()
+	}
 	return err
 }
 

@@ -17,6 +17,7 @@ import (
 	"pipeline-gen/internal/secret"
 	"pipeline-gen/internal/terraform"
 	"pipeline-gen/internal/terragrunt"
+	"pipeline-gen/internal/toolchain"
 )
 
 // Log takes the tools' output, in sections.
@@ -45,6 +46,8 @@ type Service struct {
 	FindAMIs func(ctx context.Context, ids, regions []string) ([]record.AMIStatus, error)
 	// RequireInputs refuses a checkout that lacks some of the named stack's inputs. It may be nil.
 	RequireInputs func(ctx context.Context, name string) error
+	// Installer is nil without `install_tools`.
+	Installer *toolchain.Installer
 	// RescueDir is set when the checkout is a temporary copy. A state that could not be saved is kept there.
 	RescueDir string
 	// CancelWarning is set when a cancel would leave an apply too little time to save its state.

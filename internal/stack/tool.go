@@ -43,10 +43,11 @@ type Start struct {
 type inPlace struct{}
 
 func (inPlace) Run(ctx context.Context, tf *terraform.CLI, start Start, work func(*terraform.CLI) error) (err error) {
+	how := terraform.InitOptions{BackendConfig: start.BackendConfig, Typed: start.Typed, ReadOnly: start.ReadOnly, KeepVersions: start.KeepVersions}
 	if start.NoBackend {
-		err = tf.InitWithoutBackend(ctx)
+		err = tf.InitWithoutBackend(ctx, how)
 	} else {
-		err = tf.Init(ctx, terraform.InitOptions{BackendConfig: start.BackendConfig, Typed: start.Typed, ReadOnly: start.ReadOnly, KeepVersions: start.KeepVersions})
+		err = tf.Init(ctx, how)
 	}
 	if err != nil {
 		return err

@@ -17,15 +17,30 @@ import (
 	"pipeline-gen/internal/terraform"
 )
 
-// Exec runs a stack's tool with args, and returns the tool's exit status.
+// Exec runs the tool of a stack with args, and returns the tool's exit status. With a glob, a failure in any stack is an error.
 func Exec(ctx context.Context, p *checkout.Project, typed string, args []string) (status int, err error) {
 	if p.Env.InJob() {
 		return 0, errors.New("exec is for terminals: in a job it would go around the build's approval.\nRun it by hand, or put the command in the stack's `checks`")
 	}
-	name, err := p.Match(typed, checkout.Stacks)
-	if err != nil {
+	names, err := matchStacks(p, typed)
+	switch {
+	case err != nil:
 		return 0, err
+	case len(names) == 1:
+		return execIn(ctx, p, names[0], args)
+	case (terraform.Command{Args: args}).Writes():
+		return 0, fmt.Errorf("%q matches %d stacks, and this command may change their states, so nothing was run.\nName one stack at a time", typed, len(names))
 	}
+	return 0, eachStack(ctx, p, names, func(name string) error {
+		status, err := execIn(ctx, p, name, args)
+		if err == nil && status != 0 {
+			return fmt.Errorf("%s: %s exited with status %d", name, args[0], status)
+		}
+		return err
+	})
+}
+
+func execIn(ctx context.Context, p *checkout.Project, name string, args []string) (status int, err error) {
 	target, err := p.Stack(name)
 	if err != nil {
 		return 0, err

@@ -67,6 +67,13 @@ func Run(ctx context.Context, p *checkout.Project, flags Flags, kind pipeline.Jo
 	if _, err := p.Graph(); err != nil {
 		return err
 	}
+	if kind == pipeline.Validate {
+		names, err := matchStacks(p, typed)
+		if err != nil {
+			return err
+		}
+		return eachStack(ctx, p, names, func(name string) error { return (&Terminal{Project: p, present: p}).run(ctx, kind, name) })
+	}
 	if flags.Commit == "" {
 		return (&Terminal{Project: p, Flags: flags, present: p}).run(ctx, kind, typed)
 	}

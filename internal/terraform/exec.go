@@ -41,6 +41,11 @@ func (c Command) Locks() bool {
 	return name == "init" || name == "providers lock"
 }
 
+// SkipsBackend reports whether the command is an init that needs no access to the state.
+func (c Command) SkipsBackend() bool {
+	return c.Args[0] == "init" && (slices.Contains(c.Args, "-backend=false") || slices.Contains(c.Args, "--backend=false"))
+}
+
 // readers are the commands that change neither a state nor what it manages.
 var readers = []string{
 	"console", "fmt", "force-unlock", "get", "graph", "init", "login", "logout", "metadata", "modules", "output", "plan", "query", "show", "validate", "version",

@@ -30,9 +30,7 @@ type InitOptions struct {
 
 // Init prepares the directory and its backend, and selects the workspace.
 func (c *CLI) Init(ctx context.Context, how InitOptions) error {
-	// Where the lock file no longer fits, a typed `init -upgrade` would otherwise never get its turn.
-	typed := how.Typed != nil && how.Typed.Args[0] == "init" && upgrades(how.Typed.Args)
-	options := []tfexec.InitOption{tfexec.Upgrade(typed || c.envUpgrades() && !how.KeepVersions)}
+	options := []tfexec.InitOption{c.upgrade(how)}
 	for _, setting := range how.BackendConfig {
 		options = append(options, tfexec.BackendConfig(setting))
 	}
@@ -80,8 +78,14 @@ func (c *CLI) initIfExists(ctx context.Context, options []tfexec.InitOption) err
 }
 
 // InitWithoutBackend installs modules and providers, and touches no state.
-func (c *CLI) InitWithoutBackend(ctx context.Context) error {
-	return c.init(ctx, call{env: inWorkspace(c.Workspace)}, tfexec.Backend(false), tfexec.Upgrade(c.envUpgrades()))
+func (c *CLI) InitWithoutBackend(ctx context.Context, how InitOptions) error {
+	return c.init(ctx, call{env: inWorkspace(c.Workspace)}, tfexec.Backend(false), c.upgrade(how))
+}
+
+func (c *CLI) upgrade(how InitOptions) tfexec.InitOption {
+	// Where the lock file no longer fits, a typed `init -upgrade` would otherwise never get its turn.
+	typed := how.Typed != nil && how.Typed.Args[0] == "init" && upgrades(how.Typed.Args)
+	return tfexec.Upgrade(typed || c.envUpgrades() && !how.KeepVersions)
 }
 
 func (c *CLI) init(ctx context.Context, how call, options ...tfexec.InitOption) error {

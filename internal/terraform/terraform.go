@@ -74,7 +74,7 @@ func Open(ctx context.Context, options Options) (*CLI, error) {
 	c := &CLI{Options: options, env: map[string]string{}}
 	path, err := exec.LookPath(options.Binary)
 	if err != nil {
-		return nil, fmt.Errorf("%s is not installed, or not on PATH.\nInstall it, or name another in the stack's `binary` setting", options.Binary)
+		return nil, fmt.Errorf("%s is not installed, or not on PATH.\nSet `install_tools: true`, install it, or name another in the stack's `binary` setting", options.Binary)
 	}
 	if c.path, err = filepath.Abs(path); err != nil {
 		return nil, err
@@ -116,6 +116,9 @@ func Open(ctx context.Context, options Options) (*CLI, error) {
 
 // Path returns the tool's absolute path.
 func (c *CLI) Path() string { return c.path }
+
+// Release returns the tool's version.
+func (c *CLI) Release() *version.Version { return c.release }
 
 // call describes one command to run.
 type call struct {

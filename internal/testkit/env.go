@@ -56,6 +56,8 @@ func NewEnv(t testing.TB, tools ...string) Env {
 		"BUILDKITE_AGENT_ENDPOINT":    refuser.URL + "/v3",
 		"BUILDKITE_REST_API_ENDPOINT": refuser.URL + "/",
 
+		"PIPELINE_GEN_TOOLS_MIRROR": refuser.URL,
+
 		"CHECKPOINT_DISABLE": "1",
 		"TF_CLI_CONFIG_FILE": filepath.Join(home, "terraform.rc"),
 		"PACKER_PLUGIN_PATH": packerPlugins(),

@@ -64,48 +64,5 @@ func (l *List) Binary(binary, stackDir string) {
 	if strings.Contains(binary, "/") {
 		l.Mention(Site{Why: "binary"}, l.root, binary)
 	}
-	nearest := []string{".terraform-version", ".tfswitchrc", ".tfswitch.toml", ".opentofu-version"}
-	switch binary {
-	case "terraform":
-		nearest = nearest[:3]
-	case "tofu":
-		nearest = nearest[1:]
-	}
-	l.versionFiles(FromVersionManager, stackDir, nearest, "terraform", "tofu")
+	l.watchVersionFiles(FromVersionManager, TerraformVersionFiles(l.tree, binary, stackDir))
 }
-
-// TerragruntVersion watches the files by which a version manager chooses Terragrunt.
-func (l *List) TerragruntVersion(unitDir string) {
-	l.versionFiles(FromCode, unitDir, []string{".terragrunt-version", ".tgswitchrc"}, "terragrunt")
-}
-
-// versionFiles watches only the nearest file of each name in nearest, because a version manager stops at the first that it finds.
-func (l *List) versionFiles(origin Origin, stackDir string, nearest []string, tools ...string) {
-	watch := func(file string) bool {
-		found := l.tree.One(file).Found
-		if found {
-			l.Path(Site{Origin: origin, Why: "version file"}, ".", file, Optional)
-		}
-		return found
-	}
-	for dir := stackDir; ; dir = path.Dir(dir) {
-		nearest = slices.DeleteFunc(nearest, func(name string) bool { return l.hasEntry(dir, name) && watch(files.Join(dir, name)) })
-		// Every file of these names on the way up counts, because their entries are merged and each may list any tool.
-		for _, name := range []string{".tool-versions", "mise.toml", ".mise.toml", "mise/config.toml", ".mise/config.toml", ".config/mise.toml", ".config/mise/config.toml", "aqua.yaml", ".aqua.yaml"} {
-			first, _, _ := strings.Cut(name, "/")
-			if !l.hasEntry(dir, first) {
-				continue
-			}
-			if file := l.tree.Resolve(files.Join(dir, name)); file.Mode.IsFile() {
-				if text, _ := l.tree.Text(file.File); slices.ContainsFunc(tools, func(tool string) bool { return strings.Contains(text, tool) }) {
-					watch(file.Via)
-				}
-			}
-		}
-		if dir == "." {
-			return
-		}
-	}
-}
-
-func (l *List) hasEntry(dir, name string) bool { return l.tree.Child(dir, name).Mode != 0 }

@@ -94,3 +94,15 @@ func (t *Template) Builders() (types []string, importsAMI bool) {
 	}
 	return types, importsAMI
 }
+
+// RequiredVersions returns the template's constraints on Packer's version.
+func (t *Template) RequiredVersions() (constraints []string) {
+	for _, p := range t.parts {
+		for _, b := range p.outline.Blocks {
+			if b.Type == "packer" {
+				constraints = append(constraints, eval.Constants.Attr(b.Attr("required_version")).Texts()...)
+			}
+		}
+	}
+	return constraints
+}
