@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"maps"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -71,9 +70,7 @@ func (c Command) Writes() bool {
 func (c *CLI) Exec(ctx context.Context, typed Command) (status int, err error) {
 	cmd := exec.Command(c.path, c.withVariables(ctx, typed)...)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Dir, typed.Stdin, typed.Stdout, typed.Stderr
-	env := maps.Clone(c.env)
-	maps.Copy(env, c.logging)
-	for name, value := range env {
+	for name, value := range c.env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
 

@@ -7,7 +7,6 @@ package terraform
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -64,9 +63,9 @@ type CLI struct {
 	release *version.Version
 	// tofu is nil until it matters.
 	tofu *bool
-	// env is the very map that the library reads. logging holds the TF_LOG variables, which it would blank.
-	env, logging map[string]string
-	parallelism  int
+	// env is the tool's whole environment.
+	env         map[string]string
+	parallelism int
 }
 
 // Open finds the tool and asks its version.
@@ -86,18 +85,15 @@ func Open(ctx context.Context, options Options) (*CLI, error) {
 	if c.tf, err = tfexec.NewTerraform(options.Dir, launcher); err != nil {
 		return nil, err
 	}
-	// SetEnv refuses TF_VAR_*, which users rely on, but it keeps the map that it is given.
-	if err := c.tf.SetEnv(c.env); err != nil {
-		return nil, err
-	}
 	maps.Copy(c.env, options.Env)
 	c.Secrets.AddNamed(options.Env)
 	// Otherwise path.cwd would keep whichever symlink the caller came through.
 	c.env["PWD"] = options.Dir
 	c.IgnoredArgs, c.parallelism = removeArgs(c.env)
 	c.parallelism = cmp.Or(options.Parallelism, c.parallelism)
-	c.logging = loggingOf(c.env)
-	if len(c.logging) > 0 && c.logging[logPathVariable] == "" && c.HideValues {
+	logging := loggingOf(c.env)
+	maps.Copy(c.env, logging)
+	if len(logging) > 0 && logging[logPathVariable] == "" && c.HideValues {
 		fmt.Fprintf(c.Log, "`plan_detail: addresses` hides what TF_LOG prints. Set %s to have it in a file.\n", logPathVariable)
 	}
 	// By default the library kills the tool a minute after a cancel, even in the middle of saving.
@@ -133,15 +129,14 @@ type call struct {
 
 // run has the library run a command, by way of the launcher.
 func (c *CLI) run(ctx context.Context, what call, library func(context.Context) error) error {
-	start := launch{Path: c.path, Env: map[string]string{}, Command: strings.Fields(what.command), Flags: c.varFlags(ctx, what.command)}
-	maps.Copy(start.Env, c.logging)
-	maps.Copy(start.Env, what.env)
-	encoded, err := json.Marshal(start)
+	start := launch{Path: c.path, Command: strings.Fields(what.command), Flags: c.varFlags(ctx, what.command)}
+	env, err := start.environment(c.env, what.env)
 	if err != nil {
 		return err
 	}
-	c.env[launchVariable] = string(encoded)
-	defer delete(c.env, launchVariable)
+	if err := c.tf.SetEnv(env); err != nil {
+		return err
+	}
 
 	// Each stream has its own writer, so that a line of one cannot part a secret in the other.
 	messages, shown := shell.NewTail(keptErrorOutput), shell.NewTail(keptErrorOutput)
