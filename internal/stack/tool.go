@@ -28,6 +28,8 @@ type Start struct {
 	ReadOnly bool
 	// KeepVersions upgrades nothing, whatever TF_CLI_ARGS_init says, since a plan holds the versions that it was made with.
 	KeepVersions bool
+	// RememberAs is as terraform.InitOptions documents it.
+	RememberAs string
 
 	// The rest is for a tool that runs hooks and works out variables by the command.
 
@@ -43,7 +45,7 @@ type Start struct {
 type inPlace struct{}
 
 func (inPlace) Run(ctx context.Context, tf *terraform.CLI, start Start, work func(*terraform.CLI) error) (err error) {
-	how := terraform.InitOptions{BackendConfig: start.BackendConfig, Typed: start.Typed, ReadOnly: start.ReadOnly, KeepVersions: start.KeepVersions}
+	how := terraform.InitOptions{BackendConfig: start.BackendConfig, Typed: start.Typed, ReadOnly: start.ReadOnly, KeepVersions: start.KeepVersions, RememberAs: start.RememberAs}
 	if start.NoBackend {
 		err = tf.InitWithoutBackend(ctx, how)
 	} else {
@@ -79,6 +81,10 @@ func (r *session) initialised(ctx context.Context, start Start, work func() erro
 	var tool Tool = inPlace{}
 	if r.unit != nil {
 		tool = r.unit
+	}
+	// In a terminal, another run in the same directory could take the lent lock file for the stack's own.
+	if r.Disposable {
+		start.RememberAs = r.Project + " " + r.stack.Name
 	}
 	r.learnSensitiveVariables()
 	err := tool.Run(ctx, r.tf, start, func(tf *terraform.CLI) (err error) {

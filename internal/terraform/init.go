@@ -26,10 +26,18 @@ type InitOptions struct {
 	ReadOnly bool
 	// KeepVersions ignores an -upgrade in TF_CLI_ARGS_init.
 	KeepVersions bool
+	// RememberAs names the stack to the provider cache, if this run has the directory to itself. See withRememberedLock.
+	RememberAs string
+
+	upgrade bool
 }
 
 // Init prepares the directory and its backend, and selects the workspace.
 func (c *CLI) Init(ctx context.Context, how InitOptions) error {
+	return c.withRememberedLock(how, func(how InitOptions) error { return c.initWithBackend(ctx, how) })
+}
+
+func (c *CLI) initWithBackend(ctx context.Context, how InitOptions) error {
 	options := []tfexec.InitOption{c.upgrade(how)}
 	for _, setting := range how.BackendConfig {
 		options = append(options, tfexec.BackendConfig(setting))
@@ -79,13 +87,15 @@ func (c *CLI) initIfExists(ctx context.Context, options []tfexec.InitOption) err
 
 // InitWithoutBackend installs modules and providers, and touches no state.
 func (c *CLI) InitWithoutBackend(ctx context.Context, how InitOptions) error {
-	return c.init(ctx, call{env: inWorkspace(c.Workspace)}, tfexec.Backend(false), c.upgrade(how))
+	return c.withRememberedLock(how, func(how InitOptions) error {
+		return c.init(ctx, call{env: inWorkspace(c.Workspace)}, tfexec.Backend(false), c.upgrade(how))
+	})
 }
 
 func (c *CLI) upgrade(how InitOptions) tfexec.InitOption {
 	// Where the lock file no longer fits, a typed `init -upgrade` would otherwise never get its turn.
 	typed := how.Typed != nil && how.Typed.Args[0] == "init" && upgrades(how.Typed.Args)
-	return tfexec.Upgrade(typed || c.envUpgrades() && !how.KeepVersions)
+	return tfexec.Upgrade(typed || how.upgrade || c.envUpgrades() && !how.KeepVersions)
 }
 
 func (c *CLI) init(ctx context.Context, how call, options ...tfexec.InitOption) error {
