@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"maps"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -41,6 +40,11 @@ func (c Command) Locks() bool {
 	return name == "init" || name == "providers lock"
 }
 
+// SkipsBackend reports whether the command is an init that needs no access to the state.
+func (c Command) SkipsBackend() bool {
+	return c.Args[0] == "init" && (slices.Contains(c.Args, "-backend=false") || slices.Contains(c.Args, "--backend=false"))
+}
+
 // readers are the commands that change neither a state nor what it manages.
 var readers = []string{
 	"console", "fmt", "force-unlock", "get", "graph", "init", "login", "logout", "metadata", "modules", "output", "plan", "query", "show", "validate", "version",
@@ -66,9 +70,7 @@ func (c Command) Writes() bool {
 func (c *CLI) Exec(ctx context.Context, typed Command) (status int, err error) {
 	cmd := exec.Command(c.path, c.withVariables(ctx, typed)...)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Dir, typed.Stdin, typed.Stdout, typed.Stderr
-	env := maps.Clone(c.env)
-	maps.Copy(env, c.logging)
-	for name, value := range env {
+	for name, value := range c.env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
 
