@@ -31,7 +31,7 @@ func (c *Client) Parameter(ctx context.Context, region, name string) (Parameter,
 
 // PutParameter writes one. AWS checks an AMI's id only after it has answered, and drops a bad one in silence.
 func (c *Client) PutParameter(ctx context.Context, region string, parameter Parameter) error {
-	cfg, err := c.in(ctx, region)
+	cfg, err := c.Config(ctx, region)
 	if err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func (c *Client) PutParameter(ctx context.Context, region string, parameter Para
 }
 
 func (c *Client) parameter(ctx context.Context, region, name string, decrypt bool) (*types.Parameter, error) {
-	cfg, err := c.in(ctx, region)
+	cfg, err := c.Config(ctx, region)
 	if err != nil {
 		return nil, err
 	}

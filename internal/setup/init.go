@@ -38,6 +38,8 @@ const configTemplate = `# Every setting is optional. "pipeline-gen explain" show
 project: %s
 # Only builds of this branch publish and apply.
 deploy_branch: %s
+# Each job fetches the Terraform, OpenTofu or Packer that the code asks for.
+install_tools: true
 
 %s`
 

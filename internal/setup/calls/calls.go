@@ -43,8 +43,10 @@ type Call struct {
 	Place
 	// Tool is terraform, tofu or packer.
 	Tool string
-	Verb Verb
-	Dir  string
+	// Version is the one that its job installs, if it names one.
+	Version string
+	Verb    Verb
+	Dir     string
 	// Template is what Packer is given.
 	Template  string
 	Workspace string

@@ -64,8 +64,8 @@ terraform init -backend-config key=k
 terraform workspace select prod || terraform workspace new prod
 TF_VAR_c=3 terraform plan -var "b=$B" \
   -var-file=prod.tfvars -no-color -target=x.y`}, []string{"app/run.sh:6 terraform in app workspace:prod backend:key=k file:prod.tfvars var:b=two words TF_VAR_a=1 TF_VAR_c=3 -target=x.y after:npm ci"}},
-		"text that only mentions a call": {tree{"app/a.sh": "# terraform apply\necho terraform apply\nlog_info terraform plan\ncat <<E\nterraform plan\nE\nx='terraform apply'"}, nil},
-		"a script's own directory": {tree{"bin/a.sh": `HERE="$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)"` + "\n" + `(cd /tmp); cd "$HERE/../app"; tofu "$@"`}, []string{"bin/a.sh:2 tofu in app"}},
+		"text that only mentions a call":  {tree{"app/a.sh": "# terraform apply\necho terraform apply\nlog_info terraform plan\ncat <<E\nterraform plan\nE\nx='terraform apply'"}, nil},
+		"a script's own directory":        {tree{"bin/a.sh": `HERE="$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)"` + "\n" + `(cd /tmp); cd "$HERE/../app"; tofu "$@"`}, []string{"bin/a.sh:2 tofu in app"}},
 		"a script that starts at the top": {tree{"bin/a.sh": "terraform -chdir=app apply"}, []string{"bin/a.sh:1 terraform in app"}},
 		"a loop over a function": {tree{"a.sh": "bake() {\n packer build -var arch=$1 web\n}\nfor a in x86 arm; do bake $a; done"},
 			[]string{"a.sh:2 packer in . web var:arch=x86", "a.sh:2 packer in . web var:arch=arm"}},

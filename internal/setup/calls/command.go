@@ -182,6 +182,7 @@ func (s Step) FromRoot(relative func(string) string) string {
 
 func (r *reader) tool(sh *shell, call Call, args []string) {
 	call.Vars, call.Env, call.Before = map[string]string{}, map[string]string{}, slices.Clone(sh.prepared)
+	call.Version = sh.versions[call.Tool]
 	for name := range sh.exported {
 		call.Env[name] = sh.variable(name)
 	}

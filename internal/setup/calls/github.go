@@ -168,6 +168,10 @@ func (r *reader) steps(job *shell, c contexts, steps node, dir string) {
 			sh.File = path.Join(uses, "action.yml")
 			action := parseYAML(r.Text(sh.File))
 			r.nested(func() { r.steps(sh, with.withDefaults(action.get("inputs"), true), action.get("runs", "steps"), "") })
+		case strings.HasPrefix(uses, "hashicorp/setup-terraform@"):
+			sh.versions["terraform"] = with["inputs.terraform_version"]
+		case strings.HasPrefix(uses, "opentofu/setup-opentofu@"):
+			sh.versions["tofu"] = with["inputs.tofu_version"]
 		case strings.HasPrefix(uses, "hashicorp/packer-github-actions@"):
 			args := strings.Fields(with["inputs.command"] + " " + with["inputs.arguments"] + " " + cmp.Or(with["inputs.target"], "."))
 			r.tool(sh, Call{Place: at, Tool: "packer", Dir: Path(".", with["inputs.working_directory"])}, args)

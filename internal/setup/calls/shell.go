@@ -58,6 +58,8 @@ type disk struct {
 	workspaces map[string]string
 	backends   map[string][]string
 	prepared   []Step
+	// versions are those of the tools that were installed.
+	versions map[string]string
 }
 
 type function struct {
@@ -69,7 +71,7 @@ type function struct {
 func newShell(file, dir string) *shell {
 	return &shell{
 		Place: Place{File: file, Line: 1}, dir: dir, vars: map[string]string{}, exported: map[string]bool{}, functions: map[string]*function{},
-		disk: &disk{workspaces: map[string]string{}, backends: map[string][]string{}},
+		disk: &disk{workspaces: map[string]string{}, backends: map[string][]string{}, versions: map[string]string{}},
 	}
 }
 
@@ -243,7 +245,7 @@ func (r *reader) branches(sh *shell, ways ...func(*shell)) {
 	var ends []*shell
 	for _, way := range ways {
 		end := sh.child()
-		end.disk = &disk{maps.Clone(sh.workspaces), maps.Clone(sh.backends), slices.Clip(sh.prepared)}
+		end.disk = &disk{maps.Clone(sh.workspaces), maps.Clone(sh.backends), slices.Clip(sh.prepared), sh.versions}
 		way(end)
 		ends = append(ends, end)
 	}

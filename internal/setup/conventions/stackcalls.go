@@ -36,8 +36,22 @@ func (s *survey) planStack(stack scan.InventoryStack) plan {
 			s.differs(v.call.Place, stack.Name, "%s", v.lacks)
 		}
 	}
+	s.listVersion(stack, variants)
 	p.extras = append(p.extras, s.stackSetup(stack, variants)...)
 	return p
+}
+
+// listVersion notes a version that only CI pins. A job would take the newest, and its state might then be closed to the old one.
+func (s *survey) listVersion(stack scan.InventoryStack, variants []variant) {
+	for _, v := range variants {
+		if version := v.call.Version; version == "" || version == "latest" || !calls.Known(version) {
+			continue
+		}
+		if asked, err := stack.Stack.Versions(); err == nil && len(asked.Files) == 0 {
+			file := map[string]string{"terraform": ".terraform-version", "tofu": ".opentofu-version"}[v.call.Tool]
+			s.differs(v.call.Place, stack.Name, "runs %s %s. To keep that, write the version in %s", v.call.Tool, v.call.Version, file)
+		}
+	}
 }
 
 func (s *survey) stackVariants(stack scan.InventoryStack, found []calls.Call) (variants []variant) {
