@@ -38,7 +38,7 @@ func TestABaseIsReadFromAParameter(t *testing.T) {
 	if _, err := client.Base(t.Context(), testkit.Region, query); err == nil || !strings.Contains(err.Error(), "reading the parameter /os") {
 		t.Errorf("with no parameter: got %v", err)
 	}
-	cfg, err := client.in(t.Context(), testkit.Region)
+	cfg, err := client.Config(t.Context(), testkit.Region)
 	testkit.Must(t, err)
 	_, err = ssm.NewFromConfig(cfg).PutParameter(t.Context(), &ssm.PutParameterInput{Name: &query.Parameter, Value: &id, Type: "String"})
 	testkit.Must(t, err)

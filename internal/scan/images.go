@@ -16,9 +16,8 @@ import (
 
 type image struct {
 	*graph.Image
-	code *packercode.Image
-	// files are the template's.
-	files []string
+	code     *packercode.Image
+	template *packercode.Template
 }
 
 // candidate is an image before its template is read.
@@ -146,7 +145,7 @@ func (p *Project) readImage(c candidate, others *siblings) *image {
 		code.Inputs.Add(inputs.Watch{Site: site, Path: ".", Set: p.tree.All("."), Owned: true})
 	}
 	code.Inputs.Declare(settings.Inputs)
-	i := &image{code: code, files: c.template.Files(), Image: &graph.Image{
+	i := &image{code: code, template: c.template, Image: &graph.Image{
 		Name: c.name, Path: p.relative(imagePath(c.template)),
 		Template: p.relative(c.template.Path), Workdir: p.relative(code.Workdir), LegacyJSON: c.template.Legacy,
 		Sources: mapped(code.Sources, func(source packercode.Source) string { return source.Address }),

@@ -52,6 +52,8 @@ type InventoryImage struct {
 	packercode.Requirements
 	// Code are the template's files, and Missing those that it reads and git lacks.
 	Code, Missing []string
+	// Plugins are those that the agents must have, since `packer init` does not install them.
+	Plugins []string
 }
 
 // Inventory lists the project's code. Its paths start from the project's root.
@@ -70,7 +72,7 @@ func (p *Project) Inventory() (inventory Inventory, _ error) {
 	})
 	inventory.Images = mapped(found.images, func(i *image) InventoryImage {
 		missing := mapped(i.code.Inputs.Missing, func(watch inputs.Watch) string { return p.relative(watch.Path) })
-		return InventoryImage{i.Image, i.code.Requirements, mapped(i.files, p.relative), missing}
+		return InventoryImage{i.Image, i.code.Requirements, mapped(i.template.Files(), p.relative), missing, i.template.UndeclaredPlugins()}
 	})
 	_, uncalled := p.leftovers(found)
 	inventory.Unbacked = mapped(slices.DeleteFunc(uncalled, func(dir string) bool { return !p.terraform.HasProvider(dir) }), p.relative)

@@ -68,6 +68,20 @@ const imageTodo = `  4. Schedule a weekly build of %s with PIPELINE_GEN_REFRESH=
   5. To rebuild nothing on the first day: pipeline-gen image publish NAME --ami ID
 `
 
+func pluginTodo(inventory scan.Inventory) string {
+	var plugins, images []string
+	for _, image := range inventory.Images {
+		if len(image.Plugins) > 0 {
+			plugins, images = append(plugins, image.Plugins...), append(images, image.Name)
+		}
+	}
+	if len(images) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("  6. Give the agents the Packer plugins that no required_plugins block names: %s (for %s).\n",
+		strings.Join(slices.Compact(slices.Sorted(slices.Values(plugins))), ", "), someOf(images))
+}
+
 type initialiser struct{ *checkout.Project }
 
 // Init writes the configuration and the pipeline's step, and shows what is then found. It overwrites no file.
@@ -103,7 +117,7 @@ func Init(project *checkout.Project, plugin string) error {
 	}
 	forImages := ""
 	if len(g.Images) > 0 {
-		forImages = fmt.Sprintf(imageTodo, p.DeployBranch())
+		forImages = fmt.Sprintf(imageTodo, p.DeployBranch()) + pluginTodo(inventory)
 	}
 	fmt.Fprintf(p.Log, todoTemplate, p.DeployBranch(), forImages)
 	return nil

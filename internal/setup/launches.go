@@ -28,12 +28,16 @@ func (p initialiser) linkImages(proposal *conventions.Proposal, g *graph.Graph) 
 	if err != nil {
 		return nil, err
 	}
-	proposal.HandOn(p, inventory, g)
-	if g, err = p.prove(proposal); err != nil {
-		return nil, err
+	for _, add := range []func(){func() { proposal.HandOn(p, inventory, g) }, func() { proposal.ProposeChannels(g) }} {
+		before := proposal.YAML()
+		if add(); proposal.YAML() == before {
+			continue
+		}
+		if g, err = p.prove(proposal); err != nil {
+			return nil, err
+		}
 	}
-	proposal.ProposeChannels(g)
-	return p.prove(proposal)
+	return g, nil
 }
 
 const filterTemplate = `     filter {

@@ -20,6 +20,8 @@ type slot struct {
 	variable string
 	// pasted is the place of the id.
 	pasted string
+	// isOptional says that the code also runs with its empty default.
+	isOptional bool
 }
 
 var (
@@ -58,7 +60,7 @@ func (p *Proposal) HandOn(project Project, inventory scan.Inventory, g *graph.Gr
 			}
 			switch {
 			case image == "":
-			case isNamed && slot.pasted == "":
+			case isNamed && slot.pasted == "" && !slot.isOptional:
 				sure[slot.variable] = image
 			default:
 				guessed[slot.variable] = image
@@ -105,7 +107,7 @@ func (s *survey) imageSlots(image scan.InventoryImage) (slots []slot) {
 		if slices.Contains(image.Unset, name) || slices.Contains(image.Blank, name) {
 			slots = append(slots, slot{variable: name})
 		} else if at := s.pastedFor(name, slices.Concat(image.Settings.VarFiles, image.Code)); at != "" {
-			slots = append(slots, slot{name, at})
+			slots = append(slots, slot{variable: name, pasted: at})
 		}
 	}
 	return slots
@@ -116,7 +118,9 @@ func (s *survey) stackSlots(stack scan.InventoryStack) (slots []slot) {
 		if slices.Contains(stack.Unset, name) {
 			slots = append(slots, slot{variable: name})
 		} else if at := s.pastedFor(name, slices.Concat(stack.Settings.VarFiles, s.codeIn(stack.Dir))); at != "" {
-			slots = append(slots, slot{name, at})
+			slots = append(slots, slot{variable: name, pasted: at})
+		} else if stack.Defaults[name] == `""` || stack.Defaults[name] == "null" {
+			slots = append(slots, slot{variable: name, isOptional: true})
 		}
 	}
 	return slots

@@ -18,10 +18,13 @@ func (s *survey) planImage(image scan.InventoryImage, dir string) plan {
 	var needed []string
 	for _, v := range all {
 		steps, needed = append(steps, v.call.Before...), append(needed, v.varFiles...)
-		// A call that leaves values open is the general form of one that gives them.
-		isGeneral := func(other variant) bool { return other.lacks == "" && other.covers(v) && !v.covers(other) }
+		// A call that leaves values open is the general form of the same call with them, and one that cannot build is no image.
+		isOpen, isShort := len(v.unknown) > 0 || v.lacks != "", len(v.unset(s, image)) > 0
+		isFuller := func(other variant) bool {
+			return other.lacks == "" && other.covers(v) && !v.covers(other) && (isShort || isOpen && other.call.Place == v.call.Place)
+		}
 		switch {
-		case (len(v.unknown) > 0 || v.lacks != "" || len(v.unset(s, image)) > 0) && slices.ContainsFunc(all, isGeneral):
+		case slices.ContainsFunc(all, isFuller):
 		case v.lacks != "":
 			s.differs(v.call.Place, item, "%s", v.lacks)
 		case !slices.ContainsFunc(variants, func(other variant) bool { return other.covers(v) && v.covers(other) }):

@@ -220,7 +220,10 @@ func nameVariants(variants []variant) []string {
 		return slices.Index([]bool{calls.NamesEnvironment(key), strings.Contains(strings.ToLower(key), "name"), !scan.TakesAMI(key), true}, true)
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(keys), func(a, b string) int { return cmp.Or(rank(a)-rank(b), strings.Compare(a, b)) }) {
-		add(func(v variant) string { return v.vars[key] + v.env[key] })
+		add(func(v variant) string {
+			// A switch is named by its variable.
+			return strings.NewReplacer("true", key, "false", "").Replace(v.vars[key] + v.env[key])
+		})
 	}
 	names := make([]string, len(variants))
 	for _, column := range columns {

@@ -1,0 +1,43 @@
+package packercode
+
+import (
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/scan/syntax"
+)
+
+// builtIn are the sources and steps that need no plugin.
+var builtIn = strings.Fields("null file http shell shell-local powershell windows-shell windows-restart breakpoint sleep manifest checksum compress artifice")
+
+// UndeclaredPlugins returns the plugins that a template uses and `packer init` does not install. A JSON template can declare none.
+func (t *Template) UndeclaredPlugins() (names []string) {
+	var declared []string
+	var visit func(*syntax.Body)
+	visit = func(body *syntax.Body) {
+		for _, b := range body.Blocks {
+			switch kind := b.Label(0); b.Type {
+			case "required_plugins":
+				for _, attr := range b.Attrs {
+					declared = append(declared, attr.Name)
+				}
+			case "source", "provisioner", "post-processor", "data":
+				// A build's own source block names one that is declared elsewhere.
+				if kind != "" && !slices.Contains(builtIn, kind) && !strings.HasPrefix(kind, "hcp-") && !strings.Contains(kind, ".") {
+					names = append(names, kind)
+				}
+			}
+			visit(&b.Body)
+		}
+	}
+	for _, p := range t.parts {
+		visit(&p.outline.Body)
+	}
+	names = slices.DeleteFunc(names, func(kind string) bool {
+		return slices.ContainsFunc(declared, func(plugin string) bool { return strings.HasPrefix(kind+"-", plugin+"-") })
+	})
+	for i := range names {
+		names[i], _, _ = strings.Cut(names[i], "-")
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
