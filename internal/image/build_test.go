@@ -34,7 +34,7 @@ func TestBuildRunsTheToolsInOrder(t *testing.T) {
 	w.built(web)
 	expect(t, "calls", w.calls, []string{"setup", "lint", "packer build", "verify"})
 	expect(t, "template", w.templates[0], packer.Template{
-		Path: "/repo/images/web", Workdir: "/repo/images/web", VarFiles: []string{"/shared.pkrvars.hcl"}, Vars: settings.Vars, Env: settings.Env,
+		Path: "/repo/images/web", Workdir: "/repo/images/web", VarFiles: []string{"/shared.pkrvars.hcl"}, Vars: settings.Vars, Env: settings.Env, Exported: map[string]string{},
 	})
 }
 

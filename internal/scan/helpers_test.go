@@ -144,7 +144,7 @@ func reasons(texts map[string][]string) map[string][]notice.Reason {
 
 func expect[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), byText, cmpopts.IgnoreFields(graph.Stack{}, "Watches")); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), byText, cmpopts.IgnoreFields(graph.Stack{}, "Watches", "Versions")); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }

@@ -12,6 +12,9 @@ import (
 	"pipeline-gen/internal/toolchain"
 )
 
+// leastVersions are those of checkTools, for the tools that a job installs.
+var leastVersions = map[string]string{toolchain.Terraform: "1.0", toolchain.Tofu: "1.0", toolchain.Packer: "1.7"}
+
 // checkVersions holds each item's required_version and version file against the tool that it would run.
 func (e *examination) checkVersions(ctx context.Context) {
 	versions := map[string]*version.Version{}
@@ -61,6 +64,8 @@ func (e *examination) judgeVersion(want toolchain.Want, installed func() *versio
 		note(report.Problem, "%s", report.Sentence(err))
 	} else if has = exact; has == nil && installed() == nil {
 		note(report.Warning, "No file names one version of %s, so a job takes the newest that fits, and a new release arrives unreviewed.\nName one in %s.", want.Binary, want.UsualFile())
+	} else if least := leastVersions[want.Binary]; has != nil && has.LessThan(version.Must(version.NewVersion(least))) {
+		note(report.Problem, "%s, which is too old.\nName %s %s or later there.", want, want.Binary, least)
 	}
 	if has == nil {
 		return findings
