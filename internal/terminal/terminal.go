@@ -72,7 +72,7 @@ func Run(ctx context.Context, p *checkout.Project, flags Flags, kind pipeline.Jo
 		if err != nil {
 			return err
 		}
-		return eachStack(ctx, p, names, func(name string) error { return (&Terminal{Project: p, present: p}).run(ctx, kind, name) })
+		return eachStack(ctx, p, names, func(name string) error { return (&Terminal{Project: p, Flags: flags, present: p}).run(ctx, kind, name) })
 	}
 	if flags.Commit == "" {
 		return (&Terminal{Project: p, Flags: flags, present: p}).run(ctx, kind, typed)
