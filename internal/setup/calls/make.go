@@ -300,9 +300,10 @@ func cutReference(text string) (name, rest string) {
 	}
 	open := 0
 	for i, c := range text {
-		if c == '(' || c == '{' {
+		switch c {
+		case '(', '{':
 			open++
-		} else if c == ')' || c == '}' {
+		case ')', '}':
 			if open--; open == 0 {
 				return text[1:i], text[i+1:]
 			}
