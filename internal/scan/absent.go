@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -94,10 +95,12 @@ func (p *Project) unprepared(s *stack) (problems []notice.Warning) {
 		seen = append(seen, name)
 		return slices.Index(seen, name) == len(seen)-1 && !p.isIgnored(name)
 	}
-	for _, absent := range s.code.Absent {
-		if isNew(absent.Path) {
-			problems = append(problems, notice.FileNotInGit.With(p.relative(absent.Path), "named at "+p.at(absent.File, absent.Line)))
+	if absent := slices.DeleteFunc(slices.Clone(s.code.Absent), func(watch inputs.Watch) bool { return !isNew(watch.Path) }); len(absent) > 0 {
+		where := "named at " + p.at(absent[0].File, absent[0].Line)
+		if len(absent) > 1 {
+			where += fmt.Sprintf("; the first of %d such files", len(absent))
 		}
+		problems = append(problems, notice.FileNotInGit.With(p.relative(absent[0].Path), where))
 	}
 	for _, dir := range s.code.Packed {
 		for _, manifest := range manifests {

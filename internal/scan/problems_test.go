@@ -124,6 +124,8 @@ func TestWhatAnAgentsCheckoutLacks(t *testing.T) {
 			{"app/a.zip": ""}, set("setup: make"), reads(`locals { a = try(filemd5("a.zip"), "") }`), {"app/more.tf": archive, "app/src/a": ""},
 			{"app/more.tf": "resource \"terraform_data\" \"a\" {\n provisioner \"local-exec\" { command = \"zip a.zip b\" }\n}"},
 		}},
+		{reads(`locals { a = [file("a"), file("b")] }`), "the first of 2 such files", nil},
+		{reads(`locals { a = file("lib/a") }`), "app/lib/a", []tree{{"app/lib": submodule + "1"}}},
 		{packed, "it packs app/src without the dependencies that app/src/package.json lists", []tree{
 			set("setup: npm ci"), {"app/src/node_modules/a/index.js": ""}, {"app/src/package.json": `{"devDependencies": {"a": "1"}}`},
 			{"app/src/package.json": deleted, "app/src/requirements.txt": "boto3==1.0\n"},
