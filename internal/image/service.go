@@ -19,9 +19,10 @@ import (
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/secret"
 	"pipeline-gen/internal/shell"
+	"pipeline-gen/internal/toolchain"
 )
 
-// Cloud is EC2, as ami.Client documents it. Its reads may lag its writes, and
+// Cloud is EC2 and SSM, as ami.Client documents it. Its reads may lag its writes, and
 // a call about an AMI that it does not know fails with ami.ErrNotFound.
 type Cloud interface {
 	DefaultRegion(ctx context.Context) (string, error)
@@ -34,6 +35,8 @@ type Cloud interface {
 	Reference(ctx context.Context, region, id string) (string, error)
 	Base(ctx context.Context, region string, query ami.Query) (ami.Image, error)
 	Delete(ctx context.Context, image ami.Image) error
+	Parameter(ctx context.Context, region, name string) (ami.Parameter, error)
+	PutParameter(ctx context.Context, region string, parameter ami.Parameter) error
 }
 
 // Builder is Packer, as packer.Runner documents it.
@@ -59,6 +62,8 @@ type Service struct {
 	Assume func(role string) Cloud
 	Packer Builder
 	Shell  Shell
+	// Installer is nil without `install_tools`.
+	Installer *toolchain.Installer
 	// RequireInputs refuses a checkout that lacks some of the named image's inputs. It may be nil.
 	RequireInputs func(ctx context.Context, name string) error
 	Log           io.Writer

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"pipeline-gen/internal/branch"
@@ -46,7 +47,7 @@ type Stacks interface {
 type Images interface {
 	Validate(ctx context.Context, name string) error
 	Build(ctx context.Context, request image.Request) (image.Outcome, error)
-	Publish(ctx context.Context, name, channel string, amis, previous []record.AMI) (image.Publication, error)
+	Publish(ctx context.Context, name, channel string, amis, previous []record.AMI, parameters ...string) (image.Publication, error)
 	Find(ctx context.Context, request image.Request) (image.Set, bool, error)
 	Withdraw(ctx context.Context, name string, amis []record.AMI, build int) error
 	MarkFailed(ctx context.Context, ids []string, stack string, failed bool) error
@@ -184,7 +185,9 @@ func withProblems(err error, problems []notice.Warning) error {
 		return err
 	}
 	for _, problem := range problems {
-		err = fmt.Errorf("%w\nThis may be why: %s", err, problem)
+		if !strings.Contains(err.Error(), strings.TrimSuffix(problem.Text, ".")) {
+			err = fmt.Errorf("%w\nThis may be why: %s", err, problem)
+		}
 	}
 	return err
 }
