@@ -25,7 +25,7 @@ configuration:
     job:
       description: What the step runs. Generated steps set this; your own step leaves it out.
       type: string
-      enum: [generate, image-build, image-validate, image-publish, image-promote, validate, plan, apply, follow, settle, unlock, ask, comment]
+      enum: [generate, image-build, image-validate, image-publish, image-build-publish, image-promote, validate, plan, apply, follow, settle, unlock, ask, comment]
       default: generate
     name:
       description: The image or stack that the job is for. Generated steps set this.

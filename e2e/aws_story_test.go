@@ -29,7 +29,7 @@ func TestAnImageGoesFromPullRequestToProduction(t *testing.T) {
 	pending.Annotations("").Want("image web has no published AMI yet", "image_vars")
 
 	// Production is left for the merge to create, since each run of this provider takes many seconds.
-	first := w.SquashMerge("first").RunOnly("generate", "image web", "publish web", "validate stacks/staging", "plan stacks/staging")
+	first := w.SquashMerge("first").RunOnly("generate", "publish web", "validate stacks/staging", "plan stacks/staging")
 	first.Job("approve stacks/staging").Unblock()
 	first.Job("apply stacks/staging").Run().WantState(fakebk.Passed)
 	first.Cancel()

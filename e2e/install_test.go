@@ -20,7 +20,7 @@ func sourceRepo(t *testing.T) *testkit.Repo {
 func mainJobOnAgents(w *World) *Build {
 	w.t.Helper()
 	build := w.Push("Start").Deploy()
-	build.WantJobs("image web", "publish web", "validate app", "plan app", "approve app", "apply app")
+	build.WantJobs("publish web", "validate app", "plan app", "approve app", "apply app")
 	wantRolledOut(w, otherAMI(w, "web"))
 	return build
 }

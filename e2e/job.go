@@ -17,7 +17,7 @@ type Job struct {
 
 var (
 	generatedKey   = regexp.MustCompile(`^(approve-unlock|[a-z]+)-(?:.*-)?[0-9a-f]{10}(?:-(\d+))?$`)
-	generatedLabel = regexp.MustCompile(`(?s)^:\w+: (?:Release the state lock of|\w+) (.*?)(?: \(attempt \d+\))?$`)
+	generatedLabel = regexp.MustCompile(`(?s)^:\w+: (?:Release the state lock of|Build and publish|\w+) (.*?)(?: \(attempt \d+\))?$`)
 )
 
 func title(job *fakebk.Job) string {

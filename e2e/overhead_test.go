@@ -63,7 +63,7 @@ func BenchmarkJobs(b *testing.B) {
 			testkit.Must(b, job.Start())
 			jobEnv = env.With(job.Env(), Env{"BUILDKITE_AGENT_ACCESS_TOKEN": bkserver.AgentToken})
 		})
-		jobEnv.Run(b, repo.Dir, binary, "generate")
+		jobEnv.Run(b, repo.Dir, binary, "generate", "--base", "HEAD~")
 		jobs = append(jobs, cpu(jobEnv, repo.Dir, binary, "plan", stack)+cpu(jobEnv, repo.Dir, binary, "apply", stack))
 
 		edit()

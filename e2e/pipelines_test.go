@@ -57,7 +57,7 @@ func TestPrintedAndCommittedPipelinesPassTheSchema(t *testing.T) {
 		titles = append(titles, title(job))
 	}
 	if diff := cmp.Diff([]string{
-		"image web", "publish web", "validate stacks/staging", "plan stacks/staging",
+		"publish web", "validate stacks/staging", "plan stacks/staging",
 		"validate stacks/production", "plan stacks/production", "approve stacks/production", "apply stacks/production",
 	}, titles); diff != "" {
 		t.Errorf("the example's pipeline (-want +got):\n%s", diff)

@@ -73,7 +73,7 @@ func TestAForcePushThatRemovesTheBaseSelectsEverythingAndRunsNoPacker(t *testing
 	build := w.Push("")
 	w.Repo.Git("-C", filepath.Join(w.dir, "ops.git"), "gc", "--quiet", "--prune=now")
 
-	build.Run().WantState(fakebk.BuildPassed).WantJobs("image web", "publish web", "validate app", "plan app")
+	build.Run().WantState(fakebk.BuildPassed).WantJobs("publish web", "validate app", "plan app")
 	build.Summary().Want("Everything is selected, because commit " + gone[:12] + " could not be fetched")
 	w.WantPackerRuns(1)
 }

@@ -63,7 +63,7 @@ func TestAnUpgradeInTheMiddleOfThings(t *testing.T) {
 				w.Repo.Write(ValueStack("overtaken", "three"))
 				w.Repo.Write(ValueStack("reverted", "one"))
 				next := w.Push("Upgrade").Run()
-				w.text("the jobs", next.describe(false)).Want("plan waits", "plan cold").WantNo("quiet", "image web", "plan app")
+				w.text("the jobs", next.describe(false)).Want("plan waits", "plan cold").WantNo("quiet", "publish web", "plan app")
 				if next.Summary().Want("Stack gone is orphaned"); release.freezes {
 					next.Summary().Want("Frozen (for an audit): cold")
 				}

@@ -62,6 +62,9 @@ With --channel, move that channel instead: to the published AMIs, or to those of
 	})
 	command.Flags().StringSliceVar(&a.flags.AMIs, "ami", nil, "publish the AMI `ID`, also written REGION:ID or SOURCE=REGION:ID; may be repeated")
 	command.Flags().StringVar(&a.flags.Channel, "channel", "", "move the channel `NAME`, and leave the published tag")
+	command.Flags().BoolVar(&a.flags.Build, "build", false, "first do as \"image build\" does")
+	command.MarkFlagsMutuallyExclusive("build", "ami")
+	command.MarkFlagsMutuallyExclusive("build", "channel")
 	a.addNoLedgerFlag(command)
 	return command
 }

@@ -40,6 +40,9 @@ func (a *app) step(kind pipeline.Job, command *cobra.Command) *cobra.Command {
 		if a.flags.Channel != "" {
 			return j.Run(ctx, pipeline.ImagePromote, config.ChannelName(args[0], a.flags.Channel), *attempt)
 		}
+		if a.flags.Build {
+			return j.Run(ctx, pipeline.ImageBuildPublish, args[0], *attempt)
+		}
 		return j.Run(ctx, kind, args[0], *attempt)
 	})
 	return command

@@ -32,7 +32,7 @@ type running struct {
 var failureTitles = map[pipeline.Job]string{
 	pipeline.ImageValidate: "validation failed", pipeline.ImageBuild: "the image was not built", pipeline.ImagePublish: "the image was not published",
 	pipeline.Validate: "validation failed", pipeline.Plan: "the plan failed", pipeline.Apply: "the apply did not succeed", pipeline.Unlock: "the lock was not released",
-	pipeline.ImagePromote: "the channel was not moved", pipeline.Ask: "its block was not added",
+	pipeline.ImageBuildPublish: "the image was not published", pipeline.ImagePromote: "the channel was not moved", pipeline.Ask: "its block was not added",
 	pipeline.Follow: "applied, and its rollout could not be followed", pipeline.Settle: "applied, and not settled",
 }
 
@@ -80,6 +80,11 @@ func (j *running) do(ctx context.Context, kind pipeline.Job, name string, attemp
 	case pipeline.ImageBuild:
 		return j.buildImage(ctx, name)
 	case pipeline.ImagePublish:
+		return j.PublishImage(ctx, name)
+	case pipeline.ImageBuildPublish:
+		if err := j.buildImage(ctx, name); err != nil {
+			return err
+		}
 		return j.PublishImage(ctx, name)
 	case pipeline.ImagePromote:
 		return j.Promote(ctx, name, attempt)

@@ -1,15 +1,15 @@
 package pipeline
 
 import (
+	"reflect"
+
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/record"
 )
 
 func (b Builder) imageSteps(task record.Task, after []string) []Step {
 	name := task.Name
-	attributes := func(kind config.StepKind) map[string]any {
-		return b.attributes(kind, b.Config.Image(name).Steps)
-	}
+	attributes := func(kind config.StepKind) map[string]any { return b.attributes(kind, b.Config.Image(name).Steps) }
 	if task.Do == record.Validate {
 		return []Step{b.command(ImageValidate, name, 1, nil).merge(attributes(config.StepImage)).retryIfLost()}
 	}
@@ -19,11 +19,24 @@ func (b Builder) imageSteps(task record.Task, after []string) []Step {
 		build.exclusive(b.group("preview", b.Keys.ID(name)+"/"+task.Fingerprint), "eager")
 		return []Step{build.merge(attributes(config.StepImage)).retryIfLost()}
 	}
+	if sameJob(attributes(config.StepImage), attributes(config.StepPublish)) {
+		both := b.command(ImageBuildPublish, name, 1, after)
+		both.exclusive(b.group("image", b.Keys.ID(name)), "ordered")
+		return []Step{both.merge(attributes(config.StepImage)).retryIfLost()}
+	}
 	publish := b.command(ImagePublish, name, 1, []string{build.Key()})
 	// In order, so that a later build sees what an earlier one published.
 	build.exclusive(b.group("image", b.Keys.ID(name)), "ordered")
 	publish.exclusive(b.group("image", b.Keys.ID(name)), "ordered")
 	return []Step{build.merge(attributes(config.StepImage)).retryIfLost(), publish.merge(attributes(config.StepPublish))}
+}
+
+// sameJob reports whether an image would be built and published on one queue, with the same plugins and variables.
+// One job then does both, since the first mostly just finds the pull request's AMI. Packer's timeout does for both.
+func sameJob(build, publish map[string]any) bool {
+	delete(build, "timeout_in_minutes")
+	delete(publish, "timeout_in_minutes")
+	return reflect.DeepEqual(build, publish)
 }
 
 func (b Builder) promoteStep(task record.Task, attempt int, after []string) Step {

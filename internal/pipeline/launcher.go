@@ -18,6 +18,8 @@ const (
 	ImageBuild    Job = "image-build"
 	ImageValidate Job = "image-validate"
 	ImagePublish  Job = "image-publish"
+	// ImageBuildPublish does both in one job.
+	ImageBuildPublish Job = "image-build-publish"
 	// ImagePromote moves a channel, and is named as "web:production".
 	ImagePromote Job = "image-promote"
 	Validate     Job = "validate"
@@ -37,7 +39,7 @@ const (
 func (j Job) IsImage() bool { return strings.HasPrefix(string(j), "image-") }
 
 // Jobs lists them all.
-var Jobs = []Job{ImageBuild, ImageValidate, ImagePublish, ImagePromote, Validate, Plan, Apply, Follow, Settle, Unlock, Ask, Comment}
+var Jobs = []Job{ImageBuild, ImageValidate, ImagePublish, ImageBuildPublish, ImagePromote, Validate, Plan, Apply, Follow, Settle, Unlock, Ask, Comment}
 
 // Exit statuses that generated steps act on.
 const (
@@ -63,7 +65,10 @@ type Launcher struct {
 // Arguments returns the command line of a job, without the program's name.
 func Arguments(root string, job Job, name string, attempt int) []string {
 	command := strings.Split(string(job), "-")
-	if job == ImagePromote {
+	switch job {
+	case ImageBuildPublish:
+		command = []string{"image", "publish", "--build"}
+	case ImagePromote:
 		var channel string
 		name, channel = config.CutChannel(name)
 		command = []string{"image", "publish", "--channel", channel}

@@ -122,18 +122,19 @@ var commandSteps = map[Job]struct {
 	key, label string
 	timeout    int
 }{
-	ImageValidate: {"image", ":packer: Validate", 20},
-	ImageBuild:    {"image", ":packer: Build", 120},
-	ImagePublish:  {"publish", ":label: Publish", 90},
-	ImagePromote:  {"promote", ":arrow_up: Promote", 90},
-	Validate:      {"validate", ":mag: Validate", 20},
-	Plan:          {"plan", ":terraform: Plan", 120},
-	Apply:         {"apply", ":rocket: Apply", 360},
-	Follow:        {"follow", ":hourglass: Follow", 1440},
-	Settle:        {"settle", ":white_check_mark: Settle", 360},
-	Unlock:        {"unlock", ":unlock: Unlock", 20},
-	Ask:           {"ask", ":clipboard: Gather the plans of", 60},
-	Comment:       {"comment", ":speech_balloon: Comment for", 10},
+	ImageValidate:     {"image", ":packer: Validate", 20},
+	ImageBuild:        {"image", ":packer: Build", 120},
+	ImagePublish:      {"publish", ":label: Publish", 90},
+	ImageBuildPublish: {"publish", ":packer: Build and publish", 120},
+	ImagePromote:      {"promote", ":arrow_up: Promote", 90},
+	Validate:          {"validate", ":mag: Validate", 20},
+	Plan:              {"plan", ":terraform: Plan", 120},
+	Apply:             {"apply", ":rocket: Apply", 360},
+	Follow:            {"follow", ":hourglass: Follow", 1440},
+	Settle:            {"settle", ":white_check_mark: Settle", 360},
+	Unlock:            {"unlock", ":unlock: Unlock", 20},
+	Ask:               {"ask", ":clipboard: Gather the plans of", 60},
+	Comment:           {"comment", ":speech_balloon: Comment for", 10},
 }
 
 func (b Builder) command(job Job, name string, attempt int, dependsOn []string) Step {

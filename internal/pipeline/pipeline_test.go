@@ -99,7 +99,7 @@ func TestShapes(t *testing.T) {
 
 // Scripts unblock by key, and builds of two releases share groups.
 func TestKeysAndGroupsNeverChange(t *testing.T) {
-	b := builderOf(t, "", record.Decision{Kind: record.Deploy, Tasks: []record.Task{task(record.ImageItem("web"), record.Publish), deliver("stacks/web")}})
+	b := builderOf(t, "steps: {publish: {agents: {queue: deploy}}}", record.Decision{Kind: record.Deploy, Tasks: []record.Task{task(record.ImageItem("web"), record.Publish), deliver("stacks/web")}})
 	steps := append(b.Steps(), b.ApplySteps(deliver("stacks/web"), 2, true, "")...)
 	b.Decision.MaxParallel = 4
 	var got []string
@@ -117,6 +117,21 @@ func TestKeysAndGroupsNeverChange(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestOneJobBuildsAndPublishesOnlyWhereBothWouldRunAlike(t *testing.T) {
+	for settings, want := range map[string]int{
+		"": 1,
+		"steps: {all: {agents: {queue: ops}}, image: {timeout_in_minutes: 45}}": 1,
+		"steps: {image: {agents: {queue: packer}}}":                             2,
+		"steps: {deploy: {publish: {plugins: [role#v1]}}}":                      2,
+		"images: {web: {steps: {image: {env: {A: b}}}}}":                        2,
+	} {
+		steps := builderOf(t, settings, record.Decision{Kind: record.Deploy, Tasks: []record.Task{task(record.ImageItem("web"), record.Publish)}}).Steps()
+		if last := steps[len(steps)-1]; len(steps) != want || last.Key() != "publish-web-2752a432f1" || last["concurrency_method"] != "ordered" {
+			t.Errorf("under %q there are the steps %v, want %d", settings, steps, want)
+		}
 	}
 }
 

@@ -40,7 +40,7 @@ project: %s
 deploy_branch: %s
 # Each job fetches the Terraform, OpenTofu or Packer that the code asks for.
 install_tools: true
-
+%s
 %s`
 
 const exampleSteps = `# steps:
@@ -56,8 +56,7 @@ const stepsTemplate = `steps:
 
 const todoTemplate = `
 Left to do:
-  1. Give the agents PIPELINE_GEN_API_TOKEN, an API token with the scope read_builds.
-     Without it, BUILDKITE_API_TOKEN is read.
+  1. %[3]s
   2. Give them PIPELINE_GEN_PLAN_KEY, from "pipeline-gen keygen".
   3. In the pipeline's settings, exempt %[1]s from Cancel Intermediate Builds (filter: !%[1]s).
      Start the agents with cancel-grace-period=301 (v4: cancel-signal-timeout=5m), or a canceled apply can lose its state.
@@ -90,7 +89,7 @@ func Init(project *checkout.Project, plugin string) error {
 	inventory, err := p.Inventory()
 	if err != nil {
 		// What cannot be read is often mended under `ignore`, in the very file that is written here.
-		return errors.Join(p.writeConfig(&conventions.Proposal{}), p.writeStep(plugin), err)
+		return errors.Join(p.writeConfig(&conventions.Proposal{}, config.Ledger{}), p.writeStep(plugin), err)
 	}
 	inventory, hasUnits := p.withUnits(inventory)
 	proposal := conventions.Propose(p, inventory)
@@ -112,14 +111,18 @@ func Init(project *checkout.Project, plugin string) error {
 		p.showList("From image to stack:", slices.Concat(conventions.Idle(p, inventory, g), p.lookupAdvice(g)))
 	}
 	p.showList("Not carried over from Atlantis:", proposal.NotCarried)
-	if err := errors.Join(p.writeConfig(proposal), p.writeStep(plugin), scanErr); err != nil {
+	home := p.Config().Ledger
+	if !p.hasConfig() && scanErr == nil {
+		home = p.proposeLedger(proposal)
+	}
+	if err := errors.Join(p.writeConfig(proposal, home), p.writeStep(plugin), scanErr); err != nil {
 		return err
 	}
 	forImages := ""
 	if len(g.Images) > 0 {
 		forImages = fmt.Sprintf(imageTodo, p.DeployBranch()) + pluginTodo(inventory)
 	}
-	fmt.Fprintf(p.Log, todoTemplate, p.DeployBranch(), forImages)
+	fmt.Fprintf(p.Log, todoTemplate, p.DeployBranch(), forImages, ledgerTodo(home))
 	return nil
 }
 
@@ -286,7 +289,7 @@ func problems(g *graph.Graph, except ...notice.WarningKind) (lines []string) {
 	return lines
 }
 
-func (p initialiser) writeConfig(proposal *conventions.Proposal) error {
+func (p initialiser) writeConfig(proposal *conventions.Proposal, home config.Ledger) error {
 	comment := p.proposeComment()
 	file := cmp.Or(p.Config().File, config.DefaultFile)
 	if p.hasConfig() {
@@ -306,7 +309,7 @@ func (p initialiser) writeConfig(proposal *conventions.Proposal) error {
 	if queue := p.queue(); queue != "" {
 		steps = fmt.Sprintf(stepsTemplate, pipelineFile(p.Project), strconv.Quote(queue))
 	}
-	return p.create(filepath.Join(p.Within, file), fmt.Sprintf(configTemplate, strconv.Quote(name), strconv.Quote(p.DeployBranch()), steps+comment)+proposal.YAML())
+	return p.create(filepath.Join(p.Within, file), fmt.Sprintf(configTemplate, strconv.Quote(name), strconv.Quote(p.DeployBranch()), ledgerSetting(home), steps+comment)+proposal.YAML())
 }
 
 // queue returns the existing pipeline's, unless there are several to choose from, or only an upload can fill it in.

@@ -109,7 +109,7 @@ func (p *process) noteOutcome() {
 		}
 	case pipeline.ImageBuild:
 		p.noteIf(p.err == nil && !p.ranPacker, reused)
-	case pipeline.ImagePublish:
+	case pipeline.ImagePublish, pipeline.ImageBuildPublish:
 		p.noteIf(superseded, publishSuperseded)
 		p.noteIf(p.err == nil && !p.oracle.deploys(p.cloud.runOf[p.cloud.lookUp(p.name)].by.job.Build), previewPublished)
 	case pipeline.ImagePromote:

@@ -93,6 +93,9 @@ func taskOf(step *fakebk.Step) task {
 	} else if t.kind == "image" {
 		t.kind += "-" + pipeline.Job(words[1])
 	}
+	if slices.Contains(words, "--build") {
+		t.kind = pipeline.ImageBuildPublish
+	}
 	if at := slices.Index(words, "--channel"); at >= 0 {
 		t.kind, t.name = pipeline.ImagePromote, config.ChannelName(t.name, words[at+1])
 	}

@@ -21,6 +21,8 @@ type project struct {
 	inClear bool
 	// inS3 keeps the ledger there from the first commit.
 	inS3 bool
+	// oneQueue lets one job build and publish an image.
+	oneQueue bool
 	// reviewed comments on pull requests, and makes `approval: reviewed` the default.
 	reviewed bool
 }

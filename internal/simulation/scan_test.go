@@ -89,6 +89,9 @@ func (p project) configFile(t tree) []byte {
 	if home := t[ledgerFile].version; p.inS3 || home > 0 {
 		file["ledger"] = fmt.Sprint("s3://acme/ledger-", home)
 	}
+	if !p.oneQueue {
+		file["steps"] = object{"publish": object{"agents": object{"queue": "deploy"}}}
+	}
 	if p.inClear {
 		file["plan_encryption"] = "off"
 	}

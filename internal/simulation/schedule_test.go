@@ -22,7 +22,7 @@ type schedule struct {
 func play(seed uint64, tracing bool) *world {
 	d := dice{rand.New(rand.NewPCG(seed, 0))}
 	p := randomProject(d)
-	p.inS3 = seed%3 == 0
+	p.inS3, p.oneQueue = seed%3 == 0, seed%5 < 2
 	s := &schedule{world: newWorld(p), dice: d, killRate: pick(d, []int{0, 3, 10}), slow: map[*fakebk.Build]bool{}}
 	defer s.close()
 	s.mix = randomMix(d)

@@ -5,6 +5,7 @@ package terminal
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 
@@ -34,6 +35,8 @@ type Flags struct {
 	LockID    string
 	// Commit is the one to take the code from, in place of the work tree.
 	Commit string
+	// Build has a publish find or build its image first.
+	Build bool
 	// NoLedger neither reads nor writes the ledger.
 	NoLedger bool
 }
@@ -73,6 +76,15 @@ func Run(ctx context.Context, p *checkout.Project, flags Flags, kind pipeline.Jo
 			return err
 		}
 		return eachStack(ctx, p, names, func(name string) error { return (&Terminal{Project: p, Flags: flags, present: p}).run(ctx, kind, name) })
+	}
+	if flags.Build {
+		// The publish prints the set.
+		stdout := p.Stdout
+		p.Stdout = io.Discard
+		err := (&Terminal{Project: p, Flags: flags, present: p}).run(ctx, pipeline.ImageBuild, typed)
+		if p.Stdout = stdout; err != nil {
+			return err
+		}
 	}
 	if flags.Commit == "" {
 		return (&Terminal{Project: p, Flags: flags, present: p}).run(ctx, kind, typed)

@@ -48,6 +48,9 @@ type Backend struct {
 	State         State
 	// Cloud says that runs go through HCP Terraform.
 	Cloud bool
+	// OwnEndpoint says that an S3 backend names its server, which may not be AWS. Role is the one that it assumes.
+	OwnEndpoint bool
+	Role        string
 	// Unlocked says that the backend is known to take no lock.
 	Unlocked bool
 	// InCheckout says that the state is a file at a relative path.
@@ -126,6 +129,12 @@ func (in *instance) readBackend(declared *syntax.Block, overrides []string) Back
 	}
 	if complete {
 		backend.Missing = missingValues(kind, get)
+	}
+	backend.OwnEndpoint = !get("endpoint").IsNull() || !get("endpoints").Get("s3").IsNull()
+	for _, role := range []eval.Value{get("role_arn"), get("assume_role").Get("role_arn")} {
+		if text, exact := role.Exact(); exact && text != "" {
+			backend.Role = text
+		}
 	}
 	backend.Unlocked = complete && takesNoLock(kind, get)
 	if text, exact := get.or("path", "terraform.tfstate").Exact(); kind == "local" && complete && exact {
