@@ -20,7 +20,7 @@ var layers = []string{
 	"decide pipeline tfplan",
 	"scan history",
 	"request",
-	"buildkite ami packer terraform terragrunt gitrepo bundle vcs",
+	"buildkite ami packer terraform terragrunt gitrepo bundle vcs forecast",
 	"graph record",
 	"config",
 	"notice shell textfile",

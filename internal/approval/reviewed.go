@@ -44,6 +44,9 @@ func digest(parts []string) string {
 // Compare says how a whole plan compares with the one that a pull request showed, which is nil if it cannot be read.
 // Only the kind [notice.SamePlan] means that they are the same.
 func Compare(now record.Shown, then *record.Shown, pullRequest int) notice.Warning {
+	if then != nil && then.Because != "" {
+		return notice.OnlyForecast.With(pullRequest)
+	}
 	if then == nil || then.Digest == "" {
 		return notice.NotPreviewed.With(pullRequest)
 	}

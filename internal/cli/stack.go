@@ -36,10 +36,18 @@ func (a *app) planCommand() *cobra.Command {
 		Long: `Validate and plan a stack, and run its lint and policy checks. A plan with changes
 exits 0. The file from --out is sealed when PIPELINE_GEN_PLAN_KEY is set.`,
 		Example: `  pipeline-gen plan stacks/web
-  pipeline-gen plan stacks/web --out web.plan`,
+  pipeline-gen plan stacks/web --out web.plan
+  pipeline-gen plan stacks/network --readers`,
 	})
 	a.addPlanFlags(command)
 	command.Flags().StringVar(&a.flags.Out, "out", "", "save the plan in `FILE`, for apply --plan")
+	command.Flags().BoolVar(&a.flags.Readers, "readers", false, "also forecast the plans of the stacks that read its outputs")
+	command.PreRunE = func(*cobra.Command, []string) error {
+		if a.flags.Readers && (a.flags.Out != "" || a.flags.Commit != "") {
+			return usageError(command, errors.New("--readers forecasts the work tree, and saves nothing: leave off --out and --commit"))
+		}
+		return nil
+	}
 	return command
 }
 

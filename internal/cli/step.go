@@ -28,7 +28,7 @@ func (a *app) step(kind pipeline.Job, command *cobra.Command) *cobra.Command {
 		if !a.Env.InJob() {
 			return terminal.Run(ctx, p, a.flags, kind, args[0])
 		}
-		for _, flag := range []string{"out", "plan", "yes", "destroy", "replace", "ami", "commit"} {
+		for _, flag := range []string{"out", "plan", "yes", "destroy", "replace", "ami", "commit", "readers"} {
 			if command.Flags().Changed(flag) {
 				return fmt.Errorf("--%s is for terminals: a job takes its plan and approval from its build.\nLet `pipeline-gen generate` make the steps", flag)
 			}

@@ -46,10 +46,11 @@ func (s Steps) For(build StepKind) Steps {
 	return layer
 }
 
-// Checks are shell commands; each must exit 0.
+// Checks are shell commands. Each must exit 0, but for advice.
 type Checks struct {
 	Lint   []string `key:"lint" kind:"text"`
 	Policy []string `key:"policy" kind:"text" only:"stacks"`
+	Advice []string `key:"advice" kind:"text" only:"stacks"`
 	Verify []string `key:"verify" kind:"text"`
 }
 

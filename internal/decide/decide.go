@@ -8,6 +8,7 @@
 //	spread     what follows from those along the graph; a narrowed build keeps only what it names
 //	gate       what is done with each: one table gives an action, or refuses a request
 //	order      what waits for what, and which stacks share a block
+//	follow     on a preview, whose coming outputs each stack is planned against
 //
 // [Attempt.Check] comes before every apply, publish and promote. The package is pure: its callers ask git and the ledger.
 package decide
@@ -90,6 +91,7 @@ func Decide(facts Facts) (*record.Decision, error) {
 		return nil, err
 	}
 	d.order()
+	d.lookAhead()
 	d.warn()
 	return d.decision, nil
 }

@@ -57,7 +57,7 @@ type page struct {
 func (p *page) Plan(ctx context.Context, name string, plan *stack.Plan) error {
 	report.PlanText(p.job.Log, report.Style{}, name, plan)
 	p.keepPlan(ctx, name, plan, nil)
-	if plan.Changes || len(plan.Warnings)+len(plan.ToolWarnings)+len(plan.Notes) > 0 {
+	if plan.Changes || plan.Incomplete || len(plan.Warnings)+len(plan.ToolWarnings)+len(plan.Notes) > 0 {
 		return p.annotate(ctx, report.Plan(name, plan, nil))
 	}
 	p.passed(ctx, "no changes")

@@ -117,9 +117,18 @@ func (j *running) buildImage(ctx context.Context, name string) error {
 }
 
 func (j *running) plan(ctx context.Context, name string, attempt int) error {
-	switch planned, err := j.Runner.Plan(ctx, name, attempt); {
-	case errors.Is(err, stack.ErrOutOfMemory):
+	j.MayPostpone = j.mayPostpone(ctx, name)
+	planned, err := j.Runner.Plan(ctx, name, attempt)
+	if errors.Is(err, stack.ErrOutOfMemory) {
 		return &run.ExitError{Status: pipeline.ExitOutOfMemory, Err: err}
+	}
+	// Even a plan that failed does this, for the stacks before it.
+	if j.Decision.Kind == record.Preview && attempt == 1 && ctx.Err() == nil {
+		if failure := j.addForecasts(ctx, name); failure != nil {
+			return errors.Join(err, failure)
+		}
+	}
+	switch {
 	case err != nil && j.Decision.Kind != record.Deploy:
 		return j.explainPending(j.Decision.On(record.StackItem(name)), err)
 	case err != nil || planned == nil || planned.Job == j.job.Env.JobID:

@@ -31,8 +31,12 @@ func (p *page) keepPlan(ctx context.Context, name string, plan *stack.Plan, refu
 		return
 	}
 	shown := approval.Describe(plan, j.Hide)
-	if refusal != nil {
+	// Neither counts as a plan that was reviewed.
+	if shown.Because = plan.Forecast; refusal != nil || plan.Forecast != "" {
 		shown.Digest = ""
+	}
+	if settings := j.Project.Config(); decision.Comment && settings.PullRequests.Comment != config.CommentCounts && settings.Stack(name).PlanDetail != config.DetailAddresses {
+		shown.Said = report.CommentChecks(plan, refusal, j.showsValues(name))
 	}
 	size := 0
 	if at := slices.IndexFunc(shown.Changes, func(change record.ShownChange) bool {

@@ -79,6 +79,7 @@ func mostJobs(decision *record.Decision) int {
 	}
 	for _, task := range decision.Tasks {
 		count(1, task.HasStep())
+		count(1, task.Forecast == record.ForecastIfMoved || task.Plans() && len(task.Follows) > 0)
 		count(1, task.Do == record.Publish)
 		count(1, task.Validation == record.InOwnStep && task.Do != record.Validate)
 		count(1, task.Applies())

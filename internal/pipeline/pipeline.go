@@ -32,8 +32,12 @@ func (b Builder) Steps() []Step {
 	for _, task := range b.Decision.Tasks {
 		toCome[task.Group]++
 	}
+	chains := ChainsOf(b.Decision)
 	for _, task := range b.Decision.Tasks {
 		own := b.taskSteps(task, b.waits(task, settledBy))
+		if task.Kind == record.Stack && chains.hasPlanStep(task.Name) && len(task.Follows) > 0 {
+			b.follow(own[len(own)-1], chains.before[task.Name])
+		}
 		if steps = append(steps, own...); len(own) > 0 {
 			settledBy[task.Item()] = []string{own[len(own)-1].Key()}
 		}

@@ -38,6 +38,9 @@ func (b Builder) stackSteps(task record.Task, after []string) (steps []Step) {
 	if task.Do == record.Watch {
 		plan["key"], plan["label"] = b.key("watch", task.Name, 1), b.label(":eyes: Look at the state of "+task.Name, 1)
 	}
+	if task.Do == record.Defer {
+		plan["label"] = b.forecastLabel(task)
+	}
 	if !task.Upfront {
 		return append(steps, plan)
 	}

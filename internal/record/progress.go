@@ -29,6 +29,8 @@ const (
 	StatusHeld       Status = "held"     // comes after a frozen stack that has changes
 	StatusWatching   Status = "watching" // a manual stack whose change has not been seen in its state
 	StatusPlanned    Status = "planned"
+	StatusForecast   Status = "forecast"
+	StatusUnforeseen Status = "unforeseen" // reads outputs that may move, and a preview cannot tell what that does
 	StatusAsking     Status = "asking"
 	StatusApplying   Status = "applying"
 	StatusApplied    Status = "applied"

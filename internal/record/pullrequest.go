@@ -15,9 +15,12 @@ type Shown struct {
 	// Changes are the first few, the most dangerous first. More counts the rest.
 	Changes []ShownChange `json:"changes,omitempty"`
 	More    int           `json:"more,omitempty"`
-	// Digest covers every change. It is empty for a plan that was refused.
+	// Digest covers every change. It is empty for a plan that was refused, and for a forecast.
 	Digest   string   `json:"digest,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Because is the cause of a forecast, and Said what the advice commands or a failed policy printed.
+	Because string `json:"because,omitempty"`
+	Said    string `json:"said,omitempty"`
 	// Compared says how a deploy build's plan compares with the preview's, and Differs that it is not the same.
 	Compared string `json:"compared,omitempty"`
 	Differs  bool   `json:"differs,omitempty"`

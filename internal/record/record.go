@@ -91,7 +91,7 @@ func encode(buildID string, record any) (string, error) {
 // whatever its size, or the agent would redact a stack called "postgres" where that is also a password.
 func namesItems(record any) bool {
 	switch record.(type) {
-	case *Decision, Entry, *Ledger, ledgerHead, *Plan:
+	case *Decision, Entry, *Ledger, ledgerHead, *Plan, Outlook:
 		return true
 	}
 	return false
@@ -241,7 +241,7 @@ var ErrRedacted = errors.New("it is damaged: the agent redacted a part of it, si
 	"Give that variable a value that is not in the name of any image or stack, or keep it from these agents")
 
 // prose names the fields that are only shown, and decide nothing.
-var prose = []string{"reasons", "warnings", "destroys", "frozen", "basis", "everything", "proposer", "approver", "approvers", "compared", "url", "made_by"}
+var prose = []string{"reasons", "warnings", "destroys", "frozen", "basis", "everything", "proposer", "approver", "approvers", "compared", "because", "said", "url", "made_by"}
 
 // isDamaged reports whether a meta-data value is redacted anywhere but in its prose.
 func isDamaged(value string) bool {

@@ -24,7 +24,7 @@ const (
 	Promote Action = "promote"
 	// Review makes a plan that is only read.
 	Review Action = "review"
-	// Defer is for a preview's stack that only reads a changed one. Its plan would see the other state as it is now, so it has no step.
+	// Defer is for a preview's stack that only reads a changed one. It gets a forecast if an output that it uses moves.
 	Defer Action = "defer"
 	// Deliver plans a stack and applies that. DeliverIfMoved does so only if an output that it reads moves.
 	Deliver        Action = "apply"
@@ -61,6 +61,9 @@ type Task struct {
 	AfterHold bool `json:"after_hold,omitempty"`
 	// Reads holds all that the item takes values from, selected or not.
 	Reads []Read `json:"reads,omitempty"`
+	// Follows names the stacks whose coming outputs a preview plans it against. Forecast is for a conditional one.
+	Follows  []string `json:"follows,omitempty"`
+	Forecast Forecast `json:"forecast,omitempty"`
 	// OwedSince is the build that first asked for this work, or 0 when it is this one.
 	OwedSince int `json:"owed_since,omitempty"`
 
@@ -165,9 +168,9 @@ func RulesOf(project *config.Config, stack config.Stack) Rules {
 // Item returns what the task works on.
 func (t Task) Item() Item { return Item{t.Kind, t.Name} }
 
-// HasStep reports whether the task gets a job.
+// HasStep reports whether the task gets a job from the start.
 func (t Task) HasStep() bool {
-	return !slices.Contains([]Action{Leave, Reuse, Defer}, t.Do) && (t.Do != Hold || t.Kind == Stack)
+	return t.Forecast == ForecastUpfront || !slices.Contains([]Action{Leave, Reuse, Defer}, t.Do) && (t.Do != Hold || t.Kind == Stack)
 }
 
 // Builds reports whether an image's job finds or makes a set.

@@ -28,7 +28,7 @@ func commandsOf(task record.Task, root string) []string {
 		return pipeline.Command(root, job, task.Name, 1)
 	}
 	switch {
-	case !task.HasStep():
+	case !task.HasStep(), task.Do == record.Defer:
 		return nil
 	case task.AfterHold:
 		return []string{"# " + oneLine(task.Name) + " comes after a frozen stack"}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 )
 
@@ -54,9 +55,10 @@ func (c *Comment) Read(board record.Board, records record.Reader, showsValues fu
 			c.Images = append(c.Images, newRow(item, board.Of(item)))
 		}
 	}
+	progress := stackProgress(c.Decision, board)
 	for _, stack := range c.Decision.Of(record.Stack) {
 		item := record.StackItem(stack.Name)
-		row := newRow(item, progressOf(stack, board))
+		row := newRow(item, progress[stack.Name])
 		if !row.isQuiet() {
 			if shown, _ := records.Shown(stack.Name); shown != nil {
 				row.Shown = *shown
@@ -85,7 +87,7 @@ func (r CommentRow) urgency() int {
 		return 3
 	case r.destroys()+r.Counts.Invoke > 0:
 		return 2
-	case len(r.Shown.Warnings) > 0 || r.Shown.Differs || r.Failure != "":
+	case len(r.Shown.Warnings) > 0 || r.Shown.Differs || r.Failure != "" || r.Status == record.StatusUnforeseen:
 		return 1
 	}
 	return 0
@@ -123,6 +125,7 @@ func (c Comment) Markdown(limit int) string {
 	if cut > 0 {
 		p.line("<p>Too long to show whole: %s left out. See %s.</p>", Plural(cut, "row"), c.buildLink())
 	}
+	c.checks(&p, slices.Concat(urgent, routine), limit)
 	c.plans(&p, slices.Concat(urgent, routine), limit)
 	return p.String()
 }
@@ -199,6 +202,11 @@ func (c Comment) detail(row CommentRow) string {
 			lines = append(lines, "⚠️ has warnings")
 		}
 		return strings.Join(lines, "<br>")
+	}
+	if row.Shown.Because != "" {
+		lines = append(lines, "🔮 "+inert(notice.ForecastOf.With(row.Shown.Because).Text))
+	} else if row.Status == record.StatusUnforeseen && len(row.Shown.Warnings) == 0 {
+		lines = append(lines, inert(row.Note))
 	}
 	if row.Shown.Differs {
 		lines = append(lines, "⚠️ "+inert(row.Shown.Compared))
@@ -313,7 +321,11 @@ func (c Comment) plans(p *page, rows []CommentRow, limit int) {
 			continue
 		}
 		var folded page
-		folded.fold("Plan of "+code(row.Name), func() { folded.line("\n%s\n", fencedPlan(row.Text)) })
+		title := "Plan of "
+		if row.Shown.Because != "" {
+			title = "Forecast of "
+		}
+		folded.fold(title+code(row.Name), func() { folded.line("\n%s\n", fencedPlan(row.Text)) })
 		if p.Len()+folded.Len() > limit {
 			cut++
 		} else {

@@ -32,6 +32,9 @@ func Plan(name string, plan *stack.Plan, refusal error) Note {
 		style = "warning"
 	}
 	p.line("<h4>%s: %s</h4>", code(name), planHeadline(plan))
+	if plan.Forecast != "" {
+		p.line("<p>🔮 %s</p>", prose(notice.IsForecast.With(plan.Forecast).Text))
+	}
 	if refusal != nil {
 		style = "error"
 		p.failure(refusal)
@@ -58,6 +61,7 @@ func Plan(name string, plan *stack.Plan, refusal error) Note {
 		p.fold(Plural(len(rest), "change")+" that destroy nothing", func() { p.table(header, rest, maxAnnotation*9/16) })
 	}
 	p.drift(plan.Drift)
+	p.advice(plan.Advice)
 	p.messages("💡", notice.Texts(plan.Notes))
 	if plan.Changes && plan.Text != "" {
 		p.fold("Full plan", func() { p.terminal(fitPlan(plan.Text, maxAnnotation-p.Len())) })
@@ -82,6 +86,9 @@ func toolWarnings(plan *stack.Plan) (texts []string) {
 func planHeadline(plan *stack.Plan) string {
 	if plan.RunsRemotely {
 		return "only validated"
+	}
+	if !plan.Changes && plan.Incomplete {
+		return "planned after the merge"
 	}
 	if !plan.Changes {
 		return "no changes"
@@ -181,6 +188,9 @@ func fitPlan(text string, limit int) string {
 // PlanText writes a plan's summary for a terminal.
 func PlanText(w io.Writer, style Style, name string, plan *stack.Plan) {
 	fmt.Fprintln(w, style.bold(oneLine(name)+": "+planHeadline(plan)))
+	if plan.Forecast != "" {
+		fmt.Fprintln(w, oneLine(notice.IsForecast.With(plan.Forecast).Text))
+	}
 	for _, change := range plan.Resources {
 		action := fmt.Sprintf("%-7s", change.Action)
 		if change.Action <= tfplan.Forget {
@@ -197,6 +207,9 @@ func PlanText(w io.Writer, style Style, name string, plan *stack.Plan) {
 	}
 	for _, drift := range plan.Drift {
 		fmt.Fprintf(w, "  %s: %s\n", oneLine(drift.Address), oneLine(driftDetail(drift)))
+	}
+	for _, advice := range plan.Advice {
+		fmt.Fprintf(w, "Advice from %s:\n%s\n", oneLine(advice.Command), indented(plainText(advice.Output)))
 	}
 	Warnings(w, style, slices.Concat(notice.Texts(plan.Warnings), toolWarnings(plan)))
 	for _, note := range plan.Notes {

@@ -32,6 +32,8 @@ var standings = map[record.Status]standing{
 	record.StatusCanceled:   {needsMending, "🚫 canceled: retry its job"},
 	record.StatusAsking:     {needsReading, "✋ waiting for approval"},
 	record.StatusPlanned:    {needsReading, "📝 planned"},
+	record.StatusForecast:   {needsReading, "🔮 forecast"},
+	record.StatusUnforeseen: {needsReading, "⏸️ planned after the merge"},
 	record.StatusPending:    {needsReading, "⏸️ cannot be planned yet"},
 	record.StatusStale:      {needsReading, "🔁 plan went stale"},
 	record.StatusApplying:   {underWay, "🚀 applying"},
@@ -66,7 +68,7 @@ func Summary(project string, decision *record.Decision, board record.Board) Note
 	style := "info"
 	var statuses []record.Status
 	for _, task := range decision.Tasks {
-		if task.HasStep() {
+		if task.HasStep() || board.Of(task.Item()) != (record.Progress{}) {
 			statuses = append(statuses, board.Of(task.Item()).Status)
 		}
 	}
@@ -153,8 +155,9 @@ func (p *page) stacks(decision *record.Decision, board record.Board) {
 		record.Progress
 	}
 	var rows []row
+	progress := stackProgress(decision, board)
 	for _, task := range decision.Of(record.Stack) {
-		rows = append(rows, row{task, progressOf(task, board)})
+		rows = append(rows, row{task, progress[task.Name]})
 	}
 	if len(rows) == 0 {
 		return
@@ -214,14 +217,6 @@ func (p *page) stacks(decision *record.Decision, board record.Board) {
 	if rest := cells[shown:]; len(rest) > 0 {
 		p.fold(Plural(len(rest), "more stack"), func() { p.table(header, rest, maxAnnotation*3/4) })
 	}
-}
-
-// progressOf is the board's, but for a stack that has no job to report.
-func progressOf(task record.Task, board record.Board) record.Progress {
-	if !task.HasStep() {
-		return record.Progress{Status: record.StatusNotNeeded}
-	}
-	return board.Of(task.Item())
 }
 
 func condition(task record.Task) notice.Reason {

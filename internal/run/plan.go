@@ -48,7 +48,7 @@ func (r *Runner) Plan(ctx context.Context, name string, attempt int) (*record.Pl
 	case r.deploys() && task.Do == record.Watch:
 		return nil, r.watch(ctx, task)
 	case !r.deploys() || !task.Plans():
-		return nil, r.review(ctx, task)
+		return nil, r.review(ctx, task, attempt)
 	}
 	planned, err := r.Ledger.Records(ctx).Plan(name, attempt)
 	if err != nil {
@@ -67,27 +67,36 @@ func (r *Runner) Plan(ctx context.Context, name string, attempt int) (*record.Pl
 }
 
 // review makes a plan that is only read.
-func (r *Runner) review(ctx context.Context, task record.Task) error {
-	purpose := stack.ToReview
-	if r.FindDrift {
-		purpose = stack.ToFindDrift
-	}
+func (r *Runner) review(ctx context.Context, task record.Task, attempt int) (err error) {
 	if task.Commit != "" {
 		if moved, err := r.reviewMove(ctx, task); moved || err != nil {
 			return err
 		}
 	}
-	plan, err := r.plan(ctx, task, record.Entry{}, stack.PlanRequest{Purpose: purpose})
-	if err != nil {
-		return err
+	var plan *stack.Plan
+	if r.FindDrift {
+		plan, err = r.reviewPlan(ctx, task, stack.PlanRequest{Purpose: stack.ToFindDrift})
+	} else {
+		plan, err = r.preview(ctx, task, attempt)
 	}
-	if _, err := r.findPredecessor(ctx, task, plan); err != nil {
+	if plan == nil || err != nil {
 		return err
 	}
 	if r.FindDrift && plan.Changes {
-		return &ExitError{pipeline.ExitDrift, &RefusedPlan{fmt.Errorf("%s differs from its code.\nA New Build of %s offers to repair it", task.Name, r.DeployBranch), plan.Plan}}
+		return &ExitError{pipeline.ExitDrift, &RefusedPlan{fmt.Errorf("%s differs from its code.\nA New Build of %s offers to repair it", task.Name, r.DeployBranch), plan}}
 	}
-	return r.show(ctx, task.Name, plan.Plan, false)
+	return r.show(ctx, task.Name, plan, false)
+}
+
+func (r *Runner) reviewPlan(ctx context.Context, task record.Task, req stack.PlanRequest) (*stack.Plan, error) {
+	plan, err := r.plan(ctx, task, record.Entry{}, req)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := r.findPredecessor(ctx, task, plan); err != nil {
+		return nil, err
+	}
+	return plan.Plan, nil
 }
 
 // draft is a plan, with the stack that it is of and the AMIs that it was handed.
@@ -150,8 +159,12 @@ func (r *Runner) show(ctx context.Context, name string, plan *stack.Plan, asks b
 	switch {
 	case plan.RunsRemotely:
 		status = record.StatusValid
+	case !plan.Changes && plan.Incomplete:
+		status = record.StatusUnforeseen
 	case !plan.Changes:
 		status = record.StatusUnchanged
+	case plan.Forecast != "":
+		status = record.StatusForecast
 	case asks:
 		status = record.StatusAsking
 	}

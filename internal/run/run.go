@@ -65,6 +65,8 @@ type Reporter interface {
 	Applied(ctx context.Context, name string, counts record.Counts, apply record.Apply)
 	Image(ctx context.Context, result string, set image.Set, notes []notice.Warning) error
 	Progress(ctx context.Context, item record.Item, progress record.Progress)
+	// Unforeseen says that outputs move whose effect on a stack is planned only after the merge.
+	Unforeseen(ctx context.Context, item record.Item, note string)
 }
 
 // Tools is the checkout and what runs in it, which a job and a terminal have alike.
@@ -97,6 +99,8 @@ type Runner struct {
 	FindDrift bool
 	// VerifyLater saves even a plan with no changes, and leaves its verify checks to Apply.
 	VerifyLater bool
+	// MayPostpone lets a preview leave a plan to a later step, when a stack that it follows has no forecast yet.
+	MayPostpone bool
 }
 
 // ExitError is a failure whose exit status a generated step or a script acts on.

@@ -60,6 +60,17 @@ func (r Runner) Run(ctx context.Context, purpose string, commands []string, dir 
 	return nil
 }
 
+// Output runs one command as Run does, and returns the end of what it printed, however it ended.
+func (r Runner) Output(ctx context.Context, purpose, command, dir string, env map[string]string) (string, error) {
+	output := NewTail(keptOutput)
+	err := r.logged(purpose, command, env, func(out io.Writer) error {
+		kept := r.Secrets.Writer(output)
+		defer kept.Flush()
+		return run(ctx, command, dir, env, io.MultiWriter(out, kept))
+	})
+	return output.String(), err
+}
+
 // logged announces a command, and gives work the writer for all that it prints.
 func (r Runner) logged(purpose, command string, env map[string]string, work func(out io.Writer) error) error {
 	r.Secrets.AddNamed(env)

@@ -2,11 +2,13 @@ package stack
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/shell"
 	"pipeline-gen/internal/terraform"
 )
@@ -43,26 +45,59 @@ func isFile(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-func (r *session) checkPolicy(ctx context.Context, planJSON []byte) error {
-	if len(r.settings.Checks.Policy) == 0 {
+// Advice is what one advice command printed.
+type Advice struct {
+	Command, Output string
+}
+
+// checkPlan runs the policy commands, and on a plan with changes the advice commands.
+func (r *session) checkPlan(ctx context.Context, plan *Plan, planJSON []byte) error {
+	policy, advice := r.settings.Checks.Policy, r.settings.Checks.Advice
+	if !plan.Changes {
+		advice = nil
+	}
+	if len(policy)+len(advice) == 0 {
 		return nil
 	}
-	r.Log.Section("Check policy")
 	path := filepath.Join(r.temp, "plan.json")
 	if err := os.WriteFile(path, planJSON, 0o600); err != nil {
 		return err
 	}
 	r.env[planJSONVariable] = path
 	defer delete(r.env, planJSONVariable)
-	var commands []string
-	for _, command := range r.settings.Checks.Policy {
-		// A simple command takes the path as its last argument; a script places it for itself.
-		if command = strings.TrimSpace(command); !strings.ContainsAny(command, ";&|<>#\n") && !strings.Contains(command, planJSONVariable) {
-			command += ` "$` + planJSONVariable + `"`
-		}
-		commands = append(commands, command)
+	if len(policy) > 0 {
+		r.Log.Section("Check policy")
 	}
-	return r.shell(ctx, "policy", commands, r.Root)
+	for _, command := range policy {
+		if err := r.shell(ctx, "policy", []string{withPlan(command)}, r.Root); err != nil {
+			return err
+		}
+	}
+	if len(advice) > 0 {
+		r.Log.Section("Ask for advice")
+	}
+	for _, command := range advice {
+		output, err := r.commands().Output(ctx, "advice", withPlan(command), r.Root, r.env)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		name, _, _ := strings.Cut(r.Secrets.Hide(strings.TrimSpace(command)), "\n")
+		if err != nil {
+			plan.Warnings = append(plan.Warnings, notice.AdviceObjects.With(name, errors.Unwrap(err)))
+		}
+		if strings.TrimSpace(output) != "" {
+			plan.Advice = append(plan.Advice, Advice{name, output})
+		}
+	}
+	return nil
+}
+
+// withPlan gives a simple command the path of the plan's JSON as its last argument. A script places it for itself.
+func withPlan(command string) string {
+	if command = strings.TrimSpace(command); !strings.ContainsAny(command, ";&|<>#\n") && !strings.Contains(command, planJSONVariable) {
+		command += ` "$` + planJSONVariable + `"`
+	}
+	return command
 }
 
 func (r *session) verify(ctx context.Context) error {

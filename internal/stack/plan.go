@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/forecast"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/host"
 	"pipeline-gen/internal/notice"
@@ -53,6 +54,8 @@ type PlanRequest struct {
 	Dependents []string
 	// NewState accepts an empty default workspace beside others, with a warning.
 	NewState bool
+	// Coming makes the plan a forecast, against these stacks' coming outputs.
+	Coming []forecast.Upstream
 }
 
 // Plan is what a plan would do.
@@ -74,6 +77,15 @@ type Plan struct {
 	Launched []string
 	// RunsRemotely says that the stack was only validated, since its workspace runs Terraform elsewhere.
 	RunsRemotely bool
+	// Advice is what the advice commands printed.
+	Advice []Advice
+	// Outlook is what a plan for review does to the stack's outputs.
+	Outlook record.Outlook
+	// Forecast is the cause of a plan against coming outputs, and Unread those of the request that it has not read.
+	Forecast string
+	Unread   []forecast.Upstream
+	// Incomplete says that outputs move, or may, whose effect the plan does not show.
+	Incomplete bool
 	// Bundle is set for a plan to apply that has changes.
 	Bundle *bundle.Bundle
 }
@@ -87,6 +99,9 @@ func (p *Plan) Harmless() bool {
 // returns the plan, where there is one to show, but never a bundle.
 func (s *Service) Plan(ctx context.Context, req PlanRequest) (plan *Plan, err error) {
 	err = s.inSession(ctx, req.Stack, "", s.suppliedVariables(req.Stack, req.ImageVars), func(run *session) error {
+		if err := run.setScene(req); err != nil {
+			return err
+		}
 		start := Start{Command: []string{"plan"}, Plans: true, ReadOnly: req.Purpose != ToApply}
 		if req.Destroy {
 			start.Command = append(start.Command, "-destroy")
@@ -113,8 +128,13 @@ func (r *session) plan(ctx context.Context, req PlanRequest) (*Plan, error) {
 			return nil, err
 		}
 	}
+	if r.scene != nil {
+		if err := r.enterScene(ctx); err != nil {
+			return nil, err
+		}
+	}
 	draft, err := r.draft(ctx, req)
-	if errors.Is(err, terraform.ErrRemoteExecution) {
+	if errors.Is(err, terraform.ErrRemoteExecution) && r.scene == nil {
 		return validateOnly(req)
 	}
 	if err != nil {
@@ -189,8 +209,10 @@ func (r *session) review(ctx context.Context, req PlanRequest, d *draft) (*Plan,
 	}
 	hasCheckWarning := slices.ContainsFunc(d.Warnings, func(warning terraform.Warning) bool { return warning.OfCheck })
 	// Showing a plan loads every provider again, which an empty one seldom needs.
-	if d.Changes || len(r.settings.Checks.Policy) > 0 || len(r.stack.Ignored) > 0 || hasCheckWarning || req.FindLaunched {
-		if err := r.inspect(ctx, req, d, plan, state); err != nil {
+	if d.Changes || len(r.settings.Checks.Policy) > 0 || len(r.stack.Ignored) > 0 || hasCheckWarning || req.FindLaunched || r.scene != nil {
+		if err := r.inspect(ctx, req, d, plan, state); errors.Is(err, forecast.NoRead) {
+			return nil, err
+		} else if err != nil {
 			plan.Bundle = nil
 			return plan, err
 		}
@@ -207,6 +229,7 @@ func (r *session) review(ctx context.Context, req PlanRequest, d *draft) (*Plan,
 func (r *session) inspect(ctx context.Context, req PlanRequest, d *draft, plan *Plan, state terraform.State) error {
 	shown, planJSON, err := r.tf.Show(ctx, d.file)
 	if err != nil {
+		plan.Outlook.InDoubt = true
 		return err
 	}
 	plan.Summary = tfplan.Summarize(shown, planJSON)
@@ -223,10 +246,15 @@ func (r *session) inspect(ctx context.Context, req PlanRequest, d *draft, plan *
 	if req.Purpose == ToFindDrift {
 		return nil
 	}
+	if req.Purpose == ToReview {
+		if err := r.lookAhead(plan, shown, planJSON, state); err != nil {
+			return err
+		}
+	}
 	if err := r.guardProtected(shown, plan, req.Unprotect); err != nil {
 		return err
 	}
-	if err := r.checkPolicy(ctx, planJSON); err != nil {
+	if err := r.checkPlan(ctx, plan, planJSON); err != nil {
 		return err
 	}
 	if req.Purpose != ToApply || !d.Changes {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/forecast"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/host"
 	"pipeline-gen/internal/shell"
@@ -34,6 +35,8 @@ type session struct {
 	tf       *terraform.CLI
 	// unit is nil unless Terragrunt runs the stack.
 	unit *unit
+	// scene is nil unless the plan is a forecast.
+	scene *forecast.Scene
 	// dir is the stack's directory and temp a private one; both are absolute.
 	dir, temp string
 	// dataDir is relative to the working directory, which is tf.Dir.

@@ -49,6 +49,9 @@ func (u *unit) Run(ctx context.Context, tf *terraform.CLI, start Start, work fun
 	if err != nil {
 		return err
 	}
+	if r.scene != nil {
+		tg.Outputs = r.comingOutputs
+	}
 	if start.Plans {
 		u.found, u.unchecked = tg.Inspect(ctx, u.configFiles())
 	}

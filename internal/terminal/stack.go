@@ -51,6 +51,13 @@ func (t *Terminal) propose(ctx context.Context, name string, kind record.Kind) (
 		return nil, fmt.Errorf("%s is for builds.\nUnset it, and run `%s`", request.UnlockVariable, request.ByHand(t.Dir, string(pipeline.Plan), task)[0])
 	}
 	t.runner.Decision.Kind, t.runner.Decision.Tasks = kind, []record.Task{task}
+	if t.Flags.Readers {
+		t.runner.Decision.Tasks = decide.Readers(t.graph, task)
+	}
+	return t.planTask(ctx, name)
+}
+
+func (t *Terminal) planTask(ctx context.Context, name string) (*record.Plan, error) {
 	refs := t.graph.Stack(name).Settings.ImageVars
 	for _, variable := range slices.Sorted(maps.Keys(refs)) {
 		ref := refs[variable]
@@ -66,6 +73,9 @@ func (t *Terminal) propose(ctx context.Context, name string, kind record.Kind) (
 }
 
 func (t *Terminal) plan(ctx context.Context, name string) error {
+	if t.Flags.Readers {
+		return t.planWithReaders(ctx, name)
+	}
 	out := t.Flags.Out
 	if out == "" {
 		_, err := t.propose(ctx, name, record.Preview)

@@ -29,6 +29,8 @@ import (
 // Flags are those that only a terminal takes.
 type Flags struct {
 	Destroy bool
+	// Readers has plan go on to forecast the stacks that read the named one.
+	Readers bool
 	Replace []string
 	// Out is where plan saves its plan, and Plan where apply finds one.
 	Out, Plan string
@@ -167,6 +169,9 @@ func (t *Terminal) Image(_ context.Context, result string, set image.Set, notes 
 
 // Applied does nothing, since Terraform has said it.
 func (*Terminal) Applied(context.Context, string, record.Counts, record.Apply) {}
+
+// Unforeseen does nothing, since the plan that moves the outputs warns of it.
+func (*Terminal) Unforeseen(context.Context, record.Item, string) {}
 
 // Progress does nothing: there is no summary to keep.
 func (*Terminal) Progress(context.Context, record.Item, record.Progress) {}

@@ -97,7 +97,7 @@ func (c *CLI) varFlags(ctx context.Context, command string) (flags []string) {
 	if len(c.VarFiles)+len(c.VarArgs) == 0 || !known {
 		return nil
 	}
-	if c.isAtLeast(releases.terraform) != c.isAtLeast(releases.tofu) && c.isTofu(ctx) {
+	if c.isAtLeast(releases.terraform) != c.isAtLeast(releases.tofu) && c.IsTofu(ctx) {
 		releases.terraform = releases.tofu
 	}
 	if c.isAtLeast(releases.terraform) {
@@ -113,8 +113,8 @@ func (c *CLI) isAtLeast(release string) bool {
 	return release != "" && c.release.Core().GreaterThanOrEqual(version.Must(version.NewVersion(release)))
 }
 
-// isTofu asks the tool, since a wrapper or a version manager's shim can have any name.
-func (c *CLI) isTofu(ctx context.Context) bool {
+// IsTofu asks the tool, since a wrapper or a version manager's shim can have any name.
+func (c *CLI) IsTofu(ctx context.Context) bool {
 	if c.tofu == nil {
 		tofu := strings.Contains(filepath.Base(c.Binary), "tofu")
 		if !tofu {

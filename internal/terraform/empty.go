@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -25,7 +24,10 @@ func (c *CLI) IsInWorkspace() bool {
 func (c *CLI) OnEmptyState(ctx context.Context, scratch string) (*CLI, error) {
 	options := c.Options
 	options.Dir, options.Env = filepath.Join(scratch, "view", c.Dir), maps.Clone(c.Env)
-	if err := linkAround(c.Dir, options.Dir, c.Env["TF_DATA_DIR"]); err != nil {
+	if err := unfold(filepath.Join(scratch, "view"), c.Dir); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(os.RemoveAll(filepath.Join(options.Dir, c.Env["TF_DATA_DIR"])), os.RemoveAll(filepath.Join(options.Dir, "terraform.tfstate"))); err != nil {
 		return nil, err
 	}
 	// The other arguments for init may be settings of the real backend.
@@ -46,27 +48,4 @@ func (c *CLI) OnEmptyState(ctx context.Context, scratch string) (*CLI, error) {
 	}
 	fmt.Fprintln(c.Log, "That workspace does not exist yet, so an empty state stands in for it. Nothing is written to the backend.")
 	return view, nil
-}
-
-// linkAround makes view, and each directory above it, a directory of links to what dir, and each above it, holds.
-// Relative paths then lead to the same files. It leaves out the data directory and any local state.
-func linkAround(dir, view, dataDir string) error {
-	if err := os.MkdirAll(view, 0o700); err != nil {
-		return err
-	}
-	entries, err := os.ReadDir(dir)
-	for skipped := []string{dataDir, "terraform.tfstate"}; err == nil; {
-		for _, entry := range entries {
-			if !slices.Contains(skipped, entry.Name()) {
-				err = errors.Join(err, os.Symlink(filepath.Join(dir, entry.Name()), filepath.Join(view, entry.Name())))
-			}
-		}
-		if dir == filepath.Dir(dir) {
-			break
-		}
-		skipped, dir, view = []string{filepath.Base(dir)}, filepath.Dir(dir), filepath.Dir(view)
-		// A directory far above the checkout may not be ours to list.
-		entries, _ = os.ReadDir(dir)
-	}
-	return err
 }

@@ -43,7 +43,7 @@ func (c *CLI) Plan(ctx context.Context, plan PlanOptions) (planned Planned, err 
 		// Remote execution refuses any other number before it queues a run, which is how it is told from local.
 		parallelism--
 	}
-	options := []tfexec.PlanOption{tfexec.LockTimeout(c.LockTimeout), tfexec.Parallelism(parallelism), tfexec.Out(plan.Out), tfexec.Destroy(plan.Destroy)}
+	options := []tfexec.PlanOption{tfexec.Lock(!c.NoLock), tfexec.LockTimeout(c.LockTimeout), tfexec.Parallelism(parallelism), tfexec.Out(plan.Out), tfexec.Destroy(plan.Destroy)}
 	for _, address := range plan.Replace {
 		options = append(options, tfexec.Replace(address))
 	}

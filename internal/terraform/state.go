@@ -170,11 +170,18 @@ type Backend struct {
 	LocalPath string
 	// MayRunRemotely is set for the backends of HCP Terraform and its likes.
 	MayRunRemotely bool
+	// Kind is the backend's type. Settings may hold secrets.
+	Kind     string
+	Settings map[string]any
 }
 
 // Backend reads what init stored in the data directory, which is absolute.
 func (c *CLI) Backend(dataDir string) (Backend, error) {
-	workspace := c.Workspace
+	return ReadBackend(c.Dir, dataDir, c.Workspace)
+}
+
+// ReadBackend is Backend for a directory that something else has initialised.
+func ReadBackend(dir, dataDir, workspace string) (Backend, error) {
 	var stored struct {
 		Backend struct {
 			Type   string
@@ -201,15 +208,15 @@ func (c *CLI) Backend(dataDir string) (Backend, error) {
 		if workspace != "" {
 			location += " (workspace " + workspace + ")"
 		}
-		return Backend{Location: location, MayRunRemotely: kind == "remote" || kind == "cloud"}, nil
+		return Backend{Location: location, MayRunRemotely: kind == "remote" || kind == "cloud", Kind: kind, Settings: stored.Backend.Config}, nil
 	}
 	path := cmp.Or(setting("path"), "terraform.tfstate")
 	if workspace != "" {
 		path = filepath.Join(cmp.Or(setting("workspace_dir"), "terraform.tfstate.d"), workspace, "terraform.tfstate")
 	}
-	backend := Backend{Location: path, LocalPath: path}
+	backend := Backend{Location: path, LocalPath: path, Kind: "local", Settings: stored.Backend.Config}
 	if !filepath.IsAbs(path) {
-		backend.LocalPath = filepath.Join(c.Dir, path)
+		backend.LocalPath = filepath.Join(dir, path)
 	}
 	return backend, nil
 }

@@ -47,6 +47,8 @@ type Options struct {
 	// HideValues keeps all but addresses and positions out of the log and of errors.
 	HideValues  bool
 	LockTimeout string
+	// NoLock has a plan take no lock on the state.
+	NoLock bool
 	// Interactive passes on every Ctrl-C after the first, which makes the tool stop without saving.
 	Interactive bool
 }

@@ -41,6 +41,8 @@ type Options struct {
 	Visit func(dir string)
 	// Upstreams is empty where Terragrunt finds each dependency's state by itself.
 	Upstreams []Upstream
+	// Outputs may change what `output -json` has printed for a dependency. It may be nil.
+	Outputs func(call Call, workspace string, printed []byte) ([]byte, error)
 }
 
 // CLI is Terragrunt, ready to run in one unit.

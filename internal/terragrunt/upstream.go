@@ -72,7 +72,7 @@ func (c *CLI) passOn(ctx context.Context, call Call) answer {
 		for _, setting := range upstream.BackendConfig {
 			reply.Args = append(reply.Args, "-backend-config="+setting)
 		}
-	} else if err == nil && (upstream.Workspace != "" || c.standIns != nil) {
+	} else if err == nil && (upstream.Workspace != "" || c.standIns != nil || c.Outputs != nil) {
 		reply = answer{}
 		reply.Output, err = c.outputs(ctx, call, upstream.Workspace)
 	}
@@ -103,6 +103,9 @@ func (c *CLI) outputs(ctx context.Context, call Call, workspace string) ([]byte,
 		if printed, err = c.ask(ctx, call.Dir, env, call.Args...); err != nil {
 			return nil, err
 		}
+	}
+	if c.Outputs != nil {
+		return c.Outputs(call, workspace, printed)
 	}
 	if c.standIns != nil && bytes.Equal(bytes.TrimSpace(printed), noOutputsJSON) {
 		return c.standIns, nil

@@ -41,8 +41,8 @@ func (l *List) Setup(commands []string, stackDir string) []files.File {
 }
 
 // Policy watches the files of the commands in `checks.policy`.
-func (l *List) Policy(commands []string, stackDir string) {
-	site := Site{Why: "checks.policy"}
+func (l *List) Policy(setting string, commands []string, stackDir string) {
+	site := Site{Why: setting}
 	for _, command := range commands {
 		words, named := l.hostCommand(site, command, stackDir), false
 		for i, word := range words {

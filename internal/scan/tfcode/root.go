@@ -111,7 +111,8 @@ func (r *Reader) read(dir string, settings config.Stack, agent inputs.Agent, ove
 	a.Inputs.At = inputs.Site{}
 	a.Inputs.Budget.TopUp()
 	a.Inputs.Setup(settings.Setup, a.home)
-	a.Inputs.Policy(settings.Checks.Policy, a.home)
+	a.Inputs.Policy("checks.policy", settings.Checks.Policy, a.home)
+	a.Inputs.Policy("checks.advice", settings.Checks.Advice, a.home)
 	a.Inputs.Binary(settings.Binary, a.home)
 	a.forgetAgent()
 	if overlay == nil {

@@ -1,0 +1,106 @@
+package decide
+
+import (
+	"slices"
+
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/record"
+)
+
+// lookAhead says whose coming outputs each stack of a preview is planned against, and when a conditional one gets its step.
+func (d *decider) lookAhead() {
+	if d.Kind != record.Preview {
+		return
+	}
+	for i := range d.decision.Tasks {
+		task := &d.decision.Tasks[i]
+		switch {
+		case task.Do != record.Defer || d.Graph.Stack(task.Name).Settings.Preview == config.PreviewValidate:
+		case d.decision.Sealed:
+			task.Forecast = record.ForecastUpfront
+		default:
+			task.Forecast = record.ForecastIfMoved
+		}
+	}
+	d.decision.Tasks = follow(d.Graph, d.decision.Tasks)
+}
+
+// Readers returns a stack's task, and after it one for each stack that its outputs may reach.
+func Readers(g *graph.Graph, first record.Task) []record.Task {
+	d := &decider{Facts: Facts{Graph: g, Kind: record.Preview}}
+	first.Reads = d.readsOf(g.Stack(first.Name))
+	tasks, seen := []record.Task{first}, map[string]bool{first.Name: true}
+	for i := 0; i < len(tasks); i++ {
+		for _, name := range g.Dependents(tasks[i].Name) {
+			if stack := g.Stack(name); !seen[name] {
+				seen[name] = true
+				tasks = append(tasks, record.Task{
+					Kind: record.Stack, Place: PlaceOf(stack), ID: record.StackItem(name).ID(), Do: record.Defer, Forecast: record.ForecastUpfront,
+					Rules: record.RulesOf(g.Config, stack.Settings), Reads: d.readsOf(stack),
+				})
+			}
+		}
+	}
+	return follow(g, tasks)
+}
+
+// follow fills in Follows, and puts each task after those. In a cycle the stack that changed goes first.
+func follow(g *graph.Graph, tasks []record.Task) []record.Task {
+	readers := map[string][]*record.Task{}
+	var sources []*record.Task
+	for i := range tasks {
+		task := &tasks[i]
+		// A merge changes no output of an orphan, or of a stack that builds never apply.
+		if task.Kind != record.Stack || task.Commit != "" {
+			continue
+		}
+		if task.Plans() || task.Do == record.Defer || g.Stack(task.Name).IsPlanned() {
+			sources = append(sources, task)
+		}
+		if (task.Plans() || task.Do == record.Defer) && !task.Request.Destroy {
+			for _, name := range task.Sources(record.Stack) {
+				readers[name] = append(readers[name], task)
+			}
+		}
+	}
+	seen, onPath := map[*record.Task]bool{}, map[*record.Task]bool{}
+	var visit func(*record.Task)
+	visit = func(task *record.Task) {
+		if seen[task] {
+			return
+		}
+		seen[task], onPath[task] = true, true
+		for _, reader := range readers[task.Name] {
+			if !onPath[reader] {
+				reader.Follows = append(reader.Follows, task.Name)
+				visit(reader)
+			}
+		}
+		onPath[task] = false
+	}
+	for _, conditional := range []bool{false, true} {
+		for _, task := range sources {
+			if task.IsConditional() == conditional {
+				visit(task)
+			}
+		}
+	}
+
+	// A preview waits for no stack but those that it follows.
+	after := map[record.Item][]record.Item{}
+	for i := range tasks {
+		task := &tasks[i]
+		slices.Sort(task.Follows)
+		after[task.Item()] = task.After
+		task.After = slices.DeleteFunc(slices.Clone(task.After), func(item record.Item) bool { return item.Kind == record.Stack })
+		for _, name := range task.Follows {
+			task.After = append(task.After, record.StackItem(name))
+		}
+	}
+	tasks = record.InOrder(tasks)
+	for i := range tasks {
+		tasks[i].After = after[tasks[i].Item()]
+	}
+	return tasks
+}
