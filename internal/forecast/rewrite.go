@@ -74,6 +74,9 @@ func (s *Scene) Rewrite(code Code) (map[string]string, error) {
 			}
 		}
 	}
+	if !s.hasRead && len(s.found) == 0 {
+		return nil, NoRead
+	}
 	return files, nil
 }
 
@@ -143,6 +146,7 @@ func (s *Scene) aliasReads(m *module, coming string) {
 		}
 	})
 	if len(shapes) > 0 {
+		s.hasRead = true
 		m.added.WriteString(coming)
 	}
 	for _, name := range slices.Sorted(maps.Keys(shapes)) {

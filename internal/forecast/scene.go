@@ -24,6 +24,8 @@ type Scene struct {
 
 	// found names the upstreams that a read has turned out to mean, and placed holds the placeholders that Terragrunt got.
 	found, placed []string
+	// hasRead says that the code has a terraform_remote_state.
+	hasRead bool
 }
 
 // Unknown names the outputs that are not wholly known, as "network.vpc_id".
@@ -98,7 +100,7 @@ locals {
 // overlaid returns code for one instance of a read, with the coming outputs.
 func (s *Scene) overlaid(read string) string {
 	return fmt.Sprintf(`[for o in [local.%[1]scoming[lookup(local.%[1]sindex, %[3]s, 0)]] : `+
-		`merge(%[2]s, {outputs = merge({for k, v in %[2]s.outputs : k => v if !contains(o.moved, k)}, o.outputs)})][0]`, prefix, read, addressOf(read, s.View))
+		`merge(%[2]s, {outputs = merge(%[2]s.defaults, {for k, v in %[2]s.outputs : k => v if !contains(o.moved, k)}, o.outputs)})][0]`, prefix, read, addressOf(read, s.View))
 }
 
 // Unread returns the upstreams that no read of a plan has meant, so that their outputs are not in it. dir is the stack's real one.

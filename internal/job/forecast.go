@@ -11,7 +11,8 @@ import (
 
 // mayPostpone reports whether a later step can still plan the stack in this job's place. After a retry, that step may have run.
 func (j *running) mayPostpone(ctx context.Context, name string) bool {
-	return !j.job.Env.Retried || len(j.Decision.On(record.StackItem(name)).Follows) > 0 && !j.job.Agent.HasStep(ctx, j.job.builder(j.Decision).PlanKey(name, pipeline.Replanned))
+	follows := len(j.Decision.On(record.StackItem(name)).Follows) > 0
+	return follows && (!j.job.Env.Retried || !j.job.Agent.HasStep(ctx, j.job.builder(j.Decision).PlanKey(name, pipeline.Replanned)))
 }
 
 // addForecasts adds the steps of a preview's conditional stacks, if an output that one of them uses has moved.

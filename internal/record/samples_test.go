@@ -38,7 +38,7 @@ func noteFields(value reflect.Value, seen map[string]bool) {
 // The samples are what was stored. They must never be regenerated.
 func TestEveryStoredFieldIsInASampleThatOpensWhole(t *testing.T) {
 	seen := map[string]bool{}
-	for _, sample := range []string{"v1.json", "v1-added.json", "v1-ledger.json"} {
+	for _, sample := range []string{"v1.json", "v1-added.json", "v1-ledger.json", "v1-forecast.json"} {
 		metaData := sampleMetaData(t, sample)
 		records := FromMap(ops, "build-9", metaData)
 		opened := func(record any, err error) any {
@@ -58,6 +58,7 @@ func TestEveryStoredFieldIsInASampleThatOpensWhole(t *testing.T) {
 			ops.Entry(channel.ID()): opened(records.Entry(channel.ID())),
 			ops.Outcome(stack):      opened(records.Outcome(stack)),
 			ops.Group("production"): opened(records.Group("production")),
+			ops.Outlook(stack.Name): opened(records.Outlook(stack.Name)),
 			ops.Shown(stack.Name):   opened(records.Shown(stack.Name)),
 		} {
 			if metaData[key] == "" {

@@ -95,6 +95,8 @@ func taskOf(step *fakebk.Step) task {
 
 // process is one running job. It is a coroutine, so jobs interleave, and always in the same way.
 type process struct {
+	// foreseen is what its plan would make of the stack.
+	foreseen string
 	*world
 	task
 	job    *fakebk.Job

@@ -178,7 +178,7 @@ func (t terraform) Plan(ctx context.Context, request stack.PlanRequest) (*stack.
 	if spec.image != "" && ami == "" && !request.Destroy {
 		return nil, errors.New("the stack has no AMI to launch")
 	}
-	target := t.resources(spec, t.commit.tree, ami)
+	target, major := t.foresee(spec, ami, request.Coming)
 	if request.Destroy {
 		target, ami = "", ""
 	}
@@ -188,6 +188,9 @@ func (t terraform) Plan(ctx context.Context, request stack.PlanRequest) (*stack.
 	}
 	if plan.Changes {
 		t.describeChanges(plan, request, &savedPlan{target: target, ami: ami})
+	}
+	if t.foreseen = target; request.Purpose == stack.ToReview {
+		plan.Outlook = outlookOf(d, target, major)
 	}
 	if err := t.reach(ctx, planEnds); err != nil {
 		return nil, err

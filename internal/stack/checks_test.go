@@ -6,7 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"gopkg.in/yaml.v3"
+
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/secret"
 	"pipeline-gen/internal/terraform"
 	"pipeline-gen/internal/testkit"
 )
@@ -39,6 +42,41 @@ deny contains "nothing may be forbidden" if input.resource_changes[_].change.aft
 	if _, err := os.Stat(strings.TrimSpace(testkit.ReadFile(t, b.scratch, "path"))); err == nil {
 		t.Error("the plan's JSON, which holds secrets, was left behind")
 	}
+}
+
+func TestTheManualsRecipes(t *testing.T) {
+	testkit.Tool(t, "conftest")
+	testkit.Tool(t, "tflint")
+	_, example, _ := strings.Cut(testkit.ReadFile(t, testkit.ProjectRoot(), "docs/stacks.md"), "    checks:\n")
+	example, _, _ = strings.Cut(example, "      verify:")
+	b := newBench(t, oneResource)
+	testkit.Must(t, yaml.Unmarshal([]byte(example), &b.stack.Settings.Checks))
+	b.files[".tflint.hcl"] = "config { disabled_by_default = true }\nrule \"terraform_naming_convention\" { enabled = true }\n"
+	b.files["policy/main.rego"] = `package main
+warn contains "large hosts cost money" if input.resource_changes[_].change.after.input == "large"
+`
+	testkit.Must(t, b.checkout().Validate(t.Context(), b.stack))
+	calm := len(b.deploy().Warnings)
+	if plan := b.plan(); calm != 1 || len(plan.Advice) > 0 {
+		t.Errorf("the first plan had %d warnings, and an empty one has the advice %q", calm, plan.Advice)
+	}
+	plan := b.code(strings.Replace(oneResource, "one", "large", 1)).plan()
+	if wantText(t, plan.Advice, "large hosts cost money"); plan.Harmless() || plan.Bundle == nil {
+		t.Errorf("a warning must ask, and refuse nothing: %v", plan.Warnings)
+	}
+	wantText(t, toolOutput(b.code(`resource "terraform_data" "CamelCase" {}`).checkout().Validate(t.Context(), b.stack)), "terraform_naming_convention")
+}
+
+func TestAllAdviceIsHeardWithoutItsSecrets(t *testing.T) {
+	b := newBench(t, oneResource)
+	b.adjust = func(s *Service) {
+		s.Secrets = &secret.Set{}
+		s.Secrets.Add("hunter2-password")
+	}
+	b.stack.Settings.Checks.Advice = []string{"no-such-tool", "printf 'costs %s-password' hunter2;"}
+	plan := b.plan()
+	wantText(t, plan.Warnings, "`no-such-tool` asks for a closer look (exit status 127)")
+	wantText(t, plan.Advice, "costs "+secret.Mask)
 }
 
 func TestVerifyRunsAfterApplyAndAfterNoChanges(t *testing.T) {

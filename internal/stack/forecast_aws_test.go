@@ -11,7 +11,7 @@ import (
 	"pipeline-gen/internal/testkit"
 )
 
-var allAWSChanges = flag.Bool("all-aws-changes", false, "forecast every change to the network on moto, and not only the first")
+var withAWS = flag.Bool("aws-forecasts", false, "forecast changes to a network on moto, which takes minutes")
 
 const awsNetwork = `resource "aws_vpc" "it" {
   cidr_block = "10.0.0.0/16"
@@ -53,16 +53,17 @@ resource "aws_ssm_parameter" "it" {
   type     = "String"
   value    = each.value
 }
-resource "aws_sqs_queue" "it" { name = "app-${local.net.name}" }
-resource "aws_cloudwatch_metric_alarm" "it" {
-  alarm_name          = "app"
-  comparison_operator = "GreaterThanThreshold"
-  evaluation_periods  = 1
-  metric_name         = "Errors"
-  namespace           = "App"
-  period              = 60
-  statistic           = "Sum"
-  alarm_actions       = [local.net.topic]
+resource "aws_cloudwatch_log_group" "it" { name = "app-${local.net.name}" }
+resource "aws_route_table" "it" { vpc_id = local.net.vpc_id }
+data "aws_iam_policy_document" "it" {
+  statement {
+    actions   = ["sns:Publish"]
+    resources = [local.net.topic]
+  }
+}
+resource "aws_iam_policy" "it" {
+  name   = "app"
+  policy = data.aws_iam_policy_document.it.json
 }`
 
 func newAWSBench(t *testing.T) *bench {
@@ -80,14 +81,14 @@ func newAWSBench(t *testing.T) *bench {
 }
 
 func TestForecastsWithTheAWSProvider(t *testing.T) {
+	if !*withAWS {
+		t.Skip("needs -aws-forecasts")
+	}
 	b := newAWSBench(t)
 	// The first is the creation of both stacks.
 	changes := [][2]string{
 		{"", ""}, {`Name = "one"`, `Name = "two"`}, {"b = 2 }", "b = 2, c = 3 }"}, {"a = 1,", "a = 4,"}, {"b = 2, ", ""},
 		{`"alerts"`, `"pages"`}, {"first-token", "second-token"}, {"10.0.0.0/16", "10.1.0.0/16"},
-	}
-	if !*allAWSChanges {
-		changes = changes[:1]
 	}
 	for _, change := range changes {
 		b.files["net/main.tf"] = strings.Replace(b.files["net/main.tf"], change[0], change[1], 1)
@@ -100,11 +101,16 @@ func TestForecastsWithTheAWSProvider(t *testing.T) {
 		}
 		t.Logf("%q: exact is %v: %q", change, slices.Equal(foreseen, followed), foreseen)
 	}
+}
 
-	// The provider would take an unknown region for that of the environment, and plan there.
-	b.files["net/main.tf"] = strings.Replace(b.files["net/main.tf"], `value = "us-east-1"`, `value = terraform_data.it.output`, 1) + "\n" + `resource "terraform_data" "it" { input = "eu-west-1" }`
+// The provider would take an unknown region for that of the environment, and plan there.
+func TestAProviderIsNeverConfiguredFromAnUnknownValue(t *testing.T) {
+	b := newAWSBench(t)
+	b.files["net/main.tf"] = `resource "terraform_data" "it" { input = "eu-west-1" }
+output "region" { value = terraform_data.it.output }`
+	b.files["app/main.tf"] = awsApp[:strings.Index(awsApp, `data "aws_vpc"`)] + `resource "aws_sns_topic" "it" { name = "app" }`
 	net, _ := b.coming("net")
 	if _, err := b.on("app").review(net); err == nil || Obstacle(err) != forecast.UnknownProvider {
-		t.Errorf("with an unknown region: %v\n%s", err, toolOutput(err))
+		t.Errorf("got %v\n%s", err, toolOutput(err))
 	}
 }

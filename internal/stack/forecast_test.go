@@ -162,15 +162,15 @@ func TestAForecastOfANewStateOrOutput(t *testing.T) {
 		b := newBench(t, "")
 		b.stack.Settings.Binary = binary
 		b.root("net", network(1))
-		b.root("old", `output "a" { value = 1 }`)
+		b.root("old", "output \"a\" { value = 1 }\noutput \"c\" { value = 3 }\noutput \"d\" { value = 4 }")
 		b.settle("old")
-		b.root("old", `output "b" { value = 2 }`)
-		b.root("app", b.remote("all", "${each.key}", "for_each = toset([\"net\", \"old\"])\nworkspace = \"default\"")+
+		b.root("old", "output \"b\" { value = 2 }\noutput \"c\" { value = 3 }")
+		b.root("app", b.remote("all", "${each.key}", "for_each = toset([\"net\", \"old\"])\nworkspace = \"default\"\ndefaults = { d = 0 }")+
 			`output "got" { value = [data.terraform_remote_state.all["net"].outputs.fixed, data.terraform_remote_state.all["old"].outputs] }`)
 		net, _ := b.coming("net")
 		old, _ := b.coming("old")
 		app, _ := b.coming("app", net, old)
-		if got := string(app.Moved["got"].Value); got != `["same",{"b":2}]` {
+		if got := string(app.Moved["got"].Value); got != `["same",{"b":2,"c":3,"d":0}]` {
 			t.Errorf("it got %s", got)
 		}
 	})
@@ -194,9 +194,13 @@ func TestWhatCannotBeForecast(t *testing.T) {
 		}
 	}
 
-	b.root("app", oneResource)
-	if plan, err := b.review(net); plan != nil || Obstacle(err) != forecast.NoRead {
-		t.Errorf("with no read: %v", err)
+	b.root("other", network(1))
+	b.settle("other")
+	for _, code := range []string{oneResource, b.remote("net", "other", "")} {
+		b.root("app", code)
+		if plan, err := b.on("app").review(net); plan != nil || Obstacle(err) != forecast.NoRead {
+			t.Errorf("with no read of it: %v", err)
+		}
 	}
 	_, err := b.checkout().Plan(t.Context(), PlanRequest{Stack: b.stack, Purpose: ToApply, Coming: []forecast.Upstream{net}})
 	wantError(t, err, "only for review")
