@@ -41,7 +41,7 @@ func (b Block) Ask(ctx context.Context, task record.Task, attempt int, planned *
 	case group == nil && task.Group != "" && attempt == 1, group != nil && slices.Contains(group.Members, task.Name):
 		return nil
 	}
-	prompt := "The plan has " + report.CountsText(planned.Counts) + ". Read its annotation before you approve."
+	prompt := report.Prompt(planned)
 	if planned.Ask {
 		prompt = b.cautions(ctx, []record.Task{task}) + prompt
 	}
@@ -63,8 +63,9 @@ func (b Block) cautions(ctx context.Context, asking []record.Task) (text string)
 	if slices.ContainsFunc(asking, func(task record.Task) bool { return task.Request.Copied }) {
 		text += "This Rebuild repeats a destroy or the like that its original asked for. "
 	}
+	text += decision.Origin()
 	// One request for each of very many blocks would use up the API's limit.
-	if b.History == nil || len(asking) == 1 && len(decision.Tasks) > 50 {
+	if b.History == nil || decision.Ledger.InS3() || len(asking) == 1 && len(decision.Tasks) > 50 {
 		return text
 	}
 	// This only informs, so a failed lookup holds nothing up.
@@ -84,7 +85,8 @@ func (b Block) cautions(ctx context.Context, asking []record.Task) (text string)
 // Answer returns who approved a plan and when, or refuses an answer that came before it.
 func (b Block) Answer(ctx context.Context, task record.Task, attempt int, planned *record.Plan) (done record.Apply, _ error) {
 	var block, planJob buildkite.Job
-	if b.History != nil {
+	// With the ledger in S3, the job's own variables do, unless an upfront block's answer has to be timed.
+	if b.History != nil && (task.Upfront || !b.Steps.Decision.Ledger.InS3()) {
 		build, err := b.History.API.Build(ctx, b.Ledger.Env.BuildNumber)
 		if err != nil {
 			return done, fmt.Errorf("%s: cannot tell who approved it: %w.\nNothing was changed. Retry this job", task.Name, err)

@@ -21,6 +21,11 @@ func (a *app) validateCommand() *cobra.Command {
 
 func (a *app) addCommitFlag(command *cobra.Command) {
 	command.Flags().StringVar(&a.flags.Commit, "commit", "", "take the stack's code from the commit `REV`, as for one that has been deleted")
+	a.addNoLedgerFlag(command)
+}
+
+func (a *app) addNoLedgerFlag(command *cobra.Command) {
+	command.Flags().BoolVar(&a.flags.NoLedger, "no-ledger", false, "neither read nor write the ledger in S3, as when its bucket is down")
 }
 
 func (a *app) addPlanFlags(command *cobra.Command) {
@@ -73,6 +78,25 @@ plan. Then run the stack's verify checks. With no answer and no --yes it refuses
 	return command
 }
 
+func (a *app) followCommand() *cobra.Command {
+	command := a.step(pipeline.Follow, &cobra.Command{
+		Use:   "follow STACK",
+		Short: "Wait until a stack's hosts run what was applied",
+		Long: `Follow the instance refreshes of a stack that the ledger in S3 shows as rolling out,
+run its verify checks, and settle it. An apply does all that by itself, so this is
+for one that was interrupted, or whose hosts have been mended.`,
+		Example: "  pipeline-gen follow stacks/web",
+	})
+	a.addCommitFlag(command)
+	return command
+}
+
+func (a *app) settleCommand() *cobra.Command {
+	return a.step(pipeline.Settle, &cobra.Command{
+		Use: "settle STACK", Short: "Judge a stack's rollout. In a terminal this is follow", Example: "  pipeline-gen settle stacks/web", Hidden: true,
+	})
+}
+
 func (a *app) unlockCommand() *cobra.Command {
 	command := a.step(pipeline.Unlock, &cobra.Command{
 		Use:     "unlock STACK LOCK_ID",
@@ -103,7 +127,7 @@ backend's, or of another lineage.`,
 		Args:              cobra.ExactArgs(2),
 		ValidArgsFunction: a.completeNames(checkout.Stacks),
 		RunE: a.inProject(func(ctx context.Context, p *checkout.Project, args []string) error {
-			return terminal.Recover(ctx, p, args[0], args[1], a.flags.Commit)
+			return terminal.Recover(ctx, p, args[0], args[1], a.flags)
 		}),
 	}
 	a.addCommitFlag(command)
@@ -116,5 +140,6 @@ func (a *app) askCommand() *cobra.Command {
 		Short:   "Add the one block of an approval group to the build",
 		Long:    "Gather the plans of an approval group, and add their block and apply steps. In a terminal each apply asks for itself.",
 		Example: "  pipeline-gen ask production",
+		Hidden:  true,
 	})
 }

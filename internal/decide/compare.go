@@ -13,7 +13,7 @@ import (
 func (d *decider) stackCandidate(stack *graph.Stack, id record.ID) *candidate {
 	c := &candidate{stack: stack, Task: record.Task{
 		Kind: record.Stack, Place: PlaceOf(stack), ID: id, Fingerprint: stack.Fingerprint,
-		ValidateOnly: stack.ValidateOnly, LooksUp: stack.LooksUp, Request: d.Requests.Of(stack.Name),
+		ValidateOnly: stack.ValidateOnly, LooksUp: stack.LooksUp, Follows: !stack.Settings.RolloutOff, Request: d.Requests.Of(stack.Name),
 	}}
 	if c.Rules = d.Tip.Wants(id, c.Place, record.RulesOf(d.Graph.Config, stack.Settings)).Rules; c.Rules.Manual {
 		c.ValidateOnly = cmp.Or(c.ValidateOnly, notice.Manual.With())
@@ -156,6 +156,9 @@ func (d *decider) compareWithEntry(c *candidate, changes []notice.Reason) {
 		level, c.OwedSince = owed, debt.Since
 	}
 	state := standingOf(c.Task, d.Ledger)
+	if why, isDoubted := d.Ledger.Doubted[c.ID]; isDoubted {
+		d.want(c, fresh, why)
+	}
 	if !c.ValidateOnly.IsZero() {
 		d.compareWatched(c, entry, changes)
 		return
@@ -179,6 +182,8 @@ func (d *decider) compareWithEntry(c *candidate, changes []notice.Reason) {
 		d.want(c, level, changes...)
 	case state == unknown:
 		d.want(c, level, notice.NoEntry.With())
+	case entry.By != "":
+		d.want(c, level, notice.NotAsApplied.With(entry.Writer()))
 	default:
 		d.want(c, level, notice.NotAsDeployed.With(entry.Commit))
 	}

@@ -45,7 +45,7 @@ func Readers(g *graph.Graph, first record.Task) []record.Task {
 	return follow(g, tasks)
 }
 
-// follow fills in Follows, and puts each task after those. In a cycle the stack that changed goes first.
+// follow fills in Upstreams, and puts each task after those. In a cycle the stack that changed goes first.
 func follow(g *graph.Graph, tasks []record.Task) []record.Task {
 	readers := map[string][]*record.Task{}
 	var sources []*record.Task
@@ -73,7 +73,7 @@ func follow(g *graph.Graph, tasks []record.Task) []record.Task {
 		seen[task], onPath[task] = true, true
 		for _, reader := range readers[task.Name] {
 			if !onPath[reader] {
-				reader.Follows = append(reader.Follows, task.Name)
+				reader.Upstreams = append(reader.Upstreams, task.Name)
 				visit(reader)
 			}
 		}
@@ -91,10 +91,10 @@ func follow(g *graph.Graph, tasks []record.Task) []record.Task {
 	after := map[record.Item][]record.Item{}
 	for i := range tasks {
 		task := &tasks[i]
-		slices.Sort(task.Follows)
+		slices.Sort(task.Upstreams)
 		after[task.Item()] = task.After
 		task.After = slices.DeleteFunc(slices.Clone(task.After), func(item record.Item) bool { return item.Kind == record.Stack })
-		for _, name := range task.Follows {
+		for _, name := range task.Upstreams {
 			task.After = append(task.After, record.StackItem(name))
 		}
 	}

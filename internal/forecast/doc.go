@@ -13,6 +13,8 @@ import "pipeline-gen/internal/record"
 type Upstream struct {
 	Name string
 	record.Outlook
+	// Used names those that the reader is known to use. It gets the others too, since a remote module may read them unseen.
+	Used []string
 }
 
 // Obstacle is why there can be no forecast. Its text follows the word "because", and holds no values.

@@ -21,7 +21,7 @@ func impliedType(value []byte) []byte {
 // else, or nowhere, has been taken for a real value.
 func (s *Scene) unknownInputs(code Code) (map[string]string, error) {
 	inputs := map[string]string{}
-	if len(s.placed) == 0 {
+	if len(s.found) == 0 {
 		return inputs, nil
 	}
 	for name, value := range code.Env {

@@ -65,8 +65,10 @@ func (s *Scene) Rewrite(code Code) (map[string]string, error) {
 		s.rewriteModule(m, coming)
 		if filepath.IsAbs(dir) && m.added.Len() > 0 {
 			return nil, OutOfReach
-		} else if m.added.Len() > 0 {
-			files[filepath.Join(path, prefix+"forecast.tf")] = m.added.String()
+		}
+		// A new file would show in a fileset() of the directory.
+		if at := slices.IndexFunc(m.files, func(f *file) bool { return !f.isOverride() }); at >= 0 && m.added.Len() > 0 {
+			m.files[at].insert(hcl.Pos{Byte: len(m.files[at].source)}, "\n"+m.added.String())
 		}
 		for _, f := range m.files {
 			if len(f.edits) > 0 {
@@ -83,7 +85,7 @@ func (s *Scene) Rewrite(code Code) (map[string]string, error) {
 // missesJSON reports whether a module's JSON may need an edit.
 func (s *Scene) missesJSON(m *module, isRoot bool, inputs map[string]string) bool {
 	mentions := func(word string) bool { return bytes.Contains(m.json, []byte(word)) }
-	return mentions(remoteState) || len(s.Unknown()) > 0 && mentions(`"provider"`) && mentions("${") ||
+	return mentions(remoteState) || s.hasUnknown() && mentions(`"provider"`) && mentions("${") ||
 		isRoot && slices.ContainsFunc(slices.Collect(maps.Keys(inputs)), mentions)
 }
 
@@ -105,7 +107,7 @@ func moduleDirs(dataDir string) ([]string, error) {
 }
 
 func (s *Scene) rewriteModule(m *module, coming string) {
-	hasUnknown := len(s.Unknown()) > 0
+	hasUnknown := s.hasUnknown()
 	s.aliasReads(m, coming)
 	m.eachBlock("", func(f *file, block *hclsyntax.Block) {
 		// These are evaluated before any data source is read.

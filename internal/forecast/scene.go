@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	tfjson "github.com/hashicorp/terraform-json"
+
+	"pipeline-gen/internal/record"
 )
 
 // prefix starts every name that a forecast adds to the code.
@@ -22,22 +24,28 @@ type Scene struct {
 	// Scratch is a private directory. View is the one under which the copy of the code has its real path.
 	Scratch, View string
 
-	// found names the upstreams that a read has turned out to mean, and placed holds the placeholders that Terragrunt got.
+	// found names the upstreams that a read has turned out to mean, and placed holds the placeholders that a unit uses.
 	found, placed []string
 	// hasRead says that the code has a terraform_remote_state.
 	hasRead bool
 }
 
-// Unknown names the outputs that are not wholly known, as "network.vpc_id".
+// Unknown names the outputs that are used and not wholly known, as "network.vpc_id".
 func (s *Scene) Unknown() (names []string) {
 	for _, upstream := range s.Upstreams {
-		for _, name := range slices.Sorted(maps.Keys(upstream.Moved)) {
+		for _, name := range upstream.Used {
 			if upstream.Moved[name].Unknown != nil {
 				names = append(names, upstream.Name+"."+name)
 			}
 		}
 	}
 	return names
+}
+
+func (s *Scene) hasUnknown() bool {
+	return slices.ContainsFunc(s.Upstreams, func(upstream Upstream) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Values(upstream.Moved)), func(output record.Output) bool { return output.Unknown != nil })
+	})
 }
 
 func (s *Scene) statePath(upstream int) string {
@@ -171,7 +179,10 @@ func (s *Scene) Dependency(address string, printed []byte) ([]byte, error) {
 			continue
 		}
 		if output.Unknown != nil {
-			output.Value, s.placed = encode(filled(decode(output.Value), decode(output.Unknown), text)), append(s.placed, text)
+			output.Value = encode(filled(decode(output.Value), decode(output.Unknown), text))
+		}
+		if output.Unknown != nil && slices.Contains(s.Upstreams[at].Used, name) {
+			s.placed = append(s.placed, text)
 		}
 		if output.Type == nil {
 			output.Type = impliedType(output.Value)

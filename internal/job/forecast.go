@@ -11,7 +11,7 @@ import (
 
 // mayPostpone reports whether a later step can still plan the stack in this job's place. After a retry, that step may have run.
 func (j *running) mayPostpone(ctx context.Context, name string) bool {
-	follows := len(j.Decision.On(record.StackItem(name)).Follows) > 0
+	follows := len(j.Decision.On(record.StackItem(name)).Upstreams) > 0
 	return follows && (!j.job.Env.Retried || !j.job.Agent.HasStep(ctx, j.job.builder(j.Decision).PlanKey(name, pipeline.Replanned)))
 }
 
@@ -22,7 +22,7 @@ func (j *running) addForecasts(ctx context.Context, name string) error {
 		if err != nil {
 			return err
 		}
-		if outlook == nil || len(outlook.UsedBy(reads...).Moved) == 0 {
+		if outlook == nil || len(outlook.UsedBy(reads...)) == 0 {
 			continue
 		}
 		for steps := range slices.Chunk(j.job.builder(j.Decision).Forecasts(name), pipeline.MaxJobsPerUpload) {

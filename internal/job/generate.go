@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 
+	"pipeline-gen/internal/ledger"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
@@ -59,7 +60,7 @@ func (j *Job) generate(ctx context.Context, decide Decide, oneUpload bool) (step
 		}
 		if decision != nil {
 			fmt.Fprintln(j.Log, "Using the decision that an earlier try of this job recorded.")
-			return j.builder(decision).Steps(), true, nil
+			return j.builder(decision).Steps(), true, j.handOn(ctx, j.Stores(decision.Ledger), decision)
 		}
 	}
 	result, err := decide(ctx)
@@ -67,7 +68,9 @@ func (j *Job) generate(ctx context.Context, decide Decide, oneUpload bool) (step
 		return nil, false, err
 	}
 	decision = result.Decision
+	decision.At = j.Now().UTC()
 	j.notePullRequest(ctx, decision)
+	j.noteCommits(ctx, decision, result.Read)
 	if err := pipeline.Fit(decision); err != nil {
 		return nil, false, err
 	}
@@ -84,7 +87,7 @@ func (j *Job) generate(ctx context.Context, decide Decide, oneUpload bool) (step
 	}
 	g, err := j.Project.Graph()
 	if err == nil {
-		err = j.reserveProject(ctx, decision, steps)
+		err = j.reserveProject(ctx)
 	}
 	if err != nil {
 		return nil, false, err
@@ -96,7 +99,7 @@ func (j *Job) generate(ctx context.Context, decide Decide, oneUpload bool) (step
 // recordDecision stores the ledger, and then the decision, without which no later build reads that ledger.
 func (j *Job) recordDecision(ctx context.Context, result selection.Result) error {
 	decision, records := j.abridged(result.Decision), j.ledger()
-	if err := j.summarize(ctx, decision, record.Board{}); err != nil || decision.Kind == record.Drift {
+	if err := j.summarize(ctx, decision, record.Board{}); err != nil {
 		return err
 	}
 	if err := j.markPreview(ctx, decision); err != nil {
@@ -104,6 +107,11 @@ func (j *Job) recordDecision(ctx context.Context, result selection.Result) error
 	}
 	if result.Next != nil {
 		if err := records.Carry(ctx, result.Next, result.Read); err != nil {
+			return err
+		}
+	} else if result.Read != nil {
+		// A drift check's jobs read what is deployed from here. No later build does.
+		if err := records.Carry(ctx, result.Read, result.Read); err != nil {
 			return err
 		}
 	}
@@ -116,8 +124,27 @@ func (j *Job) recordDecision(ctx context.Context, result selection.Result) error
 		return err
 	}
 	// Read the record back, because the agent may have redacted a part of it, and no job could then work from it.
-	_, err := records.Records(ctx).Decision()
-	return err
+	if _, err := records.Records(ctx).Decision(); err != nil {
+		return err
+	}
+	if result.Former != nil {
+		// This tells the jobs that cannot fetch where the ledger has gone. The others ask the branch.
+		if err := records.HandOn(ctx, result.Former, decision); err != nil {
+			fmt.Fprintf(j.Log, "Could not leave word where the ledger was: %v\n", err)
+		}
+	}
+	return j.handOn(ctx, result.Store, decision)
+}
+
+// handOn comes before any step is uploaded. Buildkite's store has the build already.
+func (j *Job) handOn(ctx context.Context, store ledger.Store, decision *record.Decision) error {
+	if decision.Kind != record.Deploy || !decision.Ledger.InS3() {
+		return nil
+	}
+	if err := j.ledger().HandOn(ctx, store, decision); err != nil {
+		return fmt.Errorf("cannot write the ledger, so no step was added: %w.\nRetry this job once that is mended", err)
+	}
+	return nil
 }
 
 // abridged keeps the first few reasons and warnings, since every listing of builds carries the record. The log has them all.

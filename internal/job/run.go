@@ -33,6 +33,7 @@ var failureTitles = map[pipeline.Job]string{
 	pipeline.ImageValidate: "validation failed", pipeline.ImageBuild: "the image was not built", pipeline.ImagePublish: "the image was not published",
 	pipeline.Validate: "validation failed", pipeline.Plan: "the plan failed", pipeline.Apply: "the apply did not succeed", pipeline.Unlock: "the lock was not released",
 	pipeline.ImagePromote: "the channel was not moved", pipeline.Ask: "its block was not added",
+	pipeline.Follow: "applied, and its rollout could not be followed", pipeline.Settle: "applied, and not settled",
 }
 
 // Run does a generated step's work, and puts its result or its failure on the build's page.
@@ -43,18 +44,18 @@ func (j *Job) Run(ctx context.Context, kind pipeline.Job, name string, attempt i
 	decision, err := j.loadDecision(ctx)
 	r := running{job: j, page: &page{job: j, decision: decision, topic: topicOf(kind, name), again: j.Env.Retried || attempt > 1}}
 	decision = cmp.Or(decision, &record.Decision{})
-	records := j.ledger()
-	records.NeedsStore, records.IsRoutine = decision.HasToken, j.Env.IsPush() && !decision.Rollback
+	records, branch := j.ledgerOf(decision)
 	r.block = approval.Block{Ledger: records, History: j.History, Steps: j.builder(decision), Upload: j.upload}
 	r.Runner = run.Runner{
 		Tools: j.Tools, Decision: decision, Ledger: records, Reporter: r.page,
-		Approver: r.block, Hide: j.Hide, Today: j.today,
+		Approver: r.block, Hide: j.Hide, Today: branch.today,
 		FindDrift: j.Getenv(request.ModeVariable) == string(record.Drift),
 	}
+	r.FollowLater, r.AskToPromote = r.followLater, r.askToPromote
 	if err == nil {
 		err = r.do(ctx, kind, name, attempt)
 	}
-	defer j.refreshComment(ctx, decision, kind, name, err)
+	defer j.refreshComment(ctx, decision, kind, name, err, r.asks)
 	if err == nil {
 		return nil
 	}
@@ -66,7 +67,9 @@ func (j *Job) Run(ctx context.Context, kind pipeline.Job, name string, attempt i
 			r.topic = topicOf(pipeline.Apply, name)
 		}
 	}
-	r.fail(ctx, failureTitles[kind], err)
+	if r.fail(ctx, failureTitles[kind], err).IsFailure() && kind != pipeline.Follow && r.topic.item.Kind == record.Stack {
+		r.RemarkOnJob(ctx, decision.On(r.topic.item), record.StatusFailed, record.Counts{})
+	}
 	return err
 }
 
@@ -79,13 +82,17 @@ func (j *running) do(ctx context.Context, kind pipeline.Job, name string, attemp
 	case pipeline.ImagePublish:
 		return j.PublishImage(ctx, name)
 	case pipeline.ImagePromote:
-		return j.Promote(ctx, name)
+		return j.Promote(ctx, name, attempt)
 	case pipeline.Validate:
 		return j.validated(ctx, j.Validate(ctx, name), j.Decision.On(record.StackItem(name)).Do == record.Validate)
 	case pipeline.Plan:
 		return j.plan(ctx, name, attempt)
 	case pipeline.Apply:
 		return j.apply(ctx, name, attempt)
+	case pipeline.Follow:
+		return j.Follow(ctx, name)
+	case pipeline.Settle:
+		return j.Settle(ctx, name, attempt)
 	case pipeline.Ask:
 		return j.ask(ctx, name)
 	case pipeline.Unlock:
@@ -129,7 +136,7 @@ func (j *running) plan(ctx context.Context, name string, attempt int) error {
 		}
 	}
 	switch {
-	case err != nil && j.Decision.Kind != record.Deploy:
+	case err != nil && j.Decision.Kind != record.Deploy && !j.FindDrift:
 		return j.explainPending(j.Decision.On(record.StackItem(name)), err)
 	case err != nil || planned == nil || planned.Job == j.job.Env.JobID:
 		return err

@@ -30,7 +30,7 @@ func ChainsOf(decision *record.Decision) Chains {
 	for _, task := range decision.Of(record.Stack) {
 		c.tasks[task.Name], c.late[task.Name] = task, task.Forecast == record.ForecastIfMoved
 		var before []string
-		for _, name := range task.Follows {
+		for _, name := range task.Upstreams {
 			c.readers[name], c.late[task.Name] = append(c.readers[name], task.Name), c.late[task.Name] || c.late[name]
 			if c.hasPlanStep(name) {
 				before = append(before, name)
@@ -89,7 +89,7 @@ func (b Builder) follow(step Step, stacks []string) {
 // Forecasts returns what a stack's job adds once one of its triggers has moved.
 func (b Builder) Forecasts(name string) (steps []Step) {
 	c := ChainsOf(b.Decision)
-	linked := reach(name, func(name string) []string { return slices.Concat(c.readers[name], c.tasks[name].Follows) })
+	linked := reach(name, func(name string) []string { return slices.Concat(c.readers[name], c.tasks[name].Upstreams) })
 	// last holds the keys of the steps after which a stack's outputs are known.
 	last := map[string][]string{}
 	for _, task := range b.Decision.Of(record.Stack) {
@@ -98,7 +98,7 @@ func (b Builder) Forecasts(name string) (steps []Step) {
 		}
 		var after []string
 		attempt := 1
-		for _, source := range task.Follows {
+		for _, source := range task.Upstreams {
 			after = append(after, last[source]...)
 		}
 		if c.hasPlanStep(task.Name) {

@@ -35,7 +35,7 @@ func (b Builder) Steps() []Step {
 	chains := ChainsOf(b.Decision)
 	for _, task := range b.Decision.Tasks {
 		own := b.taskSteps(task, b.waits(task, settledBy))
-		if task.Kind == record.Stack && chains.hasPlanStep(task.Name) && len(task.Follows) > 0 {
+		if task.Kind == record.Stack && chains.hasPlanStep(task.Name) && len(task.Upstreams) > 0 {
 			b.follow(own[len(own)-1], chains.before[task.Name])
 		}
 		if steps = append(steps, own...); len(own) > 0 {
@@ -77,7 +77,7 @@ func (b Builder) taskSteps(task record.Task, after []string) []Step {
 	case task.Kind == record.Image:
 		return b.imageSteps(task, after)
 	case task.Kind == record.Channel:
-		return []Step{b.promoteStep(task, after)}
+		return []Step{b.promoteStep(task, 1, after)}
 	}
 	return b.stackSteps(task, after)
 }
@@ -133,6 +133,8 @@ var commandSteps = map[Job]struct {
 	Validate:      {"validate", ":mag: Validate", 20},
 	Plan:          {"plan", ":terraform: Plan", 120},
 	Apply:         {"apply", ":rocket: Apply", 360},
+	Follow:        {"follow", ":hourglass: Follow", 1440},
+	Settle:        {"settle", ":white_check_mark: Settle", 360},
 	Unlock:        {"unlock", ":unlock: Unlock", 20},
 	Ask:           {"ask", ":clipboard: Gather the plans of", 60},
 	Comment:       {"comment", ":speech_balloon: Comment for", 10},

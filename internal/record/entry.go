@@ -2,6 +2,8 @@ package record
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -22,9 +24,11 @@ const (
 	// Unsaved is that of an apply whose state the backend would not take.
 	Unsaved Phase = "unsaved"
 	// Applied means that only the checks after apply remain, or that a manual stack seems to have been applied.
-	Applied   Phase = "applied"
-	Settled   Phase = "settled"
-	Destroyed Phase = "destroyed"
+	Applied Phase = "applied"
+	// RollingOut is that of a stack whose hosts have yet to be seen running what was applied.
+	RollingOut Phase = "rolling-out"
+	Settled    Phase = "settled"
+	Destroyed  Phase = "destroyed"
 )
 
 // Entry is what is known of one state, image or channel. Each carries forward what the one before it knew.
@@ -34,8 +38,11 @@ type Entry struct {
 	ID ID `json:"id,omitempty"`
 	Place
 	Phase Phase `json:"phase"`
-	// Build is the one that wrote it.
-	Build BuildRef `json:"build"`
+	// Build is the one that wrote it, and BuildID its id. By names the person instead, where a terminal did.
+	Build   BuildRef  `json:"build"`
+	BuildID string    `json:"build_id,omitempty"`
+	By      string    `json:"by,omitempty"`
+	At      time.Time `json:"at,omitzero"`
 	// Revision rises with each write, and is never below the writer's clock in seconds. It is 0 in a released version's claim.
 	Revision int64 `json:"revision,omitempty"`
 	// Newest is the highest build to have written the entry, and Changed the highest to have started a change.
@@ -49,6 +56,8 @@ type Entry struct {
 	Destroy     bool     `json:"destroy,omitempty"`
 	// SettledAt is the last commit that the item was known to match.
 	SettledAt string `json:"settled_at,omitempty"`
+	// SettledBy is the last build to have settled it.
+	SettledBy int `json:"settled_by,omitempty"`
 	// SettledAs is the fingerprint that a manual stack's state is known to match, while a change to it waits.
 	SettledAs string `json:"settled_as,omitempty"`
 	// Read holds the revision of each item that it takes values from, as it last took them.
@@ -69,6 +78,7 @@ type Entry struct {
 	// Handed gives the former by variable.
 	Launched []string          `json:"launched,omitempty"`
 	Handed   map[string]string `json:"handed,omitempty"`
+	Hosts
 
 	// AMIs is the set being published or promoted, and Replaces those published before it.
 	AMIs     []AMI  `json:"amis,omitempty"`
@@ -77,6 +87,17 @@ type Entry struct {
 
 	// Bar marks a copy that only stops the jobs of a released version, which know nothing of today's rules.
 	Bar bool `json:"bar,omitempty"`
+}
+
+// ErrWrittenMeanwhile is an entry that another writer got to first.
+var ErrWrittenMeanwhile = errors.New("its entry in the ledger has just been written")
+
+// Writer names who wrote the entry.
+func (e *Entry) Writer() string {
+	if e.By != "" {
+		return e.By + " in a terminal"
+	}
+	return fmt.Sprint("build ", e.Build.Number)
 }
 
 // IsSettled reports whether the last job finished with the item.
@@ -170,4 +191,7 @@ type Apply struct {
 	Approver   string    `json:"approver,omitempty"`
 	ApprovedAt time.Time `json:"approved_at,omitzero"`
 	At         time.Time `json:"at"`
+	// By names the person, where it was applied in a terminal.
+	By     string `json:"by,omitempty"`
+	Counts Counts `json:"counts,omitzero"`
 }

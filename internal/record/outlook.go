@@ -44,13 +44,11 @@ type Output struct {
 	Unknown json.RawMessage `json:"unknown,omitempty"`
 }
 
-// UsedBy returns the outlook with only those outputs that one of the reads may use.
-func (o Outlook) UsedBy(reads ...Read) Outlook {
-	o.Moved = maps.Clone(o.Moved)
-	maps.DeleteFunc(o.Moved, func(name string, _ Output) bool {
+// UsedBy names the outputs that move, and that one of the reads may use.
+func (o Outlook) UsedBy(reads ...Read) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(o.Moved)), func(name string) bool {
 		return !slices.ContainsFunc(reads, func(read Read) bool { return read.Uses != NamedOutputs || slices.Contains(read.Outputs, name) })
 	})
-	return o
 }
 
 // ReadsOf returns what the task takes from a stack.

@@ -59,6 +59,7 @@ func TestEveryStoredFieldIsInASampleThatOpensWhole(t *testing.T) {
 			ops.Outcome(stack):      opened(records.Outcome(stack)),
 			ops.Group("production"): opened(records.Group("production")),
 			ops.Outlook(stack.Name): opened(records.Outlook(stack.Name)),
+			ops.Remarks(stack.ID()): opened(read[Remarks](records, ops.Remarks(stack.ID()))),
 			ops.Shown(stack.Name):   opened(records.Shown(stack.Name)),
 		} {
 			if metaData[key] == "" {

@@ -61,11 +61,13 @@ type Task struct {
 	AfterHold bool `json:"after_hold,omitempty"`
 	// Reads holds all that the item takes values from, selected or not.
 	Reads []Read `json:"reads,omitempty"`
-	// Follows names the stacks whose coming outputs a preview plans it against. Forecast is for a conditional one.
-	Follows  []string `json:"follows,omitempty"`
-	Forecast Forecast `json:"forecast,omitempty"`
+	// Upstreams names the stacks whose coming outputs a preview plans it against. Forecast is for a conditional one.
+	Upstreams []string `json:"upstreams,omitempty"`
+	Forecast  Forecast `json:"forecast,omitempty"`
 	// OwedSince is the build that first asked for this work, or 0 when it is this one.
 	OwedSince int `json:"owed_since,omitempty"`
+	// Revision is that of the item's entry when the task was made.
+	Revision int64 `json:"revision,omitempty"`
 
 	// Validation says which job validates a stack.
 	Validation Validation `json:"validation,omitempty"`
@@ -75,7 +77,9 @@ type Task struct {
 	Upfront bool   `json:"upfront,omitempty"`
 	Group   string `json:"group,omitempty"`
 	// LooksUp says that it finds one of the project's images by a lookup.
-	LooksUp bool    `json:"looks_up,omitempty"`
+	LooksUp bool `json:"looks_up,omitempty"`
+	// Follows is false under `rollout: off`.
+	Follows bool    `json:"follows,omitempty"`
 	Request Request `json:"request,omitzero"`
 	// Commit is the one to take an orphan's code from, and Steps are the attributes that it had there.
 	Commit string       `json:"commit,omitempty"`

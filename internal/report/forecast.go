@@ -20,7 +20,7 @@ func stackProgress(decision *record.Decision, board record.Board) map[string]rec
 		}
 		var open []string
 		progress.Status = record.StatusNotNeeded
-		for _, name := range task.Follows {
+		for _, name := range task.Upstreams {
 			if status := all[name].Status; status == "" {
 				progress.Status = ""
 			} else if !slices.Contains(told, status) {

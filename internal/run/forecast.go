@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -25,13 +24,13 @@ type prospect struct {
 
 // prospectOf reads the outlooks of the stacks that a task follows. known spares reading one twice.
 func (r *Runner) prospectOf(ctx context.Context, task record.Task, known map[string]record.Outlook) (p prospect, _ error) {
-	for _, name := range task.Follows {
+	for _, name := range task.Upstreams {
 		outlook, err := r.outlookOf(ctx, name, known)
 		if err != nil {
 			return p, err
 		}
-		if used := outlook.UsedBy(task.ReadsOf(name)...); len(used.Moved) > 0 {
-			p.coming = append(p.coming, forecast.Upstream{Name: name, Outlook: used})
+		if used := outlook.UsedBy(task.ReadsOf(name)...); len(used) > 0 {
+			p.coming = append(p.coming, forecast.Upstream{Name: name, Outlook: outlook, Used: used})
 		}
 		if p.awaited = p.awaited || outlook.Awaited; outlook.InDoubt || outlook.Awaited {
 			p.open = append(p.open, name)
@@ -160,8 +159,8 @@ func (r *Runner) handOn(ctx context.Context, task record.Task, attempt int, plan
 		return nil
 	}
 	for _, reader := range r.Decision.Of(record.Stack) {
-		coming := []forecast.Upstream{{Name: task.Name, Outlook: outlook.UsedBy(reader.ReadsOf(task.Name)...)}}
-		moves, follows, isConditional := len(coming[0].Moved) > 0, slices.Contains(reader.Follows, task.Name), reader.Do == record.Defer
+		coming := []forecast.Upstream{{Name: task.Name, Used: outlook.UsedBy(reader.ReadsOf(task.Name)...)}}
+		moves, follows, isConditional := len(coming[0].Used) > 0, slices.Contains(reader.Upstreams, task.Name), reader.Do == record.Defer
 		switch {
 		case moves && !follows && (isConditional || reader.Plans()) && !reader.Request.Destroy && reader.Commit == "":
 			plan.Warnings = append(plan.Warnings, notice.CycleAhead.With(quoted(movedOutputs(coming)), reader.Name))
@@ -181,23 +180,26 @@ func (r *Runner) handOn(ctx context.Context, task record.Task, attempt int, plan
 	return r.keepOutlook(ctx, task, outlook)
 }
 
-// keepOutlook stores no output that no reader uses, and nothing for a stack that is in no chain.
+// keepOutlook stores the outputs only if a reader uses one, and nothing for a stack that is in no chain.
 func (r *Runner) keepOutlook(ctx context.Context, task record.Task, outlook record.Outlook) error {
 	var used []record.Read
 	for _, reader := range r.Decision.Tasks {
-		if slices.Contains(reader.Follows, task.Name) {
+		if slices.Contains(reader.Upstreams, task.Name) {
 			used = append(used, reader.ReadsOf(task.Name)...)
 		}
 	}
-	if len(used)+len(task.Follows) == 0 {
+	if len(used)+len(task.Upstreams) == 0 {
 		return nil
 	}
-	return r.Ledger.Put(ctx, r.Ledger.Keys.Outlook(task.Name), outlook.UsedBy(used...))
+	if len(outlook.UsedBy(used...)) == 0 {
+		outlook.Moved = nil
+	}
+	return r.Ledger.Put(ctx, r.Ledger.Keys.Outlook(task.Name), outlook)
 }
 
 func movedOutputs(upstreams []forecast.Upstream) (names []string) {
 	for _, upstream := range upstreams {
-		for _, output := range slices.Sorted(maps.Keys(upstream.Moved)) {
+		for _, output := range upstream.Used {
 			names = append(names, upstream.Name+"."+output)
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
-	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/stack"
 )
@@ -47,6 +46,8 @@ func (r *Runner) Plan(ctx context.Context, name string, attempt int) (*record.Pl
 	switch {
 	case r.deploys() && task.Do == record.Watch:
 		return nil, r.watch(ctx, task)
+	case r.FindDrift:
+		return nil, r.findDrift(ctx, task)
 	case !r.deploys() || !task.Plans():
 		return nil, r.review(ctx, task, attempt)
 	}
@@ -67,23 +68,15 @@ func (r *Runner) Plan(ctx context.Context, name string, attempt int) (*record.Pl
 }
 
 // review makes a plan that is only read.
-func (r *Runner) review(ctx context.Context, task record.Task, attempt int) (err error) {
+func (r *Runner) review(ctx context.Context, task record.Task, attempt int) error {
 	if task.Commit != "" {
 		if moved, err := r.reviewMove(ctx, task); moved || err != nil {
 			return err
 		}
 	}
-	var plan *stack.Plan
-	if r.FindDrift {
-		plan, err = r.reviewPlan(ctx, task, stack.PlanRequest{Purpose: stack.ToFindDrift})
-	} else {
-		plan, err = r.preview(ctx, task, attempt)
-	}
+	plan, err := r.preview(ctx, task, attempt)
 	if plan == nil || err != nil {
 		return err
-	}
-	if r.FindDrift && plan.Changes {
-		return &ExitError{pipeline.ExitDrift, &RefusedPlan{fmt.Errorf("%s differs from its code.\nA New Build of %s offers to repair it", task.Name, r.DeployBranch), plan}}
 	}
 	return r.show(ctx, task.Name, plan, false)
 }

@@ -122,7 +122,7 @@ func (o *oracle) violate(broken promise, format string, args ...any) {
 
 // mayDeploy is whether a build asked for the deploy branch, which is all that a later one can see before it has generated.
 func (o *oracle) mayDeploy(b *fakebk.Build) bool {
-	return b.Branch == deployBranch && (b.PullRequest == nil || b.PullRequest.Repository == "") && b.Tag == ""
+	return b.Branch == deployBranch && b.Env[request.ModeVariable] == "" && (b.PullRequest == nil || b.PullRequest.Repository == "") && b.Tag == ""
 }
 
 func (o *oracle) deploys(b *fakebk.Build) bool {
@@ -139,7 +139,8 @@ func isNarrowed(b *fakebk.Build) bool { return b.Env[request.OnlyVariable] != ""
 func names(b *fakebk.Build, variable, name string) bool {
 	return slices.ContainsFunc(strings.Split(b.Env[variable], ","), func(written string) bool {
 		glob, _, _ := strings.Cut(written, "=")
-		return must(path.Match(glob, name))
+		// The one story with a plus checks for itself what that leaves alone.
+		return strings.HasSuffix(glob, "+") || must(path.Match(glob, name))
 	})
 }
 
@@ -192,7 +193,7 @@ func (o *oracle) jobStarts(p *process) {
 func (o *oracle) hasLedger(b *fakebk.Build) bool {
 	watched := o.builds[b]
 	return o.deploys(b) && !watched.late && watched.generate != nil && b.Uploads+len(b.Jobs) > 0 &&
-		!slices.ContainsFunc(watched.tries, func(try *process) bool { return !try.hasToken || try.restFailed })
+		!slices.ContainsFunc(watched.tries, func(try *process) bool { return !try.hasStore || try.restFailed })
 }
 
 func (o *oracle) jobEnded(p *process) {
@@ -216,7 +217,7 @@ func (o *oracle) notices(p *process) {
 
 // canKnow reports whether a job had the means to hear of what another did.
 func (o *oracle) canKnow(p, other *process) bool {
-	return p.hasToken && !other.job.Build.Expired && (p.name == other.name || o.hasLedger(p.job.Build) && o.hasLedger(other.job.Build) && o.builds[p.job.Build].knows[identity(p.name)] && o.builds[other.job.Build].knows[identity(p.name)])
+	return p.hasStore && !other.job.Build.Expired && (p.name == other.name || o.hasLedger(p.job.Build) && o.hasLedger(other.job.Build) && o.builds[p.job.Build].knows[identity(p.name)] && o.builds[other.job.Build].knows[identity(p.name)])
 }
 
 // underEveryTip reports whether something is so of every commit that a job can have taken for the branch's newest.
@@ -236,7 +237,7 @@ func (o *oracle) tipsOfJob(p *process) []*commit {
 func (o *oracle) tipsSeen(p *process) (tips []*commit) {
 	known := map[*commit]bool{}
 	for b, watched := range o.builds {
-		if isPush(b) && !b.Expired && o.hasLedger(b) && watched.generated < p.began && p.hasToken && !p.restFailed {
+		if isPush(b) && !b.Expired && o.hasLedger(b) && watched.generated < p.began && p.hasStore && !p.restFailed {
 			known[o.w.repo.commits[b.Commit]] = true
 		}
 	}
@@ -282,7 +283,7 @@ func (o *oracle) intends(p *process, id, result string) {
 
 // mayApply is told when a job has got so far that a change may follow.
 func (o *oracle) mayApply(p *process) {
-	if b := p.job.Build; b.Number < len(o.w.bk.Builds()) && (o.isAsked(b) || !p.hasToken || !o.hasLedger(b)) {
+	if b := p.job.Build; b.Number < len(o.w.bk.Builds()) && (o.isAsked(b) || !p.hasStore || !o.hasLedger(b)) {
 		o.disturbedAt = o.tick()
 	}
 }

@@ -19,6 +19,8 @@ type project struct {
 	maxParallel int
 	// inClear saves a random schedule the cost of sealing.
 	inClear bool
+	// inS3 keeps the ledger there from the first commit.
+	inS3 bool
 	// reviewed comments on pull requests, and makes `approval: reviewed` the default.
 	reviewed bool
 }
@@ -45,6 +47,9 @@ type stackSpec struct {
 	reads []string
 	// readsBack names later stacks that it reads too, and that read it. They do not move its own output.
 	readsBack []string
+
+	// rollsOut has its hosts take a new AMI only through an instance refresh.
+	rollsOut bool
 
 	upfront, onlyDestructiveAsks, manual bool
 	// retryWhenPassed lets a person retry its plan job after it passed.
@@ -114,6 +119,7 @@ func randomProject(d dice) project {
 		}
 		if len(p.images) > 0 && d.chance(60) {
 			stack.image, stack.byVariable = pick(d, p.images).name, d.chance(50)
+			stack.rollsOut = d.chance(40)
 		}
 		for _, earlier := range p.stacks {
 			if stack.image != "" && earlier.image == stack.image && !earlier.manual && d.chance(60) {

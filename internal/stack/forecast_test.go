@@ -13,7 +13,6 @@ import (
 
 	"pipeline-gen/internal/forecast"
 	"pipeline-gen/internal/graph"
-	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/secret"
 	"pipeline-gen/internal/testkit"
 )
@@ -45,7 +44,7 @@ func (b *bench) coming(name string, before ...forecast.Upstream) (forecast.Upstr
 	plan, err := b.on(name).review(before...)
 	testkit.Must(b.t, err)
 	stored, err := json.Marshal(plan.Outlook)
-	upstream := forecast.Upstream{Name: name}
+	upstream := forecast.Upstream{Name: name, Used: slices.Sorted(maps.Keys(plan.Outlook.Moved))}
 	testkit.Must(b.t, errors.Join(err, json.Unmarshal(stored, &upstream.Outlook)))
 	return upstream, plan
 }
@@ -113,7 +112,7 @@ func TestAForecastIsThePlanThatFollows(t *testing.T) {
 					"locals { net = "+net+" }\n"+uses(map[string]string{
 					"name": net + ".name", "index": net + `["id"]`, "local": "local.net.name", "whole": "nonsensitive(sensitive(keys(" + net + ")))", "token": net + ".token",
 					"count": "data.terraform_remote_state.counted[0].outputs.id", "part": `"${` + net + `.both.id}-x"`,
-					"same": net + ".fixed", "same_part": "local.net.both.fixed", "same_secret": net + ".password",
+					"same": net + ".fixed", "same_files": `fileset(path.module, "*.tf")`, "same_part": "local.net.both.fixed", "same_secret": net + ".password",
 					"same_lookup": `lookup(` + net + `, "absent", lookup(local.net, "fixed"))`, "same_try": "try(" + net + ".absent, " + net + ".fixed)",
 				})+`resource "terraform_data" "each" {
   for_each         = data.terraform_remote_state.each
@@ -136,6 +135,8 @@ module "inner" {
 				if stored, _ := json.Marshal(coming); strings.Contains(string(stored), "secret-token") || strings.Contains(string(stored), "fixed-password") {
 					t.Errorf("a sensitive value is handed on: %s", stored)
 				}
+				// A remote module may use outputs that no scan has seen.
+				coming.Used = []string{"id"}
 				state := b.read("app.tfstate")
 				_, plan := b.coming("app", coming)
 				if b.wantCleanCheckout(); b.read("app.tfstate") != state || plan.Bundle != nil {
@@ -261,7 +262,7 @@ variable "id" {
 }
 `+uses(map[string]string{"name": "var.name", "id": "var.id", "part": "var.both.id", "same": "var.fixed", "same_part": `var.both["fixed"]`}), dependency+inputs)
 			used := func(upstream forecast.Upstream) forecast.Upstream {
-				maps.DeleteFunc(upstream.Moved, func(name string, _ record.Output) bool { return !strings.Contains(inputs, "outputs."+name) })
+				upstream.Used = []string{"name", "id", "both"}
 				return upstream
 			}
 			b.files["net/main.tf"] = strings.ReplaceAll(network(1), "$${x}", "x")
@@ -284,7 +285,7 @@ variable "id" {
 				strings.Replace(inputs, `"vpc-${dependency.net.outputs.id}"`, `sha1(dependency.net.outputs.id)`, 1),
 				inputs + "\ngenerate \"it\" {\n path = \"it.tf\"\n if_exists = \"overwrite\"\n contents = \"# ${dependency.net.outputs.id}\"\n}",
 			} {
-				if _, err := b.unit("", dependency+top).review(net); Obstacle(err) != forecast.InTerragrunt {
+				if _, err := b.unit("", dependency+top).review(used(net)); Obstacle(err) != forecast.InTerragrunt {
 					t.Errorf("with %s: %v", top, err)
 				}
 			}

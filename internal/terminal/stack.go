@@ -23,10 +23,11 @@ import (
 // stackTask is the task that the flags and variables make of a stack.
 func (t *Terminal) stackTask(ctx context.Context, name string, kind record.Kind) (task record.Task, err error) {
 	stack := t.graph.Stack(name)
+	task = t.taskOn(record.StackItem(name), record.Deliver)
 	// A terminal always asks, as an upfront block does, whatever the stack's `approval` says.
-	task = record.Task{
-		Kind: record.Stack, Place: decide.PlaceOf(stack), ID: record.StackItem(name).ID(), Fingerprint: stack.Fingerprint,
-		Do: record.Deliver, Validation: record.InPlan, Upfront: true, Request: t.requests.Of(name),
+	task.Validation, task.Upfront, task.Request = record.InPlan, true, t.requests.Of(name)
+	if t.Flags.Commit == "" && t.hasUntrackedCode(stack) {
+		task.Fingerprint += "-dirty"
 	}
 	task.Request.Destroy, task.Request.Replace = task.Request.Destroy || t.Flags.Destroy, slices.Concat(t.Flags.Replace, task.Request.Replace)
 	if kind == record.Preview && t.Flags.Commit == "" {
@@ -51,6 +52,9 @@ func (t *Terminal) propose(ctx context.Context, name string, kind record.Kind) (
 		return nil, fmt.Errorf("%s is for builds.\nUnset it, and run `%s`", request.UnlockVariable, request.ByHand(t.Dir, string(pipeline.Plan), task)[0])
 	}
 	t.runner.Decision.Kind, t.runner.Decision.Tasks = kind, []record.Task{task}
+	if t.deployed != nil {
+		t.runner.Decision.Previous = t.deployed.Base.Commit
+	}
 	if t.Flags.Readers {
 		t.runner.Decision.Tasks = decide.Readers(t.graph, task)
 	}
@@ -158,12 +162,32 @@ func (t *Terminal) loadSaved(ctx context.Context, task record.Task) error {
 	fmt.Fprint(t.Stdout, report.Printable(string(saved.Text)))
 	t.warnOfUnmatched()
 	task.Request = record.Request{Destroy: saved.Manifest.Destroy, Unprotect: task.Request.Unprotect}
+	// The code may have been edited since. A job's plan gives no fingerprint, so the next push plans the stack.
+	task.Fingerprint = saved.Manifest.Fingerprint
 	t.runner.Decision.Tasks = []record.Task{task}
-	planned := &record.Plan{Job: saved.Manifest.Job, Changes: !saved.Manifest.NoChanges, Ask: !saved.Manifest.NoChanges}
+	planned := cmp.Or(saved.Manifest.Record, &record.Plan{})
+	if !planned.HasLedger || t.deployed == nil {
+		// Only the state can then show that the plan is stale.
+		planned.HasLedger, planned.LastStart, planned.Rules = false, t.deployed.Entry(task.ID).LastStart, nil
+	}
+	planned.Job, planned.Changes, planned.Ask, planned.Tip = saved.Manifest.Job, !saved.Manifest.NoChanges, !saved.Manifest.NoChanges, ""
 	if err := t.runner.Ledger.SavePlan(ctx, saved, planned); err != nil {
 		return err
 	}
 	return t.runner.Ledger.Put(ctx, t.Keys().Plan(name, 1), planned)
+}
+
+// follow takes up a rollout that the ledger knows of. Without one, an apply follows its own.
+func (t *Terminal) follow(ctx context.Context, name string) error {
+	task, err := t.stackTask(ctx, name, record.Deploy)
+	if err != nil {
+		return err
+	}
+	if entry := t.deployed.Entry(task.ID); entry.Phase == record.RollingOut && entry.Fingerprint != task.Fingerprint {
+		return fmt.Errorf("%s is rolling out other code than this checkout has, so its checks would prove nothing.\nAdd --commit %.12s", name, entry.Commit)
+	}
+	t.runner.Decision.Tasks = []record.Task{task}
+	return t.runner.Settle(ctx, name, 1)
 }
 
 func (t *Terminal) unlock(ctx context.Context, name string) error {
@@ -171,5 +195,8 @@ func (t *Terminal) unlock(ctx context.Context, name string) error {
 		return err
 	}
 	t.runner.Decision.Tasks = []record.Task{{Kind: record.Stack, Place: record.Place{Name: name}, Request: record.Request{UnlockID: t.Flags.LockID}}}
-	return t.runner.Unlock(ctx, name)
+	if err := t.runner.Unlock(ctx, name); err != nil {
+		return err
+	}
+	return noteDeed(ctx, t.runner.Ledger, t.taskOn(record.StackItem(name), record.Leave).ID, "unlocked")
 }
