@@ -71,7 +71,7 @@ func TestTheCoreStoriesWithOpenTofu(t *testing.T) {
 	w := NewWorld(t, Config(`stacks: {"**": {binary: tofu}, app: {workspace: blue, vars: {suffix: "!"}}}`), ValueStack("net", "vpc"))
 	w.Push("Start").Deploy().Job("apply net").Log().Want("tofu 1.")
 
-	t.Log("A preview that waits for an upstream output says so, and passes")
+	t.Log("A new stack in a new workspace is forecast from an output that comes with it")
 	w.Branch("app")
 	w.Repo.Append("net/main.tf", `output "subnet" { value = "subnet" }`)
 	w.Repo.Write(Stack("app", `variable "suffix" {}
@@ -81,8 +81,8 @@ data "terraform_remote_state" "net" {
 }
 output "value" { value = "${data.terraform_remote_state.net.outputs.subnet}${var.suffix}" }`))
 	preview := w.Push("Add the app").Run().WantState(fakebk.BuildPassed)
-	preview.Job("plan app").WantState(fakebk.SoftFailed)
-	preview.Annotations("").Want("output subnet of net does not exist yet")
+	preview.Job("plan app").WantState(fakebk.Passed)
+	preview.Annotations("").Want("because <code>net.subnet</code> changes", "subnet!")
 
 	w.SquashMerge("app").Deploy().Summary().Want("reads the state of stack net")
 	w.WantValue("env:/blue/app", "subnet!")
