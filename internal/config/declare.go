@@ -50,6 +50,7 @@ var kinds = map[string]struct {
 	"bucket":        {scalar(bucketURL), reflect.String},
 	"ledger":        {ledger{}, reflect.Struct},
 	"role":          {scalar(roleARN), reflect.String},
+	"parameter":     {scalar(parameterName), reflect.String},
 	"age":           {scalar(age), reflect.Int64},
 	"channel":       {scalar(channelName), reflect.String},
 	"channels":      {channels{}, reflect.Map},

@@ -16,7 +16,8 @@ import (
 
 type image struct {
 	*graph.Image
-	code *packercode.Image
+	code     *packercode.Image
+	template *packercode.Template
 }
 
 // candidate is an image before its template is read.
@@ -144,7 +145,7 @@ func (p *Project) readImage(c candidate, others *siblings) *image {
 		code.Inputs.Add(inputs.Watch{Site: site, Path: ".", Set: p.tree.All("."), Owned: true})
 	}
 	code.Inputs.Declare(settings.Inputs)
-	i := &image{code: code, Image: &graph.Image{
+	i := &image{code: code, template: c.template, Image: &graph.Image{
 		Name: c.name, Path: p.relative(imagePath(c.template)),
 		Template: p.relative(c.template.Path), Workdir: p.relative(code.Workdir), LegacyJSON: c.template.Legacy,
 		Sources: mapped(code.Sources, func(source packercode.Source) string { return source.Address }),
@@ -155,6 +156,9 @@ func (p *Project) readImage(c candidate, others *siblings) *image {
 	i.Sources = slices.Compact(i.Sources)
 	if site := code.Replaces; site != nil {
 		i.Replaces = site.Why + " at " + p.at(site.File, site.Line)
+	}
+	i.Versions = func() (graph.Versions, error) {
+		return p.versions(inputs.PackerVersionFiles(p.tree, c.template.Dir), c.template.RequiredVersions())
 	}
 	i.Problems, i.Bases = p.imageProblems(i), code.Starts
 	i.Digest, i.Hashed = p.digest(i), func() []string { return p.describeHashed(i) }
