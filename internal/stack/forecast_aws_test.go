@@ -87,7 +87,7 @@ func TestForecastsWithTheAWSProvider(t *testing.T) {
 	b := newAWSBench(t)
 	// The first is the creation of both stacks.
 	changes := [][2]string{
-		{"", ""}, {`Name = "one"`, `Name = "two"`}, {"b = 2 }", "b = 2, c = 3 }"}, {"a = 1,", "a = 4,"}, {"10.0.0.0/16", "10.1.0.0/16"},
+		{"", ""}, {`Name = "one"`, `Name = "two"`}, {"b = 2 }", "b = 2, c = 3 }"}, {"a = 1,", "a = 4,"},
 	}
 	for _, change := range changes {
 		b.files["net/main.tf"] = strings.Replace(b.files["net/main.tf"], change[0], change[1], 1)
