@@ -128,6 +128,28 @@ func TestAnotherStateIsReportedOnce(t *testing.T) {
 	}
 }
 
+func TestWhenAReaderGetsAForecast(t *testing.T) {
+	for name, test := range map[string]struct {
+		edit    func(net, app *graph.Stack)
+		want    record.Forecast
+		follows int
+	}{
+		"by default":                  {func(_, _ *graph.Stack) {}, record.ForecastIfMoved, 1},
+		"previews only validate it":   {func(_, app *graph.Stack) { app.Settings.Preview = config.PreviewValidate }, record.NoForecast, 1},
+		"the merge applies no output": {func(net, _ *graph.Stack) { net.ValidateOnly = notice.Manual.With() }, record.NoForecast, 0},
+		"only generate uploads": {func(net, app *graph.Stack) {
+			net.Settings.ApplyStep, app.Settings.ApplyStep = config.ApplyUpfront, config.ApplyUpfront
+		}, record.ForecastUpfront, 1},
+	} {
+		net, app := &graph.Stack{Name: "net"}, &graph.Stack{Name: "app", Needs: []string{"net"}}
+		test.edit(net, app)
+		decision := decided(t, factsOf(&graph.Graph{Config: &config.Config{}, Stacks: []*graph.Stack{app, net}}, record.Preview, graph.Delta{Stacks: changed("net")}))
+		if got := decision.On(record.StackItem("app")); got.Forecast != test.want || len(got.Upstreams) != test.follows {
+			t.Errorf("%s: got %q after %q", name, got.Forecast, got.Upstreams)
+		}
+	}
+}
+
 func TestWhatMakesAStackConditional(t *testing.T) {
 	for name, test := range map[string]struct {
 		edit func(net, app *graph.Stack, facts *Facts)

@@ -49,7 +49,7 @@ func (r *Runner) Plan(ctx context.Context, name string, attempt int) (*record.Pl
 	case r.FindDrift:
 		return nil, r.findDrift(ctx, task)
 	case !r.deploys() || !task.Plans():
-		return nil, r.review(ctx, task)
+		return nil, r.review(ctx, task, attempt)
 	}
 	planned, err := r.Ledger.Records(ctx).Plan(name, attempt)
 	if err != nil {
@@ -68,20 +68,28 @@ func (r *Runner) Plan(ctx context.Context, name string, attempt int) (*record.Pl
 }
 
 // review makes a plan that is only read.
-func (r *Runner) review(ctx context.Context, task record.Task) error {
+func (r *Runner) review(ctx context.Context, task record.Task, attempt int) error {
 	if task.Commit != "" {
 		if moved, err := r.reviewMove(ctx, task); moved || err != nil {
 			return err
 		}
 	}
-	plan, err := r.plan(ctx, task, record.Entry{}, stack.PlanRequest{Purpose: stack.ToReview})
-	if err != nil {
+	plan, err := r.preview(ctx, task, attempt)
+	if plan == nil || err != nil {
 		return err
+	}
+	return r.show(ctx, task.Name, plan, false)
+}
+
+func (r *Runner) reviewPlan(ctx context.Context, task record.Task, req stack.PlanRequest) (*stack.Plan, error) {
+	plan, err := r.plan(ctx, task, record.Entry{}, req)
+	if err != nil {
+		return nil, err
 	}
 	if _, err := r.findPredecessor(ctx, task, plan); err != nil {
-		return err
+		return nil, err
 	}
-	return r.show(ctx, task.Name, plan.Plan, false)
+	return plan.Plan, nil
 }
 
 // draft is a plan, with the stack that it is of and the AMIs that it was handed.
@@ -144,8 +152,12 @@ func (r *Runner) show(ctx context.Context, name string, plan *stack.Plan, asks b
 	switch {
 	case plan.RunsRemotely:
 		status = record.StatusValid
+	case !plan.Changes && plan.Incomplete:
+		status = record.StatusUnforeseen
 	case !plan.Changes:
 		status = record.StatusUnchanged
+	case plan.Forecast != "":
+		status = record.StatusForecast
 	case asks:
 		status = record.StatusAsking
 	}

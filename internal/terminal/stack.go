@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
@@ -54,6 +55,13 @@ func (t *Terminal) propose(ctx context.Context, name string, kind record.Kind) (
 	if t.deployed != nil {
 		t.runner.Decision.Previous = t.deployed.Base.Commit
 	}
+	if t.Flags.Readers {
+		t.runner.Decision.Tasks = decide.Readers(t.graph, task)
+	}
+	return t.planTask(ctx, name)
+}
+
+func (t *Terminal) planTask(ctx context.Context, name string) (*record.Plan, error) {
 	refs := t.graph.Stack(name).Settings.ImageVars
 	for _, variable := range slices.Sorted(maps.Keys(refs)) {
 		ref := refs[variable]
@@ -69,6 +77,9 @@ func (t *Terminal) propose(ctx context.Context, name string, kind record.Kind) (
 }
 
 func (t *Terminal) plan(ctx context.Context, name string) error {
+	if t.Flags.Readers {
+		return t.planWithReaders(ctx, name)
+	}
 	out := t.Flags.Out
 	if out == "" {
 		_, err := t.propose(ctx, name, record.Preview)

@@ -26,6 +26,8 @@ import (
 // Flags are those that only a terminal takes.
 type Flags struct {
 	Destroy bool
+	// Readers has plan go on to forecast the stacks that read the named one.
+	Readers bool
 	Replace []string
 	// Out is where plan saves its plan, and Plan where apply finds one.
 	Out, Plan string
@@ -197,6 +199,9 @@ func (t *Terminal) Applied(_ context.Context, name string, _ record.Apply, unpro
 		report.Warnings(t.Log, report.Style{}, []string{"The hosts of " + name + " may not run what was applied: " + unproven + "."})
 	}
 }
+
+// Unforeseen does nothing, since the plan that moves the outputs warns of it.
+func (*Terminal) Unforeseen(context.Context, record.Item, string) {}
 
 // Progress does nothing: there is no summary to keep.
 func (*Terminal) Progress(context.Context, record.Item, record.Progress) {}
