@@ -82,8 +82,8 @@ var manifests = []struct {
 	{"requirements.txt", regexp.MustCompile(`(?m)^[A-Za-z]`), func(entry gitrepo.Entry) bool { return strings.HasSuffix(entry.Name, "-info") }},
 }
 
-// inLambda matches the packages that AWS Lambda has itself.
-var inLambda = regexp.MustCompile(`(?m)^boto(3|core)\b.*`)
+// needless matches the packages that AWS Lambda has itself, and those that only test or lint.
+var needless = regexp.MustCompile(`(?m)^(boto3|botocore|pytest|moto|mock|coverage|black|flake8|pylint|mypy|ruff|isort)\b.*`)
 
 // unprepared finds the files that some step must make before Terraform runs, where the stack has no such step.
 func (p *Project) unprepared(s *stack) (problems []notice.Warning) {
@@ -108,7 +108,7 @@ func (p *Project) unprepared(s *stack) (problems []notice.Warning) {
 			if !file.Mode.IsFile() || !isNew(file.Path) || slices.ContainsFunc(p.tree.List(path.Dir(file.Path)), manifest.installed) {
 				continue
 			}
-			if text, _ := p.tree.Text(file.File); manifest.lists.MatchString(inLambda.ReplaceAllString(text, "")) {
+			if text, _ := p.tree.Text(file.File); manifest.lists.MatchString(needless.ReplaceAllString(text, "")) {
 				problems = append(problems, notice.PackedBare.With(p.relative(dir), p.relative(file.Path)))
 			}
 		}

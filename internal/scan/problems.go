@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,11 +23,12 @@ func isSetByUs(variable string) bool {
 }
 
 // unsetVariables words the variables that nothing sets. handOver is the setting that gives one an image's AMI.
-func (p *Project) unsetVariables(settings config.Common, kind config.StepKind, prefix, handOver string, unset []string) (problems []notice.Warning) {
+func (p *Project) unsetVariables(settings config.Common, kind config.StepKind, dir, prefix, handOver string, unset []string) (problems []notice.Warning) {
 	var others []string
+	agent := p.agent(settings, kind, dir)
 	for _, name := range unset {
 		switch {
-		case isSetByUs(name) || p.supplies(settings, kind, prefix+name):
+		case isSetByUs(name) || p.supplies(settings, kind, prefix+name) || agent(prefix+name) != nil:
 		case TakesAMI(name):
 			problems = append(problems, notice.AMIUnset.With(name, handOver))
 		default:
@@ -74,7 +76,7 @@ func (p *Project) stackProblems(s *stack) (problems []notice.Warning) {
 	if code.Tofu != "" && settings.Binary == "terraform" {
 		problems = append(problems, notice.NeedsTofu.With(code.Tofu))
 	}
-	return slices.Concat(problems, p.unsetVariables(settings.Common, config.StepPlan, "TF_VAR_", "image_vars", code.Unset), p.ignoredVariables(s), p.unprepared(s))
+	return slices.Concat(problems, p.unsetVariables(settings.Common, config.StepPlan, path.Join(p.root, s.Dir), "TF_VAR_", "image_vars", code.Unset), p.ignoredVariables(s), p.unprepared(s))
 }
 
 // stateByEnv is for a unit whose state is chosen by get_env.
@@ -92,7 +94,7 @@ func (p *Project) stateByEnv(s *stack) []notice.Warning {
 }
 
 func (p *Project) imageProblems(i *image) []notice.Warning {
-	problems := p.unsetVariables(i.Settings.Common, config.StepImage, "PKR_VAR_", "parent", i.code.Unset)
+	problems := p.unsetVariables(i.Settings.Common, config.StepImage, "", "PKR_VAR_", "parent", i.code.Unset)
 	if unset := slices.DeleteFunc(slices.Clone(i.code.Unset), isSetByUs); i.LegacyJSON && len(unset) > 0 {
 		// A JSON template does not read PKR_VAR_ variables.
 		problems = []notice.Warning{notice.JSONVariablesUnset.With(listed(unset))}

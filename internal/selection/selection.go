@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"pipeline-gen/internal/branch"
 	"pipeline-gen/internal/buildkite"
@@ -200,7 +201,8 @@ func (f *finder) warn(kind notice.WarningKind, args ...any) {
 // doubt selects everything, and says what could not be found out.
 func (f *finder) doubt(why notice.Reason, cause error) {
 	f.everything(why)
-	f.warn(notice.Doubt, why, cause)
+	// A warning is one line.
+	f.warn(notice.Doubt, why, strings.ReplaceAll(cause.Error(), "\n", " "))
 }
 
 // inBuild reports whether Buildkite describes a build, rather than flags.

@@ -2,7 +2,9 @@ package setup
 
 import (
 	"context"
+	"errors"
 
+	"pipeline-gen/internal/ami"
 	"pipeline-gen/internal/report"
 )
 
@@ -17,7 +19,11 @@ func (e *examination) checkLedger(ctx context.Context) {
 		err = ledger.Doubt
 	}
 	if err != nil {
-		e.found(report.Problem, "The ledger cannot be read: %s", report.Sentence(err))
+		severity := report.Problem
+		if errors.Is(err, ami.ErrNoCredentials) {
+			severity = e.neededByAgents()
+		}
+		e.found(severity, "The ledger in %s cannot be read: %s", home, report.Sentence(err))
 		return
 	}
 	e.found(report.Fine, "The ledger in %s can be read. It knows %s.", home, report.Plural(len(ledger.Entries), "item"))

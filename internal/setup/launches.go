@@ -12,34 +12,6 @@ import (
 	"pipeline-gen/internal/setup/conventions"
 )
 
-// linkImages proposes how each AMI reaches its stacks, and returns the graph under that. Where there is a configuration, that graph stays.
-func (p initialiser) linkImages(proposal *conventions.Proposal, g *graph.Graph) (*graph.Graph, error) {
-	if p.hasConfig() {
-		inventory, err := p.Inventory()
-		proposal.HandOn(p, inventory, g)
-		proposal.ProposeChannels(g)
-		return g, err
-	}
-	configured, err := p.WithConfig(config.DefaultFile, []byte(proposal.YAML()))
-	if err != nil {
-		return nil, err
-	}
-	inventory, err := configured.Inventory()
-	if err != nil {
-		return nil, err
-	}
-	for _, add := range []func(){func() { proposal.HandOn(p, inventory, g) }, func() { proposal.ProposeChannels(g) }} {
-		before := proposal.YAML()
-		if add(); proposal.YAML() == before {
-			continue
-		}
-		if g, err = p.prove(proposal); err != nil {
-			return nil, err
-		}
-	}
-	return g, nil
-}
-
 const filterTemplate = `     filter {
          name   = %q
          values = ["true"]
@@ -47,7 +19,7 @@ const filterTemplate = `     filter {
 
 // lookupAdvice gives the steps after which each lookup finds only the AMI that its stack should launch.
 // The AMI is tagged first, since a lookup that finds nothing fails every plan.
-func (p initialiser) lookupAdvice(g *graph.Graph) (lines []string) {
+func lookupAdvice(g *graph.Graph) (lines []string) {
 	var adopt, unsafe []string
 	for _, image := range g.Images {
 		for _, lookup := range image.UnsafeLookups {

@@ -5,32 +5,41 @@ import (
 	"strconv"
 
 	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/scan"
 	"pipeline-gen/internal/setup/conventions"
 )
 
 const ledgerComment = "# The record of what is deployed. Previews read it, and deploy builds write it.\n"
 
+// A ledgerHome is a place for the ledger, and the AWS profile by which the states beside it are reached.
+type ledgerHome struct {
+	config.Ledger
+	profile string
+}
+
 // proposeLedger returns a place in the bucket that holds the most states. It is zero where none is in S3.
-func (p initialiser) proposeLedger(proposal *conventions.Proposal) (home config.Ledger) {
-	// The proposal has been proved, so neither of these fails.
-	configured, err := p.WithConfig(config.DefaultFile, []byte(proposal.YAML()))
-	if err != nil {
-		return home
-	}
-	inventory, _ := configured.Inventory()
-	states, most := map[string]int{}, 0
+// A bucket with production's states comes first, since whoever can write the ledger can hide a change from production.
+func proposeLedger(inventory scan.Inventory) (home ledgerHome) {
+	weights, most, isValid := map[string]int{}, 0, map[config.Ledger]bool{}
 	for _, stack := range inventory.Stacks {
 		backend := stack.Backend
 		if backend.Kind != "s3" || backend.OwnEndpoint || stack.State == "" {
 			continue
 		}
 		found := config.Ledger{URL: "s3://" + backend.State.Store + "/pipeline-gen", Role: backend.Role}
-		// The bucket or the role may be unknown, or a placeholder.
-		if _, err := config.Parse(config.DefaultFile, []byte(ledgerSetting(found)), nil); err != nil {
+		if _, isChecked := isValid[found]; !isChecked {
+			// The bucket or the role may be unknown, or a placeholder.
+			_, err := config.Parse(config.DefaultFile, []byte(ledgerSetting(found)), nil)
+			isValid[found] = err == nil
+		}
+		if !isValid[found] {
 			continue
 		}
-		if states[found.URL]++; states[found.URL] > most {
-			home, most = found, states[found.URL]
+		if weights[found.URL]++; conventions.IsProduction(stack.Name + " " + stack.State) {
+			weights[found.URL] += len(inventory.Stacks)
+		}
+		if weights[found.URL] > most {
+			home, most = ledgerHome{found, backend.Profile}, weights[found.URL]
 		}
 	}
 	return home
@@ -46,9 +55,13 @@ func ledgerSetting(home config.Ledger) string {
 	return fmt.Sprintf("%sledger: {url: %s, role: %s}\n", ledgerComment, strconv.Quote(home.URL), strconv.Quote(home.Role))
 }
 
-func ledgerTodo(home config.Ledger) string {
-	if !home.InS3() {
+func (h ledgerHome) todo() string {
+	if !h.InS3() {
 		return "Give the agents PIPELINE_GEN_API_TOKEN, an API token with the scope read_builds.\n     Without it, BUILDKITE_API_TOKEN is read."
 	}
-	return "Let the agents read and write " + home.URL + ", the record of what is deployed.\n     The generate step needs that too. For jobs in other accounts, give `ledger` a `role`."
+	text := "Let the agents read and write " + h.URL + ", the record of what is deployed.\n     The generate step needs that too. For jobs in other accounts, give `ledger` a `role`."
+	if h.profile != "" && h.profile != "default" {
+		text += "\n     It is reached with the job's own credentials, and not with the backend's profile " + h.profile + "."
+	}
+	return text
 }

@@ -21,6 +21,8 @@ type Requirements struct {
 	FixedName *FixedName
 	// BaseVariables are those that a source_ami comes from.
 	BaseVariables []string
+	// Profiles are the AWS profiles that its sources name.
+	Profiles []string
 }
 
 // EnvVariable is a variable whose default is the environment variable Env.
@@ -112,8 +114,11 @@ func (a *analysis) readRequirements() {
 	}
 }
 
-// noteEmpty records the required arguments of a source that a variable leaves empty.
-func (a *analysis) noteEmpty(address string, attr func(string) *syntax.Attr, value func(string) eval.Value, hasFilter bool) {
+// noteNeeds records a source's profile, and the required arguments that a variable leaves empty.
+func (a *analysis) noteNeeds(address string, attr func(string) *syntax.Attr, value func(string) eval.Value, hasFilter bool) {
+	if profile, _ := literal(value("profile")); profile != "" {
+		a.Profiles = append(a.Profiles, profile)
+	}
 	for _, name := range []string{"ami_name", "instance_type", "source_ami"} {
 		if attr(name) == nil || name == "source_ami" && hasFilter || a.Inputs.MayLackValues() {
 			continue

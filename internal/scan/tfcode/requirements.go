@@ -27,6 +27,8 @@ type Requirements struct {
 	Workspaces, Tofu string
 	// Versions are the required_version constraints of all its modules.
 	Versions []string
+	// Profiles are the AWS profiles that its backend and its providers name.
+	Profiles []string
 	// IsEmpty says that it has no resource and calls no module. It may still have data sources.
 	IsEmpty, HasData bool
 }
@@ -75,6 +77,10 @@ func (a *analysis) readRequirements(top *instance) {
 			a.Workspaces = "`terraform.workspace`"
 		}
 		a.Tofu, a.Versions = cmp.Or(a.Tofu, in.traits.tofu), append(a.Versions, in.versions...)
+		a.Profiles = append(a.Profiles, in.profiles()...)
+	}
+	if a.Backend.Profile != "" {
+		a.Profiles = append(a.Profiles, a.Backend.Profile)
 	}
 	a.Tofu, a.HasData = cmp.Or(a.Tofu, a.tofuFile(top)), len(top.names("data")) > 0
 	a.Defaults = map[string]string{}
@@ -88,6 +94,17 @@ func (a *analysis) readRequirements(top *instance) {
 		}
 	}
 	a.dropMade()
+}
+
+func (in *instance) profiles() (names []string) {
+	for i := 0; in.hasProvider && i < len(in.blocks); i++ {
+		if b := in.blocks[i]; b.Type == "provider" && b.Label(0) == "aws" && b.Attr("profile") != nil {
+			if name, exact := in.env().Attr(b.Attr("profile")).Exact(); exact && name != "" {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
 }
 
 // tofuFile names a file that only OpenTofu has a use for.

@@ -51,6 +51,8 @@ type Backend struct {
 	// OwnEndpoint says that an S3 backend names its server, which may not be AWS. Role is the one that it assumes.
 	OwnEndpoint bool
 	Role        string
+	// Profile is the AWS profile that it names.
+	Profile string
 	// Unlocked says that the backend is known to take no lock.
 	Unlocked bool
 	// InCheckout says that the state is a file at a relative path.
@@ -135,6 +137,9 @@ func (in *instance) readBackend(declared *syntax.Block, overrides []string) Back
 		if text, exact := role.Exact(); exact && text != "" {
 			backend.Role = text
 		}
+	}
+	if text, exact := get("profile").Exact(); exact && kind == "s3" {
+		backend.Profile = text
 	}
 	backend.Unlocked = complete && takesNoLock(kind, get)
 	if text, exact := get.or("path", "terraform.tfstate").Exact(); kind == "local" && complete && exact {

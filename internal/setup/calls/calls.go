@@ -59,19 +59,6 @@ type Call struct {
 	Before []Step
 }
 
-// Step is a command that is no call of a tool.
-type Step struct {
-	Place
-	Dir, Command string
-	// Prepares says that it installs dependencies or builds a package.
-	Prepares bool
-	// Makes is the file of a makefile's rule, and From are that rule's prerequisites.
-	Makes string
-	From  []string
-	// Writes is a file of code or variables that it makes or edits. Command is then empty.
-	Writes string
-}
-
 // Found is what some files do.
 type Found struct {
 	Calls []Call
@@ -95,7 +82,7 @@ var (
 	isYAML     = regexp.MustCompile(`\.ya?ml$`)
 	isJenkins  = regexp.MustCompile(`(?i)(^|/)jenkinsfile[^/]*$|\.jenkinsfile$`)
 	// mayMatter only saves time.
-	mayMatter = regexp.MustCompile(`(?i)terraform|tofu|packer|TF_|make |\.sh\b|install|npm |env\w*s=|uses: *\./`)
+	mayMatter = regexp.MustCompile(`(?i)terraform|tofu|packer|TF_|make |\.sh\b|install|npm |zip |env\w*s=|uses: *\./`)
 )
 
 // Find reads those of the named files that may run a tool.
@@ -124,7 +111,7 @@ func Find(repository Repository, names []string) Found {
 				seen[key], all.Calls = true, append(all.Calls, call)
 			}
 		}
-		all.Steps = append(all.Steps, slices.DeleteFunc(found.Steps, func(step Step) bool { return !step.Prepares })...)
+		all.Steps = append(all.Steps, slices.DeleteFunc(found.Steps, func(step Step) bool { return !step.Prepares && step.Makes == nil })...)
 		maps.Copy(all.Environments, found.Environments)
 	}
 	return all
@@ -171,6 +158,19 @@ func unknown(name string) string {
 
 // Known reports whether a value is the same on every run and machine.
 func Known(text string) bool { return !strings.Contains(text, "$") && !strings.Contains(text, top) }
+
+// IsSecret reports whether a value is one of the CI service's secrets.
+func IsSecret(text string) bool {
+	return strings.HasPrefix(text, "${ci_secrets_") && hole.FindString(text) == text
+}
+
+// perRun matches an unknown part that only tells one run from another.
+var perRun = regexp.MustCompile(`(?i)\$\{(now|(\w+_)?(build|run|pipeline|job)_?(number|num|id|iid))\}`)
+
+// Stamped returns a value with stamp in place of the time or the build's number. ok is false unless that is all that it lacks.
+func Stamped(text, stamp string) (_ string, ok bool) {
+	return perRun.ReplaceAllLiteralString(text, stamp), !Known(text) && plainWord.MatchString(perRun.ReplaceAllLiteralString(text, "0"))
+}
 
 // Path returns the path in the repository that text names when read from dir.
 func Path(dir, text string) string {

@@ -92,6 +92,26 @@ jobs:
     steps:
       - {run: "make plan-${{ matrix.env }} N=${{ matrix.n }}", working-directory: "${{ env.DIR }}"}`,
 		}, []string{"app/Makefile:2 terraform in app file:dev.tfvars var:n=${ci_matrix_n}", "app/Makefile:2 terraform in app file:prod.tfvars var:n=3", "app/Makefile:2 terraform in app file:${stem}.tfvars var:n=${N}"}},
+		"make's macros": {tree{"Makefile": "define bake\n\t@echo baking\n\t@packer build -var name=$(1) $(if $(2),-var size=$(2)) $(addprefix -var-file=,$(FILES)) web\nendef\nFILES = a.json\nami:\n\t$(call bake,x,2)\n\t$(call bake,$(N))"},
+			[]string{"Makefile:7 packer in . web file:a.json var:name=x var:size=2", "Makefile:8 packer in . web file:a.json var:name=${N}"}},
+		"rules that a macro makes": {tree{"app/Makefile": "define rule\nplan-$(1):\n\tterraform plan -var-file=$(1).tfvars\nendef\n$(foreach e,dev prod,$(eval $(call rule,$(e))))"},
+			[]string{"app/Makefile:5 terraform in app file:dev.tfvars", "app/Makefile:5 terraform in app file:prod.tfvars"}},
+		"a var file that is copied or written is the call's own": {tree{
+			"app/a.sh": "cp envs/prod.tfvars terraform.tfvars\necho 'n = 3' >>terraform.tfvars\nterraform apply",
+			"app/b.sh": "cat >ci.tfvars <<E\na = \"x\"\nb = \"$B\"\nc = \"lost\"\nE\nterraform apply -var-file=ci.tfvars -var c=won",
+		}, []string{"app/a.sh:3 terraform in app file:/{top}/app/envs/prod.tfvars var:n=3", "app/b.sh:6 terraform in app var:a=x var:b=${B} var:c=won"}},
+		"but not an example, one under a condition, or one that a later file overrides": {tree{
+			"app/a.sh": "cp example.tfvars terraform.tfvars\nterraform apply",
+			"app/b.sh": "[ -f terraform.tfvars ] || cp dev.tfvars terraform.tfvars\nterraform apply",
+			"app/c.sh": "echo 'n = 3' >terraform.tfvars\nterraform apply -var-file=x.tfvars",
+		}, []string{"app/a.sh:2 terraform in app after:app/terraform.tfvars", "app/b.sh:2 terraform in app after:app/terraform.tfvars", "app/c.sh:2 terraform in app file:x.tfvars after:app/terraform.tfvars"}},
+		"what a step hands on": {tree{".github/workflows/a.yml": `jobs:
+  a:
+    steps:
+      - {id: s, run: 'echo "A=1" >>$GITHUB_ENV; echo "b=2" >>"$GITHUB_OUTPUT"; if x; then echo C=3 >>$GITHUB_ENV; fi'}
+      - {if: y, run: 'echo D=4 >>$GITHUB_ENV'}
+      - run: packer build -var a=$A -var b=${{ steps.s.outputs.b }} -var c=$C -var d=$D web`},
+			[]string{".github/workflows/a.yml:6 packer in . web var:a=1 var:b=2 var:c=${C} var:d=${D}"}},
 		"an action": {tree{".github/workflows/a.yml": "jobs:\n a:\n  steps:\n   - uses: dflook/terraform-apply@v1\n     with: {path: app, workspace: prod, var_file: app/p.tfvars}\n     env: {TF_VAR_k: '${{ secrets.K }}'}"},
 			[]string{".github/workflows/a.yml:4 terraform in app workspace:prod file:/{top}/app/p.tfvars TF_VAR_k=${ci_secrets_K}"}},
 		"GitLab's jobs share nothing": {tree{".gitlab-ci.yml": "a:\n  variables: {W: prod}\n  before_script: [cd app, terraform workspace select $W]\n  script:\n    - terraform apply\nb:\n  script: terraform -chdir=app plan"},
@@ -111,7 +131,7 @@ func TestFilesThatMultiplyEnd(t *testing.T) {
 		fmt.Fprintf(&bomb, "a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d]\n", i+1, i)
 	}
 	found := tree{
-		"a.sh": "./a.sh; ./a.sh; ./a.sh; ./a.sh; f() { x=$x$x; f; f; f; f; }; f; terraform fmt", "Makefile": "A = $(A)$(A)$(A)$(A)\na: a\n\tmake a; terraform fmt $(A)",
+		"a.sh": "./a.sh; ./a.sh; ./a.sh; ./a.sh; f() { x=$x$x; f; f; f; f; }; f; terraform fmt", "Makefile": "A = $(A)$(A)$(A)$(A)\nB = $(call B,$(B))$(call B)\nC = $$(eval $$(C))\n$(eval $(C))\na: a\n\tmake a; terraform fmt $(A) $(B)",
 		"bomb.yml": "a0: &a0 {script: terraform plan}\n" + bomb.String(), "self.yml": "a: &a {script: terraform plan, b: *a}", "ok.sh": "packer build web",
 	}.find()
 	if got := runs(found); !slices.Equal(got, []string{"ok.sh:1 packer in . web"}) {
@@ -121,7 +141,7 @@ func TestFilesThatMultiplyEnd(t *testing.T) {
 
 // A call's place must be a line that its file has, whatever the file holds.
 func TestAnyTextIsRead(t *testing.T) {
-	pieces := append(strings.Fields(`terraform packer build plan workspace select -var -chdir= $ ${ } ( ) $( " ' = : % \ cd make export if then fi for in do done ; && docker -v -w run: script: - [ ] ./a.sh $1 shift popd source`), "\n", "\n\t", " ", " ", " ", " ")
+	pieces := append(strings.Fields(`terraform packer build plan workspace select -var -chdir= $ ${ } ( ) $( " ' = : % \ cd make export if then fi for in do done ; && docker -v -w run: script: - [ ] ./a.sh $1 shift popd source $(call $(if $(foreach $(eval , define endef > >> zip cp tar x.tfvars echo`), "\n", "\n\t", " ", " ", " ", " ")
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 30).Draw(t, "pieces"), "") + "\nterraform plan"
 		for _, call := range (tree{"a.sh": text, "Makefile": "a:\n\t" + text, "justfile": text, "README.md": text, "a.yml": text, "Jenkinsfile": `sh """` + text + `"""`}).find().Calls {

@@ -14,11 +14,7 @@ var (
 	toolName   = regexp.MustCompile(`(?i)^(?:\$\{)?(terraform|tofu|packer)(?:[\d.]*|:\S+|\.exe|\.io|_(?:bin|binary|cmd|exe|path))\}?$`)
 	toolVerb   = regexp.MustCompile(`^(build|init|plan|apply|workspace|-chdir=.*)$`)
 	prints     = regexp.MustCompile(`(?i)echo|print|log|info|warn|error|msg|die|fail|grep|say|title|usage`)
-	isLoaded   = regexp.MustCompile(`\.(tf|tfvars|tfvars\.json|pkrvars\.hcl)$`)
 	assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
-	// prepares matches the commands that install dependencies or build a package in the checkout.
-	prepares = regexp.MustCompile(`^(ansible-galaxy .*install|berks (vendor|install)|librarian-\w+ install|r10k |bundle install|composer install|` +
-		`(npm|pnpm|yarn) (ci|i|install|(run )?build)\b|yarn$|(python3? -m )?pip3? install.* (-t|--target)\b|go build|cargo (lambda )?build|mvn .*package|zip |git submodule update)`)
 	// routine flags change nothing that pipeline-gen does not see to itself.
 	routine = regexp.MustCompile(`^(input|no-color|color|reconfigure|upgrade|refresh|out|lock|lock-timeout|compact-warnings|json|or-create|auto-approve|detailed-exitcode|` +
 		`get|destroy|parallelism|machine-readable|timestamp-ui|on-error|debug|force|parallel-builds)$`)
@@ -52,7 +48,7 @@ func (r *reader) simple(sh *shell, c *syntax.CallExpr) {
 		words = words[at:]
 	}
 	if len(words) > 0 && !r.builtin(sh, words) {
-		r.command(own, sh.placeOf(c), given, words)
+		r.command(own, c, given, words)
 	}
 }
 
@@ -94,13 +90,6 @@ func inContainer(host *shell, options []string) *shell {
 	return sh
 }
 
-// noteWrite records a command that makes or edits a file which the tools load.
-func (r *reader) noteWrite(sh *shell, at Place, name string) {
-	if isLoaded.MatchString(name) {
-		sh.prepared = append(sh.prepared, Step{Place: at, Dir: sh.dir, Prepares: true, Writes: Path(sh.dir, name)})
-	}
-}
-
 // builtin follows a command that changes the shell itself, and reports whether it is one.
 func (r *reader) builtin(sh *shell, words []string) bool {
 	last := words[len(words)-1]
@@ -134,7 +123,7 @@ func (r *reader) builtin(sh *shell, words []string) bool {
 	return true
 }
 
-func (r *reader) command(sh *shell, at Place, given, words []string) {
+func (r *reader) command(sh *shell, c *syntax.CallExpr, given, words []string) {
 	script := words
 	if len(words) > 1 && (words[0] == "bash" || words[0] == "sh") {
 		script = words[1:]
@@ -145,20 +134,10 @@ func (r *reader) command(sh *shell, at Place, given, words []string) {
 		r.function(sh, sh.functions[words[0]], words[1:])
 	case strings.ContainsAny(script[0], "/.") && r.file(sh.child(), Path(sh.dir, script[0]), script[1:]):
 	case tool != nil:
-		r.tool(sh, Call{Place: at, Tool: strings.ToLower(tool[1]), Dir: sh.dir}, words[1:])
+		r.tool(sh, Call{Place: sh.placeOf(c), Tool: strings.ToLower(tool[1]), Dir: sh.dir}, words[1:])
 	case words[0] == "make" && r.runMake(sh, words[1:]):
 	default:
-		if slices.Contains([]string{"cp", "mv", "ln", "tee"}, words[0]) || words[0] == "sed" && slices.Contains(words, "-i") {
-			r.noteWrite(sh, at, words[len(words)-1])
-		}
-		step := Step{Place: at, Dir: sh.dir, Prepares: prepares.MatchString(strings.Join(words, " "))}
-		for _, word := range words {
-			given = append(given, quote(word))
-		}
-		step.Command = strings.Join(given, " ")
-		if r.Steps = append(r.Steps, step); step.Prepares {
-			sh.prepared = append(sh.prepared, step)
-		}
+		r.step(sh, c, given, words)
 	}
 }
 
@@ -172,14 +151,6 @@ func quote(word string) string {
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
-// FromRoot returns the step as a command that starts where relative's paths do.
-func (s Step) FromRoot(relative func(string) string) string {
-	if dir := relative(s.Dir); dir != "." {
-		return "cd " + quote(dir) + " && " + s.Command
-	}
-	return s.Command
-}
-
 func (r *reader) tool(sh *shell, call Call, args []string) {
 	call.Vars, call.Env, call.Before = map[string]string{}, map[string]string{}, slices.Clone(sh.prepared)
 	call.Version = sh.versions[call.Tool]
@@ -190,6 +161,7 @@ func (r *reader) tool(sh *shell, call Call, args []string) {
 	if len(operands) == 0 {
 		return
 	}
+	call.takeWrites(r.Repository)
 	verb, last := operands[0], operands[len(operands)-1]
 	if call.Tool == "packer" {
 		if verb == "build" && len(operands) > 1 {

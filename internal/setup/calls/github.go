@@ -151,6 +151,24 @@ func matrix(starts []contexts, block node) []contexts {
 	return all
 }
 
+// handOn gives later steps what a step wrote to GITHUB_ENV and GITHUB_OUTPUT.
+func (c contexts) handOn(job *shell, step node) contexts {
+	more := contexts{}
+	maps.Copy(more, c)
+	for _, set := range job.handedOn {
+		if step.get("if").Value != "" || set.value == unknown("") {
+			set.value = unknown(set.name)
+		}
+		if set.isOutput {
+			more["steps."+step.get("id").Value+".outputs."+set.name] = set.value
+		} else {
+			job.export(set.name, set.value)
+		}
+	}
+	job.handedOn = nil
+	return more
+}
+
 var toolAction = regexp.MustCompile(`^dflook/(terraform|tofu)-(plan|apply)@`)
 
 func (r *reader) steps(job *shell, c contexts, steps node, dir string) {
@@ -163,7 +181,12 @@ func (r *reader) steps(job *shell, c contexts, steps node, dir string) {
 		switch tool := toolAction.FindStringSubmatch(uses); {
 		case step.get("run").Value != "":
 			sh.dir = Path(".", c.fill(sh, cmp.Or(step.get("working-directory").Value, dir)))
+			prepared := len(sh.prepared)
 			r.script(sh, c.fill(sh, step.get("run").Value), step.get("run").firstLine())
+			if step.get("if").Value != "" {
+				optional(sh.prepared[prepared:])
+			}
+			c = c.handOn(job, step)
 		case strings.HasPrefix(uses, "./"):
 			sh.File = path.Join(uses, "action.yml")
 			action := parseYAML(r.Text(sh.File))

@@ -38,6 +38,7 @@ var (
 	makeAssignment = regexp.MustCompile(`(?s)^(export\s+|override\s+)?([\w.-]+)\s*(:{0,2}|\?|\+|!)=\s*(.*)$`)
 	makeRule       = regexp.MustCompile(`(?s)^([^\s:=#][^:=#]*)::?([^#]*)`)
 	makeDirective  = regexp.MustCompile(`^\s*(ifn?eq|ifn?def|else|endif|-?include|export|define|endef)\b\s*(.*)`)
+	makesRules     = regexp.MustCompile(`^\$[({](foreach .*\$[({])?eval `)
 	justReference  = regexp.MustCompile(`\{\{\s*(\w+)\s*\}\}`)
 )
 
@@ -72,7 +73,7 @@ func (r *reader) runMake(sh *shell, args []string) bool {
 // makefile follows some goals, or with nil each rule on its own.
 func (r *reader) makefile(sh *shell, name string, goals []string, given map[string]string) {
 	m := &makefile{reader: r, name: name, sh: sh, vars: map[string]string{"MAKE": "make"}, given: given}
-	m.parse(name)
+	m.include(name)
 	if goals != nil {
 		if len(goals) == 0 && len(m.rules) > 0 {
 			goals = m.rules[0].targets[:1]
@@ -117,12 +118,17 @@ func joinRules(found []Call) {
 	}
 }
 
-func (m *makefile) parse(name string) {
+func (m *makefile) include(name string) {
+	m.parse(m.Text(name), func(line int) Place { return Place{File: name, Line: line, Prose: m.sh.Prose} })
+}
+
+func (m *makefile) parse(source string, placeOf func(line int) Place) {
 	var current *rule
-	conditions, defining, isJust := 0, false, strings.EqualFold(path.Base(name), "justfile")
-	lines := strings.Split(strings.ReplaceAll(m.Text(name), "\r", ""), "\n")
+	conditions, defining, name := 0, "", placeOf(1).File
+	isJust := strings.EqualFold(path.Base(name), "justfile")
+	lines := strings.Split(strings.ReplaceAll(source, "\r", ""), "\n")
 	for i := 0; i < len(lines); i++ {
-		at, text := Place{File: name, Line: i + 1, Prose: m.sh.Prose}, lines[i]
+		at, text := placeOf(i+1), lines[i]
 		for ; strings.HasSuffix(text, `\`) && i+1 < len(lines); i++ {
 			text = strings.TrimSuffix(text, `\`) + " " + strings.TrimSpace(lines[i+1])
 		}
@@ -131,8 +137,14 @@ func (m *makefile) parse(name string) {
 		}
 		directive, set := makeDirective.FindStringSubmatch(text), makeAssignment.FindStringSubmatch(strings.TrimSpace(text))
 		switch {
-		case defining:
-			defining = directive == nil || directive[1] != "endef"
+		case defining != "" && directive != nil && directive[1] == "endef":
+			m.vars[defining], defining = strings.TrimSuffix(m.vars[defining], "\n"), ""
+		case defining != "":
+			m.vars[defining] += text + "\n"
+		case makesRules.MatchString(text):
+			rules := m.expand(text, nil, 0)
+			// Each of its lines has the place of the call.
+			m.nested(func() { m.parse(rules, func(int) Place { return at }) })
 		case strings.HasPrefix(text, "\t") && current != nil:
 			current.recipe = append(current.recipe, recipeLine{at, strings.TrimLeft(text, "\t @-+")})
 		case set != nil:
@@ -150,9 +162,10 @@ func (m *makefile) parse(name string) {
 			case word == "export":
 				m.exported, m.exportsAll = append(m.exported, rest...), m.exportsAll || len(rest) == 0
 			case strings.HasSuffix(word, "include") && len(rest) > 0:
-				m.nested(func() { m.parse(Path(m.sh.dir, rest[0])) })
-			default:
-				defining = word == "define"
+				m.nested(func() { m.include(Path(m.sh.dir, rest[0])) })
+			case word == "define" && len(rest) > 0:
+				defining, current = rest[0], nil
+				m.vars[defining] = ""
 			}
 		default:
 			current = cmp.Or(m.addRule(at, text, isJust), current)
@@ -228,13 +241,14 @@ func (m *makefile) make(sh *shell, target string, own map[string]string, made ma
 	}
 	for _, rule := range rules {
 		scope["@"], scope["<"] = target, cmp.Or(rule.needs...)
-		calls, prepared := len(m.Calls), len(sh.prepared)
+		calls, prepared, trail := len(m.Calls), len(sh.prepared), len(sh.trail)
 		m.recipe(sh, rule, scope)
 		if path.Ext(target) != "" && Known(target) && len(rule.recipe) > 0 && len(m.Calls) == calls && path.Dir(m.name) == sh.dir {
-			step := Step{Place: rule.Place, Dir: sh.dir, Command: "make " + quote(target), Prepares: true, Makes: Path(sh.dir, target)}
+			step := Step{Place: rule.Place, Dir: sh.dir, Command: "make " + quote(target), Makes: []string{Path(sh.dir, target)}, isLocal: true}
 			for _, need := range rule.needs {
 				step.From = append(step.From, Path(sh.dir, need))
 			}
+			step.Recipe, sh.trail = []Step{step}, append(sh.trail[:trail:trail], step)
 			sh.prepared, m.Steps = append(sh.prepared[:prepared:prepared], step), append(m.Steps, step)
 		}
 	}
@@ -249,65 +263,13 @@ func (m *makefile) recipe(sh *shell, rule *rule, scope map[string]string) {
 	}
 	own := sh.withEnv(env)
 	for _, line := range rule.recipe {
-		if !m.oneShell {
-			own = sh.withEnv(env)
-		}
-		own.Place = line.Place
-		m.script(own, m.expand(line.text, scope, 0), line.Line)
-	}
-}
-
-// expand fills in make's variables. One that make does not set is left to the shell, and so is $(shell …).
-func (m *makefile) expand(text string, scope map[string]string, depth int) string {
-	var out strings.Builder
-	for {
-		before, rest, found := strings.Cut(text, "$")
-		if out.WriteString(before); !found || rest == "" {
-			return out.String()
-		}
-		var name string
-		name, text = cutReference(rest)
-		value, isSet := m.given[name]
-		for _, vars := range []map[string]string{scope, m.vars} {
-			if !isSet {
-				value, isSet = vars[name]
+		// A macro may give several lines.
+		for text := range strings.Lines(m.expand(line.text, scope, 0)) {
+			if !m.oneShell {
+				own = sh.withEnv(env)
 			}
-		}
-		switch command, isCommand := strings.CutPrefix(name, "shell "); {
-		case name == "$":
-			out.WriteString("$")
-		case depth > maxDepth || out.Len() > 16*maxValue:
-			out.WriteString("${_}")
-		case isSet:
-			m.commands++
-			if m.commands < maxCommands {
-				out.WriteString(m.expand(value, scope, depth+1))
-			}
-		case isCommand:
-			out.WriteString("$(" + m.expand(command, scope, depth+1) + ")")
-		case assignment.MatchString(name + "="):
-			out.WriteString(unknown(name))
-		default:
-			out.WriteString("${make_" + unknown(name)[2:])
+			own.Place = line.Place
+			m.script(own, strings.TrimLeft(text, "\t @-+"), line.Line)
 		}
 	}
-}
-
-// cutReference takes the name off the text after a $.
-func cutReference(text string) (name, rest string) {
-	if text[0] != '(' && text[0] != '{' {
-		return text[:1], text[1:]
-	}
-	open := 0
-	for i, c := range text {
-		switch c {
-		case '(', '{':
-			open++
-		case ')', '}':
-			if open--; open == 0 {
-				return text[1:i], text[i+1:]
-			}
-		}
-	}
-	return text, ""
 }

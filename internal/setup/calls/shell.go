@@ -58,8 +58,17 @@ type disk struct {
 	workspaces map[string]string
 	backends   map[string][]string
 	prepared   []Step
+	// trail holds every command that may have changed a file.
+	trail []Step
+	// handedOn are the values that a step of a workflow leaves for the later ones.
+	handedOn []handedOn
 	// versions are those of the tools that were installed.
 	versions map[string]string
+}
+
+type handedOn struct {
+	name, value string
+	isOutput    bool
 }
 
 type function struct {
@@ -151,7 +160,7 @@ func (r *reader) statement(sh *shell, statement *syntax.Stmt) {
 	}
 	for _, redirect := range statement.Redirs {
 		if redirect.Op == syntax.RdrOut || redirect.Op == syntax.AppOut {
-			r.noteWrite(sh, sh.placeOf(statement), r.text(sh, redirect.Word))
+			r.redirect(sh, statement, redirect)
 		}
 	}
 	in := func(list ...*syntax.Stmt) func(*shell) { return func(sh *shell) { r.statements(sh, list) } }
@@ -165,7 +174,10 @@ func (r *reader) statement(sh *shell, statement *syntax.Stmt) {
 			}
 		}
 	case *syntax.BinaryCmd:
-		r.statement(sh, c.X)
+		if r.statement(sh, c.X); c.Op == syntax.Pipe {
+			// Neither side can be repeated alone.
+			sh.trail = append(sh.trail, Step{})
+		}
 		// What follows a test may not run.
 		if isTest(c.X) {
 			r.branches(sh, in(c.Y), in())
@@ -245,16 +257,23 @@ func (r *reader) branches(sh *shell, ways ...func(*shell)) {
 	var ends []*shell
 	for _, way := range ways {
 		end := sh.child()
-		end.disk = &disk{maps.Clone(sh.workspaces), maps.Clone(sh.backends), slices.Clip(sh.prepared), sh.versions}
+		end.disk = &disk{
+			workspaces: maps.Clone(sh.workspaces), backends: maps.Clone(sh.backends), versions: sh.versions,
+			prepared: slices.Clip(sh.prepared), trail: slices.Clip(sh.trail),
+		}
 		way(end)
 		ends = append(ends, end)
 	}
-	known := len(sh.prepared)
+	prepared, trail := len(sh.prepared), len(sh.trail)
 	workspaces, backends := map[string]string{}, map[string][]string{}
 	for _, end := range ends {
 		maps.Copy(sh.exported, end.exported)
 		maps.Copy(sh.functions, end.functions)
-		sh.prepared = append(sh.prepared, end.prepared[known:]...)
+		sh.prepared = append(sh.prepared, optional(end.prepared[prepared:])...)
+		sh.trail = append(sh.trail, optional(end.trail[trail:])...)
+		for _, value := range end.handedOn {
+			sh.handedOn = append(sh.handedOn, handedOn{value.name, unknown(value.name), value.isOutput})
+		}
 		for name, value := range end.vars {
 			if slices.ContainsFunc(ends, func(other *shell) bool { return other.vars[name] != value }) {
 				value = unknown(name)
@@ -282,6 +301,14 @@ func (r *reader) branches(sh *shell, ways ...func(*shell)) {
 	if sh.dir = ends[0].dir; slices.ContainsFunc(ends, func(end *shell) bool { return end.dir != sh.dir }) {
 		sh.dir = unknown("directory")
 	}
+}
+
+// optional marks steps as run under a condition. One that is not understood is no more in the way for that.
+func optional(steps []Step) []Step {
+	for i, step := range steps {
+		steps[i].isOptional = step.isOptional || step.isLocal || step.Writes != ""
+	}
+	return steps
 }
 
 var listsEnvironments = regexp.MustCompile(`(?i)(^|_)(envs|environments|stages|workspaces)$`)

@@ -110,6 +110,8 @@ func (r *reader) output(sh *shell, list []*syntax.Stmt) string {
 	}
 	if call, is := last.Cmd.(*syntax.CallExpr); is && len(call.Args) > 0 {
 		switch name := call.Args[0].Lit(); name {
+		case "date":
+			return unknown("now")
 		case "pwd":
 			return sh.variable("PWD")
 		case "dirname", "realpath", "readlink", "which", "command", "git":

@@ -36,6 +36,10 @@ type Proposal struct {
 	NotCarried []string
 	// Differences say what the team's own scripts do, and builds would not.
 	Differences []string
+	// Secrets say which secrets the scripts pass, and Supplied are the environment variables by which agents give those.
+	Secrets, Supplied []string
+	// VersionFiles hold the versions that only CI pinned, by the file to write.
+	VersionFiles map[string]string
 }
 
 type survey struct {
@@ -54,10 +58,10 @@ type survey struct {
 	usage    func() *usage
 	// unitIndex serves the Atlantis projects that are Terragrunt units.
 	unitIndex func() *projectIndex
-	// differences become the proposal's. told keeps each to one place for an item.
-	differences losses
-	told        map[string]bool
-	indexes     map[string]*index
+	// differences and secrets become the proposal's. told keeps each to one place for an item.
+	differences, secrets losses
+	told                 map[string]bool
+	indexes              map[string]*index
 	// keptBackends holds the files in the `backends` directories of stacks, by the directory above those stacks.
 	keptBackends map[string][]keptBackend
 }
@@ -67,7 +71,8 @@ func newSurvey(project Project, inventory scan.Inventory) *survey {
 		Project: project, Inventory: inventory, roots: map[string]bool{}, codeDirs: map[string]bool{}, rootNames: map[string]bool{}, testDirs: map[string]bool{},
 		names: map[string][]string{}, assigned: map[string]map[string]string{}, indexes: map[string]*index{},
 	}
-	s.usage, s.differences, s.told = sync.OnceValue(s.readUsage), losses{}, map[string]bool{}
+	s.usage, s.differences, s.secrets, s.told = sync.OnceValue(s.readUsage), losses{}, losses{}, map[string]bool{}
+	s.VersionFiles = map[string]string{}
 	s.unitIndex = sync.OnceValue(func() *projectIndex { return s.indexProjects(nil) })
 	for _, stack := range s.Stacks() {
 		s.roots[stack.Dir], s.rootNames[path.Base(stack.Dir)] = true, true
@@ -116,10 +121,16 @@ func Propose(project Project, inventory scan.Inventory) *Proposal {
 			})
 		}
 	}
-	for _, what := range slices.Sorted(maps.Keys(s.differences)) {
-		s.Differences = append(s.Differences, strings.Join(record.Abridge(s.differences[what], 2), ", ")+": "+what+".")
-	}
+	s.shareVersion()
+	s.Differences, s.Secrets = byItems(s.differences), byItems(s.secrets)
 	return &s.Proposal
+}
+
+func byItems(found losses) (lines []string) {
+	for _, what := range slices.Sorted(maps.Keys(found)) {
+		lines = append(lines, strings.Join(record.Abridge(found[what], 2), ", ")+": "+what+".")
+	}
+	return lines
 }
 
 // Stacks are the inventory's, not the proposal's.

@@ -74,6 +74,22 @@ func (p *Proposal) YAML() string {
 	return w.String()
 }
 
+// Settings returns the same text for two proposals that give the same graph. It is empty for one that changes nothing.
+func (p *Proposal) Settings() string {
+	var text strings.Builder
+	if p.Terragrunt {
+		text.WriteString("terragrunt\n")
+	}
+	for section, entries := range [][]*Entry{p.Ignore, p.Images, p.Stacks} {
+		for _, entry := range entries {
+			if !entry.Off {
+				fmt.Fprintln(&text, section, entry.Key, entry.settings())
+			}
+		}
+	}
+	return text.String() + strings.Join(p.Supplied, " ")
+}
+
 type writer struct {
 	strings.Builder
 	// anchored are the entries whose settings others share.

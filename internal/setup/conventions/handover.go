@@ -156,6 +156,11 @@ func launchers(g *graph.Graph, image string) []*graph.Stack {
 // ProductionChannel is the channel that is proposed.
 const ProductionChannel = "production"
 
+// IsProduction reports whether a name mentions production, and no other environment.
+func IsProduction(name string) bool {
+	return slices.Equal(slices.Compact(usualEnvironments(name)), []string{"production"})
+}
+
 // Stages parts the stacks that launch an image into production's, and those of the last environment before it.
 func Stages(g *graph.Graph, image string) (before, production []string) {
 	stages := map[string][]string{}

@@ -6,6 +6,7 @@ import (
 
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/scan"
+	"pipeline-gen/internal/scan/packercode"
 	"pipeline-gen/internal/setup/calls"
 )
 
@@ -14,10 +15,7 @@ func (s *survey) planImage(image scan.InventoryImage, dir string) plan {
 	p, item := plan{dir: dir}, "image "+image.Name
 	all := s.imageVariants(image)
 	var variants []variant
-	var steps []calls.Step
-	var needed []string
 	for _, v := range all {
-		steps, needed = append(steps, v.call.Before...), append(needed, v.varFiles...)
 		// A call that leaves values open is the general form of the same call with them, and one that cannot build is no image.
 		isOpen, isShort := len(v.unknown) > 0 || v.lacks != "", len(v.unset(s, image)) > 0
 		isFuller := func(other variant) bool {
@@ -29,13 +27,13 @@ func (s *survey) planImage(image scan.InventoryImage, dir string) plan {
 			s.differs(v.call.Place, item, "%s", v.lacks)
 		case !slices.ContainsFunc(variants, func(other variant) bool { return other.covers(v) && v.covers(other) }):
 			variants = append(variants, v)
-			s.listRest(v, item)
 		}
 	}
-	usesAnsible := slices.ContainsFunc(image.Inputs, func(input graph.Input) bool { return strings.HasPrefix(input.Why, "ansible ") })
-	p.extras = s.setup(item, steps, func(step calls.Step) bool {
-		return s.prepares(step, slices.Concat(needed, image.Missing)) || usesAnsible && strings.HasPrefix(step.Command, "ansible-galaxy")
-	})
+	stamps := s.takeStamps(image, variants)
+	for _, v := range variants {
+		s.listRest(v, item, s.imageVariable(image, v))
+	}
+	p.extras = s.imageSetup(image, all, stamps)
 	if len(variants) == 0 {
 		return p
 	}
@@ -61,6 +59,48 @@ func (s *survey) planImage(image scan.InventoryImage, dir string) plan {
 	}
 	slices.SortFunc(p.envs, func(a, b environment) int { return strings.Compare(a.name, b.name) })
 	return p
+}
+
+// imageVariable returns a function that names the environment variable which sets a variable. One that a file sets has none, since the file wins.
+func (s *survey) imageVariable(image scan.InventoryImage, v variant) func(string) string {
+	return func(name string) string {
+		if len(unset([]string{name}, s.valuesOf(v.varFiles))) == 0 {
+			return ""
+		}
+		if slices.ContainsFunc(image.AgentVariables, func(variable graph.AgentVariable) bool { return variable.Name == "PKR_VAR_"+name }) {
+			return "PKR_VAR_" + name
+		}
+		if at := slices.IndexFunc(image.FromEnv, func(variable packercode.EnvVariable) bool { return variable.Name == name }); at >= 0 {
+			return image.FromEnv[at].Env
+		}
+		return ""
+	}
+}
+
+// stamp stands for a build's number too, which would start again from 1, and is the same in a retry.
+const stamp = "$(date -u +%Y%m%d%H%M%S)"
+
+// takeStamps returns commands for the variables that all the calls set to the time or to the build's number, and takes those from the unknown.
+// What `setup` passes on is in no fingerprint, so the image is still built only when it changes.
+func (s *survey) takeStamps(image scan.InventoryImage, variants []variant) (steps []calls.Step) {
+	if len(variants) == 0 || variants[0].call.Prose {
+		return nil
+	}
+	for _, name := range slices.Clone(variants[0].unknown) {
+		env, value := variants[0].given(name, s.imageVariable(image, variants[0]))
+		stamped, ok := calls.Stamped(value, stamp)
+		if !ok || env == "" || slices.ContainsFunc(variants, func(v variant) bool {
+			otherEnv, other := v.given(name, s.imageVariable(image, v))
+			return otherEnv != env || other != value
+		}) {
+			continue
+		}
+		steps = append(steps, calls.Step{Place: variants[0].call.Place, Dir: s.Root, Command: `echo "` + env + "=" + stamped + `" >> "$PIPELINE_GEN_ENV"`})
+		for i, v := range variants {
+			variants[i].unknown = where(v.unknown, func(other string) bool { return other != name })
+		}
+	}
+	return steps
 }
 
 func (s *survey) imageVariants(image scan.InventoryImage) (variants []variant) {

@@ -32,27 +32,16 @@ func (s *survey) planStack(stack scan.InventoryStack) plan {
 		variants = nil
 	}
 	for _, v := range variants {
-		if s.listRest(v, stack.Name); v.lacks != "" && !v.call.Prose && isLiteral(v.workspace) && (!isCalled || calls.Known(v.lacks)) {
+		if s.listRest(v, stack.Name, stackVariable); v.lacks != "" && !v.call.Prose && isLiteral(v.workspace) && (!isCalled || calls.Known(v.lacks)) {
 			s.differs(v.call.Place, stack.Name, "%s", v.lacks)
 		}
 	}
-	s.listVersion(stack, variants)
+	s.keepVersion(stack, variants)
 	p.extras = append(p.extras, s.stackSetup(stack, variants)...)
 	return p
 }
 
-// listVersion notes a version that only CI pins. A job would take the newest, and its state might then be closed to the old one.
-func (s *survey) listVersion(stack scan.InventoryStack, variants []variant) {
-	for _, v := range variants {
-		if version := v.call.Version; version == "" || version == "latest" || !calls.Known(version) {
-			continue
-		}
-		if asked, err := stack.Stack.Versions(); err == nil && len(asked.Files) == 0 {
-			file := map[string]string{"terraform": ".terraform-version", "tofu": ".opentofu-version"}[v.call.Tool]
-			s.differs(v.call.Place, stack.Name, "runs %s %s. To keep that, write the version in %s", v.call.Tool, v.call.Version, file)
-		}
-	}
-}
+func stackVariable(name string) string { return "TF_VAR_" + name }
 
 func (s *survey) stackVariants(stack scan.InventoryStack, found []calls.Call) (variants []variant) {
 	reads := func(env string) bool {

@@ -7,9 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"pipeline-gen/internal/scan"
 	"pipeline-gen/internal/scan/files"
-	"pipeline-gen/internal/scan/inputs"
 	"pipeline-gen/internal/scan/packercode"
 	"pipeline-gen/internal/setup/calls"
 )
@@ -185,7 +183,7 @@ func (s *survey) variantOf(call calls.Call, declared []string, reads func(env st
 	v := variant{call: call}
 	file := func(written string) string {
 		name := s.fileOf(call, written)
-		if !s.exists(name) && s.maker(call, name) == nil {
+		if !s.exists(name) && s.recipeFor(name, [][]calls.Step{call.Before}) == nil {
 			v.lacks = "passes " + name + ", which is not in git"
 		}
 		return name
@@ -229,16 +227,6 @@ func (s *survey) variantOf(call calls.Call, declared []string, reads func(env st
 // isLiteral reports whether the configuration can hold a value as it is. Braces would be read as a placeholder.
 func isLiteral(text string) bool { return calls.Known(text) && !strings.Contains(text, "{") }
 
-// maker returns the rule that makes a file before a call, or nil.
-func (s *survey) maker(call calls.Call, name string) *calls.Step {
-	for _, step := range call.Before {
-		if step.Makes != "" && s.fromTop(step.Makes) == name {
-			return &step
-		}
-	}
-	return nil
-}
-
 // covers reports whether v has all that other has.
 func (v variant) covers(other variant) bool {
 	has := func(all, some map[string]string) bool {
@@ -247,82 +235,35 @@ func (v variant) covers(other variant) bool {
 	return (len(other.varFiles) == 0 || slices.Equal(v.varFiles, other.varFiles)) && has(v.vars, other.vars) && has(v.env, other.env)
 }
 
-// listRest notes what a variant's call does beyond its settings.
-func (s *survey) listRest(v variant, item string) {
-	if len(v.unknown) > 0 {
-		s.differs(v.call.Place, item, "sets %s, to a secret or to what git does not have. Set that on the agents, or under `vars`", strings.Join(v.unknown, ", "))
+// listRest notes what a variant's call does beyond its settings. envOf gives the environment variable that sets a variable, or "".
+func (s *survey) listRest(v variant, item string, envOf func(variable string) string) {
+	var secrets, others []string
+	for _, name := range v.unknown {
+		if env, value := v.given(name, envOf); env != "" && (packercode.IsSecret(name) || calls.IsSecret(value)) {
+			secrets = append(secrets, env)
+		} else {
+			others = append(others, name)
+		}
+	}
+	if names := strings.Join(secrets, ", "); names != "" && !v.call.Prose && !s.told[item+names] {
+		s.told[item+names], s.Supplied = true, append(s.Supplied, secrets...)
+		s.secrets.add(names+", for the secrets that "+s.place(v.call.Place)+" passes", item)
+	}
+	if v.call.Prose {
+		others = v.unknown
+	}
+	if len(others) > 0 {
+		s.differs(v.call.Place, item, "sets %s, to what git does not have. Set that on the agents, or under `vars`", strings.Join(others, ", "))
 	}
 	if len(v.call.Flags) > 0 {
 		s.differs(v.call.Place, item, "passes %s, which no build does", strings.Join(v.call.Flags, " "))
 	}
 }
 
-// setup returns the settings that repeat the steps which an item needs, and lists the other steps before its calls.
-func (s *survey) setup(item string, steps []calls.Step, isNeeded func(calls.Step) bool) (fields []Field) {
-	var commands, inputs []string
-	var comment string
-	for _, step := range steps {
-		command := step.FromRoot(s.fromTop)
-		switch {
-		case step.Writes != "":
-			if !step.Prose {
-				s.differs(step.Place, item, "first writes %s. Do that in `setup`, or use `var_files`, `vars` or `backend_config`", s.fromTop(step.Writes))
-			}
-		case slices.Contains(commands, command):
-		case isNeeded(step) && isLiteral(command):
-			commands, comment = append(commands, command), "From "+s.place(step.Place)+"."
-			for _, name := range step.From {
-				if s.exists(s.fromTop(name)) {
-					inputs = append(inputs, s.fromTop(name))
-				}
-			}
-		case !step.Prose && step.Makes == "":
-			s.differs(step.Place, item, "first runs `%.80s`. If that is needed, add it to `setup`", step.Command)
-		}
+// given returns the value of one of the unknown variables, and the environment variable by which a job can set it.
+func (v variant) given(name string, envOf func(variable string) string) (env, value string) {
+	if value, isFlag := v.call.Vars[name]; isFlag {
+		return envOf(name), value
 	}
-	if commands != nil {
-		fields = append(fields, Field{Key: "setup", Value: commands, Comment: comment})
-	}
-	if inputs != nil {
-		fields = append(fields, Field{Key: "inputs", Value: inputs})
-	}
-	return fields
-}
-
-// prepares reports whether a step makes one of some files, or works in one of some directories.
-func (s *survey) prepares(step calls.Step, names []string) bool {
-	return slices.ContainsFunc(names, func(name string) bool {
-		if step.Makes != "" {
-			return s.fromTop(step.Makes) == name
-		}
-		return step.Command != "" && s.fromTop(step.Dir) == name || slices.ContainsFunc(strings.Fields(step.Command), func(word string) bool {
-			return s.fromTop(calls.Path(step.Dir, word)) == name
-		})
-	})
-}
-
-// stackSetup finds the steps that make what a stack reads. One in the stack's own directory counts even if it is run by hand.
-func (s *survey) stackSetup(stack scan.InventoryStack, variants []variant) []Field {
-	var needed []string
-	for _, absent := range stack.Absent {
-		needed = append(needed, s.fromTop(absent.Path))
-	}
-	for _, dir := range stack.Packed {
-		needed = append(needed, s.fromTop(dir))
-	}
-	var steps []calls.Step
-	for _, v := range variants {
-		steps, needed = append(steps, v.call.Before...), append(needed, v.varFiles...)
-	}
-	isNeeded := func(step calls.Step) bool { return s.prepares(step, needed) }
-	if !slices.ContainsFunc(steps, isNeeded) && len(needed) > 0 {
-		// One script's steps are enough, where several do the same.
-		others := where(s.usage().Steps, isNeeded)
-		steps = append(steps, where(others, func(step calls.Step) bool { return step.File == others[0].File })...)
-	}
-	// A package that is made without the steps before it would be incomplete, so it is all of them or none.
-	isWhole := !slices.ContainsFunc(stack.Absent, func(absent inputs.Watch) bool {
-		return !slices.ContainsFunc(steps, func(step calls.Step) bool { return step.Makes == absent.Path })
-	})
-	return s.setup(stack.Name, steps, func(step calls.Step) bool { return isWhole && isNeeded(step) })
+	return name, v.call.Env[name]
 }

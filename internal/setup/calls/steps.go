@@ -1,0 +1,139 @@
+package calls
+
+import (
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// Step is a command that is no call of a tool.
+type Step struct {
+	Place
+	Dir, Command string
+	// Prepares says that it installs dependencies or builds a package.
+	Prepares bool
+	// Makes are globs of the files that it makes, From is what it reads, and Removes is what it deletes or moves.
+	Makes, From, Removes []string
+	// Recipe holds the commands that lead to what it makes, and ends with this one. It is nil unless they are all understood.
+	Recipe []Step
+	// Writes is a file of code or variables that it makes or edits. Command is then empty.
+	Writes  string
+	content content
+	// isLocal says that it is known to change only files, and isOptional that it runs under a condition.
+	isLocal, isOptional bool
+}
+
+// MakesFile reports whether the step makes a file.
+func (s Step) MakesFile(name string) bool {
+	return slices.ContainsFunc(s.Makes, func(glob string) bool { return glob == name || doublestar.MatchUnvalidated(glob, name) })
+}
+
+// FromRoot returns the step as a command that starts where relative's paths do.
+func (s Step) FromRoot(relative func(string) string) string {
+	if dir := relative(s.Dir); dir != "." {
+		return "cd " + quote(dir) + " && " + s.Command
+	}
+	return s.Command
+}
+
+var (
+	// prepares matches the commands that install dependencies or build a package in the checkout.
+	prepares = regexp.MustCompile(`^(ansible-galaxy .*install|berks (vendor|install)|librarian-\w+ install|r10k |bundle install|composer install|` +
+		`(npm|pnpm|yarn) (ci|i|install|(run )?build)\b|yarn$|(python3? -m )?pip3? install.* (-t|--target)\b|go build|cargo (lambda )?build|(\./)?mvnw? .*package|(\./)?gradlew? .*(build|assemble|[jJ]ar)\b|zip |git submodule update)`)
+	// compiles matches those among them that read their whole directory.
+	compiles = regexp.MustCompile(`^((npm|pnpm|yarn) (run )?build|go build|cargo |(\./)?mvn|(\./)?gradle)`)
+	// manifests are what an installer may read without being told.
+	manifests = strings.Fields("package.json package-lock.json yarn.lock pnpm-lock.yaml Gemfile Gemfile.lock composer.json composer.lock Berksfile Berksfile.lock")
+	// harmless commands leave nothing behind that a package could hold.
+	harmless = regexp.MustCompile(`^(echo|printf|ls|pwd|cat|set|true|:|exit|return|test|\[|which|command|type|sleep|du|trap|grep|head|tail|wc)$`)
+)
+
+// step records a command that is no tool's and no script of the repository.
+func (r *reader) step(sh *shell, c *syntax.CallExpr, given, words []string) {
+	step := Step{Place: sh.placeOf(c), Dir: sh.dir, Prepares: prepares.MatchString(strings.Join(words, " "))}
+	for _, word := range words {
+		if strings.HasPrefix(word, top) && Known(sh.dir) {
+			word, _ = filepath.Rel(path.Join(top, sh.dir), word)
+		}
+		given = append(given, quote(word))
+	}
+	if step.Command = strings.Join(given, " "); strings.ContainsAny(step.Command, "*?") {
+		// Only the source tells a glob from a quoted word.
+		var source strings.Builder
+		_ = syntax.NewPrinter(syntax.SingleLine(true)).Print(&source, c) // What was parsed can be printed.
+		step.Command = source.String()
+	}
+	step.readFiles(words)
+	r.noteEdit(sh, step.Place, words)
+	if !harmless.MatchString(words[0]) {
+		step.isOptional = slices.ContainsFunc(words, func(word string) bool { return !step.isLocal && r.Text(Path(sh.dir, word)) != "" })
+		sh.trail = append(sh.trail, step)
+	}
+	// A copy counts only as the end of a build. By itself it may put an example in place of the real file.
+	if !slices.ContainsFunc(sh.trail, func(earlier Step) bool { return earlier.Prepares }) && words[0] != "tar" {
+		step.Makes = nil
+	}
+	if step.Makes != nil {
+		step.Recipe = recipeOf(sh.trail)
+	}
+	if r.Steps = append(r.Steps, step); step.Prepares || step.Makes != nil {
+		sh.prepared = append(sh.prepared, step)
+	}
+}
+
+// recipeOf leaves out what sets the machine up. Any other command that is not understood may be needed, or may deploy something.
+func recipeOf(trail []Step) []Step {
+	start := slices.IndexFunc(trail, func(step Step) bool { return step.isLocal || step.isOptional })
+	if start < 0 || slices.ContainsFunc(trail[start:], func(step Step) bool { return !step.isLocal || step.isOptional }) {
+		return nil
+	}
+	return slices.Clone(trail[start:])
+}
+
+// readFiles works out what a usual command makes and reads.
+func (s *Step) readFiles(words []string) {
+	var operands []string
+	for _, word := range words[1:] {
+		if !strings.HasPrefix(word, "-") {
+			operands = append(operands, Path(s.Dir, word))
+		}
+	}
+	count := len(operands)
+	s.isLocal = true
+	switch name := words[0]; {
+	case name == "zip" && count > 1:
+		s.Makes, s.From = []string{operands[0], operands[0] + ".zip"}, operands[1:]
+	case name == "tar" && count > 1 && strings.HasPrefix(words[1], "-c") && strings.HasSuffix(words[1], "f"):
+		s.Makes, s.From = operands[:1], operands[1:]
+	case (name == "cp" || name == "mv") && count > 1:
+		to := operands[count-1]
+		s.Makes, s.From = []string{to}, operands[:count-1]
+		for _, from := range s.From {
+			s.Makes = append(s.Makes, path.Join(to, path.Base(from)))
+		}
+		if name == "mv" {
+			s.Removes = s.From
+		}
+	case name == "rm":
+		s.Removes = operands
+	case compiles.MatchString(strings.Join(words, " ")) && s.Prepares:
+		s.Makes, s.From = []string{path.Join(s.Dir, "{dist,build,target}/**")}, []string{s.Dir}
+		if at := slices.Index(words, "-o"); at > 0 && at+1 < len(words) {
+			s.Makes = []string{Path(s.Dir, words[at+1])}
+		}
+	case s.Prepares:
+		s.From = operands
+		for _, manifest := range manifests {
+			s.From = append(s.From, path.Join(s.Dir, manifest))
+		}
+	default:
+		s.isLocal = name == "mkdir" || name == "chmod" || name == "touch"
+	}
+	// A command that reaches out of the checkout is about the machine.
+	s.isLocal = s.isLocal && !slices.ContainsFunc(operands, func(name string) bool { return strings.HasPrefix(name, unknown("elsewhere")) })
+}

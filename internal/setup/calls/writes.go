@@ -1,0 +1,132 @@
+package calls
+
+import (
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"pipeline-gen/internal/scan/files"
+)
+
+// content is what a step puts in a file. It is zero where that is not known.
+type content struct {
+	text, copyOf string
+	appends      bool
+}
+
+var (
+	isLoaded   = regexp.MustCompile(`\.(tf|tfvars|tfvars\.json|pkrvars\.hcl)$`)
+	isSample   = regexp.MustCompile(`(?i)example|sample|template|dummy|mock`)
+	simpleLine = regexp.MustCompile(`^([\w-]+)\s*=\s*(?:"([^"\\]*)"|(true|false|[\d.]+|\$\{\w*\}))$`)
+)
+
+// noteWrite records a command that makes or edits a file which the tools load.
+func (r *reader) noteWrite(sh *shell, at Place, name string, with content) {
+	if isLoaded.MatchString(name) {
+		sh.prepared = append(sh.prepared, Step{Place: at, Dir: sh.dir, Prepares: true, Writes: Path(sh.dir, name), content: with})
+	}
+}
+
+func (r *reader) noteEdit(sh *shell, at Place, words []string) {
+	var with content
+	last := len(words) - 1
+	switch name := words[0]; {
+	case name == "cp" && last == 2 && isLoaded.MatchString(words[1]) && !isSample.MatchString(words[1]):
+		with.copyOf = Path(sh.dir, words[1])
+	case !slices.Contains([]string{"cp", "mv", "ln", "tee"}, name) && (name != "sed" || !slices.Contains(words, "-i")):
+		return
+	}
+	r.noteWrite(sh, at, words[last], with)
+}
+
+// redirect follows a statement's output into a file.
+func (r *reader) redirect(sh *shell, statement *syntax.Stmt, to *syntax.Redirect) {
+	name := r.text(sh, to.Word)
+	switch {
+	case strings.HasPrefix(name, "/dev/"):
+	case name == unknown("GITHUB_ENV") || name == unknown("GITHUB_OUTPUT"):
+		for line := range strings.Lines(r.printed(sh, statement)) {
+			if key, value, isPair := strings.Cut(strings.TrimSpace(line), "="); isPair {
+				sh.handedOn = append(sh.handedOn, handedOn{key, value, name == unknown("GITHUB_OUTPUT")})
+			}
+		}
+	case isLoaded.MatchString(name):
+		r.noteWrite(sh, sh.placeOf(statement), name, content{text: r.printed(sh, statement), appends: to.Op == syntax.AppOut})
+	default:
+		sh.trail = append(sh.trail, Step{isOptional: Known(Path(sh.dir, name))})
+	}
+}
+
+// printed returns what echo, a here-document or a block of those prints, or "" for anything else.
+func (r *reader) printed(sh *shell, statement *syntax.Stmt) (text string) {
+	switch c := statement.Cmd.(type) {
+	case *syntax.Block:
+		for _, inner := range c.Stmts {
+			line := r.printed(sh, inner)
+			if text += line; line == "" {
+				return ""
+			}
+		}
+	case *syntax.CallExpr:
+		if len(c.Args) > 1 && c.Args[0].Lit() == "echo" {
+			return strings.Join(r.fields(sh, c.Args[1:]), " ") + "\n"
+		}
+		for _, from := range statement.Redirs {
+			if from.Hdoc != nil && len(c.Args) == 1 && c.Args[0].Lit() == "cat" {
+				return r.parts(sh, from.Hdoc.Parts, true)
+			}
+		}
+	}
+	return text
+}
+
+// takeWrites makes a var file that was written for the call into the call's own settings, so that no step has to write it.
+func (c *Call) takeWrites(repository Repository) {
+	for _, step := range slices.Clone(c.Before) {
+		name := step.Writes
+		named := slices.IndexFunc(c.VarFiles, func(written string) bool { return Path(c.Dir, written) == name })
+		isAuto := c.Tool != "packer" && path.Dir(name) == c.Dir && files.IsAutoTerraformVariables(path.Base(name))
+		if name == "" || named < 0 && !isAuto || repository.Text(name) != "" {
+			continue
+		}
+		copyOf, vars, ok := contentOf(c.Before, name)
+		// A later file would override the values, and could not once they are `vars`.
+		if !ok || len(vars) > 0 && named != len(c.VarFiles)-1 {
+			continue
+		}
+		var instead []string
+		if copyOf != "" {
+			instead = []string{path.Join(top, copyOf)}
+		}
+		c.VarFiles = slices.Replace(c.VarFiles, max(named, 0), named+1, instead...)
+		maps.Copy(vars, c.Vars)
+		c.Vars, c.Before = vars, slices.DeleteFunc(c.Before, func(other Step) bool { return other.Writes == name })
+	}
+}
+
+// contentOf returns the file that some steps copy to a name, and the values that they write there.
+func contentOf(steps []Step, name string) (copyOf string, vars map[string]string, ok bool) {
+	for _, step := range steps {
+		if step.Writes != name {
+			continue
+		}
+		if !step.content.appends || vars == nil {
+			copyOf, vars, ok = step.content.copyOf, map[string]string{}, true
+		}
+		ok = ok && !step.isOptional && step.content.text+step.content.copyOf != ""
+		for line := range strings.Lines(step.content.text) {
+			if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+				continue
+			}
+			match := simpleLine.FindStringSubmatch(line)
+			if ok = ok && match != nil; ok {
+				vars[match[1]] = match[2] + match[3]
+			}
+		}
+	}
+	return copyOf, vars, ok
+}

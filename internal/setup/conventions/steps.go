@@ -1,0 +1,182 @@
+package conventions
+
+import (
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/scan"
+	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/setup/calls"
+)
+
+// setup returns the settings that repeat the steps which an item needs, and lists the other steps before its calls.
+func (s *survey) setup(item string, before [][]calls.Step, needed []calls.Step) (fields []Field) {
+	var commands, inputs []string
+	for _, step := range needed {
+		if command := step.FromRoot(s.fromTop); !slices.Contains(commands, command) {
+			commands = append(commands, command)
+		}
+		for _, name := range step.From {
+			if name = s.fromTop(name); name == "." {
+				inputs = append(inputs, "**")
+			} else if s.hasAny(name) {
+				inputs = append(inputs, name)
+			}
+		}
+	}
+	for _, step := range slices.Concat(before...) {
+		switch {
+		case step.Prose || !step.Prepares || slices.Contains(commands, step.FromRoot(s.fromTop)):
+		case step.Writes != "":
+			s.differs(step.Place, item, "first writes %s. Do that in `setup`, or use `var_files`, `vars` or `backend_config`", s.fromTop(step.Writes))
+		default:
+			s.differs(step.Place, item, "first runs `%.80s`. If that is needed, add it to `setup`", step.Command)
+		}
+	}
+	if commands != nil {
+		fields = append(fields, Field{Key: "setup", Value: commands, Comment: "From " + s.place(needed[len(needed)-1].Place) + "."})
+	}
+	switch {
+	case slices.Contains(inputs, "**"):
+		fields = append(fields, Field{Key: "inputs", Value: []string{"**"}, Comment: "That may read any file, so every commit counts. List only its sources."})
+	case inputs != nil:
+		fields = append(fields, Field{Key: "inputs", Value: slices.Compact(slices.Sorted(slices.Values(inputs)))})
+	}
+	return fields
+}
+
+// hasAny reports whether git has a file that a path or a glob names, or one below that.
+func (s *survey) hasAny(name string) bool {
+	if !files.IsGlob(name) {
+		return s.exists(name) || len(below(s.Files, name)) > 0
+	}
+	return slices.ContainsFunc(s.Files, func(file string) bool { return files.MatchBelow(name, file) })
+}
+
+// canRepeat is false for a step that would cost a terminal's checkout its own files.
+func (s *survey) canRepeat(step calls.Step) bool {
+	return isLiteral(step.FromRoot(s.fromTop)) && !slices.ContainsFunc(step.Removes, func(name string) bool {
+		return s.hasAny(s.fromTop(name)) || strings.HasPrefix(s.fromTop(name), ".")
+	})
+}
+
+// recipeFor returns the steps that make a file. It is nil unless all the runs that make it do so alike, in a way that can be repeated.
+func (s *survey) recipeFor(name string, runs [][]calls.Step) (recipe []calls.Step) {
+	isSame := func(a, b calls.Step) bool { return a.Dir == b.Dir && a.Command == b.Command }
+	for _, run := range runs {
+		makers := where(run, func(step calls.Step) bool { return step.MakesFile(path.Join(s.Root, name)) })
+		if len(makers) == 0 {
+			continue
+		}
+		own := makers[len(makers)-1].Recipe
+		if own == nil || len(where(own, s.canRepeat)) < len(own) || recipe != nil && !slices.EqualFunc(own, recipe, isSame) {
+			return nil
+		}
+		recipe = own
+	}
+	return recipe
+}
+
+// byScript parts all the steps that were seen by their files. Those of a script that is run by hand are among them.
+func (s *survey) byScript() (runs [][]calls.Step) {
+	steps := map[string][]calls.Step{}
+	for _, step := range s.usage().Steps {
+		steps[step.File] = append(steps[step.File], step)
+	}
+	for _, file := range slices.Sorted(maps.Keys(steps)) {
+		runs = append(runs, steps[file])
+	}
+	return runs
+}
+
+// recipes returns the steps that make some files, and the files that those make.
+func (s *survey) recipes(names []string, before [][]calls.Step) (steps []calls.Step, made []string) {
+	for _, name := range where(names, func(name string) bool { return !s.exists(name) }) {
+		runs := before
+		if !slices.ContainsFunc(slices.Concat(before...), func(step calls.Step) bool { return step.MakesFile(path.Join(s.Root, name)) }) {
+			runs = s.byScript()
+		}
+		if recipe := s.recipeFor(name, runs); recipe != nil {
+			steps, made = append(steps, recipe...), append(made, name)
+		}
+	}
+	return steps, made
+}
+
+// installs returns the steps that install dependencies in one of some directories. Their sources are in those.
+func (s *survey) installs(steps []calls.Step, dirs []string) (found []calls.Step) {
+	for _, step := range steps {
+		names := func(dir string) bool {
+			return s.fromTop(step.Dir) == dir || slices.ContainsFunc(step.From, func(name string) bool { return s.fromTop(name) == dir })
+		}
+		if step.Prepares && step.Command != "" && !strings.HasPrefix(step.Command, "zip ") && s.canRepeat(step) && slices.ContainsFunc(dirs, names) {
+			step.From = nil
+			found = append(found, step)
+		}
+	}
+	return found
+}
+
+func stepsBefore(variants []variant) (before [][]calls.Step, varFiles []string) {
+	for _, v := range variants {
+		before, varFiles = append(before, v.call.Before), append(varFiles, v.varFiles...)
+	}
+	return before, varFiles
+}
+
+// stackSetup finds the steps that make what a stack reads, or install what it packs.
+func (s *survey) stackSetup(stack scan.InventoryStack, variants []variant) []Field {
+	before, varFiles := stepsBefore(variants)
+	var absent, packed []string
+	for _, file := range stack.Absent {
+		absent = append(absent, s.fromTop(file.Path))
+	}
+	for _, dir := range stack.Packed {
+		packed = append(packed, s.fromTop(dir))
+	}
+	needed, made := s.recipes(slices.Concat(absent, varFiles), before)
+	installs := s.installs(slices.Concat(before...), packed)
+	if len(packed) > 0 && installs == nil {
+		// One script's steps are enough, where several do the same.
+		others := s.installs(s.usage().Steps, packed)
+		installs = where(others, func(step calls.Step) bool { return step.File == others[0].File })
+	}
+	// Any `setup` is taken to make all that the stack lacks, so it is all of them or none.
+	if slices.ContainsFunc(absent, func(name string) bool { return !slices.Contains(made, name) }) {
+		return s.setup(stack.Name, before, nil)
+	}
+	return s.setup(stack.Name, before, append(installs, needed...))
+}
+
+var fromGalaxy = regexp.MustCompile(`(^|/)[\w.-]*(roles|collections)(/|$)`)
+
+// imageSetup finds the steps that make what an image reads. stamps are the commands that give it values which are new on each run.
+func (s *survey) imageSetup(image scan.InventoryImage, variants []variant, stamps []calls.Step) []Field {
+	before, varFiles := stepsBefore(variants)
+	steps, made := s.recipes(slices.Concat(image.Missing, varFiles), before)
+	var needed []calls.Step
+	usesAnsible := slices.ContainsFunc(image.Inputs, func(input graph.Input) bool { return strings.HasPrefix(input.Why, "ansible ") })
+	for _, step := range slices.Concat(before...) {
+		if usesAnsible && strings.HasPrefix(step.Command, "ansible-galaxy") && s.canRepeat(step) {
+			step.From = nil
+			needed, made = append(needed, step), append(made, where(image.Missing, fromGalaxy.MatchString)...)
+		}
+	}
+	for _, dir := range image.Missing {
+		if installs := s.installs(slices.Concat(before...), []string{dir}); installs != nil {
+			needed, made = append(needed, installs...), append(made, dir)
+		}
+	}
+	needed = slices.Concat(needed, steps, stamps)
+	// Once there is a `setup`, a file that git lacks is no longer a problem by itself.
+	for _, name := range image.Missing {
+		if len(needed) > 0 && !slices.Contains(made, name) {
+			s.differences.add("it reads "+name+", which is not in git, and which its `setup` does not seem to make", "image "+image.Name)
+		}
+	}
+	return s.setup("image "+image.Name, before, needed)
+}

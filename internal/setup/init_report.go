@@ -1,0 +1,78 @@
+package setup
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
+	"pipeline-gen/internal/report"
+	"pipeline-gen/internal/scan"
+	"pipeline-gen/internal/scan/files"
+)
+
+func (p initialiser) showList(heading string, lines []string) {
+	if len(lines) > 0 {
+		fmt.Fprintf(p.Log, "%s\n  %s\n\n", heading, strings.Join(lines, "\n  "))
+	}
+}
+
+// ignoredOnDisk names the var files that Terraform loads in this checkout, and would not find on an agent.
+func (p initialiser) ignoredOnDisk(inventory scan.Inventory) (lines []string) {
+	for _, stack := range inventory.Stacks {
+		entries, _ := os.ReadDir(filepath.Join(p.Repo.Root(), p.Within, stack.Dir))
+		for _, entry := range entries {
+			if name := path.Join(stack.Dir, entry.Name()); files.IsAutoTerraformVariables(entry.Name()) && p.Text(name) == "" {
+				lines = append(lines, stack.Name+": Terraform loads "+name+" here, but git does not have its values. Commit them, or set them on the agents.")
+			}
+		}
+	}
+	return slices.Compact(lines)
+}
+
+func (p initialiser) showFound(g *graph.Graph) {
+	fmt.Fprintf(p.Log, "Found %s and %s.\n", report.Plural(len(g.Images), "image"), report.Plural(len(g.Stacks), "stack"))
+	for _, image := range g.Images {
+		fmt.Fprintf(p.Log, "  image %s, in %s\n", image.Name, image.Path)
+	}
+	for _, stack := range g.Stacks {
+		line := "  stack " + stack.Name
+		if len(stack.Launches) > 0 {
+			line += ", which launches " + strings.Join(stack.Launches, ", ")
+		}
+		if !stack.IsPlanned() {
+			line += " (" + notice.OnlyValidated.With(stack.ValidateOnly).Text + ")"
+		}
+		fmt.Fprintln(p.Log, line)
+	}
+	if len(g.Stacks) == 0 {
+		fmt.Fprintln(p.Log, "A stack is a directory with a backend block. Declare any other with `dir:` under `stacks:`.")
+	}
+	if len(g.LeftOut) > 0 {
+		fmt.Fprintf(p.Log, "\nLeft out:\n  %s\n", strings.Join(notice.Texts(g.LeftOut), "\n  "))
+	}
+	found := problems(g)
+	for _, warning := range g.Warnings {
+		// Builds warn of these, but here they are news: the job would fail.
+		if slices.Contains([]notice.WarningKind{notice.ImageInputMissing, notice.StackInputMissing, notice.DoesNotParse}, warning.Kind) && !isMadeBySetup(g, warning) {
+			found = append(found, warning.Text)
+		}
+	}
+	if len(found) > 0 {
+		fmt.Fprintf(p.Log, "\nProblems, to mend in %s unless the agents supply what is missing:\n  %s\n", filepath.Join(p.Within, cmp.Or(p.Config().File, config.DefaultFile)), strings.Join(found, "\n  "))
+	}
+	if len(g.Warnings) > 0 {
+		fmt.Fprintf(p.Log, "\nIt has %s, which \"pipeline-gen doctor\" lists.\n", report.Plural(len(g.Warnings), "warning"))
+	}
+	fmt.Fprintln(p.Log)
+}
+
+func isMadeBySetup(g *graph.Graph, warning notice.Warning) bool {
+	return warning.Kind == notice.ImageInputMissing && len(g.Image(warning.Image).Settings.Setup) > 0
+}

@@ -1,0 +1,143 @@
+package setup
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/scan"
+	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/setup/conventions"
+)
+
+// A trial is a proposal, and what the code gives under it. Where the project has a configuration, that one stays in force.
+// Each other configuration costs a scan, so the last is kept while the proposal says the same.
+type trial struct {
+	initialiser
+	proposal  *conventions.Proposal
+	inventory scan.Inventory
+	graph     *graph.Graph
+
+	scanned *scan.Project
+	// settings are those that scanned has.
+	settings string
+}
+
+func (p initialiser) newTrial(inventory scan.Inventory) *trial {
+	t := &trial{initialiser: p, inventory: inventory, scanned: p.Project.Project}
+	hasUnits := t.tryUnits()
+	t.proposal = conventions.Propose(p, t.inventory)
+	t.proposal.Terragrunt = hasUnits
+	return t
+}
+
+// under returns the code under a proposal, as agents that have its secrets would see it.
+func (t *trial) under(proposal *conventions.Proposal) (*scan.Project, error) {
+	if t.hasConfig() || proposal.Settings() == t.settings {
+		return t.scanned, nil
+	}
+	configured, err := t.WithConfig(config.DefaultFile, []byte(proposal.YAML()))
+	if err != nil {
+		return nil, err
+	}
+	configured.Getenv = func(name string) string {
+		if slices.Contains(proposal.Supplied, name) {
+			return "secret"
+		}
+		return t.Getenv(name)
+	}
+	t.scanned, t.settings = configured, proposal.Settings()
+	return configured, nil
+}
+
+// tryUnits reports whether `terragrunt: true` is to be proposed, and then takes the inventory that it gives.
+func (t *trial) tryUnits() bool {
+	if t.hasConfig() {
+		return !t.Config().Terragrunt && len(t.inventory.Units) > 0
+	}
+	// Only under that setting are stack files reported as not supported.
+	hasStackFile := slices.ContainsFunc(t.inventory.Files, func(name string) bool { return path.Base(name) == files.TerragruntStackFile })
+	if !hasStackFile && !slices.ContainsFunc(t.inventory.Files, func(name string) bool { return strings.HasPrefix(path.Base(name), files.TerragruntFile) }) {
+		return false
+	}
+	configured, err := t.under(&conventions.Proposal{Terragrunt: true})
+	if err != nil {
+		return false
+	}
+	// A failure to read is met again, and reported, when the proposal is proved.
+	other, err := configured.Inventory()
+	if err != nil || len(other.Units) == 0 && !hasStackFile {
+		return false
+	}
+	t.inventory = other
+	return true
+}
+
+func (t *trial) try() (*scan.Project, error) {
+	configured, err := t.under(t.proposal)
+	if err == nil {
+		_, err = configured.Graph()
+	}
+	return configured, err
+}
+
+// prove takes the graph and the inventory under the proposal. Where a build would refuse that, it comments out the entries that are to blame.
+func (t *trial) prove() error {
+	proved, err := t.try()
+	// blame halves the entries while turning them off removes a fault, so that it takes few tries to find one among many.
+	var blame func(entries []*conventions.Entry)
+	blame = func(entries []*conventions.Entry) {
+		if err == nil || len(entries) == 0 || t.hasConfig() {
+			return
+		}
+		turn(entries, true)
+		without, other := t.try()
+		turn(entries, false)
+		isGone := func(fault string) bool { return !slices.Contains(faults(other), fault) }
+		switch half := len(entries) / 2; {
+		case half == 0 && len(faults(other)) < len(faults(err)):
+			entries[0].Off = true
+			entries[0].Comment = strings.TrimSpace(entries[0].Comment + "\nThis is off, because a build would refuse it: " + faults(err)[0])
+			proved, err = without, other
+		case half > 0 && slices.ContainsFunc(faults(err), isGone):
+			blame(entries[half:])
+			blame(entries[:half])
+		}
+	}
+	blame(slices.DeleteFunc(slices.Concat(t.proposal.Images, t.proposal.Stacks), func(entry *conventions.Entry) bool { return entry.Off }))
+	if err != nil {
+		return err
+	}
+	g, err := proved.Graph()
+	if err == nil && g != t.graph {
+		t.graph = g
+		t.inventory, err = proved.Inventory()
+	}
+	return err
+}
+
+// linkImages proposes how each AMI reaches its stacks.
+func (t *trial) linkImages() error {
+	t.proposal.HandOn(t, t.inventory, t.graph)
+	if err := t.prove(); err != nil {
+		return err
+	}
+	t.proposal.ProposeChannels(t.graph)
+	return t.prove()
+}
+
+func turn(entries []*conventions.Entry, off bool) {
+	for _, entry := range entries {
+		entry.Off = off
+	}
+}
+
+// faults returns the lines of an error, each of which is one fault.
+func faults(err error) []string {
+	if err == nil {
+		return nil
+	}
+	return strings.Split(err.Error(), "\n")
+}
