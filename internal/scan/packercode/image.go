@@ -248,6 +248,7 @@ func (a *analysis) addSource(source, extra *syntax.Block, extraEnv eval.Env) {
 	}
 	attr := func(name string) *syntax.Attr { return cmp.Or(extra.Attr(name), source.Attr(name)) }
 	a.noteNeeds(source.Label(0)+"."+name, attr, argument, cmp.Or(extra.Block("source_ami_filter"), source.Block("source_ami_filter")) != nil || attr("source_ami_filter") != nil)
+	a.noteSharing(attr, argument)
 	a.noteName(attr("ami_name"), argument("ami_name"), argument("force_deregister"))
 	a.BaseVariables = append(a.BaseVariables, a.variablesBehind(attr("source_ami"))...)
 	if force := argument("force_deregister"); mayBeTrue(force) && !a.isUnique(attr("ami_name")) && a.Replaces == nil {

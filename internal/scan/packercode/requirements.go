@@ -23,6 +23,11 @@ type Requirements struct {
 	BaseVariables []string
 	// Profiles are the AWS profiles that its sources name.
 	Profiles []string
+	// Defaults holds the defaults that are plain text, where nothing overrides them.
+	Defaults map[string]string
+	// IsPublic says that anyone may launch its AMI. SharingVariables say only who gets the AMI, and in which regions.
+	IsPublic         bool
+	SharingVariables []string
 }
 
 // EnvVariable is a variable whose default is the environment variable Env.
@@ -93,8 +98,11 @@ func (a *analysis) readRequirements() {
 			a.Unset = append(a.Unset, name)
 		case exact && text == "":
 			a.Blank = append(a.Blank, name)
+		case exact:
+			a.Defaults[name] = text
 		}
 	}
+	a.Defaults = map[string]string{}
 	a.eachVariable(note)
 	a.eachVariable(a.noteFromEnv)
 	if !a.Legacy {
@@ -111,6 +119,15 @@ func (a *analysis) readRequirements() {
 				}
 			}
 		})
+	}
+}
+
+func (a *analysis) noteSharing(attr func(string) *syntax.Attr, value func(string) eval.Value) {
+	for _, name := range []string{"ami_groups", "ami_users", "ami_org_arns", "ami_ou_arns", "ami_regions", "snapshot_groups", "snapshot_users"} {
+		if attr(name) != nil {
+			a.SharingVariables = append(a.SharingVariables, a.variablesBehind(attr(name))...)
+			a.IsPublic = a.IsPublic || strings.HasSuffix(name, "_groups") && slices.Contains(value(name).Leaves(), "all")
+		}
 	}
 }
 

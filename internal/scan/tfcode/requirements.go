@@ -27,7 +27,7 @@ type Requirements struct {
 	Workspaces, Tofu string
 	// Versions are the required_version constraints of all its modules.
 	Versions []string
-	// Profiles are the AWS profiles that its backend and its providers name.
+	// Profiles are the AWS profiles that its backend, its providers and its reads of other states name.
 	Profiles []string
 	// IsEmpty says that it has no resource and calls no module. It may still have data sources.
 	IsEmpty, HasData bool
@@ -35,6 +35,8 @@ type Requirements struct {
 
 // traits is what one module adds to the requirements of its stacks.
 type traits struct {
+	// buildsElsewhere says that it has a Google function, whose dependencies Google installs.
+	buildsElsewhere                          bool
 	usesWorkspace, hasResources, hasProvider bool
 	tofu                                     string
 	versions                                 []string
@@ -45,6 +47,7 @@ const tofuRegistry = "registry.opentofu.org"
 func (m *module) readTraits() {
 	for _, b := range m.blocks {
 		m.hasResources = m.hasResources || b.Type == "resource" || b.Type == "module" || b.Type == "removed"
+		m.buildsElsewhere = m.buildsElsewhere || b.Type == "resource" && strings.HasPrefix(b.Label(0), "google_cloudfunctions")
 		m.hasProvider = m.hasProvider || b.Type == "provider"
 		b.EachAttr(func(attr *syntax.Attr) {
 			m.usesWorkspace = m.usesWorkspace || attr.Name != "description" && strings.Contains(attr.Source, ".workspace") && slices.ContainsFunc(attr.References(), func(name string) bool {
@@ -73,6 +76,9 @@ func (r *Reader) HasResources(dir string) bool { return r.module(dir, false).has
 func (a *analysis) readRequirements(top *instance) {
 	a.IsEmpty, a.Workspaces = !top.hasResources && len(top.problems) == 0, a.Backend.ForWorkspaces
 	for _, in := range a.instances {
+		if in.buildsElsewhere {
+			a.Packed = nil
+		}
 		if in.usesWorkspace {
 			a.Workspaces = "`terraform.workspace`"
 		}
@@ -97,11 +103,16 @@ func (a *analysis) readRequirements(top *instance) {
 }
 
 func (in *instance) profiles() (names []string) {
-	for i := 0; in.hasProvider && i < len(in.blocks); i++ {
-		if b := in.blocks[i]; b.Type == "provider" && b.Label(0) == "aws" && b.Attr("profile") != nil {
-			if name, exact := in.env().Attr(b.Attr("profile")).Exact(); exact && name != "" {
-				names = append(names, name)
-			}
+	for _, b := range in.blocks {
+		var profile eval.Value
+		switch {
+		case b.Type == "provider" && b.Label(0) == "aws" && b.Attr("profile") != nil:
+			profile = in.env().Attr(b.Attr("profile"))
+		case b.Type == "data" && b.Label(0) == "terraform_remote_state" && b.Attr("config") != nil && strings.Contains(b.Attr("config").Source, "profile"):
+			profile = in.env().Attr(b.Attr("config")).Get("profile")
+		}
+		if name, exact := profile.Exact(); exact && name != "" {
+			names = append(names, name)
 		}
 	}
 	return names

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"pipeline-gen/internal/scan/eval"
@@ -43,6 +44,8 @@ type Backend struct {
 	// Kind is the backend's type. Missing are the required values that neither the code nor the settings give.
 	Kind    string
 	Missing []BackendValue
+	// HasPlaceholder says that one of those is written, for a person or a script to replace.
+	HasPlaceholder bool
 	// ForWorkspaces is the setting that only named workspaces use, if it has one.
 	ForWorkspaces string
 	State         State
@@ -131,6 +134,10 @@ func (in *instance) readBackend(declared *syntax.Block, overrides []string) Back
 	}
 	if complete {
 		backend.Missing = missingValues(kind, get)
+		backend.HasPlaceholder = slices.ContainsFunc(backend.Missing, func(value BackendValue) bool {
+			text, _ := get(value.Name).Exact()
+			return text != "" && isToFillIn(text)
+		})
 	}
 	backend.OwnEndpoint = !get("endpoint").IsNull() || !get("endpoints").Get("s3").IsNull()
 	for _, role := range []eval.Value{get("role_arn"), get("assume_role").Get("role_arn")} {

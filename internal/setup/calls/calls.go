@@ -127,6 +127,8 @@ func readerOf(name string) func(*reader, *shell) {
 		return func(r *reader, _ *shell) { r.workflow(name, nil) }
 	case isYAML.MatchString(name) && path.Base(name) != "action.yml" && !strings.HasPrefix(path.Base(name), "atlantis."):
 		return (*reader).pipeline
+	case path.Base(name) == "package.json":
+		return (*reader).packageScripts
 	case isJenkins.MatchString(name):
 		return (*reader).jenkinsfile
 	case isShell.MatchString(name):

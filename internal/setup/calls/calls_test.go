@@ -112,6 +112,8 @@ jobs:
       - {if: y, run: 'echo D=4 >>$GITHUB_ENV'}
       - run: packer build -var a=$A -var b=${{ steps.s.outputs.b }} -var c=$C -var d=$D web`},
 			[]string{".github/workflows/a.yml:6 packer in . web var:a=1 var:b=2 var:c=${C} var:d=${D}"}},
+		"an input's fallback": {tree{".github/workflows/a.yml": "jobs:\n a:\n  steps:\n   - run: packer build -var a=${{ inputs.arch || 'arm' }} -var e=${{ inputs.env || 'dev' }} web"},
+			[]string{".github/workflows/a.yml:4 packer in . web var:a=arm var:e=${ci_inputs_env_dev}"}},
 		"an action": {tree{".github/workflows/a.yml": "jobs:\n a:\n  steps:\n   - uses: dflook/terraform-apply@v1\n     with: {path: app, workspace: prod, var_file: app/p.tfvars}\n     env: {TF_VAR_k: '${{ secrets.K }}'}"},
 			[]string{".github/workflows/a.yml:4 terraform in app workspace:prod file:/{top}/app/p.tfvars TF_VAR_k=${ci_secrets_K}"}},
 		"GitLab's jobs share nothing": {tree{".gitlab-ci.yml": "a:\n  variables: {W: prod}\n  before_script: [cd app, terraform workspace select $W]\n  script:\n    - terraform apply\nb:\n  script: terraform -chdir=app plan"},

@@ -2,6 +2,7 @@ package calls
 
 import (
 	"iter"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -105,6 +106,13 @@ func (r *reader) section(outer *shell, n node) {
 			job.disk = newShell("", "").disk
 		}
 		r.section(job, value)
+	}
+}
+
+// packageScripts follows each script of a package.json by itself.
+func (r *reader) packageScripts(sh *shell) {
+	for _, script := range parseYAML(r.Text(sh.File)).get("scripts").pairs() {
+		r.script(newShell(sh.File, path.Dir(sh.File)), script.Value, script.Line)
 	}
 }
 

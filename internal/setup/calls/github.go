@@ -17,11 +17,18 @@ const maxCombinations = 256
 // contexts holds the values of expressions, such as "matrix.env.name".
 type contexts map[string]string
 
-var expression = regexp.MustCompile(`\$\{\{\s*(.*?)\s*\}\}`)
+var (
+	expression = regexp.MustCompile(`\$\{\{\s*(.*?)\s*\}\}`)
+	inputOr    = regexp.MustCompile(`^(inputs\.([\w-]+))\s*\|\|\s*'([^']*)'$`)
+)
 
 func (c contexts) fill(sh *shell, text string) string {
 	return expression.ReplaceAllStringFunc(text, func(written string) string {
 		name := strings.TrimPrefix(expression.FindStringSubmatch(written)[1], "github.event.")
+		// A push gives no input, so the fallback holds. That of an environment is only one of its values.
+		if input := inputOr.FindStringSubmatch(name); input != nil && (c[input[1]] != "" || !NamesEnvironment(input[2])) {
+			return cmp.Or(c[input[1]], input[3])
+		}
 		if value, has := c[name]; has {
 			return value
 		}

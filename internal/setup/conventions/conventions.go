@@ -60,8 +60,10 @@ type survey struct {
 	unitIndex func() *projectIndex
 	// differences and secrets become the proposal's. told keeps each to one place for an item.
 	differences, secrets losses
-	told                 map[string]bool
-	indexes              map[string]*index
+	// secretsOf holds the CI service's secrets that each environment variable is given.
+	secretsOf map[string][]string
+	told      map[string]bool
+	indexes   map[string]*index
 	// keptBackends holds the files in the `backends` directories of stacks, by the directory above those stacks.
 	keptBackends map[string][]keptBackend
 }
@@ -72,7 +74,7 @@ func newSurvey(project Project, inventory scan.Inventory) *survey {
 		names: map[string][]string{}, assigned: map[string]map[string]string{}, indexes: map[string]*index{},
 	}
 	s.usage, s.differences, s.secrets, s.told = sync.OnceValue(s.readUsage), losses{}, losses{}, map[string]bool{}
-	s.VersionFiles = map[string]string{}
+	s.VersionFiles, s.secretsOf = map[string]string{}, map[string][]string{}
 	s.unitIndex = sync.OnceValue(func() *projectIndex { return s.indexProjects(nil) })
 	for _, stack := range s.Stacks() {
 		s.roots[stack.Dir], s.rootNames[path.Base(stack.Dir)] = true, true
@@ -123,6 +125,9 @@ func Propose(project Project, inventory scan.Inventory) *Proposal {
 	}
 	s.shareVersion()
 	s.Differences, s.Secrets = byItems(s.differences), byItems(s.secrets)
+	if varied := where(slices.Sorted(maps.Keys(s.secretsOf)), func(env string) bool { return countDistinct(s.secretsOf[env]) > 1 }); len(varied) > 0 {
+		s.Secrets = append(s.Secrets, "Your scripts give more than one secret to "+strings.Join(varied, ", ")+", so set that for each image or stack, under its `steps` or in its `setup`.")
+	}
 	return &s.Proposal
 }
 
@@ -140,14 +145,19 @@ func isConfigured(settings config.Stack) bool {
 	return settings.Dir != "" || settings.Workspace != "" || len(settings.VarFiles)+len(settings.BackendConfig) > 0
 }
 
-// isTemplate proposes to ignore a directory that has a backend and nothing to deploy, and reports whether it did.
+// isTemplate proposes to ignore a directory whose backend is not its own to deploy to, and reports whether it did.
 func (s *survey) isTemplate(stack scan.InventoryStack) bool {
+	if stack.Backend.HasPlaceholder && moduleDir.MatchString(stack.Dir) && !isConfigured(stack.Settings) && !s.isAboveOthers(stack) {
+		// Filled in, it would plan its few resources against the state of the stack that it is copied to.
+		s.Ignore = append(s.Ignore, &Entry{Key: globFor(stack.Dir), Comment: "A guess: it lies among modules and its backend has a placeholder, so a script copies it to the real stack."})
+		return true
+	}
 	if !stack.IsEmpty || stack.Settings.Dir != "" {
 		return false
 	}
 	entry := &Entry{Key: globFor(stack.Dir), Comment: "A guess: it has a backend but no resources or modules, so it is more likely a template than a stack."}
 	switch {
-	case stack.Dir == "." || slices.ContainsFunc(s.Stacks(), func(other scan.InventoryStack) bool { return strings.HasPrefix(other.Dir, stack.Dir+"/") }):
+	case stack.Dir == "." || s.isAboveOthers(stack):
 		// Ignoring the directory would hide the stacks below it.
 		s.Proposal.Stacks = append(s.Proposal.Stacks, &Entry{Key: stack.Name, Comment: entry.Comment, Fields: []Field{{Key: "manual", Value: true}}})
 		return true
@@ -157,6 +167,12 @@ func (s *survey) isTemplate(stack scan.InventoryStack) bool {
 	}
 	s.Ignore = append(s.Ignore, entry)
 	return !entry.Off
+}
+
+func (s *survey) isAboveOthers(stack scan.InventoryStack) bool {
+	return slices.ContainsFunc(s.Stacks(), func(other scan.InventoryStack) bool {
+		return other.Dir != stack.Dir && (stack.Dir == "." || strings.HasPrefix(other.Dir, stack.Dir+"/"))
+	})
 }
 
 func (s *survey) sharesState(stack scan.InventoryStack) bool {

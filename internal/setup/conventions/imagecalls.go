@@ -1,6 +1,7 @@
 package conventions
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -25,8 +26,8 @@ func (s *survey) planImage(image scan.InventoryImage, dir string) plan {
 		case slices.ContainsFunc(all, isFuller):
 		case v.lacks != "":
 			s.differs(v.call.Place, item, "%s", v.lacks)
-		case !slices.ContainsFunc(variants, func(other variant) bool { return other.covers(v) && v.covers(other) }):
-			variants = append(variants, v)
+		default:
+			variants = s.addVariant(image, variants, v)
 		}
 	}
 	stamps := s.takeStamps(image, variants)
@@ -59,6 +60,30 @@ func (s *survey) planImage(image scan.InventoryImage, dir string) plan {
 	}
 	slices.SortFunc(p.envs, func(a, b environment) int { return strings.Compare(a.name, b.name) })
 	return p
+}
+
+// addVariant adds v unless another bakes the same. Of two such, the one that sets less stays.
+func (s *survey) addVariant(image scan.InventoryImage, variants []variant, v variant) []variant {
+	baked := func(v variant) variant {
+		v.vars = maps.Clone(v.vars)
+		maps.DeleteFunc(v.vars, func(name, value string) bool {
+			return slices.Contains(image.SharingVariables, name) || len(v.varFiles) == 0 && image.Defaults[name] == value
+		})
+		return v
+	}
+	at := slices.IndexFunc(variants, func(other variant) bool { return baked(other).covers(baked(v)) && baked(v).covers(baked(other)) })
+	if at < 0 {
+		return append(variants, v)
+	}
+	if len(v.vars) < len(variants[at].vars) {
+		variants[at], v = v, variants[at]
+	}
+	for _, name := range image.SharingVariables {
+		if value, sets := v.vars[name]; sets && value != variants[at].vars[name] {
+			s.differs(v.call.Place, "image "+image.Name, "builds the same image with another %s. If that is meant, set it under `vars`", name)
+		}
+	}
+	return variants
 }
 
 // imageVariable returns a function that names the environment variable which sets a variable. One that a file sets has none, since the file wins.

@@ -29,8 +29,9 @@ func (s *survey) setup(item string, before [][]calls.Step, needed []calls.Step) 
 		}
 	}
 	for _, step := range slices.Concat(before...) {
+		makesValues := slices.ContainsFunc(step.Makes, func(name string) bool { return files.IsAutoTerraformVariables(path.Base(name)) })
 		switch {
-		case step.Prose || !step.Prepares || slices.Contains(commands, step.FromRoot(s.fromTop)):
+		case step.Prose || !step.Prepares && !makesValues || slices.Contains(commands, step.FromRoot(s.fromTop)):
 		case step.Writes != "":
 			s.differs(step.Place, item, "first writes %s. Do that in `setup`, or use `var_files`, `vars` or `backend_config`", s.fromTop(step.Writes))
 		default:
@@ -44,7 +45,10 @@ func (s *survey) setup(item string, before [][]calls.Step, needed []calls.Step) 
 	case slices.Contains(inputs, "**"):
 		fields = append(fields, Field{Key: "inputs", Value: []string{"**"}, Comment: "That may read any file, so every commit counts. List only its sources."})
 	case inputs != nil:
-		fields = append(fields, Field{Key: "inputs", Value: slices.Compact(slices.Sorted(slices.Values(inputs)))})
+		outermost := where(inputs, func(name string) bool {
+			return !slices.ContainsFunc(inputs, func(dir string) bool { return strings.HasPrefix(name, dir+"/") })
+		})
+		fields = append(fields, Field{Key: "inputs", Value: slices.Compact(slices.Sorted(slices.Values(outermost)))})
 	}
 	return fields
 }

@@ -241,6 +241,9 @@ func (s *survey) listRest(v variant, item string, envOf func(variable string) st
 	for _, name := range v.unknown {
 		if env, value := v.given(name, envOf); env != "" && (packercode.IsSecret(name) || calls.IsSecret(value)) {
 			secrets = append(secrets, env)
+			if calls.IsSecret(value) {
+				s.secretsOf[env] = append(s.secretsOf[env], value)
+			}
 		} else {
 			others = append(others, name)
 		}
@@ -256,7 +259,11 @@ func (s *survey) listRest(v variant, item string, envOf func(variable string) st
 		s.differs(v.call.Place, item, "sets %s, to what git does not have. Set that on the agents, or under `vars`", strings.Join(others, ", "))
 	}
 	if len(v.call.Flags) > 0 {
-		s.differs(v.call.Place, item, "passes %s, which no build does", strings.Join(v.call.Flags, " "))
+		flags := mapTexts(v.call.Flags, func(flag string) string {
+			known, _, _ := strings.Cut(flag, "=$")
+			return known
+		})
+		s.differs(v.call.Place, item, "passes %s, which no build does", strings.Join(flags, " "))
 	}
 }
 

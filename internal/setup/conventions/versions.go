@@ -29,10 +29,7 @@ func (s *survey) keepVersion(stack scan.InventoryStack, variants []variant) {
 	first := pinned[0].call
 	agree := !slices.ContainsFunc(pinned, func(v variant) bool { return v.call.Tool != first.Tool || v.call.Version != first.Version })
 	// A file would count for the stacks below too.
-	isAbove := slices.ContainsFunc(s.Stacks(), func(other scan.InventoryStack) bool {
-		return other.Dir != stack.Dir && len(below([]string{other.Dir}, stack.Dir)) > 0
-	})
-	if agree && !isAbove && exactVersion.MatchString(first.Version) && s.Config().File == "" {
+	if agree && !s.isAboveOthers(stack) && exactVersion.MatchString(first.Version) && s.Config().File == "" {
 		s.VersionFiles[path.Join(stack.Dir, versionFiles[first.Tool])] = first.Version
 		return
 	}
