@@ -4,8 +4,6 @@ package branch
 import (
 	"cmp"
 	"context"
-	"errors"
-	"reflect"
 	"slices"
 
 	"pipeline-gen/internal/config"
@@ -42,8 +40,8 @@ func (b Branch) Fetch(ctx context.Context) (string, error) { return b.Git.Branch
 // maxBroken bounds the search for a commit that can be read.
 const maxBroken = 20
 
-// At reads the tip at a commit. A rollback is most needed when that is broken, so it then takes the code of
-// the last commit that can be read, under the newest configuration that can.
+// At reads the tip at a commit. If that commit cannot be read, it takes the code of the last one that can, under the
+// newest configuration that parses. A broken tip must not stop a rollback, which is most needed just then.
 func (b Branch) At(ctx context.Context, commit string) (decide.Tip, error) {
 	g, err := b.Project.GraphAt(ctx, commit)
 	if err == nil {
@@ -137,11 +135,12 @@ func (b Branch) Says(ctx context.Context, tip decide.Tip, q Question) (says deci
 	return says, err
 }
 
-// saysUnfetched goes by what the newest build has worked out, since this job lacks the commits.
+// saysUnfetched is Says for a job that lacks the tip's commit. It goes by what the newest build recorded in the ledger.
 func (b Branch) saysUnfetched(tip decide.Tip, q Question, says decide.Branch) decide.Branch {
 	says.Thawed = says.FreezeSeenBy > q.Build
 	says.Differs = says.Fingerprint != q.Task.Fingerprint && q.Task.Fingerprint != ""
-	says.Undone = says.UndoneBy > q.Build || says.Differs && q.Entry.IsSettled() && says.Fingerprint == q.Entry.Fingerprint
+	isBackAtDeployed := says.Differs && q.Entry.IsSettled() && says.Fingerprint == q.Entry.Fingerprint
+	says.Undone = says.UndoneBy > q.Build || isBackAtDeployed
 	for _, name := range q.Task.Sources(record.Image) {
 		image := q.Decision.On(record.ImageItem(name))
 		says.Differs = says.Differs || tip.Seen.Wanted[image.ID].Fingerprint != image.Fingerprint
@@ -156,16 +155,17 @@ func (b Branch) wasThawed(ctx context.Context, since string, tip decide.Tip, tas
 	}
 	parents, err := b.Project.Before(ctx, since, tip.Commit, tip.Graph.Config.File, false, maxBroken)
 	for _, parent := range parents {
-		// One that does not parse lifted nothing.
-		if settings, err := b.Project.ConfigAt(ctx, parent); err == nil && parent != since && settings.Former(task.Name, task.Dir, task.FoundBy).Frozen != task.Rules.Frozen {
+		// A configuration that does not parse has lifted no freeze.
+		settings, err := b.Project.ConfigAt(ctx, parent)
+		if err == nil && parent != since && settings.Former(task.Name, task.Dir, task.FoundBy).Frozen != task.Rules.Frozen {
 			return true, nil
 		}
 	}
 	return false, err
 }
 
-// FormerSettings returns the newest configuration before a commit that fits, back to that of since if it is given.
-// own names the file. One that cannot be found or read does not fit.
+// FormerSettings returns the newest configuration from before a commit for which fits is true. It looks no further back
+// than since, if that is given, and passes over any that cannot be read. own supplies the file's name.
 func (b Branch) FormerSettings(ctx context.Context, since, commit string, own *config.Config, fits func(*config.Config) bool) (*config.Config, bool) {
 	if since == commit {
 		return nil, false
@@ -177,68 +177,4 @@ func (b Branch) FormerSettings(ctx context.Context, since, commit string, own *c
 		}
 	}
 	return nil, false
-}
-
-// Undone reports whether the tip has undone a change that an item has at an earlier commit, or that it takes from
-// its images and the stacks that it reads. since is the commit that it was last deployed from, or empty.
-func (b Branch) Undone(ctx context.Context, since string, own, tip decide.Tip, item record.Item) (bool, error) {
-	watches := differing(own.Graph, tip.Graph, item, true)
-	if len(watches) == 0 {
-		return false, nil
-	}
-	if stays, err := b.Git.IsAncestor(ctx, own.Commit, tip.Commit); err != nil || !stays {
-		return true, err
-	}
-	matters := func(path string) bool {
-		return slices.ContainsFunc(watches, func(watches func(string) bool) bool { return watches(path) })
-	}
-	undone, err := b.Project.Undoes(ctx, since, own.Commit, tip.Commit, matters)
-	if err != nil && since != "" && !errors.Is(err, context.Canceled) {
-		// A force push may have taken that commit.
-		return b.Project.Undoes(ctx, "", own.Commit, tip.Commit, matters)
-	}
-	return undone, err
-}
-
-// differing returns what is watched by each part of an item that differs between two commits. Its parts are
-// itself and the images that it launches, and with upstreams the stacks that it reads.
-func differing(own, tip *graph.Graph, item record.Item, upstreams bool) (watches []func(string) bool) {
-	seen := map[record.Item]bool{}
-	isConfig := func(path string) bool { return path == own.Config.File || path == tip.Config.File }
-	var visit func(record.Item)
-	visit = func(item record.Item) {
-		if seen[item] {
-			return
-		}
-		seen[item] = true
-		if item.Kind == record.Channel {
-			image, _ := config.CutChannel(item.Name)
-			visit(record.ImageItem(image))
-		} else if then, now := own.Image(item.Name), tip.Image(item.Name); item.Kind == record.Image && then != nil {
-			if now != nil && now.Digest != then.Digest {
-				watches = append(watches, then.Watches, now.Watches)
-				if !reflect.DeepEqual(then.Settings.Common, now.Settings.Common) {
-					watches = append(watches, isConfig)
-				}
-			}
-			visit(record.ImageItem(then.ParentName()))
-		} else if then := own.Stack(item.Name); item.Kind == record.Stack && then != nil {
-			if now := tip.Successor(then.Name, then.State); now != nil && now.Name == then.Name && now.Fingerprint != then.Fingerprint {
-				watches = append(watches, then.Watches, now.Watches)
-				if !reflect.DeepEqual(then.Settings, now.Settings) {
-					watches = append(watches, isConfig)
-				}
-			}
-			for _, image := range then.Images() {
-				visit(record.ImageItem(image))
-			}
-			for _, name := range slices.Concat(then.Needs, then.CyclicReads) {
-				if upstreams {
-					visit(record.StackItem(name))
-				}
-			}
-		}
-	}
-	visit(item)
-	return watches
 }
