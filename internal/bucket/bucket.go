@@ -121,7 +121,8 @@ func (c *Client) Get(ctx context.Context, key string) (content []byte, etag stri
 			return err
 		}
 		defer object.Body.Close()
-		if etag = aws.ToString(object.ETag); etag == "" {
+		etag = aws.ToString(object.ETag)
+		if etag == "" {
 			return errors.New("the reply has no ETag, so it is not S3's.\nCheck AWS_ENDPOINT_URL, and any proxy on the way")
 		}
 		content, err = io.ReadAll(io.LimitReader(object.Body, maxObject))
@@ -133,7 +134,10 @@ func (c *Client) Get(ctx context.Context, key string) (content []byte, etag stri
 // Put replaces the object that has an ETag, or with "" creates one. Otherwise it fails with ErrChanged.
 func (c *Client) Put(ctx context.Context, key string, content []byte, etag string) error {
 	return c.call(ctx, "s3:PutObject", key, func(client *s3.Client) error {
-		input := &s3.PutObjectInput{Bucket: &c.Name, Key: &key, Body: bytes.NewReader(content), ContentType: aws.String("application/json"), IfMatch: &etag}
+		input := &s3.PutObjectInput{
+			Bucket: &c.Name, Key: &key, Body: bytes.NewReader(content), ContentType: aws.String("application/json"),
+			IfMatch: &etag,
+		}
 		if etag == "" {
 			input.IfMatch, input.IfNoneMatch = nil, aws.String("*")
 		}
