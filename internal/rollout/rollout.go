@@ -37,8 +37,11 @@ type Verdict struct {
 	Text     string
 }
 
-// Check judges all of a stack's rollouts. mended accepts hosts that are right though the refresh failed, which a person has seen by then.
-// An error is one that may pass, such as throttling.
+// Check judges all of a stack's rollouts, and returns the worst verdict. An error is one that may pass, such as
+// throttling.
+//
+// Set mended if the stack has failed before. A failed refresh is then accepted once all hosts are right, because a
+// person has seen that failure.
 func Check(ctx context.Context, look Look, rollouts []record.Rollout, mended bool) (all Verdict, _ error) {
 	var texts []string
 	for _, rollout := range rollouts {
@@ -49,7 +52,8 @@ func Check(ctx context.Context, look Look, rollouts []record.Rollout, mended boo
 		case err != nil:
 			return all, fmt.Errorf("asking about group %s: %w", rollout.Group, err)
 		case group == nil || rollout.Account != "" && !strings.Contains(group.ARN, ":"+rollout.Account+":"):
-			verdict = Verdict{Unproven, "cannot be seen: these credentials are not of its account, or it is gone. Allow autoscaling:Describe* and ec2:DescribeInstances there"}
+			verdict = Verdict{Unproven, "cannot be seen: these credentials are not of its account, or it is gone. " +
+				"Allow autoscaling:Describe* and ec2:DescribeInstances there"}
 		default:
 			verdict = judge(rollout, group, mended)
 		}
@@ -65,7 +69,12 @@ func Check(ctx context.Context, look Look, rollouts []record.Rollout, mended boo
 }
 
 // endings words the statuses in which a refresh has ended badly.
-var endings = map[string]string{"Failed": "failed", "Cancelled": "was canceled", "RollbackSuccessful": "was rolled back", "RollbackFailed": "failed, and so did its rollback"} //nolint:misspell // It is AWS's spelling.
+var endings = map[string]string{
+	"Failed":             "failed",
+	"Cancelled":          "was canceled", //nolint:misspell // It is AWS's spelling.
+	"RollbackSuccessful": "was rolled back",
+	"RollbackFailed":     "failed, and so did its rollback",
+}
 
 func judge(rollout record.Rollout, group *ami.Group, mended bool) Verdict {
 	refresh := group.Refresh
@@ -74,7 +83,8 @@ func judge(rollout record.Rollout, group *ami.Group, mended bool) Verdict {
 	isNew := refresh.ID != "" && refresh.ID != rollout.After
 	switch {
 	case isNew && !isBad && refresh.Status != "Successful":
-		return Verdict{UnderWay, strings.TrimSuffix(fmt.Sprintf("is %d%% refreshed, with %d left to replace: %s", refresh.Percent, refresh.Left, cmp.Or(refresh.Reason, refresh.Status)), ".")}
+		text := fmt.Sprintf("is %d%% refreshed, with %d left to replace: %s", refresh.Percent, refresh.Left, cmp.Or(refresh.Reason, refresh.Status))
+		return Verdict{UnderWay, strings.TrimSuffix(text, ".")}
 	case isNew && isBad && (!mended || len(behind) > 0 || !allWell):
 		return Verdict{Failed, strings.TrimSuffix("had an instance refresh that "+ending+": "+cmp.Or(refresh.Reason, "AWS gives no reason"), ".")}
 	case len(behind) > 0 && (isNew || mended):
@@ -89,7 +99,8 @@ func judge(rollout record.Rollout, group *ami.Group, mended bool) Verdict {
 	return Verdict{Done, "runs " + cmp.Or(rollout.AMI, "its new template")}
 }
 
-// sortHosts names the hosts that have another AMI. allWell says that each of the rest is in service, on the present template.
+// sortHosts names the hosts that have another AMI. allWell says that each of the rest is in service, on the present
+// template.
 func sortHosts(rollout record.Rollout, hosts []ami.Host) (behind, skipped []string, allWell bool) {
 	for _, host := range hosts {
 		switch {
@@ -102,8 +113,11 @@ func sortHosts(rollout record.Rollout, hosts []ami.Host) (behind, skipped []stri
 			behind = append(behind, host.ID+" ("+host.AMI+")")
 		}
 	}
+	// If the AMI has not changed, only the template's version tells an old host from a new one.
+	keepsAMI := rollout.AMI == "" || rollout.AMI == rollout.Was
 	return behind, skipped, !slices.ContainsFunc(hosts, func(host ami.Host) bool {
-		return !host.Standby && !host.Protected && (!host.Healthy || host.Outdated && (rollout.AMI == "" || rollout.AMI == rollout.Was))
+		isSkipped := host.Standby || host.Protected
+		return !isSkipped && (!host.Healthy || host.Outdated && keepsAMI)
 	})
 }
 
