@@ -33,13 +33,15 @@ func readImages(ctx context.Context, images *image.Service, next selection.Resul
 		if task := next.On(record.ImageItem(code.Name)); task.HasStep() {
 			row.Pending = notice.Texts(task.Reasons)
 		}
-		// One failure is likely to be every lookup's, and each may be slow.
+		// After one lookup has failed the others are skipped, since they would most likely fail too, and each may be
+		// slow.
 		if lookupErr == nil {
 			lookupErr = readSets(ctx, images, &row)
 		}
 		if lookupErr == nil {
 			why, _, err := images.Staleness(ctx, code.Name)
-			if row.Stale, row.State = why.Text, stateOf(row, next.Read != nil); err != nil {
+			row.Stale, row.State = why.Text, stateOf(row, next.Read != nil)
+			if err != nil {
 				warn(fmt.Sprintf("Whether %s is stale is not shown", code.Name), err)
 			}
 		}

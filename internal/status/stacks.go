@@ -31,7 +31,8 @@ func stacksOf(g *graph.Graph, next selection.Result) (stacks []stack) {
 	for _, code := range g.Stacks {
 		row := rowOf(code.Name, ids[code.Name], next.Read)
 		task, isPending := pending[code.Name]
-		switch row.Frozen = code.Settings.Frozen; {
+		row.Frozen = code.Settings.Frozen
+		switch {
 		case !code.IsPlanned():
 			row.State = "manual"
 		case isPending:
@@ -46,7 +47,8 @@ func stacksOf(g *graph.Graph, next selection.Result) (stacks []stack) {
 	}
 	for _, orphan := range next.Orphans {
 		row := rowOf(orphan.Name, orphan.ID, next.Read)
-		row.State, row.Pending = "orphaned", []string{fmt.Sprintf("its code is gone, and was last in commit %.12s", orphan.Commit)}
+		row.State = "orphaned"
+		row.Pending = []string{fmt.Sprintf("its code is gone, and was last in commit %.12s", orphan.Commit)}
 		// Only its destroy can be under way.
 		if next.Read.LastJob(orphan.ID).Status != record.StatusAsking || !row.fillActive(orphan.ID, next.Read) {
 			row.Phase, row.Detail = report.PhaseOrphan, row.Pending[0]
