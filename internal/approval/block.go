@@ -27,7 +27,8 @@ type Block struct {
 	Upload  func(context.Context, []pipeline.Step) error
 }
 
-// Ask adds a recorded plan's apply step to the build, behind a block if the plan needs one. It leaves that to a group's job where it can.
+// Ask adds a recorded plan's apply step to the build, behind a block if the plan needs one. It leaves that to a group's
+// job where it can.
 func (b Block) Ask(ctx context.Context, task record.Task, attempt int, planned *record.Plan) error {
 	if task.Upfront {
 		return nil
@@ -37,7 +38,8 @@ func (b Block) Ask(ctx context.Context, task record.Task, attempt int, planned *
 	case err != nil:
 		return err
 	case group != nil && !group.Closed:
-		return fmt.Errorf("%s: its plan is made, but the job that gathers the plans of %s has not finished, and may have missed it.\nOnce that job has passed, retry this one", task.Name, task.Group)
+		return fmt.Errorf("%s: its plan is made, but the job that gathers the plans of %s has not finished, and may have missed it.\n"+
+			"Once that job has passed, retry this one", task.Name, task.Group)
 	case group == nil && task.Group != "" && attempt == 1, group != nil && slices.Contains(group.Members, task.Name):
 		return nil
 	}
@@ -85,7 +87,8 @@ func (b Block) cautions(ctx context.Context, asking []record.Task) (text string)
 // Answer returns who approved a plan and when, or refuses an answer that came before it.
 func (b Block) Answer(ctx context.Context, task record.Task, attempt int, planned *record.Plan) (done record.Apply, _ error) {
 	var block, planJob buildkite.Job
-	// With the ledger in S3, the job's own variables do, unless an upfront block's answer has to be timed.
+	// With the ledger in S3 the API is not asked, and the approver's name comes from the job's variables. The exception
+	// is an upfront block, since only the API tells when it was answered.
 	if b.History != nil && (task.Upfront || !b.Steps.Decision.Ledger.InS3()) {
 		build, err := b.History.API.Build(ctx, b.Ledger.Env.BuildNumber)
 		if err != nil {
@@ -106,9 +109,11 @@ func (b Block) Answer(ctx context.Context, task record.Task, attempt int, planne
 		}
 	}
 	if !b.isBehindBlock(task.Name, attempt, block) {
-		return done, fmt.Errorf("%s: its plan has not been approved, and this is not the step that waits for the answer.\nNothing was applied. Remove this step from the pipeline: generated steps do the applying", task.Name)
+		return done, fmt.Errorf("%s: its plan has not been approved, and this is not the step that waits for the answer.\n"+
+			"Nothing was applied. Remove this step from the pipeline: generated steps do the applying", task.Name)
 	}
-	done.Approver, done.ApprovedAt = cmp.Or(block.UnblockedBy.Name, b.Ledger.Env.Unblocker, "someone whom Buildkite does not name"), block.UnblockedAt
+	done.Approver = cmp.Or(block.UnblockedBy.Name, b.Ledger.Env.Unblocker, "someone whom Buildkite does not name")
+	done.ApprovedAt = block.UnblockedAt
 	if !task.Upfront {
 		return done, nil
 	}
@@ -119,10 +124,12 @@ func (b Block) Answer(ctx context.Context, task record.Task, attempt int, planne
 	case err != nil:
 		return done, err
 	case planned.AnsweredEarly, !answered && timed && block.UnblockedAt.Before(planJob.FinishedAt):
-		return done, fmt.Errorf("%s: its block was answered before its plan existed, which approves nothing.\nNothing was applied. Start a new build, and answer once the plan is shown", task.Name)
+		return done, fmt.Errorf("%s: its block was answered before its plan existed, which approves nothing.\n"+
+			"Nothing was applied. Start a new build, and answer once the plan is shown", task.Name)
 	case !answered && !timed:
 		return done, fmt.Errorf("%s: its block was answered without its field, so nothing shows that the plan existed by then.\n"+
-			"Nothing was applied. Start a new build, and have the script that unblocks send the field, or give this job %s", task.Name, buildkite.TokenVariable)
+			"Nothing was applied. Start a new build, and have the script that unblocks send the field, or give this job %s",
+			task.Name, buildkite.TokenVariable)
 	}
 	return done, nil
 }

@@ -8,7 +8,8 @@ import (
 	"pipeline-gen/internal/report"
 )
 
-// groupOf returns nil for a plan that has no group, and while its group's job has not started. Only a first plan is in a group.
+// groupOf returns nil for a plan that has no group, and while its group's job has not started. Only a first plan is in
+// a group.
 func (b Block) groupOf(ctx context.Context, task record.Task, attempt int) (*record.Group, error) {
 	if task.Group == "" || attempt > 1 {
 		return nil, nil
@@ -42,7 +43,9 @@ func (b Block) AskGroup(ctx context.Context, name string, show func([]report.Gro
 		case planned == nil || !planned.Changes || group.Closed && !slices.Contains(group.Members, task.Name):
 			continue
 		case planned.Ask:
-			asking, counts, plans = append(asking, task), counts.Plus(planned.Counts), append(plans, report.GroupPlan{Stack: task.Name, Plan: planned})
+			asking = append(asking, task)
+			counts = counts.Plus(planned.Counts)
+			plans = append(plans, report.GroupPlan{Stack: task.Name, Plan: planned})
 		default:
 			unasked = append(unasked, task)
 		}

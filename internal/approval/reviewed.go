@@ -30,7 +30,8 @@ func Describe(plan *stack.Plan, hide func(string) string) record.Shown {
 			Action: change.Action.String(), Address: hide(change.Name()), Digest: digest(public),
 			Hidden: !known || edit.Sensitive || len(public) < len(parts),
 		}
-		shown.Changes, all = append(shown.Changes, entry), append(all, entry.Action, entry.Digest, fmt.Sprint(entry.Hidden))
+		shown.Changes = append(shown.Changes, entry)
+		all = append(all, entry.Action, entry.Digest, fmt.Sprint(entry.Hidden))
 	}
 	shown.Digest = digest(append(all, fmt.Sprint(plan.Changes)))
 	return shown
@@ -51,7 +52,8 @@ func Compare(now record.Shown, then *record.Shown, pullRequest int) notice.Warni
 		return notice.NotPreviewed.With(pullRequest)
 	}
 	if now.Digest != then.Digest {
-		return notice.OtherPlan.With(pullRequest, cmp.Or(strings.Join(record.Abridge(differences(now, then), 10), "; "), "the difference is not among the changes that were stored"))
+		listed := strings.Join(record.Abridge(differences(now, then), 10), "; ")
+		return notice.OtherPlan.With(pullRequest, cmp.Or(listed, "the difference is not among the changes that were stored"))
 	}
 	var hidden []string
 	for _, change := range now.Changes {
