@@ -40,7 +40,8 @@ func CommentChecks(plan *stack.Plan, refusal error, values bool) string {
 		lines := strings.Split(plainText(output), "\n")
 		for j, line := range lines {
 			// conftest names the plan's file, whose path tells a reader nothing.
-			if lines[j] = planFile.ReplaceAllString(line, ""); !values {
+			lines[j] = planFile.ReplaceAllString(line, "")
+			if !values {
 				lines[j] = quoted.ReplaceAllString(lines[j], "…")
 			}
 		}
@@ -58,7 +59,8 @@ func (c Comment) checks(p *page, rows []CommentRow, limit int) {
 		var part page
 		// The space keeps a line from being a GitLab command.
 		text := " " + strings.ReplaceAll(strings.ReplaceAll(Printable(row.Shown.Said), "```", "``\\u0060"), "\n", "\n ")
-		if part.line("<p>The checks of %s say:</p>\n\n```text\n%s\n```\n", code(row.Name), text); p.Len()+part.Len() > limit {
+		part.line("<p>The checks of %s say:</p>\n\n```text\n%s\n```\n", code(row.Name), text)
+		if p.Len()+part.Len() > limit {
 			cut++
 		} else {
 			p.WriteString(part.String())

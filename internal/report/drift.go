@@ -51,12 +51,12 @@ func driftSummary(project string, decision *record.Decision, board record.Board)
 			frozen = append(frozen, task.Name)
 		case group == record.StatusDrifted:
 			repairable = append(repairable, task.Name)
-		case standings[group].rank <= needsReading:
+		case appearances[group].rank <= needsReading:
 			group = record.StatusFailed
 		case group != "":
 			group = record.StatusClean
 		}
-		label := cmp.Or(labels[group], standings[progress.Status].label)
+		label := cmp.Or(labels[group], appearances[progress.Status].label)
 		byStatus[group] = append(byStatus[group], []string{code(task.Name), label, countsCell(progress.Counts), escape(progress.Note)})
 	}
 	var p page
@@ -93,8 +93,12 @@ func driftSummary(project string, decision *record.Decision, board record.Board)
 }
 
 func driftHeadline(decision *record.Decision, byStatus map[record.Status][][]string) (style, headline string) {
-	all, drifted, failed := len(decision.Of(record.Stack)), len(byStatus[record.StatusDrifted]), len(byStatus[record.StatusFailed])
-	parts := slices.DeleteFunc([]string{fmt.Sprint(drifted, " drifted"), fmt.Sprint(failed, " could not be checked")}, func(part string) bool { return part[0] == '0' })
+	all := len(decision.Of(record.Stack))
+	drifted := len(byStatus[record.StatusDrifted])
+	failed := len(byStatus[record.StatusFailed])
+	parts := slices.DeleteFunc([]string{fmt.Sprint(drifted, " drifted"), fmt.Sprint(failed, " could not be checked")}, func(part string) bool {
+		return part[0] == '0'
+	})
 	switch {
 	case len(parts) > 0:
 		return "error", strings.Join(parts, " and ") + ", of " + Plural(all, "stack")

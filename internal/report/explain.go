@@ -1,13 +1,8 @@
 package report
 
 import (
-	"cmp"
-	"encoding/json"
-	"fmt"
-	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
@@ -82,13 +77,15 @@ func Explain(g *graph.Graph, decision *record.Decision, name string) Explanation
 				item.Inputs = append(item.Inputs, Input{input.Path, input.Why, input.File, input.Line})
 			}
 		}
-		item.Reasons, item.Problems = append([]notice.Reason{}, item.Reasons...), append([]string{}, notice.Texts(problems)...)
+		item.Reasons = append([]notice.Reason{}, item.Reasons...)
+		item.Problems = append([]string{}, notice.Texts(problems)...)
 		*list = append(*list, item)
 	}
 	for _, image := range g.Images {
 		item := Explained{Name: image.Name, Path: image.Path, Parent: image.ParentName()}
 		task := decision.On(record.ImageItem(image.Name))
-		if item.Selected, item.Reasons = task.HasStep(), task.Reasons; task.Do == record.Reuse {
+		item.Selected, item.Reasons = task.HasStep(), task.Reasons
+		if task.Do == record.Reuse {
 			item.Reasons = []notice.Reason{notice.AlreadyBuilt.With(strings.TrimRight(" "+task.Known.MadeBy, " "))}
 		}
 		for _, channel := range image.Channels {
@@ -116,7 +113,8 @@ func Explain(g *graph.Graph, decision *record.Decision, name string) Explanation
 	}
 	for _, task := range decision.Tasks {
 		if task.Commit != "" {
-			keep(&e.Stacks, Explained{Name: task.Name, Dir: task.Dir, Selected: true, Reasons: task.Reasons, Orphan: true, Conditional: new(false)}, nil, nil)
+			orphan := Explained{Name: task.Name, Dir: task.Dir, Selected: true, Reasons: task.Reasons, Orphan: true, Conditional: new(false)}
+			keep(&e.Stacks, orphan, nil, nil)
 		}
 	}
 	if name == "" {
@@ -130,82 +128,4 @@ func Explain(g *graph.Graph, decision *record.Decision, name string) Explanation
 		}
 	}
 	return e
-}
-
-// JSON writes any result as indented JSON.
-func JSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
-}
-
-// Text writes the explanation for people.
-func (e Explanation) Text(w io.Writer, style Style) {
-	fmt.Fprintf(w, "%s\n%s\n", style.bold(fmt.Sprintf("A %s build of %.12s selects %s.", e.Kind, e.Commit, cmp.Or(selected(e.decision), "nothing: there is nothing to do"))), Printable(e.Basis))
-	if e.Rollback {
-		fmt.Fprintln(w, "This is a rollback: every apply asks.")
-	}
-	for i, items := range [][]Explained{e.Images, e.Stacks} {
-		if len(items) > 0 {
-			fmt.Fprintf(w, "\n%s\n", style.bold([]string{"Images", "Stacks"}[i]))
-		}
-		for _, item := range items {
-			item.text(w, style, e.decision.Everything)
-		}
-	}
-	if len(e.LeftOut) > 0 {
-		fmt.Fprintf(w, "\n%s\n", style.bold("Left out"))
-	}
-	for _, text := range e.LeftOut {
-		fmt.Fprintln(w, " ", oneLine(text))
-	}
-	if len(e.Warnings) > 0 {
-		fmt.Fprintln(w)
-	}
-	Warnings(w, style, e.Warnings)
-}
-
-func (item Explained) text(w io.Writer, style Style, everything notice.Reason) {
-	if item.Selected {
-		fmt.Fprintf(w, "  %s %s\n", style.green("*"), oneLine(item.Name))
-	} else {
-		fmt.Fprintln(w, style.dim("  - "+oneLine(item.Name)+" (not selected)"))
-	}
-	// The heading has said why everything is selected.
-	why := record.Abridge(notice.Texts(slices.DeleteFunc(slices.Clone(item.Reasons), func(reason notice.Reason) bool { return reason == everything })), 5)
-	if !item.ValidateOnly.IsZero() {
-		why = append([]string{notice.OnlyValidated.With(item.ValidateOnly).Text}, why...)
-	}
-	if item.Conditional != nil && *item.Conditional {
-		why = append(why, item.condition.Text)
-	}
-	if item.Frozen != "" {
-		why = append(why, "frozen: "+item.Frozen)
-	}
-	for _, reason := range why {
-		fmt.Fprintf(w, "      %s\n", oneLine(reason))
-	}
-	for _, problem := range item.Problems {
-		fmt.Fprintf(w, "      %s %s\n", style.yellow("Problem:"), oneLine(problem))
-	}
-	if len(item.Inputs) == 0 {
-		return
-	}
-	fmt.Fprintln(w, "    Inputs:")
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for _, input := range item.Inputs {
-		why := input.Why
-		if input.File != "" {
-			why += fmt.Sprintf(" at %s:%d", input.File, input.Line)
-		}
-		fmt.Fprintf(table, "      %s\t%s\n", oneLine(input.Path), oneLine(why))
-	}
-	_ = table.Flush()
-	if len(item.Hashed) > 0 {
-		fmt.Fprintln(w, "    Its fingerprint covers:")
-	}
-	for _, line := range item.Hashed {
-		fmt.Fprintf(w, "      %s\n", oneLine(line))
-	}
 }

@@ -8,7 +8,8 @@ import (
 	"pipeline-gen/internal/record"
 )
 
-// stackProgress is the board's, by name. A conditional stack that no job has reported on stands as the stacks that it follows do.
+// stackProgress returns each stack's progress, by name. A conditional stack that no job has reported on gets its status
+// from its upstreams.
 func stackProgress(decision *record.Decision, board record.Board) map[string]record.Progress {
 	told := []record.Status{record.StatusNotNeeded, record.StatusUnchanged, record.StatusPlanned, record.StatusForecast}
 	all := map[string]record.Progress{}

@@ -18,7 +18,9 @@ func (p GroupPlan) danger() int { return p.Counts.Destroy + p.Counts.Replace + p
 
 // byRisk puts destroys first, and then warnings.
 func byRisk(plans []GroupPlan) []GroupPlan {
-	return slices.SortedStableFunc(slices.Values(plans), func(a, b GroupPlan) int { return cmp.Or(b.danger()-a.danger(), len(b.Warnings)-len(a.Warnings)) })
+	return slices.SortedStableFunc(slices.Values(plans), func(a, b GroupPlan) int {
+		return cmp.Or(b.danger()-a.danger(), len(b.Warnings)-len(a.Warnings))
+	})
 }
 
 // Group shows all the plans that one block approves.
@@ -34,7 +36,8 @@ func Group(name string, plans []GroupPlan) Note {
 		for _, warning := range plan.Warnings {
 			notes = append(notes, "⚠️ "+prose(warning))
 		}
-		if total = total.Plus(plan.Counts); len(notes) > 0 || plan.danger() > 0 {
+		total = total.Plus(plan.Counts)
+		if len(notes) > 0 || plan.danger() > 0 {
 			risky = append(risky, []string{code(plan.Stack), countsCell(plan.Counts), strings.Join(notes, "<br>")})
 		} else {
 			routine = append(routine, []string{code(plan.Stack), countsCell(plan.Counts)})
@@ -71,7 +74,8 @@ func launchText(plan *record.Plan) string {
 	if len(plan.Dropped) == 0 || len(plan.Launched) == 0 {
 		return ""
 	}
-	return "Its AMI goes from " + strings.Join(record.Abridge(plan.Dropped, 3), ", ") + " to " + strings.Join(record.Abridge(plan.Launched, 3), ", ") + ". "
+	from, to := record.Abridge(plan.Dropped, 3), record.Abridge(plan.Launched, 3)
+	return "Its AMI goes from " + strings.Join(from, ", ") + " to " + strings.Join(to, ", ") + ". "
 }
 
 // GroupPrompt is the text of a shared block.

@@ -46,7 +46,8 @@ func prose(text string) string {
 			parts = []string{strings.Join(parts, "`")}
 		}
 		for i, part := range parts {
-			if parts[i] = escape(part); i%2 == 1 {
+			parts[i] = escape(part)
+			if i%2 == 1 {
 				parts[i] = code(part)
 			}
 		}
@@ -87,7 +88,8 @@ func CountsText(counts record.Counts) string {
 		text string
 	}{
 		{counts.Destroy, "to destroy"}, {counts.Replace, "to replace"}, {counts.Invoke, "to invoke"},
-		{counts.Forget, "to forget"}, {counts.Change, "to change"}, {counts.Add, "to add"}, {counts.Import, "to import"}, {counts.Move, "to move"}, {counts.Other, "other"},
+		{counts.Forget, "to forget"}, {counts.Change, "to change"}, {counts.Add, "to add"},
+		{counts.Import, "to import"}, {counts.Move, "to move"}, {counts.Other, "other"},
 	} {
 		if part.n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", part.n, part.text))

@@ -20,17 +20,19 @@ func Image(result string, set image.Set, notes []notice.Warning) Note {
 	p.messages("⚠️", notice.Texts(notes))
 	var rows [][]string
 	for _, ami := range set.AMIs {
-		rows = append(rows, []string{code(ami.ID), escape(ami.Region), escape(ami.Source), link(image.ViewURL(ami), "View") + " · " + link(image.LaunchURL(ami), "Launch")})
+		links := link(image.ViewURL(ami), "View") + " · " + link(image.LaunchURL(ami), "Launch")
+		rows = append(rows, []string{code(ami.ID), escape(ami.Region), escape(ami.Source), links})
 	}
 	p.table([]string{"AMI", "Region", "Source", "AWS console"}, rows, maxAnnotation)
 	return Note{"success", p.String()}
 }
 
-// ImageText is Image for a log.
+// ImageText writes the same as Image, as plain text for a log.
 func ImageText(w io.Writer, result string, set image.Set, notes []notice.Warning) {
 	fmt.Fprintf(w, "Image %s: %s.\n", oneLine(set.Image), result)
 	for _, ami := range set.AMIs {
-		fmt.Fprintf(w, "  %s in %s (%s)\n    view:   %s\n    launch: %s\n", ami.ID, ami.Region, oneLine(ami.Source), image.ViewURL(ami), image.LaunchURL(ami))
+		fmt.Fprintf(w, "  %s in %s (%s)\n    view:   %s\n    launch: %s\n",
+			ami.ID, ami.Region, oneLine(ami.Source), image.ViewURL(ami), image.LaunchURL(ami))
 	}
 	Warnings(w, Style{}, notice.Texts(notes))
 }

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode"
 )
 
 // maxLine bounds what is held back for a tool that never ends its line.
@@ -45,7 +44,8 @@ func (l *Log) Write(p []byte) (int, error) {
 	for line := range strings.Lines(string(l.partial[:end])) {
 		l.writeLine(line)
 	}
-	if l.partial = l.partial[end:]; len(l.partial) > maxLine {
+	l.partial = l.partial[end:]
+	if len(l.partial) > maxLine {
 		l.flush()
 	}
 	return len(p), nil
@@ -128,56 +128,3 @@ func (l *Log) Ask(question string) (answered func()) {
 		l.asking, l.active = false, true
 	}
 }
-
-// Sentence returns an error's text, with the full stop that Go's errors leave off.
-func Sentence(err error) string {
-	text := strings.TrimSpace(err.Error())
-	if strings.Contains(text, ".\n") && !strings.HasSuffix(text, ".") {
-		text += "."
-	}
-	return text
-}
-
-var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*m")
-
-// Printable drops colours, and spells out the characters that could disguise text.
-func Printable(text string) string {
-	hides := func(r rune) bool {
-		return r != '\n' && r != '\t' && unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
-	}
-	text = strings.ToValidUTF8(text, "\uFFFD")
-	if !strings.ContainsFunc(text, hides) {
-		return text
-	}
-	var shown strings.Builder
-	for _, r := range strings.ReplaceAll(colourCode.ReplaceAllString(text, ""), "\r\n", "\n") {
-		if hides(r) {
-			fmt.Fprintf(&shown, `\u%04x`, r)
-		} else {
-			shown.WriteRune(r)
-		}
-	}
-	return shown.String()
-}
-
-var lineBreaks = strings.NewReplacer("\n", `\n`, "\t", `\t`)
-
-func oneLine(text string) string { return lineBreaks.Replace(Printable(text)) }
-
-// Style says whether text may be coloured.
-type Style struct {
-	Colour bool
-}
-
-func (s Style) paint(code, text string) string {
-	if !s.Colour {
-		return text
-	}
-	return "\x1b[" + code + "m" + text + "\x1b[0m"
-}
-
-func (s Style) bold(text string) string   { return s.paint("1", text) }
-func (s Style) dim(text string) string    { return s.paint("2", text) }
-func (s Style) red(text string) string    { return s.paint("31", text) }
-func (s Style) green(text string) string  { return s.paint("32", text) }
-func (s Style) yellow(text string) string { return s.paint("33", text) }
