@@ -65,8 +65,9 @@ func (s *Service) Apply(ctx context.Context, req ApplyRequest) error {
 	})
 }
 
-// startOf names apply only when there is one to do, so that a unit's apply hooks run once. It names
-// no plan file, for which Terragrunt would drop the var files that ephemeral variables and `converge` need.
+// startOf chooses the command that Terragrunt is told it runs. That is apply only if there is one to do, so that a
+// unit's apply hooks run once. The plan file is left out, because Terragrunt would then drop the var files that
+// ephemeral variables and `converge` need.
 func (r *session) startOf(req ApplyRequest) Start {
 	switch manifest := req.Bundle.Manifest; {
 	case !manifest.NoChanges && !req.ChecksOnly:
@@ -115,8 +116,9 @@ func (r *session) applyAndCheck(ctx context.Context, req ApplyRequest) error {
 // guardStillAsLeft keeps checks from vouching for a plan when something else has been applied since.
 func (r *session) guardStillAsLeft(ctx context.Context, left *record.State) error {
 	now, err := r.tf.PullState(ctx)
-	if err == nil && (left == nil || moved(*left, now.State)) {
-		return fmt.Errorf("%w: state %s may have changed since it was applied, so its checks would prove nothing", bundle.ErrStale, r.backend.Location)
+	if err == nil && (left == nil || !left.Is(now.State)) {
+		return fmt.Errorf("%w: state %s may have changed since it was applied, so its checks would prove nothing",
+			bundle.ErrStale, r.backend.Location)
 	}
 	return err
 }
@@ -132,21 +134,26 @@ func (s *Service) CheckOrigin(stack *graph.Stack, b *bundle.Bundle) error {
 func (s *Service) guardOrigin(stack *graph.Stack, b *bundle.Bundle) error {
 	switch manifest := b.Manifest; {
 	case len(b.Plan) == 0 && !manifest.NoChanges:
-		return errors.New("this file holds a rescued state, not a plan.\nPush it with `pipeline-gen recover`, or open it with `pipeline-gen unseal`")
+		return errors.New("this file holds a rescued state, not a plan.\n" +
+			"Push it with `pipeline-gen recover`, or open it with `pipeline-gen unseal`")
 	case manifest.Project != s.Project || manifest.Stack != stack.Name:
 		return fmt.Errorf("the plan is for stack %s of project %s.\nApply it there, or make a new plan", manifest.Stack, manifest.Project)
 	case manifest.Commit != s.Commit:
-		return fmt.Errorf("the plan was made at commit %.12s, and this checkout is at %.12s.\nCheck out that commit, or make a new plan", manifest.Commit, s.Commit)
+		return fmt.Errorf("the plan was made at commit %.12s, and this checkout is at %.12s.\n"+
+			"Check out that commit, or make a new plan", manifest.Commit, s.Commit)
 	case manifest.Checkout != "" && manifest.Checkout != s.Checkout:
 		return fmt.Errorf("the plan's values hold the absolute path %s, and this checkout is at %s, so it would fail halfway.\n"+
-			"Use a relative path, as from `path.module`, or give the plan and apply steps one BUILDKITE_BUILD_CHECKOUT_PATH", manifest.Checkout, s.Checkout)
+			"Use a relative path, as from `path.module`, or give the plan and apply steps one BUILDKITE_BUILD_CHECKOUT_PATH",
+			manifest.Checkout, s.Checkout)
 	}
 	return nil
 }
 
 func (r *session) guardSameTool(manifest bundle.Manifest) error {
 	if manifest.Tool != r.tf.Version {
-		return fmt.Errorf("the plan was made with %s, and this is %s.\nRun the apply with the same version, as `install_tools: true` does, or make a new plan", manifest.Tool, r.tf.Version)
+		return fmt.Errorf("the plan was made with %s, and this is %s.\n"+
+			"Run the apply with the same version, as `install_tools: true` does, or make a new plan",
+			manifest.Tool, r.tf.Version)
 	}
 	// A unit may choose its own workspace, which shows only after the hand-over.
 	if r.unit != nil {
@@ -157,7 +164,8 @@ func (r *session) guardSameTool(manifest bundle.Manifest) error {
 
 func (r *session) guardSameWorkspace(manifest bundle.Manifest) error {
 	if manifest.Workspace != r.workspace {
-		return fmt.Errorf("the plan is for workspace %q, and this run would use %q.\nSet the stack's `workspace` in place of TF_WORKSPACE, and make a new plan", manifest.Workspace, r.workspace)
+		return fmt.Errorf("the plan is for workspace %q, and this run would use %q.\n"+
+			"Set the stack's `workspace` in place of TF_WORKSPACE, and make a new plan", manifest.Workspace, r.workspace)
 	}
 	return nil
 }
@@ -172,8 +180,9 @@ func (r *session) apply(ctx context.Context, req ApplyRequest) error {
 	if err != nil {
 		return err
 	}
-	if moved(manifest.State, before.State) {
-		return fmt.Errorf("%w: state %s has changed since it was made (serial %d, now %d)", bundle.ErrStale, r.backend.Location, manifest.State.Serial, before.Serial)
+	if !manifest.State.Is(before.State) {
+		return fmt.Errorf("%w: state %s has changed since it was made (serial %d, now %d)",
+			bundle.ErrStale, r.backend.Location, manifest.State.Serial, before.Serial)
 	}
 	if err := r.guardStillLaunchable(ctx, manifest.AMIs); err != nil {
 		return err
@@ -200,7 +209,8 @@ func (r *session) apply(ctx context.Context, req ApplyRequest) error {
 	printed := terraform.PrintedState(err)
 	switch {
 	case errors.Is(err, context.Canceled):
-		err = fmt.Errorf("%w.\nIt was left to save its state and unlock, but part of the plan may be applied. Plan again to see what is left", err)
+		err = fmt.Errorf("%w.\n"+
+			"It was left to save its state and unlock, but part of the plan may be applied. Plan again to see what is left", err)
 	case terraform.Says(err, staleMessage):
 		err = fmt.Errorf("%w: state %s has changed since it was made", bundle.ErrStale, r.backend.Location)
 	case host.OOMKills(r.Machine) > kills:
@@ -208,12 +218,6 @@ func (r *session) apply(ctx context.Context, req ApplyRequest) error {
 			"Give the agent more memory or set `max_parallel`, then plan again and read the plan with care"))
 	}
 	return errors.Join(err, r.conclude(ctx, req, before, printed, err == nil))
-}
-
-// moved ignores the lineage of a state that was never written, which the tools make up on each read.
-func moved(planned, now record.State) bool {
-	neverWritten := planned.Serial == 0 && planned.Resources == 0 && now.Resources == 0
-	return planned.Serial != now.Serial || planned.Lineage != now.Lineage && !neverWritten
 }
 
 // conclude saves and reports the state, even after a cancel.

@@ -30,7 +30,7 @@ func TestAStackWithNoLockFileUsesTheProviderCache(t *testing.T) {
 		wantInit := func(want string) {
 			t.Helper()
 			b.log.text.Reset()
-			testkit.Must(t, b.checkout().inSession(t.Context(), b.stack, "", nil, func(run *session) error {
+			testkit.Must(t, b.checkout().inSession(t.Context(), b.stack, nil, func(run *session) error {
 				return run.initialised(t.Context(), start, func() error { return nil })
 			}))
 			if log := b.log.text.String(); !strings.Contains(log, want) {

@@ -98,7 +98,8 @@ func (r *session) checkPlan(ctx context.Context, plan *Plan, planJSON []byte) er
 
 // withPlan gives a simple command the path of the plan's JSON as its last argument. A script places it for itself.
 func withPlan(command string) string {
-	if command = strings.TrimSpace(command); !strings.ContainsAny(command, ";&|<>#\n") && !strings.Contains(command, planJSONVariable) {
+	command = strings.TrimSpace(command)
+	if !strings.ContainsAny(command, ";&|<>#\n") && !strings.Contains(command, planJSONVariable) {
 		command += ` "$` + planJSONVariable + `"`
 	}
 	return command
@@ -110,7 +111,8 @@ func (r *session) verify(ctx context.Context) error {
 	}
 	r.Log.Section("Verify")
 	if err := r.shell(ctx, "verify", r.settings.Checks.Verify, r.Root); err != nil {
-		return fmt.Errorf("%w.\nThe stack is not settled, so those after it wait. Run this again once the cause is mended", failedCheck{err})
+		return fmt.Errorf("%w.\nThe stack is not settled, so those after it wait. Run this again once the cause is mended",
+			failedCheck{err})
 	}
 	return nil
 }
@@ -128,7 +130,8 @@ type unconverged struct {
 }
 
 func (*unconverged) Error() string {
-	return "the apply succeeded, but a new plan still has changes, and the stack says `converge: true`.\nLook for a value that differs on every run, or one that the provider rewrites"
+	return "the apply succeeded, but a new plan still has changes, and the stack says `converge: true`.\n" +
+		"Look for a value that differs on every run, or one that the provider rewrites"
 }
 
 func (*unconverged) Unwrap() error { return ErrCheckFailed }

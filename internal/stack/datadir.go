@@ -29,7 +29,8 @@ func (r *session) lockDataDir(ctx context.Context) error {
 		r.dataDir = defaultDataDir
 	case r.dataDir == "":
 		for n := 1; ; n++ {
-			if r.dataDir = own; n > 1 {
+			r.dataDir = own
+			if n > 1 {
 				r.dataDir += fmt.Sprintf("-%d", n)
 			}
 			if err := r.tryDataDir(); !errors.Is(err, host.ErrBusy) {
@@ -89,7 +90,7 @@ func (r *session) tryDataDir() error {
 // directory share that file, so the last of them to end puts it back.
 func (r *session) preserveLockFile() error {
 	path, note := filepath.Join(r.dir, lockFile), filepath.Join(r.dir, r.dataDir, originalLockFile)
-	// otherNote returns that of another run which is under way, or nil.
+	// otherNote returns the saved lock file of another run that is under way in this directory, or nil.
 	otherNote := func() []byte {
 		entries, _ := os.ReadDir(r.dir)
 		for _, entry := range entries {

@@ -17,7 +17,7 @@ import (
 
 // Exec runs a typed command of the stack's tool, and returns the tool's exit status. No guard judges what it does.
 func (s *Service) Exec(ctx context.Context, stack *graph.Stack, imageVars map[string]string, command terraform.Command) (status int, err error) {
-	err = s.inSession(ctx, stack, "", s.suppliedVariables(stack, imageVars), func(run *session) error {
+	err = s.inSession(ctx, stack, s.suppliedVariables(stack, imageVars), func(run *session) error {
 		return run.initialised(ctx, Start{Command: command.Args, Typed: &command, NoBackend: command.SkipsBackend()}, func() (err error) {
 			if command.Writes() && command.Evaluates() {
 				if err := run.guardRescuedState(); err != nil {
@@ -31,7 +31,8 @@ func (s *Service) Exec(ctx context.Context, stack *graph.Stack, imageVars map[st
 			s.Log.Section("Run " + command.Args[0])
 			status, err = run.tf.Exec(ctx, command)
 			if left := run.leftInCopy(); left != nil {
-				fmt.Fprintf(s.Log, "The state that could not be saved is now in %s.\n", run.keepAnywhere(bundle.Manifest{Stack: stack.Name}, terraform.State{Content: left}))
+				file := run.keepAnywhere(bundle.Manifest{Stack: stack.Name}, terraform.State{Content: left})
+				fmt.Fprintf(s.Log, "The state that could not be saved is now in %s.\n", file)
 			}
 			if err != nil || status == 0 && !command.Locks() {
 				return err

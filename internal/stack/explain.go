@@ -25,21 +25,28 @@ var (
 // explain adds the way out to the failures that have a known one.
 func (r *session) explain(err error) error {
 	if lock := terraform.HeldLock(err); lock != nil {
-		return fmt.Errorf("%w.\nAfter %s, the lock is still held by %s (%s, since %s). If that run is dead, start a build with %s=%s=%s, or run `%s`",
+		return fmt.Errorf("%w.\n"+
+			"After %s, the lock is still held by %s (%s, since %s). If that run is dead, start a build with %s=%s=%s, or run `%s`",
 			err, r.settings.LockTimeout, lock.Who, lock.Operation, lock.Created,
 			request.UnlockVariable, r.stack.Name, lock.ID, shell.Join("pipeline-gen", "unlock", r.stack.Name, lock.ID))
 	}
 	switch {
 	case terraform.Says(err, alreadyExists):
-		return fmt.Errorf("%w.\nSomething that it creates already exists. If that should be this stack's, adopt it with a block such as `import { to = ADDRESS, id = \"ID\" }`; if not, check that this is the right state", err)
+		return fmt.Errorf("%w.\n"+
+			"Something that it creates already exists. If that should be this stack's, adopt it with a block such as `import "+
+			"{ to = ADDRESS, id = \"ID\" }`; if not, check that this is the right state", err)
 	case terraform.Says(err, wantsPrompt):
-		return fmt.Errorf("%w.\nTerraform runs without a terminal, so git and ssh cannot ask for anything. Use ssh-agent or a credential helper, and accept the host's key first", err)
+		return fmt.Errorf("%w.\n"+
+			"Terraform runs without a terminal, so git and ssh cannot ask for anything. Use ssh-agent or a credential helper, "+
+			"and accept the host's key first", err)
 	case terraform.Says(err, needsWorkspace) && r.workspace == "":
 		return fmt.Errorf("%w.\nIts backend has no default workspace. Set the stack's `workspace`", err)
 	case terraform.Says(err, noCredentials):
 		return fmt.Errorf("%w.\nIt has no working AWS credentials. Give the agent a role, or in a terminal set AWS_PROFILE", err)
 	case terraform.Says(err, emptyLookup):
-		return fmt.Errorf("%w.\nAn `aws_ami` lookup finds nothing. A new image is published by its first deploy build, or by `pipeline-gen image publish`; to see its rollout before that, hand it over with `image_vars`", err)
+		return fmt.Errorf("%w.\n"+
+			"An `aws_ami` lookup finds nothing. A new image is published by its first deploy build, or by `pipeline-gen image "+
+			"publish`; to see its rollout before that, hand it over with `image_vars`", err)
 	}
 	return err
 }

@@ -1,8 +1,6 @@
 package stack
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -22,7 +20,7 @@ import (
 // copyName stands, in a bundle's paths, for Terragrunt's copy of a unit's source, which lies elsewhere in each checkout.
 const copyName = ".terragrunt-cache"
 
-// copyTop is empty unless Terraform runs in such a copy.
+// copyTop returns the top of Terragrunt's copy of the source, or "" if Terraform does not run in one.
 func (r *session) copyTop() string {
 	if r.unit == nil {
 		return ""
@@ -40,7 +38,8 @@ func (r *session) nearbyFiles() map[string]fileVersion {
 	files := map[string]fileVersion{}
 	own := r.inWorkdir(r.dataDir)
 	dirs := append([]string{r.tf.Dir}, r.stack.Modules...)
-	// In a terminal only the data directory is watched, because any other file that changes may be one that the user saved meanwhile.
+	// In a terminal only the data directory is watched, because any other file that changes may be one that the user
+	// saved meanwhile.
 	if !r.Disposable {
 		dirs = []string{own}
 	}
@@ -54,7 +53,9 @@ func (r *session) nearbyFiles() map[string]fileVersion {
 				return nil
 			}
 			name := entry.Name()
-			if entry.IsDir() && (name == ".git" || path == filepath.Join(own, "providers") || path == filepath.Join(own, "plugin-cache") || strings.HasPrefix(name, defaultDataDir) && path != own) {
+			holdsProviders := path == filepath.Join(own, "providers") || path == filepath.Join(own, "plugin-cache")
+			isOthersDataDir := strings.HasPrefix(name, defaultDataDir) && path != own
+			if entry.IsDir() && (name == ".git" || holdsProviders || isOthersDataDir) {
 				return filepath.SkipDir
 			}
 			if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && !strings.Contains(name, ".tfstate") {
@@ -162,7 +163,7 @@ func (r *session) packFiles(plan *Plan, d *draft, shown *tfjson.Plan) error {
 	return nil
 }
 
-// unpackLockFile comes before init, which needs it. preserveLockFile puts the checkout's own back.
+// unpackLockFile writes the plan's lock file, which init needs. preserveLockFile later puts the checkout's own back.
 func (r *session) unpackLockFile(b *bundle.Bundle) error {
 	_, err := bundle.Write(r.Root, slices.DeleteFunc(slices.Clone(b.Files), func(file bundle.File) bool { return !r.isLockFile(file) }))
 	return err
@@ -187,14 +188,15 @@ func (r *session) unpackFiles(b *bundle.Bundle) error {
 	}
 	for dir, files := range byDir {
 		undo, err := bundle.Write(dir, files)
-		if r.later(undo); err != nil {
+		r.later(undo)
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// relative takes two absolute paths, which cannot fail.
+// relative returns path as seen from dir. Both are absolute, so that cannot fail.
 func relative(dir, path string) string {
 	name, _ := filepath.Rel(dir, path)
 	return filepath.ToSlash(name)
@@ -213,79 +215,15 @@ func (r *session) isUsersOwn(path string, packed []byte) bool {
 func (r *session) guardRequiredFiles(manifest bundle.Manifest) error {
 	for _, name := range manifest.Outside {
 		if !isFile(name) {
-			return fmt.Errorf("the plan names the file %s, which is missing here.\nKeep that file in the project, or have `setup` write it at the same path on each run, and make a new plan", name)
+			return fmt.Errorf("the plan names the file %s, which is missing here.\n"+
+				"Keep that file in the project, or have `setup` write it at the same path on each run, and make a new plan", name)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(manifest.Requires)) {
 		if content, err := os.ReadFile(r.absolute(name)); err != nil || bundle.Checksum(content) != manifest.Requires[name] {
 			return fmt.Errorf("the plan depends on %s, which is missing here or has changed.\n"+
-				"Make a new plan. A file made at plan time travels with the plan only if it is written inside the project, as under `path.module`", name)
-		}
-	}
-	return nil
-}
-
-// moduleChecksums covers each remote module that init has fetched, by the address of its call.
-// A plan holds a module's code, but not the scripts and templates that apply goes on to read.
-func (r *session) moduleChecksums() (map[string]string, error) {
-	dir := r.inWorkdir(r.dataDir, "modules")
-	entries, _ := os.ReadDir(dir)
-	checksums := map[string]string{}
-	for _, entry := range entries {
-		if entry.Type().IsRegular() {
-			continue
-		}
-		checksum, err := treeChecksum(filepath.Join(dir, entry.Name()), func(string) bool { return false })
-		if err != nil {
-			return nil, fmt.Errorf("reading module %s: %w", entry.Name(), err)
-		}
-		checksums[entry.Name()] = checksum
-	}
-	if r.unit != nil && r.unit.source != "" {
-		checksums[unitSource] = r.unit.source
-	}
-	return checksums, nil
-}
-
-func treeChecksum(dir string, skip func(file string) bool) (string, error) {
-	hash, tree := sha256.New(), os.DirFS(dir)
-	err := fs.WalkDir(tree, ".", func(path string, entry fs.DirEntry, err error) error {
-		var content []byte
-		switch {
-		case err != nil:
-			return err
-		case entry.IsDir() && (entry.Name() == ".git" || entry.Name() == ".hg"):
-			return fs.SkipDir
-		case !entry.IsDir() && skip(filepath.Join(dir, path)):
-			return nil
-		case entry.Type() == fs.ModeSymlink:
-			var target string
-			target, err = fs.ReadLink(tree, path)
-			content = []byte(target)
-		case entry.Type().IsRegular() && entry.Name() != ".git":
-			content, err = fs.ReadFile(tree, path)
-		default:
-			return nil
-		}
-		fmt.Fprintf(hash, "%q %v %x\n", path, entry.Type(), sha256.Sum256(content))
-		return err
-	})
-	return hex.EncodeToString(hash.Sum(nil)), err
-}
-
-// guardModules refuses a module that is not the one which the plan was made with.
-func (r *session) guardModules(planned map[string]string) error {
-	now, err := r.moduleChecksums()
-	if err != nil {
-		return err
-	}
-	for _, name := range slices.Sorted(maps.Keys(planned)) {
-		if now[name] != planned[name] {
-			what := "the source of module " + name
-			if name == unitSource {
-				what = "the unit's " + unitSource
-			}
-			return fmt.Errorf("%w: %s has changed since it was made. A fixed `version` or `ref` prevents that", bundle.ErrStale, what)
+				"Make a new plan. A file made at plan time travels with the plan only if it is written inside the project, as "+
+				"under `path.module`", name)
 		}
 	}
 	return nil

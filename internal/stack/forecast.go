@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	tfjson "github.com/hashicorp/terraform-json"
@@ -36,7 +35,9 @@ func (r *session) setScene(req PlanRequest) error {
 
 // enterScene turns the session to a copy of the code that reads the coming outputs.
 func (r *session) enterScene(ctx context.Context) error {
-	files, err := r.scene.Rewrite(forecast.Code{Dir: r.tf.Dir, DataDir: r.inWorkdir(r.dataDir), Tofu: r.tf.IsTofu(ctx), Env: r.tf.Env, VarArgs: r.tf.VarArgs})
+	files, err := r.scene.Rewrite(forecast.Code{
+		Dir: r.tf.Dir, DataDir: r.inWorkdir(r.dataDir), Tofu: r.tf.IsTofu(ctx), Env: r.tf.Env, VarArgs: r.tf.VarArgs,
+	})
 	if err != nil {
 		return err
 	}
@@ -67,7 +68,8 @@ func (r *session) lookAhead(plan *Plan, shown *tfjson.Plan, planJSON []byte, sta
 	dir := r.tf.Dir
 	if r.scene != nil {
 		dir = strings.TrimPrefix(dir, r.scene.View)
-		if plan.Unread = r.scene.Unread(shown, dir); len(plan.Unread) == len(r.scene.Upstreams) {
+		plan.Unread = r.scene.Unread(shown, dir)
+		if len(plan.Unread) == len(r.scene.Upstreams) {
 			return forecast.NoRead
 		}
 		if unknown := r.scene.Unknown(); len(unknown) > 0 && plan.Changes {
@@ -87,7 +89,7 @@ func Obstacle(err error) forecast.Obstacle {
 	if obstacle, isKnown := errors.AsType[forecast.Obstacle](err); isKnown {
 		return obstacle
 	}
-	if slices.ContainsFunc([]error{context.Canceled, context.DeadlineExceeded, ErrOutOfMemory}, func(other error) bool { return errors.Is(err, other) }) {
+	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, ErrOutOfMemory) {
 		return ""
 	}
 	if _, named, only := terragrunt.Lacks(err); only && len(named) > 0 {

@@ -54,10 +54,12 @@ func (r *session) guardWorkspace(ctx context.Context, req PlanRequest, state ter
 	case req.NewState && (err != nil || other != ""):
 		plan.Warnings = append(plan.Warnings, notice.DefaultWorkspaceAccepted.With(request.NewStateVariable))
 	case err != nil:
-		return fmt.Errorf("its default workspace is empty, and the others cannot be read: %w.\nSet the stack's `workspace`, to `default` if that one is meant", err)
+		return fmt.Errorf("its default workspace is empty, and the others cannot be read: %w.\n"+
+			"Set the stack's `workspace`, to `default` if that one is meant", err)
 	case other != "":
 		return fmt.Errorf("its default workspace is empty, while workspace %s has a state, so this would make a second copy of everything.\n"+
-			"Set the stack's `workspace`. If the default one is meant, write `workspace: default`, or run it once with %s=%s", other, request.NewStateVariable, r.stack.Name)
+			"Set the stack's `workspace`. If the default one is meant, write `workspace: default`, or run it once with %s=%s",
+			other, request.NewStateVariable, r.stack.Name)
 	}
 	return nil
 }
@@ -102,7 +104,8 @@ func (r *session) guardProtected(shown *tfjson.Plan, plan *Plan, unprotect bool)
 		plan.Warnings = append(plan.Warnings, notice.Unprotected.With(request.UnprotectVariable, list))
 		return nil
 	}
-	return fmt.Errorf("the plan destroys or replaces %s, which `protect` names.\nIf that is meant, run it again with %s=%s", list, request.UnprotectVariable, r.stack.Name)
+	return fmt.Errorf("the plan destroys or replaces %s, which `protect` names.\nIf that is meant, run it again with %s=%s",
+		list, request.UnprotectVariable, r.stack.Name)
 }
 
 // guardLaunches returns the project's AMIs that a plan launches. It warns of

@@ -4,11 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"pipeline-gen/internal/bundle"
@@ -83,7 +79,8 @@ type Plan struct {
 	Advice []Advice
 	// Outlook is what a plan for review does to the stack's outputs.
 	Outlook record.Outlook
-	// Forecast is the cause of a plan against coming outputs, and Unread those of the request that it has not read.
+	// Forecast names the upstream outputs that make this plan a forecast. Unread holds the upstreams of the request
+	// whose outputs it turned out not to read.
 	Forecast string
 	Unread   []forecast.Upstream
 	// Incomplete says that outputs move, or may, whose effect the plan does not show.
@@ -100,7 +97,7 @@ func (p *Plan) Harmless() bool {
 // Plan makes a plan and holds it to the guards. With a refusal it still
 // returns the plan, where there is one to show, but never a bundle.
 func (s *Service) Plan(ctx context.Context, req PlanRequest) (plan *Plan, err error) {
-	err = s.inSession(ctx, req.Stack, "", s.suppliedVariables(req.Stack, req.ImageVars), func(run *session) error {
+	err = s.inSession(ctx, req.Stack, s.suppliedVariables(req.Stack, req.ImageVars), func(run *session) error {
 		if err := run.setScene(req); err != nil {
 			return err
 		}
@@ -111,7 +108,8 @@ func (s *Service) Plan(ctx context.Context, req PlanRequest) (plan *Plan, err er
 			return err
 		}
 		return run.initialised(ctx, start, func() (err error) {
-			if plan, err = run.plan(ctx, req); plan != nil {
+			plan, err = run.plan(ctx, req)
+			if plan != nil {
 				plan.Notes = append(plan.Notes, run.notes...)
 			}
 			return err
@@ -128,9 +126,12 @@ func (s *Service) Plan(ctx context.Context, req PlanRequest) (plan *Plan, err er
 }
 
 func (r *session) plan(ctx context.Context, req PlanRequest) (*Plan, error) {
-	// A unit's validate step passes without its lint checks while a dependency has no outputs.
-	if req.Validate || r.unit != nil && r.unit.hasDependencies && len(r.settings.Checks.Lint) > 0 {
-		// A plan validates by itself, which saves starting the providers. But its errors may be hidden, or it may not run here.
+	// A unit with dependencies is linted here too, because its validate step skips the lint checks while a dependency
+	// has no outputs.
+	mayBeUnlinted := r.unit != nil && r.unit.hasDependencies && len(r.settings.Checks.Lint) > 0
+	if req.Validate || mayBeUnlinted {
+		// Terraform's plan validates the code by itself, so linting is enough, and saves starting the providers.
+		// Validate all the same if the plan's errors are hidden, or if the plan may run remotely.
 		check := r.lint
 		if r.tf.HideValues || r.backend.MayRunRemotely {
 			check = r.validate
@@ -183,11 +184,14 @@ func (r *session) draft(ctx context.Context, req PlanRequest) (_ *draft, err err
 		return nil, err
 	}
 	before, kills := r.nearbyFiles(), host.OOMKills(r.Machine)
-	d.Planned, err = r.tf.Plan(ctx, terraform.PlanOptions{Out: d.file, Destroy: req.Destroy, Replace: req.Replace, MayBeRemote: r.backend.MayRunRemotely})
+	d.Planned, err = r.tf.Plan(ctx, terraform.PlanOptions{
+		Out: d.file, Destroy: req.Destroy, Replace: req.Replace, MayBeRemote: r.backend.MayRunRemotely,
+	})
 	d.made = r.madeSince(before)
 	if host.OOMKills(r.Machine) > kills {
 		// A killed helper can read as an empty answer, and give a plan that looks healthy.
-		return nil, fmt.Errorf("%w while it was planned, so the plan cannot be trusted and was thrown away.\nGive the agent more memory, or set `max_parallel`", ErrOutOfMemory)
+		return nil, fmt.Errorf("%w while it was planned, so the plan cannot be trusted and was thrown away.\n"+
+			"Give the agent more memory, or set `max_parallel`", ErrOutOfMemory)
 	}
 	return d, err
 }
@@ -199,99 +203,4 @@ func validateOnly(req PlanRequest) (*Plan, error) {
 	}
 	// Validation is already done, either by this plan or by the step before it.
 	return &Plan{RunsRemotely: true, Warnings: []notice.Warning{notice.RunsRemotely.With(ErrRunsRemotely)}}, nil
-}
-
-func (r *session) review(ctx context.Context, req PlanRequest, d *draft) (*Plan, error) {
-	state, err := r.tf.PlannedState(ctx, d.file)
-	if err != nil {
-		return nil, err
-	}
-	plan := &Plan{Changes: d.Changes, Text: d.Text, State: state.State, IDs: state.IDs, Warnings: r.warnings(req, state.State), ToolWarnings: d.Warnings}
-	if err := r.guardWorkspace(ctx, req, state, plan); err != nil {
-		return nil, err
-	}
-	if !req.Destroy {
-		plan.Launched = slices.Compact(slices.Sorted(maps.Values(req.ImageVars)))
-	}
-	if r.unit != nil {
-		if err := r.unit.guardMocks(req, plan); err != nil {
-			return nil, err
-		}
-	}
-	hasCheckWarning := slices.ContainsFunc(d.Warnings, func(warning terraform.Warning) bool { return warning.OfCheck })
-	// Showing a plan loads every provider again, which an empty one seldom needs.
-	if d.Changes || len(r.settings.Checks.Policy) > 0 || len(r.stack.Ignored) > 0 || hasCheckWarning || req.FindLaunched || r.scene != nil {
-		if err := r.inspect(ctx, req, d, plan, state); errors.Is(err, forecast.NoRead) {
-			return nil, err
-		} else if err != nil {
-			plan.Bundle = nil
-			return plan, err
-		}
-	}
-	if !d.Changes && len(req.Replace) > 0 {
-		return nil, fmt.Errorf("the state has nothing at %s to replace.\nCheck the address with `terraform state list`", strings.Join(req.Replace, ", "))
-	}
-	if !d.Changes && req.Verify && !req.Destroy {
-		return plan, r.verify(ctx)
-	}
-	return plan, nil
-}
-
-func (r *session) inspect(ctx context.Context, req PlanRequest, d *draft, plan *Plan, state terraform.State) error {
-	shown, planJSON, err := r.tf.Show(ctx, d.file)
-	if err != nil {
-		plan.Outlook.InDoubt = true
-		return err
-	}
-	plan.Summary = tfplan.Summarize(shown, planJSON)
-	if req.FindLaunched && !req.Destroy {
-		plan.Launched = slices.Compact(slices.Sorted(slices.Values(append(plan.Launched, tfplan.LookedUpAMIs(shown)...))))
-	}
-	if !r.tf.HideValues {
-		plan.Edits = tfplan.Edits(shown)
-	}
-	plan.Warnings = append(plan.Warnings, tfplan.FailedChecks(shown, r.tf.HideValues)...)
-	plan.Warnings = append(plan.Warnings, plan.Risks(state.Resources, req.Destroy)...)
-	certain, possible := tfplan.RolloutNotes(shown, r.stack.Ignored)
-	plan.Warnings, plan.Notes = append(plan.Warnings, certain...), append(possible, tfplan.SuggestMoves(shown)...)
-	if req.Purpose == ToFindDrift {
-		return nil
-	}
-	if req.Purpose == ToReview {
-		if err := r.lookAhead(plan, shown, planJSON, state); err != nil {
-			return err
-		}
-	}
-	if err := r.guardProtected(shown, plan, req.Unprotect); err != nil {
-		return err
-	}
-	if err := r.checkPlan(ctx, plan, planJSON); err != nil {
-		return err
-	}
-	if req.Purpose != ToApply || !d.Changes {
-		return nil
-	}
-
-	manifest := bundle.Manifest{
-		Project: r.Project, Stack: r.stack.Name, Commit: r.Commit, Tool: r.tf.Version, Workspace: r.workspace,
-		DataDir: r.dataDir, State: state.State, Destroy: req.Destroy, Vars: r.supplied, Variables: d.variables, Modules: d.modules,
-	}
-	if manifest.AMIs, err = r.guardLaunches(ctx, req, shown, plan); err != nil {
-		return err
-	}
-	if !r.settings.RolloutOff {
-		plan.Groups = r.groups(ctx, shown)
-	}
-	if r.CancelWarning.Text != "" {
-		plan.Notes = append(plan.Notes, r.CancelWarning)
-	}
-	if address := tfplan.DependsOnPath(shown, r.Checkout, req.Destroy); address != "" {
-		manifest.Checkout = r.Checkout
-		plan.Warnings = append(plan.Warnings, notice.HoldsCheckoutPath.With(address))
-	}
-	plan.Bundle = &bundle.Bundle{Manifest: manifest, State: state.Content}
-	if plan.Bundle.Plan, err = os.ReadFile(d.file); err != nil {
-		return err
-	}
-	return r.packFiles(plan, d, shown)
 }

@@ -29,7 +29,8 @@ func providerAccess(dir, workspace, provider string, shown *tfjson.Plan) (role, 
 	scope := scopeOf(blocks, workspace, shown)
 	text := func(body *hclsyntax.Body, name string) string {
 		if attribute := body.Attributes[name]; attribute != nil {
-			if value, problems := attribute.Expr.Value(scope); !problems.HasErrors() && value.Type() == cty.String && value.IsKnown() && !value.IsNull() {
+			value, problems := attribute.Expr.Value(scope)
+			if !problems.HasErrors() && value.Type() == cty.String && value.IsKnown() && !value.IsNull() {
 				return value.AsString()
 			}
 		}
@@ -50,7 +51,8 @@ func providerAccess(dir, workspace, provider string, shown *tfjson.Plan) (role, 
 	return role, profile
 }
 
-// blocksIn passes over what cannot be read: Terraform has just planned this code.
+// blocksIn returns the blocks of the code in a directory. It ignores errors, since Terraform has just planned this
+// code.
 func blocksIn(dir string) (blocks hclsyntax.Blocks) {
 	files, _ := os.ReadDir(dir)
 	for _, file := range files {

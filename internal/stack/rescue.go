@@ -42,7 +42,8 @@ func (r *session) leftInCopy() []byte {
 // guardRescuedState keeps Terraform from overwriting the only copy of a state.
 func (r *session) guardRescuedState() error {
 	if info, err := os.Stat(r.erroredState()); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
-		return fmt.Errorf("%s is left from an apply that could not save its state.\nRun %s", r.erroredState(), r.recoverAdvice(r.erroredState()))
+		return fmt.Errorf("%s is left from an apply that could not save its state.\nRun %s",
+			r.erroredState(), r.recoverAdvice(r.erroredState()))
 	}
 	return nil
 }
@@ -77,7 +78,8 @@ func (r *session) rescueState(ctx context.Context, req ApplyRequest, before reco
 	state, onDisk := stateAfter(before, written)
 	if !onDisk {
 		var found bool
-		if state, found = stateAfter(before, printed); !found {
+		state, found = stateAfter(before, printed)
+		if !found {
 			return fmt.Errorf("the state could not be saved, and what Terraform left of it, in %s, is not a whole state of this stack.\n"+
 				"Once the backend works, plan again, and adopt what this apply made with `import` blocks: the log names it", path)
 		}
@@ -91,13 +93,15 @@ func (r *session) rescueState(ctx context.Context, req ApplyRequest, before reco
 	}
 	opened, err := r.tf.Decrypt(ctx, state)
 	if err == nil && r.tf.PushState(ctx, opened) == nil {
-		return errors.Join(errors.New("the state could not be saved at first, and has now been pushed.\nPlan again to see what is left to do"), os.RemoveAll(path))
+		return errors.Join(errors.New("the state could not be saved at first, and has now been pushed.\n"+
+			"Plan again to see what is left to do"), os.RemoveAll(path))
 	}
 	if req.Unsaved != nil {
 		req.Unsaved(state.State)
 	}
 	onlyCopy := func(where, file string) error {
-		return fmt.Errorf("the state could not be saved, and its only copy is %s.\nOnce the backend works, and before anything else, run %s", where, r.recoverAdvice(file))
+		return fmt.Errorf("the state could not be saved, and its only copy is %s.\n"+
+			"Once the backend works, and before anything else, run %s", where, r.recoverAdvice(file))
 	}
 	var notHandedOver error
 	if req.Rescue != nil {
@@ -114,7 +118,8 @@ func (r *session) rescueState(ctx context.Context, req ApplyRequest, before reco
 	if !onDisk {
 		path = r.keepAnywhere(req.Bundle.Manifest, state)
 	}
-	// Print the state if no file holds it. An agent also prints it sealed, because its disk may be gone by the time that someone looks.
+	// Print the state if no file holds it. An agent also prints it sealed, because its disk may be gone by the time
+	// that someone looks.
 	if (path == "" || r.Disposable && r.Key != nil) && r.printState(req.Bundle.Manifest, state) == nil && path == "" {
 		return errors.Join(onlyCopy("the one printed above, to be saved in a file", "FILE"), notHandedOver)
 	}
@@ -168,7 +173,7 @@ func (r *session) printState(manifest bundle.Manifest, state terraform.State) (e
 
 // Recover pushes a rescued state to the stack's backend.
 func (s *Service) Recover(ctx context.Context, stack *graph.Stack, content []byte) error {
-	return s.inSession(ctx, stack, "", nil, func(run *session) error {
+	return s.inSession(ctx, stack, nil, func(run *session) error {
 		state, err := terraform.ParseState(content)
 		if err != nil || state.Lineage == "" {
 			return errors.New("that file holds no whole state.\nName an errored.tfstate, or an apply job's errored-state artifact")

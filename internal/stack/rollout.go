@@ -26,7 +26,8 @@ func (r *session) look() rollout.Look {
 	}
 }
 
-// groups returns those that a plan keeps, with the newest refresh of each that it refreshes.
+// groups returns the autoscaling groups that exist after a plan. For each that the plan refreshes, it notes the newest
+// refresh so far, so that the new one can be told from it.
 func (r *session) groups(ctx context.Context, shown *tfjson.Plan) (groups []record.Rollout) {
 	look, access := r.look(), map[string][2]string{}
 	for _, group := range tfplan.Groups(shown) {
@@ -34,8 +35,10 @@ func (r *session) groups(ctx context.Context, shown *tfjson.Plan) (groups []reco
 			role, profile := providerAccess(r.tf.Dir, cmp.Or(r.workspace, "default"), group.Provider, shown)
 			access[group.Provider] = [2]string{role, profile}
 		}
-		if group.Role, group.Profile = access[group.Provider][0], access[group.Provider][1]; group.Refreshes {
-			// The apply's credentials may see what these cannot. Its refresh is then the newest all the same.
+		group.Role, group.Profile = access[group.Provider][0], access[group.Provider][1]
+		if group.Refreshes {
+			// A failure is only logged. The apply's credentials may see what these cannot, and its refresh will be the
+			// newest anyway.
 			if now, err := look(ctx, group.Rollout); err != nil {
 				fmt.Fprintf(r.Log, "The earlier refreshes of group %s cannot be listed: %v\n", group.Group, err)
 			} else if now != nil {
@@ -49,7 +52,7 @@ func (r *session) groups(ctx context.Context, shown *tfjson.Plan) (groups []reco
 
 // Conclude lets judge look at a stack's hosts, and runs the verify checks if it says so.
 func (s *Service) Conclude(ctx context.Context, stack *graph.Stack, judge func(rollout.Look) (verify bool, _ error)) error {
-	return s.inSession(ctx, stack, "", nil, func(run *session) error {
+	return s.inSession(ctx, stack, nil, func(run *session) error {
 		if verify, err := judge(run.look()); !verify || err != nil || len(stack.Settings.Checks.Verify) == 0 {
 			return err
 		}

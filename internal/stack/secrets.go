@@ -56,7 +56,9 @@ func (s *Service) hide(plan *Plan) {
 	}
 	for i, change := range plan.Resources {
 		hidden := &plan.Resources[i]
-		hidden.Address, hidden.From, hidden.Cause = s.hideKeys(change.Address), s.hideKeys(change.From), s.hideKeys(change.Cause)
+		hidden.Address = s.hideKeys(change.Address)
+		hidden.From = s.hideKeys(change.From)
+		hidden.Cause = s.hideKeys(change.Cause)
 	}
 	for i, drift := range plan.Drift {
 		plan.Drift[i].Address = s.hideKeys(drift.Address)

@@ -31,7 +31,7 @@ const (
 // session is one command's use of a stack's directory. It removes what it made when it ends.
 type session struct {
 	*Service
-	// Log hides secrets. Terraform and the shell do that for themselves, and write to the service's.
+	// Log hides secrets. Terraform and the shell hide them for themselves, and so write to the service's Log.
 	Log      hidingLog
 	stack    *graph.Stack
 	settings config.Stack
@@ -63,14 +63,17 @@ type session struct {
 	cleanup []func() error
 }
 
-// inSession takes the data directory and the supplied variables of the plan to apply, if there is one.
-func (s *Service) inSession(ctx context.Context, stack *graph.Stack, dataDir string, supplied map[string]string, work func(*session) error) error {
-	return s.asPlanned(ctx, stack, bundle.Manifest{DataDir: dataDir, Vars: supplied}, work)
+// inSession runs work in a session that applies no saved plan. supplied are the variables that pipeline-gen sets.
+func (s *Service) inSession(ctx context.Context, stack *graph.Stack, supplied map[string]string, work func(*session) error) error {
+	return s.asPlanned(ctx, stack, bundle.Manifest{Vars: supplied}, work)
 }
 
 // asPlanned opens a session with a plan's data directory, variables and tool.
 func (s *Service) asPlanned(ctx context.Context, stack *graph.Stack, plan bundle.Manifest, work func(*session) error) error {
-	run := &session{Service: s, stack: stack, settings: stack.Settings, dir: s.absolute(stack.Dir), dataDir: plan.DataDir, supplied: plan.Vars, plannedWith: plan.Tool}
+	run := &session{
+		Service: s, stack: stack, settings: stack.Settings, dir: s.absolute(stack.Dir), dataDir: plan.DataDir,
+		supplied: plan.Vars, plannedWith: plan.Tool,
+	}
 	run.Log = hidingLog{s.Secrets.Writer(s.Log), s.Log}
 	defer run.Log.Flush()
 	if stack.Unit != nil {
@@ -121,7 +124,8 @@ func (r *session) open(ctx context.Context) (err error) {
 	cache, release := terraform.LockProviderCache(r.getenv("TF_PLUGIN_CACHE_DIR"))
 	r.later(release)
 	if cache == "" {
-		// With none named, Terraform would fall back on that of its own configuration.
+		// Name an empty cache, or Terraform would use the one in its own configuration, which other jobs may be
+		// writing.
 		cache = filepath.Join(r.dir, r.dataDir, "plugin-cache")
 		if err := os.Mkdir(cache, 0o755); err != nil {
 			return err
@@ -157,7 +161,8 @@ func (r *session) open(ctx context.Context) (err error) {
 		return err
 	}
 	r.tf, err = terraform.Open(ctx, terraform.Options{
-		Binary: r.binary(), Dir: r.dir, Env: env, Workspace: r.workspace, VarFiles: varFiles, Log: r.Service.Log, Secrets: r.Secrets, Interactive: !r.Disposable,
+		Binary: r.binary(), Dir: r.dir, Env: env, Workspace: r.workspace, VarFiles: varFiles, Log: r.Service.Log,
+		Secrets: r.Secrets, Interactive: !r.Disposable,
 		HideValues: r.settings.PlanDetail == config.DetailAddresses, LockTimeout: r.settings.LockTimeout,
 	})
 	if err == nil {
@@ -186,7 +191,8 @@ func (r *session) chooseWorkspace() error {
 	if inherited != "" && own != "" && inherited != own {
 		return fmt.Errorf("TF_WORKSPACE is %q, but the stack's `workspace` is %q.\nUnset TF_WORKSPACE", inherited, own)
 	}
-	if r.workspace = cmp.Or(own, inherited); r.workspace == "default" {
+	r.workspace = cmp.Or(own, inherited)
+	if r.workspace == "default" {
 		r.workspace = ""
 	}
 	return nil

@@ -66,11 +66,12 @@ var (
 
 // Validate checks a stack's code and runs its lint checks. It touches no state.
 func (s *Service) Validate(ctx context.Context, stack *graph.Stack) error {
-	return s.inSession(ctx, stack, "", nil, func(run *session) error {
+	return s.inSession(ctx, stack, nil, func(run *session) error {
 		// Validation needs no values, so a file that only the plan's agent has may be missing.
 		run.tf.VarFiles = slices.DeleteFunc(run.tf.VarFiles, func(file string) bool { return !isFile(file) })
 		err := run.initialised(ctx, Start{NoBackend: true, Command: []string{"validate"}}, func() error { return run.validate(ctx) })
-		// Validation comes before any apply of the build, so failing here would keep a new dependency from ever being deployed.
+		// Validation comes before any apply of the build, so failing here would keep a new dependency from ever being
+		// deployed.
 		if _, _, waits := terragrunt.Lacks(err); waits {
 			fmt.Fprintln(s.Log, notice.ValidatedLater.With(stack.Name))
 			return nil
@@ -81,7 +82,7 @@ func (s *Service) Validate(ctx context.Context, stack *graph.Stack) error {
 
 // State reads a stack's state, and takes no lock.
 func (s *Service) State(ctx context.Context, stack *graph.Stack) (state terraform.State, err error) {
-	err = s.inSession(ctx, stack, "", nil, func(run *session) error {
+	err = s.inSession(ctx, stack, nil, func(run *session) error {
 		return run.initialised(ctx, Start{Command: []string{"state", "pull"}, ReadOnly: true}, func() (err error) {
 			state, err = run.tf.PullState(ctx)
 			return err
@@ -92,7 +93,7 @@ func (s *Service) State(ctx context.Context, stack *graph.Stack) (state terrafor
 
 // Unlock releases a state lock whose holder is gone.
 func (s *Service) Unlock(ctx context.Context, stack *graph.Stack, lockID string) error {
-	return s.inSession(ctx, stack, "", nil, func(run *session) error {
+	return s.inSession(ctx, stack, nil, func(run *session) error {
 		return run.initialised(ctx, Start{Command: []string{"force-unlock", lockID}}, func() error {
 			s.Log.Section("Release the lock")
 			if err := run.tf.Unlock(ctx, lockID); err != nil {

@@ -45,7 +45,10 @@ type Start struct {
 type inPlace struct{}
 
 func (inPlace) Run(ctx context.Context, tf *terraform.CLI, start Start, work func(*terraform.CLI) error) (err error) {
-	how := terraform.InitOptions{BackendConfig: start.BackendConfig, Typed: start.Typed, ReadOnly: start.ReadOnly, KeepVersions: start.KeepVersions, RememberAs: start.RememberAs}
+	how := terraform.InitOptions{
+		BackendConfig: start.BackendConfig, Typed: start.Typed, ReadOnly: start.ReadOnly,
+		KeepVersions: start.KeepVersions, RememberAs: start.RememberAs,
+	}
 	if start.NoBackend {
 		err = tf.InitWithoutBackend(ctx, how)
 	} else {
@@ -72,24 +75,21 @@ func (r *session) initialised(ctx context.Context, start Start, work func() erro
 			return err
 		}
 	}
-	for _, entry := range r.settings.BackendConfig {
-		if !strings.Contains(entry, "=") {
-			entry = r.absolute(entry)
-		}
-		start.BackendConfig = append(start.BackendConfig, entry)
-	}
+	start.BackendConfig = append(start.BackendConfig, r.backendConfig(r.settings.BackendConfig)...)
 	var tool Tool = inPlace{}
 	if r.unit != nil {
 		tool = r.unit
 	}
-	// In a terminal, another run in the same directory could take the lent lock file for the stack's own.
+	// Only an agent borrows a lock file from the provider cache. In a terminal, another run in the same directory could
+	// take the borrowed file for the stack's own.
 	if r.Disposable {
 		start.RememberAs = r.Project + " " + r.stack.Name
 	}
 	r.learnSensitiveVariables()
 	err := tool.Run(ctx, r.tf, start, func(tf *terraform.CLI) (err error) {
 		// Terragrunt gives another directory, with other variables.
-		if r.tf = tf; r.unit != nil {
+		r.tf = tf
+		if r.unit != nil {
 			r.learnSensitiveVariables()
 		}
 		if start.NoBackend {
@@ -100,7 +100,8 @@ func (r *session) initialised(ctx context.Context, start Start, work func() erro
 			if r.tf, err = tf.OnEmptyState(ctx, filepath.Join(r.temp, "empty")); err != nil {
 				return err
 			}
-			r.backend, r.env["PIPELINE_GEN_STACK_DIR"] = terraform.Backend{Location: "of workspace " + tf.Workspace}, r.tf.Dir
+			r.backend = terraform.Backend{Location: "of workspace " + tf.Workspace}
+			r.env["PIPELINE_GEN_STACK_DIR"] = r.tf.Dir
 			return work()
 		}
 		if r.backend, err = tf.Backend(r.inWorkdir(r.dataDir)); err != nil {
@@ -120,6 +121,17 @@ func (r *session) initialised(ctx context.Context, start Start, work func() erro
 		return r.Secrets.HideError(err)
 	}
 	return err
+}
+
+// backendConfig makes the files among `backend_config` entries absolute, and leaves key=value pairs as they are.
+func (r *session) backendConfig(entries []string) (config []string) {
+	for _, entry := range entries {
+		if !strings.Contains(entry, "=") {
+			entry = r.absolute(entry)
+		}
+		config = append(config, entry)
+	}
+	return config
 }
 
 func (r *session) inWorkdir(elements ...string) string {

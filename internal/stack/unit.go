@@ -24,7 +24,7 @@ type unit struct {
 	run *session
 	// copy is the top of Terragrunt's copy of the source; empty where it works in place.
 	copy string
-	// found is set for a plan, unless unchecked says why it could not be.
+	// found is what Terragrunt's inspection found before a plan. If the inspection failed, unchecked says why.
 	found     terragrunt.Findings
 	unchecked error
 	// source is the checksum of a remote source.
@@ -43,8 +43,9 @@ func (u *unit) Run(ctx context.Context, tf *terraform.CLI, start Start, work fun
 	}
 	// The cache lies in the data directory, so it is this run's alone, starts empty, and is removed.
 	tg, err := terragrunt.Open(ctx, terragrunt.Options{
-		Binary: shell.Find(terragrunt.Binary, r.exported), Tool: tf.Path(), Dir: r.dir, Cache: filepath.Join(r.dir, r.dataDir, "terragrunt"),
-		Env: tf.Env, Log: r.Log, HideValues: tf.HideValues, Visit: u.visit, Upstreams: upstreams,
+		Binary: shell.Find(terragrunt.Binary, r.exported), Tool: tf.Path(), Dir: r.dir,
+		Cache: filepath.Join(r.dir, r.dataDir, "terragrunt"),
+		Env:   tf.Env, Log: r.Log, HideValues: tf.HideValues, Visit: u.visit, Upstreams: upstreams,
 	})
 	if err != nil {
 		return err
@@ -104,37 +105,35 @@ func (u *unit) upstreams() (upstreams []terragrunt.Upstream, _ error) {
 	if why := r.stack.Unit.UnclearUpstream; why != "" {
 		return nil, errors.New(why)
 	}
-	// Terragrunt may go on to read each dependency's own.
+	// Include the dependencies of each dependency, since Terragrunt may go on to read those.
 	queue, seen := slices.Clone(r.stack.Unit.Upstreams), map[string]bool{}
 	for i := 0; i < len(queue); i++ {
 		stack := queue[i]
 		if seen[stack.Dir] {
 			continue
 		}
-		if seen[stack.Dir] = true; stack.Unit != nil {
+		seen[stack.Dir] = true
+		if stack.Unit != nil {
 			queue = append(queue, stack.Unit.Upstreams...)
 		}
 		// Terragrunt itself reports a directory that is missing.
 		dir, _ := filepath.EvalSymlinks(r.absolute(stack.Dir))
 		upstream := terragrunt.Upstream{Dir: dir, Workspace: stack.Workspace, Indirect: i >= len(r.stack.Unit.Upstreams)}
-		for _, entry := range stack.BackendConfig {
-			if !strings.Contains(entry, "=") {
-				entry = r.absolute(entry)
-			}
-			upstream.BackendConfig = append(upstream.BackendConfig, entry)
-		}
+		upstream.BackendConfig = r.backendConfig(stack.BackendConfig)
 		upstreams = append(upstreams, upstream)
 	}
 	return upstreams, nil
 }
 
-// options moves the stack's own to the directory and environment of a call.
+// options returns the stack's options, with the directory, environment and workspace of one of Terragrunt's calls.
 func (u *unit) options(options terraform.Options, call terragrunt.Call) terraform.Options {
 	options.Dir = call.Dir
-	options.Env = shell.Merge(call.Env, map[string]string{"TF_DATA_DIR": options.Env["TF_DATA_DIR"], "TF_PLUGIN_CACHE_DIR": options.Env["TF_PLUGIN_CACHE_DIR"]})
+	own := map[string]string{"TF_DATA_DIR": options.Env["TF_DATA_DIR"], "TF_PLUGIN_CACHE_DIR": options.Env["TF_PLUGIN_CACHE_DIR"]}
+	options.Env = shell.Merge(call.Env, own)
 	// A unit chooses a workspace by a variable, or by a hook that selects one.
 	selected, _ := os.ReadFile(filepath.Join(call.Dir, u.run.dataDir, "environment"))
-	if options.Workspace = cmp.Or(call.Env["TF_WORKSPACE"], strings.TrimSpace(string(selected)), options.Workspace); options.Workspace == "default" {
+	options.Workspace = cmp.Or(call.Env["TF_WORKSPACE"], strings.TrimSpace(string(selected)), options.Workspace)
+	if options.Workspace == "default" {
 		options.Workspace = ""
 	}
 	return options
@@ -145,7 +144,8 @@ func (u *unit) takeOver(ctx context.Context, options terraform.Options, call ter
 	r, extra := u.run, call.Arguments(start.Command)
 	options = u.options(options, call)
 	if own := r.settings.Workspace; own != "" && own != cmp.Or(options.Workspace, "default") {
-		return nil, fmt.Errorf("the unit chooses workspace %q, but the stack's `workspace` is %q.\nRemove one of them", cmp.Or(options.Workspace, "default"), own)
+		return nil, fmt.Errorf("the unit chooses workspace %q, but the stack's `workspace` is %q.\nRemove one of them",
+			cmp.Or(options.Workspace, "default"), own)
 	}
 	options.LockTimeout, options.VarArgs = cmp.Or(extra.LockTimeout, options.LockTimeout), extra.Variables
 	options.Parallelism, _ = strconv.Atoi(extra.Parallelism)
@@ -165,7 +165,8 @@ func (u *unit) takeOver(ctx context.Context, options terraform.Options, call ter
 	return terraform.Open(ctx, options)
 }
 
-// visit cleans up after a release that initialises a dependency in its own directory.
+// visit is called for each dependency that Terragrunt reads. Some releases initialise it in its own directory, so the
+// data directory that they make there is removed at the end.
 func (u *unit) visit(dir string) {
 	r := u.run
 	u.hasDependencies = true

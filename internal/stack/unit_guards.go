@@ -28,9 +28,11 @@ func (u *unit) guardMocks(req PlanRequest, plan *Plan) error {
 	mocks := strings.Join(record.Abridge(u.found.Mocks, 10), "`, `")
 	switch hidden := u.run.stack.Unit.HiddenMocks; {
 	case hidden != "" && req.Purpose == ToApply:
-		return fmt.Errorf("whether the plan uses mock outputs cannot be told, since %s loads a file whose name is not known.\nList that file under the stack's `inputs`", hidden)
+		return fmt.Errorf("whether the plan uses mock outputs cannot be told, since %s loads a file whose name is not known.\n"+
+			"List that file under the stack's `inputs`", hidden)
 	case u.unchecked != nil && req.Purpose == ToApply:
-		return fmt.Errorf("whether the plan uses mock outputs cannot be told, so it may not be applied: %w.\nCheck that `terragrunt render` works in the unit, and that its dependencies are applied", u.unchecked)
+		return fmt.Errorf("whether the plan uses mock outputs cannot be told, so it may not be applied: %w.\n"+
+			"Check that `terragrunt render` works in the unit, and that its dependencies are applied", u.unchecked)
 	case u.unchecked != nil:
 		fmt.Fprintf(u.run.Log, "Looking for mock outputs: %v\n", u.unchecked)
 		plan.Warnings = append(plan.Warnings, notice.MocksUnchecked.With())
@@ -64,7 +66,8 @@ func (u *unit) guardCachedState() error {
 func (u *unit) sourceChecksum(top, workdir string) (string, error) {
 	return treeChecksum(cmp.Or(top, workdir), func(file string) bool {
 		name := filepath.Base(file)
-		if strings.HasPrefix(name, ".terra") || slices.Contains([]string{".tf", ".tofu", ".tfvars"}, filepath.Ext(strings.TrimSuffix(name, ".json"))) {
+		isCode := slices.Contains([]string{".tf", ".tofu", ".tfvars"}, filepath.Ext(strings.TrimSuffix(name, ".json")))
+		if isCode || strings.HasPrefix(name, ".terra") {
 			return true
 		}
 		if !within(workdir, file) {

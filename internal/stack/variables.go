@@ -150,7 +150,8 @@ func (r *session) eachAssignment(visit func(name string, value cty.Value)) {
 		}
 	}
 	inFiles(r.inWorkdir("terraform.tfvars"), r.inWorkdir("terraform.tfvars.json"))
-	inFiles(slices.DeleteFunc(autoVarFiles(r.tf.Dir), func(file string) bool { return strings.HasPrefix(filepath.Base(file), "terraform.tfvars") })...)
+	isDefault := func(file string) bool { return strings.HasPrefix(filepath.Base(file), "terraform.tfvars") }
+	inFiles(slices.DeleteFunc(autoVarFiles(r.tf.Dir), isDefault)...)
 	for _, flag := range r.tf.VarArgs {
 		if file, isFile := strings.CutPrefix(flag, "-var-file="); isFile {
 			inFiles(file)
@@ -173,7 +174,7 @@ func (r *session) variablesAsEnv() map[string]string {
 	return env
 }
 
-// assignmentsIn leaves it to Terraform to say what is wrong with a file.
+// assignmentsIn returns what a var file sets. It returns nil for a file with errors, which Terraform will report.
 func assignmentsIn(varFile string) hcl.Attributes {
 	parse := hclparse.NewParser().ParseHCLFile
 	if strings.HasSuffix(varFile, ".json") {
@@ -187,7 +188,8 @@ func assignmentsIn(varFile string) hcl.Attributes {
 	return assignments
 }
 
-// variablesMarked names a root module's variables that set an argument, such as `ephemeral`, to true. A plan's JSON does not show that one.
+// variablesMarked names the variables of a root module that set an argument, such as `ephemeral`, to true. It reads the
+// code, because a plan's JSON does not show which are ephemeral.
 func variablesMarked(dir, mark string) (names []string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
