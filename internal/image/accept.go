@@ -130,7 +130,8 @@ func (s *Service) awaitAvailable(ctx context.Context, amis []record.AMI) error {
 				available++
 			case ami.StatePending:
 			default:
-				return false, fmt.Errorf("%s in %s is %s, so nothing can launch it. The EC2 console shows why", image.ID, image.Region, image.State)
+				return false, fmt.Errorf("%s in %s is %s, so nothing can launch it. The EC2 console shows why",
+					image.ID, image.Region, image.State)
 			}
 		}
 		return available == len(amis), nil

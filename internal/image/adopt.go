@@ -52,9 +52,11 @@ func (s *Service) Adopt(ctx context.Context, req Request, specs []string) ([]rec
 		switch {
 		case member.Tags[tagRun] == "" || resumed:
 		case own != nil:
-			return nil, nil, fmt.Errorf("%s cannot be published: %s.\nChoose another AMI, or run `%s`", member.ID, own.flaw(), command("build", req.Name))
+			return nil, nil, fmt.Errorf("%s cannot be published: %s.\nChoose another AMI, or run `%s`",
+				member.ID, own.flaw(), command("build", req.Name))
 		default:
-			return nil, nil, fmt.Errorf("%s already belongs to a set of image %s. Name it alone, or only AMIs that no project has tagged", member.ID, req.Name)
+			return nil, nil, fmt.Errorf("%s already belongs to a set of image %s. Name it alone, or only AMIs that no project has tagged",
+				member.ID, req.Name)
 		}
 	}
 	if err := assignSources(image, amis); err != nil {
@@ -128,7 +130,8 @@ func assignSources(image *graph.Image, amis []record.AMI) error {
 		case len(named) == 1:
 			amis[i].Source = named[0]
 		case len(image.Sources) > 0 || member.Source == "":
-			return fmt.Errorf("say which source of image %s made %s: write SOURCE=%s:%[2]s, with one of: %[4]s", image.Name, member.ID, member.Region, sources)
+			return fmt.Errorf("say which source of image %s made %s: write SOURCE=%s:%[2]s, with one of: %[4]s",
+				image.Name, member.ID, member.Region, sources)
 		}
 	}
 	slices.SortFunc(amis, compareAMIs)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
@@ -64,7 +63,8 @@ func (t target) guardReplacement() error {
 	case t.image.Replaces == "":
 	case !t.Deploys:
 		return fmt.Errorf("image %s: %s may delete the published AMI, so only the deploy branch may build it.\n"+
-			"Remove that and put a timestamp in `ami_name`, or check the template with `%s`", t.Name, t.image.Replaces, command("validate", t.Name))
+			"Remove that and put a timestamp in `ami_name`, or check the template with `%s`",
+			t.Name, t.image.Replaces, command("validate", t.Name))
 	case t.BeforeReplacing != nil:
 		return t.BeforeReplacing()
 	}
@@ -101,7 +101,8 @@ func (s *Service) build(ctx context.Context, t target) (Set, []notice.Warning, e
 		return Set{}, nil, err
 	}
 	t.bakedWith = t.variablesTag(exported)
-	// Looked up before Packer does: if the base moves in between, the image only counts as stale too early.
+	// Look the base up before Packer does. If it moves in between, the worst result is that the image counts as stale
+	// too early.
 	if bases, _, err := s.bases(ctx, t.image); err == nil {
 		t.base = baseTag(bases)
 	} else {
@@ -148,7 +149,8 @@ func (s *Service) parentAMI(ctx context.Context, t target) (string, error) {
 	ref := parent.ImageRef
 	ref.Region = cmp.Or(ref.Region, t.image.BuildRegion)
 	if ref.Region != "" && !slices.Contains(regionsOf(t.Parent), ref.Region) {
-		return "", fmt.Errorf("it builds in %s, where its parent %s has no AMI.\nAdd that region to the parent's `ami_regions`", ref.Region, parent.Image)
+		return "", fmt.Errorf("it builds in %s, where its parent %s has no AMI.\nAdd that region to the parent's `ami_regions`",
+			ref.Region, parent.Image)
 	}
 	picked, err := Pick(t.Parent, ref, s.DefaultRegion(ctx))
 	if err != nil {
@@ -157,7 +159,8 @@ func (s *Service) parentAMI(ctx context.Context, t target) (string, error) {
 	return picked.ID, nil
 }
 
-// prepare provides Packer, and runs setup and lint. It returns the PATH of a Packer that was installed, and the variables that setup exported.
+// prepare provides Packer, and runs setup and lint. It returns the PATH of a Packer that was installed, and the
+// variables that setup exported.
 func (s *Service) prepare(ctx context.Context, image *graph.Image) (provided, exported map[string]string, err error) {
 	want, err := toolchain.WantOf(toolchain.Packer, image.Versions)
 	if err == nil {
@@ -213,38 +216,4 @@ func (s *Service) template(image *graph.Image, parentID string, exported map[str
 		template.Required = map[string]string{parent.Variable: parentID}
 	}
 	return template
-}
-
-// withSources sorts amis, and turns Packer's names for their builds into the template's sources.
-// Where two build blocks use one source in one region, their AMIs keep the block's name in front.
-func withSources(reported []record.AMI, sources []string) (amis []record.AMI, err error) {
-	short := func(build string) string {
-		parts := strings.Split(build, ".")
-		name := strings.Join(parts[max(0, len(parts)-2):], ".")
-		for _, source := range sources {
-			// A named build block comes first in Packer's name, and a legacy builder's name has no type.
-			if strings.HasSuffix(build, "."+source) || namesSource(build, source) {
-				name = source
-			}
-		}
-		return name
-	}
-	shared := map[string]bool{}
-	for i, member := range reported {
-		for _, other := range reported[:i] {
-			if other.Region == member.Region && short(other.Source) == short(member.Source) {
-				if shared[short(member.Source)] = true; other.Source == member.Source {
-					err = fmt.Errorf("source %s made more than one AMI in %s, which no lookup could tell apart.\nGive each use of the source its own `name`", member.Source, member.Region)
-				}
-			}
-		}
-	}
-	for _, member := range reported {
-		if !shared[short(member.Source)] {
-			member.Source = short(member.Source)
-		}
-		amis = append(amis, member)
-	}
-	slices.SortFunc(amis, compareAMIs)
-	return amis, err
 }

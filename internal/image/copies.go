@@ -49,7 +49,8 @@ func namedByRun(images []ami.Image, size int) []ami.Image {
 	var choose func(chosen []ami.Image, rest [][]ami.Image) []ami.Image
 	choose = func(chosen []ami.Image, rest [][]ami.Image) []ami.Image {
 		if len(rest) == 0 {
-			if triesLeft--; len(chosen) == size && isWholeRun(chosen) {
+			triesLeft--
+			if len(chosen) == size && isWholeRun(chosen) {
 				return chosen
 			}
 			return nil

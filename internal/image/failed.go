@@ -9,8 +9,8 @@ import (
 // tagFailed names the stack whose rollout or checks an AMI has failed.
 const tagFailed = "pipeline-gen:failed"
 
-// MarkFailed marks the sets that have any of ids as having failed in a stack or, with failed false, takes that stack's mark off.
-// The first stack to fail a set keeps the mark.
+// MarkFailed marks the sets that have any of ids as having failed in a stack or, with failed false, takes that stack's
+// mark off. The first stack to fail a set keeps the mark.
 func (s *Service) MarkFailed(ctx context.Context, ids []string, stack string, failed bool) error {
 	if len(s.Graph.Images) == 0 {
 		return nil

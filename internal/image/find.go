@@ -64,7 +64,8 @@ func (s *Service) Newest(ctx context.Context, name string) (Set, bool, error) {
 		return Set{}, false, err
 	}
 	candidates, err := s.candidates(ctx, t)
-	if candidates = where(candidates, t.suits); len(candidates) == 0 {
+	candidates = where(candidates, t.suits)
+	if len(candidates) == 0 {
 		return Set{}, false, err
 	}
 	return candidates[0].Set, true, nil
@@ -76,7 +77,7 @@ func (s *Service) Published(ctx context.Context, name string) (Set, bool, error)
 	return s.InChannel(ctx, name, "")
 }
 
-// InChannel is Published for a channel, or for "" the same.
+// InChannel returns the set that has a channel's tag. With no channel, it returns the published set.
 func (s *Service) InChannel(ctx context.Context, name, channel string) (Set, bool, error) {
 	found, err := s.pointedAt(ctx, name, pointer(channel))
 	if found == nil {
@@ -103,7 +104,8 @@ func (s *Service) resolve(ctx context.Context, req Request, descendants ...strin
 		return target{}, err
 	}
 	if image.Digest == "" {
-		return target{}, fmt.Errorf("image %s: its inputs could not be read, so it has no fingerprint. See `pipeline-gen explain %s`", req.Name, shell.Join(req.Name))
+		return target{}, fmt.Errorf("image %s: its inputs could not be read, so it has no fingerprint. See `pipeline-gen explain %s`",
+			req.Name, shell.Join(req.Name))
 	}
 	switch parent := image.ParentName(); {
 	case parent == "":
@@ -128,7 +130,8 @@ func (s *Service) findParent(ctx context.Context, parent string, descendants []s
 	}
 	found, _, err := s.reusable(ctx, t)
 	if found == nil && err == nil {
-		// The child's job need not have the variables that the parent's had.
+		// Fall back on the published set, because this job's agent may lack the variables that the parent was baked
+		// with.
 		var candidates []*run
 		candidates, err = s.candidates(ctx, t)
 		if live := publishedTag.byTime(where(candidates, publishedTag.isOn)); len(live) > 0 {

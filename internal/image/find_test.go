@@ -149,7 +149,7 @@ func TestInspect(t *testing.T) {
 	w.cloud.Image(set.AMIs[1].ID).Tags[tagRevoked] = "yesterday"
 	foreign := w.cloud.Register(east, w.now)
 
-	statuses, err := w.Inspect(t.Context(), append(sortedIDs(set.AMIs), foreign.ID, "ami-dead"), []string{west})
+	statuses, err := w.Inspect(t.Context(), append(record.IDsOf(set.AMIs), foreign.ID, "ami-dead"), []string{west})
 	w.must(err)
 	expect(t, "statuses", statuses, []record.AMIStatus{
 		{AMI: set.AMIs[0], Image: "web", Available: true, Published: true},

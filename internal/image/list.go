@@ -3,6 +3,7 @@ package image
 import (
 	"context"
 	"fmt"
+	"pipeline-gen/internal/record"
 	"slices"
 	"strings"
 )
@@ -13,7 +14,7 @@ type Listed struct {
 	// Base holds the AMIs that it was built on, where they are not the project's. Parent holds those that are.
 	Base   []string `json:"base"`
 	Parent []string `json:"parent"`
-	// Marks are what speaks against it.
+	// Marks are the reasons not to use the set, such as "revoked".
 	Marks []string `json:"marks"`
 	// Stacks are those that last launched it, or whose hosts may still run it. The caller fills them in.
 	Stacks []string `json:"stacks"`
@@ -75,7 +76,7 @@ func (r *run) listed(runs []*run) Listed {
 	listed := Listed{Set: r.Set, Base: []string{}, Parent: []string{}, Marks: []string{}, Stacks: []string{}}
 	for _, other := range runs {
 		if r.parentID != "" && other.id == r.parentID && !other.isCopy {
-			listed.Parent = sortedIDs(other.AMIs)
+			listed.Parent = record.IDsOf(other.AMIs)
 		}
 	}
 	for _, id := range r.sources() {

@@ -15,7 +15,8 @@ func (s *Service) checkParameters(ctx context.Context, names []string, set Set) 
 	for _, name := range names {
 		for i, member := range set.AMIs {
 			if slices.Contains(regionsOf(set.AMIs[:i]), member.Region) {
-				return fmt.Errorf("it has several AMIs in %s, and the parameter %s can name only one.\nMake each source an image of its own, or remove `ssm_parameter`", member.Region, name)
+				return fmt.Errorf("it has several AMIs in %s, and the parameter %s can name only one.\n"+
+					"Make each source an image of its own, or remove `ssm_parameter`", member.Region, name)
 			}
 			if _, err := s.Cloud.Parameter(ctx, member.Region, name); err != nil {
 				return err
@@ -45,7 +46,8 @@ func (s *Service) moveParameters(ctx context.Context, p pointer, names []string,
 		if err != nil {
 			return err
 		}
-		written, latest := holding(runs, wanted.AMIs), p.byTime(where(runs, func(r *run) bool { return r.usable() && p.isOn(r) }))
+		written := holding(runs, wanted.AMIs)
+		latest := p.byTime(where(runs, func(r *run) bool { return r.usable() && p.isOn(r) }))
 		switch {
 		case written != nil && len(latest) > 0 && p.since(latest[0]).After(p.since(written)):
 			wanted = latest[0].Set
@@ -73,7 +75,9 @@ func (s *Service) setParameter(ctx context.Context, name string, member record.A
 		return shown.Value == member.ID, err
 	})
 	if errors.Is(err, errStillWaiting) {
-		return fmt.Errorf("%w.\nSSM drops an id that it cannot look up with these credentials, so allow ec2:DescribeImages. Check too that nothing else writes the parameter", err)
+		return fmt.Errorf("%w.\n"+
+			"SSM drops an id that it cannot look up with these credentials, so allow ec2:DescribeImages. Check too that "+
+			"nothing else writes the parameter", err)
 	}
 	return err
 }

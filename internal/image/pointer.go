@@ -28,7 +28,7 @@ func (p pointer) timeTag() string {
 	return tagPromotedAt + string(p)
 }
 
-// String follows the word "is".
+// String completes a sentence such as "the set is", with "published" or "in channel production".
 func (p pointer) String() string {
 	if p == publishedTag {
 		return "published"
@@ -45,7 +45,7 @@ func (p pointer) covers(r *run) bool {
 	return !slices.ContainsFunc(r.members, func(image ami.Image) bool { return !p.marks(image) })
 }
 
-// since is zero for a run that never had the pointer.
+// since returns when the pointer last came to a run, or zero if it never did.
 func (p pointer) since(r *run) (latest time.Time) {
 	for _, member := range r.members {
 		if at, err := time.Parse(time.RFC3339, member.Tags[p.timeTag()]); err == nil && at.After(latest) {
@@ -60,7 +60,7 @@ func (p pointer) byTime(runs []*run) []*run {
 	return slices.SortedStableFunc(slices.Values(runs), func(a, b *run) int { return p.since(b).Compare(p.since(a)) })
 }
 
-// command spells the one that moves the pointer.
+// command spells the command that moves the pointer.
 func (p pointer) command(name string, more ...string) string {
 	if p != publishedTag {
 		more = append([]string{"--channel", string(p)}, more...)
@@ -68,7 +68,8 @@ func (p pointer) command(name string, more ...string) string {
 	return command(append([]string{"publish", name}, more...)...)
 }
 
-// pointersOf returns the published one, and every channel that any of runs is or was in, declared or not.
+// pointersOf returns the published tag, and every channel that any of runs is or was in, whether or not it is still
+// declared.
 func pointersOf(runs []*run) []pointer {
 	var names []string
 	for _, r := range runs {

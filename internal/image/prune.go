@@ -105,7 +105,8 @@ func keptForRollback(runs []*run, keep int) map[*run]string {
 		if r.isCopy {
 			continue
 		}
-		if byID[r.id] = r; publishedTag.isOn(r) {
+		byID[r.id] = r
+		if publishedTag.isOn(r) {
 			kept[r] = "it is the published image"
 		} else if len(r.Channels) > 0 {
 			kept[r] = "it is in channel " + strings.Join(r.Channels, " and ")

@@ -55,7 +55,8 @@ func (s *Service) Publish(ctx context.Context, name, channel string, amis, previ
 	if errors.Is(err, errOvertaken) {
 		return Publication{}, fmt.Errorf("publishing image %s: %w", name, err)
 	} else if err != nil {
-		return Publication{}, fmt.Errorf("publishing image %s: %w\nLookups may find the old AMIs or the new. Retry to complete the publish", name, err)
+		return Publication{}, fmt.Errorf("publishing image %s: %w\n"+
+			"Lookups may find the old AMIs or the new. Retry to complete the publish", name, err)
 	}
 	publication.Notes = append(emptyLookups(publication), parametersLeft(parameters, publication)...)
 	for _, region := range all.denied {
@@ -134,7 +135,8 @@ func (s *Service) moveTag(ctx context.Context, p pointer, chosen *run, runs []*r
 			if !r.usable() || cmp.Or(p.since(r).Compare(winner.at), strings.Compare(r.id, winner.id)) <= 0 {
 				continue
 			}
-			// A set that is known to have been published earlier must lose, so date ours after it. EC2 has only now shown its time.
+			// A set that is known to have been published earlier must lose, so date ours after it. EC2 has only now
+			// shown its time.
 			if slices.ContainsFunc(previous, func(member record.AMI) bool { return r.has(member.ID) }) {
 				ours.at = p.since(r).Add(time.Second)
 				return false, mark(ours)

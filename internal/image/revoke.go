@@ -33,7 +33,8 @@ func (s *Service) Revoke(ctx context.Context, id string) (Revocation, error) {
 	}
 	first := holding(runs, []record.AMI{named})
 	if first == nil {
-		return Revocation{}, fmt.Errorf("%s is not an AMI of project %s. Write REGION:%[1]s if it is in a region that no image names", named.ID, s.Project)
+		return Revocation{}, fmt.Errorf("%s is not an AMI of project %s. Write REGION:%[1]s if it is in a region that no image names",
+			named.ID, s.Project)
 	}
 	family := withDescendants(runs, first)
 	var failures []error
@@ -41,7 +42,8 @@ func (s *Service) Revoke(ctx context.Context, id string) (Revocation, error) {
 		r.Revoked = true
 		for _, member := range r.members {
 			if !isRevoked(member) {
-				failures = append(failures, s.as(r.role).tag(ctx, recordOf(member), map[string]string{tagRevoked: s.Now().UTC().Format(time.RFC3339)}))
+				revoked := map[string]string{tagRevoked: s.Now().UTC().Format(time.RFC3339)}
+				failures = append(failures, s.as(r.role).tag(ctx, recordOf(member), revoked))
 			}
 		}
 	}
@@ -57,8 +59,10 @@ func (s *Service) Revoke(ctx context.Context, id string) (Revocation, error) {
 			}
 		}
 		if stacks := s.blindStacks(ctx, r); len(stacks) > 0 {
-			result.Advice = append(result.Advice, fmt.Sprintf("Image %s is shared and has no `role`, so a job in another account cannot see this revocation, nor a publish by hand. "+
-				"There the next plan of %s may still launch %s. Start a New Build, which hands them a usable AMI, and cancel the builds that wait for approval.",
+			result.Advice = append(result.Advice, fmt.Sprintf("Image %s is shared and has no `role`, "+
+				"so a job in another account cannot see this revocation, nor a publish by hand. "+
+				"There the next plan of %s may still launch %s. Start a New Build, which hands them a usable AMI, and cancel the "+
+				"builds that wait for approval.",
 				r.Image, strings.Join(record.Abridge(stacks, 10), ", "), spell(r.AMIs)))
 		}
 	}
@@ -96,7 +100,8 @@ func withDescendants(runs []*run, first *run) []*run {
 func replacementAdvice(p pointer, revoked *run, runs []*run) string {
 	name := revoked.Image
 	advice := fmt.Sprintf("Image %s is still %s as %s, so lookups still find it. ", name, p, spell(revoked.AMIs))
-	rebuild := fmt.Sprintf("start a build with PIPELINE_GEN_REFRESH=%s, or run `%s` and `%s`.", name, command("build", name), p.command(name))
+	rebuild := fmt.Sprintf("start a build with PIPELINE_GEN_REFRESH=%s, or run `%s` and `%s`.",
+		name, command("build", name), p.command(name))
 	if p != publishedTag {
 		rebuild = fmt.Sprintf("start a New Build, or run `%s` once a good one is published.", p.command(name))
 	}

@@ -21,11 +21,12 @@ func (s *Service) search(ctx context.Context, name string, extra ...string) ([]*
 	return runs, err
 }
 
-// searchAlso also looks in former regions. Like those that only old AMIs name, they may have
-// been dropped from the image and then closed, so one that denies access is passed over and returned.
+// searchAlso is search with some former regions added. A former region, or one that only old AMIs name, may have been
+// closed since. So if it denies access, it is passed over and listed in denied.
 func (s *Service) searchAlso(ctx context.Context, name string, extra, former []string) (runs []*run, denied []string, err error) {
 	if s.Project == "" || len(s.Project) > maxTagValue || len(name) > maxTagValue {
-		return nil, nil, fmt.Errorf("the names of project %q and image %q must each fit an EC2 tag: 1 to %d bytes. Set `project`, or rename the image under `images`",
+		return nil, nil, fmt.Errorf("the names of project %q and image %q must each fit an EC2 tag: 1 to %d bytes. Set `project`, or rename the image "+
+			"under `images`",
 			s.Project, name, maxTagValue)
 	}
 	regions, err := s.regions(ctx, name, extra...)
@@ -56,7 +57,8 @@ func (s *Service) searchAlso(ctx context.Context, name string, extra, former []s
 				return nil, nil, err
 			}
 			for _, image := range found {
-				// Two roles may be of one account. An image's own then acts on its AMIs.
+				// Two roles may see the same AMI, if they are of one account. The role of the AMI's own image is then
+				// the one to act on it.
 				if _, seen := seenBy[image.ID]; !seen {
 					images, seenBy[image.ID] = append(images, image), role
 				} else if role == s.roles(image.Tags[tagImage])[0] {
@@ -86,7 +88,8 @@ func (s *Service) regions(ctx context.Context, name string, extra ...string) ([]
 			regions = slices.Concat(regions, image.Regions, image.Settings.Regions, []string{env["AWS_REGION"], env["AWS_DEFAULT_REGION"]})
 		}
 	}
-	if regions = distinct(regions); len(regions) == 0 {
+	regions = distinct(regions)
+	if len(regions) == 0 {
 		return nil, errors.New("no AWS region is known. Set AWS_REGION, or `regions` on the image in .buildkite/pipeline-gen.yml")
 	}
 	return regions, nil
@@ -97,7 +100,7 @@ func (s *Service) describe(ctx context.Context, amis []record.AMI) ([]ami.Image,
 	var images []ami.Image
 	for _, region := range regionsOf(amis) {
 		local := slices.DeleteFunc(slices.Clone(amis), func(member record.AMI) bool { return member.Region != region })
-		found, err := s.Cloud.Describe(ctx, region, sortedIDs(local))
+		found, err := s.Cloud.Describe(ctx, region, record.IDsOf(local))
 		if err != nil {
 			return nil, err
 		}
@@ -131,14 +134,17 @@ func (s *Service) usableRun(ctx context.Context, name string, amis []record.AMI,
 		flaw = found.flaw()
 	}
 	if flaw != "" {
-		return nil, all, fmt.Errorf("image %s (%s) cannot be used: %s.\nStart a new build, or run `%s`", name, spell(amis), flaw, command("build", name))
+		return nil, all, fmt.Errorf("image %s (%s) cannot be used: %s.\nStart a new build, or run `%s`",
+			name, spell(amis), flaw, command("build", name))
 	}
 	return found, all, nil
 }
 
-// Inspect returns the project's AMIs among ids, looking in regions, the
-// default one and the images' own. Vanished and foreign ids are left out.
-// A role that fails does not hide what the others see: its error comes with those, unless they are all.
+// Inspect returns the project's AMIs among ids. It looks in regions, the default region and those of the images, and
+// leaves out ids that have vanished or are not the project's.
+//
+// If a role fails, Inspect returns its error together with what the other roles see. If those see every id, there is no
+// error.
 func (s *Service) Inspect(ctx context.Context, ids, regions []string) ([]record.AMIStatus, error) {
 	if len(ids) == 0 {
 		return nil, nil
@@ -158,10 +164,12 @@ func (s *Service) Inspect(ctx context.Context, ids, regions []string) ([]record.
 			}
 		}
 		for _, image := range images {
-			if image.Tags[tagProject] == s.Project && !slices.ContainsFunc(statuses, func(known record.AMIStatus) bool { return known.ID == image.ID }) {
+			isListed := slices.ContainsFunc(statuses, func(known record.AMIStatus) bool { return known.ID == image.ID })
+			if image.Tags[tagProject] == s.Project && !isListed {
 				statuses = append(statuses, record.AMIStatus{
 					AMI: recordOf(image), Image: image.Tags[tagImage],
-					Available: image.State == ami.StateAvailable, Published: isLaunchable(image), Revoked: isRevoked(image), WithdrawnBy: withdrawnBy(image), FailedIn: image.Tags[tagFailed],
+					Available: image.State == ami.StateAvailable, Published: isLaunchable(image),
+					Revoked: isRevoked(image), WithdrawnBy: withdrawnBy(image), FailedIn: image.Tags[tagFailed],
 				})
 			}
 		}

@@ -70,7 +70,7 @@ type Service struct {
 	Now           func() time.Time
 	Sleep         func(context.Context, time.Duration) error
 
-	// role is that of Cloud.
+	// role is the one that Cloud has assumed, or "".
 	role string
 }
 
@@ -183,7 +183,8 @@ func (s *Service) tag(ctx context.Context, member record.AMI, tags map[string]st
 		return true, err
 	})
 	if errors.Is(err, errStillWaiting) {
-		return fmt.Errorf("%w.\nCheck that it still exists in %s, and that Packer and pipeline-gen use the same AWS account", err, member.Region)
+		return fmt.Errorf("%w.\nCheck that it still exists in %s, and that Packer and pipeline-gen use the same AWS account",
+			err, member.Region)
 	} else if err != nil {
 		return fmt.Errorf("tagging %s: %w", member.ID, err)
 	}

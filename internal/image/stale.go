@@ -69,7 +69,10 @@ func (s *Service) bases(ctx context.Context, image *graph.Image) (found []ami.Im
 			unknown = append(unknown, cmp.Or(base.Unknown, "a source with no region"))
 			continue
 		}
-		given, err := s.Cloud.Base(ctx, region, ami.Query{Parameter: base.Parameter, Owners: base.Owners, Filters: base.Filters, IncludeDeprecated: base.IncludeDeprecated})
+		given, err := s.Cloud.Base(ctx, region, ami.Query{
+			Parameter: base.Parameter, Owners: base.Owners, Filters: base.Filters,
+			IncludeDeprecated: base.IncludeDeprecated,
+		})
 		if err != nil {
 			return nil, nil, err
 		}

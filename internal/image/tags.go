@@ -41,12 +41,12 @@ const (
 
 // fingerprintOf hashes an image's inputs and its parent's AMIs. Changing it rebuilds every image.
 func fingerprintOf(digest string, parent []record.AMI) string {
-	return "v1:" + hash(append([]string{digest}, sortedIDs(parent)...))
+	return "v1:" + hash(append([]string{digest}, record.IDsOf(parent)...))
 }
 
 // runOf names a set after its members, so that tagging them again gives the same name.
 func runOf(amis []record.AMI) string {
-	return hash(sortedIDs(amis))[:runLength]
+	return hash(record.IDsOf(amis))[:runLength]
 }
 
 func hash(lines []string) string {
@@ -61,10 +61,6 @@ func each(amis []record.AMI, text func(record.AMI) string) []string {
 		texts[i] = text(member)
 	}
 	return texts
-}
-
-func sortedIDs(amis []record.AMI) []string {
-	return slices.Sorted(slices.Values(each(amis, func(member record.AMI) string { return member.ID })))
 }
 
 // fitTag returns the tag value that stands for a text, however long.

@@ -18,7 +18,8 @@ func withdrawnBy(image ami.Image) int {
 	return build
 }
 
-// Withdraw marks the published set as one that a build rolls back from, in favour of amis. It marks nothing if amis are the newer.
+// Withdraw marks the published set as one that a build rolls back from, in favour of amis. It marks nothing if amis are
+// the newer.
 func (s *Service) Withdraw(ctx context.Context, name string, amis []record.AMI, build int) error {
 	s = s.of(name)
 	runs, err := s.search(ctx, name, regionsOf(amis)...)

@@ -159,7 +159,7 @@ func (w *world) expectPublished(sets ...Set) {
 		}
 	}
 	for _, set := range sets {
-		want = append(want, sortedIDs(set.AMIs)...)
+		want = append(want, record.IDsOf(set.AMIs)...)
 	}
 	slices.Sort(want)
 	expect(w.t, "published AMIs", got, want)
