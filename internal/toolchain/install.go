@@ -26,7 +26,8 @@ const (
 type Installer struct {
 	// Mirror is a URL, or empty for the makers' own servers.
 	Mirror string
-	// Key is the armored public key that must have signed a release. It is empty for the makers' own, which their libraries hold.
+	// Key is the armored public key that must have signed a release. It is empty for the makers' own, which their
+	// libraries hold.
 	Key string
 	Log io.Writer
 }
@@ -75,14 +76,17 @@ func (i *Installer) install(ctx context.Context, want Want, wanted choice) (stri
 		ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
 		defer cancel()
 		if err := maker.download(ctx, release, dir); err != nil {
-			return fmt.Errorf("%s %s could not be downloaded from %s and verified, so it was not run: %w.\n%s", want.Binary, release, maker, err, maker.advice())
+			return fmt.Errorf("%s %s could not be downloaded from %s and verified, so it was not run: %w.\n%s",
+				want.Binary, release, maker, err, maker.advice())
 		}
 		if err := os.Chmod(filepath.Join(dir, want.Binary), 0o755); err != nil {
 			return errCache(err)
 		}
 		// The index that leads to an archive is not signed, so it could lead to another release.
 		if has, err := VersionOf(ctx, filepath.Join(dir, want.Binary), dir, nil); err != nil {
-			return fmt.Errorf("%s %s was downloaded, but does not run: %w.\nCheck that the disk has room, or set XDG_CACHE_HOME to a directory from which programs may run", want.Binary, release, err)
+			return fmt.Errorf("%s %s was downloaded, but does not run: %w.\n"+
+				"Check that the disk has room, or set XDG_CACHE_HOME to a directory from which programs may run",
+				want.Binary, release, err)
 		} else if !has.Equal(release) {
 			return fmt.Errorf("%s gave %s %s in place of %s.\n%s", maker, want.Binary, has, release, maker.advice())
 		}
@@ -99,7 +103,8 @@ func (i *Installer) resolve(ctx context.Context, maker *maker, cache cache, want
 		return best, nil
 	}
 	if err == nil {
-		return nil, fmt.Errorf("%s has no release of %s that fits: %s.\nCorrect that, or name one version in a version file", maker, want.Binary, want)
+		return nil, fmt.Errorf("%s has no release of %s that fits: %s.\nCorrect that, or name one version in a version file",
+			maker, want.Binary, want)
 	}
 	err = fmt.Errorf("the releases of %s could not be listed at %s: %w", want.Binary, maker, err)
 	if cached := wanted.best(cache.releases()); cached != nil && ctx.Err() == nil {

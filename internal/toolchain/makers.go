@@ -87,7 +87,8 @@ func (m *maker) product() product.Product {
 	return product.Terraform
 }
 
-// tidy makes a library's failure fit to show. Both panic on some entries of an index, and hc-install quotes the whole of one that does not parse.
+// tidy makes a library's failure fit to show. Both panic on some entries of an index, and hc-install quotes the whole
+// of one that does not parse.
 func tidy(err *error) {
 	const longest = 500
 	if cause := recover(); cause != nil {
@@ -120,7 +121,8 @@ func (m *maker) download(ctx context.Context, release *version.Version, dir stri
 	defer tidy(&err)
 	if m.tool != Tofu {
 		exact := releases.ExactVersion{
-			Product: m.product(), Version: release, InstallDir: dir, ApiBaseURL: m.mirror, ArmoredPublicKey: m.key, HTTPClient: m.client, Timeout: downloadTimeout,
+			Product: m.product(), Version: release, InstallDir: dir, ApiBaseURL: m.mirror, ArmoredPublicKey: m.key,
+			HTTPClient: m.client, Timeout: downloadTimeout,
 		}
 		_, err := exact.Install(ctx)
 		// The library loses the errors of this stage, and fails only when it finds that nothing was unpacked.
@@ -148,7 +150,9 @@ func (m *maker) tofuReleases(ctx context.Context) (tofudl.Downloader, []tofudl.V
 	// Without a client of ours, the library would change the TLS settings of http.DefaultTransport.
 	options := []tofudl.ConfigOpt{tofudl.ConfigHTTPClient(m.client), tofudl.ConfigGPGKey(m.key)}
 	if m.mirror != "" {
-		options = append(options, tofudl.ConfigAPIURL(m.mirror+"/tofu/api.json"), tofudl.ConfigDownloadMirrorURLTemplate(m.mirror+"/tofu/v{{ .Version }}/{{ .Artifact }}"))
+		options = append(options,
+			tofudl.ConfigAPIURL(m.mirror+"/tofu/api.json"),
+			tofudl.ConfigDownloadMirrorURLTemplate(m.mirror+"/tofu/v{{ .Version }}/{{ .Artifact }}"))
 	}
 	downloader, err := tofudl.New(options...)
 	if err != nil {

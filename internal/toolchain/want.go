@@ -167,7 +167,7 @@ func (w Want) pinned() (c choice, err error) {
 	return c, nil
 }
 
-// constraints leaves out what does not parse, which the tool reports better.
+// constraints parses required_version. It leaves out what does not parse, since the tool itself reports that better.
 func (w Want) constraints() (all version.Constraints) {
 	for _, text := range w.Required {
 		parsed, _ := version.NewConstraint(text)
