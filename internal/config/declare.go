@@ -79,7 +79,8 @@ func declare(settings reflect.Type, section string) (object, values) {
 		}
 		if only == "" || only == section {
 			// Most keys have no default, and every stack gets a copy of those that are kept.
-			if shapes[key] = s; fallback != nil {
+			shapes[key] = s
+			if fallback != nil {
 				defaults[key] = fallback
 			}
 		}

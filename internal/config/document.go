@@ -95,7 +95,8 @@ func (r *reader) spend(line int, text string) bool {
 	}
 	r.spent += nodeSize + len(text)
 	if r.spent > maxExpanded {
-		r.fail(line, "", "aliases and `each` expand the file to more than %d MiB. Share settings with a glob entry instead", maxExpanded>>20)
+		r.fail(line, "", "aliases and `each` expand the file to more than %d MiB. Share settings with a glob entry instead",
+			maxExpanded>>20)
 	}
 	return r.spent <= maxExpanded
 }
@@ -118,7 +119,8 @@ func (r *reader) resolve(source *yaml.Node, depth int) *node {
 	}
 	children := make([]*node, len(source.Content))
 	for i, child := range source.Content {
-		if children[i] = r.resolve(child, depth+1); children[i] == nil {
+		children[i] = r.resolve(child, depth+1)
+		if children[i] == nil {
 			return nil
 		}
 	}

@@ -103,7 +103,8 @@ func (r *reader) rows(where string, n *node) factor {
 		if own := slices.Sorted(maps.Keys(row)); rows == nil {
 			names = own
 		} else if !slices.Equal(own, names) {
-			r.fail(item.line, where, "this row sets %s, and the first sets %s. Give every row the same placeholders", strings.Join(own, " "), strings.Join(names, " "))
+			r.fail(item.line, where, "this row sets %s, and the first sets %s. Give every row the same placeholders",
+				strings.Join(own, " "), strings.Join(names, " "))
 		}
 		rows = append(rows, row)
 	}
@@ -121,7 +122,8 @@ func (r *reader) expand(where string, entry pair, declaredBy string) []pair {
 	if at := slices.IndexFunc(body.pairs, func(p pair) bool { return p.key == "each" }); at >= 0 {
 		var ok bool
 		each := body.pairs[at]
-		if factors, ok = (placeholders{}).read(r, within(where, "each"), each.value).([]factor); !ok {
+		factors, ok = (placeholders{}).read(r, within(where, "each"), each.value).([]factor)
+		if !ok {
 			return nil
 		}
 		where, line, body.pairs = within(where, "each"), each.line, slices.Delete(slices.Clone(body.pairs), at, at+1)
@@ -144,7 +146,8 @@ func (r *reader) expand(where string, entry pair, declaredBy string) []pair {
 			r.fail(line, where, "every name must differ. Put %s in this one: \"%s-%[1]s\"", f.names[0], entry.key)
 			return nil
 		}
-		if bindings = r.combine(where, line, bindings, f); len(bindings) == 0 {
+		bindings = r.combine(where, line, bindings, f)
+		if len(bindings) == 0 {
 			r.idle = append(r.idle, idlePattern{entry.key, entry.line, f.files})
 			return nil
 		}
@@ -165,7 +168,7 @@ func (r *reader) expand(where string, entry pair, declaredBy string) []pair {
 	return expanded
 }
 
-// combine returns nil past a limit.
+// combine extends each binding in every way that a factor gives. It returns nil past a limit.
 func (r *reader) combine(where string, line int, bindings []binding, f factor) (combined []binding) {
 	for _, earlier := range bindings {
 		for _, next := range f.extend(earlier) {
@@ -203,14 +206,16 @@ func (r *reader) fill(n *node, b binding) *node {
 		return nil
 	}
 	for _, item := range n.items {
-		if item = r.fill(item, b); item == nil {
+		item = r.fill(item, b)
+		if item == nil {
 			return nil
 		}
 		filled.items = append(filled.items, item)
 	}
 	for _, p := range n.pairs {
 		p.key = b.replace(p.key)
-		if p.value = r.fill(p.value, b); p.value == nil || !r.spend(p.line, p.key) {
+		p.value = r.fill(p.value, b)
+		if p.value == nil || !r.spend(p.line, p.key) {
 			return nil
 		}
 		filled.pairs = append(filled.pairs, p)

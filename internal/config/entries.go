@@ -25,7 +25,8 @@ type entry struct {
 
 func (e entry) isGlob() bool { return !e.literal && isGlob(e.name) }
 
-// matches reports whether the entry applies to name. A pattern also matches its own text, so that a directory called "[legacy]" can be named.
+// matches reports whether the entry applies to name. A pattern also matches its own text, so that a directory called
+// "[legacy]" can be named.
 func (e entry) matches(name string) bool {
 	return e.name == name || doublestar.MatchUnvalidated(e.name, name)
 }
@@ -54,7 +55,8 @@ func (s section) read(r *reader, where string, n *node) any {
 		for _, p := range r.expand(here, written, s.declaredBy) {
 			e := entry{line: p.line, fromEach: p.key != written.key}
 			e.settings, _ = s.settings.read(r, here, p.value).(values)
-			e.literal = e.fromEach && e.settings[s.declaredBy] != nil && !isGlob(placeholderUse.ReplaceAllString(written.key, "")) && !placeholderUse.MatchString(p.key)
+			isFilledIn := e.fromEach && !placeholderUse.MatchString(p.key)
+			e.literal = isFilledIn && e.settings[s.declaredBy] != nil && !isGlob(placeholderUse.ReplaceAllString(written.key, ""))
 			clean := cleanGlob
 			if e.literal {
 				clean = cleanPath
@@ -78,7 +80,8 @@ func (s section) read(r *reader, where string, n *node) any {
 func (s section) conflict(e entry, earlier []entry) error {
 	declares := e.settings[s.declaredBy] != nil
 	if declares && e.isGlob() {
-		return fmt.Errorf("%q: a glob cannot set %q. Use an exact name, or give each placeholder its values with `each`", e.name, s.declaredBy)
+		return fmt.Errorf("%q: a glob cannot set %q. Use an exact name, or give each placeholder its values with `each`",
+			e.name, s.declaredBy)
 	}
 	for _, other := range earlier {
 		switch {
@@ -160,11 +163,12 @@ func (es entries) layer(result, settings values) values {
 		}
 	}
 	merged = maps.Clone(merged)
-	merged["vars"], merged["image_vars"] = without(of(merged, "vars"), fromVars), without(of(merged, "image_vars"), fromImages)
+	merged["vars"] = without(of(merged, "vars"), fromVars)
+	merged["image_vars"] = without(of(merged, "image_vars"), fromImages)
 	return merged
 }
 
-// without leaves variables as they are, since they may be shared.
+// without returns variables less the named ones. It copies the map before it deletes, since entries may share it.
 func without(variables values, names []string) values {
 	if slices.ContainsFunc(names, func(name string) bool { _, has := variables[name]; return has }) {
 		variables = maps.Clone(variables)

@@ -9,8 +9,8 @@ import (
 // FoundBy returns the files by which a `files` pattern came to name a stack.
 func (c *Config) FoundBy(name string) []string { return c.foundBy[name] }
 
-// Former is Stack for one whose code is gone, given the directory and the FoundBy that it had.
-// A pattern no longer finds those, but its `frozen`, `protect` and `steps` must still hold.
+// Former returns the settings of a stack whose code is gone, given the directory and the FoundBy that it had. An entry
+// that is made by a pattern no longer finds such a stack, but its `frozen`, `protect` and `steps` must still hold.
 func (c *Config) Former(name, dir string, foundBy []string) Stack {
 	if c.patterned == nil {
 		return c.Stack(name)

@@ -18,7 +18,8 @@ const (
 	maxFileSize   = 1 << 20
 )
 
-// Read returns the name and content of the configuration that readFile finds from the project's root. Both are empty if it has none.
+// Read returns the name and content of the configuration that readFile finds from the project's root. Both are empty if
+// it has none.
 func Read(readFile func(name string) ([]byte, error)) (file string, content []byte, _ error) {
 	for _, candidate := range []string{DefaultFile, alternateFile} {
 		data, err := readFile(candidate)
@@ -28,7 +29,8 @@ func Read(readFile func(name string) ([]byte, error)) (file string, content []by
 		case err != nil:
 			return "", nil, fmt.Errorf("reading %s: %w", candidate, err)
 		case len(data) > maxFileSize:
-			return "", nil, fmt.Errorf("reading %s: it is larger than %d MiB. Share settings with globs and `each`", candidate, maxFileSize>>20)
+			return "", nil, fmt.Errorf("reading %s: it is larger than %d MiB. Share settings with globs and `each`",
+				candidate, maxFileSize>>20)
 		case file != "":
 			return "", nil, fmt.Errorf("both %s and %s exist. Merge them and delete one", file, candidate)
 		}
@@ -46,7 +48,9 @@ func Parse(file string, content []byte, repo Repository) (*Config, error) {
 		// The sections are read last, because their patterns need `ignore` and `terragrunt`.
 		for _, sections := range []bool{false, true} {
 			part := *root
-			part.pairs = slices.DeleteFunc(slices.Clone(root.pairs), func(p pair) bool { return (p.key == "images" || p.key == "stacks") != sections })
+			part.pairs = slices.DeleteFunc(slices.Clone(root.pairs), func(p pair) bool {
+				return (p.key == "images" || p.key == "stacks") != sections
+			})
 			maps.Copy(top, fileShape.read(r, "", &part).(values))
 			r.ignore, _ = top["ignore"].([]string)
 			r.terragrunt, _ = top["terragrunt"].(bool)

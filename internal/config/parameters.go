@@ -14,14 +14,16 @@ var (
 func parameterName(text string) (any, error) {
 	switch {
 	case !parameterPattern.MatchString(text):
-		return nil, fmt.Errorf("found %q. Write a parameter's name, such as /amis/web: letters, digits, dots, dashes and underscores, and a slash before each part", text)
+		return nil, fmt.Errorf("found %q. Write a parameter's name, such as /amis/web: letters, digits, dots, dashes and underscores, and a "+
+			"slash before each part", text)
 	case reservedParameter.MatchString(text):
 		return nil, fmt.Errorf("found %q, and AWS keeps the names that start with aws or ssm for itself. Choose another", text)
 	}
 	return text, nil
 }
 
-// Parameters maps each of an image's channels that has an SSM parameter to its name. The key "" stands for the published set.
+// Parameters maps each of an image's channels that has an SSM parameter to its name. The key "" stands for the
+// published set.
 func (i Image) Parameters() map[string]string {
 	parameters := map[string]string{}
 	if i.SSMParameter != "" {

@@ -31,7 +31,8 @@ type idlePattern struct {
 	files string
 }
 
-// foundDir stands for the directory in `dir`, even where the user has a placeholder of the name "dir". No user's can have this name.
+// foundDir stands for the directory in `dir`, even where the user has a placeholder of the name "dir". No user's can
+// have this name.
 const foundDir = "{_dir-}"
 
 func isGlob(text string) bool { return strings.ContainsAny(text, "*?[{") }

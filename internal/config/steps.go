@@ -125,7 +125,9 @@ func (a attributes) checkRetry(r *reader, where string, retry *node) {
 // misspelled returns the known attribute that name is probably a typo of. Typos are refused because
 // one in allowed_teams would leave a block step open to everyone.
 func misspelled(name string) string {
-	known := slices.Concat(blockOnly, []string{"agents", "artifact_paths", "depends_on", "plugins", "priority", "secrets", "soft_fail", "timeout_in_minutes"})
+	known := slices.Concat(blockOnly, []string{
+		"agents", "artifact_paths", "depends_on", "plugins", "priority", "secrets", "soft_fail", "timeout_in_minutes",
+	})
 	for _, attribute := range known {
 		if distance := levenshtein.Distance(name, attribute, nil); distance > 0 && distance <= 1+len(attribute)/10 {
 			return attribute

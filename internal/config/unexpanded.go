@@ -39,10 +39,12 @@ func (r *reader) unescaped(where string, n *node) *node {
 	return &plain
 }
 
-// noteUnexpanded quotes no value, since one may be a password.
+// noteUnexpanded records a value that looks as if a shell would expand it. It does not quote the value, which may be a
+// password.
 func (r *reader) noteUnexpanded(line int, where string) {
 	problem := Problem{line, where + ": a `${NAME}` or `$NAME` is not expanded here, and would be used as that text. " +
-		"To pass a value from the agent, remove this and set TF_VAR_name or PKR_VAR_name there, or use `setup`. If the text is meant, write `$$` for the `$`"}
+		"To pass a value from the agent, remove this and set TF_VAR_name or PKR_VAR_name there, or use `setup`. If the " +
+		"text is meant, write `$$` for the `$`"}
 	if len(r.unexpanded) < maxProblems && !slices.Contains(r.unexpanded, problem) {
 		r.unexpanded = append(r.unexpanded, problem)
 	}
