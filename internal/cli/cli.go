@@ -54,7 +54,9 @@ func Main() int {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	stdout := &output{Writer: os.Stdout}
-	a := &app{Process: checkout.Process{Env: buildkite.ReadEnv(os.Getenv), Stdin: os.Stdin, Stdout: stdout, PlanKey: os.Getenv(bundle.KeyVariable)}}
+	a := &app{Process: checkout.Process{
+		Env: buildkite.ReadEnv(os.Getenv), Stdin: os.Stdin, Stdout: stdout, PlanKey: os.Getenv(bundle.KeyVariable),
+	}}
 	a.APIToken, a.VCSToken = os.Getenv(buildkite.TokenVariable), os.Getenv(vcs.TokenVariable)
 	a.Style, a.Secrets = styleOf(os.Stdout), secret.FromEnviron(os.Environ())
 	a.Log = report.NewLog(os.Stderr, a.Env.InJob(), styleOf(os.Stderr))
@@ -154,7 +156,10 @@ Exit status:
 		commands []*cobra.Command
 	}{
 		{"Decide:", []*cobra.Command{a.generateCommand(), a.explainCommand(), a.statusCommand()}},
-		{"Run:", []*cobra.Command{a.imageCommand(), a.validateCommand(), a.planCommand(), a.applyCommand(), a.followCommand(), a.settleCommand(), a.askCommand(), a.commentCommand(), a.execCommand(), a.unlockCommand(), a.recoverCommand()}},
+		{"Run:", []*cobra.Command{
+			a.imageCommand(), a.validateCommand(), a.planCommand(), a.applyCommand(), a.followCommand(), a.settleCommand(),
+			a.askCommand(), a.commentCommand(), a.execCommand(), a.unlockCommand(), a.recoverCommand(),
+		}},
 		{"Set up:", []*cobra.Command{a.initCommand(), a.doctorCommand(), a.keygenCommand(), a.unsealCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,7 +15,6 @@ import (
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
 	"pipeline-gen/internal/selection"
-	"pipeline-gen/internal/status"
 	"pipeline-gen/internal/terminal"
 )
 
@@ -43,7 +41,8 @@ func (a *app) withSelection(ctx context.Context, s *selectionFlags, work func(*c
 		view = checkout.View{Rev: "HEAD", Worktree: true}
 	}
 	return a.With(ctx, view, func(p *checkout.Project) error {
-		if s.Branch = cmp.Or(s.Branch, a.Env.Branch); s.Branch == "" {
+		s.Branch = cmp.Or(s.Branch, a.Env.Branch)
+		if s.Branch == "" {
 			s.Branch = p.Repo.CurrentBranch()
 		}
 		if !s.worktree && view.Rev == "HEAD" && !a.Env.InJob() && p.ConfigIsEdited() {
@@ -79,7 +78,8 @@ It reads the commit, not the work tree, and runs neither Terraform nor Packer.`,
 		}
 		keys := record.Keys{Project: "pipeline-gen"}
 		err := a.withSelection(ctx, flags, func(_ *checkout.Project, j *job.Job, decide job.Decide) error {
-			if keys = j.Keys; *upload {
+			keys = j.Keys
+			if *upload {
 				return j.Upload(ctx, decide)
 			}
 			return j.Print(ctx, decide, a.Stdout)
@@ -140,7 +140,8 @@ stack's inputs, each with the file and line that names it.`,
 
 // pipelineFlag names the pipeline in a terminal, where Buildkite's variables do not.
 func (a *app) pipelineFlag(command *cobra.Command) {
-	command.Flags().Func("pipeline", "the Buildkite pipeline, as `ORG/PIPELINE` (default: from BUILDKITE_ORGANIZATION_SLUG and BUILDKITE_PIPELINE_SLUG)", func(value string) error {
+	const usage = "the Buildkite pipeline, as `ORG/PIPELINE` (default: from BUILDKITE_ORGANIZATION_SLUG and BUILDKITE_PIPELINE_SLUG)"
+	command.Flags().Func("pipeline", usage, func(value string) error {
 		parts := strings.Split(strings.Trim(strings.TrimPrefix(value, "https://buildkite.com"), "/"), "/")
 		if len(parts) != 2 {
 			return errors.New("write ORG/PIPELINE, as in the pipeline's URL")
@@ -148,45 +149,4 @@ func (a *app) pipelineFlag(command *cobra.Command) {
 		a.Env.Organization, a.Env.Pipeline = parts[0], parts[1]
 		return nil
 	})
-}
-
-func (a *app) statusCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use:   "status [NAME]",
-		Short: "Show what is deployed, and what needs a person",
-		Long: `Show each stack's phase and each image's published AMIs, with what needs a person first.
-With a name, show that one in full. It needs AWS credentials, and ` + buildkite.TokenVariable + `
-unless the ledger is in S3. Without one of them it shows the rest.`,
-		Example: `  pipeline-gen status --pipeline acme/ops
-  pipeline-gen status --waiting
-  pipeline-gen status stacks/web`,
-		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: a.completeNames(checkout.ImagesOrStacks),
-	}
-	a.pipelineFlag(command)
-	format := formatFlag(command, "table", "json")
-	waiting := command.Flags().Bool("waiting", false, "list only what awaits approval")
-	command.RunE = func(command *cobra.Command, args []string) error {
-		ctx := command.Context()
-		return a.With(ctx, checkout.View{Rev: "HEAD"}, func(p *checkout.Project) error {
-			found, err := status.Read(ctx, p, status.Options{Name: cmp.Or(args...), Waiting: *waiting})
-			if err != nil {
-				return err
-			}
-			if format.value == "json" {
-				return report.JSON(a.Stdout, found)
-			}
-			switch {
-			case len(args) > 0:
-				found.Detail(a.Stdout, time.Now())
-			case *waiting && len(found.Stacks) == 0:
-				fmt.Fprintln(a.Log, "Nothing awaits approval.")
-			default:
-				found.Text(a.Stdout, a.Style, time.Now())
-			}
-			report.Warnings(a.Log, report.Style{}, found.Warnings)
-			return nil
-		})
-	}
-	return command
 }

@@ -23,7 +23,10 @@ func (a *app) imageCommand() *cobra.Command {
 		Args: knownSubcommand, SuggestionsMinimumDistance: 2,
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
-	command.AddCommand(a.imageBuildCommand(), a.imageValidateCommand(), a.imagePublishCommand(), a.imageListCommand(), a.imageRevokeCommand(), a.imagePruneCommand())
+	command.AddCommand(
+		a.imageBuildCommand(), a.imageValidateCommand(), a.imagePublishCommand(),
+		a.imageListCommand(), a.imageRevokeCommand(), a.imagePruneCommand(),
+	)
 	return command
 }
 
@@ -140,10 +143,12 @@ func (a *app) imageListCommand() *cobra.Command {
 		for i := range sets {
 			sets[i].Stacks = runners(sets[i].Set)
 		}
-		if report.Warnings(a.Log, report.Style{}, unknown); format.value == "json" {
+		report.Warnings(a.Log, report.Style{}, unknown)
+		if format.value == "json" {
 			return report.JSON(a.Stdout, map[string]any{"sets": sets})
 		}
-		if report.Sets(a.Stdout, sets, time.Now()); len(sets) == 0 {
+		report.Sets(a.Stdout, sets, time.Now())
+		if len(sets) == 0 {
 			fmt.Fprintln(a.Log, "There is no such set.")
 		}
 		return nil
@@ -174,7 +179,9 @@ shared with another account.`,
 			return usageError(command, errors.New("--keep cannot be negative"))
 		}
 		return a.withImages(command, func(images *image.Service) error {
-			verdicts, err := images.Prune(command.Context(), image.PruneOptions{Keep: *keep, OlderThan: time.Duration(olderThan), IncludeShared: *includeShared, Delete: *yes})
+			verdicts, err := images.Prune(command.Context(), image.PruneOptions{
+				Keep: *keep, OlderThan: time.Duration(olderThan), IncludeShared: *includeShared, Delete: *yes,
+			})
 			if err != nil && len(verdicts) == 0 {
 				return err
 			}

@@ -22,7 +22,8 @@ func (a *app) initCommand() *cobra.Command {
   pipeline-gen init -C infra`,
 		Args: cobra.NoArgs,
 	}
-	plugin := command.Flags().String("plugin", setup.PlaceholderPlugin+"#"+cmp.Or(version, "v0.1.0"), "the plugin's `SOURCE#REF`, as the step should name it")
+	fallback := setup.PlaceholderPlugin + "#" + cmp.Or(version, "v0.1.0")
+	plugin := command.Flags().String("plugin", fallback, "the plugin's `SOURCE#REF`, as the step should name it")
 	command.RunE = a.inProject(func(_ context.Context, p *checkout.Project, _ []string) error { return setup.Init(p, *plugin) })
 	return command
 }

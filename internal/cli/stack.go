@@ -95,7 +95,8 @@ for one that was interrupted, or whose hosts have been mended.`,
 
 func (a *app) settleCommand() *cobra.Command {
 	return a.step(pipeline.Settle, &cobra.Command{
-		Use: "settle STACK", Short: "Judge a stack's rollout. In a terminal this is follow", Example: "  pipeline-gen settle stacks/web", Hidden: true,
+		Use: "settle STACK", Short: "Judge a stack's rollout. In a terminal this is follow",
+		Example: "  pipeline-gen settle stacks/web", Hidden: true,
 	})
 }
 
@@ -110,7 +111,8 @@ func (a *app) unlockCommand() *cobra.Command {
 	a.addCommitFlag(command)
 	command.Flags().BoolVar(&a.flags.Yes, "yes", false, "do not ask")
 	command.PreRunE = func(_ *cobra.Command, args []string) error {
-		if a.flags.LockID = args[len(args)-1]; len(args) != 2 && !a.Env.InJob() {
+		a.flags.LockID = args[len(args)-1]
+		if len(args) != 2 && !a.Env.InJob() {
 			return usageError(command, errors.New("write `pipeline-gen unlock STACK LOCK_ID`"))
 		}
 		return nil

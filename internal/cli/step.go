@@ -30,7 +30,8 @@ func (a *app) step(kind pipeline.Job, command *cobra.Command) *cobra.Command {
 		}
 		for _, flag := range []string{"out", "plan", "yes", "destroy", "replace", "ami", "commit", "no-ledger", "readers"} {
 			if command.Flags().Changed(flag) {
-				return fmt.Errorf("--%s is for terminals: a job takes its plan and approval from its build.\nLet `pipeline-gen generate` make the steps", flag)
+				return fmt.Errorf("--%s is for terminals: a job takes its plan and approval from its build.\n"+
+					"Let `pipeline-gen generate` make the steps", flag)
 			}
 		}
 		j, err := p.Job()
@@ -71,7 +72,8 @@ func (a *app) pluginCommand() *cobra.Command {
 func pluginArguments(options map[string]any) ([]string, error) {
 	for option := range options {
 		if !slices.Contains(pluginOptions, option) {
-			return nil, fmt.Errorf("the plugin has no option %q: it takes root, binary and download_url.\nAll other settings go in .buildkite/pipeline-gen.yml", option)
+			return nil, fmt.Errorf("the plugin has no option %q: it takes root, binary and download_url.\n"+
+				"All other settings go in .buildkite/pipeline-gen.yml", option)
 		}
 	}
 	text := func(option string) string {
@@ -85,7 +87,8 @@ func pluginArguments(options map[string]any) ([]string, error) {
 		return []string{"-C", text("root"), "generate", "--upload"}, nil
 	}
 	if !slices.Contains(pipeline.Jobs, kind) || text("name") == "" {
-		return nil, fmt.Errorf("the plugin's options `job: %s` and `name: %s` name no job.\nLeave both out: they are for generated steps", kind, text("name"))
+		return nil, fmt.Errorf("the plugin's options `job: %s` and `name: %s` name no job.\n"+
+			"Leave both out: they are for generated steps", kind, text("name"))
 	}
 	attempt, _ := options["attempt"].(float64)
 	return pipeline.Arguments(text("root"), kind, text("name"), int(attempt)), nil
