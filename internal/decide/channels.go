@@ -13,9 +13,11 @@ import (
 func (d *decider) addChannels() {
 	for _, image := range d.Graph.Images {
 		for _, channel := range image.Channels {
-			item, source := record.ChannelItem(config.ChannelName(image.Name, channel.Name)), d.byItem[record.ImageItem(image.Name)]
+			item := record.ChannelItem(config.ChannelName(image.Name, channel.Name))
+			source := d.byItem[record.ImageItem(image.Name)]
 			c := &candidate{Task: record.Task{
-				Kind: record.Channel, Place: record.Place{Name: item.Name}, ID: item.ID(), Fingerprint: source.Fingerprint, Reads: []record.Read{readOf(source.Item())},
+				Kind: record.Channel, Place: record.Place{Name: item.Name}, ID: item.ID(),
+				Fingerprint: source.Fingerprint, Reads: []record.Read{readOf(source.Item())},
 			}}
 			c.Rules = d.Tip.Wants(c.ID, c.Place, record.Rules{}).Rules
 			for _, stack := range channel.After {
@@ -28,7 +30,8 @@ func (d *decider) addChannels() {
 	}
 }
 
-// spreadToChannel says whether a channel moves. The stacks before one that does are selected with it, so that they settle on this build's set.
+// spreadToChannel decides whether a channel moves. If it does, the stacks before it are selected too, so that they run
+// this build's set before the channel takes it.
 func (d *decider) spreadToChannel(c *candidate) {
 	image := d.parentOf(c)
 	if image.need > none {
@@ -40,7 +43,8 @@ func (d *decider) spreadToChannel(c *candidate) {
 	case c.need == none:
 	case !d.namesChannel(c, before):
 		if image.need > none {
-			d.Warnings = append(slices.Clip(d.Warnings), notice.ChannelLeft.With(c.Name, request.OnlyVariable, listed(append([]string{image.Name}, before...))))
+			needed := listed(append([]string{image.Name}, before...))
+			d.Warnings = append(slices.Clip(d.Warnings), notice.ChannelLeft.With(c.Name, request.OnlyVariable, needed))
 		}
 		c.need = none
 	case destroyed >= 0:
@@ -50,14 +54,16 @@ func (d *decider) spreadToChannel(c *candidate) {
 	default:
 		c.Do = record.Promote
 		for _, stack := range d.Graph.Channel(c.Name).After {
-			d.follow(d.byItem[record.StackItem(stack)], owed, notice.PrecedesChannel.With(c.Name))
+			d.wantBecause(d.byItem[record.StackItem(stack)], owed, notice.PrecedesChannel.With(c.Name))
 		}
 	}
 }
 
-// isChannelFrozen is false for a channel that has yet to be filled, and for a hotfix that names each frozen stack.
+// isChannelFrozen reports whether a freeze keeps a channel where it is. A channel that was never filled may move, since
+// it has no set to keep. So may one whose frozen stacks are all named by a narrowed build.
 func (d *decider) isChannelFrozen(c *candidate) bool {
-	if c.Rules.Frozen == "" || d.Ledger != nil && d.Ledger.Base.Build > 0 && d.Ledger.Entry(c.ID).Phase == record.Unknown {
+	neverFilled := d.Ledger != nil && d.Ledger.Baseline.Build > 0 && d.Ledger.Entry(c.ID).Phase == record.Unknown
+	if c.Rules.Frozen == "" || neverFilled {
 		return false
 	}
 	return d.Requests.Only == nil || slices.ContainsFunc(d.Graph.Stacks, func(s *graph.Stack) bool {
@@ -66,7 +72,8 @@ func (d *decider) isChannelFrozen(c *candidate) bool {
 	})
 }
 
-// stacksBefore returns those that must run an image before a channel takes it, back through the channels that they launch from.
+// stacksBefore returns the stacks that must run an image before a channel takes it. If one of them launches from
+// another channel, the stacks before that channel count too.
 func (d *decider) stacksBefore(name string) (stacks []string) {
 	for _, stack := range d.Graph.Channel(name).After {
 		stacks = append(stacks, stack)
@@ -77,12 +84,16 @@ func (d *decider) stacksBefore(name string) (stacks []string) {
 	return slices.Compact(slices.Sorted(slices.Values(stacks)))
 }
 
-// namesChannel is false in a narrowed build, unless that names the image, every stack before the channel, and one that launches from it.
+// namesChannel reports whether the build may move a channel. A narrowed build may only if it names the image, every
+// stack before the channel, and a stack that launches from it.
 func (d *decider) namesChannel(c *candidate, before []string) bool {
 	only := d.Requests.Only
-	return only == nil || only[c.Reads[0].Item] &&
-		!slices.ContainsFunc(before, func(stack string) bool { return !only[record.StackItem(stack)] }) &&
-		slices.ContainsFunc(d.Graph.Stacks, func(s *graph.Stack) bool {
-			return slices.Contains(s.Channels, c.Name) && only[record.StackItem(s.Name)]
-		})
+	if only == nil {
+		return true
+	}
+	omitsPredecessor := slices.ContainsFunc(before, func(stack string) bool { return !only[record.StackItem(stack)] })
+	namesLauncher := slices.ContainsFunc(d.Graph.Stacks, func(s *graph.Stack) bool {
+		return slices.Contains(s.Channels, c.Name) && only[record.StackItem(s.Name)]
+	})
+	return only[c.Reads[0].Item] && !omitsPredecessor && namesLauncher
 }

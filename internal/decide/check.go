@@ -18,23 +18,26 @@ var (
 	ErrFrozen = errors.New("frozen")
 )
 
-// Attempt is a job that is about to apply, publish or promote, with all that says whether it may.
-type Attempt struct {
+// Intent is a job that is about to apply, publish or promote, with all that says whether it may.
+type Intent struct {
 	Task record.Task
-	// Build is the job's. Rollback says that a person has asked for an older commit, or is running the command.
+	// Build is the number of the job's build. Rollback says that a person has asked for an older commit, or is running
+	// the command.
 	Build    int
 	Rollback bool
-	// ByHand is a terminal, which comes after every build so far.
+	// ByHand says that the command runs in a terminal. It then counts as newer than every build so far.
 	ByHand bool
 	// Goal holds the ids of the AMIs that it brings. It is nil until those are known.
 	Goal []string
 	// Plan is the one to apply, once it has been recorded.
 	Plan *record.Plan
 
-	// Entry is the newest in the ledger. Crowded says that so many newer builds have written it that a write of this one could be overlooked.
+	// Entry is the newest in the ledger. Crowded says that so many newer builds have written it that a write of this
+	// one could be overlooked.
 	Entry   record.Entry
 	Crowded bool
-	// Blind says that the ledger cannot tell what has happened to the item: there is none, or something else has changed the item.
+	// Blind says that the ledger cannot tell what has happened to the item: there is none, or something else has
+	// changed the item.
 	Blind bool
 
 	Branch Branch
@@ -43,19 +46,21 @@ type Attempt struct {
 // Branch is what the deploy branch says of a task now.
 type Branch struct {
 	record.Wanted
-	// Differs says that the tip would make something else of the item, and Undone that it has undone a change which the task makes.
+	// Differs says that the tip would make something else of the item, and Undone that it has undone a change which the
+	// task makes.
 	Differs, Undone bool
-	// Ahead says that what is deployed comes from a later commit of the branch than the task's, and that nobody has asked to go back.
+	// Ahead says that what is deployed comes from a later commit of the branch than the task's, and that nobody has
+	// asked to go back.
 	Ahead bool
 	// Thawed says that the freeze has been lifted since the build began, if only for a time.
 	Thawed bool
 }
 
 // checks are made in this order before every apply, publish and promote.
-var checks = []func(Attempt) error{Attempt.CheckRules, Attempt.CheckNewerWork, Attempt.CheckTakenBack, Attempt.CheckFresh}
+var checks = []func(Intent) error{Intent.CheckRules, Intent.CheckNewerWork, Intent.CheckTakenBack, Intent.CheckFresh}
 
 // Check returns why the job may not go on, or nil.
-func (a Attempt) Check() error {
+func (a Intent) Check() error {
 	for _, check := range checks {
 		if err := check(a); err != nil {
 			return err
@@ -65,32 +70,35 @@ func (a Attempt) Check() error {
 }
 
 // CheckRules holds the job to the rules as they are now. A hotfix passes only the freeze that it started under.
-func (a Attempt) CheckRules() error {
+func (a Intent) CheckRules() error {
 	task, now := a.Task, a.Branch.Rules
 	passes := !task.IsHeld() && task.Rules.Frozen == now.Frozen && !a.Branch.Thawed
 	switch {
 	case now.Manual:
 		return fmt.Errorf("%s: %w: it is now marked `manual`.\nNothing was changed. Apply it from a terminal", task.Name, ErrSuperseded)
 	case task.IsHeld() || now.Frozen != "" && !passes:
-		return fmt.Errorf("%s is %w: %s.\nNothing was changed, and the change is owed until `frozen` is removed. For a hotfix, start a build with %s=%[1]s",
+		return fmt.Errorf("%s is %w: %s.\n"+
+			"Nothing was changed, and the change is owed until `frozen` is removed. For a hotfix, start a build with %s=%[1]s",
 			task.Name, ErrFrozen, now.Frozen, request.OnlyVariable)
 	}
 	return nil
 }
 
 // isAsked reports whether the task does something that no later push would do in its place.
-func (a Attempt) isAsked() bool {
+func (a Intent) isAsked() bool {
 	return a.Rollback || a.Task.Restore || a.Task.Refresh != "" || !a.Task.Request.IsZero()
 }
 
 // CheckNewerWork stops a job where a newer build has started or deployed something different.
-func (a Attempt) CheckNewerWork() error {
+func (a Intent) CheckNewerWork() error {
 	entry, task := a.Entry, a.Task
-	isSame := entry.Fingerprint == task.Fingerprint && entry.Destroy == task.Request.Destroy && (a.Goal == nil || slices.Equal(a.Goal, entry.Goal))
+	isSameCode := entry.Fingerprint == task.Fingerprint && entry.Destroy == task.Request.Destroy
+	isSame := isSameCode && (a.Goal == nil || slices.Equal(a.Goal, entry.Goal))
 	isBehind := a.Branch.Ahead && !isSame
 	switch {
 	case isBehind && a.ByHand:
-		return fmt.Errorf("%s: %w by commit %.12s, which %s has deployed and this checkout lacks.\nNothing was changed. Pull first. To go back on purpose, run it again with %s=%[1]s",
+		return fmt.Errorf("%s: %w by commit %.12s, which %s has deployed and this checkout lacks.\n"+
+			"Nothing was changed. Pull first. To go back on purpose, run it again with %s=%[1]s",
 			task.Name, ErrSuperseded, entry.Commit, entry.Writer(), request.OnlyVariable)
 	case a.ByHand:
 	case isBehind && entry.Newest <= a.Build:
@@ -108,7 +116,7 @@ func (a Attempt) CheckNewerWork() error {
 
 // CheckTakenBack stops a job whose change the deploy branch no longer wants. A branch that has merely moved on does not
 // count, or a busy one would starve production. But where the ledger is blind, any difference may hide newer work.
-func (a Attempt) CheckTakenBack() error {
+func (a Intent) CheckTakenBack() error {
 	task, tip := a.Task, a.Branch
 	switch {
 	case task.Request.Destroy && task.Commit != "" && tip.Name != "":
@@ -129,11 +137,13 @@ func (a Attempt) CheckTakenBack() error {
 }
 
 func errSuperseded(task record.Task, how string) error {
-	return fmt.Errorf("%s: %w %s.\nNothing was changed, and the newer commit's build does the rest. To go back to this commit, use Rebuild", task.Name, ErrSuperseded, how)
+	return fmt.Errorf("%s: %w %s.\n"+
+		"Nothing was changed, and the newer commit's build does the rest. To go back to this commit, use Rebuild",
+		task.Name, ErrSuperseded, how)
 }
 
 // CheckFresh stops a plan that no longer shows what would happen, or that was not approved as today's rules ask.
-func (a Attempt) CheckFresh() error {
+func (a Intent) CheckFresh() error {
 	if a.Plan == nil {
 		return nil
 	}

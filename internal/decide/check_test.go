@@ -11,52 +11,52 @@ import (
 )
 
 func TestTheCheckBeforeAChange(t *testing.T) {
-	newer := func(a *Attempt) { a.Entry.Newest, a.Entry.Changed, a.Entry.Fingerprint = 6, 6, "newer" }
-	hotfix := func(a *Attempt) { a.Task.Rules.Frozen, a.Branch.Rules.Frozen = "audit", "audit" }
-	destroy := func(a *Attempt) { a.Task.Request.Destroy, a.Task.Commit = true, "abc" }
+	newer := func(a *Intent) { a.Entry.Newest, a.Entry.Changed, a.Entry.Fingerprint = 6, 6, "newer" }
+	hotfix := func(a *Intent) { a.Task.Rules.Frozen, a.Branch.Rules.Frozen = "audit", "audit" }
+	destroy := func(a *Intent) { a.Task.Request.Destroy, a.Task.Commit = true, "abc" }
 	for name, test := range map[string]struct {
-		edit  func(*Attempt)
+		edit  func(*Intent)
 		want  error
 		words string
 	}{
-		"nothing in the way":           {func(*Attempt) {}, nil, ""},
-		"now manual":                   {func(a *Attempt) { a.Branch.Rules.Manual = true }, ErrSuperseded, "`manual`"},
-		"frozen since":                 {func(a *Attempt) { a.Branch.Rules.Frozen = "audit" }, ErrFrozen, "audit"},
-		"held, though thawed since":    {func(a *Attempt) { a.Task.Do = record.Hold }, ErrFrozen, ""},
+		"nothing in the way":           {func(*Intent) {}, nil, ""},
+		"now manual":                   {func(a *Intent) { a.Branch.Rules.Manual = true }, ErrSuperseded, "`manual`"},
+		"frozen since":                 {func(a *Intent) { a.Branch.Rules.Frozen = "audit" }, ErrFrozen, "audit"},
+		"held, though thawed since":    {func(a *Intent) { a.Task.Do = record.Hold }, ErrFrozen, ""},
 		"a hotfix":                     {hotfix, nil, ""},
-		"a hotfix, and another freeze": {func(a *Attempt) { hotfix(a); a.Branch.Rules.Frozen = "holidays" }, ErrFrozen, "holidays"},
-		"a hotfix, and a thaw between": {func(a *Attempt) { hotfix(a); a.Branch.Thawed = true }, ErrFrozen, ""},
-		"a rollback, frozen since":     {func(a *Attempt) { a.Rollback, a.Branch.Rules.Frozen = true, "audit" }, ErrFrozen, ""},
+		"a hotfix, and another freeze": {func(a *Intent) { hotfix(a); a.Branch.Rules.Frozen = "holidays" }, ErrFrozen, "holidays"},
+		"a hotfix, and a thaw between": {func(a *Intent) { hotfix(a); a.Branch.Thawed = true }, ErrFrozen, ""},
+		"a rollback, frozen since":     {func(a *Intent) { a.Rollback, a.Branch.Rules.Frozen = true, "audit" }, ErrFrozen, ""},
 
 		"a newer build":                   {newer, ErrSuperseded, "by build 6"},
-		"a newer build, for a rollback":   {func(a *Attempt) { newer(a); a.Rollback = true }, ErrSuperseded, "by build 6"},
-		"one that changed nothing":        {func(a *Attempt) { newer(a); a.Rollback, a.Entry.Changed = true, 4 }, nil, ""},
-		"a newer build of the same":       {func(a *Attempt) { newer(a); a.Entry.Fingerprint = "own" }, nil, ""},
-		"the same, with another AMI":      {func(a *Attempt) { newer(a); a.Entry.Fingerprint, a.Goal = "own", []string{"ami-1"} }, ErrSuperseded, ""},
-		"many newer builds of the same":   {func(a *Attempt) { newer(a); a.Entry.Fingerprint, a.Crowded = "own", true }, ErrSuperseded, "many"},
-		"a newer commit, in an old build": {func(a *Attempt) { a.Branch.Ahead, a.Entry.Commit = true, "def" }, ErrSuperseded, "commit def"},
+		"a newer build, for a rollback":   {func(a *Intent) { newer(a); a.Rollback = true }, ErrSuperseded, "by build 6"},
+		"one that changed nothing":        {func(a *Intent) { newer(a); a.Rollback, a.Entry.Changed = true, 4 }, nil, ""},
+		"a newer build of the same":       {func(a *Intent) { newer(a); a.Entry.Fingerprint = "own" }, nil, ""},
+		"the same, with another AMI":      {func(a *Intent) { newer(a); a.Entry.Fingerprint, a.Goal = "own", []string{"ami-1"} }, ErrSuperseded, ""},
+		"many newer builds of the same":   {func(a *Intent) { newer(a); a.Entry.Fingerprint, a.Crowded = "own", true }, ErrSuperseded, "many"},
+		"a newer commit, in an old build": {func(a *Intent) { a.Branch.Ahead, a.Entry.Commit = true, "def" }, ErrSuperseded, "commit def"},
 
-		"deleted":                {func(a *Attempt) { a.Branch.Name = "" }, ErrSuperseded, "no longer has it"},
-		"renamed":                {func(a *Attempt) { a.Branch.Name = "other" }, ErrSuperseded, "moved"},
-		"its state moved":        {func(a *Attempt) { a.Branch.Address = "s3://b/other" }, ErrSuperseded, "moved"},
-		"undone":                 {func(a *Attempt) { a.Branch.Undone = true }, ErrSuperseded, "undone"},
-		"undone, for a rollback": {func(a *Attempt) { a.Branch.Undone, a.Rollback = true, true }, nil, ""},
-		"moved on":               {func(a *Attempt) { a.Branch.Differs = true }, nil, ""},
-		"moved on, unseen":       {func(a *Attempt) { a.Branch.Differs, a.Blind = true, true }, ErrSuperseded, "cannot tell"},
-		"moved on from a newer commit of the same": {func(a *Attempt) { a.Branch.Differs, a.Branch.Ahead, a.Entry.Fingerprint = true, true, "own" }, ErrSuperseded, "again"},
-		"an orphan's destroy":                      {func(a *Attempt) { destroy(a); a.Branch.Name = "" }, nil, ""},
+		"deleted":                {func(a *Intent) { a.Branch.Name = "" }, ErrSuperseded, "no longer has it"},
+		"renamed":                {func(a *Intent) { a.Branch.Name = "other" }, ErrSuperseded, "moved"},
+		"its state moved":        {func(a *Intent) { a.Branch.Address = "s3://b/other" }, ErrSuperseded, "moved"},
+		"undone":                 {func(a *Intent) { a.Branch.Undone = true }, ErrSuperseded, "undone"},
+		"undone, for a rollback": {func(a *Intent) { a.Branch.Undone, a.Rollback = true, true }, nil, ""},
+		"moved on":               {func(a *Intent) { a.Branch.Differs = true }, nil, ""},
+		"moved on, unseen":       {func(a *Intent) { a.Branch.Differs, a.Blind = true, true }, ErrSuperseded, "cannot tell"},
+		"moved on from a newer commit of the same": {func(a *Intent) { a.Branch.Differs, a.Branch.Ahead, a.Entry.Fingerprint = true, true, "own" }, ErrSuperseded, "again"},
+		"an orphan's destroy":                      {func(a *Intent) { destroy(a); a.Branch.Name = "" }, nil, ""},
 		"that of one which came back":              {destroy, ErrSuperseded, "again"},
 
-		"an apply since":        {func(a *Attempt) { a.Entry.LastStart = "job" }, bundle.ErrStale, "an apply"},
-		"an empty plan since":   {func(a *Attempt) { newer(a); a.Entry.Fingerprint, a.Entry.Revision = "own", 9 }, bundle.ErrStale, "nothing to change"},
-		"more protected":        {func(a *Attempt) { a.Branch.Rules.Protect, a.Plan.Counts.Replace = []string{"a.b"}, 1 }, bundle.ErrStale, "`protect`"},
-		"and nothing destroyed": {func(a *Attempt) { a.Branch.Rules.Protect = []string{"a.b"} }, nil, ""},
-		"fewer approvers":       {func(a *Attempt) { a.Branch.Rules.Teams = []string{"dba"} }, bundle.ErrStale, "approvers"},
-		"more approvers":        {func(a *Attempt) { a.Task.Rules.Teams, a.Branch.Rules.Teams = []string{"dba"}, []string{"dba", "sre"} }, nil, ""},
-		"it would have to ask":  {func(a *Attempt) { a.Plan.Ask, a.Task.Rules.Approval = false, config.ApprovalNever }, bundle.ErrStale, "`approval`"},
-		"it has asked anyway":   {func(a *Attempt) { a.Task.Rules.Approval = config.ApprovalNever }, nil, ""},
+		"an apply since":        {func(a *Intent) { a.Entry.LastStart = "job" }, bundle.ErrStale, "an apply"},
+		"an empty plan since":   {func(a *Intent) { newer(a); a.Entry.Fingerprint, a.Entry.Revision = "own", 9 }, bundle.ErrStale, "nothing to change"},
+		"more protected":        {func(a *Intent) { a.Branch.Rules.Protect, a.Plan.Counts.Replace = []string{"a.b"}, 1 }, bundle.ErrStale, "`protect`"},
+		"and nothing destroyed": {func(a *Intent) { a.Branch.Rules.Protect = []string{"a.b"} }, nil, ""},
+		"fewer approvers":       {func(a *Intent) { a.Branch.Rules.Teams = []string{"dba"} }, bundle.ErrStale, "approvers"},
+		"more approvers":        {func(a *Intent) { a.Task.Rules.Teams, a.Branch.Rules.Teams = []string{"dba"}, []string{"dba", "sre"} }, nil, ""},
+		"it would have to ask":  {func(a *Intent) { a.Plan.Ask, a.Task.Rules.Approval = false, config.ApprovalNever }, bundle.ErrStale, "`approval`"},
+		"it has asked anyway":   {func(a *Intent) { a.Task.Rules.Approval = config.ApprovalNever }, nil, ""},
 	} {
-		a := Attempt{
+		a := Intent{
 			Task:  record.Task{Kind: record.Stack, Do: record.Deliver, Place: record.Place{Name: "app", Address: "s3://b/app"}, Fingerprint: "own"},
 			Build: 5, Plan: &record.Plan{Ask: true}, Entry: record.Entry{Newest: 4, Changed: 4, Fingerprint: "older"},
 			Branch: Branch{Wanted: record.Wanted{Name: "app", Address: "s3://b/app"}},
@@ -69,7 +69,7 @@ func TestTheCheckBeforeAChange(t *testing.T) {
 }
 
 func TestHowAStateStands(t *testing.T) {
-	known := record.State{Lineage: "a", Serial: 5, Resources: 2, Holds: "db"}
+	known := record.State{Lineage: "a", Serial: 5, Resources: 2, ResourceDigest: "db"}
 	settled := record.Entry{Phase: record.Settled, State: &known}
 	with := func(edit func(*record.Entry)) record.Entry {
 		entry := settled
@@ -97,8 +97,8 @@ func TestHowAStateStands(t *testing.T) {
 		"emptied, for a destroy":    {settled, record.State{Lineage: "a", Serial: 6}, true, WrittenOutside},
 		"emptied by a killed apply": {killed, record.State{Lineage: "a", Serial: 6}, false, WrittenOutside},
 		"lost after a killed apply": {killed, record.State{}, false, Emptied},
-		"migrated":                  {settled, record.State{Lineage: "b", Serial: 1, Resources: 2, Holds: "db"}, false, Migrated},
-		"another stack's":           {settled, record.State{Lineage: "b", Serial: 1, Resources: 2, Holds: "vpc"}, false, OtherLineage},
+		"migrated":                  {settled, record.State{Lineage: "b", Serial: 1, Resources: 2, ResourceDigest: "db"}, false, Migrated},
+		"another stack's":           {settled, record.State{Lineage: "b", Serial: 1, Resources: 2, ResourceDigest: "vpc"}, false, OtherLineage},
 		"left behind":               {moved, moved.Left[0].State, false, Abandoned},
 		"not recovered":             {unsaved, known, false, NotRecovered},
 		"recovered":                 {unsaved, *unsaved.Rescued, false, WrittenOutside},

@@ -13,9 +13,11 @@ import (
 func (d *decider) stackCandidate(stack *graph.Stack, id record.ID) *candidate {
 	c := &candidate{stack: stack, Task: record.Task{
 		Kind: record.Stack, Place: PlaceOf(stack), ID: id, Fingerprint: stack.Fingerprint,
-		ValidateOnly: stack.ValidateOnly, LooksUp: stack.LooksUp, Follows: !stack.Settings.RolloutOff, Request: d.Requests.Of(stack.Name),
+		ValidateOnly: stack.ValidateOnly, LooksUp: stack.LooksUp, FollowsRollout: !stack.Settings.RolloutOff,
+		Request: d.Requests.Of(stack.Name),
 	}}
-	if c.Rules = d.Tip.Wants(id, c.Place, record.RulesOf(d.Graph.Config, stack.Settings)).Rules; c.Rules.Manual {
+	c.Rules = d.Tip.Wants(id, c.Place, record.RulesOf(d.Graph.Config, stack.Settings)).Rules
+	if c.Rules.Manual {
 		c.ValidateOnly = cmp.Or(c.ValidateOnly, notice.Manual.With())
 	}
 	c.Reads = d.readsOf(stack)
@@ -65,7 +67,7 @@ const (
 	behind
 )
 
-// standingOf names the standing first, so that the reasons follow from the name.
+// standingOf compares a task with its entry. The reasons for selecting the task are then chosen by that standing.
 func standingOf(task record.Task, ledger *record.Ledger) standing {
 	entry := ledger.Entry(task.ID)
 	_, isOwed := ledger.Owed[task.ID]
@@ -103,24 +105,26 @@ func Behind(entry record.Entry, reads []record.Read, entryOf func(record.ID) rec
 func (d *decider) compare() {
 	for _, c := range d.all {
 		if d.Requests.Only[c.Item()] {
-			d.want(c, fresh, notice.NamedByVariable.With(request.OnlyVariable))
+			d.want(c, newWork, notice.NamedByVariable.With(request.OnlyVariable))
 		}
 		changes := d.changesTo(c)
-		switch c.changed = len(changes) > 0 || !d.Everything.IsZero(); {
+		c.changed = len(changes) > 0 || !d.Everything.IsZero()
+		switch {
 		case c.former != nil:
 			d.compareOrphan(c)
 			continue
 		case !d.usesLedger() || !c.ValidateOnly.IsZero() && !d.isWatched(c):
 			// Builds do not deploy it, or have no ledger. So all that counts is whether its code has changed.
 			if len(changes) > 0 {
-				d.want(c, fresh, changes...)
+				d.want(c, newWork, changes...)
 			}
 		default:
 			d.compareWithEntry(c, changes)
 		}
 		if !d.Everything.IsZero() && c.Kind != record.Channel {
-			if c.Reasons = slices.DeleteFunc(c.Reasons, notice.Reason.IsFromLedger); c.need == none {
-				c.need = fresh
+			c.Reasons = slices.DeleteFunc(c.Reasons, notice.Reason.IsFromLedger)
+			if c.need == none {
+				c.need = newWork
 			}
 			c.Reasons = append(c.Reasons, d.Everything)
 		}
@@ -128,7 +132,7 @@ func (d *decider) compare() {
 			d.compareRefresh(c)
 		}
 		for _, variable := range request.Variables(c.Request) {
-			d.want(c, fresh, notice.NamedByVariable.With(variable))
+			d.want(c, newWork, notice.NamedByVariable.With(variable))
 		}
 	}
 }
@@ -136,10 +140,14 @@ func (d *decider) compare() {
 // changesTo returns what git shows to have changed in an item.
 func (d *decider) changesTo(c *candidate) []notice.Reason {
 	for _, change := range d.Changes {
-		reasons := map[record.ItemKind]map[string][]notice.Reason{record.Image: change.Delta.Images, record.Stack: change.Delta.Stacks}[c.Kind][c.Name]
+		byKind := map[record.ItemKind]map[string][]notice.Reason{record.Image: change.Delta.Images, record.Stack: change.Delta.Stacks}
+		reasons := byKind[c.Kind][c.Name]
 		switch {
 		case len(reasons) == 0:
-		case change.Label == "" || d.usesLedger() && change.Commit == d.Ledger.Entry(c.ID).Commit && c.ValidateOnly.IsZero():
+		case change.Label == "":
+			return reasons
+		case d.usesLedger() && change.Commit == d.Ledger.Entry(c.ID).Commit && c.ValidateOnly.IsZero():
+			// This is the difference from the very commit that the item was deployed from.
 			return reasons
 		case !d.usesLedger():
 			return []notice.Reason{notice.DiffersFrom.With(change.Label)}
@@ -151,13 +159,13 @@ func (d *decider) changesTo(c *candidate) []notice.Reason {
 func (d *decider) compareWithEntry(c *candidate, changes []notice.Reason) {
 	entry := d.Ledger.Entry(c.ID)
 	debt, isOwed := d.Ledger.Owed[c.ID]
-	level := fresh
+	level := newWork
 	if isOwed && debt.Since > 0 && debt.Fingerprint == c.Fingerprint {
 		level, c.OwedSince = owed, debt.Since
 	}
 	state := standingOf(c.Task, d.Ledger)
 	if why, isDoubted := d.Ledger.Doubted[c.ID]; isDoubted {
-		d.want(c, fresh, why)
+		d.want(c, newWork, why)
 	}
 	if !c.ValidateOnly.IsZero() {
 		d.compareWatched(c, entry, changes)
@@ -165,7 +173,7 @@ func (d *decider) compareWithEntry(c *candidate, changes []notice.Reason) {
 	}
 	switch {
 	case state == current && d.Ledger.Tip.Wanted[c.ID].Rules.Manual:
-		d.want(c, fresh, notice.NowPlanned.With())
+		d.want(c, newWork, notice.NowPlanned.With())
 	case state == current:
 	case state == behind:
 		for _, lag := range Behind(entry, c.Reads, d.Ledger.Entry) {
@@ -173,8 +181,10 @@ func (d *decider) compareWithEntry(c *candidate, changes []notice.Reason) {
 			d.want(c, owed, notice.FellBehind.With(lag.Item.Kind, lag.Item.Name))
 		}
 	case isOwed || entry.Phase != record.Unknown && !entry.IsSettled():
-		kind := map[record.ItemKind]notice.ReasonKind{record.Image: notice.NotPublished, record.Channel: notice.NotPromoted, record.Stack: notice.NotSettled}[c.Kind]
-		if level == fresh || debt.Build == d.Ledger.Base.Build {
+		kind := map[record.ItemKind]notice.ReasonKind{
+			record.Image: notice.NotPublished, record.Channel: notice.NotPromoted, record.Stack: notice.NotSettled,
+		}[c.Kind]
+		if level == newWork || debt.Build == d.Ledger.Baseline.Build {
 			d.want(c, level, changes...)
 		}
 		d.want(c, level, kind.With(max(debt.Build, entry.Build.Number)))
@@ -192,14 +202,15 @@ func (d *decider) compareWithEntry(c *candidate, changes []notice.Reason) {
 // isWatched reports whether a stack is applied where builds do not see it, and has readers that must follow it.
 func (d *decider) isWatched(c *candidate) bool {
 	appliedElsewhere := c.ValidateOnly.Kind == notice.Manual || c.ValidateOnly.Kind == notice.CloudBlock
-	return d.usesLedger() && appliedElsewhere && slices.ContainsFunc(d.Graph.Dependents(c.Name), func(name string) bool { return d.Graph.Stack(name).IsPlanned() })
+	isPlanned := func(name string) bool { return d.Graph.Stack(name).IsPlanned() }
+	return d.usesLedger() && appliedElsewhere && slices.ContainsFunc(d.Graph.Dependents(c.Name), isPlanned)
 }
 
 // compareWatched keeps a manual stack selected from a change to its code until its state is seen to change.
 func (d *decider) compareWatched(c *candidate, entry record.Entry, changes []notice.Reason) {
 	if len(changes) > 0 {
-		d.want(c, fresh, changes...)
+		d.want(c, newWork, changes...)
 	} else if entry.Fingerprint != c.Fingerprint || !entry.IsSettled() {
-		d.want(c, fresh, notice.AwaitsHand.With())
+		d.want(c, newWork, notice.AwaitsHand.With())
 	}
 }

@@ -8,14 +8,12 @@
 //	spread     what follows from those along the graph; a narrowed build keeps only what it names
 //	gate       what is done with each: one table gives an action, or refuses a request
 //	order      what waits for what, and which stacks share a block
-//	follow     on a preview, whose coming outputs each stack is planned against
+//	forecasts  on a preview, whose coming outputs each stack is planned against
 //
-// [Attempt.Check] comes before every apply, publish and promote. The package is pure: its callers ask git and the ledger.
+// [Intent.Check] comes before every apply, publish and promote. The package is pure: its callers ask git and the ledger.
 package decide
 
 import (
-	"maps"
-
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
@@ -32,7 +30,7 @@ type Facts struct {
 	Tip Tip
 
 	Kind     record.Kind
-	Build    record.Base
+	Build    record.DeployBuild
 	BuildID  string
 	Requests request.Requests
 	// Rollback says that the deploy branch has moved past the commit.
@@ -45,7 +43,7 @@ type Facts struct {
 	Formers []Former
 	// LastPreview holds the sets of the branch's previous preview, and Original those of the build that this one rebuilds.
 	LastPreview, Original Sets
-	// Stale says why each image is, where a build asks for those.
+	// Stale holds the stale images, each with the reason. It is filled only if the build asks to refresh those.
 	Stale map[string]notice.Reason
 	// Warnings are what the caller found while it asked.
 	Warnings []notice.Warning
@@ -54,7 +52,7 @@ type Facts struct {
 // Change is what differs from one earlier commit.
 type Change struct {
 	Commit string
-	// Label names the commit in reasons; empty for the first, which goes without saying.
+	// Label names the commit in reasons. It is empty for the commit that the build's summary says it was compared with.
 	Label string
 	Delta graph.Delta
 }
@@ -103,7 +101,7 @@ type candidate struct {
 	stack  *graph.Stack
 	former *Former
 	need   need
-	// changed says that its own code differs, where the ledger is not asked or cannot tell.
+	// changed says that git shows a change to the item's own code, or that everything is selected.
 	changed bool
 }
 
@@ -112,11 +110,11 @@ type need int
 
 const (
 	none need = iota
-	// ifMoved is that of a stack which only reads a selected one.
+	// ifMoved is for a stack that is selected only because it reads a selected one.
 	ifMoved
-	// owed is work that an earlier build was given, and fresh work that comes with this build.
+	// owed is work that an earlier build was given, and newWork is work that comes with this build.
 	owed
-	fresh
+	newWork
 )
 
 type decider struct {
@@ -164,13 +162,14 @@ func (d *decider) want(c *candidate, level need, reasons ...notice.Reason) {
 	if d.Requests.Only != nil && !d.Requests.Only[c.Item()] && c.Kind != record.Channel {
 		return
 	}
-	if c.need = max(c.need, level); level == fresh {
+	c.need = max(c.need, level)
+	if level == newWork {
 		c.OwedSince = 0
 	}
 	c.Reasons = append(c.Reasons, reasons...)
 }
 
-// leftWaiting names what is selected, and a narrowed build does not run.
+// leftWaiting warns of the items that a push would have run, and that a narrowed build leaves out.
 func (d *decider) leftWaiting(only map[record.Item]bool) []notice.Warning {
 	var names []string
 	for _, c := range d.all {
@@ -186,30 +185,4 @@ func (d *decider) leftWaiting(only map[record.Item]bool) []notice.Warning {
 		return []notice.Warning{notice.AllLeftWaiting.With(request.OnlyVariable)}
 	}
 	return []notice.Warning{notice.LeftWaiting.With(request.OnlyVariable, listed(names))}
-}
-
-// Carry returns the ledger that a deploy build stores for the builds after it: the one that it read, with what it has learned.
-// undone holds the items of which the branch has undone a change since the ledger's tip.
-func Carry(facts Facts, decision *record.Decision, isBase bool, undone map[record.ID]bool) *record.Ledger {
-	d, next := newDecider(facts), *facts.Ledger
-	next.Entries, next.Orphans = maps.Clone(next.Entries), maps.Clone(next.Orphans)
-	if next.CarriedBy = facts.Build.Build; isBase {
-		next.Base, next.Unstarted = facts.Build, nil
-	}
-	for _, c := range d.all {
-		// So that it is an orphan once its code goes, even if no job has worked on it.
-		if known := next.Entries[c.ID]; known == nil || known.Phase == record.Unknown && isBase {
-			next.Entries[c.ID] = &record.Entry{ID: c.ID, Place: c.Place}
-		}
-		if c.former == nil && isBase {
-			delete(next.Orphans, c.ID)
-		}
-	}
-	for _, orphan := range decision.Orphans {
-		if orphan.Commit != "" {
-			next.Orphans[orphan.ID] = orphan
-		}
-	}
-	next.Tip = facts.Tip.seenBy(facts.Build.Build, &next, d.byItem, undone)
-	return &next
 }

@@ -23,7 +23,7 @@ func (d *decider) lookAhead() {
 			task.Forecast = record.ForecastIfMoved
 		}
 	}
-	d.decision.Tasks = follow(d.Graph, d.decision.Tasks)
+	d.decision.Tasks = linkUpstreams(d.Graph, d.decision.Tasks)
 }
 
 // Readers returns a stack's task, and after it one for each stack that its outputs may reach.
@@ -36,17 +36,19 @@ func Readers(g *graph.Graph, first record.Task) []record.Task {
 			if stack := g.Stack(name); !seen[name] {
 				seen[name] = true
 				tasks = append(tasks, record.Task{
-					Kind: record.Stack, Place: PlaceOf(stack), ID: record.StackItem(name).ID(), Do: record.Defer, Forecast: record.ForecastUpfront,
-					Rules: record.RulesOf(g.Config, stack.Settings), Reads: d.readsOf(stack),
+					Kind: record.Stack, Place: PlaceOf(stack), ID: record.StackItem(name).ID(), Do: record.Defer,
+					Forecast: record.ForecastUpfront,
+					Rules:    record.RulesOf(g.Config, stack.Settings), Reads: d.readsOf(stack),
 				})
 			}
 		}
 	}
-	return follow(g, tasks)
+	return linkUpstreams(g, tasks)
 }
 
-// follow fills in Upstreams, and puts each task after those. In a cycle the stack that changed goes first.
-func follow(g *graph.Graph, tasks []record.Task) []record.Task {
+// linkUpstreams fills in each task's Upstreams, and puts the task after them. In a cycle, the stack that changed goes
+// first.
+func linkUpstreams(g *graph.Graph, tasks []record.Task) []record.Task {
 	readers := map[string][]*record.Task{}
 	var sources []*record.Task
 	for i := range tasks {
@@ -87,7 +89,7 @@ func follow(g *graph.Graph, tasks []record.Task) []record.Task {
 		}
 	}
 
-	// A preview waits for no stack but those that it follows.
+	// Sort by Upstreams alone, since a preview waits for no other stack. Each task gets its own After back below.
 	after := map[record.Item][]record.Item{}
 	for i := range tasks {
 		task := &tasks[i]

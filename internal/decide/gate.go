@@ -15,11 +15,13 @@ import (
 // situation is all that says what is done with a selected stack.
 type situation struct {
 	deploys, narrowed bool
-	// asked is a destroy, a replacement or an unlock. changes leaves out the last.
+	// asked says that the build requests a destroy, a replacement or an unlock. changes says that it is one of the
+	// first two.
 	asked, changes bool
-	// destroyed and back are for an orphan: its destroy is done, or the tip has it again.
+	// destroyed says that an orphan's destroy is already done, and back that the tip has the stack again.
 	destroyed, back bool
-	// planned is false for a stack that builds only validate, and previewed for one that previews do.
+	// planned is false for a stack that all builds only validate. previewed is false for one that previews only
+	// validate.
 	planned, previewed, watched bool
 	frozen, conditional         bool
 }
@@ -65,7 +67,8 @@ func errOnlyValidated(task record.Task) error {
 }
 
 func errFrozen(task record.Task) error {
-	return fmt.Errorf("%s names %s, which is frozen: %s.\nTo go through the freeze, also set %s=%[2]s", request.Variables(task.Request)[0], task.Name, task.Rules.Frozen, request.OnlyVariable)
+	return fmt.Errorf("%s names %s, which is frozen: %s.\nTo go through the freeze, also set %s=%[2]s",
+		request.Variables(task.Request)[0], task.Name, task.Rules.Frozen, request.OnlyVariable)
 }
 
 // gate gives each selected item its action.
@@ -80,7 +83,8 @@ func (d *decider) gate() (err error) {
 		case c.Kind == record.Stack && c.former == nil:
 			d.decision.UnselectedStacks++
 		}
-		if c.Kind == record.Stack && c.former == nil && c.ValidateOnly.IsZero() && c.stack.Settings.ApplyStep != config.ApplyUpfront {
+		isDeployedStack := c.Kind == record.Stack && c.former == nil && c.ValidateOnly.IsZero()
+		if isDeployedStack && c.stack.Settings.ApplyStep != config.ApplyUpfront {
 			d.decision.Sealed = false
 		}
 	}
@@ -91,13 +95,20 @@ func (d *decider) gateStack(c *candidate) error {
 	deploys, settings := d.Kind == record.Deploy, c.stack.Settings
 	changes := c.Request.Destroy || len(c.Request.Replace) > 0
 	fits := rowFor(situation{
-		deploys: deploys, narrowed: d.decision.Narrowed, changes: changes, asked: changes || c.Request.UnlockID != "",
-		destroyed: c.former != nil && d.usesLedger() && d.Ledger.Entry(c.ID).Phase == record.Destroyed,
-		back:      c.former != nil && d.isBack(c.ID, c.Place),
-		planned:   c.ValidateOnly.IsZero(), previewed: d.Kind == record.Drift || settings.Preview != config.PreviewValidate, watched: d.isWatched(c),
-		frozen: deploys && c.Rules.Frozen != "", conditional: c.need == ifMoved,
+		deploys:     deploys,
+		narrowed:    d.decision.Narrowed,
+		changes:     changes,
+		asked:       changes || c.Request.UnlockID != "",
+		destroyed:   c.former != nil && d.usesLedger() && d.Ledger.Entry(c.ID).Phase == record.Destroyed,
+		back:        c.former != nil && d.isBack(c.ID, c.Place),
+		planned:     c.ValidateOnly.IsZero(),
+		previewed:   d.Kind == record.Drift || settings.Preview != config.PreviewValidate,
+		watched:     d.isWatched(c),
+		frozen:      deploys && c.Rules.Frozen != "",
+		conditional: c.need == ifMoved,
 	})
-	switch c.Do = fits.do; {
+	c.Do = fits.do
+	switch {
 	case fits.refuse != nil:
 		return fits.refuse(c.Task)
 	case fits.note != 0:

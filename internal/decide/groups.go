@@ -15,9 +15,11 @@ const maxGroup = 400
 // wave is the stacks of an approval group that can share a block.
 type wave struct {
 	group string
-	// depth keeps a stack from waiting for a block that waits for its own plan.
+	// depth counts the stacks that come in a row before this one. Stacks at different depths cannot share a block,
+	// because the later one is planned only after the earlier one has been approved.
 	depth int
-	// debts keeps a change from waiting for an earlier one, which may have been declined.
+	// debts lists the earlier builds whose unfinished work the stack carries or waits for. New work shares no block
+	// with that, because it may have been declined.
 	debts string
 	teams string
 }
@@ -31,7 +33,8 @@ func (d *decider) group() {
 		item, since := task.Item(), []int{task.OwedSince}
 		for _, before := range task.After {
 			depths[item] = max(depths[item], depths[before])
-			if since = append(since, debts[before]...); before.Kind == record.Stack {
+			since = append(since, debts[before]...)
+			if before.Kind == record.Stack {
 				depths[item] = max(depths[item], depths[before]+1)
 			}
 		}
@@ -43,7 +46,10 @@ func (d *decider) group() {
 	}
 	taken := map[string]bool{}
 	for _, at := range slices.SortedFunc(maps.Keys(waves), func(a, b wave) int {
-		return cmp.Or(a.depth-b.depth, cmp.Compare(a.group, b.group), len(a.debts)-len(b.debts), cmp.Compare(a.debts, b.debts), cmp.Compare(a.teams, b.teams))
+		return cmp.Or(
+			a.depth-b.depth, cmp.Compare(a.group, b.group),
+			len(a.debts)-len(b.debts), cmp.Compare(a.debts, b.debts), cmp.Compare(a.teams, b.teams),
+		)
 	}) {
 		for members := range slices.Chunk(waves[at], maxGroup) {
 			if len(members) == 1 {

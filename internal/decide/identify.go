@@ -12,7 +12,7 @@ import (
 
 // identities pairs a commit's stacks with the ledger's entries.
 type identities struct {
-	// ids holds each stack's, by its name.
+	// ids holds the ID of each stack, by the stack's name.
 	ids map[string]record.ID
 	// unpaired are the entries that may have resources, and that no stack of the commit has.
 	unpaired []*record.Entry
@@ -24,8 +24,8 @@ func IDs(facts Facts) (ids map[string]record.ID, unpaired []*record.Entry) {
 	return found.ids, found.unpaired
 }
 
-// identify goes by the state's address first, so that a renamed stack keeps its entry. A stack whose address
-// has changed keeps it too, by its name. Its plan then has to show that the state came along.
+// identify finds each stack's entry. It goes by the state's address first, so that a renamed stack keeps its entry. If
+// the address has changed, it goes by the name, and the stack's plan then has to show that the state came along.
 func identify(facts Facts) identities {
 	g, found := facts.Graph, identities{ids: map[string]record.ID{}}
 	ledger := cmp.Or(facts.Ledger, record.NewLedger())
@@ -46,8 +46,11 @@ func identify(facts Facts) identities {
 	taken := map[record.ID]bool{}
 	for _, entryOf := range []func(*graph.Stack) *record.Entry{
 		func(s *graph.Stack) *record.Entry {
-			// A key that is mistyped as an orphan's must not make the stack that orphan.
-			if own, there := byName[s.Name], byAddress[s.State]; own != nil && there != nil && own != there && !live[own.Address] && ledger.Orphans[there.ID].ID != "" {
+			// If a stack's key is mistyped as that of an orphan, the stack keeps its own entry and does not take the
+			// orphan's.
+			own, there := byName[s.Name], byAddress[s.State]
+			haveTwo := own != nil && there != nil && own != there
+			if haveTwo && !live[own.Address] && ledger.Orphans[there.ID].ID != "" {
 				return own
 			}
 			return byAddress[s.State]
@@ -72,8 +75,9 @@ func identify(facts Facts) identities {
 	return found
 }
 
-// stackEntries returns those that stand for a state in use, with the newest last. Two builds that could not see each other
-// may have given one state two entries, and a migration leaves one behind.
+// stackEntries returns one entry for each state that is in use, with the newest last. It drops the older of two entries
+// with one address, which builds that could not see each other may have written. It also drops an entry whose state has
+// since been migrated to another stack's.
 func stackEntries(ledger *record.Ledger) []*record.Entry {
 	entries := slices.SortedFunc(maps.Values(ledger.Entries), func(a, b *record.Entry) int {
 		return cmp.Or(cmp.Compare(a.Revision, b.Revision), a.Newest-b.Newest, cmp.Compare(b.ID, a.ID))
@@ -88,11 +92,13 @@ func stackEntries(ledger *record.Ledger) []*record.Entry {
 		}
 	}
 	return slices.DeleteFunc(entries, func(entry *record.Entry) bool {
-		return entry.ID.Item().Kind != record.Stack || leftAt[entry.ID] > entry.Revision || entry.Address != "" && newest[entry.Address] != entry
+		wasMigrated := leftAt[entry.ID] > entry.Revision
+		hasNewerTwin := entry.Address != "" && newest[entry.Address] != entry
+		return entry.ID.Item().Kind != record.Stack || wasMigrated || hasNewerTwin
 	})
 }
 
-// unusedID is the stack's name, unless a stack that once had that name still goes by it.
+// unusedID makes an ID from a stack's name. It adds a number if a stack that once had that name still has the ID.
 func unusedID(name string, isUsed func(record.ID) bool) record.ID {
 	id := record.StackItem(name).ID()
 	for n := 2; isUsed(id); n++ {

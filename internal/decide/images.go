@@ -34,7 +34,10 @@ func (d *decider) addImages() {
 		if d.byItem[item] != nil {
 			return
 		}
-		c := &candidate{Task: record.Task{Kind: record.Image, Place: record.Place{Name: image.Name}, ID: item.ID(), Fingerprint: Fingerprint(d.Graph, image.Name)}}
+		c := &candidate{Task: record.Task{
+			Kind: record.Image, Place: record.Place{Name: image.Name}, ID: item.ID(),
+			Fingerprint: Fingerprint(d.Graph, image.Name),
+		}}
 		if parent := image.ParentName(); parent != "" {
 			add(d.Graph.Image(parent))
 			c.Reads = []record.Read{readOf(record.ImageItem(parent))}
@@ -61,15 +64,16 @@ func (d *decider) parentOf(c *candidate) *candidate {
 
 func (d *decider) spreadToImage(c *candidate) {
 	if parent := d.parentOf(c); parent.need > none {
-		d.follow(c, parent.need, notice.BuiltFrom.With(parent.Name))
+		d.wantBecause(c, parent.need, notice.BuiltFrom.With(parent.Name))
 	}
 }
 
-// compareRefresh selects an image whose refresh is due. A deploy build takes over those that earlier builds have not finished.
-// A rollback bakes nothing, since it is there to bring an earlier set back.
+// compareRefresh selects an image whose refresh is due. A deploy build takes over those that earlier builds have not
+// finished. A rollback bakes nothing, since it is there to bring an earlier set back.
 func (d *decider) compareRefresh(c *candidate) {
 	refresh := func(build string, why notice.Reason) {
-		if d.want(c, fresh, why); c.need > none {
+		d.want(c, newWork, why)
+		if c.need > none {
 			c.Refresh = build
 		}
 	}
@@ -96,7 +100,8 @@ func (d *decider) gateImage(c *candidate) {
 	if c.need == none {
 		return
 	}
-	if c.Do = record.Publish; d.Kind == record.Preview {
+	c.Do = record.Publish
+	if d.Kind == record.Preview {
 		c.Do = record.Build
 	}
 	if had := d.Original.of(&c.Task); had != nil {
@@ -105,11 +110,14 @@ func (d *decider) gateImage(c *candidate) {
 	if d.Kind != record.Preview {
 		return
 	}
-	// A preview is spared the Packer runs that are unsafe or already done.
+	// A preview does not run Packer where that is unsafe, or where the branch's last preview has already built the set.
 	parent := d.parentOf(c)
 	if why := validateOnly(d.Graph.Image(c.Name), parent); !why.IsZero() {
 		c.Do, c.Reasons = record.Validate, append([]notice.Reason{notice.OnlyValidated.With(why)}, c.Reasons...)
-	} else if had := d.LastPreview.of(&c.Task); had != nil && c.Refresh == "" && !c.Restore && !parent.HasStep() && d.Everything.IsZero() {
+		return
+	}
+	mustLookAgain := c.Refresh != "" || c.Restore || parent.HasStep() || !d.Everything.IsZero()
+	if had := d.LastPreview.of(&c.Task); had != nil && !mustLookAgain {
 		c.Do, c.Known = record.Reuse, had
 	}
 }

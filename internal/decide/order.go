@@ -60,8 +60,8 @@ func (d *decider) waitsOf(c *candidate, nearest func(string) []record.Item) (aft
 	return after
 }
 
-// nearestTasks returns a function that gives the planned stacks just before one. It looks through any that is not selected, is only
-// validated or is being destroyed, so that none of those lets a change skip the stacks before it.
+// nearestTasks returns a function that gives the planned stacks just before one. It looks through any that is not
+// selected, is only validated or is being destroyed, so that none of those lets a change skip the stacks before it.
 func (d *decider) nearestTasks() func(name string) []record.Item {
 	known := map[string][]record.Item{}
 	var nearest func(name string) []record.Item
@@ -91,7 +91,7 @@ func (d *decider) nearestTasks() func(name string) []record.Item {
 	return nearest
 }
 
-// destroyedBefore returns the destroys of the stacks that rest on one.
+// destroyedBefore returns the stacks that must be destroyed before this one, because they rest on it.
 func (d *decider) destroyedBefore(c *candidate) (after []record.Item) {
 	for _, other := range d.all {
 		if other != c && other.Request.Destroy && other.Plans() && d.restsOn(other, c) && !d.restsOn(c, other) {
@@ -101,7 +101,8 @@ func (d *decider) destroyedBefore(c *candidate) (after []record.Item) {
 	return after
 }
 
-// restsOn also asks the commits that last had the two, since a stack's code loses its reads of one that is deleted.
+// restsOn reports whether c needs, reads or comes after other. It also asks the commits that last had the two, because
+// today's code no longer mentions a stack that is deleted.
 func (d *decider) restsOn(c, other *candidate) bool {
 	graphs := []*graph.Graph{d.Graph}
 	for _, former := range []*Former{c.former, other.former} {
@@ -123,66 +124,8 @@ func leadsTo(g *graph.Graph, from, target *graph.Stack) bool {
 			return false
 		}
 		seen[stack] = true
-		return stack == target || slices.ContainsFunc(slices.Concat(stack.Needs, stack.After, stack.CyclicReads), func(name string) bool { return reaches(g.Stack(name)) })
+		before := slices.Concat(stack.Needs, stack.After, stack.CyclicReads)
+		return stack == target || slices.ContainsFunc(before, func(name string) bool { return reaches(g.Stack(name)) })
 	}
 	return reaches(from)
-}
-
-// orderCycles has a stack wait for those that it reads in a cycle, as far as that closes none. The stack that changed goes first.
-// What falls behind after its own turn stays owed, and the next build plans it.
-func (d *decider) orderCycles(tasks []record.Task) {
-	readers, at := map[string][]int{}, map[record.Item]int{}
-	var roots []int
-	for i, task := range tasks {
-		c := d.byItem[task.Item()]
-		if at[task.Item()] = i; c.stack == nil || !task.Plans() || task.Request.Destroy {
-			continue
-		}
-		for _, name := range c.stack.CyclicReads {
-			readers[name] = append(readers[name], i)
-		}
-		roots = append(roots, i)
-	}
-	if len(readers) == 0 {
-		return
-	}
-	// A stack that is selected from outside its cycle counts as changed.
-	surety := func(i int) int { return int(d.byItem[tasks[i].Item()].need)*2 + min(len(tasks[i].After), 1) }
-	slices.SortStableFunc(roots, func(a, b int) int { return surety(b) - surety(a) })
-	var preferred []record.Task
-	seen := map[int]bool{}
-	for _, root := range roots {
-		// The reverse of a depth-first search puts each reader after all that lead to it.
-		var finished []record.Task
-		var visit func(int)
-		visit = func(i int) {
-			if seen[i] {
-				return
-			}
-			seen[i] = true
-			for _, reader := range readers[tasks[i].Name] {
-				visit(reader)
-			}
-			finished = append(finished, tasks[i])
-		}
-		visit(root)
-		slices.Reverse(finished)
-		preferred = append(preferred, finished...)
-	}
-	// A channel is a link in the order too.
-	preferred = append(preferred, slices.DeleteFunc(slices.Clone(tasks), func(task record.Task) bool { return seen[at[task.Item()]] })...)
-	// A freeze holds the stacks that are ordered after it, and not those that only read it in a cycle.
-	done, held := map[record.Item]bool{}, map[record.Item]bool{}
-	for _, task := range record.InOrder(preferred) {
-		item := task.Item()
-		if held[item] = task.IsHeld() || slices.ContainsFunc(task.After, func(before record.Item) bool { return held[before] }); !seen[at[item]] {
-			continue
-		}
-		for _, name := range d.byItem[item].stack.CyclicReads {
-			if own, source := &tasks[at[item]], record.StackItem(name); done[source] && !slices.Contains(own.After, source) {
-				own.After = append(slices.Clip(own.After), source)
-			}
-		}
-		done[item] = !held[item]
-	}
 }

@@ -14,9 +14,10 @@ import (
 	"pipeline-gen/internal/shell"
 )
 
-// An orphan is an entry of the ledger, or a stack of an earlier commit, for which this commit has no code. Each deploy build names it,
-// until it is destroyed, ignored, back, or found to have moved. It gets a task only where its destroy is asked for, and on the
-// preview that deletes it. That task is gated and ordered like any other, and takes its code from the last commit that had it.
+// An orphan is an entry of the ledger, or a stack of an earlier commit, for which this commit has no code. Each deploy
+// build names it, until it is destroyed, ignored, back, or found to have moved. It gets a task only where its destroy
+// is asked for, and on the preview that deletes it. That task is gated and ordered like any other, and takes its code
+// from the last commit that had it.
 
 // Former is a stack as an earlier commit had it.
 type Former struct {
@@ -32,7 +33,7 @@ func (f Facts) formerNamed(name string) *Former {
 	return nil
 }
 
-// addOrphans lists them, and makes a candidate of each whose code the caller has found.
+// addOrphans lists the orphans in the decision, and makes a candidate of each whose code the caller has found.
 func (d *decider) addOrphans() {
 	var orphans []record.Orphan
 	if d.usesLedger() {
@@ -74,7 +75,8 @@ func (d *decider) isLive(id record.ID) bool {
 	return slices.ContainsFunc(d.Graph.Stacks, func(s *graph.Stack) bool { return d.ids[s.Name] == id })
 }
 
-// isOrphan is false for what is gone, is ignored, or has only come after the commit of a rollback.
+// isOrphan reports whether a build should name an orphan. It does not if the resources are gone, if `ignore` covers the
+// stack, or if the tip has it, as when a rollback goes to a commit from before it was added.
 func (d *decider) isOrphan(orphan record.Orphan) bool {
 	if d.Ignores(orphan.Place) || d.isBack(orphan.ID, orphan.Place) {
 		return false
@@ -94,12 +96,12 @@ func (d *decider) isBack(id record.ID, place record.Place) bool {
 
 // isGone reports whether an entry's resources are destroyed, or are those of a stack that has code.
 func (d *decider) isGone(entry record.Entry) bool {
-	if entry.Phase == record.Destroyed || entry.State == nil || entry.State.Holds == "" {
+	if entry.Phase == record.Destroyed || entry.State == nil || entry.State.ResourceDigest == "" {
 		return entry.Phase == record.Destroyed
 	}
 	return slices.ContainsFunc(d.Graph.Stacks, func(s *graph.Stack) bool {
 		state := d.Ledger.Entry(d.ids[s.Name]).State
-		return state != nil && state.Holds == entry.State.Holds && state.Resources == entry.State.Resources
+		return state != nil && state.ResourceDigest == entry.State.ResourceDigest && state.Resources == entry.State.Resources
 	})
 }
 
@@ -118,7 +120,8 @@ func (d *decider) orphanCandidate(orphan record.Orphan, former *Former) *candida
 		Kind: record.Stack, Place: orphan.Place, ID: orphan.ID, Fingerprint: old.Fingerprint, ValidateOnly: old.ValidateOnly,
 		Commit: former.Commit, Steps: old.Settings.Steps, Request: d.Requests.Of(old.Name),
 	}}
-	if c.Rules = d.Tip.Wants(c.ID, c.Place, record.RulesOf(former.Graph.Config, old.Settings)).Rules; c.Rules.Manual {
+	c.Rules = d.Tip.Wants(c.ID, c.Place, record.RulesOf(former.Graph.Config, old.Settings)).Rules
+	if c.Rules.Manual {
 		c.ValidateOnly = cmp.Or(c.ValidateOnly, notice.Manual.With())
 	}
 	return c
@@ -131,10 +134,11 @@ func (d *decider) compareOrphan(c *candidate) {
 		return problem.Kind == notice.BackendIncomplete || problem.Kind == notice.LocalState
 	})
 	isNamed := slices.ContainsFunc(d.decision.Orphans, func(o record.Orphan) bool { return o.ID == c.ID })
+	canBePreviewed := c.ValidateOnly.IsZero() && old.Settings.Preview != config.PreviewValidate && !cannotRun
 	if c.Request.Destroy {
-		d.want(c, fresh, notice.NamedByVariable.With(request.DestroyVariable))
-	} else if d.Kind == record.Preview && isNamed && c.ValidateOnly.IsZero() && old.Settings.Preview != config.PreviewValidate && !cannotRun {
-		d.want(c, fresh, notice.CodeRemoved.With())
+		d.want(c, newWork, notice.NamedByVariable.With(request.DestroyVariable))
+	} else if d.Kind == record.Preview && isNamed && canBePreviewed {
+		d.want(c, newWork, notice.CodeRemoved.With())
 		c.Request.Destroy = true
 	}
 }
@@ -144,7 +148,9 @@ func (d *decider) orphanWarning(orphan record.Orphan) notice.Warning {
 	state := cmp.Or(orphan.Address, "its state")
 	var unseen []string
 	for _, stack := range d.Graph.Stacks {
-		if id := d.ids[stack.Name]; slices.Contains(orphan.Heirs, id) && (!d.usesLedger() || d.Ledger.Entry(id).Phase == record.Unknown) {
+		id := d.ids[stack.Name]
+		neverPlanned := !d.usesLedger() || d.Ledger.Entry(id).Phase == record.Unknown
+		if slices.Contains(orphan.Heirs, id) && neverPlanned {
 			unseen = append(unseen, stack.Name)
 		}
 	}
@@ -156,5 +162,6 @@ func (d *decider) orphanWarning(orphan record.Orphan) notice.Warning {
 		byBuild = "start a build with " + request.DestroyVariable + "=" + orphan.Name + ", or "
 	}
 	commit := cmp.Or(fmt.Sprintf("%.12s", orphan.Commit), "COMMIT")
-	return notice.StackOrphaned.With(orphan.Name, state, byBuild, shell.Join("pipeline-gen", "apply", "--destroy", "--commit", commit, orphan.Name))
+	byHand := shell.Join("pipeline-gen", "apply", "--destroy", "--commit", commit, orphan.Name)
+	return notice.StackOrphaned.With(orphan.Name, state, byBuild, byHand)
 }

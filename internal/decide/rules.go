@@ -16,7 +16,7 @@ import (
 // commit. A preview's is its own commit, whose rules will hold after the merge.
 type Tip struct {
 	Commit string
-	// Graph is nil where git lacks the commit. Seen is then what the ledger has of it.
+	// Graph is nil if the job could not get the commit. Seen then holds what an earlier build recorded of it.
 	Graph *graph.Graph
 	Seen  record.Tip
 }
@@ -45,7 +45,8 @@ func (t Tip) Wants(id record.ID, place record.Place, own record.Rules) record.Wa
 		return record.Wanted{Name: place.Name, Fingerprint: Fingerprint(t.Graph, place.Name)}
 	case kind == record.Channel && t.Graph.Channel(place.Name) != nil:
 		image, _ := config.CutChannel(place.Name)
-		return record.Wanted{Name: place.Name, Fingerprint: Fingerprint(t.Graph, image), Rules: record.Rules{Frozen: freezeOfChannel(t.Graph, place.Name)}}
+		rules := record.Rules{Frozen: freezeOfChannel(t.Graph, place.Name)}
+		return record.Wanted{Name: place.Name, Fingerprint: Fingerprint(t.Graph, image), Rules: rules}
 	}
 	return record.Wanted{}
 }
@@ -69,9 +70,11 @@ func formerRules(settings *config.Config, place record.Place) record.Rules {
 	return record.RulesOf(settings, settings.Former(place.Name, cmp.Or(place.Dir, place.Name), place.FoundBy))
 }
 
-// Stricter returns rules, with whatever of other they lack.
+// Stricter returns rules with each gap filled from other, and with the `protect` of both.
 func Stricter(rules, other record.Rules) record.Rules {
-	rules.Frozen, rules.Manual, rules.Approval = cmp.Or(rules.Frozen, other.Frozen), rules.Manual || other.Manual, cmp.Or(rules.Approval, other.Approval)
+	rules.Frozen = cmp.Or(rules.Frozen, other.Frozen)
+	rules.Manual = rules.Manual || other.Manual
+	rules.Approval = cmp.Or(rules.Approval, other.Approval)
 	if len(rules.Teams) == 0 {
 		rules.Teams = other.Teams
 	}
@@ -84,7 +87,8 @@ func missing(wanted, list []string) []string {
 	return slices.DeleteFunc(slices.Clone(wanted), func(text string) bool { return slices.Contains(list, text) })
 }
 
-// freezeOfChannel joins the freezes of the stacks that launch from a channel. If it moved, their next hotfix would ship the image.
+// freezeOfChannel lists the frozen stacks that launch from a channel, with their reasons. Such a channel must stay
+// where it is, or the next hotfix to one of them would ship the new image too.
 func freezeOfChannel(g *graph.Graph, name string) string {
 	var freezes []string
 	for _, stack := range g.Stacks {
@@ -124,12 +128,14 @@ func RequireRulesFollow(g *graph.Graph, old record.Place, stack *graph.Stack) er
 	if len(lost) == 0 {
 		return nil
 	}
-	return fmt.Errorf("stack %s has moved to %s, and has left its %s behind.\nIn %s, set the same for %[2]s. To do without one, give it another value in an entry for %[2]s itself, or take it from the old name",
+	return fmt.Errorf("stack %s has moved to %s, and has left its %s behind.\n"+
+		"In %s, set the same for %[2]s. To do without one, give it another value in an entry for %[2]s itself, or take it "+
+		"from the old name",
 		old.Name, stack.Name, strings.Join(lost, " and "), cmp.Or(g.Config.File, config.DefaultFile))
 }
 
 func (d *decider) requireRulesFollow() (err error) {
-	// A rollback takes a stack back to an old name, and its rules from the tip.
+	// A rollback may take a stack back to an old name. That loses no rules, because they come from the tip.
 	if d.Rollback || d.Kind == record.Drift {
 		return nil
 	}
@@ -141,30 +147,4 @@ func (d *decider) requireRulesFollow() (err error) {
 		}
 	}
 	return err
-}
-
-// seenBy returns what a build leaves of the tip for the jobs that cannot fetch.
-func (t Tip) seenBy(build int, ledger *record.Ledger, own map[record.Item]*candidate, undone map[record.ID]bool) record.Tip {
-	if t.Graph == nil {
-		return ledger.Tip
-	}
-	places := map[record.ID]record.Place{}
-	for id, entry := range ledger.Entries {
-		places[id] = entry.Place
-	}
-	for _, c := range own {
-		places[c.ID] = c.Place
-	}
-	seen := record.Tip{Commit: t.Commit, Ledger: t.Ledger(), Wanted: map[record.ID]record.Wanted{}}
-	for id, place := range places {
-		now, before := t.Wants(id, place, record.Rules{}), ledger.Tip.Wanted[id]
-		if now.UndoneBy = before.UndoneBy; undone[id] {
-			now.UndoneBy = build
-		}
-		if now.FreezeSeenBy = before.FreezeSeenBy; now.Rules.Frozen != before.Rules.Frozen {
-			now.FreezeSeenBy = build
-		}
-		seen.Wanted[id] = now
-	}
-	return seen
 }

@@ -5,7 +5,8 @@ import (
 	"pipeline-gen/internal/record"
 )
 
-// spread selects what takes values from a selected item: an image's children and channels, and the stacks that launch or read one.
+// spread selects what takes values from a selected item: an image's children and channels, and the stacks that launch
+// or read one.
 func (d *decider) spread() {
 	for _, c := range d.all {
 		switch c.Kind {
@@ -38,7 +39,8 @@ func (d *decider) spread() {
 		}
 		for _, e := range readers[source.Item()] {
 			wasSelected := e.reader.need > none
-			if d.spreadToStack(e.reader, e.read, source); !wasSelected && e.reader.need > none {
+			d.spreadToStack(e.reader, e.read, source)
+			if !wasSelected && e.reader.need > none {
 				queue = append(queue, e.reader)
 			}
 		}
@@ -46,29 +48,30 @@ func (d *decider) spread() {
 }
 
 func (d *decider) spreadToStack(c *candidate, read record.Read, source *candidate) {
-	// Which outputs move cannot be told of a change that no build applies, or of a destroy.
+	// Nobody can tell which outputs a destroy moves, or a change that no build applies. Their readers get a full plan.
 	isWatched := d.isWatched(source) && !source.changed
 	isOpaque := source.Request.Destroy || !source.ValidateOnly.IsZero()
 	switch {
 	case source.Kind == record.Image:
-		d.follow(c, source.need, notice.LaunchesImage.With(source.Name))
+		d.wantBecause(c, source.need, notice.LaunchesImage.With(source.Name))
 	case source.Kind == record.Channel:
-		d.follow(c, source.need, notice.LaunchesChannel.With(source.Name))
+		d.wantBecause(c, source.need, notice.LaunchesChannel.With(source.Name))
 	case isWatched:
 		if c.ValidateOnly.IsZero() {
-			d.follow(c, ifMoved, notice.ReadsState.With(source.Name))
+			d.wantBecause(c, ifMoved, notice.ReadsState.With(source.Name))
 		}
 	case read.Uses == record.AnyApply:
-		d.follow(c, owed, notice.NeedsStack.With(source.Name))
+		d.wantBecause(c, owed, notice.NeedsStack.With(source.Name))
 	case read.Uses == record.AnyOutput || isOpaque || !c.ValidateOnly.IsZero():
-		d.follow(c, owed, notice.ReadsState.With(source.Name))
+		d.wantBecause(c, owed, notice.ReadsState.With(source.Name))
 	default:
-		d.follow(c, ifMoved, notice.ReadsState.With(source.Name))
+		d.wantBecause(c, ifMoved, notice.ReadsState.With(source.Name))
 	}
 }
 
-// follow selects an item because of another. When all is selected, that is not worth saying.
-func (d *decider) follow(c *candidate, level need, reason notice.Reason) {
+// wantBecause selects an item because of another. It does nothing when everything is selected, since the reason would
+// add nothing.
+func (d *decider) wantBecause(c *candidate, level need, reason notice.Reason) {
 	if d.Everything.IsZero() {
 		c.changed = c.changed || !c.ValidateOnly.IsZero()
 		d.want(c, level, reason)

@@ -43,12 +43,13 @@ func StandingOfState(task record.Task, entry record.Entry, found record.State) S
 		return AsLeft
 	case known == nil || known.Resources == 0:
 	case found.Resources == 0 && task.Request.Destroy && task.Address == entry.Address:
-		// What was asked for is done.
+		// The state is empty and a destroy is asked for, so the request is already met.
 	case found.Resources == 0 && (!entry.IsHalfDone() || found.Lineage != known.Lineage):
-		// After an apply that died, an empty state of the same lineage is accepted: that apply may have destroyed everything.
+		// After an apply that died, an empty state of the same lineage is accepted: that apply may have destroyed
+		// everything.
 		return Emptied
 	case found.Lineage == known.Lineage:
-	case found.Holds != "" && found.Holds == known.Holds:
+	case found.ResourceDigest != "" && found.ResourceDigest == known.ResourceDigest:
 		return Migrated
 	default:
 		return OtherLineage
@@ -58,7 +59,12 @@ func StandingOfState(task record.Task, entry record.Entry, found record.State) S
 
 func isRecovered(entry record.Entry, found record.State) bool {
 	rescued, stored := entry.Rescued, entry.State
-	return rescued == nil || found.Serial >= rescued.Serial && (stored == nil || found.Serial > stored.Serial || found.Holds == rescued.Holds && found.Resources == rescued.Resources)
+	if rescued == nil {
+		return true
+	}
+	isNewerThanStored := stored == nil || found.Serial > stored.Serial
+	hasRescuedResources := found.ResourceDigest == rescued.ResourceDigest && found.Resources == rescued.Resources
+	return found.Serial >= rescued.Serial && (isNewerThanStored || hasRescuedResources)
 }
 
 // JudgeState returns the refusal of a plan on such a state, or the warnings that it must carry.

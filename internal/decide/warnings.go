@@ -20,9 +20,9 @@ func (d *decider) warn() {
 		}
 	}
 	if d.usesLedger() {
-		if base := d.Ledger.Base; base.Build > 0 && base.MaxParallel != d.decision.MaxParallel {
-			add(notice.MaxParallelChanged.With(base.Build))
-		} else if base.Build == 0 && d.Ledger.OtherProject {
+		if baseline := d.Ledger.Baseline; baseline.Build > 0 && baseline.MaxParallel != d.decision.MaxParallel {
+			add(notice.MaxParallelChanged.With(baseline.Build))
+		} else if baseline.Build == 0 && d.Ledger.OtherProject {
 			add(notice.ProjectRenamed.With())
 		}
 	}

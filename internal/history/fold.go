@@ -19,7 +19,8 @@ func (r *reading) fold(ctx context.Context) (*record.Ledger, error) {
 		foldRemarks(ledger, s)
 	}
 	for _, s := range builds {
-		if ledger.Ended[s.Number] = s.HasEnded(); s.deploys() {
+		ledger.Ended[s.Number] = s.HasEnded()
+		if s.deploys() {
 			foldTasks(ledger, s)
 		}
 		foldRemarks(ledger, s)
@@ -83,12 +84,16 @@ func foldRemarks(ledger *record.Ledger, s *seen) {
 func entryOf(records record.Reader, build buildkite.Build, id record.ID) *record.Entry {
 	entry, err := records.Entry(id)
 	if err != nil {
-		return &record.Entry{Phase: record.Failed, Build: record.BuildRef{Number: build.Number, URL: build.URL}, LastStart: "unknown in " + build.ID}
+		return &record.Entry{
+			Phase: record.Failed, Build: record.BuildRef{Number: build.Number, URL: build.URL},
+			LastStart: "unknown in " + build.ID,
+		}
 	}
 	return entry
 }
 
-// noteCommits lists what the builds were of, and the builds whose work a push takes over.
+// noteCommits fills in the commits of the latest deploy builds, and the unstarted builds whose work the next push takes
+// over.
 func (r *reading) noteCommits(ledger *record.Ledger, builds []*seen) {
 	waiting := map[int]bool{}
 	for _, build := range ledger.Unstarted {
@@ -97,7 +102,7 @@ func (r *reading) noteCommits(ledger *record.Ledger, builds []*seen) {
 	ledger.Unstarted = slices.DeleteFunc(ledger.Unstarted, func(build record.Unstarted) bool { return r.seen[build.Build] != nil })
 	for _, s := range builds {
 		undecided := s.decision == nil && r.isEarlier(s.Build)
-		if undecided && !s.IsPush() && (s.Number > max(r.storedBy, ledger.Base.Build) || waiting[s.Number]) {
+		if undecided && !s.IsPush() && (s.Number > max(r.storedBy, ledger.Baseline.Build) || waiting[s.Number]) {
 			build := record.Unstarted{Build: s.Number, ID: s.ID}
 			if !bool(s.RebuiltFrom) && !s.IsCanceled() {
 				build.Refresh = s.Env[request.RefreshVariable]
@@ -105,9 +110,9 @@ func (r *reading) noteCommits(ledger *record.Ledger, builds []*seen) {
 			ledger.Unstarted = slices.Insert(ledger.Unstarted, 0, build)
 		}
 		if s.deploys() && !s.decision.Rollback {
-			ledger.Built = slices.Insert(ledger.Built, 0, record.Base{Build: s.Number, Commit: s.decision.Commit})
+			ledger.Recent = slices.Insert(ledger.Recent, 0, record.DeployBuild{Build: s.Number, Commit: s.decision.Commit})
 		} else if undecided && s.Commit != "HEAD" && s.Commit != "" && s.Number > r.storedBy {
-			ledger.Built = slices.Insert(ledger.Built, 0, record.Base{Build: s.Number, Commit: s.Commit})
+			ledger.Recent = slices.Insert(ledger.Recent, 0, record.DeployBuild{Build: s.Number, Commit: s.Commit})
 		}
 	}
 }

@@ -35,7 +35,8 @@ type History struct {
 	DeployBranch, Repository string
 	// Build is the number of the build that asks, or 0 in a terminal.
 	Build int
-	// GraphAt says what a released version's build had, since its records name only what it selected.
+	// GraphAt reads the project at a commit. It is needed for the builds of a release before the ledger, whose records
+	// name only what they selected.
 	GraphAt func(ctx context.Context, commit string) (*graph.Graph, error)
 }
 
@@ -76,7 +77,8 @@ func (h *History) marked(marker string, perPage int) buildkite.Query {
 	return buildkite.Query{MetaDataKey: marker, MetaDataValue: record.MarkerValue, Page: 1, PerPage: perPage}
 }
 
-// isOfBranch is true of a build of the deploy branch. While a pull request from that branch is open, each of its pushes carries it.
+// isOfBranch reports whether a build is of the deploy branch. It may have a pull request all the same: while one from
+// that branch is open, Buildkite attaches it to each push.
 func (h *History) isOfBranch(build buildkite.Build) bool {
 	return build.Branch == h.DeployBranch && !build.IsForeign(h.Repository) && build.Tag == ""
 }
@@ -96,7 +98,8 @@ func inBuild(number int, err error) error {
 	return fmt.Errorf("build %d: %w", number, err)
 }
 
-// Put does nothing, and nor do Remark and Carry: a job has already written the same in its own build, which is this store.
+// Put implements ledger.Store. Like Remark and Carry it does nothing, because the job has already written the same in
+// its build's meta-data, and that is this store.
 func (*History) Put(context.Context, record.Entry, int64) error { return nil }
 
 // Remark implements ledger.Store.

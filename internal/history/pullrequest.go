@@ -20,7 +20,10 @@ func (h *History) Previewed(ctx context.Context, key, value, head string) (*reco
 			return nil, inBuild(build.Number, err)
 		}
 		if decision != nil && decision.Kind == record.Preview && decision.PullRequest != nil {
-			return &record.PullRequest{Number: decision.PullRequest.Number, Preview: record.BuildRef{Number: build.Number, URL: build.URL}, PreviewID: build.ID}, nil
+			return &record.PullRequest{
+				Number: decision.PullRequest.Number, Preview: record.BuildRef{Number: build.Number, URL: build.URL},
+				PreviewID: build.ID,
+			}, nil
 		}
 	}
 	return nil, err

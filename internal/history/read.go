@@ -12,9 +12,11 @@ import (
 
 const (
 	buildsPerPage = 30
-	// unforeseenBuilds is how many of those are read. An older one can do no more than a newer one has seen.
+	// unforeseenBuilds is how many of the newest builds with the Unforeseen marker are read. What an older one has
+	// done, a newer one has seen.
 	unforeseenBuilds = 10
-	// maxWriters is how many of the builds that have written an entry are compared. A build behind that many newer ones may not write.
+	// maxWriters is how many of the builds that have written an entry are compared. A build with that many newer
+	// writers may not write, because no reader would find its entry.
 	maxWriters = 8
 )
 
@@ -22,7 +24,7 @@ const (
 type seen struct {
 	buildkite.Build
 	records record.Reader
-	// decision is nil until it has decided. released is set too where a released version did.
+	// decision is nil until the build has decided. released is set too if a release before the ledger decided it.
 	decision *record.Decision
 	released *record.Released
 	damage   error
@@ -52,7 +54,8 @@ func (h *History) Read(ctx context.Context) (*record.Ledger, error) {
 		return nil, err
 	}
 	r.add(latest...)
-	// The later searches are for a run of drift checks, and for the builds of a released version.
+	// The latest builds may hold no ledger, as after a long run of drift checks. Then search the builds that are marked
+	// as deploys, and then all builds of the branch, since the releases before the ledger do not set that marker.
 	for _, query := range []buildkite.Query{h.marked(h.Keys.Deploys(), buildsPerPage), {Branch: h.DeployBranch, PerPage: 100}} {
 		if more && r.stored == nil {
 			if err := r.search(ctx, query); err != nil {
@@ -80,10 +83,12 @@ func (r *reading) search(ctx context.Context, query buildkite.Query) error {
 		if err != nil && !errors.Is(err, errTooDeep) {
 			return err
 		}
-		if r.add(build); r.stored != nil {
+		r.add(build)
+		if r.stored != nil {
 			break
 		}
-		if count++; count == maxPages*buildsPerPage {
+		count++
+		if count == maxPages*buildsPerPage {
 			break
 		}
 	}
@@ -99,15 +104,19 @@ func (r *reading) add(builds ...buildkite.Build) {
 			continue
 		}
 		s := &seen{Build: build, records: r.Records(build)}
-		if s.decision, s.damage = s.records.Tasks(); s.decision == nil && s.damage == nil {
-			if s.released, s.damage = s.records.Released(); s.released != nil {
+		s.decision, s.damage = s.records.Tasks()
+		if s.decision == nil && s.damage == nil {
+			s.released, s.damage = s.records.Released()
+			if s.released != nil {
 				s.decision = s.released.Decision
 			}
 		}
-		if r.seen[build.Number] = s; !s.deploys() || build.Number < r.storedBy {
+		r.seen[build.Number] = s
+		if !s.deploys() || build.Number < r.storedBy {
 			continue
 		}
-		// One that is damaged is passed over: an earlier build has one too, and this build's entries are folded into that.
+		// A damaged ledger is passed over. An earlier build has stored one too, and this build's entries are folded
+		// into that.
 		if stored, _ := s.records.Ledger(); stored != nil {
 			r.stored, r.storedBy = stored, build.Number
 		}
@@ -123,7 +132,8 @@ func (r *reading) oldestFirst() []*seen {
 // crowded says that the asking build is too far behind to write.
 func (h *History) Newest(ctx context.Context, known record.Entry) (_ record.Entry, crowded bool, _ error) {
 	ledger, writers, newer := record.NewLedger(), 0, 0
-	if ledger.Entries[known.ID] = &known; known.Phase == record.Unknown {
+	ledger.Entries[known.ID] = &known
+	if known.Phase == record.Unknown {
 		known.Newest = 0
 	}
 	var found []*record.Entry
@@ -135,10 +145,12 @@ func (h *History) Newest(ctx context.Context, known record.Entry) (_ record.Entr
 			return known, false, err
 		}
 		entry := entryOf(h.Records(build), build, known.ID)
-		if entry == nil || build.IsForeign(h.Repository) || build.PullRequest.Exists && build.Branch != h.DeployBranch {
+		isPullRequests := build.PullRequest.Exists && build.Branch != h.DeployBranch
+		if entry == nil || build.IsForeign(h.Repository) || isPullRequests {
 			continue
 		}
-		if found, writers = append(found, entry), writers+1; build.Number > h.Build {
+		found, writers = append(found, entry), writers+1
+		if build.Number > h.Build {
 			newer++
 		}
 		if writers == maxWriters {

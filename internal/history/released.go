@@ -22,7 +22,8 @@ func completeClaim(entry *record.Entry, task record.Task, decision *record.Decis
 	if entry.Name == "" {
 		entry.Name = task.Name
 	}
-	if entry.Destroy = task.Request.Destroy; entry.Destroy && entry.Phase == record.Settled {
+	entry.Destroy = task.Request.Destroy
+	if entry.Destroy && entry.Phase == record.Settled {
 		entry.Phase = record.Destroyed
 	}
 	if entry.IsSettled() {
@@ -32,56 +33,61 @@ func completeClaim(entry *record.Entry, task record.Task, decision *record.Decis
 
 // convert completes a ledger that was folded from such builds alone.
 func (r *reading) convert(ctx context.Context, ledger *record.Ledger, builds []*seen) error {
-	// A rollback does not know of the stacks that came after its commit, nor a blind build of every orphan.
-	var bases []*seen
+	// Go back to the last build that knew of every stack. A rollback does not know of those that came after its commit,
+	// and a build that could not read earlier ones may lack orphans.
+	var baselines []*seen
 	for _, s := range slices.Backward(builds) {
-		if s.released == nil || !s.released.IsBase {
+		if s.released == nil || !s.released.IsBaseline {
 			continue
 		}
-		isWhole := !s.decision.Rollback && !s.released.Blind
-		if len(bases) == 0 || isWhole {
-			bases = slices.Insert(bases, 0, s)
+		isWhole := !s.decision.Rollback && !s.released.MayLackOrphans
+		if len(baselines) == 0 || isWhole {
+			baselines = slices.Insert(baselines, 0, s)
 		}
 		if isWhole {
 			break
 		}
 	}
-	if len(bases) == 0 {
+	if len(baselines) == 0 {
 		return nil
 	}
 	kept := map[record.ID]bool{}
-	for _, base := range bases {
-		for _, orphan := range base.decision.Orphans {
+	for _, baseline := range baselines {
+		for _, orphan := range baseline.decision.Orphans {
 			if ledger.Entries[orphan.ID] == nil {
 				ledger.Entries[orphan.ID] = &record.Entry{ID: orphan.ID}
 			}
 			ledger.Entries[orphan.ID].Place, ledger.Orphans[orphan.ID], kept[orphan.ID] = orphan.Place, orphan, true
 		}
-		ledger.Base = record.Base{Build: base.Number, Commit: base.decision.Commit, Root: base.decision.Root, MaxParallel: base.decision.MaxParallel}
-		g, err := r.GraphAt(ctx, base.decision.Commit)
+		ledger.Baseline = record.DeployBuild{
+			Build: baseline.Number, Commit: baseline.decision.Commit, Root: baseline.decision.Root,
+			MaxParallel: baseline.decision.MaxParallel,
+		}
+		g, err := r.GraphAt(ctx, baseline.decision.Commit)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		if err != nil {
-			// Every stack is then planned once.
+			// Without the commit no fingerprint is known, so the next push plans every stack once.
 			return nil
 		}
-		adopt(ledger, base, g, kept, !base.decision.Rollback || len(bases) == 1)
-		if base.decision.Root == "" {
+		adopt(ledger, baseline, g, kept, !baseline.decision.Rollback || len(baselines) == 1)
+		if baseline.decision.Root == "" {
 			r.findOrphans(ctx, ledger, g, kept)
 		}
 	}
-	if forward := bases[0]; !forward.decision.Rollback {
-		ledger.Base.Commit = forward.decision.Commit
+	if forward := baselines[0]; !forward.decision.Rollback {
+		ledger.Baseline.Commit = forward.decision.Commit
 	}
 	// The rest were renamed, destroyed or ignored long ago.
 	maps.DeleteFunc(ledger.Entries, func(id record.ID, entry *record.Entry) bool {
-		return !kept[id] && max(entry.Newest, ledger.Owed[id].Build) <= bases[0].Number
+		return !kept[id] && max(entry.Newest, ledger.Owed[id].Build) <= baselines[0].Number
 	})
 	return nil
 }
 
-// findOrphans is for the first release, which named an orphan once and kept no list. Its claims show which stacks had resources.
+// findOrphans is for the first release, which named an orphan once and kept no list. Its claims show which stacks had
+// resources.
 func (r *reading) findOrphans(ctx context.Context, ledger *record.Ledger, now *graph.Graph, kept map[record.ID]bool) {
 	for id, entry := range ledger.Entries {
 		if kept[id] || entry.State == nil || entry.State.Resources == 0 {
@@ -96,39 +102,41 @@ func (r *reading) findOrphans(ctx context.Context, ledger *record.Ledger, now *g
 	}
 }
 
-// adopt enters all that a base had.
-func adopt(ledger *record.Ledger, base *seen, g *graph.Graph, kept map[record.ID]bool, isTip bool) {
-	commit := base.decision.Commit
+// adopt gives an entry to every item of a build's commit. isTip also records that commit as the ledger's tip.
+func adopt(ledger *record.Ledger, baseline *seen, g *graph.Graph, kept map[record.ID]bool, isTip bool) {
+	commit := baseline.decision.Commit
 	enter := func(item record.Item, wanted record.Wanted, place record.Place) *record.Entry {
 		id := item.ID()
 		if ledger.Entries[id] == nil {
 			ledger.Entries[id] = &record.Entry{ID: id}
 		}
-		entry, task := ledger.Entries[id], base.decision.On(item)
-		if kept[id], entry.Place = true, place; isTip {
+		entry, task := ledger.Entries[id], baseline.decision.On(item)
+		kept[id], entry.Place = true, place
+		if isTip {
 			ledger.Tip.Commit, ledger.Tip.Wanted[id] = commit, wanted
 		}
 		delete(ledger.Orphans, id)
-		if entry.Newest > base.Number && (entry.Phase != record.Destroyed || entry.Commit != commit) {
+		if entry.Newest > baseline.Number && (entry.Phase != record.Destroyed || entry.Commit != commit) {
 			return entry
 		}
 		if selected := task.Do != record.Leave && task.Do != record.Validate; !selected {
 			// That release judged it settled, as from a claim that has since expired.
-			if debt := ledger.Owed[id]; debt.Build <= base.Number {
+			if debt := ledger.Owed[id]; debt.Build <= baseline.Number {
 				delete(ledger.Owed, id)
 			}
-		} else if entry.Newest < base.Number || !entry.IsSettled() {
+		} else if entry.Newest < baseline.Number || !entry.IsSettled() {
 			entry.Fingerprint = ""
 			return entry
 		}
-		if entry.Commit, entry.SettledAt, entry.Fingerprint = commit, commit, wanted.Fingerprint; !entry.IsSettled() {
+		entry.Commit, entry.SettledAt, entry.Fingerprint = commit, commit, wanted.Fingerprint
+		if !entry.IsSettled() {
 			entry.Phase = record.Settled
 		}
 		return entry
 	}
-	for _, task := range base.decision.Of(record.Image) {
+	for _, task := range baseline.decision.Of(record.Image) {
 		wanted := record.Wanted{Name: task.Name, Fingerprint: task.Fingerprint}
-		if entry := enter(task.Item(), wanted, task.Place); task.Known != nil && task.Do == record.Leave && entry.Newest <= base.Number {
+		if entry := enter(task.Item(), wanted, task.Place); task.Known != nil && task.Do == record.Leave && entry.Newest <= baseline.Number {
 			entry.AMIs, entry.Goal, entry.MadeBy = task.Known.AMIs, record.IDsOf(task.Known.AMIs), task.Known.MadeBy
 		}
 		if g.Image(task.Name) == nil {
@@ -140,7 +148,12 @@ func adopt(ledger *record.Ledger, base *seen, g *graph.Graph, kept map[record.ID
 		}
 	}
 	for _, stack := range g.Stacks {
-		wanted := record.Wanted{Name: stack.Name, Address: stack.State, Fingerprint: stack.Fingerprint, Rules: record.RulesOf(g.Config, stack.Settings)}
-		enter(record.StackItem(stack.Name), wanted, record.Place{Name: stack.Name, Dir: stack.Dir, Address: stack.State, FoundBy: stack.FoundBy})
+		wanted := record.Wanted{
+			Name: stack.Name, Address: stack.State, Fingerprint: stack.Fingerprint,
+			Rules: record.RulesOf(g.Config, stack.Settings),
+		}
+		enter(record.StackItem(stack.Name), wanted, record.Place{
+			Name: stack.Name, Dir: stack.Dir, Address: stack.State, FoundBy: stack.FoundBy,
+		})
 	}
 }

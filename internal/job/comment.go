@@ -38,7 +38,8 @@ func (j *Job) post(ctx context.Context, attempt int) (vcs.Outcome, error) {
 		return "", err
 	}
 	if decision == nil || !decision.Comment || j.Env.Fork {
-		return "", errors.New("this build has no comment to write.\nSet `pull_requests.comment`, and let `pipeline-gen generate` add this step")
+		return "", errors.New("this build has no comment to write.\n" +
+			"Set `pull_requests.comment`, and let `pipeline-gen generate` add this step")
 	}
 	host, err := j.Host()
 	if err != nil {
@@ -46,9 +47,12 @@ func (j *Job) post(ctx context.Context, attempt int) (vcs.Outcome, error) {
 	}
 	// This comes before the records are read, so a job that ends later sees it and asks for another comment.
 	if attempt != pipeline.EarlyComment && attempt != pipeline.WaitingComment {
-		if last, err := j.lastComment(ctx); err != nil {
+		last, err := j.lastComment(ctx)
+		if err != nil {
 			return "", err
-		} else if err := j.Agent.Set(ctx, j.Keys.Commented(j.Env.BuildID), strconv.Itoa(max(last, attempt, pipeline.WaitingComment))); err != nil {
+		}
+		last = max(last, attempt, pipeline.WaitingComment)
+		if err := j.Agent.Set(ctx, j.Keys.Commented(j.Env.BuildID), strconv.Itoa(last)); err != nil {
 			return "", err
 		}
 	}
@@ -63,7 +67,10 @@ func (j *Job) post(ctx context.Context, attempt int) (vcs.Outcome, error) {
 		return "", err
 	}
 	// Build numbers compare only within a pipeline.
-	body := vcs.Comment{ID: record.Keys{Project: j.Env.Pipeline}.ID(j.Keys.Project), Build: j.Env.BuildNumber, Body: comment.Markdown, OnlyCorrects: len(comment.Images)+len(comment.Stacks) == 0}
+	body := vcs.Comment{
+		ID: record.Keys{Project: j.Env.Pipeline}.ID(j.Keys.Project), Build: j.Env.BuildNumber, Body: comment.Markdown,
+		OnlyCorrects: len(comment.Images)+len(comment.Stacks) == 0,
+	}
 	outcome := skipped
 	if skipped == "" {
 		if outcome, err = host.Post(ctx, number, body); err != nil {
@@ -104,7 +111,8 @@ func (j *Job) commentTarget(ctx context.Context, host Host, decision *record.Dec
 	if err != nil {
 		return 0, "", err
 	}
-	// Build numbers are not enough: a later commit's build may have had nothing to post, and a Rebuild or a label gives an old commit a new number.
+	// Build numbers are not enough: a later commit's build may have had nothing to post, and a Rebuild or a label gives
+	// an old commit a new number.
 	request, err := host.PullRequest(ctx, number)
 	if err != nil || request.Merged || !j.previews(ctx, request.Head) {
 		return 0, "The pull request has moved past this commit, so its comment is left alone", err
@@ -155,8 +163,9 @@ func (j *Job) lastComment(ctx context.Context) (int, error) {
 	return last, err
 }
 
-// refreshComment adds a comment step where the closing one would tell of this job too late or never: it waits
-// for every block, and does not run again after a retry. Jobs that end together ask for the same step, and get one.
+// refreshComment adds a comment step, if the build's closing one would report this job too late or never. The closing
+// step waits for every block, and does not run again when a job is retried. Jobs that end together ask for a step with
+// the same key, so only one is added.
 func (j *Job) refreshComment(ctx context.Context, decision *record.Decision, kind pipeline.Job, name string, failure error, asks bool) {
 	if decision == nil || !decision.Comment || decision.Sealed || ctx.Err() != nil {
 		return
@@ -165,10 +174,13 @@ func (j *Job) refreshComment(ctx context.Context, decision *record.Decision, kin
 	failed := failure != nil && (!exits || exit.Status != pipeline.ExitReplanned && exit.Status != pipeline.ExitOutOfMemory)
 	last, err := j.lastComment(ctx)
 	next := last + 1
+	// A validation that passes leaves the comment to the plan that follows it, if there is one.
+	hasNews := failed || kind != pipeline.Validate || decision.On(record.StackItem(name)).Do == record.Validate
 	switch {
 	case err != nil:
 	case last == 0 && (failed || asks) && decision.Kind == record.Deploy:
-		if next = pipeline.WaitingComment; failed {
+		next = pipeline.WaitingComment
+		if failed {
 			next = pipeline.EarlyComment
 		}
 		// Each upload counts against the build's limit, even one that is refused.
@@ -176,8 +188,8 @@ func (j *Job) refreshComment(ctx context.Context, decision *record.Decision, kin
 			return
 		}
 		fallthrough
-	// A validation that passes leaves it to the plan that follows.
-	case last > 0 && next <= pipeline.MaxComments && (failed || kind != pipeline.Validate || decision.On(record.StackItem(name)).Do == record.Validate):
+		// The closing step has started, so it may have missed this job.
+	case last > 0 && next <= pipeline.MaxComments && hasNews:
 		err = j.upload(ctx, []pipeline.Step{j.builder(decision).CommentStep(next, nil)})
 	}
 	if err != nil {

@@ -9,7 +9,8 @@ import (
 	"pipeline-gen/internal/record"
 )
 
-// mayPostpone reports whether a later step can still plan the stack in this job's place. After a retry, that step may have run.
+// mayPostpone reports whether this job may leave the stack's plan to a later step. A retried job may not if that step
+// exists, since it may already have run.
 func (j *running) mayPostpone(ctx context.Context, name string) bool {
 	follows := len(j.Decision.On(record.StackItem(name)).Upstreams) > 0
 	return follows && (!j.job.Env.Retried || !j.job.Agent.HasStep(ctx, j.job.builder(j.Decision).PlanKey(name, pipeline.Replanned)))

@@ -82,7 +82,8 @@ func (j *Job) generate(ctx context.Context, decide Decide, oneUpload bool) (step
 	}
 
 	if oneUpload && len(steps) > pipeline.MaxJobsPerUpload {
-		return nil, false, fmt.Errorf("this build has %d steps, and Buildkite takes %d in one upload. Nothing was printed.\nRun `pipeline-gen generate --upload` in place of the pipe",
+		return nil, false, fmt.Errorf("this build has %d steps, and Buildkite takes %d in one upload. Nothing was printed.\n"+
+			"Run `pipeline-gen generate --upload` in place of the pipe",
 			len(steps), pipeline.MaxJobsPerUpload)
 	}
 	g, err := j.Project.Graph()
@@ -96,7 +97,8 @@ func (j *Job) generate(ctx context.Context, decide Decide, oneUpload bool) (step
 	return steps, j.Env.Retried, j.recordDecision(ctx, result)
 }
 
-// recordDecision stores the ledger, and then the decision, without which no later build reads that ledger.
+// recordDecision stores the ledger first, and then the decision. Later builds ignore a ledger that has no decision
+// beside it, so a job that is killed in between leaves nothing half written.
 func (j *Job) recordDecision(ctx context.Context, result selection.Result) error {
 	decision, records := j.abridged(result.Decision), j.ledger()
 	if err := j.summarize(ctx, decision, record.Board{}); err != nil {
@@ -136,7 +138,8 @@ func (j *Job) recordDecision(ctx context.Context, result selection.Result) error
 	return j.handOn(ctx, result.Store, decision)
 }
 
-// handOn comes before any step is uploaded. Buildkite's store has the build already.
+// handOn writes a deploy build's ledger to S3, and must come before any step is uploaded. Buildkite's store needs no
+// such write, because it reads the build's own records.
 func (j *Job) handOn(ctx context.Context, store ledger.Store, decision *record.Decision) error {
 	if decision.Kind != record.Deploy || !decision.Ledger.InS3() {
 		return nil

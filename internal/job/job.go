@@ -94,9 +94,11 @@ func (j *Job) loadDecision(ctx context.Context) (*record.Decision, error) {
 		return decision, nil
 	// A deploy record must match the job's own branch and commit, because any step can write meta-data.
 	case j.Env.Branch != j.DeployBranch || !j.Env.MayDeploy():
-		return decision, fmt.Errorf("this build's record calls it a deploy build, but it is not a build of %s.\nStart a new build", j.DeployBranch)
+		return decision, fmt.Errorf("this build's record calls it a deploy build, but it is not a build of %s.\nStart a new build",
+			j.DeployBranch)
 	case decision.Commit != j.Commit:
-		return decision, fmt.Errorf("this job checked out %.12s, but the build was decided at %.12s.\nStart a new build", j.Commit, decision.Commit)
+		return decision, fmt.Errorf("this job checked out %.12s, but the build was decided at %.12s.\nStart a new build",
+			j.Commit, decision.Commit)
 	default:
 		return decision, j.completeReleased(decision)
 	}
@@ -120,7 +122,8 @@ func (j *Job) completeReleased(decision *record.Decision) error {
 			task.Place, task.Fingerprint, settings = decide.PlaceOf(stack), stack.Fingerprint, stack.Settings
 		}
 		settings.Frozen = task.Rules.Frozen
-		task.Rules = decide.Stricter(record.RulesOf(g.Config, settings), record.RulesOf(g.Config, config.Stack{Common: config.Common{Steps: task.Steps}}))
+		asOrphan := config.Stack{Common: config.Common{Steps: task.Steps}}
+		task.Rules = decide.Stricter(record.RulesOf(g.Config, settings), record.RulesOf(g.Config, asOrphan))
 	}
 	return nil
 }
@@ -135,14 +138,16 @@ func (j *Job) errProjectTaken() error {
 		j.root(), ErrProjectTaken, j.Keys.Project, config.DefaultFile)
 }
 
-// reserveProject writes before it reads, so that of two roots which start at once, one at least sees the other.
+// reserveProject fails if another root of this build has the same project name. It writes its own key before it looks
+// for others, so that of two roots which start at once, at least one sees the other.
 func (j *Job) reserveProject(ctx context.Context) error {
 	own := j.Keys.Root(j.Env.BuildID, j.root())
 	if err := j.Agent.Set(ctx, own, record.MarkerValue); err != nil {
 		return err
 	}
 	keys, err := j.Agent.Keys(ctx)
-	if slices.ContainsFunc(keys, func(key string) bool { return key != own && strings.HasPrefix(key, j.Keys.RootPrefix(j.Env.BuildID)) }) {
+	prefix := j.Keys.RootPrefix(j.Env.BuildID)
+	if slices.ContainsFunc(keys, func(key string) bool { return key != own && strings.HasPrefix(key, prefix) }) {
 		return j.errProjectTaken()
 	}
 	return err

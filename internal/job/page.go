@@ -97,14 +97,16 @@ func (p *page) fail(ctx context.Context, title string, err error) record.Status 
 	case exits && exit.Status == pipeline.ExitReplanned:
 		status, style, title = record.StatusStale, "warning", "the plan went stale"
 	}
-	if unsettled, isLive := errors.AsType[*run.Unsettled](err); isLive {
-		status, title = unsettled.Status, report.Label(unsettled.Status)
+	if failed, isLive := errors.AsType[*run.FailedAfterApply](err); isLive {
+		status, title = failed.Status, report.Label(failed.Status)
 	}
 	note, progress := report.Failure(title, name, err), record.Progress{Status: status}
 	if refused, hasPlan := errors.AsType[*run.RefusedPlan](err); hasPlan {
 		note, progress.Counts = report.Plan(name, refused.Plan, err), refused.Plan.Counts
 		if drifted, is := errors.AsType[*run.Drifted](err); is {
-			note, progress.Status, progress.Note = report.Drift(name, refused.Plan, drifted.Since), record.StatusDrifted, drifted.Since
+			note = report.Drift(name, refused.Plan, drifted.Since)
+			progress.Status = record.StatusDrifted
+			progress.Note = drifted.Since
 		}
 		p.keepPlan(ctx, name, refused.Plan, err)
 	}
@@ -138,14 +140,16 @@ func (p *page) Progress(ctx context.Context, item record.Item, progress record.P
 	p.progressIf(ctx, item, progress, func(record.Status) bool { return true })
 }
 
-// takeBackFailure is Progress for a job that is retried: it leaves any other status, which a later job gave.
+// takeBackFailure replaces the failure that an earlier try of this job left in the summary. Any other status stays,
+// because a later job gave it.
 func (p *page) takeBackFailure(ctx context.Context, status record.Status, counts record.Counts) {
 	p.progressIf(ctx, p.topic.item, record.Progress{Status: status, Counts: counts}, func(shown record.Status) bool {
 		return shown.IsFailure() || shown == record.StatusCanceled || shown == "" && status != ""
 	})
 }
 
-// progressIf only logs a failure, since no decision rests on the summary.
+// progressIf updates an item's row if replaces accepts the status that it shows. A failure is only logged, since no
+// decision rests on the summary.
 func (p *page) progressIf(ctx context.Context, item record.Item, progress record.Progress, replaces func(shown record.Status) bool) {
 	if p.decision == nil {
 		return
@@ -155,7 +159,8 @@ func (p *page) progressIf(ctx context.Context, item record.Item, progress record
 	}
 }
 
-// redraw looks again after it writes, so that of two jobs that report at once the later shows both.
+// redraw records an item's progress and writes the summary. It then reads the progress again, and repeats if that has
+// grown, so that of two jobs which report at once the later shows both.
 func (p *page) redraw(ctx context.Context, item record.Item, progress record.Progress, replaces func(record.Status) bool) error {
 	read := func() (record.Board, error) {
 		keys, err := p.job.Agent.Keys(ctx)
@@ -185,5 +190,8 @@ func (j *Job) summarize(ctx context.Context, decision *record.Decision, board re
 }
 
 func summaryAnnotation(keys record.Keys, note report.Note) buildkite.Annotation {
-	return buildkite.Annotation{Context: "pipeline-gen-summary-" + keys.ID(keys.Project), Style: note.Style, Priority: summaryPriority, Body: note.Body}
+	return buildkite.Annotation{
+		Context: "pipeline-gen-summary-" + keys.ID(keys.Project), Style: note.Style, Priority: summaryPriority,
+		Body: note.Body,
+	}
 }

@@ -6,8 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"pipeline-gen/internal/approval"
 	"pipeline-gen/internal/buildkite"
@@ -30,10 +28,18 @@ type running struct {
 
 // failureTitles head a failed job's annotation.
 var failureTitles = map[pipeline.Job]string{
-	pipeline.ImageValidate: "validation failed", pipeline.ImageBuild: "the image was not built", pipeline.ImagePublish: "the image was not published",
-	pipeline.Validate: "validation failed", pipeline.Plan: "the plan failed", pipeline.Apply: "the apply did not succeed", pipeline.Unlock: "the lock was not released",
-	pipeline.ImageBuildPublish: "the image was not published", pipeline.ImagePromote: "the channel was not moved", pipeline.Ask: "its block was not added",
-	pipeline.Follow: "applied, and its rollout could not be followed", pipeline.Settle: "applied, and not settled",
+	pipeline.ImageValidate:     "validation failed",
+	pipeline.ImageBuild:        "the image was not built",
+	pipeline.ImagePublish:      "the image was not published",
+	pipeline.ImageBuildPublish: "the image was not published",
+	pipeline.ImagePromote:      "the channel was not moved",
+	pipeline.Validate:          "validation failed",
+	pipeline.Plan:              "the plan failed",
+	pipeline.Ask:               "its block was not added",
+	pipeline.Apply:             "the apply did not succeed",
+	pipeline.Follow:            "applied, and its rollout could not be followed",
+	pipeline.Settle:            "applied, and not settled",
+	pipeline.Unlock:            "the lock was not released",
 }
 
 // Run does a generated step's work, and puts its result or its failure on the build's page.
@@ -62,12 +68,14 @@ func (j *Job) Run(ctx context.Context, kind pipeline.Job, name string, attempt i
 	ctx, cancel := run.CleanupContext(ctx)
 	defer cancel()
 	if kind == pipeline.Plan {
-		// A retry offers a recorded plan for approval without showing it again, so a failure must not take its annotation's place.
+		// A retry offers a recorded plan for approval without showing it again, so a failure must not take its
+		// annotation's place.
 		if planned, err := records.Records(ctx).Plan(name, attempt); err != nil || planned != nil && planned.Changes {
 			r.topic = topicOf(pipeline.Apply, name)
 		}
 	}
-	if r.fail(ctx, failureTitles[kind], err).IsFailure() && kind != pipeline.Follow && r.topic.item.Kind == record.Stack {
+	status := r.fail(ctx, failureTitles[kind], err)
+	if status.IsFailure() && kind != pipeline.Follow && r.topic.item.Kind == record.Stack {
 		r.RemarkOnJob(ctx, decision.On(r.topic.item), record.StatusFailed, record.Counts{})
 	}
 	return err
@@ -111,7 +119,8 @@ func (j *running) validated(ctx context.Context, err error, isLast bool) error {
 	if err != nil {
 		return err
 	}
-	if j.passed(ctx, "valid"); isLast {
+	j.passed(ctx, "valid")
+	if isLast {
 		j.Progress(ctx, j.topic.item, record.Progress{Status: record.StatusValid})
 	} else if j.again {
 		j.takeBackFailure(ctx, "", record.Counts{})
@@ -134,7 +143,7 @@ func (j *running) plan(ctx context.Context, name string, attempt int) error {
 	if errors.Is(err, stack.ErrOutOfMemory) {
 		return &run.ExitError{Status: pipeline.ExitOutOfMemory, Err: err}
 	}
-	// Even a plan that failed does this, for the stacks before it.
+	// A failed plan adds the forecasts too, because the stacks before it have left that to this job.
 	if j.Decision.Kind == record.Preview && attempt == 1 && ctx.Err() == nil {
 		if failure := j.addForecasts(ctx, name); failure != nil {
 			return errors.Join(err, failure)
@@ -157,11 +166,14 @@ func (j *running) ask(ctx context.Context, group string) error {
 	j.passed(ctx, "its plans are gathered")
 	return j.block.AskGroup(ctx, group, func(plans []report.GroupPlan) error {
 		note := report.Group(group, plans)
-		return j.job.Agent.Annotate(ctx, buildkite.Annotation{Context: j.context(), Style: note.Style, Priority: summaryPriority - 1, Body: note.Body})
+		return j.job.Agent.Annotate(ctx, buildkite.Annotation{
+			Context: j.context(), Style: note.Style, Priority: summaryPriority - 1, Body: note.Body,
+		})
 	})
 }
 
-// restoreProgress takes back what a failed try of a plan job put in the summary, and nothing that came after the plan.
+// restoreProgress puts a stack's row back as it was, after a retried plan job has found the plan of an earlier try. It
+// leaves a status that a later job gave.
 func (j *running) restoreProgress(ctx context.Context, planned *record.Plan) error {
 	switch own, err := j.Ledger.Records(ctx).Entry(j.Decision.On(j.topic.item).ID); {
 	case err != nil:
@@ -187,49 +199,6 @@ func (j *running) apply(ctx context.Context, name string, attempt int) error {
 	if err := j.job.upload(ctx, j.job.builder(j.Decision).Replan(task, attempt+1)); err != nil {
 		return errors.Join(stale, err)
 	}
-	return &run.ExitError{Status: pipeline.ExitReplanned, Err: fmt.Errorf("%w.\nThis job applied nothing. A fresh plan follows in this build, and will ask again", stale)}
-}
-
-// explainPending recognises a preview that fails only for want of something that the same change brings.
-func (j *running) explainPending(task record.Task, err error) error {
-	missing, only := stack.OnlyMissing(err)
-	if errors.Is(err, run.ErrNoImage) {
-		missing, only = stack.Missing{Image: true}, true
-	}
-	if !only {
-		return err
-	}
-	var awaited []string
-	before := task.Waits(record.Stack)
-	if missing.Image {
-		changed := slices.DeleteFunc(task.Sources(record.Image), func(name string) bool { return j.Decision.On(record.ImageItem(name)).Do == record.Leave })
-		if len(changed) == 0 {
-			return err
-		}
-		awaited = append(awaited, "image "+strings.Join(changed, ", ")+" has no published AMI yet")
-	}
-	for _, name := range missing.Parameters {
-		if !j.bringsParameter(task, name) {
-			return err
-		}
-		awaited = append(awaited, "the parameter "+name+" does not exist yet")
-	}
-	if missing.State {
-		if len(before) == 0 {
-			return err
-		}
-		awaited = append(awaited, "the state of "+strings.Join(before, " or ")+" does not exist yet")
-	}
-	for _, output := range missing.Outputs {
-		at := slices.IndexFunc(before, func(name string) bool {
-			upstream, err := j.Project.Stack(name)
-			return err == nil && slices.Contains(upstream.Outputs, output)
-		})
-		if at < 0 {
-			return err
-		}
-		awaited = append(awaited, fmt.Sprintf("output %s of %s does not exist yet", output, before[at]))
-	}
-	return &run.ExitError{Status: pipeline.ExitPending, Err: fmt.Errorf("%s cannot be planned yet: %s.\nThe deploy build brings that first, and then plans this stack. The cause was: %w",
-		task.Name, strings.Join(awaited, ", and "), err)}
+	return &run.ExitError{Status: pipeline.ExitReplanned, Err: fmt.Errorf("%w.\n"+
+		"This job applied nothing. A fresh plan follows in this build, and will ask again", stale)}
 }

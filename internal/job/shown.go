@@ -27,15 +27,23 @@ func (j *Job) showsValues(name string) bool {
 // is only logged: the comment then says less, and the merge's plan asks.
 func (p *page) keepPlan(ctx context.Context, name string, plan *stack.Plan, refusal error) {
 	j, decision := p.job, p.decision
-	if decision == nil || !decision.Comment && (decision.Kind != record.Preview || decision.PullRequest == nil) {
+	if decision == nil {
+		return
+	}
+	previewsPullRequest := decision.Kind == record.Preview && decision.PullRequest != nil
+	if !decision.Comment && !previewsPullRequest {
 		return
 	}
 	shown := approval.Describe(plan, j.Hide)
-	// Neither counts as a plan that was reviewed.
-	if shown.Because = plan.Forecast; refusal != nil || plan.Forecast != "" {
+	// A refused plan or a forecast gets no digest, so that the merge's plan can never pass as the one that was
+	// reviewed.
+	shown.Because = plan.Forecast
+	if refusal != nil || plan.Forecast != "" {
 		shown.Digest = ""
 	}
-	if settings := j.Project.Config(); decision.Comment && settings.PullRequests.Comment != config.CommentCounts && settings.Stack(name).PlanDetail != config.DetailAddresses {
+	settings := j.Project.Config()
+	mayShowChecks := settings.PullRequests.Comment != config.CommentCounts && settings.Stack(name).PlanDetail != config.DetailAddresses
+	if decision.Comment && mayShowChecks {
 		shown.Said = report.CommentChecks(plan, refusal, j.showsValues(name))
 	}
 	size := 0
@@ -47,7 +55,8 @@ func (p *page) keepPlan(ctx context.Context, name string, plan *stack.Plan, refu
 		shown.Changes, shown.More = shown.Changes[:at], len(shown.Changes)-at
 	}
 	for _, warning := range plan.Warnings {
-		shown.Warnings = append(shown.Warnings, report.CommentWarning(notice.Warning{Kind: warning.Kind, Text: j.Hide(warning.Text)}, j.showsValues(name)))
+		hidden := notice.Warning{Kind: warning.Kind, Text: j.Hide(warning.Text)}
+		shown.Warnings = append(shown.Warnings, report.CommentWarning(hidden, j.showsValues(name)))
 	}
 	shown.Warnings = record.Abridge(shown.Warnings, 3)
 	for _, note := range plan.Notes {

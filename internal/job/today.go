@@ -11,19 +11,21 @@ import (
 	"pipeline-gen/internal/record"
 )
 
-// present is the deploy branch as one job finds it. That says where the ledger is, as well as the other rules.
+// present is the deploy branch as one job finds it. The branch gives the rules, and says where the ledger is.
 type present struct {
 	*Job
 	decision *record.Decision
 	records  *ledger.Ledger
-	// tip was found for the last turn.
+	// tip is the one that was found before the last turn.
 	tip decide.Tip
 }
 
 // ledgerOf returns a job's access to the ledger.
 func (j *Job) ledgerOf(decision *record.Decision) (*ledger.Ledger, *present) {
 	p := &present{Job: j, decision: decision, records: j.ledger()}
-	p.records.Store, p.records.NeedsStore, p.records.IsRoutine = j.Stores(decision.Ledger), decision.HasLedger, j.Env.IsPush() && !decision.Rollback
+	p.records.Store = j.Stores(decision.Ledger)
+	p.records.NeedsStore = decision.HasLedger
+	p.records.IsRoutine = j.Env.IsPush() && !decision.Rollback
 	if decision.Kind == record.Deploy {
 		p.records.Locate = p.locate
 	}
@@ -32,7 +34,8 @@ func (j *Job) ledgerOf(decision *record.Decision) (*ledger.Ledger, *present) {
 
 func (p *present) locate(ctx context.Context, task record.Task) (err error) {
 	if p.tip, err = p.findTip(ctx, task); err != nil {
-		return fmt.Errorf("%s: cannot tell what %s says of it now: %w.\nNothing was changed. Retry this job", task.Name, p.DeployBranch, err)
+		return fmt.Errorf("%s: cannot tell what %s says of it now: %w.\nNothing was changed. Retry this job",
+			task.Name, p.DeployBranch, err)
 	}
 	home, then := p.tip.Ledger(), p.decision.Ledger
 	if home.URL != then.URL {
@@ -41,7 +44,8 @@ func (p *present) locate(ctx context.Context, task record.Task) (err error) {
 	if home != then {
 		p.records.Store = p.Stores(home)
 	}
-	// The ledger may have moved again since the build that was last seen there.
+	// This job cannot fetch, so it took the tip from the store that the ledger has left. The new store may know a newer
+	// one.
 	if home.URL != then.URL && p.tip.Graph == nil && p.records.Store != nil {
 		p.tip, err = p.seenTip(ctx, task)
 	}
@@ -72,7 +76,7 @@ func (p *present) seenTip(ctx context.Context, task record.Task) (decide.Tip, er
 	return p.Branch.Unfetched(ctx, seen, false)
 }
 
-// today is a job's run.Runner.Today. It follows a turn, which has found the tip.
+// today is a job's run.Runner.Today. It is always called after a turn, and uses the tip that was found for that.
 func (p *present) today(ctx context.Context, q branch.Question) (decide.Tip, decide.Branch, error) {
 	says, err := p.Branch.Says(ctx, p.tip, q)
 	return p.tip, says, err

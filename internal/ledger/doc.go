@@ -15,6 +15,7 @@
 //
 // # What is not guaranteed
 //
-// Without a store a job sees only its own build's entries, and goes by the deploy branch alone. A terminal is in no concurrency
-// group, and writes only to a store that refuses the second of two writers. Whoever can write to the store can forge an entry.
+// Without a store a job sees only its own build's entries, and goes by the deploy branch alone. A terminal is in no
+// concurrency group, and writes only to a store that refuses the second of two writers. Whoever can write to the store
+// can forge an entry.
 package ledger

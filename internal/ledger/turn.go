@@ -14,7 +14,7 @@ import (
 // Turn is one job's hold on an item's entry.
 type Turn struct {
 	record.Entry
-	// Crowded says that too many newer builds have written the entry for this one to.
+	// Crowded says that so many newer builds have written the entry that a write by this build could be overlooked.
 	Crowded bool
 	ledger  *Ledger
 	task    record.Task
@@ -33,7 +33,8 @@ func (l *Ledger) Turn(ctx context.Context, task record.Task) (*Turn, error) {
 	if err != nil {
 		return nil, err
 	}
-	turn := &Turn{Entry: known, ledger: l, task: task, marked: known.Phase != record.Unknown && known.Build.Number == l.Env.BuildNumber}
+	isOwn := known.Phase != record.Unknown && known.Build.Number == l.Env.BuildNumber
+	turn := &Turn{Entry: known, ledger: l, task: task, marked: isOwn}
 	if l.Store == nil {
 		if l.NeedsStore {
 			return nil, fmt.Errorf("%s: this job has no %s, though the generate step had one, so it cannot tell whether a newer build has taken over.\n"+
@@ -42,7 +43,8 @@ func (l *Ledger) Turn(ctx context.Context, task record.Task) (*Turn, error) {
 		return turn, nil
 	}
 	if err := turn.readNewest(ctx); err != nil {
-		return nil, fmt.Errorf("%s: cannot tell whether a newer build has taken it over: %w.\nNothing was changed. Retry this job", task.Name, err)
+		return nil, fmt.Errorf("%s: cannot tell whether a newer build has taken it over: %w.\nNothing was changed. Retry this job",
+			task.Name, err)
 	}
 	return turn, nil
 }
@@ -60,16 +62,17 @@ func (t *Turn) readNewest(ctx context.Context) (err error) {
 	if err != nil || t.Phase != record.Started || t.BuildID == "" || !l.Env.InJob() {
 		return err
 	}
-	// An outage that keeps an apply from saving its state may keep it from the store too. Its own build then has its last word.
-	last, _ := record.Reader{Keys: l.Keys, BuildID: t.BuildID, Get: func(key string) (string, error) { return l.Data.Get(ctx, t.BuildID, key) }}.Entry(t.ID)
+	// The entry says that an apply started and never ended. The outage that kept it from saving its state may also have
+	// kept it from writing to the store, so look for a later entry in the records of its own build.
+	last, _ := l.RecordsOf(ctx, t.BuildID).Entry(t.ID)
 	if last != nil && last.Revision > t.Revision {
 		t.Entry = *last
 	}
 	return nil
 }
 
-// findElsewhere is for a build that could not read the ledger, or that a released version decided.
-// The entry may be one that only the stored ledger still has, or one under the stack's earlier name.
+// findElsewhere searches the whole ledger for the item's entry. It is needed if generate could not read the ledger, or
+// was a release before it. The entry may then be under the stack's earlier name, or only in a stored ledger.
 func (t *Turn) findElsewhere(ctx context.Context) error {
 	if t.Phase != record.Unknown && (t.task.Kind != record.Stack || t.Address == t.task.Address || t.Revision == 0) {
 		return nil
@@ -80,7 +83,8 @@ func (t *Turn) findElsewhere(ctx context.Context) error {
 	}
 	found := whole.Entry(t.task.ID)
 	for _, entry := range whole.Entries {
-		if entry.Address != "" && entry.Address == t.task.Address && (found.Address != entry.Address || entry.Follows(&found)) {
+		isOfState := entry.Address != "" && entry.Address == t.task.Address
+		if isOfState && (found.Address != entry.Address || entry.IsAfter(&found)) {
 			found = *entry
 		}
 	}
@@ -90,7 +94,8 @@ func (t *Turn) findElsewhere(ctx context.Context) error {
 	return nil
 }
 
-// Start comes before the first side effect. Until it ends, any of the item's outputs may have moved.
+// Start writes the entry as started, and must come before the first side effect. Until the job writes it again, readers
+// take all of the item's outputs to have moved.
 func (t *Turn) Start(ctx context.Context, goal []string) error {
 	l := t.ledger
 	if !l.IsRoutine || t.Newest > l.Env.BuildNumber {
@@ -103,7 +108,7 @@ func (t *Turn) Start(ctx context.Context, goal []string) error {
 	return t.Write(ctx, record.Started)
 }
 
-// StartPublish is Start for a tag. It leaves in Replaces all that may still have the tag.
+// StartPublish is Start for a publish or a promotion. It records in Replaces every AMI that may still have the tag.
 func (t *Turn) StartPublish(ctx context.Context, built record.Built) error {
 	previous := t.AMIs
 	// A publish that died may have left the tag on the set before it too.
@@ -118,13 +123,14 @@ func (t *Turn) StartPublish(ctx context.Context, built record.Built) error {
 // Settle says that the item matches the task.
 func (t *Turn) Settle(ctx context.Context) error {
 	t.SettledBy = cmp.Or(t.ledger.Env.BuildNumber, t.SettledBy)
-	if t.SettledAt = t.ledger.Commit; t.task.Request.Destroy {
+	t.SettledAt = t.ledger.Commit
+	if t.task.Request.Destroy {
 		return t.Write(ctx, record.Destroyed)
 	}
 	return t.Write(ctx, record.Settled)
 }
 
-// NextRevision is the one that the next write will have.
+// NextRevision returns the revision that the next write will have.
 func (t *Turn) NextRevision() int64 {
 	t.ledger.clock = cmp.Or(t.ledger.clock, t.ledger.Now().Unix())
 	return max(t.Revision+1, t.ledger.clock)
@@ -142,7 +148,9 @@ func (t *Turn) Write(ctx context.Context, phase record.Phase) error {
 	}
 	read := t.Revision
 	t.BuildID, t.By, t.At = l.Env.BuildID, l.By, l.Now().UTC()
-	t.ID, t.Place, t.Phase, t.Build, t.Revision, t.Newest = task.ID, task.Place, phase, l.Build(), t.NextRevision(), max(t.Newest, l.Env.BuildNumber)
+	t.ID, t.Place, t.Phase = task.ID, task.Place, phase
+	t.Build, t.Newest = l.Build(), max(t.Newest, l.Env.BuildNumber)
+	t.Revision = t.NextRevision()
 	t.Commit, t.Fingerprint, t.Destroy = l.Commit, task.Fingerprint, task.Request.Destroy
 	var err error
 	if l.Store != nil {

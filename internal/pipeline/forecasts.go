@@ -7,20 +7,22 @@ import (
 	"pipeline-gen/internal/record"
 )
 
-// On a preview a plan waits for those of the stacks that it follows. A conditional stack has no step until an output moves.
-// Then one job adds the steps for all the stacks that are linked with its own, in one upload. Depending on a step includes
-// what it uploads, so any other way could close a cycle: that job is one that no plan waits for, and of two that try, one is refused.
+// On a preview, a stack's plan waits for the plans of its upstreams. A conditional stack has no step until an output
+// that it uses moves. One job then adds the steps of all the stacks that are linked with its own, in one upload.
+//
+// That job is one that no plan waits for. To depend on a step is also to depend on what it uploads, so an upload by any
+// other job could close a cycle. If two such jobs try, Buildkite refuses the second.
 
 // Replanned is the attempt of the step that plans a stack which first had to wait for a conditional one.
 const Replanned = 2
 
-// Chains is how the stacks of a preview follow each other.
+// Chains holds which stacks of a preview are planned against which others.
 type Chains struct {
 	tasks   map[string]record.Task
 	readers map[string][]string
-	// before holds, for each stack, the nearest ones that it follows which have a plan step from the start.
+	// before holds, for each stack, its nearest upstreams that have a plan step from the start.
 	before map[string][]string
-	// late holds the stacks that have, or follow one that has, a step which is added later.
+	// late holds the stacks whose step is added later, and all that are downstream of those.
 	late map[string]bool
 }
 
@@ -58,11 +60,13 @@ func reach(name string, next func(string) []string) map[string]bool {
 	return seen
 }
 
-// Triggers returns the reads by conditional stacks that a stack's job answers for, by the stack that is read.
-// It is empty unless that job is one that may add steps.
+// Triggers returns the reads that a stack's job has to check, by the stack that is read. If an output that one of them
+// uses has moved, the job adds the forecasts. The result is empty for a job that another plan waits for.
 func (c Chains) Triggers(name string) map[string][]record.Read {
 	after := reach(name, func(name string) []string { return c.readers[name] })
-	if delete(after, name); !c.hasPlanStep(name) || slices.ContainsFunc(slices.Collect(maps.Keys(after)), c.hasPlanStep) {
+	delete(after, name)
+	isAwaited := slices.ContainsFunc(slices.Collect(maps.Keys(after)), c.hasPlanStep)
+	if !c.hasPlanStep(name) || isAwaited {
 		return nil
 	}
 	triggers := map[string][]record.Read{}
@@ -79,8 +83,8 @@ func (c Chains) Triggers(name string) map[string][]record.Read {
 // PlanKey returns the key of a stack's plan step.
 func (b Builder) PlanKey(stack string, attempt int) string { return b.key("plan", stack, attempt) }
 
-// follow has a plan step wait for those of other stacks, however they end.
-func (b Builder) follow(step Step, stacks []string) {
+// waitForPlans has a step wait for the first plans of some stacks, whether those pass or fail.
+func (b Builder) waitForPlans(step Step, stacks []string) {
 	for _, name := range stacks {
 		step["depends_on"] = append(asList(step["depends_on"]), map[string]any{"step": b.PlanKey(name, 1), "allow_failure": true})
 	}

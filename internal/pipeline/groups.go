@@ -13,9 +13,9 @@ func (b Builder) askStep(group string) Step {
 	members := b.Decision.Members(group)
 	step := b.command(Ask, group, 1, nil)
 	for _, stack := range members {
-		step["depends_on"] = append(asList(step["depends_on"]), map[string]any{"step": b.key("plan", stack.Name, 1), "allow_failure": true})
+		b.waitForPlans(step, []string{stack.Name})
 	}
-	// It needs no credentials, only an agent that can run the plugin, as a plan's can.
+	// It needs no credentials, only an agent that can run the plugin, so it takes the attributes of a plan step.
 	return b.withAttributes(step, config.StepPlan, members[0]).retryIfLost()
 }
 

@@ -25,14 +25,15 @@ func (b Builder) imageSteps(task record.Task, after []string) []Step {
 		return []Step{both.merge(attributes(config.StepImage)).retryIfLost()}
 	}
 	publish := b.command(ImagePublish, name, 1, []string{build.Key()})
-	// In order, so that a later build sees what an earlier one published.
+	// The group is ordered, so that a later build sees what an earlier one published.
 	build.exclusive(b.group("image", b.Keys.ID(name)), "ordered")
 	publish.exclusive(b.group("image", b.Keys.ID(name)), "ordered")
 	return []Step{build.merge(attributes(config.StepImage)).retryIfLost(), publish.merge(attributes(config.StepPublish))}
 }
 
-// sameJob reports whether an image would be built and published on one queue, with the same plugins and variables.
-// One job then does both, since the first mostly just finds the pull request's AMI. Packer's timeout does for both.
+// sameJob reports whether an image would be built and published on one queue, with the same plugins and variables. One
+// job then does both, which saves a dispatch: the build mostly just finds the pull request's AMI. That job gets the
+// build's timeout.
 func sameJob(build, publish map[string]any) bool {
 	delete(build, "timeout_in_minutes")
 	delete(publish, "timeout_in_minutes")
@@ -42,7 +43,7 @@ func sameJob(build, publish map[string]any) bool {
 func (b Builder) promoteStep(task record.Task, attempt int, after []string) Step {
 	image, _ := config.CutChannel(task.Name)
 	step := b.command(ImagePromote, task.Name, attempt, after)
-	// Eager, since it waits for approvals, and must not hold up a later build meanwhile.
+	// The group is eager, because this step waits for approvals, and must not hold up a later build meanwhile.
 	step.exclusive(b.group("channel", b.Keys.ID(task.Name)), "eager")
 	return step.merge(b.attributes(config.StepPublish, b.Config.Image(image).Steps))
 }

@@ -39,7 +39,10 @@ const (
 func (j Job) IsImage() bool { return strings.HasPrefix(string(j), "image-") }
 
 // Jobs lists them all.
-var Jobs = []Job{ImageBuild, ImageValidate, ImagePublish, ImageBuildPublish, ImagePromote, Validate, Plan, Apply, Follow, Settle, Unlock, Ask, Comment}
+var Jobs = []Job{
+	ImageBuild, ImageValidate, ImagePublish, ImageBuildPublish, ImagePromote,
+	Validate, Plan, Apply, Follow, Settle, Unlock, Ask, Comment,
+}
 
 // Exit statuses that generated steps act on.
 const (

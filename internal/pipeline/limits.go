@@ -28,7 +28,8 @@ func Fit(decision *record.Decision) error {
 	}
 	if jobs := mostJobs(decision); jobs > jobBudget {
 		return fmt.Errorf("this build could need %d jobs for its %d stacks, and Buildkite allows 4,000 with retries. Nothing was uploaded.\n"+
-			"Split the repository into projects, each with its own pipeline and `root`, or list some stacks under `ignore`", jobs, len(decision.Of(record.Stack)))
+			"Split the repository into projects, each with its own pipeline and `root`, or list some stacks under `ignore`",
+			jobs, len(decision.Of(record.Stack)))
 	}
 	if decision.Kind != record.Deploy {
 		return nil
@@ -58,7 +59,9 @@ func Fit(decision *record.Decision) error {
 	uploaders = append(awaited, uploaders...)
 	room := uploadBudget - (mostJobs(decision)/MaxJobsPerUpload + 1) - len(groups) - mostComments(decision)
 	if room < 0 {
-		return fmt.Errorf("this build has %d blocks for approval groups, each of which takes an upload, and Buildkite allows 500. Nothing was uploaded.\nUse fewer groups, or split the repository into projects", len(groups))
+		return fmt.Errorf("this build has %d blocks for approval groups, each of which takes an upload, and Buildkite allows 500. Nothing "+
+			"was uploaded.\n"+
+			"Use fewer groups, or split the repository into projects", len(groups))
 	}
 	if len(uploaders) <= room {
 		return nil

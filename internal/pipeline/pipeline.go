@@ -36,15 +36,18 @@ func (b Builder) Steps() []Step {
 	for _, task := range b.Decision.Tasks {
 		own := b.taskSteps(task, b.waits(task, settledBy))
 		if task.Kind == record.Stack && chains.hasPlanStep(task.Name) && len(task.Upstreams) > 0 {
-			b.follow(own[len(own)-1], chains.before[task.Name])
+			b.waitForPlans(own[len(own)-1], chains.before[task.Name])
 		}
-		if steps = append(steps, own...); len(own) > 0 {
+		steps = append(steps, own...)
+		if len(own) > 0 {
 			settledBy[task.Item()] = []string{own[len(own)-1].Key()}
 		}
-		if toCome[task.Group]--; task.Group == "" {
+		toCome[task.Group]--
+		if task.Group == "" {
 			continue
 		}
-		if settledBy[task.Item()] = append(settledBy[task.Item()], b.key("ask", task.Group, 1)); toCome[task.Group] == 0 {
+		settledBy[task.Item()] = append(settledBy[task.Item()], b.key("ask", task.Group, 1))
+		if toCome[task.Group] == 0 {
 			steps = append(steps, b.askStep(task.Group))
 		}
 	}
@@ -57,12 +60,14 @@ func (b Builder) Steps() []Step {
 	return steps
 }
 
-// waits returns the keys of the steps that a task's work comes after. Only a deploy build changes a state, so only it waits for stacks.
+// waits returns the keys of the steps that a task's work comes after. Only a deploy build changes a state, so only it
+// waits for stacks.
 func (b Builder) waits(task record.Task, settledBy map[record.Item][]string) (keys []string) {
 	for _, item := range task.After {
 		for _, key := range settledBy[item] {
-			// Many stacks share their group's key.
-			if (item.Kind != record.Stack || b.Decision.Kind == record.Deploy) && (!strings.HasPrefix(key, "ask-") || !slices.Contains(keys, key)) {
+			// The stacks of an approval group share the key of its ask step, which is listed once.
+			isRepeat := strings.HasPrefix(key, "ask-") && slices.Contains(keys, key)
+			if (item.Kind != record.Stack || b.Decision.Kind == record.Deploy) && !isRepeat {
 				keys = append(keys, key)
 			}
 		}
@@ -156,7 +161,8 @@ func (s Step) exclusive(group, method string) {
 	s["concurrency"], s["concurrency_group"], s["concurrency_method"] = 1, group, method
 }
 
-// Group names are shared by a whole organization; the id's hash covers the project.
+// group names a concurrency group. The name includes the project, because all pipelines of an organization share these
+// groups.
 func (b Builder) group(kind, id string) string {
 	return strings.Join([]string{"pipeline-gen", b.Keys.ID(b.Keys.Project), kind, id}, "/")
 }

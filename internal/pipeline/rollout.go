@@ -9,7 +9,8 @@ import (
 
 // RolloutSteps returns the steps that follow a stack's rollout and then settle it.
 func (b Builder) RolloutSteps(task record.Task, attempt int, dependsOn []string) []Step {
-	// It is in no concurrency group, so that neither a rollback nor a newer deploy waits for it. However it ends, the next step judges.
+	// The follow step is in no concurrency group, so that neither a rollback nor a newer deploy waits for it. It fails
+	// softly, because the settle step judges the hosts however the follow step ends.
 	follow := b.withAttributes(b.command(Follow, task.Name, attempt, dependsOn), config.StepApply, task)
 	delete(follow, "retry")
 	follow["soft_fail"] = true
@@ -18,9 +19,10 @@ func (b Builder) RolloutSteps(task record.Task, attempt int, dependsOn []string)
 	return []Step{follow.retryIfLost(), b.withAttributes(settle, config.StepApply, task).retryIfLost()}
 }
 
-// HasRolloutSteps reports whether a task has them from the start. Where only generate may upload, a stack that launches an image does.
+// HasRolloutSteps reports whether a task's follow and settle steps are in the pipeline from the start. They are if only
+// generate may upload steps, and the stack launches an image.
 func HasRolloutSteps(decision *record.Decision, task record.Task) bool {
-	return decision.Sealed && task.Applies() && task.Follows && !task.Request.Destroy &&
+	return decision.Sealed && task.Applies() && task.FollowsRollout && !task.Request.Destroy &&
 		slices.ContainsFunc(task.Reads, func(read record.Read) bool { return read.Item.Kind != record.Stack })
 }
 

@@ -25,7 +25,8 @@ func (b Builder) stackSteps(task record.Task, after []string) (steps []Step) {
 	var before []string
 	if task.Validation == record.InOwnStep {
 		validate := b.command(Validate, task.Name, 1, nil)
-		steps, before = append(steps, b.withAttributes(validate, config.StepValidate, task).retryIfLost()), append(before, validate.Key())
+		steps = append(steps, b.withAttributes(validate, config.StepValidate, task).retryIfLost())
+		before = append(before, validate.Key())
 	}
 	if task.Do == record.Validate {
 		return steps
@@ -44,14 +45,16 @@ func (b Builder) stackSteps(task record.Task, after []string) (steps []Step) {
 	if !task.Upfront {
 		return append(steps, plan)
 	}
-	block := b.block(task, 1, []string{plan.Key()}, b.Decision.Origin()+"Read this stack's plan in the annotations first. An answer given before the plan exists approves nothing.")
+	const advice = "Read this stack's plan in the annotations first. An answer given before the plan exists approves nothing."
+	block := b.block(task, 1, []string{plan.Key()}, b.Decision.Origin()+advice)
 	// Buildkite lets a block be answered early. The answer becomes meta-data, which the plan job can see.
 	block["fields"] = []any{map[string]any{
 		"select": "Plan", "key": b.Keys.Answer(task.Name), "default": b.Answer(),
 		"options": []any{map[string]any{"label": "I have read this build's plan", "value": b.Answer()}},
 	}}
 	apply := b.applyStep(task, 1, []string{block.Key()})
-	if steps = append(steps, plan, b.forApprovers(block, task), apply); HasRolloutSteps(b.Decision, task) {
+	steps = append(steps, plan, b.forApprovers(block, task), apply)
+	if HasRolloutSteps(b.Decision, task) {
 		steps = append(steps, b.RolloutSteps(task, 1, []string{apply.Key()})...)
 	}
 	return steps
@@ -93,7 +96,7 @@ func (b Builder) forApprovers(block Step, task record.Task) Step {
 
 func (b Builder) planStep(task record.Task, attempt int, dependsOn []string) Step {
 	step := b.command(Plan, task.Name, attempt, dependsOn)
-	// Eager, so that a job which still waits for something holds nobody up.
+	// The group is eager, so that a job which still waits for something holds nobody up.
 	step.exclusive(b.stackGroup(task), "eager")
 	step["retry"] = map[string]any{"automatic": []any{map[string]any{"exit_status": ExitOutOfMemory, "limit": outOfMemoryRetries}}}
 	switch b.Decision.Kind {

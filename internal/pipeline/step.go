@@ -45,7 +45,8 @@ func (s Step) merge(attributes map[string]any) Step {
 	return s
 }
 
-// retryIfLost retries a job whose agent is lost or stopped. A user who has a rule for that, or bans retries, has their way.
+// retryIfLost has Buildkite retry a job whose agent is lost or stopped. It adds nothing if the user has a rule for
+// that, or has turned automatic retries off.
 func (s Step) retryIfLost() Step {
 	retry := overlay(s["retry"])
 	// Only a rule that names -1 covers a lost agent: "*" stands for 1 to 255.

@@ -24,7 +24,7 @@ const (
 // Idle says why a build does nothing at all. Such a build is recorded as a preview, so it overtakes no other.
 type Idle string
 
-// The reasons. Each follows the word "as".
+// The reasons for an idle build. Each is worded to complete "nothing to do, as".
 const (
 	CameLate     Idle = "a newer commit came first"
 	NothingStale Idle = "no image is stale"
@@ -40,22 +40,25 @@ type Decision struct {
 	Root string `json:"root,omitempty"`
 	// Label names the project in each step, where the repository has several.
 	Label string `json:"label,omitempty"`
-	// Tip is the deploy branch's commit, whose rules the tasks have. Previous is the commit of the last whole deploy build.
+	// Tip is the commit of the deploy branch from which the tasks took their rules. Previous is the commit of the
+	// ledger's baseline.
 	Tip      string `json:"tip,omitempty"`
 	Previous string `json:"previous,omitempty"`
 	// Proposer is who wrote the commit or started the build.
 	Proposer string `json:"proposer,omitempty"`
-	// At is when it was made.
+	// At is when the decision was made.
 	At time.Time `json:"at,omitzero"`
 	// Subject is the first line of the commit's message.
 	Subject string `json:"subject,omitempty"`
 	// Brings holds earlier commits whose changes come with this build, so that their pull requests hear of it.
 	Brings []string `json:"brings,omitempty"`
-	// Narrowed is a build that PIPELINE_GEN_ONLY limits, and Rollback one of a commit that the branch has left behind.
+	// Narrowed says that PIPELINE_GEN_ONLY limits the build. Rollback says that a person has asked for a commit which
+	// the deploy branch has moved past.
 	Narrowed bool `json:"narrowed,omitempty"`
 	Rollback bool `json:"rollback,omitempty"`
 	Fork     bool `json:"fork,omitempty"`
-	// HasLedger says that generate had a store, so the summary has promised that jobs will. Ledger is where that is.
+	// HasLedger says that generate could open the ledger's store. A job of this build that cannot then refuses to
+	// change anything. Ledger is where that store is.
 	HasLedger bool          `json:"has_token,omitempty"`
 	Ledger    config.Ledger `json:"ledger,omitzero"`
 	// Sealed says that no job but generate may upload steps, since every stack has its steps up front.
@@ -66,7 +69,7 @@ type Decision struct {
 	Comment     bool         `json:"comment,omitempty"`
 	// Basis says what the commit was compared with, or why everything is selected.
 	Basis string `json:"basis"`
-	// Everything is that reason. Each task has it too.
+	// Everything says why everything is selected, and is zero otherwise. Each task has it among its reasons too.
 	Everything notice.Reason `json:"everything,omitzero"`
 	Warnings   []string      `json:"warnings,omitempty"`
 	// Tasks holds every image, and the channels and stacks that are selected. Each comes after those that it waits for.
@@ -79,10 +82,10 @@ type Decision struct {
 type Orphan struct {
 	ID ID `json:"id"`
 	Place
-	// Commit is the last that had it. ValidateOnly is as it was then.
+	// Commit is the last commit that had the stack. ValidateOnly is as it was in that commit.
 	Commit       string        `json:"commit"`
 	ValidateOnly notice.Reason `json:"validate_only,omitzero"`
-	// Heirs are the stacks that came as it went, and so may have its resources.
+	// Heirs are the stacks that were added when this one was deleted. One of them may have taken over its resources.
 	Heirs []ID `json:"heirs,omitempty"`
 }
 
@@ -114,7 +117,7 @@ func (d *Decision) Task(item Item) *Task {
 	return nil
 }
 
-// On is Task, with one that leaves the item alone where there is none.
+// On returns the task on an item. If the build has none, it returns a task that leaves the item alone.
 func (d *Decision) On(item Item) Task {
 	return *cmp.Or(d.Task(item), &Task{Kind: item.Kind, Place: Place{Name: item.Name}, ID: item.ID()})
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 )
 
@@ -14,36 +12,38 @@ type Phase string
 
 // The phases.
 const (
-	// Unknown is that of an item on which no job has worked.
+	// Unknown means that no job has worked on the item.
 	Unknown Phase = ""
-	// Waiting is that of a manual stack whose change has not been seen in its state.
+	// Waiting means that a manual stack's code has changed, and its state has not yet.
 	Waiting Phase = "waiting"
 	// Started is written before the first side effect. It stays if the job is killed.
 	Started Phase = "started"
 	Failed  Phase = "failed"
-	// Unsaved is that of an apply whose state the backend would not take.
+	// Unsaved means that an apply ran, and the backend would not take its state.
 	Unsaved Phase = "unsaved"
 	// Applied means that only the checks after apply remain, or that a manual stack seems to have been applied.
 	Applied Phase = "applied"
-	// RollingOut is that of a stack whose hosts have yet to be seen running what was applied.
+	// RollingOut means that a stack is applied, and its hosts have not yet been seen to run the change.
 	RollingOut Phase = "rolling-out"
 	Settled    Phase = "settled"
 	Destroyed  Phase = "destroyed"
 )
 
-// Entry is what is known of one state, image or channel. Each carries forward what the one before it knew.
+// Entry is what is known of one state, image or channel. Each write carries forward what the one before it knew.
 //
-// It is stored where released versions keep their claims, and has the fields of one, so that it bars their builds too.
+// Releases before the ledger kept a smaller record for each item, called a claim. An entry has the same key and all of
+// a claim's fields, so that it also stops the waiting builds of those releases.
 type Entry struct {
 	ID ID `json:"id,omitempty"`
 	Place
 	Phase Phase `json:"phase"`
-	// Build is the one that wrote it, and BuildID its id. By names the person instead, where a terminal did.
+	// Build and BuildID name the build that wrote the entry. If a terminal wrote it, By names the person instead.
 	Build   BuildRef  `json:"build"`
 	BuildID string    `json:"build_id,omitempty"`
 	By      string    `json:"by,omitempty"`
 	At      time.Time `json:"at,omitzero"`
-	// Revision rises with each write, and is never below the writer's clock in seconds. It is 0 in a released version's claim.
+	// Revision rises with each write, and is never below the writer's clock in seconds. It is 0 in a released version's
+	// claim.
 	Revision int64 `json:"revision,omitempty"`
 	// Newest is the highest build to have written the entry, and Changed the highest to have started a change.
 	Newest  int `json:"newest,omitempty"`
@@ -60,7 +60,7 @@ type Entry struct {
 	SettledBy int `json:"settled_by,omitempty"`
 	// SettledAs is the fingerprint that a manual stack's state is known to match, while a change to it waits.
 	SettledAs string `json:"settled_as,omitempty"`
-	// Read holds the revision of each item that it takes values from, as it last took them.
+	// Read holds, for each item that this one takes values from, the revision which that item's entry had at the time.
 	Read  map[ID]int64 `json:"read,omitempty"`
 	Moves Moves        `json:"moves,omitzero"`
 
@@ -68,7 +68,7 @@ type Entry struct {
 	LastStart   string `json:"last_start,omitempty"`
 	Plan        string `json:"plan,omitempty"`
 	StateBefore *State `json:"state_before,omitempty"`
-	// State is the stack's state as last seen. Rescued is the one that the backend would not take.
+	// State is the stack's state as it was last seen. Rescued is a newer state that the backend would not take.
 	State     *State `json:"state,omitempty"`
 	Rescued   *State `json:"rescued,omitempty"`
 	LastApply *Apply `json:"last_apply,omitempty"`
@@ -85,11 +85,12 @@ type Entry struct {
 	Replaces []AMI  `json:"replaces,omitempty"`
 	MadeBy   string `json:"made_by,omitempty"`
 
-	// Bar marks a copy that only stops the jobs of a released version, which know nothing of today's rules.
+	// Bar marks an entry that generate has written only to stop the waiting jobs of a release before the ledger, since
+	// those do not check today's rules. This release ignores such an entry.
 	Bar bool `json:"bar,omitempty"`
 }
 
-// ErrWrittenMeanwhile is an entry that another writer got to first.
+// ErrWrittenMeanwhile says that another writer has changed an entry since it was read.
 var ErrWrittenMeanwhile = errors.New("its entry in the ledger has just been written")
 
 // Writer names who wrote the entry.
@@ -108,78 +109,17 @@ func (e *Entry) IsHalfDone() bool {
 	return e.Phase == Started || e.Phase == Failed || e.Phase == Unsaved
 }
 
-// Follows reports whether the entry was written after another of the same item.
-func (e *Entry) Follows(other *Entry) bool {
+// IsAfter reports whether the entry was written after another of the same item.
+func (e *Entry) IsAfter(other *Entry) bool {
 	switch {
 	case other == nil:
 		return true
 	case e.Revision > 0 && other.Revision > 0:
 		return e.Revision > other.Revision
 	}
-	// A released version writes only where no newer build has.
+	// One of them is a claim, which has no revision. The higher build is then the later, because the releases that
+	// wrote claims never wrote after a newer build had.
 	return cmp.Or(e.Newest-other.Newest, cmp.Compare(e.Revision, other.Revision)) >= 0
-}
-
-// Copy is a state at an address that its stack has left.
-type Copy struct {
-	// ID is that of the entry which had it.
-	ID      ID     `json:"id"`
-	Address string `json:"address"`
-	State   State  `json:"state"`
-}
-
-// Moves holds the revision at which each of an item's outputs last moved. It holds no value, and no hash of one.
-type Moves struct {
-	// All is when any of them may have, and Named when each has since.
-	All   int64            `json:"all,omitempty"`
-	Named map[string]int64 `json:"named,omitempty"`
-	// Applied is when an apply last started.
-	Applied int64 `json:"applied,omitempty"`
-}
-
-// maxNamed bounds the size of an entry.
-const maxNamed = 50
-
-// With returns the moves after some more.
-func (m Moves) With(outputs []string, revision int64) Moves {
-	named := map[string]int64{}
-	maps.Copy(named, m.Named)
-	for _, output := range outputs {
-		named[output] = revision
-	}
-	if len(named) > maxNamed {
-		return m.InDoubt(revision)
-	}
-	m.Named = named
-	return m
-}
-
-// InDoubt returns the moves once any output may have moved.
-func (m Moves) InDoubt(revision int64) Moves { return Moves{All: revision, Applied: m.Applied} }
-
-// Since returns the outputs that a reader uses, and that have moved since a revision. doubt says that others may have.
-func (m Moves) Since(revision int64, read Read) (moved []string, doubt bool) {
-	for _, output := range slices.Sorted(maps.Keys(m.Named)) {
-		if m.Named[output] > revision && (read.Uses != NamedOutputs || slices.Contains(read.Outputs, output)) {
-			moved = append(moved, output)
-		}
-	}
-	return moved, m.All > revision || read.Uses == AnyApply && m.Applied > revision
-}
-
-// State identifies one version of a Terraform state, and holds none of its values.
-type State struct {
-	Lineage   string `json:"lineage,omitempty"`
-	Serial    uint64 `json:"serial"`
-	Resources int    `json:"resources"`
-	// Holds is a digest of its resources' ids, which a copy at another address shares. It is empty when they have none.
-	Holds string `json:"holds,omitempty"`
-}
-
-// Is reports whether two states are the same version. The tools make up a lineage on each read of one that was never written.
-func (s State) Is(other State) bool {
-	neverWritten := s.Serial == 0 && s.Resources == 0 && other.Resources == 0
-	return s.Serial == other.Serial && (s.Lineage == other.Lineage || neverWritten)
 }
 
 // Apply is one finished apply.

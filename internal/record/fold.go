@@ -6,7 +6,8 @@ import (
 	"slices"
 )
 
-// These are how a ledger takes in what builds and jobs have written, whichever store it is in. Taking a thing in twice changes nothing.
+// This file merges what builds and jobs have written into a ledger, for both stores. Merging the same thing twice
+// changes nothing.
 
 // Put keeps the later of two entries, and reports whether that is the new one.
 func (l *Ledger) Put(id ID, entry *Entry) bool {
@@ -15,34 +16,45 @@ func (l *Ledger) Put(id ID, entry *Entry) bool {
 	if entry.Revision == 0 && entry.State == nil {
 		next.State, next.LastApply = known.State, cmp.Or(next.LastApply, known.LastApply)
 	}
-	follows := known.Phase == Unknown || next.Follows(&known)
-	if !follows {
+	isLater := known.Phase == Unknown || next.IsAfter(&known)
+	if !isLater {
 		next, known = known, next
 	}
-	// A job without the ledger writes as if it were the first.
+	// A job that could not read the ledger has written its entry without the history, so keep that from the other
+	// entry.
 	if next.Revision > 0 {
-		next.Newest, next.Changed, next.LastApply = max(next.Newest, known.Newest), max(next.Changed, known.Changed), cmp.Or(next.LastApply, known.LastApply)
+		next.Newest = max(next.Newest, known.Newest)
+		next.Changed = max(next.Changed, known.Changed)
+		next.LastApply = cmp.Or(next.LastApply, known.LastApply)
 	}
 	l.Entries[id] = &next
-	return follows
+	return isLater
 }
 
 // Remark takes in what was said of an item.
 func (l *Ledger) Remark(remarks Remarks) { l.Remarks[remarks.ID] = l.Remarks[remarks.ID].With(remarks) }
 
-// Owe notes the work that a deploy build was given. A rollback or a destroy is
-// its own build's to finish, and a conditional stack is owed only if it falls behind.
+// Owe records the work that a deploy build was given, so that later builds select it until it is done.
+//
+// A rollback or a destroy is not recorded, because no later push should do it unasked. Nor is a conditional stack,
+// which is selected again anyway if an output that it reads has moved.
 func (l *Ledger) Owe(decision *Decision, by BuildRef, isPush bool) {
 	build := by.Number
 	for _, task := range decision.Tasks {
-		isOwed := slices.Contains([]Action{Deliver, Hold, Publish, Promote}, task.Do) && !task.Request.Destroy && (!decision.Rollback || isPush)
+		isWork := slices.Contains([]Action{Deliver, Hold, Publish, Promote}, task.Do)
+		isOneOff := task.Request.Destroy || decision.Rollback && !isPush
 		earlier := l.Owed[task.ID]
-		if !isOwed || build < earlier.Build {
+		if !isWork || isOneOff || build < earlier.Build {
 			continue
 		}
 		// Only a released version's decision has no tip.
-		debt := Debt{Build: build, URL: by.URL, At: decision.At, Fingerprint: task.Fingerprint, Revision: task.Revision, Released: earlier.Released || decision.Tip == ""}
-		if entry := l.Entry(task.ID); !entry.IsSettled() || entry.Newest < earlier.Build || entry.Newest >= build {
+		debt := Debt{
+			Build: build, URL: by.URL, At: decision.At, Fingerprint: task.Fingerprint, Revision: task.Revision,
+			Released: earlier.Released || decision.Tip == "",
+		}
+		entry := l.Entry(task.ID)
+		earlierIsPaid := entry.IsSettled() && entry.Newest >= earlier.Build && entry.Newest < build
+		if !earlierIsPaid {
 			debt.Commits = earlier.Commits
 		}
 		if task.Fingerprint != earlier.Fingerprint && !slices.Contains(debt.Commits, decision.Commit) {
@@ -63,26 +75,34 @@ func (l *Ledger) Owe(decision *Decision, by BuildRef, isPush bool) {
 func (l *Ledger) DropPaid() {
 	for id, debt := range l.Owed {
 		entry := l.Entry(id)
-		// A refresh that Packer failed would otherwise hold up every push.
+		// Forget a refresh whose Packer run failed. Otherwise every later push would try it again, and wait for it.
 		if debt.Refresh == l.Remarks[id].FailedRefresh {
 			debt.Refresh = ""
 			l.Owed[id] = debt
 		}
-		byHand := entry.By != "" && entry.Revision > debt.Revision && entry.Fingerprint == debt.Fingerprint && debt.Refresh == ""
-		if l.Entries[id] == nil || entry.IsSettled() && (entry.Newest >= debt.Build || byHand) {
+		isHandsEntry := entry.By != "" && entry.Revision > debt.Revision
+		paidByHand := isHandsEntry && entry.Fingerprint == debt.Fingerprint && debt.Refresh == ""
+		paidByBuild := entry.Newest >= debt.Build
+		if l.Entries[id] == nil || entry.IsSettled() && (paidByBuild || paidByHand) {
 			delete(l.Owed, id)
 		}
 	}
 }
 
-// Join takes in another ledger of the same project. What generate writes comes from the one that the later build wrote.
+// Join merges another ledger of the same project into this one. It keeps the later of each entry. The parts that
+// generate writes are taken from the ledger that the later build wrote.
 func (l *Ledger) Join(other *Ledger) {
 	for id, entry := range other.Entries {
-		if known := l.Entries[id]; known == nil || known.Phase == Unknown && (entry.Phase != Unknown || other.CarriedBy >= l.CarriedBy) {
+		switch known := l.Entries[id]; {
+		case known == nil:
 			l.Entries[id] = entry
-		} else if entry.Revision > 0 {
+		case known.Phase == Unknown && (entry.Phase != Unknown || other.CarriedBy >= l.CarriedBy):
+			// No job has written ours, so all that it holds is the item's place.
+			l.Entries[id] = entry
+		case entry.Revision > 0:
 			l.Put(id, entry)
-		} else if known.Revision == 0 && entry.Phase != Unknown && entry.Follows(known) {
+		case known.Revision == 0 && entry.Phase != Unknown && entry.IsAfter(known):
+			// Both are claims of a release before the ledger.
 			l.Entries[id] = entry
 		}
 	}
@@ -94,14 +114,17 @@ func (l *Ledger) Join(other *Ledger) {
 	for _, remarks := range other.Remarks {
 		l.Remark(remarks)
 	}
-	l.Built = slices.Concat(l.Built, other.Built)
-	slices.SortFunc(l.Built, func(a, b Base) int { return b.Build - a.Build })
-	l.Built = slices.CompactFunc(l.Built, func(a, b Base) bool { return a.Build == b.Build })
-	if other.Base.Build >= l.Base.Build && other.Base.Commit != "" {
-		l.Base = other.Base
+	l.Recent = slices.Concat(l.Recent, other.Recent)
+	slices.SortFunc(l.Recent, func(a, b DeployBuild) int { return b.Build - a.Build })
+	l.Recent = slices.CompactFunc(l.Recent, func(a, b DeployBuild) bool { return a.Build == b.Build })
+	if other.Baseline.Build >= l.Baseline.Build && other.Baseline.Commit != "" {
+		l.Baseline = other.Baseline
 	}
 	if other.CarriedBy >= l.CarriedBy && other.Tip.Commit != "" {
-		l.CarriedBy, l.Tip, l.Orphans, l.Unstarted = other.CarriedBy, other.Tip, maps.Clone(other.Orphans), other.Unstarted
+		l.CarriedBy = other.CarriedBy
+		l.Tip = other.Tip
+		l.Orphans = maps.Clone(other.Orphans)
+		l.Unstarted = other.Unstarted
 	}
 	maps.Copy(l.Doubted, other.Doubted)
 	l.Doubt = cmp.Or(l.Doubt, other.Doubt)

@@ -42,7 +42,7 @@ func hash(parts ...string) string {
 // Decision is the key of the decision record.
 func (k Keys) Decision() string { return keyPrefix + k.ID(k.Project) + decisionSuffix }
 
-// ReleasedDecision is where the releases before the ledger kept theirs.
+// ReleasedDecision is the key under which the releases before the ledger kept their decision.
 func (k Keys) ReleasedDecision() string { return keyPrefix + k.ID(k.Project) + releasedSuffix }
 
 // RootPrefix starts the keys by which each generate step of a build says where its project lies.
@@ -50,7 +50,7 @@ func (k Keys) RootPrefix(buildID string) string {
 	return keyPrefix + "root:" + hash(k.Project, buildID) + ":"
 }
 
-// Root is that key for the project in one directory.
+// Root is the key by which a generate step says that its project lies in one directory.
 func (k Keys) Root(buildID, root string) string { return k.RootPrefix(buildID) + hash(root) }
 
 // IsOthersDecision reports whether key is that of another project's decision.
@@ -82,7 +82,8 @@ func (k Keys) Deploys() string { return keyPrefix + k.ID(k.Project) + ":deploy-b
 // ReleasedDeploys is the marker of a released version's deploy builds.
 func (k Keys) ReleasedDeploys() string { return keyPrefix + k.ID(k.Project) + ":deploys" }
 
-// Unforeseen is the marker of the builds that have changed something which a newer ledger may take for settled.
+// Unforeseen marks a build that has changed something which later builds do not expect, as in a rollback. A newer build
+// may have stored that item as settled, so readers of the ledger look for this marker.
 func (k Keys) Unforeseen() string { return keyPrefix + k.ID(k.Project) + ":unforeseen" }
 
 // Entry is the key of the entry that a build has written for an item.

@@ -9,7 +9,7 @@ import (
 // Forecast says when a preview's conditional stack gets the step that plans it against coming outputs.
 type Forecast string
 
-// The times.
+// The times at which that step is added.
 const (
 	// NoForecast is for a stack that previews only validate.
 	NoForecast Forecast = ""
@@ -30,7 +30,7 @@ type Outlook struct {
 	InDoubt bool `json:"in_doubt,omitempty"`
 	// Awaited says that the stack's plan is still to come, in a step that is added later.
 	Awaited bool `json:"awaited,omitempty"`
-	// Attempt is that of the step which wrote it.
+	// Attempt is the attempt number of the plan step that wrote the outlook.
 	Attempt int `json:"attempt,omitempty"`
 }
 

@@ -134,7 +134,11 @@ func (b Board) Of(item Item) Progress { return b.entries[hash(string(item.Kind),
 // Add notes an item's new status, and returns the meta-data key to set.
 func (b *Board) Add(item Item, entry Progress) string {
 	id, note := hash(string(item.Kind), item.Name), entry.Note
-	if before := b.entries[id].Status; entry.Counts == (Counts{}) && (entry.Status.IsAfterApply() || entry.Status == StatusApplied) && (before.IsAfterApply() || before == StatusApplying) {
+	// The jobs that come after an apply do not know its counts, so the row keeps those that it has.
+	before := b.entries[id].Status
+	wasApplying := before.IsAfterApply() || before == StatusApplying
+	isApplied := entry.Status.IsAfterApply() || entry.Status == StatusApplied
+	if entry.Counts == (Counts{}) && wasApplying && isApplied {
 		entry.Counts = b.entries[id].Counts
 	}
 	entry.sequence, entry.Note = b.entries[id].sequence+1, cmp.Or(note, b.entries[id].Note)

@@ -3,7 +3,8 @@ package record
 // PullRequest is the pull request that a preview is of, or that a deploy build's commit merged.
 type PullRequest struct {
 	Number int `json:"number"`
-	// Preview is the build that last previewed a merged pull request, and PreviewID its id. Both are empty when none was found.
+	// Preview is the build that last previewed a merged pull request, and PreviewID its id. Both are empty when none
+	// was found.
 	Preview   BuildRef `json:"preview,omitzero"`
 	PreviewID string   `json:"preview_id,omitempty"`
 	// Approvers is set only when the merge meets every condition of `approval: reviewed`.
@@ -48,7 +49,8 @@ func (k Keys) PlanText(stack string) string { return k.of(StackItem(stack), "tex
 // Failure is the key of the cause of an item's last failure, as plain text.
 func (k Keys) Failure(item Item) string { return k.of(item, "failure") }
 
-// Commented is the key that holds the attempt of the last comment step to have started, once the closing one has.
+// Commented is the key of the highest attempt number among the comment steps that have started. It is not set until the
+// build's closing comment step has started.
 func (k Keys) Commented(buildID string) string {
 	return keyPrefix + "commented:" + hash(k.Project, buildID)
 }

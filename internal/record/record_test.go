@@ -79,7 +79,7 @@ func TestTheFieldsThatALaterReleaseAddedOpenAsTasks(t *testing.T) {
 		t.Fatal(err)
 	}
 	channel := ChannelItem("web:production")
-	want := &Released{IsBase: true, Blind: true, Decision: &Decision{
+	want := &Released{IsBaseline: true, MayLackOrphans: true, Decision: &Decision{
 		Kind: Deploy, Idle: CameLate, Commit: "c0ffee", Root: "ops", Narrowed: true, Comment: true, Basis: "Compared with build 8.", Everything: notice.Reason{Text: "this build was started by hand"},
 		PullRequest: &PullRequest{Number: 41, Preview: BuildRef{7, "https://buildkite.com/acme/ops/builds/7"}, PreviewID: "build-7", Approvers: []string{"sam"}},
 		Tasks: []Task{{

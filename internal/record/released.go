@@ -11,8 +11,9 @@ import (
 // Released is a decision as the releases before the ledger stored it. Only this file knows its fields.
 type Released struct {
 	*Decision
-	// IsBase says that all that it did not select was deployed. Blind says that its orphans may lack some.
-	IsBase, Blind bool
+	// IsBaseline says that every item which the build did not select was already deployed. MayLackOrphans says that the
+	// build could not read earlier ones, so its list of orphans may be short.
+	IsBaseline, MayLackOrphans bool
 }
 
 type releasedDecision struct {
@@ -88,19 +89,23 @@ func (r Reader) Released() (*Released, error) {
 		task := newTask(ChannelItem(channel.Name), Promote, channel.Reasons)
 		task.Fingerprint, task.Launching = d.On(ImageItem(image)).Fingerprint, channel.Launching
 		old.link(&task, ImageItem, []string{image})
-		if task.After = append(task.After, items(StackItem, channel.After)...); channel.Stays {
+		task.After = append(task.After, items(StackItem, channel.After)...)
+		if channel.Stays {
 			task.Do = Hold
 		}
 		d.Tasks = append(d.Tasks, task)
 	}
 	for _, orphan := range old.Orphans {
-		d.Orphans = append(d.Orphans, Orphan{ID: StackItem(orphan.Name).ID(), Place: orphan.place(), Commit: orphan.Commit, ValidateOnly: orphan.ValidateOnly})
+		d.Orphans = append(d.Orphans, Orphan{
+			ID: StackItem(orphan.Name).ID(), Place: orphan.place(), Commit: orphan.Commit,
+			ValidateOnly: orphan.ValidateOnly,
+		})
 	}
 	for _, stack := range old.Stacks {
 		d.Tasks = append(d.Tasks, old.stackTask(stack))
 	}
 	d.Tasks = InOrder(d.Tasks)
-	return &Released{Decision: d, IsBase: d.Kind == Deploy && !old.OneOff, Blind: old.Blind}, nil
+	return &Released{Decision: d, IsBaseline: d.Kind == Deploy && !old.OneOff, MayLackOrphans: old.Blind}, nil
 }
 
 func newTask(item Item, do Action, reasons []notice.Reason) Task {
@@ -138,9 +143,16 @@ func (old *releasedDecision) imageTask(image releasedImage) Task {
 
 func (old *releasedDecision) stackTask(stack releasedStack) Task {
 	task := newTask(StackItem(stack.Name), Deliver, stack.Reasons)
-	task.Upfront, task.Group, task.LooksUp, task.AfterHold = stack.Upfront, stack.Group, stack.LooksUp, stack.AfterFrozen
-	task.ValidateOnly, task.Commit, task.Request, task.Validation = stack.ValidateOnly, stack.Commit, stack.Request, InOwnStep
-	task.Request.Copied, task.Rules.Frozen = old.Copied && !stack.Request.IsZero(), cmp.Or(stack.Frozen, old.Frozen[stack.Name])
+	task.Upfront = stack.Upfront
+	task.Group = stack.Group
+	task.LooksUp = stack.LooksUp
+	task.AfterHold = stack.AfterFrozen
+	task.ValidateOnly = stack.ValidateOnly
+	task.Commit = stack.Commit
+	task.Request = stack.Request
+	task.Validation = InOwnStep
+	task.Request.Copied = old.Copied && !stack.Request.IsZero()
+	task.Rules.Frozen = cmp.Or(stack.Frozen, old.Frozen[stack.Name])
 	if at := slices.IndexFunc(old.Orphans, func(o releasedOrphan) bool { return o.Name == stack.Name }); at >= 0 {
 		task.Place, task.Steps = old.Orphans[at].place(), old.Orphans[at].Steps
 	}
@@ -166,14 +178,16 @@ func (old *releasedDecision) stackTask(stack releasedStack) Task {
 	return task
 }
 
-// Claimed completes a released version's claim, which says nothing of itself, from what was known before it.
+// Claimed turns a claim, as the releases before the ledger wrote, into an entry. A claim does not name its item or its
+// commit, so those come from the entry that was known before it. An entry is returned as it is.
 func (e Entry) Claimed(known Entry) Entry {
 	if e.Revision > 0 {
 		return e
 	}
 	e.ID, e.Place, e.SettledAt, e.Moves, e.Left = known.ID, known.Place, known.SettledAt, known.Moves, known.Left
 	e.Newest, e.Changed, e.Goal = e.Build.Number, e.Build.Number, e.Launched
-	if e.SettledBy = known.SettledBy; e.IsSettled() {
+	e.SettledBy = known.SettledBy
+	if e.IsSettled() {
 		e.SettledBy = e.Build.Number
 	}
 	if len(e.AMIs) > 0 {

@@ -9,7 +9,7 @@ import (
 // Remarks are what jobs and people say of an item without changing it. No check rests on them.
 type Remarks struct {
 	ID ID `json:"id"`
-	// Job is the last on a stack to have asked for approval, or to have failed.
+	// Job describes the last job on a stack that asked for approval or failed.
 	Job   *JobRemark  `json:"job,omitempty"`
 	Drift *DriftCheck `json:"drift,omitempty"`
 	// FailedRefresh is the id of the build whose refresh Packer failed. It is not tried again.
@@ -18,7 +18,7 @@ type Remarks struct {
 	ByHand *Deed `json:"by_hand,omitempty"`
 }
 
-// JobRemark holds for as long as the item's entry has the same revision.
+// JobRemark says how a job ended. It is out of date once the item's entry has another revision.
 type JobRemark struct {
 	Status   Status    `json:"status"`
 	Build    BuildRef  `json:"build"`
@@ -34,7 +34,7 @@ type DriftCheck struct {
 	Build     BuildRef  `json:"build"`
 	// Addresses are the first few that have drifted.
 	Addresses []string `json:"addresses,omitempty"`
-	// Revision is that of the entry which was checked.
+	// Revision is the revision that the stack's entry had when it was checked.
 	Revision int64 `json:"revision,omitempty"`
 }
 

@@ -13,7 +13,8 @@ type Rollout struct {
 	// AMI is what its hosts should run, and Was what they did. Either is empty where the plan does not show it.
 	AMI string `json:"ami,omitempty"`
 	Was string `json:"was,omitempty"`
-	// Refreshes says that the plan starts an instance refresh. After is the id of the group's newest before that.
+	// Refreshes says that the plan starts an instance refresh. After is the id of the group's newest refresh before
+	// that, by which the new one is recognised.
 	Refreshes bool   `json:"refreshes,omitempty"`
 	After     string `json:"after,omitempty"`
 }
@@ -22,7 +23,8 @@ type Rollout struct {
 type Hosts struct {
 	// Rollouts are those that have not been seen to end well.
 	Rollouts []Rollout `json:"rollouts,omitempty"`
-	// Trying holds the AMIs that are new since the stack last settled, and Lingers the earlier ones that hosts may still run.
+	// Trying holds the AMIs that are new since the stack last settled, and Lingers the earlier ones that hosts may
+	// still run.
 	Trying  []string `json:"trying,omitempty"`
 	Lingers []string `json:"lingers,omitempty"`
 	// Failure says why a stack that was applied has not settled.
@@ -43,7 +45,8 @@ func (e *Entry) Runs() []string {
 	return slices.Compact(slices.Sorted(slices.Values(runs)))
 }
 
-// RolloutsAfter returns those to follow once a plan is applied: the ones that it starts, and the unfinished ones whose groups it keeps.
+// RolloutsAfter returns the rollouts to follow once a plan is applied: those that the plan starts, and the unfinished
+// ones of the groups that it keeps.
 func (h Hosts) RolloutsAfter(groups []Rollout) (rollouts []Rollout) {
 	for _, group := range groups {
 		at := slices.IndexFunc(h.Rollouts, func(r Rollout) bool { return r.Group == group.Group && r.Region == group.Region })

@@ -1,7 +1,6 @@
 package record
 
 import (
-	"fmt"
 	"slices"
 
 	"pipeline-gen/internal/config"
@@ -24,7 +23,8 @@ const (
 	Promote Action = "promote"
 	// Review makes a plan that is only read.
 	Review Action = "review"
-	// Defer is for a preview's stack that only reads a changed one. It gets a forecast if an output that it uses moves.
+	// Defer is for a stack that a preview selects only because it reads a changed stack. It gets a forecast if an
+	// output that it uses moves.
 	Defer Action = "defer"
 	// Deliver plans a stack and applies that. DeliverIfMoved does so only if an output that it reads moves.
 	Deliver        Action = "apply"
@@ -57,16 +57,17 @@ type Task struct {
 	Rules       Rules  `json:"rules,omitzero"`
 	// After holds the tasks that settle first. A preview waits only for the images among them.
 	After []Item `json:"after,omitempty"`
-	// AfterHold says that one of those is frozen, or waits for one that is.
+	// AfterHold says that a task in After is frozen, or itself waits for a frozen one.
 	AfterHold bool `json:"after_hold,omitempty"`
 	// Reads holds all that the item takes values from, selected or not.
 	Reads []Read `json:"reads,omitempty"`
-	// Upstreams names the stacks whose coming outputs a preview plans it against. Forecast is for a conditional one.
+	// Upstreams names the stacks against whose coming outputs a preview plans this one. Forecast says when a
+	// conditional stack gets the step for that plan.
 	Upstreams []string `json:"upstreams,omitempty"`
 	Forecast  Forecast `json:"forecast,omitempty"`
 	// OwedSince is the build that first asked for this work, or 0 when it is this one.
 	OwedSince int `json:"owed_since,omitempty"`
-	// Revision is that of the item's entry when the task was made.
+	// Revision is the revision that the item's entry had when the task was made.
 	Revision int64 `json:"revision,omitempty"`
 
 	// Validation says which job validates a stack.
@@ -78,10 +79,11 @@ type Task struct {
 	Group   string `json:"group,omitempty"`
 	// LooksUp says that it finds one of the project's images by a lookup.
 	LooksUp bool `json:"looks_up,omitempty"`
-	// Follows is false under `rollout: off`.
-	Follows bool    `json:"follows,omitempty"`
-	Request Request `json:"request,omitzero"`
-	// Commit is the one to take an orphan's code from, and Steps are the attributes that it had there.
+	// FollowsRollout says that the stack settles only after its rollout. It is false under `rollout: off`.
+	FollowsRollout bool    `json:"follows,omitempty"`
+	Request        Request `json:"request,omitzero"`
+	// Commit is set only for an orphan, and is the commit to take its code from. Steps are the step attributes that it
+	// had there.
 	Commit string       `json:"commit,omitempty"`
 	Steps  config.Steps `json:"steps,omitempty"`
 
@@ -118,7 +120,8 @@ type Use string
 
 // The uses.
 const (
-	// NamedOutputs is also that of an image or a channel, whose one output is its set.
+	// NamedOutputs means that only the outputs in Read.Outputs matter. An image or a channel is read in this way too,
+	// with its set as its one output.
 	NamedOutputs Use = ""
 	AnyOutput    Use = "any-output"
 	AnyApply     Use = "any-apply"
@@ -140,41 +143,14 @@ func (r Request) IsZero() bool {
 	return !r.Destroy && len(r.Replace) == 0 && !r.NewState && !r.Unprotect && r.UnlockID == ""
 }
 
-// Rules are the settings that say whether a stack may be changed, and by whom. They come from the deploy branch's tip.
-type Rules struct {
-	// Frozen is the reason for a freeze. A channel has those of the stacks that launch from it.
-	Frozen   string          `json:"frozen,omitempty"`
-	Protect  []string        `json:"protect,omitempty"`
-	Manual   bool            `json:"manual,omitempty"`
-	Approval config.Approval `json:"approval,omitempty"`
-	// Teams may answer its block. With none, anyone may.
-	Teams []string `json:"teams,omitempty"`
-}
-
-// TeamsAttribute is the attribute of a block step that Rules.Teams stands for.
-const TeamsAttribute = "allowed_teams"
-
-// RulesOf returns the rules among a stack's settings.
-func RulesOf(project *config.Config, stack config.Stack) Rules {
-	rules := Rules{Frozen: stack.Frozen, Protect: stack.Protect, Manual: stack.Manual, Approval: stack.Approval}
-	switch teams := config.StepAttributes(config.OnDeploy, config.StepApprove, project.Steps, stack.Steps)[TeamsAttribute].(type) {
-	case nil:
-	case []any:
-		for _, team := range teams {
-			rules.Teams = append(rules.Teams, fmt.Sprint(team))
-		}
-	default:
-		rules.Teams = []string{fmt.Sprint(teams)}
-	}
-	return rules
-}
-
 // Item returns what the task works on.
 func (t Task) Item() Item { return Item{t.Kind, t.Name} }
 
 // HasStep reports whether the task gets a job from the start.
 func (t Task) HasStep() bool {
-	return t.Forecast == ForecastUpfront || !slices.Contains([]Action{Leave, Reuse, Defer}, t.Do) && (t.Do != Hold || t.Kind == Stack)
+	isIdle := slices.Contains([]Action{Leave, Reuse, Defer}, t.Do)
+	isHeldChannel := t.Do == Hold && t.Kind != Stack
+	return t.Forecast == ForecastUpfront || !isIdle && !isHeldChannel
 }
 
 // Builds reports whether an image's job finds or makes a set.

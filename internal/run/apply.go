@@ -68,7 +68,8 @@ func (r *Runner) apply(ctx context.Context, task record.Task, attempt int, plann
 			return err
 		}
 	}
-	done.Commit, done.Build, done.Proposer, done.By, done.Counts = r.Commit, r.Ledger.Build(), r.Decision.Proposer, r.Ledger.By, planned.Counts
+	done.Commit, done.Build, done.Counts = r.Commit, r.Ledger.Build(), planned.Counts
+	done.Proposer, done.By = r.Decision.Proposer, r.Ledger.By
 	if req.ChecksOnly {
 		req.Left = own.State
 	}
@@ -102,16 +103,21 @@ func (r *Runner) apply(ctx context.Context, task record.Task, attempt int, plann
 }
 
 // checkApply returns the plan, if it may still be applied.
-func (r *Runner) checkApply(ctx context.Context, j *attempt, planned *record.Plan, own *record.Entry) (*bundle.Bundle, error) {
+func (r *Runner) checkApply(ctx context.Context, j *intent, planned *record.Plan, own *record.Entry) (*bundle.Bundle, error) {
 	name := j.Task.Name
 	if planned.HasLedger && r.Ledger.Store == nil {
-		return nil, fmt.Errorf("%s: its plan job had %s and this one has not, so it cannot tell whether the plan is stale.\nNothing was changed. Give this job's agent the token, and retry it", name, buildkite.TokenVariable)
+		return nil, fmt.Errorf("%s: its plan job had %s and this one has not, so it cannot tell whether the plan is stale.\n"+
+			"Nothing was changed. Give this job's agent the token, and retry it", name, buildkite.TokenVariable)
 	}
-	j.Plan, j.Goal, j.Blind = planned, append([]string{}, planned.Launched...), j.Blind || planned.Outside
+	j.Plan = planned
+	j.Goal = append([]string{}, planned.Launched...)
+	j.Blind = j.Blind || planned.Outside
 	check := j.Check
 	if HasApplied(own, planned) {
-		// The checks change nothing. They only must not vouch for another apply.
-		j.Plan, check = &record.Plan{LastStart: own.LastStart, Revision: j.Entry.Revision, Rules: &j.Branch.Rules}, func() error { return cmp.Or(j.CheckNewerWork(), j.CheckFresh()) }
+		// Only the checks after the apply remain, and they change nothing. So neither the rules nor a revert stop them.
+		// They are stopped only if something else has been applied since, for they would then be judging that.
+		j.Plan = &record.Plan{LastStart: own.LastStart, Revision: j.Entry.Revision, Rules: &j.Branch.Rules}
+		check = func() error { return cmp.Or(j.CheckNewerWork(), j.CheckFresh()) }
 	}
 	if err := check(); err != nil {
 		return nil, err
@@ -135,16 +141,20 @@ func (r *Runner) checkApply(ctx context.Context, j *attempt, planned *record.Pla
 	return plan, err
 }
 
-// record has an apply write the entry as it starts, and as it ends.
-func (r *Runner) record(ctx context.Context, req *stack.ApplyRequest, j *attempt, planned *record.Plan, done *record.Apply, hosts record.Hosts) {
+// record gives an apply the callbacks that write the entry as it starts and as it ends.
+func (r *Runner) record(ctx context.Context, req *stack.ApplyRequest, j *intent, planned *record.Plan, done *record.Apply, hosts record.Hosts) {
 	turn, moves := j.turn, j.Entry.Moves
 	var moved []string
-	// Outputs may also have moved before this apply, where nobody noted which.
-	isKnown, isRead := !planned.Outside && !j.Entry.IsHalfDone() && planned.Rules != nil, false
+	// The outputs that this apply moves are the whole story only if nothing else can have moved any unnoticed: a write
+	// outside the ledger, an apply that did not end well, or a release before the ledger.
+	isKnown := !planned.Outside && !j.Entry.IsHalfDone() && planned.Rules != nil
+	isRead := false
 	req.Starting = func(before record.State) error {
-		turn.LastStart, turn.Plan, turn.StateBefore, turn.State, turn.Rescued = cmp.Or(r.Ledger.Env.JobID, "terminal-"+rand.Text()), planned.Job, &before, &before, nil
+		turn.LastStart, turn.Plan = cmp.Or(r.Ledger.Env.JobID, "terminal-"+rand.Text()), planned.Job
+		turn.StateBefore, turn.State, turn.Rescued = &before, &before, nil
 		// Even an apply that dies may have started a refresh.
-		if turn.Hosts = hosts; planned.Rules != nil {
+		turn.Hosts = hosts
+		if planned.Rules != nil {
 			turn.Left = planned.Left
 		}
 		err := turn.Start(ctx, planned.Launched)
@@ -158,12 +168,14 @@ func (r *Runner) record(ctx context.Context, req *stack.ApplyRequest, j *attempt
 	req.Ended = func(after *record.State, succeeded bool) error {
 		ctx, cancel := CleanupContext(ctx)
 		defer cancel()
-		if moves.Applied = turn.NextRevision(); succeeded && isKnown && isRead {
+		moves.Applied = turn.NextRevision()
+		if succeeded && isKnown && isRead {
 			turn.Moves = moves.With(moved, turn.NextRevision())
 		} else {
 			turn.Moves = moves.InDoubt(turn.NextRevision())
 		}
-		switch done.At = r.Now().UTC(); {
+		done.At = r.Now().UTC()
+		switch {
 		case turn.Rescued != nil:
 			turn.State = cmp.Or(after, turn.StateBefore)
 			return turn.Write(ctx, record.Unsaved)
@@ -171,7 +183,8 @@ func (r *Runner) record(ctx context.Context, req *stack.ApplyRequest, j *attempt
 			turn.State = cmp.Or(after, turn.StateBefore)
 			return turn.Write(ctx, record.Failed)
 		}
-		turn.State, turn.LastApply, turn.Launched, turn.Handed, turn.Read = after, done, planned.Launched, planned.Handed, planned.Read
+		turn.State, turn.LastApply = after, done
+		turn.Launched, turn.Handed, turn.Read = planned.Launched, planned.Handed, planned.Read
 		return turn.Write(ctx, record.Applied)
 	}
 	// A terminal's records end with the command, so there the state stays in a file.
@@ -184,8 +197,9 @@ func (r *Runner) record(ctx context.Context, req *stack.ApplyRequest, j *attempt
 	}
 }
 
-// leftBehind names the stacks that read this one in a cycle, and have had their turn before it moved their outputs.
-func (r *Runner) leftBehind(j *attempt) string {
+// leftBehind returns a note that names the stacks which read this one in a cycle, and were planned before this apply
+// moved an output that they use. It is empty if there are none.
+func (r *Runner) leftBehind(j *intent) string {
 	var names []string
 	for _, task := range r.Decision.Tasks {
 		at := slices.IndexFunc(task.Reads, func(read record.Read) bool { return read.ID == j.Task.ID })

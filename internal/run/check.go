@@ -15,35 +15,38 @@ import (
 	"pipeline-gen/internal/request"
 )
 
-// attempt is a job's go at a task, with all that package decide checks it against.
-type attempt struct {
-	decide.Attempt
+// intent is what a job is about to change, with its hold on the item's entry and the tip that it is checked against.
+type intent struct {
+	decide.Intent
 	turn *ledger.Turn
 	tip  decide.Tip
 }
 
-// begin reads the task's entry and the deploy branch as they are now. Every plan to apply, apply, publish and promote starts with it.
-func (r *Runner) begin(ctx context.Context, task record.Task) (*attempt, error) {
+// begin reads the task's entry and the deploy branch as they are now. Every plan to apply, apply, publish and promote
+// starts with it.
+func (r *Runner) begin(ctx context.Context, task record.Task) (*intent, error) {
 	turn, err := r.Ledger.Turn(ctx, task)
 	if err != nil {
 		return nil, err
 	}
 	r.turn = turn
 	byHand := !r.Ledger.Env.InJob()
-	j := &attempt{turn: turn, Attempt: decide.Attempt{
+	j := &intent{turn: turn, Intent: decide.Intent{
 		Task: task, Build: r.Ledger.Env.BuildNumber, Rollback: r.Decision.Rollback || byHand, ByHand: byHand,
 		Entry: turn.Entry, Crowded: turn.Crowded, Blind: r.Ledger.Store == nil || turn.By != "",
 	}}
 	j.tip, j.Branch, err = r.Today(ctx, branch.Question{Task: task, Decision: r.Decision, Build: j.Build, Entry: turn.Entry})
 	if err != nil {
-		return nil, fmt.Errorf("%s: cannot tell what %s says of it now: %w.\nNothing was changed. Retry this job", task.Name, r.DeployBranch, err)
+		return nil, fmt.Errorf("%s: cannot tell what %s says of it now: %w.\nNothing was changed. Retry this job",
+			task.Name, r.DeployBranch, err)
 	}
 	return j, nil
 }
 
-// checkImages judges the AMIs that a task brings in. It stops one that a newer build has rolled back from, and returns what to warn of.
-// marked holds those that have failed or been withdrawn.
-func (r *Runner) checkImages(ctx context.Context, j *attempt, amis []record.AMI) (warnings []notice.Warning, marked []string, _ error) {
+// checkImages judges the AMIs that are new to a task's item. It stops the job if a newer build has rolled back from
+// one, or if a hotfix would take an image that it does not name through a freeze. Otherwise it returns the warnings to
+// show, and in marked the AMIs that have failed or been withdrawn.
+func (r *Runner) checkImages(ctx context.Context, j *intent, amis []record.AMI) (warnings []notice.Warning, marked []string, _ error) {
 	if err := r.requireOwnSetsStand(ctx, j); err != nil {
 		return nil, nil, err
 	}
@@ -66,28 +69,33 @@ func (r *Runner) checkImages(ctx context.Context, j *attempt, amis []record.AMI)
 	}
 	for _, ami := range found {
 		if ami.WithdrawnBy > j.Build && j.Build > 0 {
-			return nil, nil, fmt.Errorf("%s: %w by build %d, which has rolled back from %s of image %s.\nNothing was changed", j.Task.Name, decide.ErrSuperseded, ami.WithdrawnBy, ami.ID, ami.Image)
+			return nil, nil, fmt.Errorf("%s: %w by build %d, which has rolled back from %s of image %s.\nNothing was changed",
+				j.Task.Name, decide.ErrSuperseded, ami.WithdrawnBy, ami.ID, ami.Image)
 		}
 		if ami.WithdrawnBy > 0 {
-			warnings, marked = append(warnings, notice.LaunchesWithdrawn.With(ami.ID, ami.Image, ami.WithdrawnBy)), append(marked, ami.ID)
+			warnings = append(warnings, notice.LaunchesWithdrawn.With(ami.ID, ami.Image, ami.WithdrawnBy))
+			marked = append(marked, ami.ID)
 		}
 		if ami.FailedIn != "" {
-			warnings, marked = append(warnings, notice.LaunchesFailed.With(ami.ID, ami.Image, ami.FailedIn)), append(marked, ami.ID)
+			warnings = append(warnings, notice.LaunchesFailed.With(ami.ID, ami.Image, ami.FailedIn))
+			marked = append(marked, ami.ID)
 		}
 		if !r.Decision.Narrowed || len(j.Entry.Launched) == 0 || r.Decision.On(record.ImageItem(ami.Image)).Builds() {
 			continue
 		}
 		if j.Task.BreaksFreeze() {
 			return nil, nil, fmt.Errorf("%s: this hotfix would also take %s of image %s through the freeze, since its lookup finds whatever has the tag.\n"+
-				"To ship that too, add %[3]s to %s. To keep the old AMI, roll the image back first, or have the stack take it through `image_vars` or a channel", j.Task.Name, ami.ID, ami.Image, request.OnlyVariable)
+				"To ship that too, add %[3]s to %s. To keep the old AMI, roll the image back first, or have the stack take it "+
+				"through `image_vars` or a channel", j.Task.Name, ami.ID, ami.Image, request.OnlyVariable)
 		}
 		warnings = append(warnings, notice.ShipsUnnamed.With(ami.ID, ami.Image, request.OnlyVariable))
 	}
 	return warnings, marked, nil
 }
 
-// requireOwnSetsStand is for a job with no ledger. Two builds of one commit can have different AMIs, and only the tags then show which came later.
-func (r *Runner) requireOwnSetsStand(ctx context.Context, j *attempt) error {
+// requireOwnSetsStand stops a job that has no ledger if a tag which its build moved is now on another set. Two builds
+// of one commit can have different AMIs, and without a ledger only the tags show which came later.
+func (r *Runner) requireOwnSetsStand(ctx context.Context, j *intent) error {
 	if r.Ledger.Store != nil || j.Rollback {
 		return nil
 	}
@@ -109,13 +117,14 @@ func (r *Runner) requireOwnSetsStand(ctx context.Context, j *attempt) error {
 			return err
 		}
 		if found && own.IsSettled() && !slices.Equal(record.IDsOf(now.AMIs), own.Goal) {
-			return fmt.Errorf("%s: %w, since %s %s has moved on to another set.\nNothing was changed", j.Task.Name, decide.ErrSuperseded, read.Item.Kind, read.Item.Name)
+			return fmt.Errorf("%s: %w, since %s %s has moved on to another set.\nNothing was changed",
+				j.Task.Name, decide.ErrSuperseded, read.Item.Kind, read.Item.Name)
 		}
 	}
 	return nil
 }
 
-// cutPointer returns the image of an image or a channel, and the channel's own name or "".
+// cutPointer splits an image or a channel into the image's name and the channel's. The latter is empty for an image.
 func cutPointer(item record.Item) (image, channel string) {
 	if item.Kind == record.Channel {
 		return config.CutChannel(item.Name)
@@ -123,7 +132,8 @@ func cutPointer(item record.Item) (image, channel string) {
 	return item.Name, ""
 }
 
-// hold lets a task wait for the end of a freeze, and pass. It returns any other failure.
+// hold lets a job pass if all that stopped it is a freeze, its own or that of a task before it. The work then stays
+// owed. Any other failure is returned as it is.
 func (r *Runner) hold(ctx context.Context, task record.Task, failure error) error {
 	why := notice.HeldByOwnFreeze.With()
 	if unsettled, is := errors.AsType[*ledger.Unsettled](failure); is && unsettled.Held {
@@ -132,12 +142,14 @@ func (r *Runner) hold(ctx context.Context, task record.Task, failure error) erro
 		return failure
 	}
 	if asked := task.Request; asked.Destroy || len(asked.Replace) > 0 {
-		return fmt.Errorf("%s: %s cannot be done now: %s.\nAsk again afterwards, or go through the freeze with %s=%[1]s", task.Name, request.Variables(asked)[0], why, request.OnlyVariable)
+		return fmt.Errorf("%s: %s cannot be done now: %s.\nAsk again afterwards, or go through the freeze with %s=%[1]s",
+			task.Name, request.Variables(asked)[0], why, request.OnlyVariable)
 	}
 	return r.end(ctx, task, record.Held, record.Progress{Status: record.StatusHeld, Note: why.Text})
 }
 
-// end records how a task ended that writes no entry, for the tasks after it and for an upfront apply step.
+// end records the outcome of a task that writes no entry. The tasks after it read that, and so does an upfront apply
+// step.
 func (r *Runner) end(ctx context.Context, task record.Task, outcome record.Outcome, progress record.Progress) error {
 	if progress.Note != "" {
 		fmt.Fprintf(r.Log, "%s: %s.\n", task.Name, progress.Note)

@@ -12,8 +12,9 @@ import (
 	"pipeline-gen/internal/stack"
 )
 
-// Drift is a difference from what was deployed. So a check plans the commit and the AMIs of the stack's entry, not
-// those that wait. Where the entry cannot say all that went into the apply, only what Terraform saw change outside it counts.
+// Drift is a difference from what was deployed. So a check plans the commit and the AMIs that the stack's entry names,
+// and not those that await approval. If the entry does not tell all that went into the last apply, the check reports
+// only the changes that Terraform saw made outside it.
 
 // findDrift fails with ExitDrift if a stack has drifted, and tells the ledger either way.
 func (r *Runner) findDrift(ctx context.Context, task record.Task) error {
@@ -50,7 +51,8 @@ func (r *Runner) findDrift(ctx context.Context, task record.Task) error {
 		return err
 	}
 	since := "new in this check"
-	if check.Since = check.CheckedAt; earlier != nil {
+	check.Since = check.CheckedAt
+	if earlier != nil {
 		check.Since, since = earlier.Since, earlier.Since.Format("since 2006-01-02 15:04 UTC")
 	}
 	for _, change := range plan.Resources {
@@ -65,7 +67,8 @@ func (r *Runner) findDrift(ctx context.Context, task record.Task) error {
 type Drifted struct{ Name, Since string }
 
 func (d *Drifted) Error() string {
-	return fmt.Sprintf("%s has drifted from what was deployed: %s.\nTo repair it, start a build with PIPELINE_GEN_ONLY=%[1]s. To mute it, use `ignore_drift`", d.Name, d.Since)
+	return fmt.Sprintf("%s has drifted from what was deployed: %s.\n"+
+		"To repair it, start a build with PIPELINE_GEN_ONLY=%[1]s. To mute it, use `ignore_drift`", d.Name, d.Since)
 }
 
 // planDeployed returns a plan of the drift alone, or nil for a stack that is not deployed.
@@ -83,8 +86,11 @@ func (r *Runner) planDeployed(ctx context.Context, task record.Task, entry recor
 	}
 	isBehind := len(decide.Behind(entry, task.Reads, func(id record.ID) record.Entry { return sources[id] })) > 0
 	isApplied := entry.IsSettled() || entry.Phase == record.Applied || entry.Phase == record.RollingOut
-	// With no ledger, the code is all that there is to go by. A terminal may have applied code that git never had.
-	isExact := r.Decision.Previous == "" && entry.Phase == record.Unknown || isApplied && !isBehind && (entry.By == "" || entry.Fingerprint == task.Fingerprint)
+	// The plan is exact if it has the very inputs of the last apply. With no ledger, the code is taken to be those. A
+	// terminal may have applied code that git never had, so its fingerprint has to match.
+	hasNoLedger := r.Decision.Previous == "" && entry.Phase == record.Unknown
+	isCodeKnown := entry.By == "" || entry.Fingerprint == task.Fingerprint
+	isExact := hasNoLedger || isApplied && !isBehind && isCodeKnown
 	deployed := task
 	if entry.Commit != "" && entry.Fingerprint != task.Fingerprint && entry.By == "" {
 		deployed.Commit, deployed.Place = entry.Commit, entry.Place
@@ -102,7 +108,8 @@ func (r *Runner) planDeployed(ctx context.Context, task record.Task, entry recor
 	}
 	if plan.Changes {
 		muted := plan.KeepDrift(present.Settings.IgnoreDrift, !isExact)
-		if plan.Changes = len(plan.Resources) > 0; muted > 0 {
+		plan.Changes = len(plan.Resources) > 0
+		if muted > 0 {
 			plan.Notes = append(plan.Notes, notice.DriftMuted.With(muted))
 		}
 	}

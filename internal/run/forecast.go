@@ -13,16 +13,17 @@ import (
 	"pipeline-gen/internal/stack"
 )
 
-// prospect is what the stacks that a task follows have found.
+// prospect is what the plans of a task's upstreams have found.
 type prospect struct {
-	// coming are those that move an output which it uses.
+	// coming are the upstreams that move an output which the task uses.
 	coming []forecast.Upstream
-	// open names those that may move more than they could tell. awaited says that one of them is still to be planned.
+	// open names the upstreams whose plans could not tell all that moves. awaited says that one of them is still to be
+	// planned.
 	open    []string
 	awaited bool
 }
 
-// prospectOf reads the outlooks of the stacks that a task follows. known spares reading one twice.
+// prospectOf reads the outlooks of a task's upstreams. known caches those that have been read.
 func (r *Runner) prospectOf(ctx context.Context, task record.Task, known map[string]record.Outlook) (p prospect, _ error) {
 	for _, name := range task.Upstreams {
 		outlook, err := r.outlookOf(ctx, name, known)
@@ -32,14 +33,16 @@ func (r *Runner) prospectOf(ctx context.Context, task record.Task, known map[str
 		if used := outlook.UsedBy(task.ReadsOf(name)...); len(used) > 0 {
 			p.coming = append(p.coming, forecast.Upstream{Name: name, Outlook: outlook, Used: used})
 		}
-		if p.awaited = p.awaited || outlook.Awaited; outlook.InDoubt || outlook.Awaited {
+		p.awaited = p.awaited || outlook.Awaited
+		if outlook.InDoubt || outlook.Awaited {
 			p.open = append(p.open, name)
 		}
 	}
 	return p, nil
 }
 
-// outlookOf takes a stack that has left none as in doubt, unless it is a conditional one that had nothing to plan.
+// outlookOf returns what a stack's plan does to its outputs. A stack that has stored no outlook is in doubt, unless it
+// is conditional and none of its own upstreams moves anything.
 func (r *Runner) outlookOf(ctx context.Context, name string, known map[string]record.Outlook) (record.Outlook, error) {
 	if outlook, found := known[name]; found {
 		return outlook, nil
@@ -67,7 +70,9 @@ func (r *Runner) outlookOf(ctx context.Context, name string, known map[string]re
 // It returns no plan where there is nothing to show.
 func (r *Runner) preview(ctx context.Context, task record.Task, attempt int) (*stack.Plan, error) {
 	if attempt > 1 {
-		if first, err := r.Ledger.Records(ctx).Outlook(task.Name); err != nil || first == nil || !first.Awaited && first.Attempt < attempt {
+		first, err := r.Ledger.Records(ctx).Outlook(task.Name)
+		isPlanned := first == nil || !first.Awaited && first.Attempt < attempt
+		if err != nil || isPlanned {
 			fmt.Fprintf(r.Log, "%s did not have to wait for this step: see its first plan.\n", task.Name)
 			return nil, err
 		}
@@ -86,9 +91,7 @@ func (r *Runner) preview(ctx context.Context, task record.Task, attempt int) (*s
 	}
 
 	plan, err := r.planAhead(ctx, task, p)
-	if refused, hasPlan := errors.AsType[*RefusedPlan](err); hasPlan {
-		plan = refused.Plan
-	}
+	plan = planIn(err, plan)
 	if plan == nil {
 		return nil, errors.Join(err, r.keepOutlook(ctx, task, record.Outlook{InDoubt: true, Attempt: attempt}))
 	}
@@ -101,7 +104,8 @@ func (r *Runner) preview(ctx context.Context, task record.Task, attempt int) (*s
 	return plan, err
 }
 
-// planAhead makes a forecast where outputs move. Failing that, a stack with a change of its own is planned against today's.
+// planAhead makes a forecast if an upstream moves an output. If there is none to make, or it cannot be made, a stack
+// that has a change of its own is planned against today's outputs.
 func (r *Runner) planAhead(ctx context.Context, task record.Task, p prospect) (*stack.Plan, error) {
 	if task.Do == record.Defer {
 		task.Validation = record.NotValidated
@@ -110,9 +114,7 @@ func (r *Runner) planAhead(ctx context.Context, task record.Task, p prospect) (*
 	if len(p.coming) > 0 {
 		r.Reporter.Progress(ctx, task.Item(), record.Progress{Note: cause(p.coming).Text})
 		plan, err := r.reviewPlan(ctx, task, stack.PlanRequest{Coming: p.coming})
-		if refused, hasPlan := errors.AsType[*RefusedPlan](err); hasPlan {
-			plan = refused.Plan
-		}
+		plan = planIn(err, plan)
 		if plan != nil {
 			r.markForecast(ctx, task, plan, p.coming)
 			return plan, err
@@ -130,9 +132,7 @@ func (r *Runner) planAhead(ctx context.Context, task record.Task, p prospect) (*
 		return &stack.Plan{Incomplete: true, Warnings: missed}, nil
 	}
 	plan, err := r.reviewPlan(ctx, task, stack.PlanRequest{})
-	if refused, hasPlan := errors.AsType[*RefusedPlan](err); hasPlan {
-		plan = refused.Plan
-	}
+	plan = planIn(err, plan)
 	if plan != nil && len(missed) > 0 {
 		plan.Incomplete, plan.Warnings = true, append(missed, plan.Warnings...)
 	}
@@ -141,7 +141,8 @@ func (r *Runner) planAhead(ctx context.Context, task record.Task, p prospect) (*
 
 func (r *Runner) markForecast(ctx context.Context, task record.Task, plan *stack.Plan, coming []forecast.Upstream) {
 	if len(plan.Unread) > 0 {
-		plan.Incomplete, plan.Warnings = true, slices.Insert(plan.Warnings, 0, notice.NotForecast.With(quoted(movedOutputs(plan.Unread)), string(forecast.NoRead)))
+		plan.Incomplete = true
+		plan.Warnings = slices.Insert(plan.Warnings, 0, notice.NotForecast.With(quoted(movedOutputs(plan.Unread)), string(forecast.NoRead)))
 	}
 	read := slices.DeleteFunc(slices.Clone(coming), func(upstream forecast.Upstream) bool {
 		return slices.ContainsFunc(plan.Unread, func(unread forecast.Upstream) bool { return unread.Name == upstream.Name })
@@ -154,18 +155,22 @@ func (r *Runner) markForecast(ctx context.Context, task record.Task, plan *stack
 func (r *Runner) handOn(ctx context.Context, task record.Task, attempt int, plan *stack.Plan) error {
 	outlook := plan.Outlook
 	outlook.InDoubt, outlook.Attempt = outlook.InDoubt || plan.Incomplete, attempt
-	// Merging destroys nothing of an orphan.
+	// An orphan's outputs do not move, because a merge does not destroy it.
 	if task.Commit != "" {
 		return nil
 	}
 	for _, reader := range r.Decision.Of(record.Stack) {
 		coming := []forecast.Upstream{{Name: task.Name, Used: outlook.UsedBy(reader.ReadsOf(task.Name)...)}}
-		moves, follows, isConditional := len(coming[0].Used) > 0, slices.Contains(reader.Upstreams, task.Name), reader.Do == record.Defer
+		moves := len(coming[0].Used) > 0
+		isDownstream := slices.Contains(reader.Upstreams, task.Name)
+		isConditional := reader.Do == record.Defer
+		isPreviewed := (isConditional || reader.Plans()) && !reader.Request.Destroy && reader.Commit == ""
 		switch {
-		case moves && !follows && (isConditional || reader.Plans()) && !reader.Request.Destroy && reader.Commit == "":
+		case moves && !isDownstream && isPreviewed:
+			// The two are in a cycle, and the reader was planned first.
 			plan.Warnings = append(plan.Warnings, notice.CycleAhead.With(quoted(movedOutputs(coming)), reader.Name))
 			r.Reporter.Unforeseen(ctx, reader.Item(), cause(coming).Text)
-		case !follows || !isConditional:
+		case !isDownstream || !isConditional:
 		case moves && reader.Forecast == record.NoForecast:
 			r.Reporter.Unforeseen(ctx, reader.Item(), cause(coming).Text)
 		case moves:
@@ -180,7 +185,8 @@ func (r *Runner) handOn(ctx context.Context, task record.Task, attempt int, plan
 	return r.keepOutlook(ctx, task, outlook)
 }
 
-// keepOutlook stores the outputs only if a reader uses one, and nothing for a stack that is in no chain.
+// keepOutlook stores a stack's outlook, unless the stack has neither readers nor upstreams. The outputs' values are
+// left out if no reader uses one.
 func (r *Runner) keepOutlook(ctx context.Context, task record.Task, outlook record.Outlook) error {
 	var used []record.Read
 	for _, reader := range r.Decision.Tasks {
@@ -195,6 +201,14 @@ func (r *Runner) keepOutlook(ctx context.Context, task record.Task, outlook reco
 		outlook.Moved = nil
 	}
 	return r.Ledger.Put(ctx, r.Ledger.Keys.Outlook(task.Name), outlook)
+}
+
+// planIn returns the plan that a refusal carries, or else the plan that was made.
+func planIn(err error, made *stack.Plan) *stack.Plan {
+	if refused, hasPlan := errors.AsType[*RefusedPlan](err); hasPlan {
+		return refused.Plan
+	}
+	return made
 }
 
 func movedOutputs(upstreams []forecast.Upstream) (names []string) {

@@ -97,7 +97,8 @@ func (r *Runner) requireRestorable(ctx context.Context, images Images, req image
 		return err
 	}
 	return fmt.Errorf("image %s: build %d had %s, which is gone or revoked, so this Rebuild cannot bring it back.\n"+
-		"Rebuild another build, or publish a set that is left with `pipeline-gen image publish %[1]s --ami ID` and start a New Build", req.Name, r.Ledger.Env.RebuiltFromNumber, report.AMIList(req.Prefer))
+		"Rebuild another build, or publish a set that is left with `pipeline-gen image publish %[1]s --ami ID` and start a New Build",
+		req.Name, r.Ledger.Env.RebuiltFromNumber, report.AMIList(req.Prefer))
 }
 
 // ownSet returns the set that this build has chosen for an image. It is empty where the build leaves the image alone.

@@ -20,8 +20,8 @@ import (
 // ErrNoImage is an image that has no AMI to hand over yet.
 var ErrNoImage = errors.New("has no published AMI")
 
-// ImageVars returns the AMI id for each of a stack's image_vars, and what to say about them.
-// entry is what the stack last launched: a drift check keeps those, and a narrowed build those of the images that it does not name.
+// ImageVars returns the AMI id for each of a stack's image_vars, and what to say about them. entry is what the stack
+// last launched: a drift check keeps those, and a narrowed build those of the images that it does not name.
 func (r *Runner) ImageVars(ctx context.Context, stack *graph.Stack, entry record.Entry) (vars map[string]string, notes []notice.Warning, _ error) {
 	vars = map[string]string{}
 	for _, variable := range slices.Sorted(maps.Keys(stack.Settings.ImageVars)) {
@@ -38,7 +38,8 @@ func (r *Runner) ImageVars(ctx context.Context, stack *graph.Stack, entry record
 	return vars, slices.Compact(notes), nil
 }
 
-// handedKey tells apart the images that one variable has stood for.
+// handedKey is the key of a variable in Entry.Handed. It includes the image, so that a variable which now names another
+// image does not keep its old AMI.
 func handedKey(stack *graph.Stack, variable string) string {
 	ref := stack.Settings.ImageVars[variable]
 	return strings.Join([]string{variable, ref.Image, ref.Source, ref.Region}, " ")
@@ -101,13 +102,17 @@ func (r *Runner) setOf(ctx context.Context, ref config.ImageRef) ([]record.AMI, 
 		return amis, []notice.Warning{notice.TakenFromHistory.With(ref.Image, source)}, err
 	}
 	if ref.Channel != "" {
-		return nil, nil, fmt.Errorf("image %s %w in channel %s.\nA deploy build fills the channel once the stacks before it have run the image. To fill it now, run `%s`%s",
+		return nil, nil, fmt.Errorf("image %s %w in channel %s.\n"+
+			"A deploy build fills the channel once the stacks before it have run the image. To fill it now, run `%s`%s",
 			ref.Image, ErrNoImage, ref.Channel, pipeline.Command("", pipeline.ImagePromote, name, 1), advice)
 	}
-	return nil, nil, fmt.Errorf("image %s %w.\nIts first deploy build publishes one, as do `pipeline-gen image build` and `image publish`%s", ref.Image, ErrNoImage, advice)
+	return nil, nil, fmt.Errorf("image %s %w.\n"+
+		"Its first deploy build publishes one, as do `pipeline-gen image build` and `image publish`%s",
+		ref.Image, ErrNoImage, advice)
 }
 
-// fromHistory is for a job in another AWS account, which cannot see the tags.
+// fromHistory takes a set from the decision or the ledger. It is for a job in another AWS account, which cannot see the
+// tags.
 func (r *Runner) fromHistory(ctx context.Context, ref config.ImageRef, item record.Item) (amis []record.AMI, source string, _ error) {
 	if known := r.Decision.On(record.ImageItem(ref.Image)).Known; ref.Channel == "" && known != nil && len(known.AMIs) > 0 {
 		return known.AMIs, "its last build", nil

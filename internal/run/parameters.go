@@ -8,8 +8,9 @@ import (
 	"pipeline-gen/internal/graph"
 )
 
-// parametersOf names the SSM parameters that move with an image's or a channel's tag. The tip's counts too, so that a
-// rollback to before it was declared still moves it. The commit's own does not, once the tip has given it to another.
+// parametersOf names the SSM parameters that move with an image's or a channel's tag. The one that the tip declares
+// always moves, even in a rollback to a commit from before it was declared. The one that the build's commit declares
+// moves too, unless the tip has given it to another image or channel.
 func parametersOf(own *config.Config, tip *graph.Graph, image, channel string) []string {
 	ours, today := own.Image(image).Parameters()[channel], ""
 	if tip != nil {

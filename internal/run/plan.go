@@ -102,11 +102,15 @@ type draft struct {
 // plan fills in what a task asks of its stack, and plans it.
 func (r *Runner) plan(ctx context.Context, task record.Task, entry record.Entry, req stack.PlanRequest) (plan *draft, err error) {
 	asked := task.Request
-	req.Destroy, req.Replace, req.Unprotect, req.NewState = asked.Destroy, asked.Replace, asked.Unprotect, asked.NewState
+	req.Destroy = asked.Destroy
+	req.Replace = asked.Replace
+	req.Unprotect = asked.Unprotect
+	req.NewState = asked.NewState
 	req.FindLaunched, req.Validate = r.deploys() && task.LooksUp, task.Validation == record.InPlan
 	err = r.withCode(ctx, task, func(there *Runner, target *graph.Stack) (err error) {
 		req.Stack = new(*target)
-		// A task that no decision made has no rules, and an orphan keeps what its last commit protected.
+		// The task's rules replace the code's own `protect`, with two exceptions: a task that no decision made has no
+		// rules, and an orphan keeps what its last commit protected.
 		if task.Do != record.Leave && task.Commit == "" {
 			req.Stack.Settings.Protect = nil
 		}
@@ -127,7 +131,9 @@ func (r *Runner) planCode(ctx context.Context, entry record.Entry, req stack.Pla
 		if err != nil {
 			return nil, err
 		}
-		req.Dependents = slices.DeleteFunc(g.Dependents(req.Stack.Name), func(name string) bool { return r.Decision.On(record.StackItem(name)).Request.Destroy })
+		req.Dependents = slices.DeleteFunc(g.Dependents(req.Stack.Name), func(name string) bool {
+			return r.Decision.On(record.StackItem(name)).Request.Destroy
+		})
 	}
 	made, err := r.Stacks.Plan(ctx, req)
 	if err != nil && made != nil {

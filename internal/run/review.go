@@ -5,7 +5,6 @@ import (
 
 	"pipeline-gen/internal/approval"
 	"pipeline-gen/internal/notice"
-	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/stack"
 )
 
@@ -15,11 +14,8 @@ func (r *Runner) compareWithPreview(ctx context.Context, name string, plan *stac
 	if request == nil || request.PreviewID == "" || plan.RunsRemotely {
 		return none
 	}
-	preview := record.Reader{Keys: r.Ledger.Keys, BuildID: request.PreviewID, Get: func(key string) (string, error) {
-		return r.Ledger.Data.Get(ctx, request.PreviewID, key)
-	}}
 	// A record that cannot be read counts as none, and the plan then asks.
-	then, _ := preview.Shown(name)
+	then, _ := r.Ledger.RecordsOf(ctx, request.PreviewID).Shown(name)
 	compared := approval.Compare(approval.Describe(plan, r.Hide), then, request.Number)
 	// A note gives a plan an annotation, which an empty one deserves only if the reviewers saw more.
 	if plan.Changes || compared.Kind == notice.OtherPlan {

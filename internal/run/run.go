@@ -79,7 +79,7 @@ type Tools struct {
 	Project              Project
 	Commit, DeployBranch string
 	Stacks               Stacks
-	// Images needs the whole graph, which most stacks' commands can do without.
+	// Images is a function because it needs the whole graph, which most commands on a stack can then avoid reading.
 	Images func() (Images, error)
 	// At gives work the same tools in a copy of an earlier commit.
 	At    func(ctx context.Context, commit string, work func(Tools) error) error
@@ -99,7 +99,8 @@ type Runner struct {
 	// Today returns the deploy branch's tip as it is now, and what that says of a task.
 	Today func(context.Context, branch.Question) (decide.Tip, decide.Branch, error)
 
-	// FollowLater leaves a rollout to later steps, and reports whether it could. AskToPromote puts a promotion behind a block. A terminal has neither.
+	// FollowLater leaves a rollout to later steps, and reports whether it could. AskToPromote puts a promotion behind a
+	// block. A terminal has neither.
 	FollowLater  func(ctx context.Context, task record.Task, attempt int) (bool, error)
 	AskToPromote func(ctx context.Context, task record.Task, doubt string) error
 
@@ -112,7 +113,7 @@ type Runner struct {
 	// MayPostpone lets a preview leave a plan to a later step, when a stack that it follows has no forecast yet.
 	MayPostpone bool
 
-	// turn is the last that it took.
+	// turn is the runner's last turn in the ledger, or nil.
 	turn *ledger.Turn
 }
 
@@ -154,10 +155,13 @@ func (r *Runner) at(ctx context.Context, commit string, work func(*Runner) error
 	})
 }
 
-// Remark says something of an item in the ledger, unless this is a preview. A failure is only logged, since no check rests on it.
+// Remark says something of an item in the ledger, unless this is a preview. A failure is only logged, since no check
+// rests on it.
 func (r *Runner) Remark(ctx context.Context, remarks record.Remarks) {
 	// Anyone can start a drift check of any branch.
-	if env := r.Ledger.Env; r.Decision.Kind == record.Preview || env.InJob() && (env.Branch != r.DeployBranch || !env.MayDeploy()) {
+	env := r.Ledger.Env
+	isOffBranch := env.InJob() && (env.Branch != r.DeployBranch || !env.MayDeploy())
+	if r.Decision.Kind == record.Preview || isOffBranch {
 		return
 	}
 	if err := r.Ledger.Remark(ctx, remarks); err != nil {
@@ -172,14 +176,16 @@ func (r *Runner) RemarkOnJob(ctx context.Context, task record.Task, status recor
 		if r.turn != nil {
 			revision = r.turn.Revision
 		}
-		r.Remark(ctx, record.Remarks{ID: task.ID, Job: &record.JobRemark{Status: status, Build: r.Ledger.Build(), At: r.Now().UTC(), Counts: counts, Revision: revision}})
+		job := &record.JobRemark{Status: status, Build: r.Ledger.Build(), At: r.Now().UTC(), Counts: counts, Revision: revision}
+		r.Remark(ctx, record.Remarks{ID: task.ID, Job: job})
 	}
 }
 
 func (r *Runner) deploys() bool { return r.Decision.Kind == record.Deploy }
 
 func (r *Runner) errNotDeploying(what, name string) error {
-	return fmt.Errorf("%s: this build may not %s it. Only the steps that `pipeline-gen generate` makes for a build of %s do that.\nStart a New Build of that branch",
+	return fmt.Errorf("%s: this build may not %s it. Only the steps that `pipeline-gen generate` makes for a build of %s do that.\n"+
+		"Start a New Build of that branch",
 		name, what, r.DeployBranch)
 }
 
@@ -196,7 +202,8 @@ func withProblems(err error, problems []notice.Warning) error {
 	return err
 }
 
-// imageProblems is empty where the graph cannot be had, which has an error of its own.
+// imageProblems returns what is known to be wrong with an image's settings. If the graph cannot be read it returns
+// nothing, since that failure is reported elsewhere.
 func (r *Runner) imageProblems(name string) []notice.Warning {
 	if g, err := r.Project.Graph(); err == nil && g.Image(name) != nil {
 		return g.Image(name).Problems

@@ -55,8 +55,9 @@ func (r *Runner) watch(ctx context.Context, task record.Task) error {
 	return err
 }
 
-// watchedPhase is Applied where the code and the state have both changed since the last look. That is how an apply
-// before the merge looks, but so does an earlier apply of something else, so the watch goes on for a time.
+// watchedPhase returns a manual stack's phase after a look at its state. If the code and the state have both changed
+// since the last look, someone may have applied this change before the merge, or an earlier one. The phase is then
+// Applied, and builds go on watching for a time.
 func watchedPhase(entry record.Entry, fingerprint string, state record.State, now time.Time) record.Phase {
 	isSame, moved := entry.Fingerprint == fingerprint, entry.State == nil || !entry.State.Is(state)
 	switch {

@@ -16,23 +16,26 @@ const (
 	maxRaces = 10
 )
 
-// object is an item's, or the head. Within a version, fields may be added but never renamed or given a new meaning.
+// object is the content of one S3 object: an item's, or the head. Within a version, fields may be added but never
+// renamed or given a new meaning.
 type object struct {
 	Version int `json:"version"`
-	// Serial rises with each write, since equal contents have equal ETags.
+	// Serial rises with each write. Without it, two writes of the same content would have the same ETag, and If-Match
+	// would miss one.
 	Serial int `json:"serial"`
-	// Pipeline is the one whose build numbers it holds.
+	// Pipeline identifies the pipeline to which the object's build numbers belong.
 	Pipeline string `json:"pipeline,omitempty"`
 
-	// An item's has these. Entry is nil until a job has written one.
+	// These are set in an item's object. Entry is nil until a job has written one.
 	ID      record.ID       `json:"id,omitempty"`
 	Entry   *record.Entry   `json:"entry,omitempty"`
 	Remarks *record.Remarks `json:"remarks,omitempty"`
 
-	// The head has the ledger as the last deploy build read it, and the items' objects that are in that.
-	Ledger *record.Ledger     `json:"ledger,omitempty"`
-	Built  []record.Base      `json:"built,omitempty"`
-	Folded map[string]folding `json:"folded,omitempty"`
+	// These are set in the head. Ledger is as the last deploy build read it, and Folded names the versions of the
+	// items' objects that are already in it.
+	Ledger *record.Ledger       `json:"ledger,omitempty"`
+	Built  []record.DeployBuild `json:"built,omitempty"`
+	Folded map[string]folding   `json:"folded,omitempty"`
 
 	etag string
 }
@@ -50,18 +53,20 @@ func (s *Store) get(ctx context.Context, name string) (*object, error) {
 	}
 	o := &object{etag: etag}
 	err = json.Unmarshal(content, o)
+	isMisplaced := name == headName && o.Ledger == nil || name != headName && s.nameOf(o.ID) != name
 	switch {
 	case o.Version > version:
 		return nil, fmt.Errorf("%s has format %d, and this pipeline-gen reads format %d.\nUpgrade it", s.url(name), o.Version, version)
-	case err == nil && (o.Version != version || name == headName && o.Ledger == nil || name != headName && s.nameOf(o.ID) != name):
+	case err == nil && (o.Version != version || isMisplaced):
 		err = errors.New("it is not what pipeline-gen writes there")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s %w: %w.\nRestore its last version, or delete it, and the next build plans what it was for", s.url(name), record.ErrDamaged, err)
+		return nil, fmt.Errorf("%s %w: %w.\nRestore its last version, or delete it, and the next build plans what it was for",
+			s.url(name), record.ErrDamaged, err)
 	}
 	if o.Ledger != nil {
 		o.Ledger.Fill()
-		o.Ledger.Built = o.Built
+		o.Ledger.Recent = o.Built
 	}
 	if s.Pipeline != "" && o.Pipeline != "" && o.Pipeline != s.Pipeline {
 		o.forgetBuildNumbers()
@@ -78,7 +83,7 @@ func (o *object) forgetBuildNumbers() {
 	if ledger == nil {
 		return
 	}
-	ledger.CarriedBy, ledger.Base.Build, ledger.Built, ledger.Unstarted = 0, 0, nil, nil
+	ledger.CarriedBy, ledger.Baseline.Build, ledger.Recent, ledger.Unstarted = 0, 0, nil, nil
 	for _, entry := range ledger.Entries {
 		entry.Newest, entry.Changed = 0, 0
 	}
@@ -95,7 +100,8 @@ func (o *object) forgetBuildNumbers() {
 // errWritten ends an update whose change is there already, as when the reply to its write was lost.
 var errWritten = errors.New("already written")
 
-// update reads an object, changes it, and writes it if nobody else has meanwhile. So none is ever overwritten unread.
+// update reads an object, changes it, and writes it back. If another writer got in between, it starts again, so that no
+// write is lost.
 func (s *Store) update(ctx context.Context, name string, change func(*object) error) (err error) {
 	for range maxRaces {
 		var o *object
@@ -107,7 +113,8 @@ func (s *Store) update(ctx context.Context, name string, change func(*object) er
 		} else if err != nil {
 			return err
 		}
-		if o.Version, o.Serial = version, o.Serial+1; s.Pipeline != "" {
+		o.Version, o.Serial = version, o.Serial+1
+		if s.Pipeline != "" {
 			o.Pipeline = s.Pipeline
 		}
 		content, _ := json.Marshal(o) // It has no field that can fail.

@@ -15,7 +15,8 @@ import (
 
 const parallelReads = 48
 
-// Read returns the ledger as it is now. An item whose object is gone or cannot be read is in doubt, and a head that cannot is an error.
+// Read returns the ledger as it is now. If an item's object is gone or cannot be read, the item is in doubt, and so is
+// selected. If the head cannot be read, that is an error.
 func (s *Store) Read(ctx context.Context) (*record.Ledger, error) {
 	head, err := s.get(ctx, headName)
 	if err != nil {
@@ -29,7 +30,8 @@ func (s *Store) Read(ctx context.Context) (*record.Ledger, error) {
 	var changed []string
 	for _, o := range listed {
 		name := strings.TrimPrefix(o.Key, s.key(""))
-		if delete(gone, name); head.Folded[name].ETag != o.ETag && strings.HasSuffix(name, ".json") {
+		delete(gone, name)
+		if head.Folded[name].ETag != o.ETag && strings.HasSuffix(name, ".json") {
 			changed = append(changed, name)
 		}
 	}
@@ -57,7 +59,8 @@ func (s *Store) fold(ctx context.Context, ledger *record.Ledger, names []string)
 		others.Go(read)
 	}
 	read()
-	if others.Wait(); ctx.Err() != nil {
+	others.Wait()
+	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	s.folded = map[string]folding{}
@@ -98,7 +101,7 @@ func (s *Store) noticeStates(ctx context.Context, ledger *record.Ledger) {
 	entries := map[string]*record.Entry{}
 	for _, entry := range ledger.Entries {
 		key, isHere := strings.CutPrefix(entry.Address, "s3://"+bucketName+"/")
-		if isHere && !entry.At.IsZero() && (entries[key] == nil || entry.Follows(entries[key])) {
+		if isHere && !entry.At.IsZero() && (entries[key] == nil || entry.IsAfter(entries[key])) {
 			entries[key] = entry
 		}
 	}

@@ -29,7 +29,7 @@ type Store struct {
 	Bucket Bucket
 	Home   config.Ledger
 	Keys   record.Keys
-	// Pipeline identifies that of the job. It is empty in a terminal.
+	// Pipeline identifies the job's pipeline. It is empty in a terminal.
 	Pipeline string
 	// Parallel is how many objects are read at once. With 1 they are read by the caller's own goroutine.
 	Parallel int
@@ -70,7 +70,7 @@ func (s *Store) Newest(ctx context.Context, known record.Entry) (_ record.Entry,
 	} else if o, err = s.get(ctx, headName); err != nil {
 		return known, false, err
 	} else if o.Ledger != nil && o.Ledger.Entries[known.ID] != nil {
-		// It was taken over from another store, and nothing has written it since.
+		// The entry came from an earlier store, and no job has written it here yet.
 		stored.Entries[known.ID] = o.Ledger.Entries[known.ID]
 	}
 	ledger := record.NewLedger()
@@ -88,7 +88,8 @@ func (s *Store) Tip(ctx context.Context, _ []record.ID) (record.Tip, error) {
 	return head.Ledger.Tip, nil
 }
 
-// Put writes an entry in place of the one that had a revision. Of two writers that read the same, one fails.
+// Put writes an entry, unless the stored one is newer than the revision that the writer read. So of two writers that
+// read the same revision, the second fails.
 func (s *Store) Put(ctx context.Context, entry record.Entry, revision int64) error {
 	return s.update(ctx, s.nameOf(entry.ID), func(o *object) error {
 		if o.Entry == nil || o.Entry.Revision <= revision {
@@ -115,7 +116,8 @@ func (s *Store) Remark(ctx context.Context, remarks record.Remarks) error {
 	})
 }
 
-// Carry keeps what a deploy build has read and decided, beside what any other has meanwhile.
+// Carry merges what a deploy build has read and decided into the head, and keeps what other builds have put there
+// meanwhile.
 func (s *Store) Carry(ctx context.Context, next *record.Ledger) error {
 	return s.update(ctx, headName, func(head *object) error {
 		if head.Ledger == nil {
@@ -125,7 +127,7 @@ func (s *Store) Carry(ctx context.Context, next *record.Ledger) error {
 			head.Folded = map[string]folding{}
 		}
 		head.Ledger.Join(next)
-		head.Built = head.Ledger.Built[:min(len(head.Ledger.Built), keptBuilt)]
+		head.Built = head.Ledger.Recent[:min(len(head.Ledger.Recent), keptBuilt)]
 		maps.Copy(head.Folded, s.folded)
 		return nil
 	})

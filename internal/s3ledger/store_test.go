@@ -68,7 +68,7 @@ func generate(t testing.TB, store *Store, build int) *record.Ledger {
 	t.Helper()
 	ledger, err := store.Read(t.Context())
 	testkit.Must(t, err)
-	ledger.CarriedBy, ledger.Tip.Commit, ledger.Base = build, "c0ffee", record.Base{Build: build, Commit: "c0ffee"}
+	ledger.CarriedBy, ledger.Tip.Commit, ledger.Baseline = build, "c0ffee", record.DeployBuild{Build: build, Commit: "c0ffee"}
 	testkit.Must(t, store.Carry(t.Context(), ledger))
 	return ledger
 }
@@ -228,7 +228,7 @@ func TestAPipelineThatWasMadeAnewIsNotSupersededByTheOldOnesBuilds(t *testing.T)
 		}
 	}
 	generate(t, open("new"), 1)
-	if ledger, err := open("new").Read(t.Context()); err != nil || ledger.Base.Build != 1 || ledger.Entry(web).Newest != 0 {
+	if ledger, err := open("new").Read(t.Context()); err != nil || ledger.Baseline.Build != 1 || ledger.Entry(web).Newest != 0 {
 		t.Errorf("after its first build it finds %+v, %v", ledger, err)
 	}
 }

@@ -21,7 +21,8 @@ func (f *finder) askFormers(ctx context.Context) error {
 	if f.facts.Kind == record.Drift {
 		return f.readRequests(func(string) bool { return false })
 	}
-	// A preview and --base show what differs from one commit. A deploy build may have skipped later ones that had the stack.
+	// A preview and --base compare with one commit, and take a deleted stack's code from it. A deploy build searches
+	// for the last commit that had the stack, because later commits may have had no build.
 	isExact := f.facts.Kind != record.Deploy || f.Base != ""
 	for _, change := range f.facts.Changes {
 		if !isExact && change.Label != "" {
@@ -47,14 +48,16 @@ func (f *finder) askFormers(ctx context.Context) error {
 	return f.readRequests(f.mayDestroy)
 }
 
-// mayDestroy is false for a stack under `ignore`, which something else may have taken over.
+// mayDestroy reports whether a deleted stack may be destroyed. One under `ignore` may not, since something else may
+// have taken it over.
 func (f *finder) mayDestroy(name string) bool {
 	return slices.ContainsFunc(f.facts.Formers, func(former decide.Former) bool {
 		return former.Stack.Name == name && !f.facts.Ignores(decide.PlaceOf(former.Stack))
 	})
 }
 
-// askOrphans finds the code of the ledger's. That of one which earlier builds have named is needed only for a destroy.
+// askOrphans finds the code of the ledger's orphans. For an orphan that an earlier build has already named, it does so
+// only if this build asks for a destroy.
 func (f *finder) askOrphans(ctx context.Context) {
 	_, unpaired := decide.IDs(f.facts)
 	for _, entry := range unpaired {
@@ -76,7 +79,8 @@ func (f *finder) isFormer(name string) bool {
 	return slices.ContainsFunc(f.facts.Formers, func(former decide.Former) bool { return former.Stack.Name == name })
 }
 
-// addFormer reports whether a commit has a stack. One that cannot be read does not, and the next build looks again.
+// addFormer adds a stack as a commit had it, and reports whether that commit had it. It reports false for a commit that
+// cannot be read, and the next build looks again.
 func (f *finder) addFormer(ctx context.Context, commit string, place record.Place) bool {
 	if commit == "" {
 		return false
@@ -100,7 +104,7 @@ func (f *finder) searchFormer(ctx context.Context, since string, place record.Pl
 		path      string
 		deletions bool
 	}{{dir, true}, {cmp.Or(f.facts.Graph.Config.File, config.DefaultFile), false}, {".", true}} {
-		// After a failure there is nothing to try.
+		// If git fails, there are no commits to try, and the next search may still find the stack.
 		parents, _ := f.Project.Before(ctx, since, f.Commit, search.path, search.deletions, maxSearched)
 		if slices.ContainsFunc(parents, func(parent string) bool { return f.addFormer(ctx, parent, place) }) {
 			return true

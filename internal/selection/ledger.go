@@ -35,7 +35,8 @@ func (f *finder) askLedger(ctx context.Context) error {
 		if token, _ := buildkite.Token(f.Getenv); token != "" && !f.inBuild() {
 			f.everything(notice.NoPipeline.With())
 		}
-		if f.everything(notice.NoToken.With(buildkite.TokenVariables)); f.inBuild() {
+		f.everything(notice.NoToken.With(buildkite.TokenVariables))
+		if f.inBuild() {
 			f.warn(notice.NoOrdering, buildkite.TokenVariable)
 		}
 		return nil
@@ -46,31 +47,36 @@ func (f *finder) askLedger(ctx context.Context) error {
 	case f.Env.InJob() && (f.home.InS3() || f.former != nil):
 		return fmt.Errorf("cannot read the ledger, so nothing was selected: %w.\nRetry this job once that is mended", err)
 	case f.inBuild() && !f.mayGoBack() && f.branchMayHaveMovedOn(ctx):
-		return fmt.Errorf("%s may have moved past this commit, and earlier builds cannot be read to tell whether they have deployed a newer one: %w.\nRetry this job, or leave it to the newer commit's build", f.DeployBranch, err)
+		return fmt.Errorf("%s may have moved past this commit, and earlier builds cannot be read to tell whether they have deployed a newer one: %w.\n"+
+			"Retry this job, or leave it to the newer commit's build", f.DeployBranch, err)
 	default:
 		f.doubt(notice.LedgerUnreadable.With(), err)
 		return nil
 	}
 	f.facts.Ledger = ledger
-	base := ledger.Base
+	baseline := ledger.Baseline
 	switch {
 	case ledger.Doubt != nil:
 		f.doubt(notice.LedgerUnreadable.With(), ledger.Doubt)
-	case base.Commit == "":
+	case baseline.Commit == "":
 		f.everything(notice.NoBase.With())
-	case base.Root != "" && base.Root != f.Root:
-		f.everything(notice.ProjectMoved.With(base.Build))
-		f.warn(notice.OtherRoot, base.Build, f.Keys.Project, base.Root, f.Root)
+	case baseline.Root != "" && baseline.Root != f.Root:
+		f.everything(notice.ProjectMoved.With(baseline.Build))
+		f.warn(notice.OtherRoot, baseline.Build, f.Keys.Project, baseline.Root, f.Root)
 	}
-	ledger.Unstarted = slices.DeleteFunc(ledger.Unstarted, func(build record.Unstarted) bool { return f.inBuild() && build.Build >= f.Env.BuildNumber })
+	ledger.Unstarted = slices.DeleteFunc(ledger.Unstarted, func(build record.Unstarted) bool {
+		return f.inBuild() && build.Build >= f.Env.BuildNumber
+	})
 	if len(ledger.Unstarted) > 0 {
 		f.everything(notice.UnrecordedBuild.With(ledger.Unstarted[0].Build))
 	}
-	f.basis = fmt.Sprintf("Compared with what is deployed. The last deploy build was %d, at commit `%.12s`.", base.Build, base.Commit)
+	f.basis = fmt.Sprintf("Compared with what is deployed. The last deploy build was %d, at commit `%.12s`.",
+		baseline.Build, baseline.Commit)
 	return nil
 }
 
-// askDeployed is for a drift check, which would otherwise take each change that waits for drift.
+// askDeployed reads the ledger for a drift check. Without it, the check would report every change that awaits approval
+// as drift.
 func (f *finder) askDeployed(ctx context.Context) (err error) {
 	if f.store == nil {
 		return nil
@@ -81,7 +87,8 @@ func (f *finder) askDeployed(ctx context.Context) (err error) {
 	return nil
 }
 
-// readLedger also takes in the store that the configuration has named since this one was last written.
+// readLedger reads the store. If `ledger` has named another store since this one was last written, it merges that one
+// in too, so that moving the ledger loses nothing.
 func (f *finder) readLedger(ctx context.Context) (*record.Ledger, error) {
 	ledger, err := f.store.Read(ctx)
 	if err != nil {
@@ -91,16 +98,20 @@ func (f *finder) readLedger(ctx context.Context) (*record.Ledger, error) {
 	if tip == "" {
 		tip = f.Commit
 		// Where the branch cannot be fetched, the build that moved the ledger has left word of that.
-		if older, _ := f.Git.IsAncestor(ctx, ledger.Tip.Commit, f.Commit); !older && ledger.Tip.Commit != "" && ledger.Tip.Ledger.URL != f.home.URL && f.Stores(ledger.Tip.Ledger) != nil {
+		isOlder, _ := f.Git.IsAncestor(ctx, ledger.Tip.Commit, f.Commit)
+		hasMovedAway := !isOlder && ledger.Tip.Commit != "" && ledger.Tip.Ledger.URL != f.home.URL
+		if hasMovedAway && f.Stores(ledger.Tip.Ledger) != nil {
 			f.useHome(ledger.Tip.Ledger)
 			return f.store.Read(ctx)
 		}
 	}
-	former, moved := f.branch.FormerSettings(ctx, ledger.Tip.Commit, tip, f.facts.Graph.Config, func(then *config.Config) bool { return then.Ledger.URL != f.home.URL })
+	isElsewhere := func(then *config.Config) bool { return then.Ledger.URL != f.home.URL }
+	former, moved := f.branch.FormerSettings(ctx, ledger.Tip.Commit, tip, f.facts.Graph.Config, isElsewhere)
 	if !moved {
 		return ledger, nil
 	}
-	if f.former = f.Stores(former.Ledger); f.former == nil {
+	f.former = f.Stores(former.Ledger)
+	if f.former == nil {
 		if former.File != "" {
 			f.warn(notice.LedgerNotTakenOver, f.home, former.Ledger, "there is no "+buildkite.TokenVariable)
 		}

@@ -27,7 +27,8 @@ func (f *finder) askPreview(ctx context.Context) {
 	if f.History != nil {
 		last, err = f.History.LastPreview(ctx, f.Branch, f.Env.Fork)
 	}
-	if f.facts.LastPreview = last.Had; err == nil && f.store != nil {
+	f.facts.LastPreview = last.Had
+	if err == nil && f.store != nil {
 		f.facts.Ledger, err = f.store.Read(ctx)
 	}
 	if err != nil {
@@ -59,7 +60,8 @@ func (f *finder) compareWithTarget(ctx context.Context, target string) (err erro
 	if !f.compare(ctx, base, "") || notFetched == nil || !f.Env.InJob() {
 		return nil
 	}
-	f.basis = fmt.Sprintf("Compared with commit `%.12s`, the merge base with the checkout's own copy of `%s`, since this job cannot fetch.", base, target)
+	f.basis = fmt.Sprintf("Compared with commit `%.12s`, the merge base with the checkout's own copy of `%s`, since this job cannot fetch.",
+		base, target)
 	if base == f.Commit {
 		// The copy has this very commit, but the branch may have been reset since, so "nothing changed" cannot be trusted.
 		return notFetched

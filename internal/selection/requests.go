@@ -15,9 +15,11 @@ import (
 // askRequests reads the build's variables. The names of deleted stacks are checked once those are known.
 func (f *finder) askRequests(ctx context.Context) error {
 	var addressed bool
-	f.getenv, addressed = request.ForProject(f.Getenv, f.Keys.Project, f.facts.Graph, sync.OnceValue(func() []request.Project { return f.Project.Neighbours(ctx) }))
+	neighbours := sync.OnceValue(func() []request.Project { return f.Project.Neighbours(ctx) })
+	f.getenv, addressed = request.ForProject(f.Getenv, f.Keys.Project, f.facts.Graph, neighbours)
 	if !addressed {
-		f.idle, f.basis = record.OtherProject, fmt.Sprintf("To name something of this project, write `%s:NAME`.", f.Keys.Project)
+		f.idle = record.OtherProject
+		f.basis = fmt.Sprintf("To name something of this project, write `%s:NAME`.", f.Keys.Project)
 		return nil
 	}
 	return f.readRequests(func(string) bool { return true })
@@ -34,7 +36,9 @@ func (f *finder) warnOfVariables() {
 		f.facts.Warnings = append(f.facts.Warnings, request.Unknown(f.Environ)...)
 	}
 	var settings []string
-	for _, variable := range []string{request.DestroyVariable, request.ReplaceVariable, request.UnprotectVariable, request.NewStateVariable, request.UnlockVariable} {
+	for _, variable := range []string{
+		request.DestroyVariable, request.ReplaceVariable, request.UnprotectVariable, request.NewStateVariable, request.UnlockVariable,
+	} {
 		if f.getenv(variable) != "" && f.facts.Requests.Copied {
 			settings = append(settings, variable+"="+f.Getenv(variable))
 		}
@@ -57,12 +61,13 @@ func (f *finder) askStale(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("cannot tell whether image %s is stale: %w.\nNothing was selected", name, err)
 		}
-		if f.facts.Warnings = append(f.facts.Warnings, warnings...); !why.IsZero() {
+		f.facts.Warnings = append(f.facts.Warnings, warnings...)
+		if !why.IsZero() {
 			f.facts.Stale[name] = why
 		}
 	}
 	if f.checksStale() && f.facts.Kind == record.Deploy && len(f.facts.Stale) == 0 && !f.All {
-		// It is no deploy build, so it neither plans again what waits for approval, nor overtakes it.
+		// The build is made idle, so that it neither plans again nor supersedes what awaits approval.
 		f.idle, f.basis = record.NothingStale, "No image is past its `max_age`, and no base has moved."
 	}
 	return nil

@@ -4,8 +4,6 @@ package selection
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"regexp"
 
 	"pipeline-gen/internal/branch"
 	"pipeline-gen/internal/buildkite"
@@ -75,7 +73,7 @@ type Result struct {
 	*record.Decision
 	// Read is the ledger as it was read, and Next as a deploy build stores it. Both are nil where it was not read.
 	Read, Next *record.Ledger
-	// Store is the one that was read, and Former the one that the ledger has just moved from. Either may be nil.
+	// Store is the store that was read, and Former the store that the ledger has just moved from. Either may be nil.
 	Store, Former ledger.Store
 }
 
@@ -106,10 +104,12 @@ func (s *Selector) Decide(ctx context.Context, options Options) (Result, error) 
 	if err != nil {
 		return Result{}, err
 	}
-	f := &finder{Selector: s, Options: options, branch: branch.Branch{Git: s.Git, Project: s.Project, Name: s.DeployBranch, Commit: s.Commit}}
+	f := &finder{Selector: s, Options: options, branch: branch.Branch{
+		Git: s.Git, Project: s.Project, Name: s.DeployBranch, Commit: s.Commit,
+	}}
 	f.facts = decide.Facts{
 		Graph: g, Tip: decide.Tip{Commit: s.Commit, Graph: g}, BuildID: cmp.Or(s.Env.BuildID, "terminal"),
-		Build: record.Base{Build: s.Env.BuildNumber, Commit: s.Commit, Root: s.Root, MaxParallel: g.Config.MaxParallel},
+		Build: record.DeployBuild{Build: s.Env.BuildNumber, Commit: s.Commit, Root: s.Root, MaxParallel: g.Config.MaxParallel},
 	}
 	f.useHome(g.Config.Ledger)
 	// A cancel must fail. Otherwise its errors would select everything, and that decision would be recorded.
@@ -117,7 +117,9 @@ func (s *Selector) Decide(ctx context.Context, options Options) (Result, error) 
 		return Result{}, err
 	}
 	if f.idle != "" {
-		return Result{Decision: &record.Decision{Kind: record.Preview, Idle: f.idle, Commit: s.Commit, Root: s.Root, Basis: f.basis, Warnings: notice.Texts(f.facts.Warnings)}}, nil
+		return Result{Decision: &record.Decision{
+			Kind: record.Preview, Idle: f.idle, Commit: s.Commit, Root: s.Root, Basis: f.basis, Warnings: notice.Texts(f.facts.Warnings),
+		}}, nil
 	}
 	decision, err := decide.Decide(f.facts)
 	if err != nil {
@@ -126,11 +128,11 @@ func (s *Selector) Decide(ctx context.Context, options Options) (Result, error) 
 	f.describe(ctx, decision)
 	result := Result{Decision: decision, Store: f.store, Former: f.former}
 	if read := f.facts.Ledger; read != nil && decision.Kind != record.Preview {
-		result.Read, decision.Previous = read, read.Base.Commit
+		result.Read, decision.Previous = read, read.Baseline.Commit
 	}
 	if result.Read != nil && s.Env.InJob() && decision.Kind == record.Deploy {
-		isBase := !decision.Narrowed && (!decision.Rollback || s.Env.IsPush())
-		result.Next = decide.Carry(f.facts, decision, isBase, f.askUndone(ctx))
+		isBaseline := !decision.Narrowed && (!decision.Rollback || s.Env.IsPush())
+		result.Next = decide.Carry(f.facts, decision, isBaseline, f.askUndone(ctx))
 		result.Next.Tip.Earlier = f.askEarlier(ctx)
 	}
 	return result, ctx.Err()
@@ -180,13 +182,16 @@ func (f *finder) describe(ctx context.Context, decision *record.Decision) {
 	} else if !f.facts.Everything.IsZero() {
 		decision.Basis = "Everything is selected, because " + f.facts.Everything.Text + "."
 	}
-	// Two projects cannot both have the repository's name, and its top.
+	// Labels name the project if the repository has others. The search is skipped for a project that is at the
+	// repository's top and has no `project`, since its labels stay plain.
 	if (f.Root != "." || f.facts.Graph.Config.Project != "") && f.inBuild() && len(f.Project.Neighbours(ctx)) > 0 {
 		decision.Label = f.Keys.Project
 	}
-	// Whoever pushed a merge is seldom its author; whoever starts a build by hand is its proposer.
+	// For a push, the proposer is the commit's author, since whoever merged it is often someone else. For any other
+	// build it is the person who started that.
 	author, _ := f.Git.Author(f.Commit)
-	if decision.Proposer = cmp.Or(f.Env.Creator, author); f.Env.IsPush() {
+	decision.Proposer = cmp.Or(f.Env.Creator, author)
+	if f.Env.IsPush() {
 		decision.Proposer = cmp.Or(author, f.Env.Creator)
 	}
 }
@@ -205,68 +210,3 @@ func (f *finder) doubt(why notice.Reason, cause error) {
 
 // inBuild reports whether Buildkite describes a build, rather than flags.
 func (f *finder) inBuild() bool { return f.Env.Branch != "" }
-
-func (f *finder) kind(ctx context.Context) (record.Kind, error) {
-	switch {
-	case f.facts.Requests.Drift:
-		return record.Drift, nil
-	case f.Branch != f.DeployBranch, !f.Env.MayDeploy(), f.Env.InJob() && f.Env.Branch != f.Branch:
-		return record.Preview, nil
-	case !f.inBuild():
-		return record.Deploy, nil
-	}
-	on, err := f.commitIsOnBranch(ctx)
-	if err != nil {
-		return "", fmt.Errorf("cannot tell whether commit %.12s is on %s: %w.\nLet this job fetch from origin, then retry it", f.Commit, f.DeployBranch, err)
-	}
-	if !on {
-		f.warn(notice.NotOnBranch, f.Commit, f.DeployBranch)
-		return record.Preview, nil
-	}
-	return record.Deploy, nil
-}
-
-// commitIsOnBranch checks, because anyone who can start a build can name any branch and any commit.
-func (f *finder) commitIsOnBranch(ctx context.Context) (bool, error) {
-	if f.tip, f.notFetched = f.branch.Fetch(ctx); f.notFetched == nil {
-		return f.Git.IsAncestor(ctx, f.Commit, f.tip)
-	}
-	// When origin cannot be asked, a push's webhook is proof enough of its branch. A pull request's is not.
-	if f.Env.IsPush() && !f.Env.PullRequest {
-		return true, nil
-	}
-	if local, err := f.Git.BranchTip(ctx, f.DeployBranch, false); err == nil {
-		if on, _ := f.Git.IsAncestor(ctx, f.Commit, local); on {
-			return true, nil
-		}
-	}
-	return false, f.notFetched
-}
-
-// compare adds what differs from one commit, and reports whether it could.
-func (f *finder) compare(ctx context.Context, commit, label string) bool {
-	delta, err := f.Project.Compare(ctx, commit)
-	if err != nil {
-		f.doubt(notice.CommitUnreadable.With(commit), err)
-		return false
-	}
-	f.facts.Changes = append(f.facts.Changes, decide.Change{Commit: commit, Label: label, Delta: delta})
-	return true
-}
-
-// commitLike matches a revision that can be right and yet out of reach, as after a force push.
-var commitLike = regexp.MustCompile(`^[0-9a-fA-F]{7,}$|[~^]`)
-
-func (f *finder) askBase(ctx context.Context) error {
-	base, err := f.Git.Resolve(ctx, f.Base)
-	switch {
-	case err == nil:
-		f.basis = fmt.Sprintf("Compared with commit `%.12s`.", base)
-		f.compare(ctx, base, "")
-	case f.inBuild() || commitLike.MatchString(f.Base):
-		f.doubt(notice.BaseNotFound.With(f.Base), err)
-	default:
-		return fmt.Errorf("--base names %q, which is no branch or tag here.\nCheck its spelling, or pass --all to select everything", f.Base)
-	}
-	return nil
-}

@@ -21,7 +21,7 @@ func (e *examination) checkLedger(ctx context.Context) {
 		return
 	}
 	e.found(report.Fine, "The ledger in %s can be read. It knows %s.", home, report.Plural(len(ledger.Entries), "item"))
-	if ledger.Base.Commit == "" {
+	if ledger.Baseline.Commit == "" {
 		e.found(report.Unchecked, "No deploy build has written the ledger yet.\nAllow s3:PutObject there for a deploy build's jobs, and not for a preview's.")
 	}
 }

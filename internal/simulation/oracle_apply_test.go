@@ -111,7 +111,7 @@ func (o *oracle) checkState(p *process, d *deployment) {
 	isKnown := item.by != nil && item.by.name == p.name && item.at < o.builds[b].created && !item.drifted && o.hasLedger(b) && o.builds[b].knows[id]
 	switch {
 	case real.Resources == 0 || names(b, request.NewStateVariable, p.name):
-	case d.Holds == real.Holds && o.underEveryTip(p, isInUse):
+	case d.ResourceDigest == real.ResourceDigest && o.underEveryTip(p, isInUse):
 		o.violate(rightState, "%v applies to the copy that a migration left behind", p)
 	case d.Resources == 0 && isKnown:
 		o.violate(rightState, "%v applies to an empty state, though the stack has resources in another", p)

@@ -58,7 +58,7 @@ func TestTheDestroyOfAnOrphanThatATerminalHasDestroyedPasses(t *testing.T) {
 	s := deployed(t, appAndTools())
 	s.deploy(s.push(func(t tree) { delete(t, "tools") }))
 	d := s.deployments["tools"]
-	d.Serial, d.Resources, d.Holds, d.live = d.Serial+1, 0, "", ""
+	d.Serial, d.Resources, d.ResourceDigest, d.live = d.Serial+1, 0, "", ""
 	s.deploy(s.ask(request.DestroyVariable, "tools"))
 	if shows(s.deploy(s.push(change())), "orphaned") {
 		t.Error("it is still named")

@@ -40,10 +40,10 @@ type deployment struct {
 }
 
 func (d *deployment) ids() []string {
-	if d.Holds == "" {
+	if d.ResourceDigest == "" {
 		return nil
 	}
-	return []string{d.Holds}
+	return []string{d.ResourceDigest}
 }
 
 // savedPlan is a plan with changes. It holds the values that were read when it was made.
@@ -140,8 +140,8 @@ func (d *deployment) save(by, major string) {
 	if d.Lineage == "" {
 		d.Lineage = "lineage of " + by
 	}
-	if d.Holds == "" {
-		d.Holds = "made by " + by
+	if d.ResourceDigest == "" {
+		d.ResourceDigest = "made by " + by
 	}
 	d.Serial, d.Resources, d.major = d.Serial+1, 2, major
 }
@@ -309,7 +309,7 @@ func (t terraform) change(ctx context.Context, d *deployment, plan *savedPlan) e
 	d.Serial++
 	if plan.target == "" {
 		t.note(destroyed, "%v destroys", t.process)
-		d.Resources, d.Holds = 0, ""
+		d.Resources, d.ResourceDigest = 0, ""
 	}
 	t.launch(d, plan.ami)
 	d.live, d.output, d.version, d.ami = plan.target, plan.target, plan.version, plan.ami

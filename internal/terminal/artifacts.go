@@ -41,14 +41,16 @@ func Unseal(p *checkout.Process, file, dir string) error {
 	for _, entry := range entries {
 		fmt.Fprintln(p.Stdout, report.Printable(filepath.Join(dir, entry.Path)))
 	}
-	fmt.Fprintf(p.Log, "These are of stack %s at commit %.12s, and hold secrets in clear. Delete them when you are done.\n", opened.Manifest.Stack, opened.Manifest.Commit)
+	fmt.Fprintf(p.Log, "These are of stack %s at commit %.12s, and hold secrets in clear. Delete them when you are done.\n",
+		opened.Manifest.Stack, opened.Manifest.Commit)
 	return nil
 }
 
 // Recover pushes a rescued state, from an errored.tfstate or an apply job's artifact.
 func Recover(ctx context.Context, p *checkout.Project, typed, file string, flags Flags) error {
 	if p.Env.InJob() {
-		return errors.New("recover is for terminals: in a job it would go around the build's approval.\nDownload the artifact, and run it by hand")
+		return errors.New("recover is for terminals: in a job it would go around the build's approval.\n" +
+			"Download the artifact, and run it by hand")
 	}
 	records := newLedger(p)
 	deployed, err := openLedger(ctx, p, records, flags.NoLedger)

@@ -17,10 +17,12 @@ import (
 	"pipeline-gen/internal/terraform"
 )
 
-// Exec runs the tool of a stack with args, and returns the tool's exit status. With a glob, a failure in any stack is an error.
+// Exec runs the tool of a stack with args, and returns the tool's exit status. With a glob, a failure in any stack is
+// an error.
 func Exec(ctx context.Context, p *checkout.Project, typed string, args []string) (status int, err error) {
 	if p.Env.InJob() {
-		return 0, errors.New("exec is for terminals: in a job it would go around the build's approval.\nRun it by hand, or put the command in the stack's `checks`")
+		return 0, errors.New("exec is for terminals: in a job it would go around the build's approval.\n" +
+			"Run it by hand, or put the command in the stack's `checks`")
 	}
 	names, err := matchStacks(p, typed)
 	switch {
@@ -29,7 +31,8 @@ func Exec(ctx context.Context, p *checkout.Project, typed string, args []string)
 	case len(names) == 1:
 		return execIn(ctx, p, names[0], args)
 	case (terraform.Command{Args: args}).Writes():
-		return 0, fmt.Errorf("%q matches %d stacks, and this command may change their states, so nothing was run.\nName one stack at a time", typed, len(names))
+		return 0, fmt.Errorf("%q matches %d stacks, and this command may change their states, so nothing was run.\n"+
+			"Name one stack at a time", typed, len(names))
 	}
 	return 0, eachStack(ctx, p, names, func(name string) error {
 		status, err := execIn(ctx, p, name, args)
@@ -93,14 +96,17 @@ func guardWriting(ctx context.Context, p *checkout.Project, target *graph.Stack)
 	}
 	var rules, variables []string
 	if frozen != "" && !requests.Only[record.StackItem(target.Name)] {
-		rules, variables = append(rules, "is frozen: "+frozen), append(variables, request.OnlyVariable+"="+shell.Join(target.Name))
+		rules = append(rules, "is frozen: "+frozen)
+		variables = append(variables, request.OnlyVariable+"="+shell.Join(target.Name))
 	}
 	if len(protect) > 0 && !requests.Of(target.Name).Unprotect {
 		listed := strings.Join(record.Abridge(slices.Compact(slices.Sorted(slices.Values(protect))), 5), ", ")
-		rules, variables = append(rules, "has "+listed+" under `protect`"), append(variables, request.UnprotectVariable+"="+shell.Join(target.Name))
+		rules = append(rules, "has "+listed+" under `protect`")
+		variables = append(variables, request.UnprotectVariable+"="+shell.Join(target.Name))
 	}
 	if len(rules) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s %s.\nThis command may change it, so nothing was run. If that is meant, run it again with %s", target.Name, strings.Join(rules, ", and "), strings.Join(variables, " "))
+	return fmt.Errorf("%s %s.\nThis command may change it, so nothing was run. If that is meant, run it again with %s",
+		target.Name, strings.Join(rules, ", and "), strings.Join(variables, " "))
 }

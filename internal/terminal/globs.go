@@ -30,7 +30,8 @@ func matchStacks(p *checkout.Project, typed string) ([]string, error) {
 	}
 	names := slices.DeleteFunc(g.StackNames(), func(name string) bool { return !doublestar.MatchUnvalidated(glob, name) })
 	if len(names) == 0 {
-		return nil, fmt.Errorf("%q matches no stack: * stops at a slash, ** does not.\nRun `pipeline-gen explain --worktree` to list them all", typed)
+		return nil, fmt.Errorf("%q matches no stack: * stops at a slash, ** does not.\n"+
+			"Run `pipeline-gen explain --worktree` to list them all", typed)
 	}
 	return names, nil
 }

@@ -17,8 +17,8 @@ import (
 	"pipeline-gen/internal/report"
 )
 
-// chooseImage picks the AMIs that a build would hand over. A review gets the image of the present
-// inputs, and any other plan the published one. If that one does not exist, it gets the other.
+// chooseImage picks the AMIs that a build would hand over. A plan for review gets the image of the present inputs, and
+// any other plan gets the published image. If the preferred one does not exist, the plan gets the other.
 func (t *Terminal) chooseImage(ctx context.Context, ref config.ImageRef) error {
 	name := ref.Image
 	images, err := t.Images()
@@ -38,7 +38,8 @@ func (t *Terminal) chooseImage(ctx context.Context, ref config.ImageRef) error {
 	case isBuilt && (t.runner.Decision.Kind == record.Preview && !t.requests.Drift || !isPublished):
 		chosen = present
 	case isPublished && !slices.Equal(present.AMIs, chosen.AMIs):
-		fmt.Fprintf(t.Log, "The published image %s is used, which is not that of the present inputs. `image build` and `image publish` would make it so.\n", name)
+		fmt.Fprintf(t.Log, "The published image %s is used, which is not that of the present inputs. `image build` and `image publish` would "+
+			"make it so.\n", name)
 	}
 	if len(chosen.AMIs) == 0 {
 		return nil
@@ -52,9 +53,10 @@ func (t *Terminal) chooseImage(ctx context.Context, ref config.ImageRef) error {
 // taskOn is the task that a build would have on an item, with the action that the command has chosen.
 func (t *Terminal) taskOn(item record.Item, do record.Action) record.Task {
 	task := decide.TaskOn(t.graph, t.deployed, item)
-	// A person who moves a channel answers for the image, so no stack must have run it. The rules are looked up apart.
+	// Launching is cleared so that a person can move a channel without any stack having run the image. The rules are
+	// cleared because stackTask looks them up for itself.
 	task.Do, task.Known, task.Launching, task.Rules, task.ValidateOnly = do, nil, nil, record.Rules{}, notice.Reason{}
-	// Showing a plan for the sake of its lookups is slow, and only the ledger wants them.
+	// Finding what a stack's lookups returned is slow, and only the ledger needs it.
 	task.LooksUp = task.LooksUp && t.deployed != nil
 	return task
 }
@@ -83,7 +85,8 @@ func (t *Terminal) isCommitted(ctx context.Context, name string) bool {
 }
 
 func (t *Terminal) buildImage(ctx context.Context, name string) error {
-	if t.selectImage(ctx, name); !t.IsOnDeployBranch(ctx) {
+	t.selectImage(ctx, name)
+	if !t.IsOnDeployBranch(ctx) {
 		t.runner.Decision.Kind = record.Preview
 	}
 	if err := t.refreshIfStale(ctx, &t.runner.Decision.Tasks[0]); err != nil {
@@ -104,7 +107,8 @@ func (t *Terminal) refreshIfStale(ctx context.Context, task *record.Task) error 
 		return err
 	}
 	why, notes, err := images.Staleness(ctx, task.Name)
-	if t.notes = notes; !why.IsZero() {
+	t.notes = notes
+	if !why.IsZero() {
 		fmt.Fprintf(t.Log, "Image %s is stale: %s.\n", task.Name, why)
 		task.Refresh = "terminal-" + rand.Text()
 	}

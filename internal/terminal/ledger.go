@@ -71,10 +71,12 @@ func (t *Terminal) isBehind(ctx context.Context, task record.Task, entry record.
 	if task.Kind == record.Channel {
 		named = task.Reads[0].Item
 	}
-	if entry.Commit == "" || entry.Commit == t.Commit || t.Flags.Commit != "" || len(t.Flags.AMIs) > 0 || t.requests.Only[named] {
+	asksToGoBack := t.Flags.Commit != "" || len(t.Flags.AMIs) > 0 || t.requests.Only[named]
+	if entry.Commit == "" || entry.Commit == t.Commit || asksToGoBack {
 		return false
 	}
-	// A person's commit may never have been pushed. A build's that cannot be found has not been fetched.
+	// If git lacks the deployed commit, it matters who deployed it. A person's commit may never have been pushed, so it
+	// is not taken for newer. A build's is, because this checkout has just not fetched it.
 	if entry.By != "" {
 		later, _ := t.Repo.IsAncestor(ctx, t.Commit, entry.Commit)
 		return later
@@ -91,7 +93,9 @@ func (t *Terminal) hasUntrackedCode(stack *graph.Stack) bool {
 	// Terraform says so itself if the directory cannot be read.
 	files, _ := os.ReadDir(filepath.Join(t.Root, stack.Dir))
 	for _, file := range files {
-		if info, err := file.Info(); err == nil && info.Size() > 0 && loadedByName.MatchString(file.Name()) && t.Text(path.Join(stack.Dir, file.Name())) == "" {
+		info, err := file.Info()
+		isLoaded := err == nil && info.Size() > 0 && loadedByName.MatchString(file.Name())
+		if isLoaded && t.Text(path.Join(stack.Dir, file.Name())) == "" {
 			return true
 		}
 	}

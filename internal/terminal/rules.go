@@ -11,7 +11,8 @@ import (
 	"pipeline-gen/internal/record"
 )
 
-// tipOf returns the deploy branch as it was last fetched, if that can be read: a terminal must work with none, or a broken one.
+// tipOf returns the deploy branch as it was last fetched. It reports false in place of an error, because a terminal
+// must work even if that branch is missing or broken.
 func tipOf(ctx context.Context, p *checkout.Project) (decide.Tip, bool) {
 	commit, err := p.Repo.BranchTip(ctx, p.DeployBranch(), false)
 	if err != nil {
@@ -21,8 +22,8 @@ func tipOf(ctx context.Context, p *checkout.Project) (decide.Tip, bool) {
 	return tip, err == nil
 }
 
-// rulesOf returns the stricter of the checkout's rules for a stack and the deploy branch's, since the checkout may be from before a freeze.
-// own is the configuration of the stack's commit.
+// rulesOf returns the stricter of the checkout's rules for a stack and the deploy branch's, since the checkout may be
+// from before a freeze. own is the configuration of the stack's commit.
 func rulesOf(ctx context.Context, present *checkout.Project, own *config.Config, stack *graph.Stack) (record.Rules, error) {
 	g, err := present.Graph()
 	if err != nil {
@@ -38,8 +39,8 @@ func rulesOf(ctx context.Context, present *checkout.Project, own *config.Config,
 	return rules, nil
 }
 
-// today is a terminal's run.Runner.Today. A person may apply any code, so the branch takes nothing back. Its
-// stacks, or the checkout's, still show whether a state is a copy that a move has left behind.
+// today is a terminal's run.Runner.Today. A person may apply any code, so it never says that the branch has undone a
+// change. It does say if the stack was deleted or its state moved, so that an abandoned copy of a state is noticed.
 func (t *Terminal) today(ctx context.Context, q branch.Question) (tip decide.Tip, says decide.Branch, err error) {
 	task := q.Task
 	says.Wanted = record.Wanted{Name: task.Name, Address: task.Address, Rules: task.Rules}

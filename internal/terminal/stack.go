@@ -29,7 +29,8 @@ func (t *Terminal) stackTask(ctx context.Context, name string, kind record.Kind)
 	if t.Flags.Commit == "" && t.hasUntrackedCode(stack) {
 		task.Fingerprint += "-dirty"
 	}
-	task.Request.Destroy, task.Request.Replace = task.Request.Destroy || t.Flags.Destroy, slices.Concat(t.Flags.Replace, task.Request.Replace)
+	task.Request.Destroy = task.Request.Destroy || t.Flags.Destroy
+	task.Request.Replace = slices.Concat(t.Flags.Replace, task.Request.Replace)
 	if kind == record.Preview && t.Flags.Commit == "" {
 		// As on a preview, the rules are those that will hold after the merge.
 		task.Do, task.Rules = record.Review, record.RulesOf(t.Config(), stack.Settings)
@@ -49,11 +50,12 @@ func (t *Terminal) propose(ctx context.Context, name string, kind record.Kind) (
 		return nil, err
 	}
 	if task.Request.UnlockID != "" {
-		return nil, fmt.Errorf("%s is for builds.\nUnset it, and run `%s`", request.UnlockVariable, request.ByHand(t.Dir, string(pipeline.Plan), task)[0])
+		unlock := request.ByHand(t.Dir, string(pipeline.Plan), task)[0]
+		return nil, fmt.Errorf("%s is for builds.\nUnset it, and run `%s`", request.UnlockVariable, unlock)
 	}
 	t.runner.Decision.Kind, t.runner.Decision.Tasks = kind, []record.Task{task}
 	if t.deployed != nil {
-		t.runner.Decision.Previous = t.deployed.Base.Commit
+		t.runner.Decision.Previous = t.deployed.Baseline.Commit
 	}
 	if t.Flags.Readers {
 		t.runner.Decision.Tasks = decide.Readers(t.graph, task)
@@ -133,7 +135,8 @@ func (t *Terminal) apply(ctx context.Context, name string) error {
 		return err
 	}
 	if why := task.Rules.Frozen; why != "" && !t.requests.Only[task.Item()] {
-		return fmt.Errorf("%s is frozen: %s.\nNothing was applied. For a hotfix, run it again with %s=%s", name, why, request.OnlyVariable, shell.Join(name))
+		return fmt.Errorf("%s is frozen: %s.\nNothing was applied. For a hotfix, run it again with %s=%s",
+			name, why, request.OnlyVariable, shell.Join(name))
 	}
 	if t.Flags.Plan != "" {
 		if err := t.loadSaved(ctx, task); err != nil {
@@ -170,7 +173,10 @@ func (t *Terminal) loadSaved(ctx context.Context, task record.Task) error {
 		// Only the state can then show that the plan is stale.
 		planned.HasLedger, planned.LastStart, planned.Rules = false, t.deployed.Entry(task.ID).LastStart, nil
 	}
-	planned.Job, planned.Changes, planned.Ask, planned.Tip = saved.Manifest.Job, !saved.Manifest.NoChanges, !saved.Manifest.NoChanges, ""
+	planned.Job = saved.Manifest.Job
+	planned.Changes = !saved.Manifest.NoChanges
+	planned.Ask = !saved.Manifest.NoChanges
+	planned.Tip = ""
 	if err := t.runner.Ledger.SavePlan(ctx, saved, planned); err != nil {
 		return err
 	}
@@ -184,7 +190,8 @@ func (t *Terminal) follow(ctx context.Context, name string) error {
 		return err
 	}
 	if entry := t.deployed.Entry(task.ID); entry.Phase == record.RollingOut && entry.Fingerprint != task.Fingerprint {
-		return fmt.Errorf("%s is rolling out other code than this checkout has, so its checks would prove nothing.\nAdd --commit %.12s", name, entry.Commit)
+		return fmt.Errorf("%s is rolling out other code than this checkout has, so its checks would prove nothing.\n"+
+			"Add --commit %.12s", name, entry.Commit)
 	}
 	t.runner.Decision.Tasks = []record.Task{task}
 	return t.runner.Settle(ctx, name, 1)

@@ -12,15 +12,11 @@ import (
 	"pipeline-gen/internal/approval"
 	"pipeline-gen/internal/checkout"
 	"pipeline-gen/internal/graph"
-	"pipeline-gen/internal/image"
-	"pipeline-gen/internal/job"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
-	"pipeline-gen/internal/report"
 	"pipeline-gen/internal/request"
 	"pipeline-gen/internal/run"
-	"pipeline-gen/internal/stack"
 )
 
 // Flags are those that only a terminal takes.
@@ -80,11 +76,12 @@ func Run(ctx context.Context, p *checkout.Project, flags Flags, kind pipeline.Jo
 		return eachStack(ctx, p, names, func(name string) error { return (&Terminal{Project: p, Flags: flags, present: p}).run(ctx, kind, name) })
 	}
 	if flags.Build {
-		// The publish prints the set.
+		// The publish prints the set, so the build must not print it too.
 		stdout := p.Stdout
 		p.Stdout = io.Discard
 		err := (&Terminal{Project: p, Flags: flags, present: p}).run(ctx, pipeline.ImageBuild, typed)
-		if p.Stdout = stdout; err != nil {
+		p.Stdout = stdout
+		if err != nil {
 			return err
 		}
 	}
@@ -108,14 +105,16 @@ func (t *Terminal) run(ctx context.Context, kind pipeline.Job, typed string) err
 		return err
 	}
 	// A mistake in the variables stops only the commands that act on them.
-	usesRequests := kind == pipeline.ImageBuild || kind == pipeline.ImagePublish || kind == pipeline.Plan || kind == pipeline.Apply && flags.Plan == ""
+	usesRequests := slices.Contains([]pipeline.Job{pipeline.ImageBuild, pipeline.ImagePublish, pipeline.Plan}, kind) ||
+		kind == pipeline.Apply && flags.Plan == ""
 	if t.requests, err = readRequests(p, t.graph); err != nil && usesRequests {
 		return err
 	}
 	if flags.Commit != "" {
 		target := t.graph.Stack(name)
 		if slices.ContainsFunc(target.Problems, func(problem notice.Warning) bool { return problem.Kind == notice.LocalState }) {
-			return fmt.Errorf("%s: its state is a file beside its code, which a copy of commit %.12s does not have.\nCheck that commit out, and leave --commit off", name, p.Commit)
+			return fmt.Errorf("%s: its state is a file beside its code, which a copy of commit %.12s does not have.\n"+
+				"Check that commit out, and leave --commit off", name, p.Commit)
 		}
 	}
 	t.prompt = approval.Prompt{In: p.Stdin, Log: p.Log, Yes: flags.Yes, Warn: func() { t.warnOffBranch("applies") }}
@@ -168,60 +167,7 @@ func (p fromGraph) Stack(name string) (*graph.Stack, error) { return p.graph.Sta
 // warnOffBranch says when a change to production is made from code that is not the deploy branch's.
 func (t *Terminal) warnOffBranch(does string) {
 	if branch := t.Repo.CurrentBranch(); branch != "" && branch != t.DeployBranch() {
-		fmt.Fprintf(t.Log, "Warning: this %s the code of branch %s, not of %s. A New Build of %[3]s would undo it.\n", does, branch, t.DeployBranch())
+		fmt.Fprintf(t.Log, "Warning: this %s the code of branch %s, not of %s. A New Build of %[3]s would undo it.\n",
+			does, branch, t.DeployBranch())
 	}
-}
-
-// Plan implements run.Reporter.
-func (t *Terminal) Plan(_ context.Context, name string, plan *stack.Plan) error {
-	report.PlanText(t.Stdout, t.Style, name, plan)
-	t.warnOfUnmatched()
-	if plan.RunsRemotely && t.runner.Decision.Kind == record.Deploy {
-		return fmt.Errorf("%s: %w", name, stack.ErrRunsRemotely)
-	}
-	return nil
-}
-
-// warnOfUnmatched names the entries that match nothing, since one may be this stack's own, misspelled.
-func (t *Terminal) warnOfUnmatched() {
-	report.Warnings(t.Stdout, t.Style, notice.Texts(t.Config().Unmatched(t.graph.ImageNames(), t.graph.StackNames())))
-}
-
-// Image implements run.Reporter.
-func (t *Terminal) Image(_ context.Context, result string, set image.Set, notes []notice.Warning) error {
-	report.ImageText(t.Log, result, set, slices.Concat(t.notes, notes))
-	return report.JSON(t.Stdout, set)
-}
-
-// Applied adds only what Terraform has not said.
-func (t *Terminal) Applied(_ context.Context, name string, _ record.Apply, unproven string) {
-	if unproven != "" {
-		report.Warnings(t.Log, report.Style{}, []string{"The hosts of " + name + " may not run what was applied: " + unproven + "."})
-	}
-}
-
-// Unforeseen does nothing, since the plan that moves the outputs warns of it.
-func (*Terminal) Unforeseen(context.Context, record.Item, string) {}
-
-// Progress does nothing: there is no summary to keep.
-func (*Terminal) Progress(context.Context, record.Item, record.Progress) {}
-
-// Explain lays a decision over the project. typed is empty, or names the one item to explain.
-func Explain(ctx context.Context, p *checkout.Project, decide job.Decide, typed string) (report.Explanation, error) {
-	g, err := p.Graph()
-	if err != nil {
-		return report.Explanation{}, err
-	}
-	name := ""
-	if typed != "" {
-		if name, err = p.Match(typed, checkout.ImagesOrStacks); err != nil {
-			return report.Explanation{}, err
-		}
-	}
-	g.Warnings = append(g.Warnings, p.CheckoutWarnings(ctx)...)
-	result, err := decide(ctx)
-	if err != nil {
-		return report.Explanation{}, err
-	}
-	return report.Explain(g, result.Decision, name), nil
 }

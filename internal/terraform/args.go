@@ -97,10 +97,12 @@ func (c *CLI) varFlags(ctx context.Context, command string) (flags []string) {
 	if len(c.VarFiles)+len(c.VarArgs) == 0 || !known {
 		return nil
 	}
+	// Asking which tool this is may cost a process, so ask only if the answer matters.
+	first := releases.terraform
 	if c.isAtLeast(releases.terraform) != c.isAtLeast(releases.tofu) && c.IsTofu(ctx) {
-		releases.terraform = releases.tofu
+		first = releases.tofu
 	}
-	if c.isAtLeast(releases.terraform) {
+	if c.isAtLeast(first) {
 		flags = slices.Clone(c.VarArgs)
 		for _, file := range c.VarFiles {
 			flags = append(flags, "-var-file="+file)

@@ -27,15 +27,18 @@ func (c *CLI) OnEmptyState(ctx context.Context, scratch string) (*CLI, error) {
 	if err := unfold(filepath.Join(scratch, "view"), c.Dir); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(os.RemoveAll(filepath.Join(options.Dir, c.Env["TF_DATA_DIR"])), os.RemoveAll(filepath.Join(options.Dir, "terraform.tfstate"))); err != nil {
+	dataDir, localState := filepath.Join(options.Dir, c.Env["TF_DATA_DIR"]), filepath.Join(options.Dir, "terraform.tfstate")
+	if err := errors.Join(os.RemoveAll(dataDir), os.RemoveAll(localState)); err != nil {
 		return nil, err
 	}
 	// The other arguments for init may be settings of the real backend.
-	if delete(options.Env, initArgsVariable); c.envUpgrades() {
+	delete(options.Env, initArgsVariable)
+	if c.envUpgrades() {
 		options.Env[initArgsVariable] = "-upgrade"
 	}
 	// Overrides apply in the order of their names, so this one comes last.
-	override := fmt.Sprintf(`{"terraform": {"backend": {"local": {"path": %q, "workspace_dir": %q}}}}`, filepath.Join(scratch, "state"), filepath.Join(scratch, "workspaces"))
+	override := fmt.Sprintf(`{"terraform": {"backend": {"local": {"path": %q, "workspace_dir": %q}}}}`,
+		filepath.Join(scratch, "state"), filepath.Join(scratch, "workspaces"))
 	if err := os.WriteFile(filepath.Join(options.Dir, "~pipeline-gen_override.tf.json"), []byte(override), 0o600); err != nil {
 		return nil, err
 	}

@@ -47,7 +47,8 @@ func (c Command) SkipsBackend() bool {
 
 // readers are the commands that change neither a state nor what it manages.
 var readers = []string{
-	"console", "fmt", "force-unlock", "get", "graph", "init", "login", "logout", "metadata", "modules", "output", "plan", "query", "show", "validate", "version",
+	"console", "fmt", "force-unlock", "get", "graph", "init", "login", "logout", "metadata", "modules",
+	"output", "plan", "query", "show", "validate", "version",
 	"providers", "providers lock", "providers mirror", "providers schema",
 	"state", "state identities", "state list", "state pull", "state show", "workspace", "workspace list", "workspace select", "workspace show",
 	"-help", "--help", "-h", "-version", "--version", "-v",

@@ -18,7 +18,8 @@ type instance struct {
 	Sensitive json.RawMessage `json:"sensitive_attributes"`
 }
 
-// generated matches an id that a service or a provider made up. A chosen name, such as "app", may stand for different objects in two accounts.
+// generated matches an id that a service or a provider made up. A chosen name, such as "app", may stand for different
+// objects in two accounts.
 var generated = regexp.MustCompile(`[0-9a-fA-F]{8}`)
 
 // objectIDs returns a name for each instance that can be told from every other object in the world.

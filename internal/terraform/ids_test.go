@@ -16,7 +16,7 @@ func TestOnlyIDsThatNameOneObjectIdentifyAState(t *testing.T) {
 		{"mode": "managed", "type": "local_file", "instances": [{"attributes": {"id": "0a1b2c3d4e", "filename": "./out"}}]},
 		{"mode": "data", "type": "aws_vpc", "instances": [{"attributes": {"id": "vpc-ffffffffff"}}]}]}`))
 	testkit.Must(t, err)
-	if diff := cmp.Diff([]string{"aws_iam_role arn:aws:iam::1:role/app", "aws_vpc vpc-0a1b2c3d4e"}, state.IDs); diff != "" || state.Resources != 6 || state.Holds == "" {
+	if diff := cmp.Diff([]string{"aws_iam_role arn:aws:iam::1:role/app", "aws_vpc vpc-0a1b2c3d4e"}, state.IDs); diff != "" || state.Resources != 6 || state.ResourceDigest == "" {
 		t.Errorf("got %+v:\n%s", state.State, diff)
 	}
 }

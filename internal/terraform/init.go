@@ -68,8 +68,10 @@ func (c *CLI) initWithBackend(ctx context.Context, how InitOptions) error {
 	return c.selectWorkspace(ctx)
 }
 
-// initIfExists leaves the workspace selected only if it exists. Under TF_WORKSPACE, init would make it in a backend
-// that has just one. Where it is selected in the data directory, init fails or turns to that one instead.
+// initIfExists initialises without making the workspace, and leaves it selected only if it exists.
+//
+// It selects the workspace in the data directory, and not by TF_WORKSPACE. With the variable, init would make the
+// workspace in a backend that has only the default one. With the file, init fails or falls back on the default.
 func (c *CLI) initIfExists(ctx context.Context, options []tfexec.InitOption) error {
 	if err := errors.Join(os.MkdirAll(filepath.Dir(c.selection()), 0o755), os.WriteFile(c.selection(), []byte(c.Workspace), 0o644)); err != nil {
 		return err
@@ -79,7 +81,8 @@ func (c *CLI) initIfExists(ctx context.Context, options []tfexec.InitOption) err
 	if Says(err, noSuchWorkspace) || !c.IsInWorkspace() {
 		return os.Remove(c.selection())
 	}
-	if c.logLines(held.String()); err == nil {
+	c.logLines(held.String())
+	if err == nil {
 		fmt.Fprintf(c.Log, "Using workspace %s.\n", c.Workspace)
 	}
 	return err
@@ -93,7 +96,8 @@ func (c *CLI) InitWithoutBackend(ctx context.Context, how InitOptions) error {
 }
 
 func (c *CLI) upgrade(how InitOptions) tfexec.InitOption {
-	// Where the lock file no longer fits, a typed `init -upgrade` would otherwise never get its turn.
+	// Upgrade already in the init that comes before a typed `init -upgrade`. If the lock file no longer fits, that
+	// first init would otherwise fail, and the typed one would never run.
 	typed := how.Typed != nil && how.Typed.Args[0] == "init" && upgrades(how.Typed.Args)
 	return tfexec.Upgrade(typed || how.upgrade || c.envUpgrades() && !how.KeepVersions)
 }
@@ -103,7 +107,8 @@ func (c *CLI) init(ctx context.Context, how call, options ...tfexec.InitOption) 
 	return c.run(ctx, how, func(ctx context.Context) error { return c.tf.Init(ctx, options...) })
 }
 
-// envUpgrades is needed because the library always passes -upgrade, which overrides the one in the variable.
+// envUpgrades reports whether TF_CLI_ARGS_init asks for -upgrade. That has to be passed on, because the library always
+// gives the flag a value, which would override the variable's.
 func (c *CLI) envUpgrades() bool { return upgrades(strings.Fields(c.env[initArgsVariable])) }
 
 // upgrades reads the last -upgrade among init's arguments.

@@ -43,7 +43,10 @@ func (c *CLI) Plan(ctx context.Context, plan PlanOptions) (planned Planned, err 
 		// Remote execution refuses any other number before it queues a run, which is how it is told from local.
 		parallelism--
 	}
-	options := []tfexec.PlanOption{tfexec.Lock(!c.NoLock), tfexec.LockTimeout(c.LockTimeout), tfexec.Parallelism(parallelism), tfexec.Out(plan.Out), tfexec.Destroy(plan.Destroy)}
+	options := []tfexec.PlanOption{
+		tfexec.Lock(!c.NoLock), tfexec.LockTimeout(c.LockTimeout), tfexec.Parallelism(parallelism),
+		tfexec.Out(plan.Out), tfexec.Destroy(plan.Destroy),
+	}
 	for _, address := range plan.Replace {
 		options = append(options, tfexec.Replace(address))
 	}
@@ -122,7 +125,8 @@ func warningsIn(output string, hideValues bool) (warnings []Warning) {
 	for _, text := range strings.Split("\n"+output, "\nWarning: ")[1:] {
 		var warning Warning
 		heading, _, _ := strings.Cut(text, "\n")
-		if warning.OfCheck = strings.HasPrefix(heading, "Check block"); !hideValues {
+		warning.OfCheck = strings.HasPrefix(heading, "Check block")
+		if !hideValues {
 			warning.Summary = strings.TrimRight(heading, ". ")
 		}
 		if match := warningLine.FindStringSubmatch(text); match != nil {

@@ -11,9 +11,11 @@ import (
 )
 
 // planStart matches the first line after the refresh's progress.
-var planStart = regexp.MustCompile(`^(Note: Objects have changed|\w+ used the selected providers|\w+ will perform|\w+ planned the following|Changes to Outputs:|No changes\.)`)
+var planStart = regexp.MustCompile(`^(Note: Objects have changed|\w+ used the selected providers|\w+ will perform` +
+	`|\w+ planned the following|Changes to Outputs:|No changes\.)`)
 
-// planOutput logs a plan's progress as it comes, and holds back the plan itself for hidePlan. terraform-exec writes whole lines.
+// planOutput logs a plan's progress as it comes, and holds back the plan itself for hidePlan. terraform-exec writes
+// whole lines.
 type planOutput struct {
 	log            *secret.Writer
 	progress, plan strings.Builder
@@ -43,7 +45,8 @@ func (c *CLI) hidePlan(ctx context.Context, text, planFile string) string {
 var (
 	dataBlock  = regexp.MustCompile(`^.{4}resource "terraform_data" `)
 	dataOutput = regexp.MustCompile(`^ {6}. output += `)
-	// withinAttribute matches the further lines of a resource's attribute: those that are indented more, and its closing bracket.
+	// withinAttribute matches the further lines of a resource's attribute: those that are indented more, and its
+	// closing bracket.
 	withinAttribute = regexp.MustCompile(`^( {9}| {8}([]})]|EOT)|\s*$)`)
 )
 
@@ -52,7 +55,8 @@ func withoutDataOutputs(text string) string {
 	var shown strings.Builder
 	inData, inOutput := false, false
 	for line := range strings.Lines(text) {
-		if inOutput = inOutput && withinAttribute.MatchString(line); inOutput {
+		inOutput = inOutput && withinAttribute.MatchString(line)
+		if inOutput {
 			continue
 		}
 		inData = dataBlock.MatchString(line) || inData && !strings.HasPrefix(line, "    }")

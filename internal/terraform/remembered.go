@@ -20,8 +20,10 @@ const lockFile = ".terraform.lock.hcl"
 func (c *CLI) withRememberedLock(how InitOptions, initialise func(InitOptions) error) error {
 	lock, cache := filepath.Join(c.Dir, lockFile), c.Env["TF_PLUGIN_CACHE_DIR"]
 	_, err := os.Lstat(lock)
-	// -lockfile=readonly does not go with -upgrade.
-	if !errors.Is(err, fs.ErrNotExist) || how.RememberAs == "" || how.KeepVersions || cache == "" || strings.Contains(c.Env[initArgsVariable], "-lockfile") {
+	mayHaveLock := !errors.Is(err, fs.ErrNotExist)
+	// Terraform refuses -lockfile=readonly together with -upgrade.
+	mayUpgrade := !how.KeepVersions && !strings.Contains(c.Env[initArgsVariable], "-lockfile")
+	if mayHaveLock || !mayUpgrade || how.RememberAs == "" || cache == "" {
 		return initialise(how)
 	}
 	remembered := filepath.Join(cache, fmt.Sprintf("%x.lock.hcl", sha256.Sum256([]byte(c.Version+" "+how.RememberAs))))
@@ -39,7 +41,8 @@ func (c *CLI) withRememberedLock(how InitOptions, initialise func(InitOptions) e
 	if content, err := os.ReadFile(lock); err == nil && os.WriteFile(remembered+".new", content, 0o644) == nil {
 		_ = os.Rename(remembered+".new", remembered)
 	}
-	// Init stops early for a workspace that does not exist, and the next one must not take the lent file for the stack's own.
+	// Init stops early for a workspace that does not exist, and the next one must not take the lent file for the
+	// stack's own.
 	if how.ReadOnly && !c.IsInWorkspace() {
 		return os.RemoveAll(lock)
 	}

@@ -3,14 +3,10 @@ package terraform
 import (
 	"archive/zip"
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -86,7 +82,9 @@ func (c *CLI) pullState(ctx context.Context, env map[string]string) (State, erro
 // PushState stores a state, which must not be Encrypted. The tool refuses one that is older or of another lineage.
 func (c *CLI) PushState(ctx context.Context, state State) error {
 	return host.WithScratchFile("pushed.tfstate", state.Content, func(file string) error {
-		return c.run(ctx, call{command: "state push", stdout: c.log()}, func(ctx context.Context) error { return c.tf.StatePush(ctx, file, tfexec.Lock(true)) })
+		return c.run(ctx, call{command: "state push", stdout: c.log()}, func(ctx context.Context) error {
+			return c.tf.StatePush(ctx, file, tfexec.Lock(true))
+		})
 	})
 }
 
@@ -100,8 +98,8 @@ func (c *CLI) PlannedState(ctx context.Context, planFile string) (State, error) 
 	return c.PullState(ctx)
 }
 
-// stateInPlan saves running the tool again. A plan holds the state twice: as
-// stored but with no identity, and refreshed but with it.
+// stateInPlan reads the state out of a plan file, which saves running the tool again. The file holds the state twice.
+// The copy from before the refresh has the right content, and only the refreshed copy has the lineage and serial.
 func stateInPlan(planFile string) (State, error) {
 	archive, err := zip.OpenReader(planFile)
 	if err != nil {
@@ -145,7 +143,10 @@ func ParseState(content []byte) (State, error) {
 		// The decoder's own error would quote the state.
 		return State{}, errors.New("the state is not valid JSON. Check it with `terraform state pull`")
 	}
-	state := State{State: record.State{Lineage: file.Lineage, Serial: file.Serial}, Content: content, Encrypted: file.Encrypted != "", outputs: file.Outputs}
+	state := State{
+		State: record.State{Lineage: file.Lineage, Serial: file.Serial}, Content: content,
+		Encrypted: file.Encrypted != "", outputs: file.Outputs,
+	}
 	for _, resource := range file.Resources {
 		if resource.Mode == "managed" {
 			state.Resources += len(resource.Instances)
@@ -158,65 +159,6 @@ func ParseState(content []byte) (State, error) {
 		}
 	}
 	slices.Sort(state.IDs)
-	state.Holds = digestOf(state.IDs)
+	state.ResourceDigest = digestOf(state.IDs)
 	return state, nil
-}
-
-// Backend says where init found the state to be.
-type Backend struct {
-	// Location is for people, as "s3://acme/web.tfstate".
-	Location string
-	// LocalPath is the absolute path of a local state; empty for any other backend.
-	LocalPath string
-	// MayRunRemotely is set for the backends of HCP Terraform and its likes.
-	MayRunRemotely bool
-	// Kind is the backend's type. Settings may hold secrets.
-	Kind     string
-	Settings map[string]any
-}
-
-// Backend reads what init stored in the data directory, which is absolute.
-func (c *CLI) Backend(dataDir string) (Backend, error) {
-	return ReadBackend(c.Dir, dataDir, c.Workspace)
-}
-
-// ReadBackend is Backend for a directory that something else has initialised.
-func ReadBackend(dir, dataDir, workspace string) (Backend, error) {
-	var stored struct {
-		Backend struct {
-			Type   string
-			Config map[string]any
-		}
-	}
-	content, err := os.ReadFile(filepath.Join(dataDir, "terraform.tfstate"))
-	if err == nil {
-		err = json.Unmarshal(content, &stored)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return Backend{}, fmt.Errorf("reading the backend's settings: %w", err)
-	}
-	setting := func(name string) string {
-		value, _ := stored.Backend.Config[name].(string)
-		return value
-	}
-
-	if kind := stored.Backend.Type; kind != "" && kind != "local" {
-		location := "in the " + kind + " backend"
-		if setting("bucket") != "" {
-			location = kind + "://" + setting("bucket") + "/" + cmp.Or(setting("key"), setting("prefix"))
-		}
-		if workspace != "" {
-			location += " (workspace " + workspace + ")"
-		}
-		return Backend{Location: location, MayRunRemotely: kind == "remote" || kind == "cloud", Kind: kind, Settings: stored.Backend.Config}, nil
-	}
-	path := cmp.Or(setting("path"), "terraform.tfstate")
-	if workspace != "" {
-		path = filepath.Join(cmp.Or(setting("workspace_dir"), "terraform.tfstate.d"), workspace, "terraform.tfstate")
-	}
-	backend := Backend{Location: path, LocalPath: path, Kind: "local", Settings: stored.Backend.Config}
-	if !filepath.IsAbs(path) {
-		backend.LocalPath = filepath.Join(dir, path)
-	}
-	return backend, nil
 }

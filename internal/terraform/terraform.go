@@ -75,7 +75,8 @@ func Open(ctx context.Context, options Options) (*CLI, error) {
 	c := &CLI{Options: options, env: map[string]string{}}
 	path, err := exec.LookPath(options.Binary)
 	if err != nil {
-		return nil, fmt.Errorf("%s is not installed, or not on PATH.\nSet `install_tools: true`, install it, or name another in the stack's `binary` setting", options.Binary)
+		return nil, fmt.Errorf("%s is not installed, or not on PATH.\n"+
+			"Set `install_tools: true`, install it, or name another in the stack's `binary` setting", options.Binary)
 	}
 	if c.path, err = filepath.Abs(path); err != nil {
 		return nil, err
@@ -142,7 +143,9 @@ func (c *CLI) run(ctx context.Context, what call, library func(context.Context) 
 
 	// Each stream has its own writer, so that a line of one cannot part a secret in the other.
 	messages, shown := shell.NewTail(keptErrorOutput), shell.NewTail(keptErrorOutput)
-	outLog, errLog, errShown := c.Secrets.Writer(cmp.Or(what.stdout, io.Discard)), c.Secrets.Writer(cmp.Or(what.stderr, c.log())), c.Secrets.Writer(shown)
+	outLog := c.Secrets.Writer(cmp.Or(what.stdout, io.Discard))
+	errLog := c.Secrets.Writer(cmp.Or(what.stderr, c.log()))
+	errShown := c.Secrets.Writer(shown)
 	stderr := &stderrSorter{log: errLog, messages: io.MultiWriter(messages, errShown)}
 	stdout := cmp.Or(what.raw, io.Discard)
 	if what.stdout != nil {
@@ -158,7 +161,10 @@ func (c *CLI) run(ctx context.Context, what call, library func(context.Context) 
 	errLog.Flush()
 	errShown.Flush()
 
-	failure := &Error{Command: filepath.Base(c.Binary) + " " + what.command, output: messages.String(), shown: shown.String(), hideValues: c.HideValues, state: stderr.state}
+	failure := &Error{
+		Command: filepath.Base(c.Binary) + " " + what.command, output: messages.String(), shown: shown.String(),
+		hideValues: c.HideValues, state: stderr.state,
+	}
 	switch {
 	case err == nil:
 		return nil

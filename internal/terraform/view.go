@@ -8,8 +8,9 @@ import (
 	"path/filepath"
 )
 
-// WithFiles returns the tool in a view of the file system under view, in which files, by their absolute paths, have other contents.
-// It shares the data directory, so it needs no init. It takes no lock, since nothing that it plans is applied.
+// WithFiles returns the tool in a view of the file system under view, in which files, by their absolute paths, have
+// other contents. It shares the data directory, so it needs no init. It takes no lock, since nothing that it plans is
+// applied.
 func (c *CLI) WithFiles(ctx context.Context, view string, files map[string]string) (*CLI, error) {
 	if err := unfold(view, c.Dir); err != nil {
 		return nil, err

@@ -11,8 +11,9 @@ import (
 const workspaceVariable = "TF_WORKSPACE"
 
 var (
-	noSuchWorkspace = regexp.MustCompile(`(?i)selected workspace .* does not exist|no existing workspaces|no workspaces found|couldn't find workspace|invalid workspace selection`)
-	noWorkspaces    = regexp.MustCompile(`(?i)(workspaces|named states) not supported`)
+	noSuchWorkspace = regexp.MustCompile(`(?i)selected workspace .* does not exist|no existing workspaces|no workspaces found` +
+		`|couldn't find workspace|invalid workspace selection`)
+	noWorkspaces = regexp.MustCompile(`(?i)(workspaces|named states) not supported`)
 )
 
 // inWorkspace returns the variables that name a workspace to a command that runs before one is selected.
@@ -37,7 +38,9 @@ func (c *CLI) selectWorkspace(ctx context.Context) error {
 }
 
 func (c *CLI) newWorkspace(ctx context.Context) error {
-	return c.run(ctx, call{command: "workspace new", env: inWorkspace(c.Workspace)}, func(ctx context.Context) error { return c.tf.WorkspaceNew(ctx, c.Workspace) })
+	return c.run(ctx, call{command: "workspace new", env: inWorkspace(c.Workspace)}, func(ctx context.Context) error {
+		return c.tf.WorkspaceNew(ctx, c.Workspace)
+	})
 }
 
 func (c *CLI) workspaces(ctx context.Context) (names []string, err error) {
