@@ -19,7 +19,7 @@ bench:
 	PATH="$$PATH:$$(scripts/install-tools dir)/terragrunt/bin" go run ./bench $(if $(REPO),-repo "$(REPO)") $(BENCHFLAGS)
 
 soak:
-	PIPELINE_GEN_SCHEDULES=100000 go test -v -count=1 -timeout 0 -run TestPromises ./internal/simulation/
+	PIPELINE_GEN_SCHEDULES=100000 go test -v -count=1 -timeout 0 -run 'TestPromises|TestThirteen' ./internal/simulation/
 
 # Builds each earlier release from git, and upgrades from it in the middle of things.
 upgrade:

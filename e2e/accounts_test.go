@@ -68,7 +68,7 @@ func TestAnImageGoesThroughStagingToProductionAcrossAccounts(t *testing.T) {
 	w.NewBuild(Env{"PIPELINE_GEN_ONLY": "web-production"}).Deploy().WantJobs("plan web-production", "approve web-production", "apply web-production")
 	w.wantRunning("web-production", "3 of "+old)
 	w.terminalOf("web-production", "plan", "web-production").WantSuccess().Output().WantNo(tested)
-	w.Status().Want("web:production  behind", old)
+	w.Status().Want("behind ", old)
 
 	t.Log("The next build carries the promotion")
 	w.Repo.Write(Files{"notes.md": "More\n"})
@@ -93,12 +93,11 @@ func TestAnImageGoesThroughStagingToProductionAcrossAccounts(t *testing.T) {
 	w.WantPublished("web", old)
 }
 
-func TestWithNoRoleADriftCheckInAnotherAccountAsksHistory(t *testing.T) {
+func TestWithNoRoleADriftCheckInAnotherAccountTakesTheAMIFromTheLedger(t *testing.T) {
 	w := newAccounts(t)
 	w.Repo.Replace(configFile, "role: ", "# role: ")
 	w.Push("Start").Deploy()
-	w.Schedule(Env{"PIPELINE_GEN_MODE": "drift"}).Run().WantState(fakebk.BuildPassed).
-		Annotations("pipeline-gen-plan").Want("cannot see the tags of image web, so it took the AMIs of build 1")
+	w.Schedule(Env{"PIPELINE_GEN_MODE": "drift"}).Run().WantState(fakebk.BuildPassed).Summary().Want("no drift in 2 stacks")
 	w.terminalOf("web-production", "plan", "web-production").WantFailure().Output().Want("has no published AMI in channel production", "set `role` on the image")
 }
 

@@ -19,17 +19,18 @@ func TestAnImageGoesFromPullRequestToProduction(t *testing.T) {
 	testkit.NeedProviders(t, "aws")
 	w := NewWorld(t)
 	w.Repo.CopyFrom(opsFixture)
+	w.Repo.Append(configFile, "  '**': {validate_step: in-plan}\n")
 
 	t.Log("Before any image is published, a plan says why it finds none")
 	w.Repo.Git("commit", "--quiet", "--allow-empty", "--message", "Nothing yet")
 	w.Repo.Git("push", "--quiet", "origin", "main")
 	w.Branch("first")
-	pending := w.Push("Add it all").RunOnly("generate", "image web", "validate stacks/staging", "plan stacks/staging")
+	pending := w.Push("Add it all").RunOnly("generate", "image web", "plan stacks/staging")
 	pending.Job("plan stacks/staging").WantState(fakebk.SoftFailed)
 	pending.Annotations("").Want("image web has no published AMI yet", "image_vars")
 
 	// Production is left for the merge to create, since each run of this provider takes many seconds.
-	first := w.SquashMerge("first").RunOnly("generate", "publish web", "validate stacks/staging", "plan stacks/staging")
+	first := w.SquashMerge("first").RunOnly("generate", "publish web", "plan stacks/staging")
 	first.Job("approve stacks/staging").Unblock()
 	first.Job("apply stacks/staging").Run().WantState(fakebk.Passed)
 	first.Cancel()
@@ -39,8 +40,8 @@ func TestAnImageGoesFromPullRequestToProduction(t *testing.T) {
 	t.Log("A pull request edits a provisioner script")
 	w.Branch("add-jq")
 	w.Repo.Append("images/web/scripts/install-nginx.sh", "sudo dnf install --assumeyes jq\n")
-	stackJobs := []string{"validate stacks/staging", "plan stacks/staging", "validate stacks/production", "plan stacks/production"}
-	preview := w.Push("Install jq").Run().WantState(fakebk.BuildPassed).WantJobs(append(stackJobs, "image web")...)
+	stackJobs := []string{"plan stacks/staging", "plan stacks/production"}
+	preview := w.Push("Install jq").RunOnly("generate", "image web").WantJobs(append(stackJobs, "image web")...)
 	w.WantPackerRuns(2)
 	w.WantPublished("web", oldAMI)
 	newAMI := otherAMI(w, "web", oldAMI)

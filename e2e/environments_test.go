@@ -47,7 +47,7 @@ func TestASharedModuleRollsThroughSixStacksInOrder(t *testing.T) {
 		}
 		build.Run()
 	}
-	build.Summary().Want("deploying 6 stacks", "waiting for approval", "after database-staging")
+	build.Summary().Want("of 6 stacks", "waiting for approval", "after database-staging")
 	wantAsking("database-staging")
 	wantAsking("database-production", "web-staging")
 	w.WantValue("production/web", "web-production using database.production.internal in network-production")
@@ -88,7 +88,7 @@ output "value" { value = "${data.terraform_remote_state.net.outputs.subnet}${var
 	w.WantValue("env:/blue/app", "subnet!")
 }
 
-func TestADriftCheckFailsAndLeavesNoTrace(t *testing.T) {
+func TestADriftCheckFailsAndIsRemembered(t *testing.T) {
 	testkit.NeedProviders(t, "local")
 	w := NewWorld(t, Stack("app", `variable "scratch" {}
 resource "local_file" "motd" {
@@ -101,12 +101,8 @@ resource "local_file" "motd" {
 
 	testkit.WriteFiles(t, w.Scratch, Files{"motd": "changed by hand"})
 	check := w.Schedule(drift).Run().WantState(fakebk.BuildFailed).WantJobs("plan app")
-	check.Annotations("").Want("Changed outside Terraform", "undoes a change made outside Terraform", "differs from its code")
-	for key := range check.MetaData() {
-		if strings.Contains(key, "pipeline-gen") {
-			t.Errorf("it left the record %s", key)
-		}
-	}
+	check.Annotations("").Want("1 drifted", "new in this check", "local_file.motd", "PIPELINE_GEN_ONLY=app")
+	w.Status().Want("drifted just now: local_file.motd")
 	if status := check.Job("plan app").ExitStatus(); status != pipeline.ExitDrift || len(check.Artifacts()) > 0 {
 		t.Errorf("it exited %d, with %d artifacts", status, len(check.Artifacts()))
 	}
@@ -133,7 +129,7 @@ func TestStatusShowsWhatIsInProduction(t *testing.T) {
 	w.Repo.Append("app/main.tf", "# edited\n")
 	w.Push("Edit")
 	w.TerminalEnv = w.TerminalEnv.With(w.Server.Env())
-	w.Terminal("status", "--pipeline", "acme/ops").WantSuccess().Stdout.Want(deployed[:12], Approver, "app/main.tf changed", "minutes ago")
+	w.Status("app").Want(deployed[:12], Approver, "app/main.tf changed")
 
 	w.TerminalEnv = w.TerminalEnv.Without("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
 	var status report.Status

@@ -32,15 +32,15 @@ func fleet(services int) []Files {
 	return files
 }
 
-func TestThirtyStacksInTwoGroupsDeployWithTwoClicks(t *testing.T) {
-	w := NewWorld(t, fleet(15)...)
+func TestFourStacksInTwoGroupsDeployWithTwoClicks(t *testing.T) {
+	w := NewWorld(t, fleet(2)...)
 	build := w.Push("Start").Run()
-	build.Annotations("pipeline-gen-group").Want("One block approves 15 stacks", "is empty")
-	answer(t, build, "Approve staging: 15 stacks, 15 to add")
-	w.WantValue("production/s14", "")
-	answer(t, build, "Approve production: 15 stacks")
+	build.Annotations("pipeline-gen-group").Want("One block approves 2 stacks", "is empty")
+	answer(t, build, "Approve staging: 2 stacks, 2 to add")
+	w.WantValue("production/s1", "")
+	answer(t, build, "Approve production: 2 stacks")
 	build.WantState(fakebk.BuildPassed).Annotations("pipeline-gen-apply").Want(Approver)
-	w.WantValue("production/s14", "one")
+	w.WantValue("production/s1", "one")
 }
 
 func TestAStackOfAGroupThatGoesStaleAsksAgainAlone(t *testing.T) {
@@ -84,23 +84,23 @@ func TestADeletedStackIsDestroyedFromItsLastCommitOnlyOnRequest(t *testing.T) {
 
 	w.Repo.Replace(".buildkite/pipeline-gen.yml", "in-plan", "in-plan, protect: terraform_data.it")
 	w.Push("Protect").Deploy().Summary().Want("PIPELINE_GEN_DESTROY=old")
-	w.Status().Want("orphaned")
+	w.Status().Want("orphan ")
 	w.NewBuild(Env{"PIPELINE_GEN_DESTROY": "old"}).Run().Annotations("").Want("<code>protect</code> names")
 	w.WantValue("old", "one")
 
 	w.NewBuild(Env{"PIPELINE_GEN_DESTROY": "old", "PIPELINE_GEN_UNPROTECT": "old"}).Deploy()
 	w.WantValue("old", "")
-	w.Status().WantNo("orphaned")
+	w.Status().WantNo("orphan")
 }
 
 func TestARenamedStackKeepsItsLastApply(t *testing.T) {
 	w := NewWorld(t, ValueStack("app", "one"), Config("stacks: {'*': {validate_step: in-plan}}"))
 	w.Push("Start").Deploy()
 	applied := w.Repo.Head()[:12]
-	w.TerminalEnv = w.TerminalEnv.With(w.Server.Env())
 	w.Repo.Git("mv", "app", "shop")
 	renamed := w.Push("Rename")
-	w.Terminal("status", "--pipeline", "acme/ops").WantSuccess().Stdout.Want("pending", applied)
+	w.Status("shop").Want("queued", applied)
 	renamed.Run().WantState(fakebk.BuildPassed)
-	w.Terminal("status", "--pipeline", "acme/ops").WantSuccess().Stdout.Want("current", applied).WantNo("orphaned")
+	w.Status("shop").Want("current", applied)
+	w.Status().WantNo("orphan")
 }

@@ -42,11 +42,12 @@ output "value" { value = data.aws_ssm_parameter.web.insecure_value }`))
 
 	t.Log("A new image selects the reader, and the channel waits for it")
 	w.Repo.Append("web/setup.sh", "echo two\n")
-	w.Push("Change the image").Run().WantState(fakebk.BuildBlocked).Job("plan staging").Log().Want(w.Published("web"))
+	w.Push("Change the image").RunOnly("generate", "publish web").WantJobs("publish web", "plan staging", "promote web:production")
+	w.wantParameter("/amis/web", otherAMI(w, "web", old))
 	w.wantParameter("/amis/web-production", old)
 
 	t.Log("A rollback to a commit that had no parameter still moves it")
-	before.Rebuild().Deploy()
+	before.Rebuild().RunOnly("generate", "publish web")
 	w.WantPublished("web", old)
 	w.wantParameter("/amis/web", old)
 }

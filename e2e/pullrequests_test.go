@@ -76,8 +76,7 @@ func TestAPullRequestFromItsFirstPushToItsApply(t *testing.T) {
 			t.Errorf("too many requests: %q", host.Requests)
 		}
 	})
-	w.TerminalEnv = w.AgentEnv
-	w.Terminal("status", "--pipeline", fakebk.Organization+"/"+fakebk.Pipeline).WantSuccess().Output().Want("grace on pull request 1")
+	w.Status("app").Want("grace on pull request 1")
 }
 
 func TestValuesStayOutOfTheCommentAndASensitiveChangeAsks(t *testing.T) {

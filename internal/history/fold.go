@@ -22,6 +22,10 @@ func (r *reading) fold(ctx context.Context) (*record.Ledger, error) {
 		if ledger.Ended[s.Number] = s.HasEnded(); s.deploys() {
 			foldTasks(ledger, s)
 		}
+		// Such a build could not read the ledger, and so stored none. It has seen the branch all the same.
+		if s.deploys() && s.Number > r.storedBy && s.released == nil && s.IsPush() && !s.decision.Rollback {
+			ledger.Tip.Advance(s.decision, s.Number)
+		}
 		foldRemarks(ledger, s)
 		if s.damage != nil && s.Number > r.storedBy {
 			ledger.Doubt = inBuild(s.Number, s.damage)

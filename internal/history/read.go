@@ -157,8 +157,8 @@ func (h *History) Tip(ctx context.Context, ids []record.ID) (record.Tip, error) 
 	if err != nil {
 		return record.Tip{}, err
 	}
-	for _, build := range builds {
-		if stored, _ := h.Records(build).Ledger(ids...); stored != nil && h.mayDeploy(build) {
+	if at := slices.IndexFunc(builds, h.mayDeploy); at >= 0 {
+		if stored, _ := h.Records(builds[at]).Ledger(ids...); stored != nil {
 			return stored.Tip, nil
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"maps"
+	"slices"
 	"time"
 
 	"pipeline-gen/internal/config"
@@ -113,6 +114,25 @@ type Tip struct {
 	Wanted  map[ID]Wanted `json:"wanted,omitempty"`
 	// Ledger is where its configuration has the ledger.
 	Ledger config.Ledger `json:"ledger,omitzero"`
+}
+
+// Advance takes in what a push's decision says of the branch, where that build stored no ledger.
+func (t *Tip) Advance(decision *Decision, build int) {
+	if decision.Tip != decision.Commit || decision.Commit == t.Commit || slices.Contains(t.Earlier, decision.Commit) {
+		return
+	}
+	t.Commit, t.Earlier, t.Wanted = decision.Commit, slices.Insert(t.Earlier, 0, t.Commit), maps.Clone(t.Wanted)
+	if t.Wanted == nil {
+		t.Wanted = map[ID]Wanted{}
+	}
+	for _, task := range decision.Tasks {
+		wanted := t.Wanted[task.ID]
+		if wanted.Rules.Frozen != task.Rules.Frozen {
+			wanted.FreezeSeenBy = build
+		}
+		wanted.Name, wanted.Address, wanted.Fingerprint, wanted.Rules = task.Name, task.Address, task.Fingerprint, task.Rules
+		t.Wanted[task.ID] = wanted
+	}
 }
 
 // Wanted is what the deploy branch says of an item. Its Name is empty where it has no code for it.

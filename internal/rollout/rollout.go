@@ -41,6 +41,7 @@ type Verdict struct {
 // An error is one that may pass, such as throttling.
 func Check(ctx context.Context, look Look, rollouts []record.Rollout, mended bool) (all Verdict, _ error) {
 	var texts []string
+	empty := 0
 	for _, rollout := range rollouts {
 		var verdict Verdict
 		switch group, err := look(ctx, rollout); {
@@ -52,6 +53,9 @@ func Check(ctx context.Context, look Look, rollouts []record.Rollout, mended boo
 			verdict = Verdict{Unproven, "cannot be seen: these credentials are not of its account, or it is gone. Allow autoscaling:Describe* and ec2:DescribeInstances there"}
 		default:
 			verdict = judge(rollout, group, mended)
+			if len(group.Hosts) == 0 {
+				empty++
+			}
 		}
 		if verdict.Standing > all.Standing {
 			all.Standing, texts = verdict.Standing, nil
@@ -59,6 +63,10 @@ func Check(ctx context.Context, look Look, rollouts []record.Rollout, mended boo
 		if verdict.Standing == all.Standing {
 			texts = append(texts, "group "+rollout.Group+" "+verdict.Text)
 		}
+	}
+	// One idle group beside a live one is usual. With no host at all, nothing has tried the image.
+	if all.Standing == Done && empty > 0 && empty == len(rollouts) {
+		all.Standing = Unproven
 	}
 	all.Text = strings.Join(record.Abridge(texts, 5), "; ")
 	return all, nil

@@ -24,7 +24,7 @@ func TestCheck(t *testing.T) {
 		text   string
 	}{
 		"succeeded":                       {group: group("2", "Successful", onNew), want: Done, text: "group web runs ami-new"},
-		"no hosts":                        {group: group("2", "Successful"), want: Done, text: "has no hosts"},
+		"no hosts":                        {group: group("2", "Successful"), want: Unproven, text: "has no hosts"},
 		"in progress":                     {group: group("2", "InProgress", onOld), want: UnderWay, text: "40% refreshed, with 3 left"},
 		"a status that is new to us":      {group: group("2", "Simmering", onNew), want: UnderWay},
 		"replaced by someone else's":      {group: group("3", "Pending", onOld), want: UnderWay},

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/request"
 	"pipeline-gen/internal/testkit/fakebk"
 )
@@ -115,4 +116,13 @@ func TestAHotfixOfOneFreezeDoesNotGoThroughTheNext(t *testing.T) {
 	s.tip().graph.Stack("app").Settings.Frozen = "for an audit"
 	s.deploy(again)
 	s.wantRefusal(s.approve(hotfix), "apply app", "is frozen: for an audit")
+}
+
+func TestAJobThatCannotFetchObeysAFreezeWhoseBuildCouldNotReadTheLedger(t *testing.T) {
+	s := deployed(t, only(stackSpec{name: "app"}))
+	s.noFetch = true
+	waiting := s.run(s.push(change("app")))
+	frozen := s.push(freeze("app", true))
+	s.failing(restRequest, "", func() { s.generate(frozen) })
+	s.wantError(s.approve(waiting), "apply app", decide.ErrFrozen)
 }

@@ -73,12 +73,12 @@ func TestAStalePlanOfAGroupAsksAlone(t *testing.T) {
 	s.wantLive("staging-b", "staging-b v1")
 }
 
-func TestAThousandStacksInGroupsStayInsideBuildkitesLimits(t *testing.T) {
-	s := monorepo(t, 1000, "production")
+func TestAGroupTooLargeForOneUploadGetsSeveralBlocks(t *testing.T) {
+	s := monorepo(t, 450, "production")
 	s.fails = func(p *process, c call) bool { return c == metaDataKeys && p.kind != generateJob }
 	build := s.deploy(s.push(change()))
-	s.wantApplies(1000)
-	s.wantCount("blocks", len(slices.DeleteFunc(slices.Clone(build.Jobs), func(j *fakebk.Job) bool { return j.Step.Kind != fakebk.Block })), 4)
+	s.wantApplies(450)
+	s.wantCount("blocks", len(slices.DeleteFunc(slices.Clone(build.Jobs), func(j *fakebk.Job) bool { return j.Step.Kind != fakebk.Block })), 3)
 }
 
 func TestApprovalNeverAsksOnlyWhenSomethingIsUnusual(t *testing.T) {

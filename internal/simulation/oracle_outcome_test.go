@@ -164,6 +164,10 @@ func (o *oracle) orphanDifferences(newest *fakebk.Build, id string) []string {
 	if o.w.deployments[id].live == "" || !o.hasLedger(newest) || !o.builds[newest].knows[id] || item.drifted || item.at > o.builds[newest].created {
 		return nil
 	}
+	// A rollback's commit may lack a stack that the branch has again.
+	if o.w.tip().tree.has(id) {
+		return nil
+	}
 	if o.w.noteIf(true, orphanNamed); !shows(newest, id) {
 		return []string{id + " is an orphan, and is not named"}
 	}

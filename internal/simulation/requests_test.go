@@ -82,3 +82,12 @@ func TestANameAddressesOneProjectOfSeveral(t *testing.T) {
 		t.Errorf("the label is %q", label)
 	}
 }
+
+func TestARollbackOutlastsAPushThatChangesNothing(t *testing.T) {
+	s := deployed(t, only(stackSpec{name: "app"}))
+	s.deploy(s.push(change("app")))
+	rollback := s.run(s.rebuild(s.bk.Build(1)))
+	s.deploy(s.push(change()))
+	s.deploy(rollback)
+	s.wantLive("app", "app v0")
+}

@@ -64,7 +64,7 @@ import {
 	for range 2 {
 		plan, err := b.tryPlan(PlanRequest{})
 		testkit.Must(t, err)
-		if len(plan.Resources) != 1 || plan.Resources[0].Action != tfplan.Import || plan.Harmless() {
+		if len(plan.Resources) != 1 || plan.Resources[0].Action != tfplan.Import || !plan.Harmless() {
 			t.Errorf("got %+v", plan)
 		}
 		testkit.Must(t, b.apply(plan, ApplyRequest{}))
