@@ -44,6 +44,7 @@ type Verdict struct {
 // person has seen that failure.
 func Check(ctx context.Context, look Look, rollouts []record.Rollout, mended bool) (all Verdict, _ error) {
 	var texts []string
+	empty := 0
 	for _, rollout := range rollouts {
 		var verdict Verdict
 		switch group, err := look(ctx, rollout); {
@@ -56,6 +57,9 @@ func Check(ctx context.Context, look Look, rollouts []record.Rollout, mended boo
 				"Allow autoscaling:Describe* and ec2:DescribeInstances there"}
 		default:
 			verdict = judge(rollout, group, mended)
+			if len(group.Hosts) == 0 {
+				empty++
+			}
 		}
 		if verdict.Standing > all.Standing {
 			all.Standing, texts = verdict.Standing, nil
@@ -63,6 +67,10 @@ func Check(ctx context.Context, look Look, rollouts []record.Rollout, mended boo
 		if verdict.Standing == all.Standing {
 			texts = append(texts, "group "+rollout.Group+" "+verdict.Text)
 		}
+	}
+	// One idle group beside a live one is usual. With no host at all, nothing has tried the image.
+	if all.Standing == Done && empty > 0 && empty == len(rollouts) {
+		all.Standing = Unproven
 	}
 	all.Text = strings.Join(record.Abridge(texts, 5), "; ")
 	return all, nil
