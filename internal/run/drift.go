@@ -3,9 +3,12 @@ package run
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/ledger"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
@@ -23,13 +26,28 @@ func (r *Runner) findDrift(ctx context.Context, task record.Task) error {
 		return err
 	}
 	entry, earlier := known.Entry(task.ID), known.Drifted(task.ID)
-	plan, err := r.planDeployed(ctx, task, entry)
+	sources, err := r.Ledger.Sources(ctx, task)
+	if err != nil {
+		return err
+	}
+	wasBehind := isBehind(task, entry, sources)
+	plan, err := r.planDeployed(ctx, task, entry, wasBehind)
 	if err == nil && plan != nil && plan.Changes && r.Ledger.Store != nil {
-		// Only now is it worth a request to ask whether it has been applied since the check began.
-		turn, turnErr := r.Ledger.Turn(ctx, task)
-		if err = turnErr; err == nil && turn.Revision != entry.Revision {
+		// A deploy may have changed the stack, or something that it reads, since the check began. Only a plan with
+		// changes is worth the requests to find that out.
+		var turn *ledger.Turn
+		if turn, err = r.Ledger.Turn(ctx, task); err != nil {
+			return err
+		}
+		if err := r.updateSources(ctx, sources); err != nil {
+			return fmt.Errorf("%s: cannot tell whether what it reads has just been deployed: %w.\nRetry this job", task.Name, err)
+		}
+		isApplied, nowBehind := turn.Revision != entry.Revision, isBehind(task, turn.Entry, sources)
+		if isApplied {
 			entry, earlier = turn.Entry, nil
-			plan, err = r.planDeployed(ctx, task, entry)
+		}
+		if isApplied || nowBehind != wasBehind {
+			plan, err = r.planDeployed(ctx, task, entry, nowBehind)
 		}
 	}
 	switch {
@@ -72,7 +90,7 @@ func (d *Drifted) Error() string {
 }
 
 // planDeployed returns a plan of the drift alone, or nil for a stack that is not deployed.
-func (r *Runner) planDeployed(ctx context.Context, task record.Task, entry record.Entry) (*stack.Plan, error) {
+func (r *Runner) planDeployed(ctx context.Context, task record.Task, entry record.Entry, isBehind bool) (*stack.Plan, error) {
 	if entry.Phase == record.Destroyed {
 		return nil, nil
 	}
@@ -80,11 +98,6 @@ func (r *Runner) planDeployed(ctx context.Context, task record.Task, entry recor
 	if err != nil {
 		return nil, err
 	}
-	sources, err := r.Ledger.Sources(ctx, task)
-	if err != nil {
-		return nil, err
-	}
-	isBehind := len(decide.Behind(entry, task.Reads, func(id record.ID) record.Entry { return sources[id] })) > 0
 	isApplied := entry.IsSettled() || entry.Phase == record.Applied || entry.Phase == record.RollingOut
 	// The plan is exact if it has the very inputs of the last apply. With no ledger, the code is taken to be those. A
 	// terminal may have applied code that git never had, so its fingerprint has to match.
@@ -117,4 +130,19 @@ func (r *Runner) planDeployed(ctx context.Context, task record.Task, entry recor
 		plan.Warnings, plan.Drift = nil, nil
 	}
 	return plan.Plan, nil
+}
+
+// isBehind reports whether something that a stack reads has moved since the stack was last applied.
+func isBehind(task record.Task, entry record.Entry, sources map[record.ID]record.Entry) bool {
+	return len(decide.Behind(entry, task.Reads, func(id record.ID) record.Entry { return sources[id] })) > 0
+}
+
+// updateSources replaces each entry with the newest in the store.
+func (r *Runner) updateSources(ctx context.Context, sources map[record.ID]record.Entry) (err error) {
+	for _, id := range slices.Sorted(maps.Keys(sources)) {
+		if sources[id], _, err = r.Ledger.Store.Newest(ctx, sources[id]); err != nil {
+			return err
+		}
+	}
+	return nil
 }

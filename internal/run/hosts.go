@@ -33,6 +33,20 @@ func keepsOld(plan *stack.Plan) (text string) {
 	return text
 }
 
+// retargeted gives unfinished rollouts the AMIs that an empty plan shows their groups to launch now. Those differ if the
+// apply died before it changed the group, or if a terminal has since gone back. The hosts would then never run the old target.
+func retargeted(rollouts, groups []record.Rollout) []record.Rollout {
+	rollouts = slices.Clone(rollouts)
+	for i, old := range rollouts {
+		for _, group := range groups {
+			if group.Group == old.Group && group.Region == old.Region && group.AMI != old.AMI {
+				rollouts[i].Was, rollouts[i].AMI = old.AMI, group.AMI
+			}
+		}
+	}
+	return rollouts
+}
+
 func without(ids, others []string) []string {
 	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return slices.Contains(others, id) })
 }

@@ -82,8 +82,9 @@ func (r *Runner) draftProposal(ctx context.Context, j *intent) (*record.Plan, *s
 	if !j.Task.FollowsRollout || j.Task.Request.Destroy {
 		j.turn.Rollouts, j.Entry.Rollouts = nil, nil
 	}
-	verifiesNow := !r.VerifyLater && len(j.Entry.Rollouts) == 0
-	plan, err := r.plan(ctx, today, j.Entry, stack.PlanRequest{Purpose: stack.ToApply, Verify: verifiesNow})
+	isRollingOut := len(j.Entry.Rollouts) > 0
+	req := stack.PlanRequest{Purpose: stack.ToApply, Verify: !r.VerifyLater && !isRollingOut, FindGroups: isRollingOut}
+	plan, err := r.plan(ctx, today, j.Entry, req)
 	if refused, hasPlan := errors.AsType[*RefusedPlan](err); hasPlan && !refused.Plan.Changes && errors.Is(err, stack.ErrCheckFailed) {
 		err = &FailedAfterApply{Status: record.StatusCheckFailed, Err: refused.Err}
 	}

@@ -83,10 +83,9 @@ func (r *Runner) markImages(ctx context.Context, j *intent, ids []string, failed
 // settle says that a stack matches its task. An image that failed there has now passed.
 func (r *Runner) settle(ctx context.Context, j *intent) error {
 	turn := j.turn
-	if turn.Failure != "" {
-		if err := r.markImages(ctx, j, among(turn.Trying, turn.Launched), false); err != nil {
-			fmt.Fprintf(r.Log, "Could not take the mark of its failure off its images: %v\n", err)
-		}
+	// Failure does not tell whether they are marked, because each new apply clears it.
+	if err := r.markImages(ctx, j, among(turn.Trying, turn.Launched), false); err != nil {
+		fmt.Fprintf(r.Log, "Could not take any mark of an earlier failure off its images: %v\n", err)
 	}
 	if turn.Unproven == "" {
 		turn.Lingers = nil

@@ -56,4 +56,5 @@ func noteUnchanged(turn *ledger.Turn, planned *record.Plan, plan *stack.Plan) {
 	}
 	turn.StateBefore, turn.Plan, turn.Rescued, turn.Left = nil, "", nil, planned.Left
 	turn.Goal, turn.Launched, turn.Handed, turn.Read = planned.Launched, planned.Launched, planned.Handed, planned.Read
+	turn.Rollouts = retargeted(turn.Rollouts, planned.Groups)
 }

@@ -191,6 +191,9 @@ func (t terraform) Plan(ctx context.Context, request stack.PlanRequest) (*stack.
 	if plan.Changes {
 		t.describeChanges(plan, request, &savedPlan{target: target, ami: ami})
 	}
+	if !plan.Changes && request.FindGroups && spec.rollsOut {
+		plan.Groups = []record.Rollout{{Group: spec.name, AMI: ami, Was: ami}}
+	}
 	if t.foreseen = target; request.Purpose == stack.ToReview {
 		plan.Outlook = outlookOf(d, target, major)
 	}

@@ -43,9 +43,11 @@ type PlanRequest struct {
 
 	// FindLaunched asks what its lookups found, even when nothing changes.
 	FindLaunched bool
-	Destroy      bool
-	Replace      []string
-	Unprotect    bool
+	// FindGroups asks for its autoscaling groups, even when nothing changes.
+	FindGroups bool
+	Destroy    bool
+	Replace    []string
+	Unprotect  bool
 	// Dependents names the stacks that rest on this one, to warn of a destroy.
 	Dependents []string
 	// NewState accepts an empty default workspace beside others, with a warning.
@@ -71,7 +73,8 @@ type Plan struct {
 	ToolWarnings []terraform.Warning
 	// Launched holds the AMIs that the stack was handed, and with FindLaunched those that it looked up.
 	Launched []string
-	// Groups are the autoscaling groups that a plan to apply keeps.
+	// Groups are the autoscaling groups that a plan to apply keeps. A plan with no changes has them only with
+	// FindGroups.
 	Groups []record.Rollout
 	// RunsRemotely says that the stack was only validated, since its workspace runs Terraform elsewhere.
 	RunsRemotely bool

@@ -39,7 +39,7 @@ func (r *session) review(ctx context.Context, req PlanRequest, d *draft) (*Plan,
 	hasCheckWarning := slices.ContainsFunc(d.Warnings, func(warning terraform.Warning) bool { return warning.OfCheck })
 	// Showing a plan loads every provider again, which an empty one seldom needs.
 	needsChecks := len(r.settings.Checks.Policy) > 0 || len(r.stack.Ignored) > 0 || hasCheckWarning
-	if d.Changes || needsChecks || req.FindLaunched || r.scene != nil {
+	if d.Changes || needsChecks || req.FindLaunched || req.FindGroups || r.scene != nil {
 		if err := r.inspect(ctx, req, d, plan, state); errors.Is(err, forecast.NoRead) {
 			return nil, err
 		} else if err != nil {
@@ -87,6 +87,9 @@ func (r *session) inspect(ctx context.Context, req PlanRequest, d *draft, plan *
 	}
 	if err := r.checkPlan(ctx, plan, planJSON); err != nil {
 		return err
+	}
+	if req.FindGroups && !d.Changes {
+		plan.Groups = r.groups(ctx, shown)
 	}
 	if req.Purpose != ToApply || !d.Changes {
 		return nil
