@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"pipeline-gen/internal/testkit"
+	"pipeline-gen/internal/testkit/fakebk"
 )
 
 // sourceRepo is this project as someone would clone it.
@@ -25,6 +26,14 @@ func mainJobOnAgents(w *World) *Build {
 	return build
 }
 
+// firstJobsOnAgents is enough to show that generated steps start the same binary.
+func firstJobsOnAgents(w *World) *Build {
+	w.t.Helper()
+	build := w.Push("Start").RunOnly("generate", "validate app")
+	build.Job("validate app").WantState(fakebk.Passed)
+	return build
+}
+
 func TestInstalledFromARelease(t *testing.T) {
 	t.Parallel()
 	source, releases := sourceRepo(t), testkit.TempDir(t)
@@ -38,14 +47,14 @@ func TestInstalledFromARelease(t *testing.T) {
 		w.Binary = filepath.Join(w.Scratch, "pipeline-gen")
 		w.Terminal("version").WantSuccess().Stdout.Want(Version)
 		w.UseCommand("pipeline-gen generate --upload")
-		mainJobOnAgents(w)
+		firstJobsOnAgents(w)
 	})
 	t.Run("as a plugin", func(t *testing.T) {
 		w := NewWorld(t, imageAndStack()...)
 		site := httptest.NewServer(http.FileServer(http.Dir(releases)))
 		t.Cleanup(site.Close)
 		w.UsePlugin(source.URL()+"#"+Version, map[string]any{"download_url": site.URL})
-		mainJobOnAgents(w).Job("generate").Log().Want("pipeline-gen: downloading").WantNo("pipeline-gen: building")
+		firstJobsOnAgents(w).Job("generate").Log().Want("pipeline-gen: downloading").WantNo("pipeline-gen: building")
 	})
 }
 
@@ -61,7 +70,7 @@ func TestInstalledFromAGitURL(t *testing.T) {
 		env.Run(t, clone.Dir, "scripts/build", w.Binary, Version)
 		testkit.Must(t, os.RemoveAll(clone.Dir))
 		w.UseCommand("pipeline-gen generate | buildkite-agent pipeline upload")
-		mainJobOnAgents(w)
+		firstJobsOnAgents(w)
 	})
 	t.Run("as a plugin, for a project in a subdirectory", func(t *testing.T) {
 		w := NewWorld(t)

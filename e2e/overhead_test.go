@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/testkit"
 	"pipeline-gen/internal/testkit/bkserver"
 	"pipeline-gen/internal/testkit/fakebk"
@@ -21,7 +22,7 @@ func BenchmarkJobs(b *testing.B) {
 	aws, repo, binary := testkit.NewAWS(b), testkit.NewRepo(b, "ops"), Binary(b)
 	aws.CreateBucket(StateBucket)
 	repo.CopyFrom(fixture("ops"))
-	repo.Write(Config(inS3 + "stacks: {'**': {validate_step: in-plan, approval: never}}"))
+	repo.Write(Config(inS3 + "stacks: {'**': {validate_step: in-plan}}"))
 	repo.Commit("Start")
 	key, err := bundle.NewKey()
 	testkit.Must(b, err)
@@ -64,7 +65,8 @@ func BenchmarkJobs(b *testing.B) {
 			jobEnv = env.With(job.Env(), Env{"BUILDKITE_AGENT_ACCESS_TOKEN": bkserver.AgentToken})
 		})
 		jobEnv.Run(b, repo.Dir, binary, "generate", "--base", "HEAD~")
-		jobs = append(jobs, cpu(jobEnv, repo.Dir, binary, "plan", stack)+cpu(jobEnv, repo.Dir, binary, "apply", stack))
+		approved := jobEnv.With(Env{"BUILDKITE_STEP_KEY": "apply-" + record.Keys{Project: "ops"}.ID(stack)})
+		jobs = append(jobs, cpu(jobEnv, repo.Dir, binary, "plan", stack)+cpu(approved, repo.Dir, binary, "apply", stack))
 
 		edit()
 		plan := filepath.Join(b.TempDir(), "plan")
@@ -72,8 +74,6 @@ func BenchmarkJobs(b *testing.B) {
 		clean()
 		bare = append(bare, seconds+cpu(env, dir, "terraform", "init")+cpu(env, dir, "terraform", "apply", plan))
 		clean()
-		// An apply that the ledger has not heard of would make the next plan ask.
-		env.Run(b, repo.Dir, binary, "apply", "--yes", stack)
 	}
 	median := func(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 	b.ReportMetric(0, "ns/op")

@@ -62,3 +62,28 @@ func TestAStackWithNoLockFileUsesTheProviderCache(t *testing.T) {
 		wantInit("example.com/acme/toy v1.0.0")
 	})
 }
+
+func TestReadingTheStateHashesNoProvider(t *testing.T) {
+	withBothTools(t, func(t *testing.T, binary string) {
+		b := newBench(t, "terraform {\n required_providers {\n toy = { source = \"example.com/acme/toy\" }\n }\n}")
+		b.stack.Settings.Binary = binary
+		t.Setenv("TF_CLI_CONFIG_FILE", filepath.Join(b.scratch, "terraform.rc"))
+		program := fmt.Sprintf("mirror/example.com/acme/toy/1.0.0/%s_%s/terraform-provider-toy_v1.0.0", runtime.GOOS, runtime.GOARCH)
+		testkit.WriteFiles(t, b.scratch, files{
+			program:        "#!/bin/sh",
+			"terraform.rc": fmt.Sprintf("provider_installation {\n filesystem_mirror { path = \"%s/mirror\" }\n}\n", b.scratch),
+		})
+		testkit.Must(t, b.checkout().inSession(t.Context(), b.stack, "", nil, func(run *session) error {
+			return run.initialised(t.Context(), Start{}, func() error {
+				// A hash would now differ from the lock file's.
+				installed, _ := filepath.Glob(run.inWorkdir(run.dataDir, "providers/example.com/acme/toy/*/*/terraform-provider-*"))
+				if len(installed) != 1 {
+					return fmt.Errorf("init has installed %q", installed)
+				}
+				testkit.Must(t, os.WriteFile(installed[0], []byte("#!/bin/other"), 0o755))
+				_, err := run.tf.PullState(t.Context())
+				return err
+			})
+		}))
+	})
+}

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -69,8 +70,10 @@ func (s State) MovedOutputs(before State) (names []string) {
 // PullState reads the present state. One that does not exist reads as empty.
 func (c *CLI) PullState(ctx context.Context) (State, error) { return c.pullState(ctx, nil) }
 
-func (c *CLI) pullState(ctx context.Context, env map[string]string) (State, error) {
+func (c *CLI) pullState(ctx context.Context, more map[string]string) (State, error) {
 	var content string
+	env := c.withoutProviders()
+	maps.Copy(env, more)
 	err := c.run(ctx, call{command: "state pull", env: env}, func(ctx context.Context) (err error) {
 		content, err = c.tf.StatePull(ctx)
 		return err
