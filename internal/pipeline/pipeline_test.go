@@ -89,9 +89,9 @@ func TestShapes(t *testing.T) {
 
 	decision = record.Decision{Kind: record.Deploy, Tasks: tasks(record.Publish, record.Deliver)}
 	decision.Tasks[3].Upfront, decision.Tasks[5].Request.UnlockID = true, "lock"
-	check("Build base", "Publish base < Build base", "Build web < Publish base", "Publish web < Build web",
+	check("Build and publish base", "Build and publish web < Build and publish base",
 		"Validate net", "Plan net < Validate net", "Approve net < Plan net", "Apply net < Approve net", "Validate iam", "Validate app",
-		"Release the state lock of app", "Unlock app < Release the state lock of app", "Plan app < Validate app < Unlock app < Publish web < Apply net")
+		"Release the state lock of app", "Unlock app < Release the state lock of app", "Plan app < Validate app < Unlock app < Build and publish web < Apply net")
 
 	decision = record.Decision{Kind: record.Preview, Fork: true, Tasks: []record.Task{task(web, record.Validate), decision.Tasks[4]}}
 	check("Run this fork's code", "Validate web < Run this fork's code", "Validate iam < Run this fork's code")

@@ -79,7 +79,7 @@ func Check(ctx context.Context, look Look, rollouts []record.Rollout, mended boo
 // endings words the statuses in which a refresh has ended badly.
 var endings = map[string]string{
 	"Failed":             "failed",
-	"Cancelled":          "was canceled", //nolint:misspell // It is AWS's spelling.
+	"Cancelled":          "was canceled",
 	"RollbackSuccessful": "was rolled back",
 	"RollbackFailed":     "failed, and so did its rollback",
 }

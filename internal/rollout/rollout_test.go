@@ -29,7 +29,7 @@ func TestCheck(t *testing.T) {
 		"a status that is new to us":      {group: group("2", "Simmering", onNew), want: UnderWay},
 		"replaced by someone else's":      {group: group("3", "Pending", onOld), want: UnderWay},
 		"failed":                          {group: group("2", "Failed", onOld), want: Failed, text: "failed: AWS says why"},
-		"canceled":                        {group: group("2", "Cancelled", onOld), want: Failed, text: "was canceled"}, //nolint:misspell // It is AWS's spelling.
+		"canceled":                        {group: group("2", "Cancelled", onOld), want: Failed, text: "was canceled"},
 		"rolled back":                     {group: group("2", "RollbackSuccessful", onOld), want: Failed, text: "was rolled back"},
 		"failed with its hosts replaced":  {group: group("2", "Failed", onNew), want: Failed},
 		"mended by hand":                  {group: group("2", "Failed", onNew), mended: true, want: Done},
