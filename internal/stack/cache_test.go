@@ -73,7 +73,7 @@ func TestReadingTheStateHashesNoProvider(t *testing.T) {
 			program:        "#!/bin/sh",
 			"terraform.rc": fmt.Sprintf("provider_installation {\n filesystem_mirror { path = \"%s/mirror\" }\n}\n", b.scratch),
 		})
-		testkit.Must(t, b.checkout().inSession(t.Context(), b.stack, "", nil, func(run *session) error {
+		testkit.Must(t, b.checkout().inSession(t.Context(), b.stack, nil, func(run *session) error {
 			return run.initialised(t.Context(), Start{}, func() error {
 				// A hash would now differ from the lock file's.
 				installed, _ := filepath.Glob(run.inWorkdir(run.dataDir, "providers/example.com/acme/toy/*/*/terraform-provider-*"))
