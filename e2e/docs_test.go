@@ -53,7 +53,7 @@ func TestTheREADMEsCommandsRun(t *testing.T) {
 	if err != nil {
 		t.Fatalf("%v:\n%s", err, out)
 	}
-	Text{t, "their output", string(out)}.Want("Build web", "Plan stacks/staging", "Approve stacks/production", "scripts/test")
+	Text{t, "their output", string(out)}.Want("Build and publish web", "Plan stacks/staging", "Approve stacks/production", "scripts/test")
 }
 
 func TestEveryYAMLAndJSONExampleIsValid(t *testing.T) {
