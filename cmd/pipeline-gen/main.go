@@ -8,8 +8,5 @@ import (
 )
 
 func main() {
-	if os.Getenv("GOGC") == "" {
-		paceGC()
-	}
 	os.Exit(cli.Main())
 }

@@ -1,7 +1,9 @@
 package gitrepo
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -10,20 +12,25 @@ import (
 	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/plumbing/format/objfile"
 )
 
-// directReader reads SHA-1 object directories, using go-git only for loose objects.
-// go-git's own pack readers are not used, because the fastest makes a large repository take
-// 1.8 times as long. docs/performance.md has the figures.
+// maxCachedBases bounds the memory for the objects that deltas build on.
+const maxCachedBases = 8 * cache.MiByte
+
+// directReader reads the packs and loose objects of SHA-1 object directories with go-git.
+// It finds the files itself, because go-git's Repository refuses sparse checkouts, overlooks
+// the packs of `git maintenance`, and loads an alternate's indexes again for every object.
 type directReader struct {
 	mu    sync.RWMutex
 	dirs  []string
 	packs []*pack
+	bases cache.Object
 }
 
 func newDirectReader(dir string) *directReader {
-	d := &directReader{}
+	d := &directReader{bases: cache.NewObjectLRU(maxCachedBases)}
 	d.add(dir)
 	return d
 }
@@ -42,7 +49,7 @@ func (d *directReader) add(dir string) {
 		entries, _ := os.ReadDir(filepath.Join(dir, "pack"))
 		for _, entry := range entries {
 			if stem, isIndex := strings.CutSuffix(entry.Name(), ".idx"); isIndex {
-				if p, err := openPack(filepath.Join(dir, "pack", stem)); err == nil {
+				if p, err := openPack(filepath.Join(dir, "pack", stem), d.bases); err == nil {
 					d.packs = append(d.packs, p)
 				}
 			}
@@ -64,10 +71,7 @@ func loosePath(dir string, id ID) string {
 func (d *directReader) has(id ID) bool {
 	d.mu.RLock()
 	defer d.mu.RUnlock()
-	inPack := func(p *pack) bool {
-		_, found := p.find(id)
-		return found
-	}
+	inPack := func(p *pack) bool { return p.has(id) }
 	isLoose := func(dir string) bool {
 		_, err := os.Stat(loosePath(dir, id))
 		return err == nil
@@ -79,8 +83,8 @@ func (d *directReader) read(id ID) (string, error) {
 	d.mu.RLock()
 	defer d.mu.RUnlock()
 	for _, p := range d.packs {
-		if offset, found := p.find(id); found {
-			return p.read(offset)
+		if p.has(id) {
+			return p.read(id)
 		}
 	}
 	for _, dir := range d.dirs {
@@ -105,11 +109,17 @@ func readLoose(file io.Reader) (string, error) {
 	if size > MaxFileSize {
 		return "", ErrTooLarge
 	}
-	var data strings.Builder
-	if read, err := io.Copy(&data, io.LimitReader(object, size+1)); err != nil || read != size {
-		return "", errors.Join(err, errCorrupt)
+	return readAll(object, size)
+}
+
+// readAll reads an object to its end, and fails unless it has the size that its header gave.
+func readAll(object io.Reader, size int64) (string, error) {
+	data := bytes.NewBuffer(make([]byte, 0, max(size, 0)+bytes.MinRead))
+	read, err := data.ReadFrom(io.LimitReader(object, size+1))
+	if err == nil && read != size {
+		err = fmt.Errorf("the object has %d bytes instead of %d", read, size)
 	}
-	return data.String(), nil
+	return data.String(), err
 }
 
 func (d *directReader) close() error {
@@ -117,7 +127,7 @@ func (d *directReader) close() error {
 	defer d.mu.Unlock()
 	var err error
 	for _, p := range d.packs {
-		err = errors.Join(err, p.close())
+		err = errors.Join(err, p.file.Close())
 	}
 	d.packs = nil
 	return err

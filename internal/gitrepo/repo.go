@@ -1,5 +1,5 @@
 // Package gitrepo reads a git repository as CI leaves it: shallow, partial,
-// sparse or borrowed from a mirror. Objects are read straight from disk. Refs,
+// sparse or borrowed from a mirror. Objects are read from disk with go-git. Refs,
 // ancestry, fetching and any object that cannot be read that way go through the
 // git command. Something unreadable is always an error, never an empty answer.
 package gitrepo
