@@ -6,22 +6,25 @@ import (
 	"net/url"
 	"strconv"
 	"time"
+
+	api "github.com/buildkite/go-buildkite/v3/buildkite"
 )
 
-// Build is a build as the REST API lists it.
+// Build is a build as the REST API lists it. go-buildkite's Build has no tag, and fails to decode a whole page
+// when one build's author is a string. Its BuildsService also cannot leave the jobs out of a list.
 type Build struct {
-	ID          string      `json:"id"`
-	Number      int         `json:"number"`
-	URL         string      `json:"web_url"`
-	Commit      string      `json:"commit"`
-	Branch      string      `json:"branch"`
-	Tag         string      `json:"tag"`
-	State       string      `json:"state"`
-	Source      string      `json:"source"`
-	PullRequest PullRequest `json:"pull_request"`
-	RebuiltFrom Reference   `json:"rebuilt_from"`
-	Env         Strings     `json:"env"`
-	MetaData    Strings     `json:"meta_data"`
+	ID          string          `json:"id"`
+	Number      int             `json:"number"`
+	URL         string          `json:"web_url"`
+	Commit      string          `json:"commit"`
+	Branch      string          `json:"branch"`
+	Tag         string          `json:"tag"`
+	State       string          `json:"state"`
+	Source      string          `json:"source"`
+	PullRequest PullRequest     `json:"pull_request"`
+	RebuiltFrom api.RebuiltFrom `json:"rebuilt_from"`
+	Env         Strings         `json:"env"`
+	MetaData    Strings         `json:"meta_data"`
 	// Jobs is filled by Client.Build only.
 	Jobs []Job `json:"jobs"`
 }
@@ -29,7 +32,7 @@ type Build struct {
 // PullRequest is what the API says of a build's pull request. It is zero for a build that has none.
 type PullRequest struct {
 	Exists bool
-	// Repository is the one that it comes from.
+	// Repository is the repository that the pull request comes from.
 	Repository string
 }
 
@@ -49,7 +52,10 @@ func (b Build) IsForeign(repository string) bool {
 }
 
 // IsPush reports whether a push started the build.
-func (b Build) IsPush() bool { return b.Source == sourcePush && !bool(b.RebuiltFrom) }
+func (b Build) IsPush() bool { return b.Source == sourcePush && !b.IsRebuild() }
+
+// IsRebuild reports whether the build repeats an earlier one.
+func (b Build) IsRebuild() bool { return b.RebuiltFrom != api.RebuiltFrom{} }
 
 // HasEnded reports whether no job of the build can be running.
 func (b Build) HasEnded() bool {
@@ -70,19 +76,7 @@ type Job struct {
 	} `json:"unblocked_by"`
 }
 
-// Reference is whether the API gave an object, where it gives null or {} for none.
-type Reference bool
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (r *Reference) UnmarshalJSON(data []byte) error {
-	var value any
-	err := json.Unmarshal(data, &value)
-	fields, _ := value.(map[string]any)
-	*r = len(fields) > 0
-	return err
-}
-
-// Strings is an object whose values of other types are dropped, so that one cannot lose a page.
+// Strings is a JSON object of strings. Values of other types are dropped, so that an odd one cannot fail a whole page.
 type Strings map[string]string
 
 // UnmarshalJSON implements json.Unmarshaler.
@@ -119,13 +113,11 @@ func (c *Client) Builds(ctx context.Context, q Query) (builds []Build, more bool
 	if q.MetaDataKey != "" {
 		query.Set("meta_data["+q.MetaDataKey+"]", q.MetaDataValue)
 	}
-	more, err = c.get(ctx, c.pipelinePath()+"/builds", query, &builds)
-	return builds, more, err
+	return get[[]Build](ctx, c, "/builds", query)
 }
 
 // Build returns one build with its jobs, retried ones included.
 func (c *Client) Build(ctx context.Context, number int) (Build, error) {
-	var build Build
-	_, err := c.get(ctx, c.pipelinePath()+"/builds/"+strconv.Itoa(number), url.Values{"include_retried_jobs": {"true"}}, &build)
+	build, _, err := get[Build](ctx, c, "/builds/"+strconv.Itoa(number), url.Values{"include_retried_jobs": {"true"}})
 	return build, err
 }

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"strconv"
 	"strings"
 	"time"
 
@@ -37,12 +36,12 @@ func Token(getenv func(string) string) (token, variable string) {
 
 // Client reads one pipeline through the REST API.
 type Client struct {
-	// Variable is the one that its token came from.
+	// Variable names the environment variable that the token came from.
 	Variable string
 
-	api                    *api.Client
+	token, baseURL         string
 	organization, pipeline string
-	retry                  retrier
+	retry                  retryPolicy
 }
 
 // NewClient returns nil when there is no token. It reports long waits to log.
@@ -60,44 +59,52 @@ func NewClient(getenv func(string) string, organization, pipeline string, log io
 	}
 	// The library drops a base path that has no trailing slash, and the paths below bring their own v2.
 	base := strings.TrimRight(cmp.Or(getenv("BUILDKITE_REST_API_ENDPOINT"), api.DefaultBaseURL), "/")
-	client, err := api.NewOpts(
-		api.WithTokenAuth(token),
-		api.WithBaseURL(strings.TrimSuffix(base, "/v2")+"/"),
-		api.WithHTTPClient(&http.Client{Transport: throttleAsError{http.DefaultTransport}}),
-	)
-	if err != nil {
+	base = strings.TrimSuffix(base, "/v2") + "/"
+	if _, err := url.Parse(base); err != nil {
 		return nil, fmt.Errorf("BUILDKITE_REST_API_ENDPOINT is not a URL: %w", err)
 	}
-	return &Client{variable, client, organization, pipeline, newRetrier(patience, log)}, nil
+	return &Client{
+		Variable: variable, token: token, baseURL: base, organization: organization, pipeline: pipeline,
+		retry: retryPolicy{patience: patience, log: log, transport: http.DefaultTransport},
+	}, nil
 }
 
-func (c *Client) organizationPath() string {
-	return "v2/organizations/" + url.PathEscape(c.organization)
-}
-
-func (c *Client) pipelinePath() string {
-	return c.organizationPath() + "/pipelines/" + url.PathEscape(c.pipeline)
-}
-
-// get decodes into this package's own types: the library's lose a whole page
-// to one odd field, and its methods take no context.
-func (c *Client) get(ctx context.Context, path string, query url.Values, into any) (more bool, err error) {
-	err = c.retry.do(ctx, func(ctx context.Context) error {
-		request, err := c.api.NewRequest(http.MethodGet, path+"?"+query.Encode(), nil)
-		if err != nil {
-			return err
-		}
-		response, err := c.api.Do(request.WithContext(ctx), into)
-		if refusal, refused := errors.AsType[*api.ErrorResponse](err); refused {
-			return &StatusError{Code: refusal.Response.StatusCode, variable: c.Variable}
-		}
-		more = err == nil && response.NextPage != 0
-		return err
-	})
+// ask makes one request through go-buildkite. Its methods take no context, so
+// each request gets a client of its own, whose transport carries ctx.
+func ask[T any](ctx context.Context, c *Client, request func(*api.Client) (T, *api.Response, error)) (answer T, more bool, _ error) {
+	client, err := api.NewOpts(
+		api.WithTokenAuth(c.token),
+		api.WithBaseURL(c.baseURL),
+		api.WithHTTPClient(&http.Client{Transport: &attempts{retryPolicy: c.retry, ctx: ctx}}),
+	)
 	if err != nil {
-		return false, fmt.Errorf("asking Buildkite's API about %s/%s: %w", c.organization, c.pipeline, err)
+		return answer, false, err
 	}
-	return more, nil
+	answer, response, err := request(client)
+	if err == nil {
+		return answer, response.NextPage != 0, nil
+	}
+	if refusal, refused := errors.AsType[*api.ErrorResponse](err); refused {
+		err = &StatusError{Code: refusal.Response.StatusCode, variable: c.Variable}
+	} else if wrapped, is := errors.AsType[*url.Error](err); is {
+		err = wrapped.Err
+	}
+	return answer, false, fmt.Errorf("asking Buildkite's API about %s/%s: %w", c.organization, c.pipeline, err)
+}
+
+// get reads a path below the pipeline's into one of this package's types, for
+// the answers of which go-buildkite's own types leave out a field that we need.
+func get[T any](ctx context.Context, c *Client, below string, query url.Values) (_ T, more bool, _ error) {
+	address := fmt.Sprintf("v2/organizations/%s/pipelines/%s%s?%s",
+		url.PathEscape(c.organization), url.PathEscape(c.pipeline), below, query.Encode())
+	return ask(ctx, c, func(client *api.Client) (answer T, _ *api.Response, _ error) {
+		request, err := client.NewRequest(http.MethodGet, address, nil)
+		if err != nil {
+			return answer, nil, err
+		}
+		response, err := client.Do(request, &answer)
+		return answer, response, err
+	})
 }
 
 // StatusError is an answer other than success.
@@ -117,14 +124,17 @@ func (e *StatusError) Error() string {
 
 // Scopes returns what the token may do.
 func (c *Client) Scopes(ctx context.Context) ([]string, error) {
-	var token struct {
-		Scopes []string `json:"scopes"`
+	token, _, err := ask(ctx, c, func(client *api.Client) (*api.AccessToken, *api.Response, error) {
+		return client.AccessTokens.Get()
+	})
+	if err != nil || token.Scopes == nil {
+		return nil, err
 	}
-	_, err := c.get(ctx, "v2/access-token", nil, &token)
-	return token.Scopes, err
+	return *token.Scopes, nil
 }
 
-// Settings are those of a pipeline that can stop a deploy, or leave a pull request with no build.
+// Settings are a pipeline's settings that can stop a deploy, or leave a pull request with no build.
+// go-buildkite's Pipeline lacks skip_builds_for_existing_commits.
 type Settings struct {
 	Cancel   bool   `json:"cancel_running_branch_builds"`
 	Filter   string `json:"cancel_running_branch_builds_filter"`
@@ -136,10 +146,9 @@ type Settings struct {
 	} `json:"provider"`
 }
 
-// Settings returns the pipeline's. It needs the scope read_pipelines.
+// Settings returns the pipeline's settings. It needs the scope read_pipelines.
 func (c *Client) Settings(ctx context.Context) (Settings, error) {
-	var settings Settings
-	_, err := c.get(ctx, c.pipelinePath(), nil, &settings)
+	settings, _, err := get[Settings](ctx, c, "", nil)
 	return settings, err
 }
 
@@ -169,23 +178,25 @@ func branchFilterMatches(filter, branch string) bool {
 func (c *Client) Queues(ctx context.Context) (map[string]bool, error) {
 	const maxPages = 20
 	queues := map[string]bool{}
-	for page, more := 1, true; more && page <= maxPages; page++ {
-		var agents []struct {
-			Tags []string `json:"meta_data"`
-		}
-		var err error
-		more, err = c.get(ctx, c.organizationPath()+"/agents", url.Values{"page": {strconv.Itoa(page)}, "per_page": {"100"}}, &agents)
+	for page := 1; page <= maxPages; page++ {
+		options := &api.AgentListOptions{ListOptions: api.ListOptions{Page: page, PerPage: 100}}
+		agents, more, err := ask(ctx, c, func(client *api.Client) ([]api.Agent, *api.Response, error) {
+			return client.Agents.List(url.PathEscape(c.organization), options)
+		})
 		if err != nil {
 			return nil, err
 		}
 		for _, agent := range agents {
 			tagged := false
-			for _, tag := range agent.Tags {
+			for _, tag := range agent.Metadata {
 				if name, ok := strings.CutPrefix(tag, "queue="); ok {
 					queues[name], tagged = true, true
 				}
 			}
 			queues["default"] = queues["default"] || !tagged
+		}
+		if !more {
+			break
 		}
 	}
 	return queues, nil

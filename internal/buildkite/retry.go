@@ -1,7 +1,9 @@
 package buildkite
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +13,7 @@ import (
 	"strconv"
 	"time"
 
-	"pipeline-gen/internal/host"
+	"github.com/hashicorp/go-retryablehttp"
 )
 
 const (
@@ -24,26 +26,80 @@ const (
 	unlimited = time.Duration(math.MaxInt64)
 )
 
-// throttled is a 429, with how long its headers say to wait.
-type throttled struct {
-	reset time.Duration
+var errRateLimited = errors.New("its rate limit is used up")
+
+// retryPolicy waits out rate limits for as long as its patience lasts, and tries a few times after other faults.
+type retryPolicy struct {
+	patience  time.Duration
+	log       io.Writer
+	transport http.RoundTripper
 }
 
-func (*throttled) Error() string { return "its rate limit is used up" }
+// attempts is the transport of one request, which go-retryablehttp repeats. It never returns a 429, because
+// go-buildkite would retry that for 15 minutes without regard to the reset headers or the context.
+type attempts struct {
+	retryPolicy
+	ctx context.Context
 
-// throttleAsError takes 429s away from go-buildkite, which would retry them
-// for 15 minutes without regard to the reset headers or the context.
-type throttleAsError struct {
-	next http.RoundTripper
+	failures int
+	// backoff is the least wait before the next try, wait is the one that was chosen, and waited is the sum of those.
+	backoff, wait, waited time.Duration
 }
 
-func (t throttleAsError) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := t.next.RoundTrip(request)
-	if err != nil || response.StatusCode != http.StatusTooManyRequests {
-		return response, err
+func (a *attempts) RoundTrip(request *http.Request) (*http.Response, error) {
+	retrying := retryablehttp.RoundTripper{Client: &retryablehttp.Client{
+		HTTPClient:   &http.Client{Transport: a.transport, Timeout: min(requestTimeout, a.patience/maxFailures)},
+		RetryMax:     math.MaxInt,
+		CheckRetry:   a.shouldRetry,
+		Backoff:      func(_, _ time.Duration, _ int, _ *http.Response) time.Duration { return a.wait },
+		ErrorHandler: func(_ *http.Response, err error, _ int) (*http.Response, error) { return nil, err },
+	}}
+	return retrying.RoundTrip(request.WithContext(a.ctx))
+}
+
+// shouldRetry judges one try. If there is to be another, it chooses the wait before it.
+func (a *attempts) shouldRetry(ctx context.Context, response *http.Response, err error) (bool, error) {
+	if err == nil {
+		err = faultOf(response)
 	}
-	defer response.Body.Close()
-	return nil, &throttled{resetAfter(response.Header)}
+	a.backoff = min(max(2*a.backoff, firstBackoff), maxBackoff)
+	a.wait = a.backoff
+	switch {
+	case err == nil, ctx.Err() != nil:
+		return false, err
+	case errors.Is(err, errRateLimited):
+		a.wait = max(a.wait, resetAfter(response.Header))
+	default:
+		if a.failures++; a.failures == maxFailures {
+			return false, fmt.Errorf("%w (tried %d times)", err, a.failures)
+		}
+	}
+	// Jitter keeps jobs that were refused together from returning together.
+	a.wait += rand.N(a.wait / 4)
+	if a.waited += a.wait; a.waited > a.patience {
+		return false, fmt.Errorf("%w, and waiting would pass PIPELINE_GEN_API_TIMEOUT (%s)", err, a.patience)
+	}
+	fmt.Fprintf(a.log, "Buildkite's API: %v. Trying again in %s.\n", err, a.wait.Round(100*time.Millisecond))
+	return true, nil
+}
+
+// faultOf returns what is wrong with an answer, if another try could mend it. It reads
+// the body into memory, so that one which is cut short or garbled counts as a fault too.
+func faultOf(response *http.Response) error {
+	body, err := io.ReadAll(response.Body)
+	_ = response.Body.Close()
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	switch code := response.StatusCode; {
+	case code == http.StatusTooManyRequests:
+		return errRateLimited
+	case code >= http.StatusInternalServerError:
+		return &StatusError{Code: code}
+	case code >= http.StatusMultipleChoices:
+		return nil
+	case err != nil:
+		return err
+	}
+	return json.Unmarshal(body, new(json.RawMessage))
 }
 
 // resetAfter returns when every limit that is used up will have reset.
@@ -56,48 +112,4 @@ func resetAfter(header http.Header) time.Duration {
 		}
 	}
 	return time.Duration(min(seconds, 3600)) * time.Second
-}
-
-// retrier waits out rate limits for as long as its patience lasts, and tries a few times after other faults.
-type retrier struct {
-	patience time.Duration
-	log      io.Writer
-	sleep    func(context.Context, time.Duration) error
-}
-
-func newRetrier(patience time.Duration, log io.Writer) retrier {
-	return retrier{patience, log, host.Sleep}
-}
-
-func (r retrier) do(ctx context.Context, request func(context.Context) error) error {
-	var waited time.Duration
-	failures := 0
-	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
-		bounded, cancel := context.WithTimeout(ctx, min(requestTimeout, r.patience/maxFailures))
-		err := request(bounded)
-		cancel()
-
-		wait := backoff
-		var limit *throttled
-		var status *StatusError
-		switch {
-		case err == nil, ctx.Err() != nil, errors.As(err, &status) && status.Code < 500:
-			return err
-		case errors.As(err, &limit):
-			err, wait = limit, max(wait, limit.reset)
-		default:
-			if failures++; failures == maxFailures {
-				return fmt.Errorf("%w (tried %d times)", err, failures)
-			}
-		}
-		// Jitter keeps jobs that were refused together from returning together.
-		wait += rand.N(wait / 4)
-		if waited += wait; waited > r.patience {
-			return fmt.Errorf("%w, and waiting would pass PIPELINE_GEN_API_TIMEOUT (%s)", err, r.patience)
-		}
-		fmt.Fprintf(r.log, "Buildkite's API: %v. Trying again in %s.\n", err, wait.Round(100*time.Millisecond))
-		if err := r.sleep(ctx, wait); err != nil {
-			return err
-		}
-	}
 }

@@ -99,7 +99,7 @@ func (r *reading) noteCommits(ledger *record.Ledger, builds []*seen) {
 		undecided := s.decision == nil && r.isEarlier(s.Build)
 		if undecided && !s.IsPush() && (s.Number > max(r.storedBy, ledger.Base.Build) || waiting[s.Number]) {
 			build := record.Unstarted{Build: s.Number, ID: s.ID}
-			if !bool(s.RebuiltFrom) && !s.IsCanceled() {
+			if !s.IsRebuild() && !s.IsCanceled() {
 				build.Refresh = s.Env[request.RefreshVariable]
 			}
 			ledger.Unstarted = slices.Insert(ledger.Unstarted, 0, build)

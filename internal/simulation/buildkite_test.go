@@ -157,8 +157,12 @@ func listed(b *fakebk.Build) buildkite.Build {
 	if b.PullRequest != nil {
 		request = buildkite.PullRequest{Exists: true, Repository: cmp.Or(b.PullRequest.Repository, ownRepository)}
 	}
-	return buildkite.Build{
+	build := buildkite.Build{
 		ID: b.ID, Number: b.Number, URL: b.URL(), Commit: b.Commit, Branch: b.Branch, Tag: b.Tag, State: string(b.State()), Source: b.Source,
-		PullRequest: request, RebuiltFrom: b.RebuiltFrom != nil, Env: b.Env, MetaData: maps.Clone(b.MetaData),
+		PullRequest: request, Env: b.Env, MetaData: maps.Clone(b.MetaData),
 	}
+	if b.RebuiltFrom != nil {
+		build.RebuiltFrom.ID = b.RebuiltFrom.ID
+	}
+	return build
 }
