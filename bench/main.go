@@ -42,7 +42,11 @@ func main() {
 	var err error
 	switch at := slices.IndexFunc(shapes, func(s shape) bool { return s.name == b.only }); {
 	case at < 0 && !b.includes(monorepoName) && !b.includes(unitsName):
-		err = fmt.Errorf("no shape is named %q. docs/performance.md lists them", b.only)
+		names := []string{monorepoName, unitsName}
+		for _, s := range shapes {
+			names = append(names, s.name)
+		}
+		err = fmt.Errorf("no shape is named %q. Choose one of: %s", b.only, strings.Join(names, ", "))
 	case *makeOnly == "":
 		err = b.run()
 	case at < 0:
