@@ -20,7 +20,7 @@ var layers = []string{
 	"decide pipeline tfplan",
 	"scan history s3ledger",
 	"request bucket rollout",
-	"buildkite ami packer terraform terragrunt gitrepo bundle vcs",
+	"buildkite ami packer terraform terragrunt gitrepo bundle vcs toolchain",
 	"graph record",
 	"config",
 	"notice shell textfile",

@@ -19,7 +19,9 @@ type Config struct {
 	Steps        Steps  `key:"steps"`
 	Ledger       Ledger `key:"ledger" kind:"ledger"`
 	// Terragrunt makes each Terragrunt unit a stack.
-	Terragrunt   bool         `key:"terragrunt" kind:"bool"`
+	Terragrunt bool `key:"terragrunt" kind:"bool"`
+	// InstallTools fetches the Terraform, OpenTofu or Packer that each item asks for.
+	InstallTools bool         `key:"install_tools" kind:"bool"`
 	PullRequests PullRequests `key:"pull_requests"`
 
 	images, stacks entries
