@@ -174,7 +174,7 @@ func (b bench) prepare(scale int) ([]*contender, error) {
 		contenders = append(contenders, &contender{name: "Terramate", dir: plain, command: []string{"terramate", "list", "--changed", "-B", "HEAD~1"}})
 	}
 	if onPath("terragrunt") {
-		// Each peer is timed without the other's burden: only Terragrunt gets these files.
+		// Terragrunt gets a repository of its own with terragrunt.hcl files, so that they do not slow the other tools.
 		units, err := b.repository(monorepoName, scale, true)
 		if err != nil {
 			return nil, err
@@ -206,7 +206,8 @@ func onPath(peer string) bool {
 	return err == nil
 }
 
-// repository makes one in a process of its own: on Linux, a child's peak memory starts at its parent's.
+// repository returns the directory of a generated repository. Another process makes it, because on Linux a child's peak
+// memory starts at its parent's.
 func (b bench) repository(name string, scale int, terragrunt bool) (string, error) {
 	dir := filepath.Join(b.dir, fmt.Sprint(name, "-", scale))
 	if terragrunt {

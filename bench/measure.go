@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-// sample is one whole process, with its children.
+// sample is the measurement of one whole process, with its children.
 type sample struct {
 	output    string
 	wall, cpu time.Duration

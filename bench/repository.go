@@ -16,7 +16,7 @@ const timedTag = "timed"
 // answer is what a tagged commit affects.
 type answer struct{ Images, Stacks []string }
 
-// repository is one that is being made, through git fast-import.
+// repository is a repository that is being written through git fast-import.
 type repository struct {
 	stream  io.Writer
 	commits int

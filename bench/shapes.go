@@ -8,7 +8,7 @@ import (
 // shape is a kind of code whose cost could grow faster than its size.
 type shape struct {
 	name string
-	// size is how many of unit it has at a scale of 1.
+	// size is the shape's number of units at a scale of 1.
 	size int
 	unit string
 	// write adds the code. It returns a file to edit, and what that edit affects.

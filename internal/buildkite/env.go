@@ -27,7 +27,7 @@ type Env struct {
 
 	Organization string
 	Pipeline     string
-	// PipelineID outlasts a rename.
+	// PipelineID stays the same when the pipeline is renamed.
 	PipelineID    string
 	DefaultBranch string
 	// Repository is the pipeline's own, even where a hook has pointed the checkout at a mirror.
@@ -53,7 +53,7 @@ type Env struct {
 	RebuiltFromID     string
 	RebuiltFromNumber int
 
-	// Unblocker answered the block before this job.
+	// Unblocker is the person who answered the block before this job.
 	Unblocker string
 }
 
@@ -127,7 +127,7 @@ func ReadPlugin(getenv func(string) string) (Plugin, error) {
 		return Plugin{}, fmt.Errorf("reading BUILDKITE_PLUGINS: %w.\nOnly the plugin's hook runs this command; elsewhere run `pipeline-gen generate`", err)
 	}
 
-	// Options alone do not tell apart plugins that have none.
+	// The name is compared too, because two plugins that have no options look alike.
 	best, bestScore := "", 0
 	for _, entry := range entries {
 		for source, theirs := range pluginEntry(entry) {

@@ -8,7 +8,7 @@ import (
 const (
 	// LeastGrace is what Terraform needs after a cancel, to finish its calls in flight and save its state.
 	LeastGrace = 5 * time.Minute
-	// GraceAdvice says how to get it.
+	// GraceAdvice tells the user how to give jobs LeastGrace.
 	GraceAdvice = "Start the agents with cancel-grace-period=301 or more (agent v4: cancel-signal-timeout=5m0s)."
 )
 

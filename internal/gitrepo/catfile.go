@@ -99,7 +99,7 @@ func (c *catFile) start() error {
 func (c *catFile) stop() {
 	if c.cmd != nil {
 		c.cancel()
-		_ = c.cmd.Wait() // It was killed, and says so.
+		_ = c.cmd.Wait() // The error only says that the process was killed.
 		c.cmd = nil
 	}
 }

@@ -6,13 +6,13 @@ import (
 	"strings"
 )
 
-// Commit is what a commit's own object says.
+// Commit holds what is recorded in a commit object.
 type Commit struct {
-	// Parent is the first one; empty for a root commit.
+	// Parent is the first parent. It is empty for a root commit.
 	Parent string
 	// Merged is a merge commit's last parent; empty for any other.
 	Merged string
-	// Authored is the author with the time, which a rebase keeps, as it does Message.
+	// Authored is the author and the time of writing. A rebase changes neither it nor Message.
 	Authored, Message string
 }
 

@@ -33,7 +33,7 @@ func (r *Repo) Export(ctx context.Context, commit, dir string) error {
 			return err
 		}
 	}
-	// This repository writes the files, since only it can fetch what a partial clone lacks.
+	// The files are checked out by the original repository, since only it can fetch what a partial clone lacks.
 	for _, args := range [][]string{{"read-tree", commit}, {"checkout-index", "--all", "--prefix=" + dir + "/"}} {
 		call := invocation{args: append([]string{"-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"}, args...), env: []string{"GIT_INDEX_FILE=" + filepath.Join(gitDir, "index")}}
 		if _, err := r.run(ctx, call); err != nil {
@@ -56,7 +56,8 @@ func (r *Repo) ExportSubmodules(ctx context.Context, dir string) error {
 	return r.inCopy(ctx, dir, "submodule", "--quiet", "update", "--init", "--recursive")
 }
 
-// inCopy names the copy in every way, so that no GIT_ variable of the caller's can turn git on another repository.
+// inCopy points all of git's variables at the copy, so that none of the caller's GIT_ variables can send git to another
+// repository.
 func (r *Repo) inCopy(ctx context.Context, dir string, args ...string) error {
 	gitDir := filepath.Join(dir, ".git")
 	_, err := r.run(ctx, invocation{

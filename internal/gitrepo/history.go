@@ -6,15 +6,17 @@ import (
 	"strings"
 )
 
-// Before returns the first parents of the commits that have changed a path since another commit, newest first. since may be empty.
-// With deletions it counts only the commits that delete a file. A shallow clone is deepened until there is one, if it has no since.
+// Before finds the commits that have changed a path, and returns the first parent of each, newest first. It looks from
+// commit back to since, which may be empty.
+// With deletions, only commits that delete a file count. Without since, a shallow clone is deepened until such a commit
+// is found.
 func (r *Repo) Before(ctx context.Context, since, commit, path string, deletions bool, limit int) (parents []string, _ error) {
 	args := []string{"log", "--first-parent", "-m", "--no-renames", "--no-patch", "--no-show-signature", "--format=%P", "-n", strconv.Itoa(limit)}
 	if deletions {
 		args = append(args, "--diff-filter=D")
 	}
 	if since != "" {
-		// This fetches what lies between the two.
+		// IsAncestor is called for its side effect: it fetches the commits between the two.
 		if _, err := r.IsAncestor(ctx, since, commit); err != nil {
 			return nil, err
 		}

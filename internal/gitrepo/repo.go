@@ -88,7 +88,7 @@ func errDamaged(root, sign string) error {
 	return fmt.Errorf("the repository at %s is damaged: %s.\nRun `git fsck` to see more, or clone it afresh", root, sign)
 }
 
-// Context returns the one that the repository was opened with.
+// Context returns the context that the repository was opened with.
 func (r *Repo) Context() context.Context { return r.ctx }
 
 // OriginURL returns the URL of origin, or "".

@@ -117,7 +117,7 @@ func (r *Repo) undoesLines(earlier []Entry, change Change, between []Entry) (boo
 	return false, nil
 }
 
-// lines counts those of a text that say something, whatever their spacing.
+// lines counts how often each line occurs in a text. Spacing, comments and lines of mere punctuation are ignored.
 type lines map[string]int
 
 func linesOf(text string) lines {

@@ -133,7 +133,7 @@ func (s stage) addEdits(ctx context.Context) error {
 		case kind == "?" && (strings.HasSuffix(path, "/") || strings.Contains("/"+path, "/.terraform/")):
 			// Nested repositories and provider caches are skipped, because they are not source and can be gigabytes.
 		case kind == "1" && fields[1][1] == '.':
-			// Staged, and the same on disk.
+			// The change is staged and the file on disk matches it, so the index is already right.
 		case kind == "1" && fields[1][1] == 'D':
 			deleted = append(deleted, path)
 		case kind == "1" && fields[2][0] == 'S' && fields[2][2:] != "..":

@@ -14,7 +14,7 @@ import (
 // assignedName matches a variable as a command sets it, in NAME=value.
 var assignedName = regexp.MustCompile(`[A-Z_]\w*=`)
 
-// agent tells what an item's jobs may have in their environment: what this process has, what
+// agent returns what an item's jobs may have in their environment: what this process has, what
 // their steps set on either kind of build, and what `setup` may pass on.
 func (p *Project) agent(settings config.Common, kind config.StepKind, dir string) inputs.Agent {
 	steps := sync.OnceValue(func() (envs []map[string]any) {

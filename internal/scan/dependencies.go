@@ -37,7 +37,7 @@ func (l *linker) linkDependencies() (reads map[string][]string) {
 		for _, other := range order[s.Name] {
 			switch {
 			case slices.Contains(reads[s.Name], other):
-				// Its `dependency` orders it already.
+				// A `dependency` block already puts this unit after the other.
 			case group[other] != group[s.Name]:
 				s.After = append(s.After, other)
 			case !warned[group[other]]:

@@ -106,7 +106,8 @@ func (p *Project) search() (found layout) {
 			case files.IsPackerCode(name) || files.MayBeLegacyTemplate(name):
 				list = &found.packer
 			case p.config.Terragrunt && strings.HasSuffix(name, ".hcl") && !strings.HasPrefix(name, "."):
-				// Units are likely to include it, and a partial clone would fetch each such file by itself.
+				// The file is preloaded because units are likely to include it, and a partial clone would fetch it
+				// alone.
 			default:
 				continue
 			}

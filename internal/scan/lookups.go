@@ -22,7 +22,7 @@ var publicOwners = []string{
 	"099720109477", "136693071363", "379101102735", "309956199498", "125523088429", "075585003325", "792107900819", "764336703387",
 }
 
-// unknownSource stands in for those of an image whose template could not be read.
+// unknownSource stands in for the sources of an image whose template could not be read.
 var unknownSource = packercode.Source{Name: eval.Unknown, Tags: eval.Unknown}
 
 func onlyPublic(owners []string) bool {
@@ -84,14 +84,15 @@ func (l *linker) linkLookup(s *graph.Stack, lookup tfcode.Lookup) {
 	}
 }
 
-// findsOnlyPublished counts a channel's tag too, since no preview moves either.
+// findsOnlyPublished reports whether a lookup requires the published tag or a channel's tag. A preview moves neither.
 func findsOnlyPublished(lookup tfcode.Lookup) bool {
 	return slices.ContainsFunc(lookup.Filters, func(filter tfcode.Filter) bool {
 		return (filter.Name == publishedFilter || strings.HasPrefix(filter.Name, channelFilterPrefix)) && !filter.Optional && slices.Equal(filter.Values, []string{"true"})
 	})
 }
 
-// hasLookup searches only the last lookups, which are those of the stack that is being linked.
+// hasLookup reports whether a lookup is recorded already. It searches only the last ones, which belong to the stack
+// that is being linked.
 func hasLookup(lookups []graph.Lookup, lookup graph.Lookup) bool {
 	for at := len(lookups) - 1; at >= 0 && lookups[at].Stack == lookup.Stack; at-- {
 		if lookups[at] == lookup {

@@ -16,7 +16,7 @@ type Needed struct {
 	HasSetup bool
 }
 
-// NeededByStack is empty for a name that no stack has.
+// NeededByStack returns the files that a stack needs on disk. The result is empty if no stack has the name.
 func (p *Project) NeededByStack(name string) (Needed, error) {
 	var found *stack
 	if p.contents == nil {
@@ -32,7 +32,7 @@ func (p *Project) NeededByStack(name string) (Needed, error) {
 	return neededBy(found.code.Inputs, found.Settings.Common), p.tree.Err()
 }
 
-// NeededByImage is empty for a name that no image has.
+// NeededByImage returns the files that an image needs on disk. The result is empty if no image has the name.
 func (p *Project) NeededByImage(name string) (Needed, error) {
 	all, err := p.read()
 	if err != nil || all.image(name) == nil {

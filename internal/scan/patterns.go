@@ -12,7 +12,8 @@ import (
 	"pipeline-gen/internal/scan/files"
 )
 
-// repository answers the patterns of a project's configuration, which is not yet set.
+// repository expands the globs in a project's configuration. It works while that is being parsed, so it cannot use the
+// configuration.
 type repository struct{ *Project }
 
 func (r repository) IsDir(name string) bool {

@@ -45,7 +45,8 @@ func (p *Project) unsetVariables(settings config.Common, kind config.StepKind, p
 // TakesAMI reports whether a variable's name says that it holds the id of an AMI.
 var TakesAMI = regexp.MustCompile(`(?i)(^|[_-])(ami([_-]?id)?|image[_-]id)$|^ami[_-]id[_-]`).MatchString
 
-// stackProblems is empty for a stack whose runs are left to HCP Terraform, which keeps its own variables.
+// stackProblems returns what would keep a stack from running. It finds nothing for one that runs in HCP Terraform,
+// which keeps its own variables.
 func (p *Project) stackProblems(s *stack) (problems []notice.Warning) {
 	code, settings := s.code, s.Settings
 	if s.ValidateOnly.Kind == notice.CloudBlock {

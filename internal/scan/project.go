@@ -151,7 +151,7 @@ func (p *Project) relative(name string) string {
 	return files.Relative(p.root, name)
 }
 
-// at writes a place in the code.
+// at formats a place in the code as file:line.
 func (p *Project) at(file string, line int) string {
 	return fmt.Sprintf("%s:%d", p.relative(file), line)
 }

@@ -96,7 +96,7 @@ func (p *Project) stackNamed(name string) *stack {
 		}
 	}
 	if p.config.Terragrunt {
-		// Only the other files tell a unit from a parent or a template, and a stack from a unit's module.
+		// It takes a full search to tell a unit from a parent or a template, and a stack from a unit's module.
 		return nil
 	}
 	if s := p.foundStack(dir, declared); s != nil && eval.Known(s.code.Backend.State.Key) {

@@ -97,7 +97,8 @@ func (p *Project) readUnits(found *contents, layout layout, declared map[string]
 	return sourced
 }
 
-// mayBeUnit is for the globs of the configuration, which are answered before any stack is read.
+// mayBeUnit judges by dir alone whether it holds a unit. The configuration's globs need that answer before any stack is
+// read.
 func (p *Project) mayBeUnit(dir string) bool {
 	unit, _ := p.terragrunt.Read(dir, config.Stack{}, inputs.NoAgent)
 	return unit != nil && (unit.HasInclude || len(unit.Source) > 0 && !unit.ForChildren || p.terraform.HasResources(dir))

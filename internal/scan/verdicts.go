@@ -13,9 +13,9 @@ import (
 type verdict int
 
 const (
-	// silent conditions hold for any image.
+	// silent is the verdict of a condition that holds for any image.
 	silent verdict = iota
-	// doubtful ones cannot be worked out.
+	// doubtful is the verdict of a condition that cannot be worked out.
 	doubtful
 	fits
 	excludes
@@ -26,7 +26,7 @@ type judge func(image string, source *packercode.Source) verdict
 
 func always(v verdict) judge { return func(string, *packercode.Source) verdict { return v } }
 
-// judgeOf does once the work that is the same for every image.
+// judgeOf returns the judge for a lookup. The work that is the same for every image is done here, once.
 func (l *linker) judgeOf(lookup tfcode.Lookup) judge {
 	var conditions []judge
 	if len(lookup.NameRegex) > 0 {
@@ -78,7 +78,7 @@ func byName(patterns []*pattern) judge {
 	return func(_ string, source *packercode.Source) verdict { return compare(patterns, source.Name.Texts()...) }
 }
 
-// optional is for a condition that may be absent, and so excludes nothing.
+// optional wraps a condition that may be absent, so that it excludes no image.
 func optional(condition judge) judge {
 	return func(image string, source *packercode.Source) verdict {
 		if v := condition(image, source); v != excludes {
@@ -107,7 +107,7 @@ func (l *linker) tagOf(source *packercode.Source, key string) []string {
 type pattern struct {
 	patternKey
 	ends ends
-	// verdicts holds those on the texts that its ends did not rule out.
+	// verdicts caches the pattern's verdict on each text that its ends did not rule out.
 	verdicts map[string]verdict
 }
 

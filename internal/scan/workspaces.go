@@ -33,7 +33,7 @@ func holdForWorkspaces(found *contents) {
 	for _, s := range found.stacks {
 		backend := s.code.Backend
 		clashes := func(other *stack) bool {
-			// `workspace: default` is meant, unless the other would run there too.
+			// An explicit `workspace: default` is respected, unless the other stack would use that same state.
 			return other.code.Backend.Prefixed != backend.Prefixed && (s.Settings.Workspace == "" || other.code.Backend.State == backend.State)
 		}
 		if s.mayShareState() && slices.ContainsFunc(sharing[backend.Default], clashes) {

@@ -10,12 +10,12 @@ import (
 
 // Comment is the one comment that a project keeps on a pull request.
 type Comment struct {
-	// ID tells it from other projects' comments. It holds no space.
+	// ID distinguishes the comment from those of other projects. It must not contain a space.
 	ID    string
 	Build int
 	// Body returns its text, in at most limit bytes.
 	Body func(limit int) string
-	// OnlyCorrects says that it is not worth posting unless there is an earlier one.
+	// OnlyCorrects says that the comment may replace an earlier one, but is not worth posting by itself.
 	OnlyCorrects bool
 }
 
@@ -76,7 +76,8 @@ func (h *Host) post(ctx context.Context, number int, comment Comment, body strin
 	}
 }
 
-// find matches the author as well as the marker, since anyone can paste a marker.
+// find returns the project's comment and the build that wrote it. It matches the author as well as the marker, since
+// anyone can paste a marker.
 func (h *Host) find(ctx context.Context, number int, id string) (_ *posted, build int, _ error) {
 	comments, err := h.api.comments(ctx, number)
 	self := ""

@@ -43,7 +43,7 @@ func (g gitHub) user(ctx context.Context) (string, error) {
 	if !hasStatus(err, http.StatusForbidden) {
 		return user.GetLogin(), err
 	}
-	// An App's token may ask this only through GraphQL.
+	// A GitHub App's token can ask for its own user only through GraphQL.
 	var reply struct {
 		Data struct{ Viewer struct{ Login string } }
 	}
@@ -125,7 +125,7 @@ func (g gitHub) verdicts(ctx context.Context, request PullRequest) ([]verdict, e
 	}
 	// After a rebase, GitHub can report an earlier review as being of the new commit, so the time must agree too.
 	pushed, err := g.lastPush(ctx, request)
-	// They come oldest first. One that only comments leaves the verdict as it was.
+	// Reviews come oldest first. A review that only comments leaves its author's verdict as it was.
 	last := map[string]verdict{}
 	for _, review := range reviews {
 		if state, user := review.GetState(), review.GetUser().GetLogin(); state != "COMMENTED" && state != "PENDING" && user != "" {

@@ -33,7 +33,7 @@ func (g gitLab) readRepository(ctx context.Context) error {
 
 func (g gitLab) comments(ctx context.Context, number int) ([]posted, error) {
 	return allPages(func(page int) (comments []posted, next int, _ error) {
-		// With the oldest first, a note that is added meanwhile shifts no page.
+		// Notes are listed oldest first, so that one which is added meanwhile does not shift the pages.
 		options := &gitlab.ListMergeRequestNotesOptions{ListOptions: gitlab.ListOptions{Page: int64(page), PerPage: perPage}, Sort: new("asc")}
 		notes, response, err := g.client.Notes.ListMergeRequestNotes(g.project, int64(number), options, gitlab.WithContext(ctx))
 		if err != nil {
@@ -61,7 +61,7 @@ func (g gitLab) edit(ctx context.Context, number int, id int64, body string) err
 func fromGitLab(r *gitlab.BasicMergeRequest) PullRequest {
 	request := PullRequest{
 		Number: int(r.IID), Head: r.SHA, Target: r.TargetBranch, Fork: r.SourceProjectID != r.TargetProjectID, Merged: r.State == "merged",
-		// A fast-forward makes no commit.
+		// A fast-forward makes no new commit, so the request's own head is then the branch's tip.
 		MergedAs: cmp.Or(r.MergeCommitSHA, r.SquashCommitSHA, r.SHA),
 	}
 	if r.Author != nil {
@@ -94,7 +94,8 @@ func (g gitLab) pullRequestsWith(ctx context.Context, commit string) ([]PullRequ
 	})
 }
 
-// verdicts goes by time, since a GitLab approval names no commit, and may be set to outlive a push.
+// verdicts compares each approval's time with the last push, because a GitLab approval names no commit and may outlive
+// a push.
 func (g gitLab) verdicts(ctx context.Context, request PullRequest) (all []verdict, _ error) {
 	approvals, _, err := g.client.MergeRequestApprovals.GetConfiguration(g.project, int64(request.Number), gitlab.WithContext(ctx))
 	if err != nil || len(approvals.ApprovedBy) == 0 {

@@ -29,12 +29,12 @@ type api interface {
 	edit(ctx context.Context, number int, id int64, body string) error
 	pullRequest(ctx context.Context, number int) (PullRequest, error)
 	pullRequestsWith(ctx context.Context, commit string) ([]PullRequest, error)
-	// verdicts returns each reviewer's last.
+	// verdicts returns each reviewer's last verdict.
 	verdicts(ctx context.Context, request PullRequest) ([]verdict, error)
 	mayWrite(ctx context.Context, reviewer verdict) (bool, error)
 }
 
-// Open makes no request.
+// Open returns a repository's host. It makes no request, so it does not check the token.
 func Open(repo Repository, token string) (host *Host, err error) {
 	if token = strings.TrimSpace(token); token == "" {
 		return nil, ErrNoToken
@@ -48,7 +48,7 @@ func Open(repo Repository, token string) (host *Host, err error) {
 	return host, err
 }
 
-// Check returns whose the token is, if it can read the repository's pull requests.
+// Check returns the token's user. It fails unless the token can read the repository's pull requests.
 func (h *Host) Check(ctx context.Context) (user string, err error) {
 	if err = h.api.readRepository(ctx); err == nil {
 		user, err = h.api.user(ctx)
@@ -90,7 +90,7 @@ type verdict struct {
 	user   string
 	userID int64
 	at     time.Time
-	// With neither of approves and objects, it was dismissed.
+	// A verdict that neither approves nor objects was dismissed.
 	approves, objects bool
 	// current says that it was given on the last commit.
 	current bool
@@ -108,7 +108,7 @@ func (h *Host) Approvers(ctx context.Context, request PullRequest) (names []stri
 		if !v.approves || !v.current || strings.EqualFold(v.user, request.Author) || v.at.After(request.MergedAt) {
 			continue
 		}
-		// Someone who is no member is not found.
+		// The host answers 404 for someone who is not a member.
 		writes, err := h.api.mayWrite(ctx, v)
 		if err != nil && !hasStatus(err, http.StatusNotFound) {
 			return nil, h.explain(activity, err)

@@ -19,7 +19,7 @@ const TokenVariable = "PIPELINE_GEN_VCS_TOKEN"
 // Kind is a host's product.
 type Kind string
 
-// The kinds.
+// The products that are supported.
 const (
 	GitHub Kind = "GitHub"
 	GitLab Kind = "GitLab"
@@ -70,7 +70,7 @@ func apiOf(remote *transport.Endpoint, provider string) (Kind, string) {
 		return GitLab, "https://gitlab.com/api/v4/"
 	case strings.HasSuffix(name, ".ghe.com"):
 		return GitHub, "https://api." + name + "/"
-	// The provider sees through an SSH alias.
+	// Buildkite's provider identifies GitHub even when the URL has an SSH alias for its host.
 	case name == "github.com", name == "ssh.github.com", provider == "github":
 		return GitHub, "https://api.github.com/"
 	case !strings.Contains(name, "."), strings.Contains(name, ".com-"):

@@ -90,7 +90,7 @@ func messageOf(response *http.Response) string {
 	_ = response.Body.Close()
 	response.Body = io.NopCloser(bytes.NewReader(text))
 	var body struct{ Message string }
-	_ = json.Unmarshal(text, &body) // The status alone will do.
+	_ = json.Unmarshal(text, &body) // A body that is not JSON gives no message, and the status is reported alone.
 	return body.Message
 }
 
@@ -112,7 +112,7 @@ func limitedFor(response *http.Response) (wait time.Duration, limited bool) {
 	return 0, false
 }
 
-// explain words a failed request with its way out. It returns nil for nil.
+// explain adds the activity and the way out to the error of a failed request. It returns nil for nil.
 func (h *Host) explain(activity string, err error) error {
 	if err == nil {
 		return nil

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 )
 
-// maxCores is where more would only wait on the caches' locks.
+// maxCores bounds the cores that are used. Any more would only wait on the caches' locks.
 const maxCores = 8
 
 // The states of an item.

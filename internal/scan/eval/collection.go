@@ -122,7 +122,7 @@ func (b *Budget) byKey(fields []field) []field {
 	}
 	sort := slices.SortFunc[[]field]
 	if runs <= fewRuns {
-		// This one merges sorted runs in little more than one pass, and is the slower on anything else.
+		// The stable sort merges sorted runs in little more than one pass, but is slower on any other input.
 		sort = slices.SortStableFunc[[]field]
 	}
 	sort(fields, func(a, b field) int { return strings.Compare(a.key, b.key) })

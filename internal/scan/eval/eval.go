@@ -67,7 +67,7 @@ func (e Env) With(name string, value Value) Env {
 	return e
 }
 
-// metered gives Constants a budget for one use.
+// metered gives an environment that has no budget, such as Constants, a fresh one for this use.
 func (e Env) metered() Env {
 	if e.budget == nil {
 		e.budget = &Budget{}

@@ -74,7 +74,7 @@ func widen(sorted []string) Value {
 	return Value{texts: []string{strings.ToValidUTF8(first[:shared], "") + Wild}, overflowed: leadsOut}
 }
 
-// Length returns that of all the texts together.
+// Length returns the total length of the value's texts.
 func Length(texts []string) (sum int) {
 	for _, text := range texts {
 		sum += len(text)

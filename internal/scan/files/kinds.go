@@ -87,7 +87,7 @@ func (t *Tree) Owned(dir string, owner Owner) *Set {
 				name := path.Base(below)
 				switch {
 				case isMarkdown(name):
-					// Ansible copies what is in these to the machine.
+					// Ansible copies what is under files/ and templates/ to the machine.
 					return owner != Terraform && (strings.Contains("/"+below, "/files/") || strings.Contains("/"+below, "/templates/"))
 				case owner == Terraform && hasSuffix(name, ".pkrvars.hcl", ".pkrvars.json"):
 					return false

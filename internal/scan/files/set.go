@@ -15,7 +15,7 @@ import (
 // lead to them. Sets are shared, and must not be changed.
 type Set struct {
 	Files []File
-	// Found says that there is more than dangling symlinks.
+	// Found says that the set holds something other than dangling symlinks.
 	Found bool
 
 	findLinked, findRegular sync.Once
@@ -102,7 +102,8 @@ func (t *Tree) One(name string) *Set {
 	})
 }
 
-// Named is Children, for a kind of name that is asked for once by each stack of a directory.
+// Named returns what Children does, and caches it under kind, because every stack of a directory asks for the same
+// files.
 func (t *Tree) Named(dir, kind string, wanted func(name string) bool) *Set {
 	return t.cachedSet(setKey{kind, dir}, func() *Set { return t.Children(dir, wanted) })
 }

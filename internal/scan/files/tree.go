@@ -250,7 +250,7 @@ type subtree struct {
 	id   gitrepo.ID
 }
 
-// readAhead has the snapshot read directories on the other cores, for list to find at hand.
+// readAhead reads directories on the other cores, so that list finds them in the snapshot's cache.
 func (t *Tree) readAhead(dirs []subtree) *parallel.Batch {
 	var failed atomic.Bool
 	return parallel.Start(len(dirs), func(i int) {

@@ -9,7 +9,7 @@ import (
 // It returns none for a variable that nothing is known to set, and a wildcard for a value that only a run can tell.
 type Agent func(name string) []string
 
-// NoAgent sets nothing.
+// NoAgent is an Agent whose environment sets no variable.
 func NoAgent(string) []string { return nil }
 
 // SetupText returns the commands of `setup` with the files that they name, as one text.

@@ -137,7 +137,7 @@ func Encoded(env eval.Env, attr *syntax.Attr, visit func(*syntax.Expr, eval.Env)
 		}
 	}
 	env.Calls(attr.Expr(), func(name string) bool { return slices.Contains(encoders, name) }, func(call *syntax.Expr, env eval.Env) {
-		// A template's own path is no part of its text.
+		// The path of a template is skipped, because only its rendered text reaches the encoder.
 		if len(call.Args) > 0 {
 			search(&call.Args[len(call.Args)-1], env)
 		}

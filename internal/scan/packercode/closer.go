@@ -10,13 +10,13 @@ import (
 	"pipeline-gen/internal/scan/inputs"
 )
 
-// closer makes a reading one that knows more than the code and the settings. It can only add inputs to those
+// closer holds what a second reading of a template knows of the agent's environment. That reading can only add inputs to those
 // of the first reading, so that a fingerprint which was right stays as it is.
 type closer struct {
 	agent inputs.Agent
 	// sourceNames are the values of source.name.
 	sourceNames []string
-	// asHere takes a variable that nothing sets to be empty, as it is if this process runs Packer.
+	// asHere says that a variable which nothing sets counts as empty, as it would be if this process ran Packer.
 	asHere bool
 }
 

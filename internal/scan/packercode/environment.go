@@ -83,7 +83,7 @@ var (
 	secretName = regexp.MustCompile(`(?i)pass(w|phrase|$|_)|pwd|secret|token|cred|private|auth($|_)|key$|(^|_)pat$|connection_string`)
 )
 
-// agentVariables returns those by which the agent can change what is built, sorted.
+// agentVariables returns the environment variables by which the agent can change what is built, sorted.
 func (a *analysis) agentVariables() (variables []graph.AgentVariable) {
 	private := map[string]bool{}
 	a.eachVariable(func(name string, fallback *syntax.Attr) {

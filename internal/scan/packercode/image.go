@@ -25,7 +25,7 @@ type Image struct {
 	Bases   []Base
 	// Starts works out what each source starts from.
 	Starts func() []graph.Base
-	// Regions are those that are wholly known.
+	// Regions lists the image's regions whose names are wholly known.
 	Regions []string
 	// BuildRegion is where every source builds, if that is one known region. RegionFromEnv says that `env` gives it.
 	BuildRegion   string

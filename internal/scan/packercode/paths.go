@@ -141,7 +141,8 @@ func (a *analysis) paths(site inputs.Site, value eval.Value) []files.File {
 	var found []files.File
 	for _, text := range value.Leaves() {
 		if strings.HasPrefix(text, "*") {
-			// Unlike an unknown start, a glob's stays in the directory.
+			// A glob at the start of a path matches only within the directory, whereas an unknown start may be
+			// anywhere.
 			text = "./" + text
 		}
 		// Packer fills in {{ ... }} even in HCL, and some arguments take globs.

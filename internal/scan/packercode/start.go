@@ -19,7 +19,7 @@ func (a *analysis) readStarts(root string, settings config.Image) (starts []grap
 	again.starts = &starts
 	again.readVariables(settings)
 	if settings.Parent != nil {
-		// A child is rebuilt with its parent.
+		// The parent's AMI counts as fixed here, because a new parent rebuilds the child anyway.
 		again.variables.SetAll(map[string]any{settings.Parent.Variable: "ami-parent"})
 	}
 	again.readSources()

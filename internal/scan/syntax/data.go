@@ -80,7 +80,7 @@ func largeJSONVariables(src string) *File {
 	return file
 }
 
-// fromJSON takes valid JSON.
+// fromJSON converts a JSON text, which must be valid, to an expression.
 func fromJSON(src string) Expr {
 	switch src[0] {
 	case '{', '[':

@@ -46,7 +46,8 @@ func (a *analysis) isPath(value string) bool {
 	return inside && (strings.HasPrefix(value, "..") || strings.HasPrefix(value, "./..") || strings.HasPrefix(value, eval.Top))
 }
 
-// forgetAgent is called before the backend is read, because a state must have one address on every machine.
+// forgetAgent drops the values that came from the agent. It is called before the backend is read, because a state must
+// have one address on every machine.
 func (a *analysis) forgetAgent() {
 	if a.withAgent {
 		a.withAgent = false

@@ -234,7 +234,7 @@ func (m *module) findNotable() {
 	}
 }
 
-// indexNames is left until a name is first looked up, since many modules need none.
+// indexNames indexes the module's blocks and locals. It runs at the first lookup, since many modules need none.
 func (m *module) indexNames() {
 	if m.addresses != nil {
 		return
@@ -283,7 +283,8 @@ func (r *Reader) HasBackend(dir, binary string) bool {
 	return r.module(dir, isTofu(binary)).backend != nil
 }
 
-// MayHaveBackend is HasBackend for any binary. It spares working out the settings of a directory that is only a module.
+// MayHaveBackend reports whether the code in dir has a backend for any binary. Asking this first saves working out the
+// settings of a directory that is only a module.
 func (r *Reader) MayHaveBackend(dir string) bool {
 	m := r.module(dir, false)
 	return m.backend != nil || slices.ContainsFunc(m.code.Files, func(file files.File) bool { return strings.Contains(path.Base(file.Via), ".tofu") })

@@ -67,7 +67,8 @@ func (m *module) outputsUsed(read block) (names []string, told bool) {
 
 var itself = regexp.MustCompile(`^`)
 
-// Outputs returns those that the stack uses. It is worked out on demand, since most reads lead to no stack.
+// Outputs returns the state's outputs that the stack uses. They are worked out on demand, since most reads lead to no
+// stack.
 func (r StateRead) Outputs() (names []string, told bool) { return r.outputs() }
 
 // usedBy returns a function for StateRead.outputs that works once for each block of a module.

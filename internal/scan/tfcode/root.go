@@ -44,7 +44,8 @@ type analysis struct {
 	// workspace is empty when none is chosen.
 	workspace string
 	variables inputs.Variables
-	// vars are the configuration's, which win over those. They are not copied, since many stacks may share a great many.
+	// vars are the configuration's variables, which win over the others. They are not copied, since many stacks may
+	// share a large map.
 	vars map[string]any
 	// withAgent says that variables may also hold what the agent gives them.
 	withAgent bool

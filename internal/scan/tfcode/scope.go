@@ -87,7 +87,8 @@ func (in *instance) resolve(names []string) eval.Value {
 		}
 	case "terraform", "tofu":
 		if name == "workspace" || name == "env" {
-			// Code that asks is written for workspaces, so with none chosen the agent may well choose one.
+			// Code that reads terraform.workspace is written for workspaces. If the settings choose none, the agent may
+			// choose any.
 			return eval.Text(cmp.Or(a.workspace, eval.Wild))
 		}
 	case "module":

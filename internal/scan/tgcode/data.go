@@ -91,7 +91,7 @@ func (u *reading) anyVariables(found []files.File) eval.Value {
 	}
 	result, cached := u.variables[keyOf(found)]
 	if !cached {
-		// They have a budget of their own, so that the first unit to ask pays no more than the others.
+		// The files are read on a budget of their own, so that the first unit to ask pays no more than the others.
 		list, options := inputs.NewList(u.tree, u.root), make([]eval.Value, len(found))
 		for i, file := range found {
 			options[i] = assignments(list.Parse(file, files.VariablesFormat(file.Via)), &list.Budget)

@@ -7,7 +7,7 @@ import (
 	"pipeline-gen/internal/scan/inputs"
 )
 
-// maxCauses bounds those that are kept for one value.
+// maxCauses bounds the causes that are kept for one value.
 const maxCauses = 8
 
 // Cause is something that only a run can tell, such as get_env("STAGE"). File is empty if it has no one place.

@@ -97,7 +97,8 @@ func (s *scope) callReader(name string, site inputs.Site, args arguments) (eval.
 	case "read_terragrunt_config":
 		return s.readConfig(site, args), true
 	case "read_tfvars_file":
-		// It gives JSON text. The object stands for that here, and jsondecode passes it on.
+		// Terragrunt returns JSON text here. We return the decoded object instead, and jsondecode passes it on
+		// unchanged.
 		return s.variablesIn(site, s.base, args.first), true
 	case "sops_decrypt_file":
 		s.watch(site, s.base, inputs.File, args.first)

@@ -35,7 +35,7 @@ func (u *reading) setting(name string) (entry string) {
 	return entry
 }
 
-// usesUnit notes that a value would differ in another unit.
+// usesUnit notes that a value depends on the unit, so that other units cannot share this reading of the group.
 func (u *reading) usesUnit() {
 	if u.group != nil {
 		u.group.perUnit = true

@@ -55,7 +55,7 @@ func (u *reading) load(file files.File) *scope {
 func (s *scope) includeAuto() {
 	name := files.Join(s.beside(), files.TerragruntAutoFile)
 	target := s.tree.Resolve(name)
-	// What such a file includes has none of its own.
+	// A file that terragrunt.autoinclude.hcl includes gets no autoinclude file of its own.
 	if !target.Mode.IsFile() || path.Base(cmp.Or(s.includer, s).file.Via) == files.TerragruntAutoFile {
 		return
 	}

@@ -27,7 +27,8 @@ func (u *reading) redirected(source eval.Value) eval.Value {
 	return eval.Text(sources...)
 }
 
-// under returns the sources that a setting gives. Only the stack's `env` surely reaches the job, so otherwise the old ones stay too.
+// under returns what sources become under one of Terragrunt's settings. Only a value in the stack's `env` is sure to
+// reach the job, so with any other value the original sources are kept too.
 func (u *reading) under(setting string, sources []string, apply func(value string) []string) []string {
 	for _, name := range []string{"TG_" + setting, "TERRAGRUNT_" + setting} {
 		if value := u.settings.Env[name]; value != "" {
