@@ -125,9 +125,13 @@ func expectSelections(t *testing.T, base tree, want map[string]string) {
 		trees = append(trees, base.touch(name))
 	}
 	commits := snapshots(t, trees...)
+	// The base is read once for all the undoings, as a deploy build reads its commit once for all its comparisons.
+	undone := project(t, commits[0])
 	for i, name := range names {
 		expect(t, "touching "+name, selected(compare(t, commits[0], commits[i+1])), want[name])
-		expect(t, "undoing "+name, selected(compare(t, commits[i+1], commits[0])), want[name])
+		delta, err := undone.Compare(commits[i+1])
+		testkit.Must(t, err)
+		expect(t, "undoing "+name, selected(delta), want[name])
 	}
 }
 
