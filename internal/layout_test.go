@@ -20,7 +20,7 @@ var layers = []string{
 	"decide pipeline tfplan",
 	"scan history s3ledger",
 	"request bucket rollout",
-	"buildkite ami packer terraform terragrunt gitrepo bundle vcs toolchain",
+	"buildkite ami packer terraform terragrunt gitrepo bundle vcs toolchain forecast",
 	"graph record",
 	"config",
 	"notice shell textfile",

@@ -32,7 +32,7 @@ type running struct {
 var failureTitles = map[pipeline.Job]string{
 	pipeline.ImageValidate: "validation failed", pipeline.ImageBuild: "the image was not built", pipeline.ImagePublish: "the image was not published",
 	pipeline.Validate: "validation failed", pipeline.Plan: "the plan failed", pipeline.Apply: "the apply did not succeed", pipeline.Unlock: "the lock was not released",
-	pipeline.ImagePromote: "the channel was not moved", pipeline.Ask: "its block was not added",
+	pipeline.ImageBuildPublish: "the image was not published", pipeline.ImagePromote: "the channel was not moved", pipeline.Ask: "its block was not added",
 	pipeline.Follow: "applied, and its rollout could not be followed", pipeline.Settle: "applied, and not settled",
 }
 
@@ -81,6 +81,11 @@ func (j *running) do(ctx context.Context, kind pipeline.Job, name string, attemp
 		return j.buildImage(ctx, name)
 	case pipeline.ImagePublish:
 		return j.PublishImage(ctx, name)
+	case pipeline.ImageBuildPublish:
+		if err := j.buildImage(ctx, name); err != nil {
+			return err
+		}
+		return j.PublishImage(ctx, name)
 	case pipeline.ImagePromote:
 		return j.Promote(ctx, name, attempt)
 	case pipeline.Validate:
@@ -124,9 +129,18 @@ func (j *running) buildImage(ctx context.Context, name string) error {
 }
 
 func (j *running) plan(ctx context.Context, name string, attempt int) error {
-	switch planned, err := j.Runner.Plan(ctx, name, attempt); {
-	case errors.Is(err, stack.ErrOutOfMemory):
+	j.MayPostpone = j.mayPostpone(ctx, name)
+	planned, err := j.Runner.Plan(ctx, name, attempt)
+	if errors.Is(err, stack.ErrOutOfMemory) {
 		return &run.ExitError{Status: pipeline.ExitOutOfMemory, Err: err}
+	}
+	// Even a plan that failed does this, for the stacks before it.
+	if j.Decision.Kind == record.Preview && attempt == 1 && ctx.Err() == nil {
+		if failure := j.addForecasts(ctx, name); failure != nil {
+			return errors.Join(err, failure)
+		}
+	}
+	switch {
 	case err != nil && j.Decision.Kind != record.Deploy && !j.FindDrift:
 		return j.explainPending(j.Decision.On(record.StackItem(name)), err)
 	case err != nil || planned == nil || planned.Job == j.job.Env.JobID:

@@ -5,6 +5,7 @@ package terminal
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 
@@ -25,6 +26,8 @@ import (
 // Flags are those that only a terminal takes.
 type Flags struct {
 	Destroy bool
+	// Readers has plan go on to forecast the stacks that read the named one.
+	Readers bool
 	Replace []string
 	// Out is where plan saves its plan, and Plan where apply finds one.
 	Out, Plan string
@@ -34,6 +37,8 @@ type Flags struct {
 	LockID    string
 	// Commit is the one to take the code from, in place of the work tree.
 	Commit string
+	// Build has a publish find or build its image first.
+	Build bool
 	// NoLedger neither reads nor writes the ledger.
 	NoLedger bool
 }
@@ -73,6 +78,15 @@ func Run(ctx context.Context, p *checkout.Project, flags Flags, kind pipeline.Jo
 			return err
 		}
 		return eachStack(ctx, p, names, func(name string) error { return (&Terminal{Project: p, Flags: flags, present: p}).run(ctx, kind, name) })
+	}
+	if flags.Build {
+		// The publish prints the set.
+		stdout := p.Stdout
+		p.Stdout = io.Discard
+		err := (&Terminal{Project: p, Flags: flags, present: p}).run(ctx, pipeline.ImageBuild, typed)
+		if p.Stdout = stdout; err != nil {
+			return err
+		}
 	}
 	if flags.Commit == "" {
 		return (&Terminal{Project: p, Flags: flags, present: p}).run(ctx, kind, typed)
@@ -185,6 +199,9 @@ func (t *Terminal) Applied(_ context.Context, name string, _ record.Apply, unpro
 		report.Warnings(t.Log, report.Style{}, []string{"The hosts of " + name + " may not run what was applied: " + unproven + "."})
 	}
 }
+
+// Unforeseen does nothing, since the plan that moves the outputs warns of it.
+func (*Terminal) Unforeseen(context.Context, record.Item, string) {}
 
 // Progress does nothing: there is no summary to keep.
 func (*Terminal) Progress(context.Context, record.Item, record.Progress) {}
