@@ -45,7 +45,7 @@ func (t Tip) Wants(id record.ID, place record.Place, own record.Rules) record.Wa
 		return record.Wanted{Name: place.Name, Fingerprint: Fingerprint(t.Graph, place.Name)}
 	case kind == record.Channel && t.Graph.Channel(place.Name) != nil:
 		image, _ := config.CutChannel(place.Name)
-		rules := record.Rules{Frozen: freezeOfChannel(t.Graph, place.Name)}
+		rules := record.Rules{Frozen: freezeOfChannel(t.Graph, place.Name), Teams: record.RulesOf(t.Graph.Config, config.Stack{}).Teams}
 		return record.Wanted{Name: place.Name, Fingerprint: Fingerprint(t.Graph, image), Rules: rules}
 	}
 	return record.Wanted{}

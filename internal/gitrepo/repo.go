@@ -1,5 +1,5 @@
 // Package gitrepo reads a git repository as CI leaves it: shallow, partial,
-// sparse or borrowed from a mirror. Objects are read straight from disk. Refs,
+// sparse or borrowed from a mirror. Objects are read from disk with go-git. Refs,
 // ancestry, fetching and any object that cannot be read that way go through the
 // git command. Something unreadable is always an error, never an empty answer.
 package gitrepo
@@ -88,7 +88,7 @@ func errDamaged(root, sign string) error {
 	return fmt.Errorf("the repository at %s is damaged: %s.\nRun `git fsck` to see more, or clone it afresh", root, sign)
 }
 
-// Context returns the one that the repository was opened with.
+// Context returns the context that the repository was opened with.
 func (r *Repo) Context() context.Context { return r.ctx }
 
 // OriginURL returns the URL of origin, or "".

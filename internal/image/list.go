@@ -3,9 +3,10 @@ package image
 import (
 	"context"
 	"fmt"
-	"pipeline-gen/internal/record"
 	"slices"
 	"strings"
+
+	"pipeline-gen/internal/record"
 )
 
 // Listed is a set, with where it comes from and where it runs. Its JSON is part of the interface.
@@ -91,7 +92,7 @@ func (r *run) listed(runs []*run) Listed {
 	}
 	first := r.members[0]
 	mark(r.Revoked, "revoked")
-	mark(withdrawnBy(first) > 0, "withdrawn by build %d", withdrawnBy(first))
+	mark(!withdrawnBy(first).IsZero(), "withdrawn by %s", withdrawnBy(first))
 	mark(first.Tags[tagFailed] != "", "failed in %s", first.Tags[tagFailed])
 	mark(r.isCopy, "copy")
 	mark(!r.isCopy && r.Fingerprint == "", "unverified")

@@ -169,7 +169,7 @@ func (s *Service) Inspect(ctx context.Context, ids, regions []string) ([]record.
 				statuses = append(statuses, record.AMIStatus{
 					AMI: recordOf(image), Image: image.Tags[tagImage],
 					Available: image.State == ami.StateAvailable, Published: isLaunchable(image),
-					Revoked: isRevoked(image), WithdrawnBy: withdrawnBy(image), FailedIn: image.Tags[tagFailed],
+					Revoked: isRevoked(image), Withdrawn: withdrawnBy(image), FailedIn: image.Tags[tagFailed],
 				})
 			}
 		}

@@ -135,6 +135,15 @@ func TestOneJobBuildsAndPublishesOnlyWhereBothWouldRunAlike(t *testing.T) {
 	}
 }
 
+func TestAPromotionAsksTodaysTeams(t *testing.T) {
+	promotion := task(record.ChannelItem("web:live"), record.Promote)
+	promotion.Rules.Teams = []string{"today"}
+	block := builderOf(t, "steps: {approve: {allowed_teams: [then]}}", record.Decision{Kind: record.Deploy}).AskedPromotion(promotion, "")[0]
+	if got := fmt.Sprint(block["allowed_teams"]); got != "[today]" {
+		t.Errorf("it asks %s", got)
+	}
+}
+
 func TestMaxParallelBoundsTheGroups(t *testing.T) {
 	b, groups := builderOf(t, "", record.Decision{MaxParallel: 3}), map[string]bool{}
 	for i := range 50 {

@@ -87,11 +87,15 @@ func (b Builder) withAttributes(step Step, kind config.StepKind, task record.Tas
 
 // forApprovers gives a block its attributes, with the teams of the task's rules in place of those of the build's commit.
 func (b Builder) forApprovers(block Step, task record.Task) Step {
-	delete(b.withAttributes(block, config.StepApprove, task), record.TeamsAttribute)
-	for _, team := range task.Rules.Teams {
-		block[record.TeamsAttribute] = append(asList(block[record.TeamsAttribute]), team)
+	return b.withAttributes(block, config.StepApprove, task).forTeams(task.Rules.Teams)
+}
+
+func (s Step) forTeams(teams []string) Step {
+	delete(s, record.TeamsAttribute)
+	for _, team := range teams {
+		s[record.TeamsAttribute] = append(asList(s[record.TeamsAttribute]), team)
 	}
-	return block
+	return s
 }
 
 func (b Builder) planStep(task record.Task, attempt int, dependsOn []string) Step {

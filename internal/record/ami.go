@@ -1,6 +1,10 @@
 package record
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+	"time"
+)
 
 // AMI is one member of an image's set.
 type AMI struct {
@@ -24,8 +28,28 @@ type AMIStatus struct {
 	AMI
 	Image                         string
 	Available, Published, Revoked bool
-	// WithdrawnBy is the number of the build that rolled back from it, or 0.
-	WithdrawnBy int
+	Withdrawn                     Withdrawal
 	// FailedIn names the stack whose rollout or checks it has failed.
 	FailedIn string
+}
+
+// Withdrawal is a rollback from a set: by a build, or by a person in a terminal at a time. It is zero for none.
+type Withdrawal struct {
+	Build int
+	At    time.Time
+}
+
+// IsZero reports whether nobody has rolled back from the set.
+func (w Withdrawal) IsZero() bool { return w.Build == 0 && w.At.IsZero() }
+
+// IsAfter reports whether it came after a build, which made its decision at a time.
+func (w Withdrawal) IsAfter(build int, decided time.Time) bool {
+	return w.Build > build || w.At.After(decided)
+}
+
+func (w Withdrawal) String() string {
+	if w.Build > 0 {
+		return fmt.Sprint("build ", w.Build)
+	}
+	return w.At.Format("a terminal on 2006-01-02 at 15:04 UTC")
 }

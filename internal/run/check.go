@@ -43,7 +43,7 @@ func (r *Runner) begin(ctx context.Context, task record.Task) (*intent, error) {
 	return j, nil
 }
 
-// checkImages judges the AMIs that are new to a task's item. It stops the job if a newer build has rolled back from
+// checkImages judges the AMIs that are new to a task's item. It stops the job if a newer build or a person has rolled back from
 // one, or if a hotfix would take an image that it does not name through a freeze. Otherwise it returns the warnings to
 // show, and in marked the AMIs that have failed or been withdrawn.
 func (r *Runner) checkImages(ctx context.Context, j *intent, amis []record.AMI) (warnings []notice.Warning, marked []string, _ error) {
@@ -68,12 +68,12 @@ func (r *Runner) checkImages(ctx context.Context, j *intent, amis []record.AMI) 
 		return nil, nil, fmt.Errorf("%s: checking its AMIs: %w", j.Task.Name, err)
 	}
 	for _, ami := range found {
-		if ami.WithdrawnBy > j.Build && j.Build > 0 {
-			return nil, nil, fmt.Errorf("%s: %w by build %d, which has rolled back from %s of image %s.\nNothing was changed",
-				j.Task.Name, decide.ErrSuperseded, ami.WithdrawnBy, ami.ID, ami.Image)
+		if !j.ByHand && ami.Withdrawn.IsAfter(j.Build, r.Decision.At) {
+			return nil, nil, fmt.Errorf("%s: %w by %s, which has rolled back from %s of image %s.\nNothing was changed",
+				j.Task.Name, decide.ErrSuperseded, ami.Withdrawn, ami.ID, ami.Image)
 		}
-		if ami.WithdrawnBy > 0 {
-			warnings = append(warnings, notice.LaunchesWithdrawn.With(ami.ID, ami.Image, ami.WithdrawnBy))
+		if !ami.Withdrawn.IsZero() {
+			warnings = append(warnings, notice.LaunchesWithdrawn.With(ami.ID, ami.Image, ami.Withdrawn))
 			marked = append(marked, ami.ID)
 		}
 		if ami.FailedIn != "" {

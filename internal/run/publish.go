@@ -107,7 +107,9 @@ func (r *Runner) checkMove(ctx context.Context, j *intent, present image.Set, am
 	if err != nil || approved {
 		return err
 	}
-	return r.askIfUnproven(ctx, j.Task, warnings)
+	today := j.Task
+	today.Rules = j.Branch.Rules
+	return r.askIfUnproven(ctx, today, warnings)
 }
 
 // requireNoLaterRefresh stops a publish if a newer set of the same inputs has the tag. It is used when the ledger
@@ -132,13 +134,17 @@ func (r *Runner) requireNoLaterRefresh(ctx context.Context, task record.Task, pr
 // withdraw marks the set that a rollback replaces. If the job may not set that tag, it only warns, so that the rollback
 // goes on.
 func (r *Runner) withdraw(ctx context.Context, images Images, j *intent, amis []record.AMI) ([]notice.Warning, error) {
-	if j.Task.Kind != record.Image || !r.Decision.Rollback && !j.Task.Restore {
+	if j.Task.Kind != record.Image || !j.Rollback && !j.Task.Restore {
 		return nil, nil
 	}
 	// Count this as a change even if the tag stays, so that an older build cannot publish its own set after the
 	// rollback.
 	j.turn.Changed = max(j.turn.Changed, j.Build)
-	err := images.Withdraw(ctx, j.Task.Name, amis, j.Build)
+	by := record.Withdrawal{Build: j.Build}
+	if j.ByHand {
+		by = record.Withdrawal{At: r.Now()}
+	}
+	err := images.Withdraw(ctx, j.Task.Name, amis, by)
 	if errors.Is(err, ami.ErrDenied) {
 		return []notice.Warning{notice.NotWithdrawn.With(err)}, nil
 	}

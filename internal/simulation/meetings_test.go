@@ -2,7 +2,9 @@ package simulation
 
 import (
 	"testing"
+	"time"
 
+	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/request"
 	"pipeline-gen/internal/testkit/fakebk"
 )
@@ -84,5 +86,17 @@ func TestAFreezeThatComesDuringARolloutHoldsTheChannel(t *testing.T) {
 		s.deploy(frozen)
 		s.deploy(s.push(freeze("live", false)))
 		s.wantHosts("live", s.cloud.lookUp("web"))
+	})
+}
+
+func TestAnOldBlockShipsNoImageThatAPersonHasRolledBackFrom(t *testing.T) {
+	onBothStores(t, imageToLive(), func(s scenario) {
+		old, waiting := s.cloud.lookUp("web"), s.run(s.push(change("web")))
+		// `image publish --ami` leaves this mark. The published tag is left alone, since the oracle follows that.
+		s.cloud.Image(s.cloud.lookUp("web")).Tags["pipeline-gen:withdrawn"] = decisionOf(waiting).At.Add(time.Second).Format(time.RFC3339)
+		s.wantError(s.approve(waiting), "apply test", decide.ErrSuperseded)
+		if got := s.cloud.lookUpBy(channelTag+"live", "web"); got != old {
+			s.t.Errorf("the channel has moved to %s", got)
+		}
 	})
 }

@@ -126,6 +126,9 @@ func (t *Terminal) publishImage(ctx context.Context, name string) error {
 		if t.graph.Channel(channel) == nil {
 			return fmt.Errorf("image %s has no channel %q.\nAdd it to the image's `channels`, or correct the name", name, t.Flags.Channel)
 		}
+		if err := t.requireThawed(ctx, images, name, t.Flags.Channel); err != nil {
+			return err
+		}
 		t.runner.Decision.Tasks = []record.Task{t.taskOn(record.ChannelItem(channel), record.Promote)}
 		if len(t.Flags.AMIs) == 0 {
 			return t.runner.Promote(ctx, channel, 1)

@@ -2,13 +2,17 @@ package terminal
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"pipeline-gen/internal/branch"
 	"pipeline-gen/internal/checkout"
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/request"
 )
 
 // tipOf returns the deploy branch as it was last fetched. It reports false in place of an error, because a terminal
@@ -46,6 +50,8 @@ func (t *Terminal) today(ctx context.Context, q branch.Question) (tip decide.Tip
 	says.Wanted = record.Wanted{Name: task.Name, Address: task.Address, Rules: task.Rules}
 	says.Ahead = t.isBehind(ctx, task, q.Entry)
 	if task.Kind != record.Stack {
+		// The branch may have an SSM parameter that the checkout lacks.
+		tip, _ = tipOf(ctx, t.Project)
 		return tip, says, nil
 	}
 	tip.Commit = t.present.Commit
@@ -61,4 +67,27 @@ func (t *Terminal) today(ctx context.Context, q branch.Question) (tip decide.Tip
 		says.Name, says.Address = now.Name, now.Address
 	}
 	return tip, says, nil
+}
+
+// requireThawed keeps a channel where it is while a stack that launches from it is frozen, in the checkout or on the
+// deploy branch. As in a build, naming those stacks goes through the freeze, and an empty channel may be filled.
+func (t *Terminal) requireThawed(ctx context.Context, images *image.Service, name, channel string) error {
+	graphs := []*graph.Graph{t.graph}
+	if tip, found := tipOf(ctx, t.Project); found {
+		graphs = append(graphs, tip.Graph)
+	}
+	full := config.ChannelName(name, channel)
+	for _, g := range graphs {
+		for _, stack := range g.Stacks {
+			if stack.Settings.Frozen == "" || !slices.Contains(stack.Channels, full) || t.requests.Only[record.StackItem(stack.Name)] {
+				continue
+			}
+			if _, isFilled, err := images.InChannel(ctx, name, channel); !isFilled {
+				return err
+			}
+			return fmt.Errorf("%s stays where it is, since %s launches from it and is %w: %s.\nTo move it all the same, add %[2]s to %[5]s",
+				full, stack.Name, decide.ErrFrozen, stack.Settings.Frozen, request.OnlyVariable)
+		}
+	}
+	return nil
 }
