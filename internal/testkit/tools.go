@@ -7,15 +7,23 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 )
 
 // ProjectRoot is the root of pipeline-gen's own source tree.
-func ProjectRoot() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
-}
+func ProjectRoot() string { return projectRoot }
+
+// projectRoot is found from where the test starts, since -trimpath takes the source's path out of the binary.
+var projectRoot = func() string {
+	dir, _ := os.Getwd()
+	for dir != filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "plugin.yml")); err == nil {
+			break
+		}
+		dir = filepath.Dir(dir)
+	}
+	return dir
+}()
 
 // toolsDir is where scripts/install-tools puts things. It is read once, before any test changes HOME.
 var toolsDir = func() string {
