@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"pipeline-gen/internal/record"
 )
 
 // Listed is a set, with where it comes from and where it runs. Its JSON is part of the interface.
@@ -13,7 +15,7 @@ type Listed struct {
 	// Base holds the AMIs that it was built on, where they are not the project's. Parent holds those that are.
 	Base   []string `json:"base"`
 	Parent []string `json:"parent"`
-	// Marks are what speaks against it.
+	// Marks are the reasons not to use the set, such as "revoked".
 	Marks []string `json:"marks"`
 	// Stacks are those that last launched it, or whose hosts may still run it. The caller fills them in.
 	Stacks []string `json:"stacks"`
@@ -75,7 +77,7 @@ func (r *run) listed(runs []*run) Listed {
 	listed := Listed{Set: r.Set, Base: []string{}, Parent: []string{}, Marks: []string{}, Stacks: []string{}}
 	for _, other := range runs {
 		if r.parentID != "" && other.id == r.parentID && !other.isCopy {
-			listed.Parent = sortedIDs(other.AMIs)
+			listed.Parent = record.IDsOf(other.AMIs)
 		}
 	}
 	for _, id := range r.sources() {
@@ -90,7 +92,7 @@ func (r *run) listed(runs []*run) Listed {
 	}
 	first := r.members[0]
 	mark(r.Revoked, "revoked")
-	mark(withdrawnBy(first) > 0, "withdrawn by build %d", withdrawnBy(first))
+	mark(!withdrawnBy(first).IsZero(), "withdrawn by %s", withdrawnBy(first))
 	mark(first.Tags[tagFailed] != "", "failed in %s", first.Tags[tagFailed])
 	mark(r.isCopy, "copy")
 	mark(!r.isCopy && r.Fingerprint == "", "unverified")

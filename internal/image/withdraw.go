@@ -5,21 +5,28 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"pipeline-gen/internal/ami"
 	"pipeline-gen/internal/record"
 )
 
-// tagWithdrawn holds the number of the build that rolled back from an AMI.
+// tagWithdrawn holds the number of the build that rolled back from an AMI, or the time at which a terminal did.
 const tagWithdrawn = "pipeline-gen:withdrawn"
 
-func withdrawnBy(image ami.Image) int {
-	build, _ := strconv.Atoi(image.Tags[tagWithdrawn])
-	return build
+func withdrawnBy(image ami.Image) (by record.Withdrawal) {
+	by.Build, _ = strconv.Atoi(image.Tags[tagWithdrawn])
+	by.At, _ = time.Parse(time.RFC3339Nano, image.Tags[tagWithdrawn])
+	return by
 }
 
-// Withdraw marks the published set as one that a build rolls back from, in favour of amis. It marks nothing if amis are the newer.
-func (s *Service) Withdraw(ctx context.Context, name string, amis []record.AMI, build int) error {
+// Withdraw marks the published set as one that is rolled back from, in favour of amis. It marks nothing if amis are
+// the newer.
+func (s *Service) Withdraw(ctx context.Context, name string, amis []record.AMI, by record.Withdrawal) error {
+	mark := strconv.Itoa(by.Build)
+	if by.Build == 0 {
+		mark = by.At.UTC().Format(time.RFC3339Nano)
+	}
 	s = s.of(name)
 	runs, err := s.search(ctx, name, regionsOf(amis)...)
 	chosen := holding(runs, amis)
@@ -28,7 +35,7 @@ func (s *Service) Withdraw(ctx context.Context, name string, amis []record.AMI, 
 	}
 	// The runs are sorted newest first.
 	for _, r := range where(runs[:slices.Index(runs, chosen)], publishedTag.isOn) {
-		if err := s.tagAll(ctx, r.AMIs, map[string]string{tagWithdrawn: strconv.Itoa(build)}); err != nil {
+		if err := s.tagAll(ctx, r.AMIs, map[string]string{tagWithdrawn: mark}); err != nil {
 			return err
 		}
 	}
@@ -42,7 +49,7 @@ func withdrawnOn(bases []ami.Image, published *run, runs []*run) (withdrawn ami.
 	}
 	for _, r := range runs {
 		for _, base := range bases {
-			if first := r.members[0]; withdrawnBy(first) > 0 && isOn(first, base) && !isOn(published.members[0], base) {
+			if first := r.members[0]; !withdrawnBy(first).IsZero() && isOn(first, base) && !isOn(published.members[0], base) {
 				return first, true
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"pipeline-gen/internal/ami"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
+	"pipeline-gen/internal/record"
 )
 
 func TestAnImageIsNotStaleForABaseThatWasRolledBackFrom(t *testing.T) {
@@ -18,14 +19,14 @@ func TestAnImageIsNotStaleForABaseThatWasRolledBackFrom(t *testing.T) {
 	w.cloud.BaseImage.ID, w.now = "ami-bad", w.now.Add(40*day)
 	bad := w.built(Request{Name: "web", Refresh: "nightly"})
 
-	w.must(w.Withdraw(t.Context(), "web", bad.AMIs, 6))
+	w.must(w.Withdraw(t.Context(), "web", bad.AMIs, record.Withdrawal{Build: 6}))
 	w.publish(bad)
-	w.must(w.Withdraw(t.Context(), "web", good.AMIs, 7))
+	w.must(w.Withdraw(t.Context(), "web", good.AMIs, record.Withdrawal{Build: 7}))
 	w.publish(good)
 	for id, want := range map[string]int{good.AMIs[0].ID: 0, bad.AMIs[0].ID: 7} {
 		found, err := w.Inspect(t.Context(), []string{id}, nil)
 		w.must(err)
-		expect(t, "the build that withdrew "+id, found[0].WithdrawnBy, want)
+		expect(t, "the build that withdrew "+id, found[0].Withdrawn.Build, want)
 	}
 
 	why, warnings, err := w.Staleness(t.Context(), "web")

@@ -3,17 +3,21 @@ package run
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/ledger"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/stack"
 )
 
-// Drift is a difference from what was deployed. So a check plans the commit and the AMIs of the stack's entry, not
-// those that wait. Where the entry cannot say all that went into the apply, only what Terraform saw change outside it counts.
+// Drift is a difference from what was deployed. So a check plans the commit and the AMIs that the stack's entry names,
+// and not those that await approval. If the entry does not tell all that went into the last apply, the check reports
+// only the changes that Terraform saw made outside it.
 
 // findDrift fails with ExitDrift if a stack has drifted, and tells the ledger either way.
 func (r *Runner) findDrift(ctx context.Context, task record.Task) error {
@@ -22,13 +26,28 @@ func (r *Runner) findDrift(ctx context.Context, task record.Task) error {
 		return err
 	}
 	entry, earlier := known.Entry(task.ID), known.Drifted(task.ID)
-	plan, err := r.planDeployed(ctx, task, entry)
+	sources, err := r.Ledger.Sources(ctx, task)
+	if err != nil {
+		return err
+	}
+	wasBehind := isBehind(task, entry, sources)
+	plan, err := r.planDeployed(ctx, task, entry, wasBehind)
 	if err == nil && plan != nil && plan.Changes && r.Ledger.Store != nil {
-		// Only now is it worth a request to ask whether it has been applied since the check began.
-		turn, turnErr := r.Ledger.Turn(ctx, task)
-		if err = turnErr; err == nil && turn.Revision != entry.Revision {
+		// A deploy may have changed the stack, or something that it reads, since the check began. Only a plan with
+		// changes is worth the requests to find that out.
+		var turn *ledger.Turn
+		if turn, err = r.Ledger.Turn(ctx, task); err != nil {
+			return err
+		}
+		if err := r.updateSources(ctx, sources); err != nil {
+			return fmt.Errorf("%s: cannot tell whether what it reads has just been deployed: %w.\nRetry this job", task.Name, err)
+		}
+		isApplied, nowBehind := turn.Revision != entry.Revision, isBehind(task, turn.Entry, sources)
+		if isApplied {
 			entry, earlier = turn.Entry, nil
-			plan, err = r.planDeployed(ctx, task, entry)
+		}
+		if isApplied || nowBehind != wasBehind {
+			plan, err = r.planDeployed(ctx, task, entry, nowBehind)
 		}
 	}
 	switch {
@@ -50,7 +69,8 @@ func (r *Runner) findDrift(ctx context.Context, task record.Task) error {
 		return err
 	}
 	since := "new in this check"
-	if check.Since = check.CheckedAt; earlier != nil {
+	check.Since = check.CheckedAt
+	if earlier != nil {
 		check.Since, since = earlier.Since, earlier.Since.Format("since 2006-01-02 15:04 UTC")
 	}
 	for _, change := range plan.Resources {
@@ -65,11 +85,12 @@ func (r *Runner) findDrift(ctx context.Context, task record.Task) error {
 type Drifted struct{ Name, Since string }
 
 func (d *Drifted) Error() string {
-	return fmt.Sprintf("%s has drifted from what was deployed: %s.\nTo repair it, start a build with PIPELINE_GEN_ONLY=%[1]s. To mute it, use `ignore_drift`", d.Name, d.Since)
+	return fmt.Sprintf("%s has drifted from what was deployed: %s.\n"+
+		"To repair it, start a build with PIPELINE_GEN_ONLY=%[1]s. To mute it, use `ignore_drift`", d.Name, d.Since)
 }
 
 // planDeployed returns a plan of the drift alone, or nil for a stack that is not deployed.
-func (r *Runner) planDeployed(ctx context.Context, task record.Task, entry record.Entry) (*stack.Plan, error) {
+func (r *Runner) planDeployed(ctx context.Context, task record.Task, entry record.Entry, isBehind bool) (*stack.Plan, error) {
 	if entry.Phase == record.Destroyed {
 		return nil, nil
 	}
@@ -77,14 +98,12 @@ func (r *Runner) planDeployed(ctx context.Context, task record.Task, entry recor
 	if err != nil {
 		return nil, err
 	}
-	sources, err := r.Ledger.Sources(ctx, task)
-	if err != nil {
-		return nil, err
-	}
-	isBehind := len(decide.Behind(entry, task.Reads, func(id record.ID) record.Entry { return sources[id] })) > 0
 	isApplied := entry.IsSettled() || entry.Phase == record.Applied || entry.Phase == record.RollingOut
-	// With no ledger, the code is all that there is to go by. A terminal may have applied code that git never had.
-	isExact := r.Decision.Previous == "" && entry.Phase == record.Unknown || isApplied && !isBehind && (entry.By == "" || entry.Fingerprint == task.Fingerprint)
+	// The plan is exact if it has the very inputs of the last apply. With no ledger, the code is taken to be those. A
+	// terminal may have applied code that git never had, so its fingerprint has to match.
+	hasNoLedger := r.Decision.Previous == "" && entry.Phase == record.Unknown
+	isCodeKnown := entry.By == "" || entry.Fingerprint == task.Fingerprint
+	isExact := hasNoLedger || isApplied && !isBehind && isCodeKnown
 	deployed := task
 	if entry.Commit != "" && entry.Fingerprint != task.Fingerprint && entry.By == "" {
 		deployed.Commit, deployed.Place = entry.Commit, entry.Place
@@ -102,7 +121,8 @@ func (r *Runner) planDeployed(ctx context.Context, task record.Task, entry recor
 	}
 	if plan.Changes {
 		muted := plan.KeepDrift(present.Settings.IgnoreDrift, !isExact)
-		if plan.Changes = len(plan.Resources) > 0; muted > 0 {
+		plan.Changes = len(plan.Resources) > 0
+		if muted > 0 {
 			plan.Notes = append(plan.Notes, notice.DriftMuted.With(muted))
 		}
 	}
@@ -110,4 +130,19 @@ func (r *Runner) planDeployed(ctx context.Context, task record.Task, entry recor
 		plan.Warnings, plan.Drift = nil, nil
 	}
 	return plan.Plan, nil
+}
+
+// isBehind reports whether something that a stack reads has moved since the stack was last applied.
+func isBehind(task record.Task, entry record.Entry, sources map[record.ID]record.Entry) bool {
+	return len(decide.Behind(entry, task.Reads, func(id record.ID) record.Entry { return sources[id] })) > 0
+}
+
+// updateSources replaces each entry with the newest in the store.
+func (r *Runner) updateSources(ctx context.Context, sources map[record.ID]record.Entry) (err error) {
+	for _, id := range slices.Sorted(maps.Keys(sources)) {
+		if sources[id], _, err = r.Ledger.Store.Newest(ctx, sources[id]); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -58,7 +58,7 @@ func TestTheDestroyOfAnOrphanThatATerminalHasDestroyedPasses(t *testing.T) {
 	s := deployed(t, appAndTools())
 	s.deploy(s.push(func(t tree) { delete(t, "tools") }))
 	d := s.deployments["tools"]
-	d.Serial, d.Resources, d.Holds, d.live = d.Serial+1, 0, "", ""
+	d.Serial, d.Resources, d.ResourceDigest, d.live = d.Serial+1, 0, "", ""
 	s.deploy(s.ask(request.DestroyVariable, "tools"))
 	if shows(s.deploy(s.push(change())), "orphaned") {
 		t.Error("it is still named")
@@ -81,4 +81,13 @@ func TestANameAddressesOneProjectOfSeveral(t *testing.T) {
 	if label := s.job(own, "-C ops plan live").Step.Label; !strings.HasSuffix(label, " live in ops") {
 		t.Errorf("the label is %q", label)
 	}
+}
+
+func TestARollbackOutlastsAPushThatChangesNothing(t *testing.T) {
+	s := deployed(t, only(stackSpec{name: "app"}))
+	s.deploy(s.push(change("app")))
+	rollback := s.run(s.rebuild(s.bk.Build(1)))
+	s.deploy(s.push(change()))
+	s.deploy(rollback)
+	s.wantLive("app", "app v0")
 }
