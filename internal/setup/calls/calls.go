@@ -117,8 +117,19 @@ func Find(repository Repository, names []string) Found {
 	return all
 }
 
+// mayBeRead spares most files the expressions of readerOf, which took a third of init's time on 1,000 stacks.
+func mayBeRead(name string) bool {
+	base := strings.ToLower(path.Base(name))
+	switch path.Ext(base) {
+	case "", ".sh", ".bash", ".zsh", ".mk", ".md", ".yml", ".yaml", ".jenkinsfile":
+		return true
+	}
+	return base == "package.json" || strings.HasPrefix(base, "readme") || strings.HasPrefix(base, "jenkinsfile")
+}
+
 func readerOf(name string) func(*reader, *shell) {
 	switch {
+	case !mayBeRead(name):
 	case isMakefile.MatchString(name):
 		return func(r *reader, sh *shell) { r.makefile(sh, name, nil, nil) }
 	case isProse.MatchString(name):

@@ -83,6 +83,9 @@ func (s *survey) readKeptBackends() {
 	s.keptBackends = map[string][]keptBackend{}
 	isKept := func(file valueFile) bool { return file.distance == 0 && path.Base(path.Dir(file.path)) == "backends" }
 	for _, stack := range s.Stacks() {
+		if !slices.ContainsFunc(below(s.Files, stack.Dir), func(name string) bool { return strings.Contains(name, "backends/") }) {
+			continue
+		}
 		parent := path.Dir(stack.Dir)
 		for _, file := range s.seenFrom(stack.Dir, s.near(stack.Dir, "backends", mayBeBackend), isKept) {
 			file.distance, file.pattern = 1, strings.Replace(file.pattern, "{dir}", stack.Dir, 1)

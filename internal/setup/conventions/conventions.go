@@ -83,14 +83,16 @@ func newSurvey(project Project, inventory scan.Inventory) *survey {
 		s.codeDirs[dir] = true
 	}
 	for _, name := range s.Files {
-		if isTest.MatchString(name) {
+		if isTest(name) {
 			s.testDirs[path.Dir(name)] = true
 		}
 	}
 	return s
 }
 
-var isTest = regexp.MustCompile(`(^|/)tests/[^/]+$|\.(tf|tofu)test\.(hcl|json)$|_test\.go$`)
+var testFile = regexp.MustCompile(`(^|/)tests/[^/]+$|\.(tf|tofu)test\.(hcl|json)$|_test\.go$`)
+
+func isTest(name string) bool { return strings.Contains(name, "test") && testFile.MatchString(name) }
 
 // Propose leaves alone each image and stack that is already configured.
 func Propose(project Project, inventory scan.Inventory) *Proposal {
@@ -215,7 +217,7 @@ func (s *survey) proposeTofu() {
 }
 
 var (
-	example       = regexp.MustCompile(`(?i)(^|[/._-])(examples?|samples?|templates?|tmpl|dist|skel|fixtures?|testdata)([/._-]|$)`)
+	exampleWords  = words("example examples sample samples template templates tmpl dist skel fixture fixtures testdata")
 	sampleDir     = regexp.MustCompile(`(^|/)_?(examples?|samples?|templates?|skeleton)(/|$)`)
 	globCharacter = regexp.MustCompile(`[][{},*\\]`)
 	moduleDir     = regexp.MustCompile(`(^|/)_?modules/`)
@@ -224,7 +226,14 @@ var (
 // globFor returns a glob that matches a name. The configuration reads a backslash as a slash, so nothing can be escaped.
 func globFor(name string) string { return globCharacter.ReplaceAllString(name, "?") }
 
-func isExample(name string) bool { return example.MatchString(name) }
+func isExample(name string) bool {
+	for word := range strings.FieldsFuncSeq(strings.ToLower(name), func(c rune) bool { return strings.ContainsRune("/._-", c) }) {
+		if exampleWords[word] {
+			return true
+		}
+	}
+	return false
+}
 
 func (s *survey) assignments(name string) map[string]string {
 	if _, read := s.assigned[name]; !read {

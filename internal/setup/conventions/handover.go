@@ -223,6 +223,8 @@ func Idle(project Project, inventory scan.Inventory, g *graph.Graph) (advice []s
 	if at := s.search(pastedID, code); at != "" {
 		advice = append(advice, at+" has a pasted id. To replace it, take it from a variable, and name that under the stack's `image_vars`.")
 	}
+	// The expression is slow, and few files could match it.
+	code = where(code, func(name string) bool { return strings.Contains(s.Text(name), "ssm") })
 	if at := s.search(readsParameter, code); at != "" {
 		advice = append(advice, at+" takes an AMI from a parameter. If that is one of these, name the parameter under the image's `ssm_parameter`.")
 	}

@@ -26,7 +26,7 @@ func (s *survey) readUsage() *usage {
 	u := &usage{own: map[string][]calls.Call{}}
 	var names []string
 	for _, name := range slices.Concat(s.Files, s.Workflows) {
-		if !isExample(path.Dir(name)) && !isTest.MatchString(name) {
+		if !isExample(path.Dir(name)) && !isTest(name) {
 			names = append(names, path.Join(s.Root, name))
 		}
 	}
