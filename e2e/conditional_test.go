@@ -32,7 +32,7 @@ output "value" { value = terraform_data.it.output }`, StateBucket, testkit.Regio
 func TestAReaderRunsTerraformOnlyWhenItsOutputMoves(t *testing.T) {
 	w := NewWorld(t, readers(1, 0, `stacks: {"**": {validate_step: in-plan}}`)...)
 	first := w.Push("Start").Deploy()
-	first.Job("plan net").Log().Want("The configuration is valid")
+	first.Job("plan net").Log().WantNo("--- Validate")
 
 	w.Repo.Replace("net/main.tf", `"one"`, `"two"`)
 	quiet := w.Push("Move another output").Deploy().WantJobs("plan net", "approve net", "apply net", "plan apps/a0")

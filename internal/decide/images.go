@@ -130,6 +130,8 @@ func validateOnly(image *graph.Image, parent *candidate) (none notice.Reason) {
 		return notice.WouldDeregister.With(image.Replaces)
 	case image.Settings.Preview == config.PreviewValidate:
 		return notice.PreviewValidates.With()
+	case image.Settings.Preview != config.PreviewBuild && image.IsPublic:
+		return notice.WouldBePublic.With()
 	case image.Settings.Preview != config.PreviewBuild && len(image.UnsafeLookups) > 0:
 		lookup := image.UnsafeLookups[0]
 		return notice.LookupIsUnsafe.With(lookup.File, lookup.Line)

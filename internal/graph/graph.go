@@ -71,6 +71,8 @@ type Image struct {
 	Bases func() []Base
 	// Versions says which Packer it asks for. It is read on demand.
 	Versions func() (Versions, error)
+	// IsPublic says that anyone may launch its AMIs.
+	IsPublic bool
 	// UnsafeLookups are aws_ami sources that would find this image before it is published.
 	UnsafeLookups []Lookup
 	// Lookups are all that find it.

@@ -53,6 +53,7 @@ var (
 	OnlyValidated    = reason("only validated: %s")
 	ParentNotBuilt   = reason("its parent %s is not built")
 	WouldDeregister  = reason("%s may delete the published AMI")
+	WouldBePublic    = reason("its AMIs are public. To build them on previews too, set `preview: build`")
 	PreviewValidates = reason("its settings say `preview: validate`")
 	LookupIsUnsafe   = reason("the lookup at %s:%d does not filter on the tag `published`, so it would launch a preview's AMI")
 	Manual           = reason("it is marked `manual`, and is applied only from a terminal")

@@ -154,6 +154,7 @@ func (p *Project) readImage(c candidate, others *siblings) *image {
 	}}
 	slices.Sort(i.Sources)
 	i.Sources = slices.Compact(i.Sources)
+	i.IsPublic = code.IsPublic
 	if site := code.Replaces; site != nil {
 		i.Replaces = site.Why + " at " + p.at(site.File, site.Line)
 	}

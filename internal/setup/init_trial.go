@@ -120,7 +120,6 @@ func (t *trial) prove() error {
 
 // linkImages proposes how each AMI reaches its stacks, and no further than it should.
 func (t *trial) linkImages() error {
-	t.proposal.KeepPreviewsPrivate(t.inventory)
 	t.proposal.HandOn(t, t.inventory, t.graph)
 	if err := t.prove(); err != nil {
 		return err

@@ -77,7 +77,11 @@ func (r *Refreshes) relay(a *AWS, next http.Handler) http.Handler {
 			defer r.lock.Unlock()
 			answer("<InstanceRefreshes>" + r.newest[group] + "</InstanceRefreshes>")
 		default:
-			request.Body = io.NopCloser(bytes.NewReader(body))
+			// The AWS provider sends empty user data, from which moto cannot launch an instance.
+			if action == "CreateLaunchTemplateVersion" {
+				body = bytes.Replace(body, []byte("&LaunchTemplateData.UserData=&"), []byte("&"), 1)
+			}
+			request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 			next.ServeHTTP(w, request)
 		}
 	})

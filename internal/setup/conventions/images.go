@@ -54,15 +54,6 @@ func (s *survey) proposeImages() {
 	}
 }
 
-// KeepPreviewsPrivate keeps a pull request from giving its AMI to the world. inventory is that under the proposal so far.
-func (p *Proposal) KeepPreviewsPrivate(inventory scan.Inventory) {
-	for _, image := range inventory.Images {
-		if image.IsPublic && image.Settings.Preview == "" {
-			setOn(&p.Images, image.Name, Field{Key: "preview", Value: "validate", Comment: "Its AMIs are public, so a pull request builds none."})
-		}
-	}
-}
-
 // asDefaults makes a file that is called "default" one for all variants, where it sets something that another does not.
 func asDefaults(found []valueFile) []valueFile {
 	for i, file := range found {
