@@ -83,11 +83,11 @@ func TestANameAddressesOneProjectOfSeveral(t *testing.T) {
 	}
 }
 
-func TestARollbackOutlastsAPushThatChangesNothing(t *testing.T) {
+func TestARollbackOutlastsABuildThatChangesNothing(t *testing.T) {
 	s := deployed(t, only(stackSpec{name: "app"}))
 	s.deploy(s.push(change("app")))
 	rollback := s.run(s.rebuild(s.bk.Build(1)))
-	s.deploy(s.push(change()))
+	s.deploy(s.newBuild(nil))
 	s.deploy(rollback)
 	s.wantLive("app", "app v0")
 }

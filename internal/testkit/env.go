@@ -43,6 +43,9 @@ func NewEnv(t testing.TB, tools ...string) Env {
 		"PATH": strings.Join(path, string(os.PathListSeparator)),
 		"HOME": home,
 		"LANG": "C.UTF-8",
+		// The tools are short-lived Go programs, and many run at once. These save a quarter of their CPU.
+		"GOMAXPROCS": "1",
+		"GOGC":       "400",
 
 		"GIT_CONFIG_NOSYSTEM": "1",
 		"GIT_TERMINAL_PROMPT": "0",
