@@ -82,12 +82,19 @@ func (s *Service) Validate(ctx context.Context, stack *graph.Stack) error {
 
 // State reads a stack's state, and takes no lock.
 func (s *Service) State(ctx context.Context, stack *graph.Stack) (state terraform.State, err error) {
-	err = s.inSession(ctx, stack, nil, func(run *session) error {
-		return run.initialised(ctx, Start{Command: []string{"state", "pull"}, ReadOnly: true}, func() (err error) {
-			state, err = run.tf.PullState(ctx)
-			return err
+	read := func(start Start) error {
+		return s.inSession(ctx, stack, nil, func(run *session) error {
+			return run.initialised(ctx, start, func() (err error) {
+				state, err = run.tf.PullState(ctx)
+				return err
+			})
 		})
-	})
+	}
+	err = read(Start{Command: []string{"state", "pull"}, ReadOnly: true})
+	// A unit whose dependency is gone can still be reached with the mocks that it allows for a destroy.
+	if _, _, lacks := terragrunt.Lacks(err); lacks {
+		err = read(Start{Command: []string{"plan", "-destroy"}, Plans: true, ReadOnly: true})
+	}
 	return state, err
 }
 

@@ -74,6 +74,9 @@ inputs = { id = dependency.net.outputs.id }`)
 		allow("plan")
 		b.wantRefusal(PlanRequest{Destroy: true}, "does not allow them for a destroy")
 		allow("destroy")
+		if state, err := b.checkout().State(t.Context(), b.stack); err != nil || state.Resources == 0 {
+			t.Errorf("its state has %d resources: %v", state.Resources, err)
+		}
 		plan, err := b.tryPlan(PlanRequest{Destroy: true})
 		testkit.Must(t, err)
 		wantText(t, plan.Warnings, "This destroy is planned on mock outputs (`net.id`)")
