@@ -13,6 +13,7 @@ import (
 	"pipeline-gen/internal/checkout"
 	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/pipeline"
+	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
 	"pipeline-gen/internal/status"
 )
@@ -142,6 +143,15 @@ func (a *app) imageListCommand() *cobra.Command {
 		runners, unknown := status.Runners(ctx, p)
 		for i := range sets {
 			sets[i].Stacks = runners(sets[i].Set)
+		}
+		if *from != "" {
+			all, err := images.List(ctx, cmp.Or(args...), "")
+			if err != nil {
+				return err
+			}
+			if ids := image.Untraced(all); len(ids) > 0 {
+				unknown = append(unknown, "These may descend from it too, since their base is not known: "+strings.Join(record.Abridge(ids, 10), ", ")+".")
+			}
 		}
 		report.Warnings(a.Log, report.Style{}, unknown)
 		if format.value == "json" {

@@ -19,6 +19,8 @@ type Base struct {
 	Owners            []string
 	Filters           map[string]string
 	IncludeDeprecated bool
+	// Fixed is an AMI that the code names, which never moves. The rest is then empty.
+	Fixed string
 	// Unknown names a source whose base cannot be worked out from its code. The rest is then empty.
 	Unknown string
 }

@@ -104,7 +104,7 @@ func (s *Service) build(ctx context.Context, t target) (Set, []notice.Warning, e
 	// Look the base up before Packer does. If it moves in between, the worst result is that the image counts as stale
 	// too early.
 	if bases, _, err := s.bases(ctx, t.image); err == nil {
-		t.base = baseTag(bases)
+		t.base = baseTag(withFixed(bases, t.image))
 	} else {
 		s.logf("The image's base is not recorded: %v", err)
 	}

@@ -51,6 +51,16 @@ func (s *Service) List(ctx context.Context, name, from string) ([]Listed, error)
 	return listed, nil
 }
 
+// Untraced names the AMIs of the sets that do not say what they were built on, which a search by ancestor cannot judge.
+func Untraced(sets []Listed) (ids []string) {
+	for _, set := range sets {
+		if len(set.Base)+len(set.Parent) == 0 {
+			ids = append(ids, set.AMIs[0].ID)
+		}
+	}
+	return ids
+}
+
 // sources returns the AMIs that a run was made from, by its tag and by EC2's own account.
 func (r *run) sources() (ids []string) {
 	for _, member := range r.members {

@@ -105,7 +105,10 @@ func replacementAdvice(p pointer, revoked *run, runs []*run) string {
 	if p != publishedTag {
 		rebuild = fmt.Sprintf("start a New Build, or run `%s` once a good one is published.", p.command(name))
 	}
-	earlier := p.byTime(where(runs, func(r *run) bool { return r.Image == name && r.usable() && !p.since(r).IsZero() }))
+	earlier := p.byTime(where(runs, func(r *run) bool {
+		isMarked := !withdrawnBy(r.members[0]).IsZero() || r.members[0].Tags[tagFailed] != ""
+		return r.Image == name && r.usable() && !isMarked && !p.since(r).IsZero()
+	}))
 	if len(earlier) == 0 {
 		return advice + "No earlier published image is left. To replace it, " + rebuild
 	}

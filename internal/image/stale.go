@@ -64,6 +64,9 @@ func (s *Service) bases(ctx context.Context, image *graph.Image) (found []ami.Im
 		return nil, nil, nil
 	}
 	for _, base := range image.Bases() {
+		if base.Fixed != "" {
+			continue
+		}
 		region := cmp.Or(base.Region, s.DefaultRegion(ctx))
 		if base.Unknown != "" || region == "" {
 			unknown = append(unknown, cmp.Or(base.Unknown, "a source with no region"))
@@ -79,6 +82,21 @@ func (s *Service) bases(ctx context.Context, image *graph.Image) (found []ami.Im
 		found = append(found, given)
 	}
 	return found, unknown, nil
+}
+
+// withFixed adds the AMIs that an image's code names, so that `image list --from` finds its sets. It adds no more than
+// a tag can list, since Staleness compares a longer list by its hash.
+func withFixed(bases []ami.Image, image *graph.Image) []ami.Image {
+	const maxListed = 10
+	if image.Bases == nil {
+		return bases
+	}
+	for _, base := range image.Bases() {
+		if base.Fixed != "" && len(bases) < maxListed {
+			bases = append(bases, ami.Image{ID: base.Fixed})
+		}
+	}
+	return bases
 }
 
 // baseTag lists the bases' ids, or hashes a list that is too long for a tag.

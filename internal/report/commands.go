@@ -3,6 +3,8 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
@@ -12,12 +14,38 @@ import (
 
 // Commands writes what to run by hand, in order, as a shell script. root is the argument of -C.
 func (e Explanation) Commands(w io.Writer, root string) {
-	fmt.Fprintf(w, "# %s\nset -e\n", Headline(e.decision))
+	fmt.Fprintf(w, "# %s\n", Headline(e.decision))
+	if e.decision.Kind == record.Drift {
+		// One stack's drift must not leave the others unchecked.
+		fmt.Fprintf(w, "export %s=%s\nstatus=0\n", request.ModeVariable, record.Drift)
+		defer fmt.Fprintln(w, "exit $status")
+	} else {
+		fmt.Fprintln(w, "set -e")
+	}
 	for _, task := range e.decision.Tasks {
 		for _, line := range commandsOf(task, root) {
+			if frozen := e.frozenLaunchers(task); len(frozen) > 0 {
+				line = request.OnlyVariable + "=" + shell.Join(strings.Join(frozen, ",")) + " " + line
+			}
+			if e.decision.Kind == record.Drift {
+				line += " || status=$?"
+			}
 			fmt.Fprintln(w, line)
 		}
 	}
+}
+
+// frozenLaunchers names the stacks whose freeze a hotfix's promotion goes through.
+func (e Explanation) frozenLaunchers(promotion record.Task) (names []string) {
+	if promotion.Do != record.Promote || promotion.AfterHold {
+		return nil
+	}
+	for _, task := range e.decision.Tasks {
+		if task.BreaksFreeze() && slices.Contains(task.Sources(record.Channel), promotion.Name) {
+			names = append(names, task.Name)
+		}
+	}
+	return names
 }
 
 func commandsOf(task record.Task, root string) []string {

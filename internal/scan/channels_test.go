@@ -56,7 +56,7 @@ func TestWhatASourceStartsFrom(t *testing.T) {
 		"filter":         {"source_ami_filter {\n" + search + "}", "", found},
 		"data":           {"source_ami = local.id", "locals { id = data.amazon-ami.os.id }\ndata \"amazon-ami\" \"os\" {\nregion = \"eu-west-1\"\n" + search + "}", found},
 		"parameter":      {"source_ami = data.amazon-parameterstore.os.value", `data "amazon-parameterstore" "os" { name = "/os/${var.arch}" }`, []graph.Base{{Parameter: "/os/arm64"}}},
-		"pinned":         {`source_ami = "ami-0123"`, `data "amazon-parameterstore" "secret" { name = "/password" }`, nil},
+		"pinned":         {`source_ami = "ami-0123"`, `data "amazon-parameterstore" "secret" { name = "/password" }`, []graph.Base{{Fixed: "ami-0123"}}},
 		"unset variable": {"source_ami = var.id", `variable "id" {}`, unknown},
 		"unknown filter": {"source_ami_filter {\nowners = [\"self\"]\nfilters = { name = \"os-${var.id}\" }\n}", `variable "id" {}`, unknown},
 		"unknown owner":  {"source_ami_filter {\nowners = var.id\nfilters = { name = \"os\" }\n}", `variable "id" {}`, unknown},

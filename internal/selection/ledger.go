@@ -58,6 +58,9 @@ func (f *finder) askLedger(ctx context.Context) error {
 	switch {
 	case ledger.Doubt != nil:
 		f.doubt(notice.LedgerUnreadable.With(), ledger.Doubt)
+	case baseline.Commit == "" && f.home.InS3() && len(ledger.Entries) > 0:
+		f.basis = "Compared with what terminals have deployed."
+		return nil
 	case baseline.Commit == "":
 		f.everything(notice.NoBase.With())
 	case baseline.Root != "" && baseline.Root != f.Root:

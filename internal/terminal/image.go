@@ -37,6 +37,8 @@ func (t *Terminal) chooseImage(ctx context.Context, ref config.ImageRef) error {
 		return nil
 	case isBuilt && (t.runner.Decision.Kind == record.Preview && !t.requests.Drift || !isPublished):
 		chosen = present
+	case isPublished && chosen.Revoked:
+		fmt.Fprintf(t.Log, "The published image %s is revoked. `pipeline-gen image publish --build %[1]s` replaces it.\n", name)
 	case isPublished && !slices.Equal(present.AMIs, chosen.AMIs):
 		fmt.Fprintf(t.Log, "The published image %s is used, which is not that of the present inputs. `image build` and `image publish` would "+
 			"make it so.\n", name)

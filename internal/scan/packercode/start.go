@@ -13,26 +13,30 @@ import (
 // dataMark starts the text that stands for a data source's attribute, so that it can be followed through locals.
 const dataMark = "{{data}}"
 
+// parentAMI stands for a parent's id. It is no base, because a new parent rebuilds the child anyway.
+const parentAMI = "ami-parent"
+
 // readStarts reads the sources again, apart from the reading that gives the inputs.
 func (a *analysis) readStarts(root string, settings config.Image) (starts []graph.Base) {
 	again := a.analysis(a.tree, root, a.Workdir)
 	again.starts = &starts
 	again.readVariables(settings)
 	if settings.Parent != nil {
-		// The parent's AMI counts as fixed here, because a new parent rebuilds the child anyway.
-		again.variables.SetAll(map[string]any{settings.Parent.Variable: "ami-parent"})
+		again.variables.SetAll(map[string]any{settings.Parent.Variable: parentAMI})
 	}
 	again.readSources()
 	return starts
 }
 
-// noteStart records what one source starts from. An AMI that the code names never moves, and is left out.
+// noteStart records what one source starts from.
 func (a *analysis) noteStart(address string, argument func(string) eval.Value, nested func(func(*syntax.Block, eval.Env))) {
 	var base graph.Base
 	known := false
 	switch id, exact := argument("source_ami").Exact(); {
-	case strings.HasPrefix(id, "ami-") && exact:
+	case id == parentAMI:
 		return
+	case strings.HasPrefix(id, "ami-") && exact:
+		base.Fixed, known = id, true
 	case strings.HasPrefix(id, dataMark) && exact:
 		a.blocks("data", func(data *syntax.Block) {
 			get := func(name string) eval.Value { return a.env().Attr(data.Attr(name)) }
