@@ -11,6 +11,7 @@ var (
 	ArgumentEmpty      = warning("%s of source %s is empty, since its variable has no usable value. Add a file under `var_files`, or set `vars`.")
 	NoWorkspace        = warning("its code is written for workspaces (%s), and none is chosen. Set `workspace`, to `default` if that one is meant.")
 	NeedsTofu          = warning("its code is OpenTofu's (%s), and `terraform` would run it. Set `binary: tofu`.")
+	OtherBuilders      = warning("a job builds the whole template, so Packer would build with %s too. Unless that is meant, move the AMI's sources to a template of their own.")
 	AMIUnset           = warning("no value is given for the variable %s. If it takes the AMI of an image here, name that under `%s`; if not, set `vars`.")
 	BaseEmpty          = warning("`source_ami` of source %s is empty, since its variable has no usable value. If it starts from an image here, name that under `parent`; if not, set `var_files` or `vars`.")
 	FileNotInGit       = warning("it reads %s (%s), which is not in git. Commit it, or make it with `setup` and list its sources under `inputs:`.")

@@ -121,6 +121,9 @@ func (p *Project) imageProblems(i *image) []notice.Warning {
 	if fromEnv != nil {
 		problems = append(problems, notice.EnvUnset.With(listed(fromEnv)))
 	}
+	if len(i.code.Sources) > 0 && len(i.code.OtherBuilders) > 0 {
+		problems = append(problems, notice.OtherBuilders.With(listed(i.code.OtherBuilders)))
+	}
 	if name := i.code.FixedName; name != nil && !slices.ContainsFunc(name.Variables, func(name string) bool { return isSetByUs(name) || agent("PKR_VAR_"+name) != nil }) {
 		problems = append(problems, notice.FixedAMIName.With(p.at(name.File, name.Line)))
 	}

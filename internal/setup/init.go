@@ -28,9 +28,9 @@ func Init(project *checkout.Project, plugin string) error {
 	proposal, home := t.proposal, ledgerHome{Ledger: p.Config().Ledger}
 	if scanErr == nil {
 		p.showFound(t.graph)
-		p.showList("The agents must have:", slices.Concat(proposal.Secrets, profilesNeeded(t.inventory)))
+		p.showList("The agents must have:", slices.Concat(proposal.Secrets, agentNeeds(t.inventory)))
 		p.showList("Your scripts do more than builds would:", append(proposal.Differences, p.ignoredOnDisk(t.inventory)...))
-		p.showList("From image to stack:", slices.Concat(conventions.Idle(p, t.inventory, t.graph), lookupAdvice(t.graph)))
+		p.showList("From image to stack:", slices.Concat(conventions.Idle(p, t.inventory, t.graph), lookupAdvice(t.graph), publicAdvice(t.graph)))
 	}
 	p.showList("Not carried over from Atlantis:", proposal.NotCarried)
 	// With no stack, the entry would be warned of for matching nothing.

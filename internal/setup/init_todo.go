@@ -2,7 +2,6 @@ package setup
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -42,25 +41,4 @@ func pluginTodo(inventory scan.Inventory) string {
 	}
 	return fmt.Sprintf("  6. Give the agents the Packer plugins that no required_plugins block names: %s (for %s).\n",
 		strings.Join(slices.Compact(slices.Sorted(slices.Values(plugins))), ", "), someOf(images))
-}
-
-// profilesNeeded names the AWS profiles in the code. The tools fail on one that the agent lacks, even where it has a role.
-func profilesNeeded(inventory scan.Inventory) (lines []string) {
-	users := map[string][]string{}
-	for _, image := range inventory.Images {
-		for _, profile := range image.Profiles {
-			users[profile] = append(users[profile], "image "+image.Name)
-		}
-	}
-	for _, stack := range inventory.Stacks {
-		for _, profile := range stack.Profiles {
-			if stack.IsPlanned() {
-				users[profile] = append(users[profile], stack.Name)
-			}
-		}
-	}
-	for _, profile := range slices.Sorted(maps.Keys(users)) {
-		lines = append(lines, fmt.Sprintf("%s: the AWS profile %s, which the code names.", someOf(slices.Compact(users[profile])), profile))
-	}
-	return lines
 }

@@ -45,6 +45,20 @@ func lookupAdvice(g *graph.Graph) (lines []string) {
 	return lines
 }
 
+// publicAdvice is for templates that were run by hand, and that the first deploy build would run unasked.
+func publicAdvice(g *graph.Graph) []string {
+	var names []string
+	for _, image := range g.Images {
+		if image.IsPublic {
+			names = append(names, image.Name)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return []string{"Anyone may launch the AMIs of " + someOf(names) + ", and a deploy build makes one with no approval. If that is not meant, list the template under `ignore`."}
+}
+
 // channelAdvice is for the production stacks that look an image up, and so do not yet wait for its channel.
 func channelAdvice(g *graph.Graph, image *graph.Image) []string {
 	const channel = conventions.ProductionChannel

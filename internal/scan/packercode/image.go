@@ -189,8 +189,12 @@ func (a *analysis) blocks(blockType string, visit func(*syntax.Block)) {
 func (a *analysis) readSources() {
 	use := func(reference string, extra *syntax.Block, env eval.Env) {
 		a.blocks("source", func(source *syntax.Block) {
-			if slices.Contains(amiBuilders, source.Label(0)) && eval.Overlap(strings.Join(source.Labels, "."), sourceAddress(reference)) {
+			address, used := strings.Join(source.Labels, "."), sourceAddress(reference)
+			switch makesAMI := slices.Contains(amiBuilders, source.Label(0)); {
+			case makesAMI && eval.Overlap(address, used):
 				a.addSource(source, extra, env)
+			case address == used:
+				a.noteOtherBuilder(source.Label(0))
 			}
 		})
 	}

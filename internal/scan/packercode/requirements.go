@@ -23,6 +23,10 @@ type Requirements struct {
 	BaseVariables []string
 	// Profiles are the AWS profiles that its sources name.
 	Profiles []string
+	// Programs are those that Packer's plugins start on the agent.
+	Programs []string
+	// OtherBuilders are the types of the sources in use that make something other than an AMI.
+	OtherBuilders []string
 	// Defaults holds the defaults that are plain text, where nothing overrides them.
 	Defaults map[string]string
 	// IsPublic says that anyone may launch its AMI. SharingVariables say only who gets the AMI, and in which regions.
@@ -131,10 +135,29 @@ func (a *analysis) noteSharing(attr func(string) *syntax.Attr, value func(string
 	}
 }
 
-// noteNeeds records a source's profile, and the required arguments that a variable leaves empty.
+// provisionerPrograms holds what each provisioner starts on the agent, unless its `command` names another.
+var provisionerPrograms = map[string]string{"ansible": "ansible-playbook", "inspec": "inspec"}
+
+func (a *analysis) noteProgram(step *syntax.Block) {
+	if program := provisionerPrograms[step.Label(0)]; program != "" && step.Attr("command") == nil {
+		a.Programs = append(a.Programs, program)
+	}
+}
+
+// noteOtherBuilder passes over the null and file builders, which need nothing and make nothing elsewhere.
+func (a *analysis) noteOtherBuilder(kind string) {
+	if !slices.Contains(builtIn, kind) && !slices.Contains(a.OtherBuilders, kind) {
+		a.OtherBuilders = append(a.OtherBuilders, kind)
+	}
+}
+
+// noteNeeds records a source's profile and program, and the required arguments that a variable leaves empty.
 func (a *analysis) noteNeeds(address string, attr func(string) *syntax.Attr, value func(string) eval.Value, hasFilter bool) {
 	if profile, _ := literal(value("profile")); profile != "" {
 		a.Profiles = append(a.Profiles, profile)
+	}
+	if through, _ := literal(value("ssh_interface")); through == "session_manager" {
+		a.Programs = append(a.Programs, "session-manager-plugin")
 	}
 	for _, name := range []string{"ami_name", "instance_type", "source_ami"} {
 		if attr(name) == nil || name == "source_ami" && hasFilter || a.Inputs.MayLackValues() {

@@ -57,6 +57,8 @@ type Call struct {
 	Flags []string
 	// Before are the steps that prepare files for it.
 	Before []Step
+	// Parameters are those in which later commands store the AMI that it built.
+	Parameters []Parameter
 }
 
 // Found is what some files do.

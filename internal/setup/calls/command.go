@@ -66,28 +66,32 @@ func wrappedTool(words []string) int {
 func inContainer(host *shell, options []string) *shell {
 	sh := host.child()
 	sh.exported, sh.dir = map[string]bool{}, unknown("directory")
-	values := func(short, long string) (found []string) {
-		for i, option := range options {
-			if value, isJoined := strings.CutPrefix(option, long+"="); isJoined {
-				found = append(found, value)
-			} else if (option == short || option == long) && i+1 < len(options) {
-				found = append(found, options[i+1])
-			}
-		}
-		return found
-	}
-	for _, pair := range values("-e", "--env") {
+	for _, pair := range optionValues(options, "-e", "--env") {
 		name, value, _ := strings.Cut(pair, "=")
 		sh.export(name, cmp.Or(value, host.variable(name)))
 	}
-	for _, volume := range values("-v", "--volume") {
+	for _, volume := range optionValues(options, "-v", "--volume") {
 		from, rest, _ := strings.Cut(volume, ":")
 		to, _, _ := strings.Cut(rest, ":")
-		if below, isInside := strings.CutPrefix(cmp.Or(values("-w", "--workdir")...)+"/", to+"/"); isInside && to != "" {
+		if below, isInside := strings.CutPrefix(cmp.Or(optionValues(options, "-w", "--workdir")...)+"/", to+"/"); isInside && to != "" {
 			sh.dir = path.Join(Path(host.dir, from), below)
 		}
 	}
 	return sh
+}
+
+// optionValues returns what an option is given, under any of its names.
+func optionValues(words []string, names ...string) (found []string) {
+	for i, word := range words {
+		switch name, value, isJoined := strings.Cut(word, "="); {
+		case !slices.Contains(names, name):
+		case isJoined:
+			found = append(found, value)
+		case i+1 < len(words):
+			found = append(found, words[i+1])
+		}
+	}
+	return found
 }
 
 // builtin follows a command that changes the shell itself, and reports whether it is one.
@@ -137,6 +141,7 @@ func (r *reader) command(sh *shell, c *syntax.CallExpr, given, words []string) {
 		r.tool(sh, Call{Place: sh.placeOf(c), Tool: strings.ToLower(tool[1]), Dir: sh.dir}, words[1:])
 	case words[0] == "make" && r.runMake(sh, words[1:]):
 	default:
+		r.noteParameter(sh, sh.placeOf(c), words)
 		r.step(sh, c, given, words)
 	}
 }
@@ -167,6 +172,7 @@ func (r *reader) tool(sh *shell, call Call, args []string) {
 		if verb == "build" && len(operands) > 1 {
 			call.Verb, call.Template = Run, last
 			r.Calls = append(r.Calls, call)
+			sh.lastBuild = len(r.Calls)
 		}
 		return
 	}

@@ -200,6 +200,8 @@ func (r *reader) steps(job *shell, c contexts, steps node, dir string) {
 			r.nested(func() { r.steps(sh, with.withDefaults(action.get("inputs"), true), action.get("runs", "steps"), "") })
 		case strings.HasPrefix(uses, "hashicorp/setup-terraform@"):
 			sh.versions["terraform"] = with["inputs.terraform_version"]
+		case strings.HasPrefix(uses, "hashicorp/setup-packer@"):
+			sh.versions["packer"] = with["inputs.version"]
 		case strings.HasPrefix(uses, "opentofu/setup-opentofu@"):
 			sh.versions["tofu"] = with["inputs.tofu_version"]
 		case strings.HasPrefix(uses, "hashicorp/packer-github-actions@"):

@@ -64,6 +64,8 @@ type disk struct {
 	handedOn []handedOn
 	// versions are those of the tools that were installed.
 	versions map[string]string
+	// lastBuild is the place in Calls of Packer's latest build, counted from 1.
+	lastBuild int
 }
 
 type handedOn struct {

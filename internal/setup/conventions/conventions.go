@@ -126,6 +126,7 @@ func Propose(project Project, inventory scan.Inventory) *Proposal {
 		}
 	}
 	s.shareVersion()
+	s.keepPackerVersion()
 	s.Differences, s.Secrets = byItems(s.differences), byItems(s.secrets)
 	if varied := where(slices.Sorted(maps.Keys(s.secretsOf)), func(env string) bool { return countDistinct(s.secretsOf[env]) > 1 }); len(varied) > 0 {
 		s.Secrets = append(s.Secrets, "Your scripts give more than one secret to "+strings.Join(varied, ", ")+", so set that for each image or stack, under its `steps` or in its `setup`.")

@@ -34,7 +34,7 @@ func (s *survey) planImage(image scan.InventoryImage, dir string) plan {
 	for _, v := range variants {
 		s.listRest(v, item, s.imageVariable(image, v))
 	}
-	p.extras = s.imageSetup(image, all, stamps)
+	p.extras = append(s.imageSetup(image, all, stamps), s.imageParameter(image, all, len(variants))...)
 	if len(variants) == 0 {
 		return p
 	}
@@ -60,6 +60,30 @@ func (s *survey) planImage(image scan.InventoryImage, dir string) plan {
 	}
 	slices.SortFunc(p.envs, func(a, b environment) int { return strings.Compare(a.name, b.name) })
 	return p
+}
+
+// imageParameter lists the parameters in which scripts store an image's AMI, and proposes the only one of a template that gives one image.
+// It is off, since a script may move it only after a release, and every publish would.
+func (s *survey) imageParameter(image scan.InventoryImage, all []variant, images int) []Field {
+	if len(image.Settings.Parameters()) > 0 {
+		return nil
+	}
+	var names []string
+	var last calls.Place
+	for _, v := range all {
+		for _, parameter := range v.call.Parameters {
+			names, last = append(names, parameter.Name), parameter.Place
+			what := "a parameter"
+			if isLiteral(parameter.Name) {
+				what = "the parameter " + parameter.Name
+			}
+			s.differs(last, "image "+image.Name, "stores the AMI in %s, which would go stale. Name it under `ssm_parameter`", what)
+		}
+	}
+	if images != 1 || countDistinct(names) != 1 || !isLiteral(names[0]) {
+		return nil
+	}
+	return []Field{{Key: "ssm_parameter", Value: names[0], Off: true, Comment: "Switch this on when " + s.place(last) + " no longer writes it. Each published AMI then goes there."}}
 }
 
 // addVariant adds v unless another bakes the same. Of two such, the one that sets less stays.

@@ -90,6 +90,7 @@ func (s *survey) withoutOtherImages(image scan.InventoryImage, found []valueFile
 func (s *survey) addImage(image scan.InventoryImage, p plan) {
 	add := func(p plan, key string) {
 		entry := s.entry(p, key, "", placeDir(p.dir))
+		entry.Off = key == image.Name && !slices.ContainsFunc(entry.Fields, func(field Field) bool { return !field.Off })
 		// An image that is named by its path loses that name once the one that it clashes with is declared.
 		if key != image.Name || strings.Contains(key, "/") && len(entry.Fields) > 0 {
 			entry.Fields = slices.Insert(entry.Fields, 0, Field{Key: "template", Value: image.Template})

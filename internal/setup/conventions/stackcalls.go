@@ -23,6 +23,7 @@ func (s *survey) planStack(stack scan.InventoryStack) plan {
 		p = s.planFromFiles(stack, found)
 		if certain {
 			s.addValues(&p, stack, variants)
+			p.addBackendPairs(variants)
 		}
 	}
 	if call := s.workspaceCall(stack.Dir); call != nil && certain && (p.off || p.envs[0].workspace == "") {
@@ -278,6 +279,20 @@ func (s *survey) addValues(p *plan, stack scan.InventoryStack, variants []varian
 		p.envs[i].env = env
 		if !slices.ContainsFunc(p.extras, func(field Field) bool { return field.Key == "vars" }) {
 			p.envs[i].vars = vars
+		}
+	}
+}
+
+// addBackendPairs gives a backend that is left to fill in the pairs on which all the calls agree. One may be its lock table.
+func (p *plan) addBackendPairs(variants []variant) {
+	variants = where(variants, func(v variant) bool { return !v.call.Prose && len(v.call.Backend) > 0 })
+	if len(p.toFillIn) == 0 || len(p.envs) > 1 || len(variants) == 0 {
+		return
+	}
+	for _, pair := range variants[0].backend {
+		key, _, isPair := strings.Cut(pair, "=")
+		if isPair && !slices.ContainsFunc(variants, func(v variant) bool { return !slices.Contains(v.backend, pair) }) {
+			p.toFillIn = append(where(p.toFillIn, func(other string) bool { return !strings.HasPrefix(other, key+"=") }), pair)
 		}
 	}
 }

@@ -12,14 +12,47 @@ import (
 
 var (
 	exactVersion = regexp.MustCompile(`^\d+\.\d+\.\d+$`)
-	versionFiles = map[string]string{"terraform": ".terraform-version", "tofu": ".opentofu-version"}
+	versionFiles = map[string]string{"terraform": ".terraform-version", "tofu": ".opentofu-version", "packer": ".packer-version"}
+	// beforeInit matches the versions of Packer that have no `packer init`, which a job runs.
+	beforeInit = regexp.MustCompile(`^(0|1\.[0-6])\.`)
 )
+
+func isPinned(call calls.Call) bool {
+	return call.Version != "" && call.Version != "latest" && calls.Known(call.Version)
+}
+
+func (s *survey) tellVersion(call calls.Call, item string) {
+	s.differs(call.Place, item, "runs %s %s. To keep that, write the version in %s", call.Tool, call.Version, versionFiles[call.Tool])
+}
+
+// keepPackerVersion writes the version that CI pins for every image. The file goes in the project's root,
+// since one in an image's or a stack's own directory would be in its fingerprint.
+func (s *survey) keepPackerVersion() {
+	pins, canWrite := map[string][]calls.Call{}, s.Config().File == "" && !s.roots["."]
+	var versions []string
+	for _, image := range s.Inventory.Images {
+		if asked, err := image.Versions(); err == nil && len(asked.Files) == 0 {
+			pins[image.Name] = where(s.usage().own[templateKey(image.Template)], isPinned)
+		}
+		canWrite = canWrite && len(pins[image.Name]) > 0 && image.Path != "."
+		for _, call := range pins[image.Name] {
+			versions = append(versions, call.Version)
+		}
+	}
+	if canWrite && countDistinct(versions) == 1 && exactVersion.MatchString(versions[0]) && !beforeInit.MatchString(versions[0]) {
+		s.VersionFiles[versionFiles["packer"]] = versions[0]
+		return
+	}
+	for _, image := range s.Inventory.Images {
+		for _, call := range where(pins[image.Name], func(call calls.Call) bool { return !beforeInit.MatchString(call.Version) }) {
+			s.tellVersion(call, "image "+image.Name)
+		}
+	}
+}
 
 // keepVersion deals with a version that only CI pins. A job would take the newest, and its state might then be closed to the old one.
 func (s *survey) keepVersion(stack scan.InventoryStack, variants []variant) {
-	pinned := where(variants, func(v variant) bool {
-		return v.call.Version != "" && v.call.Version != "latest" && calls.Known(v.call.Version)
-	})
+	pinned := where(variants, func(v variant) bool { return isPinned(v.call) })
 	if len(pinned) == 0 {
 		return
 	}
@@ -34,7 +67,7 @@ func (s *survey) keepVersion(stack scan.InventoryStack, variants []variant) {
 		return
 	}
 	for _, v := range pinned {
-		s.differs(v.call.Place, stack.Name, "runs %s %s. To keep that, write the version in %s", v.call.Tool, v.call.Version, versionFiles[v.call.Tool])
+		s.tellVersion(v.call, stack.Name)
 	}
 }
 
