@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"pipeline-gen/internal/scan"
+	"pipeline-gen/internal/scan/eval"
 	"pipeline-gen/internal/scan/files"
 	"pipeline-gen/internal/setup/calls"
 )
@@ -76,7 +77,7 @@ func (s *survey) planFromFiles(stack scan.InventoryStack, called []calls.Call) p
 	}
 	found.distinct = len(states) == len(envs)
 	s.settleStates(&p, stack, found)
-	s.askForBackend(&p, found.missing)
+	s.askForBackend(&p, stack, found.missing)
 	if found.byBackend {
 		p.nameEnvironment(unset(stack.Unset, used), called)
 		p.noteUnused(near, used)
@@ -171,7 +172,7 @@ func (s *survey) settleStates(p *plan, stack scan.InventoryStack, found findings
 }
 
 // askForBackend adds a commented line for each value of the backend that git does not have.
-func (s *survey) askForBackend(p *plan, missing []string) {
+func (s *survey) askForBackend(p *plan, stack scan.InventoryStack, missing []string) {
 	// `workspaces` is a block, which no key=value pair can give. Its problem says what to write.
 	if len(missing) == 0 || slices.Contains(missing, "workspaces") {
 		return
@@ -181,13 +182,21 @@ func (s *survey) askForBackend(p *plan, missing []string) {
 	}
 	// Each directory and each environment needs a state of its own.
 	last := &p.toFillIn[len(missing)-1]
-	if len(s.roots) > 1 {
+	if len(s.roots) > 1 && !s.hasOwnKey(stack) {
 		*last += "-{dir}"
 	}
 	if len(p.envs) > 1 {
 		*last += "-{env}"
 	}
 	p.off = p.off || len(p.envs) == 1 && len(p.envs[0].backend)+len(p.envs[0].varFiles) == 0
+}
+
+// hasOwnKey reports whether a stack's code names a key that no other's does, so that it can share a bucket.
+func (s *survey) hasOwnKey(stack scan.InventoryStack) bool {
+	key := stack.Backend.State.Key
+	return key != "" && eval.Known(key) && !slices.ContainsFunc(s.Stacks(), func(other scan.InventoryStack) bool {
+		return other.Dir != stack.Dir && other.Backend.State.Key == key
+	})
 }
 
 var environmentVariable = regexp.MustCompile(`^(env|environment|stage)(_name)?$`)
