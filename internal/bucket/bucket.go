@@ -23,6 +23,8 @@ import (
 var (
 	// ErrChanged is a conditional write that another one got ahead of.
 	ErrChanged = errors.New("the object has changed since it was read")
+	// ErrDenied is a request that the credentials may not make.
+	ErrDenied = errors.New("access is denied")
 	// ErrNoBucket is a bucket that does not exist.
 	ErrNoBucket = errors.New("the bucket does not exist")
 )
@@ -99,6 +101,7 @@ func (c *Client) explain(err error, action, key string) error {
 	case status == http.StatusPreconditionFailed, status == http.StatusConflict, code == "NoSuchKey":
 		err = ErrChanged
 	case status == http.StatusForbidden:
+		err = fmt.Errorf("%w: %w", ErrDenied, err)
 		advice = ".\nAllow " + action + " and s3:ListBucket for these credentials, or give `ledger` a `role`"
 	}
 	return fmt.Errorf("%s on s3://%s/%s: %w%s", action, c.Name, key, err, advice)

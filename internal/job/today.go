@@ -3,9 +3,11 @@ package job
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"pipeline-gen/internal/branch"
 	"pipeline-gen/internal/buildkite"
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/ledger"
 	"pipeline-gen/internal/record"
@@ -18,6 +20,8 @@ type present struct {
 	records  *ledger.Ledger
 	// tip is the one that was found before the last turn.
 	tip decide.Tip
+	// fetched says that origin gave it.
+	fetched bool
 }
 
 // ledgerOf returns a job's access to the ledger.
@@ -37,17 +41,17 @@ func (p *present) locate(ctx context.Context, task record.Task) (err error) {
 		return fmt.Errorf("%s: cannot tell what %s says of it now: %w.\nNothing was changed. Retry this job",
 			task.Name, p.DeployBranch, err)
 	}
-	home, then := p.tip.Ledger(), p.decision.Ledger
-	if home.URL != then.URL {
+	then := p.decision.Ledger
+	if p.tip.Ledger().URL != then.URL {
 		p.records.Former = p.Stores(then)
 	}
-	if home != then {
-		p.records.Store = p.Stores(home)
-	}
-	// This job cannot fetch, so it took the tip from the store that the ledger has left. The new store may know a newer
-	// one.
-	if home.URL != then.URL && p.tip.Graph == nil && p.records.Store != nil {
-		p.tip, err = p.seenTip(ctx, task)
+	// A job that cannot fetch takes the tip from a store that the ledger may have left, and the next store may know a newer one.
+	for visited := []config.Ledger{then}; err == nil && !slices.Contains(visited, p.tip.Ledger()); {
+		visited = append(visited, p.tip.Ledger())
+		p.records.Store = p.Stores(p.tip.Ledger())
+		if !p.fetched && p.records.Store != nil {
+			p.tip, err = p.seenTip(ctx, task)
+		}
 	}
 	return err
 }
@@ -55,6 +59,7 @@ func (p *present) locate(ctx context.Context, task record.Task) (err error) {
 // findTip asks origin for the deploy branch, or else the ledger for the newest that a build has seen of it.
 func (p *present) findTip(ctx context.Context, task record.Task) (decide.Tip, error) {
 	commit, err := p.Branch.Fetch(ctx)
+	p.fetched = err == nil
 	switch {
 	case err == nil:
 		return p.Branch.At(ctx, commit)

@@ -39,6 +39,9 @@ func (r *Runner) propose(ctx context.Context, task record.Task, attempt int) (*r
 	if err := j.CheckNewerWork(); err != nil {
 		return nil, err
 	}
+	if freeze != nil && r.awaitsFirstImage(ctx, task) {
+		return nil, freeze
+	}
 	planned, plan, err := r.draftProposal(ctx, j)
 	if err != nil {
 		return nil, err
@@ -59,6 +62,24 @@ func (r *Runner) propose(ctx context.Context, task record.Task, attempt int) (*r
 	}
 	plan.Warnings, planned.Warned = append(plan.Warnings, warnings...), marked
 	return planned, r.keepChanges(ctx, j, attempt, planned, plan, compared)
+}
+
+// awaitsFirstImage reports whether a stack launches from an empty channel that this build leaves so. It has no plan to
+// show. A lookup that fails is left to the plan, which reports it.
+func (r *Runner) awaitsFirstImage(ctx context.Context, task record.Task) bool {
+	return slices.ContainsFunc(task.Sources(record.Channel), func(name string) bool {
+		item := record.ChannelItem(name)
+		if r.Decision.On(item).Do != record.Hold {
+			return false
+		}
+		images, err := r.Images()
+		if err != nil {
+			return false
+		}
+		image, channel := cutPointer(item)
+		_, isFilled, err := images.InChannel(ctx, image, channel)
+		return !isFilled && err == nil
+	})
 }
 
 // draftProposal plans under today's rules, on a state that is the stack's own.

@@ -1,6 +1,7 @@
 package selection
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -90,47 +91,64 @@ func (f *finder) askDeployed(ctx context.Context) (err error) {
 	return nil
 }
 
-// readLedger reads the store. If `ledger` has named another store since this one was last written, it merges that one
-// in too, so that moving the ledger loses nothing.
+// maxMoves bounds how many moves of the ledger are followed at once.
+const maxMoves = 8
+
+// readLedger reads the store, and what it has to take over. Where the branch cannot be fetched, the ledger may also have
+// moved on since this commit. The build that moved it has then left word of where it went.
 func (f *finder) readLedger(ctx context.Context) (*record.Ledger, error) {
-	ledger, err := f.store.Read(ctx)
-	if err != nil {
-		return nil, err
-	}
-	tip := f.tip
-	if tip == "" {
-		tip = f.Commit
-		// Where the branch cannot be fetched, the build that moved the ledger has left word of that.
+	for moves := 0; ; moves++ {
+		ledger, err := f.store.Read(ctx)
+		if err == nil && moves == 0 {
+			err = f.takeOver(ctx, ledger)
+		}
+		if err != nil || f.tip != "" || moves == maxMoves {
+			return ledger, err
+		}
 		isOlder, _ := f.Git.IsAncestor(ctx, ledger.Tip.Commit, f.Commit)
 		hasMovedAway := !isOlder && ledger.Tip.Commit != "" && ledger.Tip.Ledger.URL != f.home.URL
-		if hasMovedAway && f.Stores(ledger.Tip.Ledger) != nil {
-			f.useHome(ledger.Tip.Ledger)
-			return f.store.Read(ctx)
+		if !hasMovedAway || f.Stores(ledger.Tip.Ledger) == nil {
+			return ledger, nil
 		}
+		f.useHome(ledger.Tip.Ledger)
+		f.former = nil
 	}
-	isElsewhere := func(then *config.Config) bool { return then.Ledger.URL != f.home.URL }
-	former, moved := f.branch.FormerSettings(ctx, ledger.Tip.Commit, tip, f.facts.Graph.Config, isElsewhere)
-	if !moved {
-		return ledger, nil
-	}
-	f.former = f.Stores(former.Ledger)
-	if f.former == nil {
-		if former.File != "" {
-			f.warn(notice.LedgerNotTakenOver, f.home, former.Ledger, "there is no "+buildkite.TokenVariable)
+}
+
+// takeOver merges in the last store that was in use, if `ledger` has named another since this one was last written. It
+// passes over those that no build wrote, such as one with a mistyped name.
+func (f *finder) takeOver(ctx context.Context, ledger *record.Ledger) error {
+	tried := []string{f.home.URL}
+	isUntried := func(then *config.Config) bool { return !slices.Contains(tried, then.Ledger.URL) }
+	for range maxMoves {
+		former, moved := f.branch.FormerSettings(ctx, ledger.Tip.Commit, cmp.Or(f.tip, f.Commit), f.facts.Graph.Config, isUntried)
+		if !moved {
+			break
 		}
-		return ledger, nil
-	}
-	earlier, err := f.former.Read(ctx)
-	switch {
-	case errors.Is(err, bucket.ErrNoBucket):
-		f.warn(notice.LedgerNotTakenOver, f.home, former.Ledger, bucket.ErrNoBucket)
-	case err != nil:
-		return nil, fmt.Errorf("it has moved from %s, and must first take over what is there: %w", former.Ledger, err)
-	case earlier.Tip.Commit != "":
-		f.warn(notice.LedgerMoved, f.home, former.Ledger)
-		ledger.Join(earlier)
-		return ledger, nil
+		tried = append(tried, former.Ledger.URL)
+		if f.former = f.Stores(former.Ledger); f.former == nil {
+			if former.File != "" {
+				f.warn(notice.LedgerNotTakenOver, f.home, former.Ledger, "there is no "+buildkite.TokenVariable)
+			}
+			continue
+		}
+		earlier, err := f.former.Read(ctx)
+		switch {
+		case errors.Is(err, bucket.ErrNoBucket):
+			f.warn(notice.LedgerNotTakenOver, f.home, former.Ledger, bucket.ErrNoBucket)
+		case errors.Is(err, bucket.ErrDenied) && f.Env.Source == "ui":
+			f.warn(notice.LedgerNotTakenOver, f.home, former.Ledger, bucket.ErrDenied)
+		case errors.Is(err, bucket.ErrDenied):
+			return fmt.Errorf("it has moved from %s, and must first take over what is there: %w.\n"+
+				"If that place never held the ledger, start a New Build, which goes on without it", former.Ledger, err)
+		case err != nil:
+			return fmt.Errorf("it has moved from %s, and must first take over what is there: %w", former.Ledger, err)
+		case earlier.Tip.Commit != "":
+			f.warn(notice.LedgerMoved, f.home, former.Ledger)
+			ledger.Join(earlier)
+			return nil
+		}
 	}
 	f.former = nil
-	return ledger, nil
+	return nil
 }

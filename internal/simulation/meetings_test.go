@@ -100,3 +100,9 @@ func TestAnOldBlockShipsNoImageThatAPersonHasRolledBackFrom(t *testing.T) {
 		}
 	})
 }
+
+func TestAFrozenStackWhoseChannelIsEmptyFailsNoBuild(t *testing.T) {
+	s := newScenario(t, imageToLive())
+	s.noToken = true
+	s.wantShown(s.deploy(s.push(freeze("live", true))), "frozen")
+}

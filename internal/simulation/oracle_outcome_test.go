@@ -20,6 +20,12 @@ func (o *oracle) inspect() (inspected bool) {
 	if newest == nil || newest.State() != fakebk.BuildPassed {
 		return false
 	}
+	// An older build's job may be halfway through something that it will finish.
+	for job := range o.w.processes {
+		if job.State() == fakebk.Running {
+			return false
+		}
+	}
 	o.checkRequests(newest)
 	// An older build may still do what it was asked to. The next push then has to put that right.
 	if isNarrowed(newest) || newest.Env[request.RefreshVariable] == "stale" || o.disturbedAt > o.builds[newest].created || o.isLateByNow(newest) || o.w.strayed {

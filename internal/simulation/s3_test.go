@@ -19,6 +19,9 @@ type s3Object struct {
 type s3 struct{ *process }
 
 func (s s3) Get(ctx context.Context, key string) ([]byte, string, error) {
+	if s.deniedPrefix != "" && strings.HasPrefix(key, s.deniedPrefix) {
+		return nil, "", bucket.ErrDenied
+	}
 	s.s3Requests++
 	if err := s.reach(ctx, s3Read); err != nil {
 		return nil, "", err

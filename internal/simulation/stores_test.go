@@ -3,6 +3,7 @@ package simulation
 import (
 	"testing"
 
+	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/s3ledger"
@@ -88,4 +89,31 @@ func TestATerminalThatWritesFirstStopsTheJob(t *testing.T) {
 	apply.finish()
 	s.wantRefusal(build, "apply app", "written by Robin in a terminal")
 	s.wantLive("app", "app v0")
+}
+
+func TestAPlaceThatNoBuildWroteIsPassedOver(t *testing.T) {
+	s := deployed(t, only(stackSpec{name: "app"}))
+	s.push(edit(ledgerFile, func(c *code) { c.version = 1 }))
+	s.wantSelected(s.deploy(s.push(edit(ledgerFile, func(c *code) { c.version = 2 }))))
+	s.wantRefusal(s.run(s.push(edit("app", func(c *code) { c.key++ }))), "plan app", "is empty, but build 1 left")
+}
+
+func TestAJobThatCannotFetchFollowsTheLedgerThroughTwoMoves(t *testing.T) {
+	s := deployed(t, project{inS3: true, stacks: []stackSpec{{name: "app"}}})
+	s.noFetch = true
+	older := s.generate(s.push(change("app")))
+	for home := range 2 {
+		s.generate(s.push(edit(ledgerFile, func(c *code) { c.version = home + 1 })))
+	}
+	s.deploy(s.push(change("app")))
+	s.wantError(s.approve(older), "plan app", decide.ErrSuperseded)
+}
+
+func TestANewBuildGoesOnWithoutAPlaceThatCannotBeRead(t *testing.T) {
+	s := deployed(t, only(stackSpec{name: "app"}))
+	s.deniedPrefix = "ledger-1"
+	s.push(edit(ledgerFile, func(c *code) { c.version = 1 }))
+	s.wantFailure(s.run(s.push(edit(ledgerFile, func(c *code) { c.version = 2 }))), "generate", "start a New Build")
+	s.wantShown(s.deploy(s.newBuild(nil)), "access is denied")
+	s.wantSelected(s.deploy(s.push(change())))
 }

@@ -36,6 +36,8 @@ type world struct {
 
 	// noToken and noFetch hold for the jobs that start from now on.
 	noToken, noFetch bool
+	// deniedPrefix is a part of the bucket that nobody may read.
+	deniedPrefix string
 	// backendIsDown keeps an apply from saving its state.
 	backendIsDown bool
 	// strayed says that a plan was applied to a state that does not hold its stack, as a person may approve.
