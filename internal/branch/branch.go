@@ -116,6 +116,9 @@ func (b Branch) Says(ctx context.Context, tip decide.Tip, q Question) (says deci
 			return says, err
 		}
 	}
+	if task.Request.Destroy {
+		says.Differs = says.Fingerprint != task.Fingerprint
+	}
 	if q.Decision.Rollback || task.Request.Destroy || says.Name != task.Name {
 		return says, nil
 	}

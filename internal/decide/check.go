@@ -121,7 +121,8 @@ func (a Intent) CheckTakenBack() error {
 	switch {
 	case task.Request.Destroy && task.Commit != "" && tip.Name != "":
 		return errSuperseded(task, "since the deploy branch has the stack again")
-	case a.Rollback || task.Request.Destroy:
+	case a.Rollback:
+	case task.Request.Destroy && (tip.Name == "" || !tip.Differs || !a.Blind):
 	case tip.Name == "":
 		return errSuperseded(task, "since the deploy branch no longer has it")
 	case tip.Name != task.Name || tip.Address != task.Address:

@@ -94,7 +94,12 @@ func (d *decider) nearestTasks() func(name string) []record.Item {
 // destroyedBefore returns the stacks that must be destroyed before this one, because they rest on it.
 func (d *decider) destroyedBefore(c *candidate) (after []record.Item) {
 	for _, other := range d.all {
-		if other != c && other.Request.Destroy && other.Plans() && d.restsOn(other, c) && !d.restsOn(c, other) {
+		if other == c || !other.Request.Destroy || !other.Plans() {
+			continue
+		}
+		// Where a cycle of reads joins the two both ways, the links outside it still give an order.
+		goesFirst := func(withCycles bool) bool { return d.restsOn(other, c, withCycles) && !d.restsOn(c, other, withCycles) }
+		if goesFirst(true) || goesFirst(false) {
 			after = append(after, other.Item())
 		}
 	}
@@ -103,7 +108,7 @@ func (d *decider) destroyedBefore(c *candidate) (after []record.Item) {
 
 // restsOn reports whether c needs, reads or comes after other. It also asks the commits that last had the two, because
 // today's code no longer mentions a stack that is deleted.
-func (d *decider) restsOn(c, other *candidate) bool {
+func (d *decider) restsOn(c, other *candidate, withCycles bool) bool {
 	graphs := []*graph.Graph{d.Graph}
 	for _, former := range []*Former{c.former, other.former} {
 		if former != nil {
@@ -112,11 +117,11 @@ func (d *decider) restsOn(c, other *candidate) bool {
 	}
 	return slices.ContainsFunc(graphs, func(g *graph.Graph) bool {
 		from := g.Successor(c.Name, c.Address)
-		return from != nil && leadsTo(g, from, g.Successor(other.Name, other.Address))
+		return from != nil && leadsTo(g, from, g.Successor(other.Name, other.Address), withCycles)
 	})
 }
 
-func leadsTo(g *graph.Graph, from, target *graph.Stack) bool {
+func leadsTo(g *graph.Graph, from, target *graph.Stack, withCycles bool) bool {
 	seen := map[*graph.Stack]bool{}
 	var reaches func(*graph.Stack) bool
 	reaches = func(stack *graph.Stack) bool {
@@ -124,7 +129,10 @@ func leadsTo(g *graph.Graph, from, target *graph.Stack) bool {
 			return false
 		}
 		seen[stack] = true
-		before := slices.Concat(stack.Needs, stack.After, stack.CyclicReads)
+		before := slices.Concat(stack.Needs, stack.After)
+		if withCycles {
+			before = append(before, stack.CyclicReads...)
+		}
 		return stack == target || slices.ContainsFunc(before, func(name string) bool { return reaches(g.Stack(name)) })
 	}
 	return reaches(from)

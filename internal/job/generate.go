@@ -117,6 +117,14 @@ func (j *Job) recordDecision(ctx context.Context, result selection.Result) error
 			return err
 		}
 	}
+	// This tells the jobs that cannot fetch where the ledger has gone. The others ask the branch.
+	for _, store := range result.Left {
+		if err := records.HandOn(ctx, store, decision); err != nil && result.Unfetched {
+			return fmt.Errorf("cannot leave word where the ledger was, so no step was added: %w.\nRetry this job once that is mended", err)
+		} else if err != nil {
+			fmt.Fprintf(j.Log, "Could not leave word where the ledger was: %v\n", err)
+		}
+	}
 	if decision.Kind == record.Deploy {
 		if err := j.Agent.Set(ctx, j.Keys.Deploys(), record.MarkerValue); err != nil {
 			return err
@@ -128,12 +136,6 @@ func (j *Job) recordDecision(ctx context.Context, result selection.Result) error
 	// Read the record back, because the agent may have redacted a part of it, and no job could then work from it.
 	if _, err := records.Records(ctx).Decision(); err != nil {
 		return err
-	}
-	if result.Former != nil {
-		// This tells the jobs that cannot fetch where the ledger has gone. The others ask the branch.
-		if err := records.HandOn(ctx, result.Former, decision); err != nil {
-			fmt.Fprintf(j.Log, "Could not leave word where the ledger was: %v\n", err)
-		}
 	}
 	return j.handOn(ctx, result.Store, decision)
 }

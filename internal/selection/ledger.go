@@ -45,7 +45,7 @@ func (f *finder) askLedger(ctx context.Context) error {
 	ledger, err := f.readLedger(ctx)
 	switch {
 	case err == nil:
-	case f.Env.InJob() && (f.home.InS3() || f.former != nil):
+	case f.Env.InJob() && (f.home.InS3() || errors.Is(err, errMoved)):
 		return fmt.Errorf("cannot read the ledger, so nothing was selected: %w.\nRetry this job once that is mended", err)
 	case f.inBuild() && !f.mayGoBack() && f.branchMayHaveMovedOn(ctx):
 		return fmt.Errorf("%s may have moved past this commit, and earlier builds cannot be read to tell whether they have deployed a newer one: %w.\n"+
@@ -91,6 +91,8 @@ func (f *finder) askDeployed(ctx context.Context) (err error) {
 	return nil
 }
 
+var errMoved = errors.New("it has moved")
+
 // maxMoves bounds how many moves of the ledger are followed at once.
 const maxMoves = 8
 
@@ -111,7 +113,7 @@ func (f *finder) readLedger(ctx context.Context) (*record.Ledger, error) {
 			return ledger, nil
 		}
 		f.useHome(ledger.Tip.Ledger)
-		f.former = nil
+		f.left = nil
 	}
 }
 
@@ -126,29 +128,33 @@ func (f *finder) takeOver(ctx context.Context, ledger *record.Ledger) error {
 			break
 		}
 		tried = append(tried, former.Ledger.URL)
-		if f.former = f.Stores(former.Ledger); f.former == nil {
+		store := f.Stores(former.Ledger)
+		if store == nil {
 			if former.File != "" {
 				f.warn(notice.LedgerNotTakenOver, f.home, former.Ledger, "there is no "+buildkite.TokenVariable)
 			}
 			continue
 		}
-		earlier, err := f.former.Read(ctx)
+		earlier, err := store.Read(ctx)
 		switch {
 		case errors.Is(err, bucket.ErrNoBucket):
 			f.warn(notice.LedgerNotTakenOver, f.home, former.Ledger, bucket.ErrNoBucket)
 		case errors.Is(err, bucket.ErrDenied) && f.Env.Source == "ui":
 			f.warn(notice.LedgerNotTakenOver, f.home, former.Ledger, bucket.ErrDenied)
 		case errors.Is(err, bucket.ErrDenied):
-			return fmt.Errorf("it has moved from %s, and must first take over what is there: %w.\n"+
-				"If that place never held the ledger, start a New Build, which goes on without it", former.Ledger, err)
+			return fmt.Errorf("%w from %s, and must first take over what is there: %w.\n"+
+				"If that place never held the ledger, start a New Build, which goes on without it", errMoved, former.Ledger, err)
 		case err != nil:
-			return fmt.Errorf("it has moved from %s, and must first take over what is there: %w", former.Ledger, err)
+			return fmt.Errorf("%w from %s, and must first take over what is there: %w", errMoved, former.Ledger, err)
 		case earlier.Tip.Commit != "":
 			f.warn(notice.LedgerMoved, f.home, former.Ledger)
 			ledger.Join(earlier)
+			f.left = append(f.left, store)
 			return nil
+		case f.tip == "":
+			// An older build may still be about to write it, and cannot ask the branch where the ledger is.
+			f.left = append(f.left, store)
 		}
 	}
-	f.former = nil
 	return nil
 }

@@ -74,8 +74,11 @@ type Result struct {
 	*record.Decision
 	// Read is the ledger as it was read, and Next as a deploy build stores it. Both are nil where it was not read.
 	Read, Next *record.Ledger
-	// Store is the store that was read, and Former the store that the ledger has just moved from. Either may be nil.
-	Store, Former ledger.Store
+	// Store is the store that was read, or nil. Left holds those that the ledger has just moved from.
+	Store ledger.Store
+	Left  []ledger.Store
+	// Unfetched says that the deploy branch could not be fetched.
+	Unfetched bool
 }
 
 // finder gathers the facts for one decision.
@@ -91,8 +94,10 @@ type finder struct {
 	tip        string
 	notFetched error
 	// home is where the ledger lives, and store is nil if that cannot be opened.
-	home          config.Ledger
-	store, former ledger.Store
+	home  config.Ledger
+	store ledger.Store
+	// left holds the stores that the ledger has just moved from.
+	left []ledger.Store
 	// wasNewest says that the commit was the newest that any build had, when this one began.
 	wasNewest bool
 	// idle says why the build does nothing; empty when it does something.
@@ -127,7 +132,7 @@ func (s *Selector) Decide(ctx context.Context, options Options) (Result, error) 
 		return Result{}, err
 	}
 	f.describe(ctx, decision)
-	result := Result{Decision: decision, Store: f.store, Former: f.former}
+	result := Result{Decision: decision, Store: f.store, Left: f.left, Unfetched: f.tip == ""}
 	if read := f.facts.Ledger; read != nil && decision.Kind != record.Preview {
 		result.Read, decision.Previous = read, read.Baseline.Commit
 	}

@@ -30,7 +30,7 @@ func (o *oracle) packerStarts(run *packerRun) {
 			(asked.lastBuild == 0 || build.Number <= asked.lastBuild)
 		served := slices.ContainsFunc(twins, func(twin *packerRun) bool { return twin.refresh == asked })
 		if (wanted == "all" || wanted == "stale" || wanted == run.image) && (asked.build == build || takenOver) && !served {
-			run.refresh = asked
+			run.refresh, o.builds[build].refreshes = asked, true
 			o.w.note(refreshed, "%v refreshes, as build %d asked", run.by, asked.build.Number)
 			o.checkRefresh(run, asked.build)
 			return

@@ -56,6 +56,8 @@ type oracle struct {
 type watchedBuild struct {
 	// late is a webhook that came after a newer commit's.
 	late bool
+	// refreshes says that it has run Packer for a refresh, which may be one that it took over.
+	refreshes bool
 	// behind says that it was started, though by no push, for a commit that the branch had left behind.
 	behind             bool
 	created, generated int
@@ -283,7 +285,7 @@ func (o *oracle) intends(p *process, id, result string) {
 
 // mayApply is told when a job has got so far that a change may follow.
 func (o *oracle) mayApply(p *process) {
-	if b := p.job.Build; b.Number < len(o.w.bk.Builds()) && (o.isAsked(b) || !p.hasStore || !o.hasLedger(b)) {
+	if b := p.job.Build; b.Number < len(o.w.bk.Builds()) && (o.isAsked(b) || o.builds[b].refreshes || !p.hasStore || !o.hasLedger(b)) {
 		o.disturbedAt = o.tick()
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/request"
+	"pipeline-gen/internal/testkit/fakebk"
 )
 
 func TestARefreshLeavesABaseThatWasRolledBackFrom(t *testing.T) {
@@ -90,4 +91,27 @@ func TestARollbackOutlastsABuildThatChangesNothing(t *testing.T) {
 	s.deploy(s.newBuild(nil))
 	s.deploy(rollback)
 	s.wantLive("app", "app v0")
+}
+
+func TestAnOldDestroyStopsWhereTheLedgerHasMissedNewerWork(t *testing.T) {
+	s := deployed(t, only(stackSpec{name: "app"}))
+	s.noToken = true
+	destroy := s.run(s.ask(request.DestroyVariable, "app"))
+	s.deploy(s.push(change("app")))
+	s.approve(destroy)
+	s.wantLive("app", "app v1")
+}
+
+func TestDestroysInACycleOfReadsKeepTheOrderOfTheirOtherLinks(t *testing.T) {
+	s := newScenario(t, project{stacks: []stackSpec{
+		{name: "network", readsBack: []string{"live"}},
+		{name: "test", needs: []string{"network"}},
+		{name: "live", after: []string{"test"}, reads: []string{"network"}},
+	}})
+	s.deploy(s.push(change()))
+	s.deploy(s.push(change()))
+	destroy := s.run(s.ask(request.DestroyVariable, "network,test"))
+	if s.job(destroy, "plan network").State() == fakebk.Passed {
+		t.Error("the network's destroy was planned while the stack that needs it stands")
+	}
 }

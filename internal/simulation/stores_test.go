@@ -117,3 +117,28 @@ func TestANewBuildGoesOnWithoutAPlaceThatCannotBeRead(t *testing.T) {
 	s.wantShown(s.deploy(s.newBuild(nil)), "access is denied")
 	s.wantSelected(s.deploy(s.push(change())))
 }
+
+func TestABuildThatWritesAPlaceLateIsSentOn(t *testing.T) {
+	s := deployed(t, project{inS3: true, stacks: []stackSpec{{name: "app"}}})
+	s.noFetch = true
+	older := s.push(func(t tree) {
+		change("app")(t)
+		edit(ledgerFile, func(c *code) { c.version = 1 })(t)
+	})
+	// It leaves word in the first place and records its decision, but cannot write the second.
+	writes := 0
+	s.fails = func(_ *process, c call) bool {
+		if c == s3Write {
+			writes++
+		}
+		return c == s3Write && writes > 1
+	}
+	s.run(older)
+	s.fails = nil
+	s.deploy(s.push(func(t tree) {
+		change("app")(t)
+		edit(ledgerFile, func(c *code) { c.version = 2 })(t)
+	}))
+	s.approve(s.retryJob(older, "generate"))
+	s.wantLive("app", "app v2")
+}
