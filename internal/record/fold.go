@@ -120,7 +120,9 @@ func (l *Ledger) Join(other *Ledger) {
 	if other.Baseline.Build >= l.Baseline.Build && other.Baseline.Commit != "" {
 		l.Baseline = other.Baseline
 	}
-	if other.CarriedBy >= l.CarriedBy && other.Tip.Commit != "" {
+	// A build that read this store just before the ledger left it must not wipe out the word of where it went.
+	missedMove := other.Tip.Ledger.URL != l.Tip.Ledger.URL && slices.Contains(l.Tip.Earlier, other.Tip.Commit)
+	if other.CarriedBy >= l.CarriedBy && other.Tip.Commit != "" && !missedMove {
 		l.CarriedBy = other.CarriedBy
 		l.Tip = other.Tip
 		l.Orphans = maps.Clone(other.Orphans)

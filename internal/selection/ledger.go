@@ -99,11 +99,16 @@ const maxMoves = 8
 // readLedger reads the store, and what it has to take over. Where the branch cannot be fetched, the ledger may also have
 // moved on since this commit. The build that moved it has then left word of where it went.
 func (f *finder) readLedger(ctx context.Context) (*record.Ledger, error) {
+	var before *record.Ledger
 	for moves := 0; ; moves++ {
 		ledger, err := f.store.Read(ctx)
-		if err == nil && moves == 0 {
+		if err == nil && before == nil {
 			err = f.takeOver(ctx, ledger)
+		} else if err == nil {
+			// The build that left word may have failed before it wrote the new store.
+			ledger.Join(before)
 		}
+		before = ledger
 		if err != nil || f.tip != "" || moves == maxMoves {
 			return ledger, err
 		}

@@ -41,6 +41,7 @@ var mutants = []mutant{
 	{name: "blind destroy", file: "branch/branch.go", from: "says.Fingerprint != task.Fingerprint", to: "false", story: "TestAnOldDestroyStops"},
 	{name: "word left in an empty store", file: "selection/ledger.go", from: `f.tip == ""`, to: "false", story: "TestABuildThatWritesAPlaceLate"},
 	{name: "order of destroys in a cycle", file: "decide/order.go", from: "goesFirst(false)", to: "false", story: "TestDestroysInACycle"},
+	{name: "word of a move that is kept", file: "record/fold.go", from: "slices.Contains(l.Tip.Earlier, other.Tip.Commit)", to: "false", story: "TestARollbackThatRacesAMove"},
 	{name: "selection of what is unsettled", file: "decide/compare.go", from: "!entry.IsSettled() || isOwed", to: "false"},
 	{name: "selection of what is behind", file: "decide/compare.go", from: "len(Behind(entry, task.Reads, ledger.Entry)) > 0", to: "false"},
 	{name: "comparison of fingerprints", file: "decide/compare.go", from: "entry.Fingerprint != task.Fingerprint", to: "false"},

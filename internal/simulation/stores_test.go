@@ -126,19 +126,50 @@ func TestABuildThatWritesAPlaceLateIsSentOn(t *testing.T) {
 		edit(ledgerFile, func(c *code) { c.version = 1 })(t)
 	})
 	// It leaves word in the first place and records its decision, but cannot write the second.
-	writes := 0
-	s.fails = func(_ *process, c call) bool {
-		if c == s3Write {
-			writes++
-		}
-		return c == s3Write && writes > 1
-	}
-	s.run(older)
-	s.fails = nil
+	s.failSecond(s3Write, func() { s.run(older) })
 	s.deploy(s.push(func(t tree) {
 		change("app")(t)
 		edit(ledgerFile, func(c *code) { c.version = 2 })(t)
 	}))
 	s.approve(s.retryJob(older, "generate"))
 	s.wantLive("app", "app v2")
+}
+
+func TestARollbackThatRacesAMoveOfTheLedgerIsNotLost(t *testing.T) {
+	s := deployed(t, project{inS3: true, stacks: []stackSpec{{name: "app"}}})
+	s.noFetch = true
+	s.deploy(s.push(change("app")))
+	moving, rollback := s.push(edit(ledgerFile, func(c *code) { c.version = 1 })), s.rebuild(s.bk.Build(1))
+	hasRead := s.pause(rollback, "generate", s3Write)
+	// The move leaves word in the old place, and cannot write the new one.
+	s.failSecond(s3Write, func() { s.run(moving) })
+	hasRead.finish()
+	s.deploy(rollback)
+	s.deploy(s.retryJob(moving, "generate"))
+	s.deploy(s.push(change()))
+	s.wantLive("app", "app v1")
+}
+
+func TestABuildThatFollowsAMoveToAnUnwrittenPlaceKeepsWhatWasKnown(t *testing.T) {
+	s := deployed(t, project{inS3: true, stacks: []stackSpec{{name: "app"}}})
+	s.noFetch = true
+	s.deploy(s.push(change("app")))
+	moving := s.push(edit(ledgerFile, func(c *code) { c.version = 1 }))
+	s.failSecond(s3Write, func() { s.run(moving) })
+	s.deploy(s.rebuild(s.bk.Build(1)))
+	s.deploy(s.push(change()))
+	s.wantLive("app", "app v1")
+}
+
+// failSecond lets one call of a kind through, and fails the rest.
+func (s scenario) failSecond(at call, play func()) {
+	calls := 0
+	s.fails = func(_ *process, c call) bool {
+		if c == at {
+			calls++
+		}
+		return c == at && calls > 1
+	}
+	play()
+	s.fails = nothingFails
 }
