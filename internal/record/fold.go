@@ -120,9 +120,12 @@ func (l *Ledger) Join(other *Ledger) {
 	if other.Baseline.Build >= l.Baseline.Build && other.Baseline.Commit != "" {
 		l.Baseline = other.Baseline
 	}
-	// A build that read this store just before the ledger left it must not wipe out the word of where it went.
-	missedMove := other.Tip.Ledger.URL != l.Tip.Ledger.URL && slices.Contains(l.Tip.Earlier, other.Tip.Commit)
-	if other.CarriedBy >= l.CarriedBy && other.Tip.Commit != "" && !missedMove {
+	// A build that read this store just before the ledger left it may have the higher number. The word of the move wins.
+	isMove := func(from, to Tip) bool {
+		return from.Ledger.URL != to.Ledger.URL && slices.Contains(to.Earlier, from.Commit)
+	}
+	isLater := other.CarriedBy >= l.CarriedBy && !isMove(other.Tip, l.Tip) || isMove(l.Tip, other.Tip)
+	if isLater && other.Tip.Commit != "" {
 		l.CarriedBy = other.CarriedBy
 		l.Tip = other.Tip
 		l.Orphans = maps.Clone(other.Orphans)

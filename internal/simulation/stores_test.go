@@ -136,18 +136,22 @@ func TestABuildThatWritesAPlaceLateIsSentOn(t *testing.T) {
 }
 
 func TestARollbackThatRacesAMoveOfTheLedgerIsNotLost(t *testing.T) {
-	s := deployed(t, project{inS3: true, stacks: []stackSpec{{name: "app"}}})
-	s.noFetch = true
-	s.deploy(s.push(change("app")))
-	moving, rollback := s.push(edit(ledgerFile, func(c *code) { c.version = 1 })), s.rebuild(s.bk.Build(1))
-	hasRead := s.pause(rollback, "generate", s3Write)
-	// The move leaves word in the old place, and cannot write the new one.
-	s.failSecond(s3Write, func() { s.run(moving) })
-	hasRead.finish()
-	s.deploy(rollback)
-	s.deploy(s.retryJob(moving, "generate"))
-	s.deploy(s.push(change()))
-	s.wantLive("app", "app v1")
+	for _, rollbackWritesFirst := range []bool{false, true} {
+		s := deployed(t, project{inS3: true, stacks: []stackSpec{{name: "app"}}})
+		s.noFetch = true
+		s.deploy(s.push(change("app")))
+		moving, rollback := s.push(edit(ledgerFile, func(c *code) { c.version = 1 })), s.rebuild(s.bk.Build(1))
+		// Each has read the old place by now.
+		first, second := s.pause(moving, "generate", metaDataSet), s.pause(rollback, "generate", metaDataSet)
+		if rollbackWritesFirst {
+			first, second = second, first
+		}
+		first.finish()
+		second.finish()
+		s.deploy(rollback)
+		s.deploy(s.push(change()))
+		s.wantLive("app", "app v1")
+	}
 }
 
 func TestABuildThatFollowsAMoveToAnUnwrittenPlaceKeepsWhatWasKnown(t *testing.T) {
