@@ -122,11 +122,10 @@ func (b Branch) Says(ctx context.Context, tip decide.Tip, q Question) (says deci
 	if q.Decision.Rollback || task.Request.Destroy || says.Name != task.Name {
 		return says, nil
 	}
-	if deployed := q.Entry.Commit; deployed != "" && deployed != b.Commit {
-		// A commit that cannot be found is not on the branch.
-		later, _ := b.Git.IsAncestor(ctx, b.Commit, deployed)
-		if later {
-			says.Ahead, _ = b.Git.IsAncestor(ctx, deployed, tip.Commit)
+	// Work that began and did not settle, such as a canceled rollback, has not replaced what settled before it.
+	for _, deployed := range slices.Compact([]string{q.Entry.SettledAt, q.Entry.Commit}) {
+		if b.isBetween(ctx, deployed, tip.Commit) {
+			says.Ahead = deployed
 		}
 	}
 	own, err := b.Project.GraphAt(ctx, b.Commit)
@@ -136,6 +135,18 @@ func (b Branch) Says(ctx context.Context, tip decide.Tip, q Question) (says deci
 	says.Differs = len(differing(own, tip.Graph, task.Item(), false)) > 0
 	says.Undone, err = b.Undone(ctx, q.Entry.SettledAt, decide.Tip{Commit: b.Commit, Graph: own}, tip, task.Item())
 	return says, err
+}
+
+// isBetween reports whether a commit is later than the job's, and on the branch. One that cannot be found is not.
+func (b Branch) isBetween(ctx context.Context, commit, tip string) bool {
+	if commit == "" || commit == b.Commit {
+		return false
+	}
+	if isLater, _ := b.Git.IsAncestor(ctx, b.Commit, commit); !isLater {
+		return false
+	}
+	isOnBranch, _ := b.Git.IsAncestor(ctx, commit, tip)
+	return isOnBranch
 }
 
 // saysUnfetched is Says for a job that lacks the tip's commit. It goes by what the newest build recorded in the ledger.

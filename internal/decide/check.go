@@ -49,9 +49,9 @@ type Branch struct {
 	// Differs says that the tip would make something else of the item, and Undone that it has undone a change which the
 	// task makes.
 	Differs, Undone bool
-	// Ahead says that what is deployed comes from a later commit of the branch than the task's, and that nobody has
-	// asked to go back.
-	Ahead bool
+	// Ahead is a commit of the branch, later than the task's, from which some of what is deployed comes. It is empty if
+	// there is none, or if someone has asked to go back.
+	Ahead string
 	// Thawed says that the freeze has been lifted since the build began, if only for a time.
 	Thawed bool
 }
@@ -94,15 +94,15 @@ func (a Intent) CheckNewerWork() error {
 	entry, task := a.Entry, a.Task
 	isSameCode := entry.Fingerprint == task.Fingerprint && entry.Destroy == task.Request.Destroy
 	isSame := isSameCode && (a.Goal == nil || slices.Equal(a.Goal, entry.Goal))
-	isBehind := a.Branch.Ahead && !isSame
+	isBehind := a.Branch.Ahead != "" && !isSame
 	switch {
 	case isBehind && a.ByHand:
 		return fmt.Errorf("%s: %w by commit %.12s, which %s has deployed and this checkout lacks.\n"+
 			"Nothing was changed. Pull first. To go back on purpose, run it again with %s=%[1]s",
-			task.Name, ErrSuperseded, entry.Commit, entry.Writer(), request.OnlyVariable)
+			task.Name, ErrSuperseded, a.Branch.Ahead, entry.Writer(), request.OnlyVariable)
 	case a.ByHand:
 	case isBehind && entry.Newest <= a.Build:
-		return errSuperseded(task, fmt.Sprintf("by commit %.12s, which is newer and is already deployed", entry.Commit))
+		return errSuperseded(task, fmt.Sprintf("by commit %.12s, which is newer and is already deployed", a.Branch.Ahead))
 	case entry.Newest <= a.Build:
 	case a.Crowded:
 		return errSuperseded(task, fmt.Sprintf("by many newer builds, up to build %d", entry.Newest))
@@ -129,7 +129,7 @@ func (a Intent) CheckTakenBack() error {
 		return errSuperseded(task, "since the deploy branch has moved it or its state")
 	case tip.Undone:
 		return errSuperseded(task, "since the deploy branch has undone a change that it would make")
-	case tip.Differs && tip.Ahead:
+	case tip.Differs && tip.Ahead != "":
 		return errSuperseded(task, "since a newer commit has got to it first, and the deploy branch has changed it again")
 	case tip.Differs && a.Blind:
 		return errSuperseded(task, "since the deploy branch has changed it again, and the ledger cannot tell whether that is already deployed")

@@ -34,7 +34,7 @@ func TestTheCheckBeforeAChange(t *testing.T) {
 		"a newer build of the same":       {func(a *Intent) { newer(a); a.Entry.Fingerprint = "own" }, nil, ""},
 		"the same, with another AMI":      {func(a *Intent) { newer(a); a.Entry.Fingerprint, a.Goal = "own", []string{"ami-1"} }, ErrSuperseded, ""},
 		"many newer builds of the same":   {func(a *Intent) { newer(a); a.Entry.Fingerprint, a.Crowded = "own", true }, ErrSuperseded, "many"},
-		"a newer commit, in an old build": {func(a *Intent) { a.Branch.Ahead, a.Entry.Commit = true, "def" }, ErrSuperseded, "commit def"},
+		"a newer commit, in an old build": {func(a *Intent) { a.Branch.Ahead = "def" }, ErrSuperseded, "commit def"},
 
 		"deleted":                {func(a *Intent) { a.Branch.Name = "" }, ErrSuperseded, "no longer has it"},
 		"renamed":                {func(a *Intent) { a.Branch.Name = "other" }, ErrSuperseded, "moved"},
@@ -43,7 +43,7 @@ func TestTheCheckBeforeAChange(t *testing.T) {
 		"undone, for a rollback": {func(a *Intent) { a.Branch.Undone, a.Rollback = true, true }, nil, ""},
 		"moved on":               {func(a *Intent) { a.Branch.Differs = true }, nil, ""},
 		"moved on, unseen":       {func(a *Intent) { a.Branch.Differs, a.Blind = true, true }, ErrSuperseded, "cannot tell"},
-		"moved on from a newer commit of the same": {func(a *Intent) { a.Branch.Differs, a.Branch.Ahead, a.Entry.Fingerprint = true, true, "own" }, ErrSuperseded, "again"},
+		"moved on from a newer commit of the same": {func(a *Intent) { a.Branch.Differs, a.Branch.Ahead, a.Entry.Fingerprint = true, "def", "own" }, ErrSuperseded, "again"},
 		"an orphan's destroy":                      {func(a *Intent) { destroy(a); a.Branch.Name = "" }, nil, ""},
 		"that of one which came back":              {destroy, ErrSuperseded, "again"},
 

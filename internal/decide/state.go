@@ -24,6 +24,8 @@ const (
 	OtherLineage
 	// Abandoned is the copy that a migration left behind.
 	Abandoned
+	// KilledElsewhere is empty, and an apply was killed at the stack's former address, where it may have left resources.
+	KilledElsewhere
 	// NotRecovered lacks what an apply did and could not save.
 	NotRecovered
 )
@@ -34,11 +36,14 @@ func StandingOfState(task record.Task, entry record.Entry, found record.State) S
 	isLeft := func(left record.Copy) bool {
 		return left.State.Resources > 0 && left.State.Is(found) && (known == nil || known.Lineage != found.Lineage)
 	}
+	hasMoved := entry.Address != "" && task.Address != "" && entry.Address != task.Address
 	switch {
 	case entry.Phase == record.Unsaved && !isRecovered(entry, found):
 		return NotRecovered
 	case slices.ContainsFunc(entry.Left, isLeft):
 		return Abandoned
+	case entry.Phase == record.Started && found.Resources == 0 && (known == nil || known.Resources == 0) && hasMoved:
+		return KilledElsewhere
 	case known == nil && found.Resources == 0, known != nil && known.Is(found):
 		return AsLeft
 	case known == nil || known.Resources == 0:
@@ -93,6 +98,8 @@ func JudgeState(task record.Task, entry record.Entry, standing StateStanding) (w
 		OtherLineage: fmt.Sprintf("is of another lineage than the one in which %s left %s.\n%s", entry.Writer(), left, checkKey),
 		Abandoned: "is the copy that was left behind when it was migrated to " + entry.Address + ".\n" +
 			"Use that address, or bring the state back with `terraform init -migrate-state`. To go on with the copy",
+		KilledElsewhere: fmt.Sprintf("is empty, but the apply by %s was killed, and may have left resources in %s.\n"+
+			"Bring them along with `terraform init -migrate-state`. If there are none", entry.Writer(), entry.Address),
 		NotRecovered: fmt.Sprintf("lacks what the apply by %s did, which could not be saved. A plan would make that again.\n"+
 			"Run `pipeline-gen recover` as that job's log says. To give the rescued state up", entry.Writer()),
 	}[standing]

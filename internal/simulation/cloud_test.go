@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"pipeline-gen/internal/ami"
+	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/image/imagetest"
 	"pipeline-gen/internal/packer"
 	"pipeline-gen/internal/record"
@@ -75,6 +76,21 @@ func (c *cloud) lookUpBy(tag, image string) string {
 	return ""
 }
 
+// images is a job's run.Images.
+type images struct {
+	*image.Service
+	p *process
+}
+
+func (i images) Publish(ctx context.Context, name, channel string, amis, previous []record.AMI, parameters ...string) (image.Publication, error) {
+	id := name
+	if channel != "" {
+		id = channelOf(channel)
+	}
+	i.p.oracle.intends(i.p, id, i.p.cloud.runOf[amis[0].ID].amis[0].ID)
+	return i.Service.Publish(ctx, name, channel, amis, previous, parameters...)
+}
+
 // ec2 is a job's image.Cloud.
 type ec2 struct {
 	*imagetest.Cloud
@@ -90,13 +106,6 @@ func (e ec2) Search(ctx context.Context, region string, tags map[string]string) 
 
 func (e ec2) Tag(ctx context.Context, region, id string, tags map[string]string) error {
 	run := e.p.cloud.runOf[id]
-	for key := range tags {
-		if channel, is := strings.CutPrefix(key, channelTag); is {
-			e.p.oracle.intends(e.p, channelOf(channel), run.amis[0].ID)
-		} else if key == publishedTag {
-			e.p.oracle.intends(e.p, run.image, run.amis[0].ID)
-		}
-	}
 	if err := e.p.reach(ctx, ec2Write); err != nil {
 		return err
 	}

@@ -146,3 +146,14 @@ func TestThePlanAfterAKilledApplyWarnsAndAsks(t *testing.T) {
 	s.wantOpenBlocks(next, 1)
 	s.deploy(next)
 }
+
+func TestAKeyMayNotChangeAfterAFirstApplyWasKilled(t *testing.T) {
+	s := newScenario(t, only(stackSpec{name: "app", neverAsks: true}))
+	first := s.run(s.push(change()))
+	s.answerWaiting(first)
+	s.pause(first, "apply app", applySavesAll).kill()
+	s.wantRefusal(s.run(s.push(edit("app", func(c *code) { c.key++ }))), "plan app", "may have left resources")
+
+	s.migrate("app", s.tip().tree["app"])
+	s.deploy(s.push(change()))
+}

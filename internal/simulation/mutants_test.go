@@ -55,6 +55,8 @@ var mutants = []mutant{
 	{name: "rules that follow a move", file: "decide/rules.go", from: "len(lost) == 0", to: "true", story: "TestAStackMayNotMove"},
 	{name: "naming of orphans", file: "decide/orphans.go", from: "!d.isOrphan(o)", to: "true"},
 	{name: "refusal of an empty state", file: "decide/state.go", from: "standing < Emptied", to: "true", story: "TestAQuietStacks"},
+	{name: "refusal of a new key after a kill", file: "decide/state.go", from: "entry.Address != task.Address", to: "false", story: "TestAKeyMayNotChangeAfter"},
+	{name: "check of what has settled", file: "branch/branch.go", after: "[]string{", from: "q.Entry.SettledAt", to: `""`, story: "TestAnOlderPushDoesNotFinish"},
 	{name: "refusal of an unsaved state", file: "decide/state.go", from: "!isRecovered(entry, found)", to: "false", story: "TestAStateThatCouldNotBeSaved"},
 	{name: "refusal of an abandoned copy", file: "run/holders.go", from: "!task.Request.Destroy && !isLeft", to: "true"},
 	{name: "check for a withdrawn set", file: "run/check.go", from: "ami.Withdrawn.IsAfter(j.Build, r.Decision.At)", to: "false", story: "TestAChannelStaysWhen"},

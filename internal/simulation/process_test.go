@@ -194,7 +194,7 @@ func (p *process) main(ctx context.Context, env map[string]string) error {
 		Env: buildkite.ReadEnv(getenv), Getenv: getenv, Agent: agent{p}, Keys: keys, PlanKey: func() (*bundle.Key, error) { return planKey, nil },
 		Tools: run.Tools{
 			Project: checkout{p}, Commit: p.commit.id, DeployBranch: deployBranch, Stacks: terraform{p}, Log: silence{}, Now: p.oracle.now, Sleep: noSleep,
-			Images: func() (run.Images, error) { return p.images(), nil },
+			Images: func() (run.Images, error) { return images{p.images(), p}, nil },
 		},
 	}
 	j.At = func(_ context.Context, id string, work func(run.Tools) error) error {

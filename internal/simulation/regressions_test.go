@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/testkit/fakebk"
 )
 
@@ -79,4 +80,15 @@ func TestARetryOfTheChecksDoesNotVouchForAnotherBuildsApply(t *testing.T) {
 	s.deploy(s.push(change("app")))
 	s.wantError(s.run(s.retryJob(first, "apply app")), "apply app", bundle.ErrStale)
 	s.wantState(first, fakebk.BuildFailed)
+}
+
+func TestAnOlderPushDoesNotFinishAKilledRollback(t *testing.T) {
+	s := deployed(t, only(stackSpec{name: "app"}))
+	older := s.generate(s.push(change("app")))
+	s.deploy(s.push(change("app")))
+	rollback := s.run(s.rebuild(older))
+	s.answerWaiting(rollback)
+	s.pause(rollback, "apply app", applySavesPart).kill()
+
+	s.wantError(s.run(older), "plan app", decide.ErrSuperseded)
 }

@@ -1,9 +1,12 @@
 package simulation
 
 import (
+	"maps"
 	"math/rand/v2"
 	"slices"
 
+	"pipeline-gen/internal/pipeline"
+	"pipeline-gen/internal/request"
 	"pipeline-gen/internal/testkit/fakebk"
 )
 
@@ -188,6 +191,9 @@ func (s *schedule) calm() {
 				}
 				t[name] = c
 			}
+			if try > 1 {
+				s.replaceWithdrawn(t)
+			}
 		})
 		for _, older := range s.bk.Builds()[:build.Number-1] {
 			// A build that has not started can wait for an agent without holding a place in any group.
@@ -203,6 +209,7 @@ func (s *schedule) calm() {
 		if !s.sound() || s.strayed || build.State() == fakebk.BuildPassed && s.oracle.disturbedAt < s.oracle.builds[build].created && isLast {
 			return
 		}
+		s.startAfresh(build)
 	}
 	s.oracle.violate(neverStalled, "nothing failed and all their blocks were answered, yet the last %d builds did not pass", tries)
 }
@@ -212,6 +219,38 @@ func (s *schedule) followKeys() {
 	for _, spec := range s.project.stacks {
 		if s.tip().tree.has(spec.name) && !s.isBusy(spec.name) {
 			s.migrate(spec.name, s.tip().tree[spec.name])
+		}
+	}
+}
+
+// startAfresh accepts the empty state of each stack that a build has refused, if an apply under another key made nothing.
+func (s *schedule) startAfresh(refused *fakebk.Build) {
+	for _, j := range refused.Jobs {
+		p := s.processes[j]
+		if p == nil || p.kind != pipeline.Plan || p.err == nil || s.deployments[identity(p.name)].Resources > 0 {
+			continue
+		}
+		if slices.ContainsFunc(slices.Collect(maps.Values(s.processes)), func(other *process) bool {
+			return other.kind == pipeline.Apply && other.err != nil && identity(other.name) == identity(p.name) &&
+				other.commit.tree[identity(p.name)].key != p.commit.tree[identity(p.name)].key
+		}) {
+			build := s.newBuild(map[string]string{request.NewStateVariable: p.name})
+			s.drain(func() bool { return s.answerReady(build) })
+		}
+	}
+}
+
+// replaceWithdrawn changes each image whose published set was once rolled back from, where no block can ask to promote it.
+func (s *schedule) replaceWithdrawn(t tree) {
+	canAsk := func(spec stackSpec) bool {
+		return t.has(spec.name) && !spec.upfront && !s.project.rules(t, spec.name).manual
+	}
+	if slices.ContainsFunc(s.project.stacks, canAsk) {
+		return
+	}
+	for _, spec := range s.project.images {
+		if run := s.cloud.runOf[s.cloud.lookUp(spec.name)]; run != nil && run.withdrawnBy > 0 {
+			change(spec.name)(t)
 		}
 	}
 }

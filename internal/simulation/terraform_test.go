@@ -273,11 +273,11 @@ func (t terraform) Apply(ctx context.Context, request stack.ApplyRequest) error 
 	if plan.ami != "" && t.cloud.Image(plan.ami) == nil {
 		return fmt.Errorf("the plan launches %s, which no longer exists", plan.ami)
 	}
+	t.oracle.intends(t.process, identity(t.name), plan.result())
 	if err := request.Starting(d.State); err != nil {
 		return err
 	}
 	t.oracle.mayApply(t.process)
-	t.oracle.intends(t.process, identity(t.name), plan.result())
 	before, stored := d.major, d.State
 	if err = t.change(ctx, d, plan); t.backendIsDown {
 		request.Unsaved(d.State)

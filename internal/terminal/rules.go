@@ -48,7 +48,9 @@ func rulesOf(ctx context.Context, present *checkout.Project, own *config.Config,
 func (t *Terminal) today(ctx context.Context, q branch.Question) (tip decide.Tip, says decide.Branch, err error) {
 	task := q.Task
 	says.Wanted = record.Wanted{Name: task.Name, Address: task.Address, Rules: task.Rules}
-	says.Ahead = t.isBehind(ctx, task, q.Entry)
+	if t.isBehind(ctx, task, q.Entry) {
+		says.Ahead = q.Entry.Commit
+	}
 	if task.Kind != record.Stack {
 		// The branch may have an SSM parameter that the checkout lacks.
 		tip, _ = tipOf(ctx, t.Project)
