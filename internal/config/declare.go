@@ -37,6 +37,8 @@ var kinds = map[string]struct {
 	"reason":        {reason{}, reflect.String},
 	"branch":        {scalar(branchName), reflect.String},
 	"duration":      {scalar(duration), reflect.String},
+	"env-name":      {scalar(envName), reflect.String},
+	"sources":       {scalar(sourcePattern), reflect.String},
 	"region":        {scalar(region), reflect.String},
 	"path":          {scalar(filePath), reflect.String},
 	"ignore-glob":   {scalar(ignoreGlob), reflect.String},

@@ -13,7 +13,7 @@ var mistakes = []struct {
 }{
 	{"projcet: ops", `:1: unknown key "projcet". Did you mean "project"?`, true},
 	{"stacks:\n  web:\n    var-files: a", `:3: stacks.web: unknown key "var-files". Did you mean "var_files"?`, true},
-	{"stacks: {web: {zzzzzzzz: 1}}", "Use one of: after, apply_step,", true},
+	{"stacks: {web: {zzzzzzzz: 1}}", "Use one of: after, agent_env, apply_step,", true},
 	{"binary: tofu", "It belongs directly under a name in `stacks`", true},
 	{"stacks: {web: {max_parallel: 1}}", "It belongs at the top of the file", true},
 	{"stacks: {web: {x-note: 1}}", `unknown key "x-note"`, true},
@@ -27,6 +27,8 @@ var mistakes = []struct {
 	{"max_parallel: 1.5", "Use a whole number", true},
 	{"plan_encryption: maybe", "Use one of: required, off", true},
 	{"min_free_space: 500", "Use a size such as", true},
+	{"images: {web: {only: 'a,b'}}", "one for each item", false},
+	{"stacks: {web: {agent_env: TF_VAR_a=b}}", "use only a variable's name", false},
 	{"images: {web: {role: images}}", "Write the role's ARN", false},
 	{"images: {web: {max_age: 30}}", "write an age such as 30d", false},
 	{"images: {web: {channels: {'a b': {}}}}", "cannot name a channel", false},

@@ -24,6 +24,9 @@ var (
 	errEmpty = errors.New("the value is empty. Fill it in or remove it")
 )
 
+// IsEnvName reports whether a text can name an environment variable. Those of Terraform and Packer may hold a hyphen.
+var IsEnvName = regexp.MustCompile(`^[A-Za-z_][\w-]*$`).MatchString
+
 func anyText(text string) (any, error) { return text, nil }
 
 func someText(text string) (any, error) {
@@ -111,6 +114,21 @@ func region(text string) (any, error) {
 		return nil, fmt.Errorf("found %q. Use an AWS region such as us-east-1", text)
 	}
 	return text, nil
+}
+
+func envName(text string) (any, error) {
+	if !IsEnvName(text) {
+		return nil, errors.New("use only a variable's name, such as TF_VAR_password, and one for each item")
+	}
+	return text, nil
+}
+
+// sourcePattern refuses a comma, at which Packer would split the pattern.
+func sourcePattern(text string) (any, error) {
+	if text = strings.TrimSpace(text); strings.ContainsAny(text, `,{}\`) || !doublestar.ValidatePattern(text) {
+		return nil, fmt.Errorf("found %q. Use a name or a glob such as amazon-ebs.*, and one for each item", text)
+	}
+	return oneLine(text)
 }
 
 // cleanPath gives "./dir/", "dir//" and ".\dir" one spelling.

@@ -64,9 +64,11 @@ type Common struct {
 	Vars     map[string]any    `key:"vars" kind:"variable" text:"verbatim"`
 	VarFiles []string          `key:"var_files" kind:"path"`
 	Env      map[string]string `key:"env" kind:"any-text" text:"verbatim"`
-	Setup    []string          `key:"setup" kind:"text"`
-	Checks   Checks            `key:"checks"`
-	Steps    Steps             `key:"steps"`
+	// AgentEnv names the environment variables without which nothing is built or planned. They are in no fingerprint.
+	AgentEnv []string `key:"agent_env" kind:"env-name" merge:"append"`
+	Setup    []string `key:"setup" kind:"text"`
+	Checks   Checks   `key:"checks"`
+	Steps    Steps    `key:"steps"`
 }
 
 // ImageRef picks one AMI of an image. Region and Source may be empty.
@@ -107,6 +109,8 @@ type Image struct {
 	Template string  `key:"template" kind:"path"`
 	Workdir  string  `key:"workdir" kind:"path"`
 	Parent   *Parent `key:"parent" kind:"parent"`
+	// Only holds the patterns for Packer's -only.
+	Only []string `key:"only" kind:"sources"`
 	// Regions are searched for this image's AMIs, beside those that its template names.
 	Regions []string `key:"regions" kind:"region"`
 	// Preview is empty unless the configuration overrides what previews do.

@@ -93,6 +93,9 @@ func (s *Service) build(ctx context.Context, t target) (Set, []notice.Warning, e
 		return Set{}, nil, err
 	}
 	provided, exported, err := s.prepare(ctx, t.image)
+	if err == nil {
+		err = t.image.Settings.RequireAgentEnv(exported)
+	}
 	// This comes after setup, which may fetch submodules or large files.
 	if err == nil && s.RequireInputs != nil {
 		err = s.RequireInputs(ctx, t.Name)
@@ -205,6 +208,7 @@ func (s *Service) template(image *graph.Image, parentID string, exported map[str
 		Path:       filepath.Join(s.Root, image.Template),
 		Workdir:    filepath.Join(s.Root, image.Workdir),
 		LegacyJSON: image.LegacyJSON,
+		Only:       image.Settings.Only,
 		Vars:       image.Settings.Vars,
 		Env:        image.Settings.Env,
 		Exported:   exported,

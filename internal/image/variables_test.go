@@ -1,6 +1,7 @@
 package image
 
 import (
+	"strings"
 	"testing"
 
 	"pipeline-gen/internal/graph"
@@ -67,4 +68,18 @@ func TestASetOfAnEarlierReleaseIsReusedUnlessInDoubt(t *testing.T) {
 	t.Setenv("PKR_VAR_stage", "production")
 	w.built(deploy)
 	w.reuses(deploy, w.publish(old).Set, "it is the published image")
+}
+
+func TestPackerDoesNotRunWithoutTheAgentEnv(t *testing.T) {
+	w := newWorldOfVariables(t)
+	settings := &w.Graph.Image("base").Settings
+	settings.AgentEnv, settings.Only = []string{"PKR_VAR_password"}, []string{"amazon-ebs.*"}
+	t.Setenv("PKR_VAR_password", "")
+	_, err := w.Build(t.Context(), deploy)
+	expect(t, "it is named", err != nil && strings.Contains(err.Error(), "nothing sets PKR_VAR_password"), true)
+	expect(t, "runs of Packer", len(w.templates), 0)
+
+	t.Setenv("PKR_VAR_password", "given")
+	w.built(deploy)
+	expect(t, "the sources to build", w.templates[0].Only, settings.Only)
 }

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"pipeline-gen/internal/config"
@@ -27,6 +28,8 @@ type Template struct {
 	Workdir string
 	// LegacyJSON templates take no `packer init`, and only strings as variables.
 	LegacyJSON bool
+	// Only holds patterns of the sources to build. Without any, all are.
+	Only []string
 	// VarFiles, Vars and Required set variables, each overriding those before.
 	VarFiles []string
 	Vars     map[string]any
@@ -75,6 +78,9 @@ func (r Runner) initAnd(ctx context.Context, command string, template Template) 
 	flags, err := varFlags(template, dir)
 	if err != nil {
 		return Result{}, fmt.Errorf("writing Packer's variables: %w", err)
+	}
+	if len(template.Only) > 0 {
+		flags = append(flags, "-only="+strings.Join(template.Only, ","))
 	}
 	return r.run(ctx, template, command, flags...)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -70,6 +71,39 @@ build {
 	left, err := filepath.Glob(filepath.Join(temp, "pipeline-gen-*"))
 	testkit.Must(t, err)
 	expect(t, "files left", left, nil)
+}
+
+func TestOnlyTheNamedSourcesAreBuilt(t *testing.T) {
+	dir, _ := project(t, map[string]string{
+		"main.pkr.hcl": `
+source "file" "it" { content = "made" }
+source "null" "it" { communicator = "none" }
+build {
+  name = "all"
+  source "file.it" {
+    name   = "arm"
+    target = "arm"
+  }
+  source "file.it" {
+    name   = "x86"
+    target = "x86"
+  }
+}
+build {
+  sources = ["null.it"]
+  provisioner "shell-local" { inline = ["touch null"] }
+}`,
+		"old.json": `{"builders": [{"name": "a", "type": "file", "target": "a", "content": "made"}, {"name": "b", "type": "no-such-cloud"}]}`,
+	}, "packer")
+	for _, template := range []Template{{Path: dir, Only: []string{"all.file.arm", "*null.*"}}, {Path: filepath.Join(dir, "old.json"), LegacyJSON: true, Only: []string{"a"}}} {
+		template.Workdir = dir
+		_, err := Runner{Log: io.Discard}.Build(t.Context(), template)
+		testkit.Must(t, err)
+	}
+	for name, want := range map[string]bool{"arm": true, "null": true, "a": true, "x86": false} {
+		_, err := os.Stat(filepath.Join(dir, name))
+		expect(t, name+" was built", err == nil, want)
+	}
 }
 
 func TestLegacyJSON(t *testing.T) {

@@ -39,7 +39,8 @@ func (p *Project) ignoredVariables(s *stack) []notice.Warning {
 		agent := p.agent(s.Settings.Common, config.StepPlan, dir)
 		var names []string
 		for name, value := range p.Assignments(p.relative(example)) {
-			if fallback, has := s.code.Defaults[name]; has && withoutBlanks(fallback) != withoutBlanks(value) && agent("TF_VAR_"+name) == nil {
+			isSupplied := agent("TF_VAR_"+name) != nil || slices.Contains(s.Settings.AgentEnv, "TF_VAR_"+name)
+			if fallback, has := s.code.Defaults[name]; has && withoutBlanks(fallback) != withoutBlanks(value) && !isSupplied {
 				names = append(names, name)
 			}
 		}

@@ -30,6 +30,9 @@ func (p *Project) eachHashed(i *image, visit func(fields ...string)) {
 	for _, name := range i.Settings.VarFiles {
 		visit("var_file", name)
 	}
+	for _, pattern := range i.Settings.Only {
+		visit("only", pattern)
+	}
 	for _, command := range i.Settings.Setup {
 		visit("setup", command)
 	}

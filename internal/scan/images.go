@@ -60,7 +60,12 @@ func (p *Project) readImages(found *contents, dirs []string) {
 	for _, c := range all {
 		i := p.readImage(c, inDir[c.template.Dir])
 		found.images = append(found.images, i)
-		if builders, importsAMI := c.template.Builders(); len(i.Sources) == 0 && len(i.code.Inputs.Broken) == 0 && !importsAMI {
+		switch builders, importsAMI := c.template.Builders(); {
+		case len(i.Sources) > 0 || len(i.code.Inputs.Broken) > 0 || importsAMI:
+		case len(i.Settings.Only) > 0 && c.template.MakesAMI(p.tree):
+			found.problems = append(found.problems, fmt.Sprintf("image %s: its `only` matches no source that makes an AMI. In %s, write names as Packer does: "+
+				"TYPE.NAME, with the build block's name and a dot before it if it has one, or in a JSON template the builder's name.", c.name, p.config.File))
+		default:
 			found.problems = append(found.problems, fmt.Sprintf("image %s: %s makes no AMI (%s), and only AMIs can be reused and published. Remove it from `images` in %s, and build it in a step of its own.",
 				c.name, i.Template, describeBuilders(builders), p.config.File))
 		}

@@ -54,6 +54,8 @@ type InventoryImage struct {
 	Code, Missing []string
 	// Plugins are those that the agents must have, since `packer init` does not install them.
 	Plugins []string
+	// ImportsAMI says that a post-processor makes an AMI of what another builder made.
+	ImportsAMI bool
 }
 
 // Inventory lists the project's code. Its paths start from the project's root.
@@ -72,7 +74,8 @@ func (p *Project) Inventory() (inventory Inventory, _ error) {
 	})
 	inventory.Images = mapped(found.images, func(i *image) InventoryImage {
 		missing := mapped(i.code.Inputs.Missing, func(watch inputs.Watch) string { return p.relative(watch.Path) })
-		return InventoryImage{i.Image, i.code.Requirements, mapped(i.template.Files(), p.relative), missing, i.template.UndeclaredPlugins()}
+		_, importsAMI := i.template.Builders()
+		return InventoryImage{i.Image, i.code.Requirements, mapped(i.template.Files(), p.relative), missing, i.template.UndeclaredPlugins(i.code.Builds), importsAMI}
 	})
 	_, uncalled := p.leftovers(found)
 	inventory.Unbacked = mapped(slices.DeleteFunc(uncalled, func(dir string) bool { return !p.terraform.HasProvider(dir) }), p.relative)

@@ -10,11 +10,11 @@ import (
 	"pipeline-gen/internal/notice"
 )
 
-// supplies reports whether an item's settings, its steps or this process set any of the variables.
+// supplies reports whether an item's settings, its steps or this process set any of the variables, or its jobs see to it that the agent does.
 func (p *Project) supplies(settings config.Common, kind config.StepKind, names ...string) bool {
 	stepEnv := p.stepEnv(config.OnDeploy, kind, settings)
 	return slices.ContainsFunc(names, func(name string) bool {
-		return settings.Env[name] != "" || stepEnv[name] != nil || p.Getenv(name) != ""
+		return settings.Env[name] != "" || stepEnv[name] != nil || p.Getenv(name) != "" || slices.Contains(settings.AgentEnv, name)
 	})
 }
 
@@ -113,7 +113,7 @@ func (p *Project) imageProblems(i *image) []notice.Warning {
 	}
 	agent := p.agent(i.Settings.Common, config.StepImage, "")
 	for _, variable := range i.code.FromEnv {
-		isOverridden := !i.LegacyJSON && supplies("PKR_VAR_"+variable.Name)
+		isOverridden := !i.LegacyJSON && supplies("PKR_VAR_"+variable.Name) || slices.Contains(i.Settings.AgentEnv, variable.Env)
 		if !isOverridden && agent(variable.Env) == nil && !slices.Contains(named, variable.Env) && !slices.Contains(fromEnv, variable.Env) {
 			fromEnv = append(fromEnv, variable.Env)
 		}
@@ -121,8 +121,11 @@ func (p *Project) imageProblems(i *image) []notice.Warning {
 	if fromEnv != nil {
 		problems = append(problems, notice.EnvUnset.With(listed(fromEnv)))
 	}
-	if len(i.code.Sources) > 0 && len(i.code.OtherBuilders) > 0 {
-		problems = append(problems, notice.OtherBuilders.With(listed(i.code.OtherBuilders)))
+	if others := i.code.OtherBuilders(); len(i.code.Sources) > 0 && len(others) > 0 && len(i.Settings.Only) == 0 {
+		problems = append(problems, notice.OtherBuilders.With(listed(others)))
+	}
+	if i.code.DryRuns > 0 && i.code.DryRuns >= len(i.Sources) && !slices.ContainsFunc(i.code.DryRunVariables, func(name string) bool { return supplies("PKR_VAR_" + name) }) {
+		problems = append(problems, notice.SkipsAMI.With())
 	}
 	if name := i.code.FixedName; name != nil && !slices.ContainsFunc(name.Variables, func(name string) bool { return isSetByUs(name) || agent("PKR_VAR_"+name) != nil }) {
 		problems = append(problems, notice.FixedAMIName.With(p.at(name.File, name.Line)))

@@ -25,10 +25,14 @@ func Init(project *checkout.Project, plugin string) error {
 	if scanErr == nil && len(t.graph.Images) > 0 {
 		scanErr = t.linkImages()
 	}
+	var needs []string
+	if scanErr == nil {
+		needs, scanErr = t.settle()
+	}
 	proposal, home := t.proposal, ledgerHome{Ledger: p.Config().Ledger}
 	if scanErr == nil {
-		p.showFound(t.graph)
-		p.showList("The agents must have:", slices.Concat(proposal.Secrets, agentNeeds(t.inventory)))
+		p.showFound(t.graph, proposal.LeftOut)
+		p.showList("The agents must have:", slices.Concat(needs, agentNeeds(t.inventory)))
 		p.showList("Your scripts do more than builds would:", append(proposal.Differences, p.ignoredOnDisk(t.inventory)...))
 		p.showList("From image to stack:", slices.Concat(conventions.Idle(p, t.inventory, t.graph), lookupAdvice(t.graph), publicAdvice(t.graph)))
 	}

@@ -36,7 +36,7 @@ func (p initialiser) ignoredOnDisk(inventory scan.Inventory) (lines []string) {
 	return slices.Compact(lines)
 }
 
-func (p initialiser) showFound(g *graph.Graph) {
+func (p initialiser) showFound(g *graph.Graph, leftOut []string) {
 	fmt.Fprintf(p.Log, "Found %s and %s.\n", report.Plural(len(g.Images), "image"), report.Plural(len(g.Stacks), "stack"))
 	for _, image := range g.Images {
 		fmt.Fprintf(p.Log, "  image %s, in %s\n", image.Name, image.Path)
@@ -54,8 +54,12 @@ func (p initialiser) showFound(g *graph.Graph) {
 	if len(g.Stacks) == 0 {
 		fmt.Fprintln(p.Log, "A stack is a directory with a backend block. Declare any other with `dir:` under `stacks:`.")
 	}
-	if len(g.LeftOut) > 0 {
-		fmt.Fprintf(p.Log, "\nLeft out:\n  %s\n", strings.Join(notice.Texts(g.LeftOut), "\n  "))
+	if p.hasConfig() {
+		// The proposal is not in force.
+		leftOut = nil
+	}
+	if leftOut = append(notice.Texts(g.LeftOut), leftOut...); len(leftOut) > 0 {
+		fmt.Fprintf(p.Log, "\nLeft out:\n  %s\n", strings.Join(leftOut, "\n  "))
 	}
 	found := problems(g)
 	for _, warning := range g.Warnings {

@@ -33,7 +33,7 @@ func (p initialiser) newTrial(inventory scan.Inventory) *trial {
 	return t
 }
 
-// under returns the code under a proposal, as agents that have its secrets would see it.
+// under returns the code under a proposal.
 func (t *trial) under(proposal *conventions.Proposal) (*scan.Project, error) {
 	if t.hasConfig() || proposal.Settings() == t.settings {
 		return t.scanned, nil
@@ -41,12 +41,6 @@ func (t *trial) under(proposal *conventions.Proposal) (*scan.Project, error) {
 	configured, err := t.WithConfig(config.DefaultFile, []byte(proposal.YAML()))
 	if err != nil {
 		return nil, err
-	}
-	configured.Getenv = func(name string) string {
-		if slices.Contains(proposal.Supplied, name) {
-			return "secret"
-		}
-		return t.Getenv(name)
 	}
 	t.scanned, t.settings = configured, proposal.Settings()
 	return configured, nil
@@ -126,6 +120,13 @@ func (t *trial) linkImages() error {
 	}
 	t.proposal.ProposeChannels(t.graph)
 	return t.prove()
+}
+
+// settle proposes the remedies for what is still missing, and returns what the agents must then supply.
+func (t *trial) settle() (needs []string, _ error) {
+	t.proposal.HoldLocalStates(t.inventory)
+	needs = t.proposal.AskAgents(t.inventory)
+	return needs, t.prove()
 }
 
 func turn(entries []*conventions.Entry, off bool) {

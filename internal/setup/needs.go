@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/report"
 	"pipeline-gen/internal/scan"
+	"pipeline-gen/internal/setup/conventions"
 )
 
 // agentNeeds words what the code takes for granted of the machine that runs it.
@@ -22,8 +24,17 @@ func agentNeeds(inventory scan.Inventory) (lines []string) {
 	}
 	// The tools fail on a profile that the agent lacks, even where it has a role.
 	const profile = "the AWS profile %s, which the code names."
+	const file = "the file %s, which the code reads and git lacks."
+	noteRegion := func(user string, isNeeded bool, settings config.Common) {
+		isSet := func(name string) bool { return settings.Env[name] != "" || slices.Contains(settings.AgentEnv, name) }
+		if isNeeded && !isSet("AWS_REGION") && !isSet("AWS_DEFAULT_REGION") {
+			note(user, "the right %s, since the code names no region. Or set it under `env`.", "AWS_REGION")
+		}
+	}
 	for _, image := range inventory.Images {
 		note("image "+image.Name, profile, image.Profiles...)
+		note("image "+image.Name, file, image.HostFiles...)
+		noteRegion("image "+image.Name, image.NeedsRegion && len(image.Profiles) == 0, image.Settings.Common)
 		note("image "+image.Name, "the program %s, which Packer starts.", image.Programs...)
 	}
 	for _, stack := range inventory.Stacks {
@@ -31,6 +42,9 @@ func agentNeeds(inventory scan.Inventory) (lines []string) {
 			continue
 		}
 		note(stack.Name, profile, stack.Profiles...)
+		note(stack.Name, file, stack.HostFiles...)
+		note(stack.Name, "credentials for the provider %s, since the code gives it none.", conventions.WithoutCredentials(stack)...)
+		noteRegion(stack.Name, stack.NeedsRegion, stack.Settings.Common)
 		if kind := stack.Backend.Kind; kind == "remote" || kind == "cloud" {
 			note(stack.Name, "a token for the `%s` backend. Set the workspace's execution mode to local, or the stack is only validated.", kind)
 		}
@@ -56,5 +70,24 @@ func (e *examination) checkPrograms(inventory scan.Inventory) {
 		if _, err := exec.LookPath(program); err != nil {
 			e.found(report.Warning, "%s: Packer starts %s, which is not on PATH.\nInstall it on the agents that build images.", someOf(users[program]), program)
 		}
+	}
+}
+
+// checkAgentEnv only warns, since a step may be given its secrets, and `setup` may fetch them.
+func (e *examination) checkAgentEnv() {
+	users := map[string][]string{}
+	note := func(user string, settings config.Common) {
+		if names := settings.MissingAgentEnv(nil); names != nil {
+			users[strings.Join(names, ", ")] = append(users[strings.Join(names, ", ")], user)
+		}
+	}
+	for _, image := range e.graph.Images {
+		note("image "+image.Name, image.Settings.Common)
+	}
+	for _, stack := range e.graph.Stacks {
+		note(stack.Name, stack.Settings.Common)
+	}
+	for _, names := range slices.Sorted(maps.Keys(users)) {
+		e.found(report.Warning, "%s: `agent_env` asks for %s, which is not set here.\nIts jobs stop unless their agent, their step or `setup` sets that.", someOf(users[names]), names)
 	}
 }

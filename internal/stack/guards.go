@@ -43,6 +43,14 @@ func (r *session) guardIgnoredVariables() error {
 	return errors.New(strings.TrimSuffix(r.stack.Problems[at].Text, "."))
 }
 
+// guardAgentEnv spares a terminal, where the values may be in a var file that git ignores.
+func (r *session) guardAgentEnv() error {
+	if !r.Disposable {
+		return nil
+	}
+	return r.settings.RequireAgentEnv(r.exported)
+}
+
 func within(dir, path string) bool { return filepath.IsLocal(relative(dir, path)) }
 
 // guardWorkspace refuses an empty default workspace beside one that is in use: most likely none was chosen by mistake.

@@ -113,6 +113,18 @@ func TestTheAMIsOfAPlan(t *testing.T) {
 	b.wantUntouched(plan, "no longer exists")
 }
 
+func TestAJobDoesNotPlanWithoutItsAgentEnv(t *testing.T) {
+	b := newBench(t, oneResource)
+	b.stack.Settings.AgentEnv = []string{"TF_VAR_password"}
+	request := PlanRequest{Stack: b.stack, Purpose: ToApply}
+	_, err := b.checkout().Plan(t.Context(), request)
+	wantError(t, err, "nothing sets TF_VAR_password")
+
+	b.stack.Settings.Setup = []string{`echo TF_VAR_password=fetched >> "$PIPELINE_GEN_ENV"`}
+	_, err = b.checkout().Plan(t.Context(), request)
+	testkit.Must(t, err)
+}
+
 func TestAJobDoesNotPlanWithoutAnIgnoredVarFile(t *testing.T) {
 	b := newBench(t, oneResource)
 	b.stack.Problems = []notice.Warning{notice.VariablesIgnored.With("app/terraform.tfvars.example", "hosts")}

@@ -59,6 +59,8 @@ type Problem struct {
 
 // List is what an image or stack reads.
 type List struct {
+	// AtHome are the paths that lead into somebody's home directory.
+	AtHome  []string
 	Watches []Watch
 	// Unknown are the places that name a path which cannot be worked out.
 	Unknown []Site

@@ -42,11 +42,16 @@ func toGlob(escaped string) string {
 	return wildcards.ReplaceAllLiteralString(escaped, "{*,*/**/*}")
 }
 
+var inHome = regexp.MustCompile(`^(~|/home|/Users)/`)
+
 // Path watches what text names when read from dir, and returns the files.
 func (l *List) Path(site Site, dir, text string, kind Kind) *files.Set {
 	l.Budget.Spend(pathSteps)
 	name, inside := Locate(dir, text)
 	if !inside {
+		if kind != Optional && inHome.MatchString(text) && eval.Known(text) {
+			l.AtHome = append(l.AtHome, text)
+		}
 		return &files.Set{}
 	}
 	if !eval.Known(name) {

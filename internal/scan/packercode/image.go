@@ -109,6 +109,9 @@ type analysis struct {
 	given       map[string]bool
 	// onHost holds the commands and scripts that run on the agent, and so see the environment.
 	onHost []string
+	// only is the image's setting, and isBuilt is false for each source that it leaves out.
+	only    []string
+	isBuilt map[*syntax.Block]bool
 	// starts is nil unless this reading is for Starts.
 	starts *[]graph.Base
 	// closer is nil in the first reading.
@@ -116,7 +119,7 @@ type analysis struct {
 }
 
 func (t *Template) analysis(tree *files.Tree, root, workdir string) *analysis {
-	return &analysis{Template: t, tree: tree, variables: inputs.Variables{}, Image: &Image{Inputs: inputs.NewList(tree, root), Workdir: workdir}}
+	return &analysis{Template: t, tree: tree, variables: inputs.Variables{}, isBuilt: map[*syntax.Block]bool{}, Image: &Image{Inputs: inputs.NewList(tree, root), Workdir: workdir}}
 }
 
 func (t *Template) readIn(tree *files.Tree, root, workdir string, settings config.Image, c *closer) *analysis {
@@ -142,7 +145,7 @@ func (t *Template) readIn(tree *files.Tree, root, workdir string, settings confi
 
 // readVariables follows Packer's order of precedence.
 func (a *analysis) readVariables(settings config.Image) {
-	a.environment = settings.Env
+	a.environment, a.only = settings.Env, settings.Only
 	if a.Path == a.Dir {
 		loaded := a.tree.Children(a.Dir, files.IsAutoPackerVariables)
 		a.Inputs.Code(inputs.Site{}, loaded)
@@ -187,18 +190,28 @@ func (a *analysis) blocks(blockType string, visit func(*syntax.Block)) {
 }
 
 func (a *analysis) readSources() {
+	var buildName eval.Value
 	use := func(reference string, extra *syntax.Block, env eval.Env) {
 		a.blocks("source", func(source *syntax.Block) {
 			address, used := strings.Join(source.Labels, "."), sourceAddress(reference)
-			switch makesAMI := slices.Contains(amiBuilders, source.Label(0)); {
-			case makesAMI && eval.Overlap(address, used):
-				a.addSource(source, extra, env)
-			case address == used:
-				a.noteOtherBuilder(source.Label(0))
+			makesAMI, name := slices.Contains(amiBuilders, source.Label(0)), source.Label(1)
+			if address != used && (!makesAMI || !eval.Overlap(address, used)) {
+				return
+			}
+			built := name
+			if renamed, exact := env.Attr(extra.Attr("name")).Exact(); exact {
+				name, built = renamed, renamed
+			} else if extra.Attr("name") != nil {
+				built = eval.Wild
+			}
+			isBuilt := a.noteBuild(buildName, source.Label(0), built)
+			if a.isBuilt[source] = a.isBuilt[source] || isBuilt; isBuilt && makesAMI {
+				a.addSource(source, extra, name, env)
 			}
 		})
 	}
 	a.blocks("build", func(build *syntax.Block) {
+		buildName = a.env().Attr(build.Attr("name"))
 		for _, reference := range a.env().Attr(build.Attr("sources")).Leaves() {
 			use(reference, &syntax.Block{}, a.env())
 		}
@@ -216,11 +229,7 @@ func (a *analysis) readSources() {
 }
 
 // addSource takes a source with what a build adds to it, which is evaluated in extraEnv.
-func (a *analysis) addSource(source, extra *syntax.Block, extraEnv eval.Env) {
-	name := source.Label(1)
-	if renamed, exact := extraEnv.Attr(extra.Attr("name")).Exact(); exact {
-		name = renamed
-	}
+func (a *analysis) addSource(source, extra *syntax.Block, name string, extraEnv eval.Env) {
 	env := a.env().With("source", eval.Map(map[string]eval.Value{"name": eval.Text(name), "type": eval.Text(source.Label(0))}))
 	argument := func(name string) eval.Value {
 		if attr := extra.Attr(name); attr != nil {
@@ -253,6 +262,13 @@ func (a *analysis) addSource(source, extra *syntax.Block, extraEnv eval.Env) {
 	attr := func(name string) *syntax.Attr { return cmp.Or(extra.Attr(name), source.Attr(name)) }
 	a.noteNeeds(source.Label(0)+"."+name, attr, argument, cmp.Or(extra.Block("source_ami_filter"), source.Block("source_ami_filter")) != nil || attr("source_ami_filter") != nil)
 	a.noteSharing(attr, argument)
+	a.noteDryRun(attr("skip_create_ami"), argument("skip_create_ami"))
+	if region, exact := argument("region").Exact(); argument("region").IsNull() || exact && region == "" || readsRegion.MatchString(a.codeBehind(attr("region"), map[*syntax.Attr]bool{})) {
+		a.NeedsRegion = true
+	}
+	for _, name := range []string{"ssh_private_key_file", "ssh_bastion_private_key_file", "ssh_certificate_file"} {
+		a.noteHostFile(argument(name))
+	}
 	a.noteName(attr("ami_name"), argument("ami_name"), argument("force_deregister"))
 	a.BaseVariables = append(a.BaseVariables, a.variablesBehind(attr("source_ami"))...)
 	if force := argument("force_deregister"); mayBeTrue(force) && !a.isUnique(attr("ami_name")) && a.Replaces == nil {

@@ -67,7 +67,7 @@ func (a *analysis) readBlock(p part, b *syntax.Block, env eval.Env) {
 		}
 	}
 	if isStep {
-		a.noteProgram(b)
+		a.noteProgram(b, env)
 		a.noteCleaner(p.Path, b, env, a.Inputs.FilesSince(watched))
 	}
 	if b.Type == "post-processor" && b.Label(0) == "manifest" {

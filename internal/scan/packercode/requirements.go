@@ -1,6 +1,7 @@
 package packercode
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,8 +26,17 @@ type Requirements struct {
 	Profiles []string
 	// Programs are those that Packer's plugins start on the agent.
 	Programs []string
-	// OtherBuilders are the types of the sources in use that make something other than an AMI.
-	OtherBuilders []string
+	// HostFiles are the keys and programs that it names by a path, and that git lacks.
+	HostFiles []string
+	// Builds are those that a run makes.
+	Builds []Build
+	// DryRuns counts the sources that skip their AMI, and DryRunVariables are those that have one do so when they are true.
+	DryRuns         int
+	DryRunVariables []string
+	// NeedsRegion says that a source takes its region from the environment.
+	NeedsRegion bool
+	// Sensitive are the variables that are marked so.
+	Sensitive []string
 	// Defaults holds the defaults that are plain text, where nothing overrides them.
 	Defaults map[string]string
 	// IsPublic says that anyone may launch its AMI. SharingVariables say only who gets the AMI, and in which regions.
@@ -76,9 +86,14 @@ func (a *analysis) noteFromEnv(name string, fallback *syntax.Attr) {
 	}
 }
 
+// uses passes over the sources that `only` leaves out.
 func (a *analysis) uses(variable string) (used bool) {
 	for _, p := range a.parts {
-		p.outline.EachAttr(func(attr *syntax.Attr) { used = used || slices.Contains(attr.References(), "var."+variable) })
+		for _, b := range p.outline.Blocks {
+			if isBuilt, isUsed := a.isBuilt[b]; isBuilt || !isUsed {
+				b.EachAttr(func(attr *syntax.Attr) { used = used || slices.Contains(attr.References(), "var."+variable) })
+			}
+		}
 	}
 	return used
 }
@@ -95,6 +110,9 @@ var toFillIn = regexp.MustCompile(`(?i)^[\w-]*<[\w -]*>$|^(change|replace)[-_]?m
 func (a *analysis) readRequirements() {
 	note := func(name string, fallback *syntax.Attr) {
 		a.Variables = append(a.Variables, name)
+		if a.isSensitive(name) {
+			a.Sensitive = append(a.Sensitive, name)
+		}
 		value := a.env().Attr(fallback)
 		switch text, exact := value.Exact(); {
 		case a.variables[name] != nil || a.Inputs.MayLackValues():
@@ -106,7 +124,7 @@ func (a *analysis) readRequirements() {
 			a.Defaults[name] = text
 		}
 	}
-	a.Defaults = map[string]string{}
+	a.Defaults, a.HostFiles = map[string]string{}, append(a.HostFiles, a.Inputs.AtHome...)
 	a.eachVariable(note)
 	a.eachVariable(a.noteFromEnv)
 	if !a.Legacy {
@@ -138,18 +156,53 @@ func (a *analysis) noteSharing(attr func(string) *syntax.Attr, value func(string
 // provisionerPrograms holds what each provisioner starts on the agent, unless its `command` names another.
 var provisionerPrograms = map[string]string{"ansible": "ansible-playbook", "inspec": "inspec"}
 
-func (a *analysis) noteProgram(step *syntax.Block) {
-	if program := provisionerPrograms[step.Label(0)]; program != "" && step.Attr("command") == nil {
+func (a *analysis) noteProgram(step *syntax.Block, env eval.Env) {
+	program, command := provisionerPrograms[step.Label(0)], env.Attr(step.Attr("command"))
+	switch text, _ := command.Exact(); {
+	case program == "":
+	case step.Attr("command") == nil:
 		a.Programs = append(a.Programs, program)
+	case strings.Contains(text, "/"):
+		a.noteHostFile(command)
 	}
 }
 
-// noteOtherBuilder passes over the null and file builders, which need nothing and make nothing elsewhere.
-func (a *analysis) noteOtherBuilder(kind string) {
-	if !slices.Contains(builtIn, kind) && !slices.Contains(a.OtherBuilders, kind) {
-		a.OtherBuilders = append(a.OtherBuilders, kind)
+// noteHostFile records a path that is read on the agent. It is no input, since it does not go into the AMI.
+func (a *analysis) noteHostFile(value eval.Value) {
+	text, _ := literal(value)
+	if text == "" || !eval.Known(strings.TrimPrefix(text, eval.Top)) {
+		return
+	}
+	if name, inside := inputs.Locate(a.Workdir, text); !inside {
+		a.HostFiles = append(a.HostFiles, text)
+	} else if a.tree.Resolve(name).Mode == 0 {
+		a.HostFiles = append(a.HostFiles, path.Clean(name))
 	}
 }
+
+// OtherBuilders returns the types of the sources in use that make something other than an AMI.
+func (r Requirements) OtherBuilders() (types []string) {
+	for _, b := range r.Builds {
+		if b.IsElsewhere() && !slices.Contains(types, b.Type) {
+			types = append(types, b.Type)
+		}
+	}
+	return types
+}
+
+func (a *analysis) noteDryRun(attr *syntax.Attr, value eval.Value) {
+	if attr == nil {
+		return
+	}
+	if text, _ := value.Exact(); text == "true" {
+		a.DryRuns++
+	}
+	if names := a.variablesBehind(attr); len(names) == 1 && !strings.ContainsAny(a.codeBehind(attr, map[*syntax.Attr]bool{}), "!?=") {
+		a.DryRunVariables = append(a.DryRunVariables, names[0])
+	}
+}
+
+var readsRegion = regexp.MustCompile(`\benv\b\W+AWS_(DEFAULT_)?REGION\b`)
 
 // noteNeeds records a source's profile and program, and the required arguments that a variable leaves empty.
 func (a *analysis) noteNeeds(address string, attr func(string) *syntax.Attr, value func(string) eval.Value, hasFilter bool) {

@@ -29,6 +29,14 @@ type Requirements struct {
 	Versions []string
 	// Profiles are the AWS profiles that its backend, its providers and its reads of other states name.
 	Profiles []string
+	// HostFiles are those that it reads from a home directory.
+	HostFiles []string
+	// Providers are those of its resources and data sources, and WithCredentials those that the code gives a secret.
+	Providers, WithCredentials []string
+	// NeedsRegion says that the AWS provider takes its region from the environment.
+	NeedsRegion bool
+	// Sensitive are the variables that are marked so.
+	Sensitive []string
 	// IsEmpty says that it has no resource and calls no module. It may still have data sources.
 	IsEmpty, HasData bool
 }
@@ -39,16 +47,32 @@ type traits struct {
 	buildsElsewhere                          bool
 	usesWorkspace, hasResources, hasProvider bool
 	tofu                                     string
-	versions                                 []string
+	versions, providers, withCredentials     []string
+	// usesDefaultAWS says that some block takes the AWS provider that has no alias, and namesRegion that this has a region or a profile.
+	usesDefaultAWS, namesRegion bool
 }
 
 const tofuRegistry = "registry.opentofu.org"
+
+var logsIn = regexp.MustCompile(`token|key|auth|password|credentials|secret`).MatchString
 
 func (m *module) readTraits() {
 	for _, b := range m.blocks {
 		m.hasResources = m.hasResources || b.Type == "resource" || b.Type == "module" || b.Type == "removed"
 		m.buildsElsewhere = m.buildsElsewhere || b.Type == "resource" && strings.HasPrefix(b.Label(0), "google_cloudfunctions")
 		m.hasProvider = m.hasProvider || b.Type == "provider"
+		switch provider, _, _ := strings.Cut(b.Label(0), "_"); {
+		case b.Type == "resource" || b.Type == "data":
+			m.usesDefaultAWS = m.usesDefaultAWS || provider == "aws" && b.Attr("provider") == nil
+			if !slices.Contains(m.providers, provider) {
+				m.providers = append(m.providers, provider)
+			}
+		case b.Type == "provider" && provider == "aws":
+			m.usesDefaultAWS = m.usesDefaultAWS || b.Attr("alias") == nil
+			m.namesRegion = m.namesRegion || b.Attr("alias") == nil && cmp.Or(b.Attr("region"), b.Attr("profile")) != nil
+		case b.Type == "provider" && (len(b.Blocks) > 0 || slices.ContainsFunc(b.Attrs, func(attr *syntax.Attr) bool { return logsIn(attr.Name) })):
+			m.withCredentials = append(m.withCredentials, provider)
+		}
 		b.EachAttr(func(attr *syntax.Attr) {
 			m.usesWorkspace = m.usesWorkspace || attr.Name != "description" && strings.Contains(attr.Source, ".workspace") && slices.ContainsFunc(attr.References(), func(name string) bool {
 				return name == "terraform.workspace" || name == "tofu.workspace"
@@ -75,6 +99,7 @@ func (r *Reader) HasResources(dir string) bool { return r.module(dir, false).has
 
 func (a *analysis) readRequirements(top *instance) {
 	a.IsEmpty, a.Workspaces = !top.hasResources && len(top.problems) == 0, a.Backend.ForWorkspaces
+	usesDefaultAWS, namesRegion := false, false
 	for _, in := range a.instances {
 		if in.buildsElsewhere {
 			a.Packed = nil
@@ -83,14 +108,23 @@ func (a *analysis) readRequirements(top *instance) {
 			a.Workspaces = "`terraform.workspace`"
 		}
 		a.Tofu, a.Versions = cmp.Or(a.Tofu, in.traits.tofu), append(a.Versions, in.versions...)
-		a.Profiles = append(a.Profiles, in.profiles()...)
+		a.Profiles, a.Providers = append(a.Profiles, in.profiles()...), append(a.Providers, in.providers...)
+		a.WithCredentials = append(a.WithCredentials, in.withCredentials...)
+		usesDefaultAWS, namesRegion = usesDefaultAWS || in.usesDefaultAWS, namesRegion || in.namesRegion
 	}
+	// A unit may generate its provider, and a module may be handed one that has an alias.
+	a.NeedsRegion = usesDefaultAWS && !namesRegion && a.overlay == nil && len(top.problems) == 0 &&
+		(top.usesDefaultAWS || slices.ContainsFunc(top.blocks, func(b block) bool { return b.Type == "module" && b.Attr("providers") == nil }))
+	a.HostFiles = a.Inputs.AtHome
 	if a.Backend.Profile != "" {
 		a.Profiles = append(a.Profiles, a.Backend.Profile)
 	}
 	a.Tofu, a.HasData = cmp.Or(a.Tofu, a.tofuFile(top)), len(top.names("data")) > 0
 	a.Defaults = map[string]string{}
 	for _, b := range top.blocks {
+		if mark := b.Attr("sensitive"); b.Type == "variable" && mark != nil && mark.Source == "true" {
+			a.Sensitive = append(a.Sensitive, b.Label(0))
+		}
 		switch name := b.Label(0); {
 		case b.Type != "variable" || a.given(name) != nil || a.Inputs.MayLackValues():
 		case b.Attr("default") == nil:

@@ -53,6 +53,8 @@ type Call struct {
 	// VarFiles and the files among Backend start from Dir, as they were written.
 	VarFiles, Backend []string
 	Vars, Env         map[string]string
+	// Only and Except choose among a template's sources.
+	Only, Except []string
 	// Flags are the others that change what the tool does, such as -target.
 	Flags []string
 	// Before are the steps that prepare files for it.
@@ -174,10 +176,11 @@ func unknown(name string) string {
 // Known reports whether a value is the same on every run and machine.
 func Known(text string) bool { return !strings.Contains(text, "$") && !strings.Contains(text, top) }
 
-// IsSecret reports whether a value is one of the CI service's secrets.
-func IsSecret(text string) bool {
-	return strings.HasPrefix(text, "${ci_secrets_") && hole.FindString(text) == text
-}
+// IsStored reports whether a value is one of the secrets or variables that the CI service keeps.
+var IsStored = regexp.MustCompile(`^\$\{ci_(secrets|vars)_\w+\}$`).MatchString
+
+// JobEnvironment is the key in Env of a job's deployment environment, which may have stored values of its own.
+const JobEnvironment = "job.environment"
 
 // perRun matches an unknown part that only tells one run from another.
 var perRun = regexp.MustCompile(`(?i)\$\{(now|(\w+_)?(build|run|pipeline|job)_?(number|num|id|iid))\}`)
@@ -239,7 +242,7 @@ func (c Call) With(values map[string]string) Call {
 		})
 	}
 	c.Dir, c.Template, c.Workspace = fill(c.Dir), fill(c.Template), fill(c.Workspace)
-	for _, list := range []*[]string{&c.VarFiles, &c.Backend} {
+	for _, list := range []*[]string{&c.VarFiles, &c.Backend, &c.Only, &c.Except} {
 		*list = slices.Clone(*list)
 		for i, text := range *list {
 			(*list)[i] = fill(text)

@@ -193,6 +193,9 @@ func (r *reader) tool(sh *shell, call Call, args []string) {
 func (c *Call) readArguments(args []string) (operands []string) {
 	for i := 0; i < len(args); i++ {
 		if !strings.HasPrefix(args[i], "-") {
+			if strings.Contains(args[i], someVariables) {
+				c.Flags = append(c.Flags, "-var flags that depend on a condition")
+			}
 			operands = append(operands, args[i])
 			continue
 		}
@@ -210,6 +213,10 @@ func (c *Call) readArguments(args []string) (operands []string) {
 			c.VarFiles = append(c.VarFiles, value)
 		case flag == "backend-config":
 			c.Backend = append(c.Backend, value)
+		case flag == "only":
+			c.Only = append(c.Only, strings.Split(value, ",")...)
+		case flag == "except":
+			c.Except = append(c.Except, strings.Split(value, ",")...)
 		case !routine.MatchString(flag):
 			c.Flags = append(c.Flags, strings.TrimSuffix("-"+flag+"="+name, "="))
 		}

@@ -38,6 +38,10 @@ func (c contexts) fill(sh *shell, text string) string {
 		if name == "github.workspace" {
 			return top
 		}
+		if strings.ContainsAny(name, "|&") {
+			// It is no one secret or variable, though it may start with one.
+			name = "expression_" + name
+		}
 		return unknown("ci_" + name)
 	})
 }
@@ -102,6 +106,9 @@ func (r *reader) workflow(name string, given contexts) {
 	for _, job := range file.get("jobs").pairs() {
 		for _, c := range matrix(starts, job.get("strategy", "matrix")) {
 			sh := c.env(c.env(newShell(name, "."), file.get("env")), job.get("env"))
+			if environment := cmp.Or(job.get("environment", "name").Value, job.get("environment").Value); environment != "" {
+				sh.export(JobEnvironment, c.fill(sh, environment))
+			}
 			if called, isLocal := strings.CutPrefix(job.get("uses").Value, "./"); isLocal {
 				r.nested(func() { r.workflow(called, c.inputs(sh, job)) })
 			}
@@ -198,6 +205,13 @@ func (r *reader) steps(job *shell, c contexts, steps node, dir string) {
 			sh.File = path.Join(uses, "action.yml")
 			action := parseYAML(r.Text(sh.File))
 			r.nested(func() { r.steps(sh, with.withDefaults(action.get("inputs"), true), action.get("runs", "steps"), "") })
+		case strings.HasPrefix(uses, "aws-actions/configure-aws-credentials@"):
+			for name, input := range map[string]string{"AWS_REGION": "aws-region", "AWS_ROLE_ARN": "role-to-assume"} {
+				if value := with["inputs."+input]; value != "" {
+					job.handedOn = append(job.handedOn, handedOn{name: name, value: value})
+				}
+			}
+			c = c.handOn(job, step)
 		case strings.HasPrefix(uses, "hashicorp/setup-terraform@"):
 			sh.versions["terraform"] = with["inputs.terraform_version"]
 		case strings.HasPrefix(uses, "hashicorp/setup-packer@"):

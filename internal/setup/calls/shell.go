@@ -254,6 +254,11 @@ func (r *reader) loop(sh *shell, c *syntax.ForClause) {
 	}
 }
 
+// someVariables stands for flags that set variables in only some of a script's ways.
+const someVariables = "${some_variables}"
+
+var setsVariables = regexp.MustCompile(`(^|\s)--?var(-file)?[=\s]|` + regexp.QuoteMeta(someVariables))
+
 // branches follows each of several ways. What they disagree on is not known afterwards.
 func (r *reader) branches(sh *shell, ways ...func(*shell)) {
 	var ends []*shell
@@ -279,6 +284,9 @@ func (r *reader) branches(sh *shell, ways ...func(*shell)) {
 		for name, value := range end.vars {
 			if slices.ContainsFunc(ends, func(other *shell) bool { return other.vars[name] != value }) {
 				value = unknown(name)
+				if slices.ContainsFunc(ends, func(other *shell) bool { return setsVariables.MatchString(other.vars[name]) }) {
+					value = someVariables
+				}
 			}
 			sh.vars[name] = value
 		}

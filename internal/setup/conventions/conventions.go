@@ -18,6 +18,8 @@ import (
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/scan"
+	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/setup/calls"
 )
 
 // Project is the code to look at, as scan.Project documents it.
@@ -36,8 +38,12 @@ type Proposal struct {
 	NotCarried []string
 	// Differences say what the team's own scripts do, and builds would not.
 	Differences []string
-	// Secrets say which secrets the scripts pass, and Supplied are the environment variables by which agents give those.
-	Secrets, Supplied []string
+	// LeftOut says what the proposal keeps from builds.
+	LeftOut []string
+	// names are those that the proposal gives each directory's stacks, where it declares any.
+	names map[string][]string
+	// stored holds the values that the calls take from their CI service, by the item's key in usage.
+	stored map[string][]storedValue
 	// VersionFiles hold the versions that only CI pinned, by the file to write.
 	VersionFiles map[string]string
 }
@@ -48,22 +54,22 @@ type survey struct {
 	Proposal
 	// roots are the directories of the stacks, and codeDirs all that have Terraform code.
 	roots, codeDirs map[string]bool
+	// carried are the directories of Atlantis's projects.
+	carried map[string]bool
+	// samples says of each directory that is named like one for examples, whether it is to be ignored.
+	samples map[string]bool
 	// rootNames are the last parts of the roots' paths.
 	rootNames map[string]bool
 	// testDirs hold tests, whose var files are no environment's.
 	testDirs map[string]bool
-	// names are those that the proposal gives each directory's stacks, where it declares any.
-	names    map[string][]string
 	assigned map[string]map[string]string
 	usage    func() *usage
 	// unitIndex serves the Atlantis projects that are Terragrunt units.
 	unitIndex func() *projectIndex
-	// differences and secrets become the proposal's. told keeps each to one place for an item.
-	differences, secrets losses
-	// secretsOf holds the CI service's secrets that each environment variable is given.
-	secretsOf map[string][]string
-	told      map[string]bool
-	indexes   map[string]*index
+	// differences and identities become the proposal's Differences. told keeps each to one place for an item.
+	differences, identities losses
+	told                    map[string]bool
+	indexes                 map[string]*index
 	// keptBackends holds the files in the `backends` directories of stacks, by the directory above those stacks.
 	keptBackends map[string][]keptBackend
 }
@@ -71,10 +77,10 @@ type survey struct {
 func newSurvey(project Project, inventory scan.Inventory) *survey {
 	s := &survey{
 		Project: project, Inventory: inventory, roots: map[string]bool{}, codeDirs: map[string]bool{}, rootNames: map[string]bool{}, testDirs: map[string]bool{},
-		names: map[string][]string{}, assigned: map[string]map[string]string{}, indexes: map[string]*index{},
+		Proposal: Proposal{names: map[string][]string{}}, samples: map[string]bool{}, assigned: map[string]map[string]string{}, indexes: map[string]*index{},
 	}
-	s.usage, s.differences, s.secrets, s.told = sync.OnceValue(s.readUsage), losses{}, losses{}, map[string]bool{}
-	s.VersionFiles, s.secretsOf = map[string]string{}, map[string][]string{}
+	s.usage, s.differences, s.identities, s.told = sync.OnceValue(s.readUsage), losses{}, losses{}, map[string]bool{}
+	s.VersionFiles, s.stored = map[string]string{}, map[string][]storedValue{}
 	s.unitIndex = sync.OnceValue(func() *projectIndex { return s.indexProjects(nil) })
 	for _, stack := range s.Stacks() {
 		s.roots[stack.Dir], s.rootNames[path.Base(stack.Dir)] = true, true
@@ -97,14 +103,14 @@ func isTest(name string) bool { return strings.Contains(name, "test") && testFil
 // Propose leaves alone each image and stack that is already configured.
 func Propose(project Project, inventory scan.Inventory) *Proposal {
 	s := newSurvey(project, inventory)
+	s.carried = s.carryAtlantis()
 	s.proposeImages()
-	carried := s.carryAtlantis()
 	var plans []plan
 	for _, stack := range s.Stacks() {
 		switch {
 		case stack.Unit != nil:
 			// Terragrunt gives it its backend and variables.
-		case carried[stack.Dir] || s.isTemplate(stack):
+		case s.carried[stack.Dir] || s.isSample(stack.Dir) || s.isTemplate(stack):
 		case stack.ValidateOnly.Kind == notice.CloudBlock:
 			// HCP Terraform keeps its variables, and an entry with `dir` would take its runs over.
 		case !isConfigured(stack.Settings):
@@ -118,7 +124,7 @@ func Propose(project Project, inventory scan.Inventory) *Proposal {
 	s.addPlans(plans)
 	s.proposeTofu()
 	for _, dir := range s.Unbacked {
-		if !carried[dir] && !isExample(dir) && !moduleDir.MatchString(dir) {
+		if !s.carried[dir] && !isExample(dir) && !moduleDir.MatchString(dir) {
 			s.Proposal.Stacks = append(s.Proposal.Stacks, &Entry{
 				Key: plainName(dir), Off: true, Fields: []Field{{Key: "dir", Value: dir}},
 				Comment: "This looks like a root module, but has no backend block. Give it one, and it is found.\nIf `setup` writes the block, declare it:",
@@ -127,10 +133,7 @@ func Propose(project Project, inventory scan.Inventory) *Proposal {
 	}
 	s.shareVersion()
 	s.keepPackerVersion()
-	s.Differences, s.Secrets = byItems(s.differences), byItems(s.secrets)
-	if varied := where(slices.Sorted(maps.Keys(s.secretsOf)), func(env string) bool { return countDistinct(s.secretsOf[env]) > 1 }); len(varied) > 0 {
-		s.Secrets = append(s.Secrets, "Your scripts give more than one secret to "+strings.Join(varied, ", ")+", so set that for each image or stack, under its `steps` or in its `setup`.")
-	}
+	s.Differences = append(byItems(s.differences), s.severalIdentities()...)
 	return &s.Proposal
 }
 
@@ -146,6 +149,35 @@ func (s *survey) Stacks() []scan.InventoryStack { return s.Inventory.Stacks }
 
 func isConfigured(settings config.Stack) bool {
 	return settings.Dir != "" || settings.Workspace != "" || len(settings.VarFiles)+len(settings.BackendConfig) > 0
+}
+
+// isSample proposes to ignore the directory of examples or fixtures that an item lies in, unless something there is deployed.
+// It reports whether it did.
+func (s *survey) isSample(name string) bool {
+	at := examplesDir.FindStringIndex(name)
+	if at == nil {
+		return false
+	}
+	dir := strings.TrimSuffix(name[:at[1]], "/")
+	if _, isKnown := s.samples[dir]; !isKnown {
+		if s.samples[dir] = !s.isDeployed(dir); s.samples[dir] {
+			s.Ignore = append(s.Ignore, &Entry{Key: globFor(dir), Comment: "A guess: by its name this holds examples or fixtures, and no script deploys them."})
+			s.LeftOut = append(s.LeftOut, dir+", by `ignore`, since it seems to hold examples or fixtures.")
+		}
+	}
+	return s.samples[dir]
+}
+
+// isDeployed reports whether a script, Atlantis or the configuration names something in a directory. Terragrunt's calls are not read, so a unit counts too.
+func (s *survey) isDeployed(dir string) bool {
+	isCalled := func(key string) bool {
+		return slices.ContainsFunc(s.usage().own[key], func(call calls.Call) bool { return isRun(call) && !call.Prose })
+	}
+	return slices.ContainsFunc(s.Stacks(), func(stack scan.InventoryStack) bool {
+		return files.Within(dir, stack.Dir) && (stack.Unit != nil || s.carried[stack.Dir] || isConfigured(stack.Settings) || isCalled(stack.Dir))
+	}) || slices.ContainsFunc(s.Inventory.Images, func(image scan.InventoryImage) bool {
+		return files.Within(dir, image.Path) && (image.Settings.Template != "" || isCalled(templateKey(image.Template)))
+	})
 }
 
 // isTemplate proposes to ignore a directory whose backend is not its own to deploy to, and reports whether it did.
@@ -220,6 +252,7 @@ func (s *survey) proposeTofu() {
 var (
 	exampleWords  = words("example examples sample samples template templates tmpl dist skel fixture fixtures testdata")
 	sampleDir     = regexp.MustCompile(`(^|/)_?(examples?|samples?|templates?|skeleton)(/|$)`)
+	examplesDir   = regexp.MustCompile(`(^|/)_?(examples?|samples?|(test[-_]?)?fixtures?|testdata)(/|$)`)
 	globCharacter = regexp.MustCompile(`[][{},*\\]`)
 	moduleDir     = regexp.MustCompile(`(^|/)_?modules/`)
 )
@@ -246,4 +279,13 @@ func (s *survey) assignments(name string) map[string]string {
 func (s *survey) exists(name string) bool {
 	_, found := slices.BinarySearch(s.Files, name)
 	return found
+}
+
+// HoldLocalStates leaves to a terminal the stacks whose state is a file in the checkout. inventory is that under the proposal so far.
+func (p *Proposal) HoldLocalStates(inventory scan.Inventory) {
+	for _, stack := range inventory.Stacks {
+		if slices.ContainsFunc(stack.Problems, func(problem notice.Warning) bool { return problem.Kind == notice.LocalState }) {
+			setOn(&p.Stacks, stack.Name, Field{Key: "manual", Value: true, Comment: "Its state is a file in the checkout, which an agent would lose. Remove this once it has a remote backend."})
+		}
+	}
 }

@@ -87,7 +87,7 @@ func (p *Proposal) Settings() string {
 			}
 		}
 	}
-	return text.String() + strings.Join(p.Supplied, " ")
+	return text.String()
 }
 
 type writer struct {

@@ -30,9 +30,16 @@ func (s *survey) planImage(image scan.InventoryImage, dir string) plan {
 			variants = s.addVariant(image, variants, v)
 		}
 	}
+	for i := 0; i < len(variants) && !image.LegacyJSON; i++ {
+		variants[i].moveLists(s.imageVariable(image, variants[i]))
+	}
 	stamps := s.takeStamps(image, variants)
 	for _, v := range variants {
-		s.listRest(v, item, s.imageVariable(image, v))
+		s.listRest(v, item, templateKey(image.Template), s.imageVariable(image, v))
+		isOpen := !calls.Known(strings.Join(slices.Concat(v.call.Only, v.call.Except), "")) && len(v.builds) > 1
+		if isOpen || len(v.call.Only)+len(v.call.Except) > 0 && image.ImportsAMI {
+			s.differs(v.call.Place, item, "chooses among the sources, in a way that was not worked out. To build only some, list them under `only`")
+		}
 	}
 	p.extras = append(s.imageSetup(image, all, stamps), s.imageParameter(image, all, len(variants))...)
 	if len(variants) == 0 {
@@ -55,7 +62,7 @@ func (s *survey) planImage(image scan.InventoryImage, dir string) plan {
 	}
 	p.comment = "From " + s.place(first.Place) + "."
 	for i, name := range nameVariants(variants) {
-		variants[i].name = name
+		variants[i].name, variants[i].only = name, onlyFor(image, variants[i].builds)
 		p.envs = append(p.envs, variants[i].generalized(dir))
 	}
 	slices.SortFunc(p.envs, func(a, b environment) int { return strings.Compare(a.name, b.name) })
@@ -99,9 +106,11 @@ func (s *survey) addVariant(image scan.InventoryImage, variants []variant, v var
 	if at < 0 {
 		return append(variants, v)
 	}
+	builds := slices.Concat(variants[at].builds, v.builds)
 	if len(v.vars) < len(variants[at].vars) {
 		variants[at], v = v, variants[at]
 	}
+	variants[at].builds = builds
 	for _, name := range image.SharingVariables {
 		if value, sets := v.vars[name]; sets && value != variants[at].vars[name] {
 			s.differs(v.call.Place, "image "+image.Name, "builds the same image with another %s. If that is meant, set it under `vars`", name)
@@ -154,17 +163,22 @@ func (s *survey) takeStamps(image scan.InventoryImage, variants []variant) (step
 
 func (s *survey) imageVariants(image scan.InventoryImage) (variants []variant) {
 	reads := func(env string) bool {
-		return slices.ContainsFunc(image.AgentVariables, func(variable graph.AgentVariable) bool { return variable.Name == env })
+		return image.NeedsRegion && namesRegion(env) ||
+			slices.ContainsFunc(image.AgentVariables, func(variable graph.AgentVariable) bool { return variable.Name == env })
 	}
 	suits := func(name string) bool {
 		file := valueFile{sets: s.assignments(name)}
 		return file.setsAny(image.Variables) && file.sets["builders"] == "" && isPackerData(name)
 	}
-	for _, call := range preferScripts(s.usage().own[templateKey(image.Template)]) {
+	// A call that makes no AMI is a test, or is for another cloud, and so are its values.
+	makesAMI := func(call calls.Call) bool { return image.ImportsAMI || len(amiBuilds(image, call)) > 0 }
+	for _, call := range preferScripts(where(s.usage().own[templateKey(image.Template)], makesAMI)) {
 		for _, filled := range s.eachFile(call, suits) {
 			// A file that is also named outright holds what the variants share.
 			if countDistinct(filled.VarFiles) == len(filled.VarFiles) {
-				variants = append(variants, s.variantOf(filled, image.Variables, reads))
+				v := s.variantOf(filled, image.Variables, reads)
+				v.builds = amiBuilds(image, filled)
+				variants = append(variants, v)
 			}
 		}
 	}

@@ -13,7 +13,7 @@ import (
 // proposeImages gives each template the var files that it needs, and an image for each variant.
 func (s *survey) proposeImages() {
 	for _, image := range s.Inventory.Images {
-		if len(image.Settings.VarFiles) > 0 || image.Settings.Template != "" {
+		if len(image.Settings.VarFiles) > 0 || image.Settings.Template != "" || s.isSample(image.Path) {
 			continue
 		}
 		dir, needed := image.Template, slices.Concat(image.Unset, image.Blank)
@@ -46,6 +46,9 @@ func (s *survey) proposeImages() {
 		}
 		if len(p.envs) == 0 {
 			p.envs = []environment{{varFiles: spell(choose(near, all, nil, needed), nil)}}
+		}
+		for i := range p.envs {
+			p.envs[i].only = onlyFor(image, nil)
 		}
 		if len(needed) == 0 && len(p.envs[0].varFiles) > 0 {
 			p.comment = "A guess: the template also builds without a var file."
@@ -88,6 +91,9 @@ func (s *survey) withoutOtherImages(image scan.InventoryImage, found []valueFile
 }
 
 func (s *survey) addImage(image scan.InventoryImage, p plan) {
+	if others := image.OtherBuilders(); len(others) > 0 && len(p.envs[0].only) > 0 {
+		s.LeftOut = append(s.LeftOut, "The "+strings.Join(others, ", ")+" sources of image "+image.Name+", by `only`, since they make no AMI.")
+	}
 	add := func(p plan, key string) {
 		entry := s.entry(p, key, "", placeDir(p.dir))
 		entry.Off = key == image.Name && !slices.ContainsFunc(entry.Fields, func(field Field) bool { return !field.Off })

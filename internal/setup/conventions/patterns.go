@@ -76,7 +76,7 @@ func (p plan) filled(fill func(string) string) plan {
 }
 
 func (e environment) mapped(fill func(string) string) environment {
-	return environment{e.name, mapTexts(e.backend, fill), mapTexts(e.varFiles, fill), fill(e.workspace), mapValues(e.vars, fill), mapValues(e.env, fill)}
+	return environment{e.name, mapTexts(e.backend, fill), mapTexts(e.varFiles, fill), fill(e.workspace), mapValues(e.vars, fill), mapValues(e.env, fill), e.only}
 }
 
 func mapTexts(texts []string, fill func(string) string) (filled []string) {
@@ -168,6 +168,7 @@ func (s *survey) entry(p plan, key, dir string, fill func(string) string) *Entry
 		entry.Fields = append(entry.Fields, backend)
 	}
 	entry.set("workspace", env.workspace)
+	entry.set("only", env.only)
 	entry.set("var_files", env.varFiles)
 	entry.set("vars", env.vars)
 	entry.set("env", env.env)

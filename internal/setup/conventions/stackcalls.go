@@ -33,7 +33,7 @@ func (s *survey) planStack(stack scan.InventoryStack) plan {
 		variants = nil
 	}
 	for _, v := range variants {
-		if s.listRest(v, stack.Name, stackVariable); v.lacks != "" && !v.call.Prose && isLiteral(v.workspace) && (!isCalled || calls.Known(v.lacks)) {
+		if s.listRest(v, stack.Name, stack.Dir, s.stackVariable(stack, v)); v.lacks != "" && !v.call.Prose && isLiteral(v.workspace) && (!isCalled || calls.Known(v.lacks)) {
 			s.differs(v.call.Place, stack.Name, "%s", v.lacks)
 		}
 	}
@@ -42,17 +42,32 @@ func (s *survey) planStack(stack scan.InventoryStack) plan {
 	return p
 }
 
-func stackVariable(name string) string { return "TF_VAR_" + name }
+// stackVariable is as imageVariable.
+func (s *survey) stackVariable(stack scan.InventoryStack, v variant) func(string) string {
+	return func(name string) string {
+		if !isOpen(stack, name) || len(unset([]string{name}, s.valuesOf(v.varFiles))) == 0 {
+			return ""
+		}
+		return "TF_VAR_" + name
+	}
+}
+
+// isOpen reports whether a stack has a variable that no file or setting gives a value.
+func isOpen(stack scan.InventoryStack, name string) bool {
+	_, hasDefault := stack.Defaults[name]
+	return hasDefault || slices.Contains(stack.Unset, name)
+}
 
 func (s *survey) stackVariants(stack scan.InventoryStack, found []calls.Call) (variants []variant) {
 	reads := func(env string) bool {
 		name, is := strings.CutPrefix(env, "TF_VAR_")
-		return is && slices.Contains(stack.Variables, name)
+		return is && slices.Contains(stack.Variables, name) || namesRegion(env) && needsRegion(stack) || configuresProvider(stack, env)
 	}
 	suits := func(name string) bool { return len(s.assignments(name)) > 0 && !files.IsTerraformCode(name) }
 	for _, call := range preferScripts(where(found, isRun)) {
 		for _, filled := range s.eachFile(call, suits) {
 			v := s.variantOf(filled, stack.Variables, reads)
+			v.moveLists(s.stackVariable(stack, v))
 			// A call that names its files and its directory says where that is deployed.
 			v.isByFile = !slices.Equal(filled.Backend, call.Backend) || !slices.Equal(filled.VarFiles, call.VarFiles)
 			variants = append(variants, v)

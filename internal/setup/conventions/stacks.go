@@ -31,6 +31,8 @@ type environment struct {
 	backend, varFiles []string
 	workspace         string
 	vars, env         map[string]string
+	// only is for an image.
+	only []string
 }
 
 // planFromFiles guesses which stacks a directory gives, from the names of the files in and above it.

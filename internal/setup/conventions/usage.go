@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/scan/files"
 	"pipeline-gen/internal/scan/packercode"
 	"pipeline-gen/internal/setup/calls"
+	"pipeline-gen/internal/shell"
 )
 
 // usage is how the team runs its tools. Its paths start from the project's root, though the calls were read from the repository's top.
@@ -174,6 +176,8 @@ type variant struct {
 	unknown []string
 	// lacks names a file or a workspace that cannot be worked out, or that git does not have.
 	lacks string
+	// builds are the AMIs that a call of Packer makes.
+	builds []string
 	// isByFile says that the call leaves its environment open, and a file's name gave this one.
 	isByFile bool
 }
@@ -235,26 +239,34 @@ func (v variant) covers(other variant) bool {
 	return (len(other.varFiles) == 0 || slices.Equal(v.varFiles, other.varFiles)) && has(v.vars, other.vars) && has(v.env, other.env)
 }
 
-// listRest notes what a variant's call does beyond its settings. envOf gives the environment variable that sets a variable, or "".
-func (s *survey) listRest(v variant, item string, envOf func(variable string) string) {
-	var secrets, others []string
+// moveLists gives a list through the environment, where the tools parse it as they do a -var flag. Under `vars` it would be text.
+func (v *variant) moveLists(envOf func(variable string) string) {
+	for _, name := range slices.Sorted(maps.Keys(v.vars)) {
+		value := v.vars[name]
+		if !strings.HasPrefix(strings.TrimSpace(value), "[") {
+			continue
+		}
+		delete(v.vars, name)
+		if env := envOf(name); env == "" {
+			v.unknown = append(v.unknown, name)
+		} else {
+			v.env = shell.Merge(v.env, map[string]string{env: value})
+		}
+	}
+}
+
+// listRest notes what a variant's call does beyond its settings. key is the item's in usage, and envOf gives the
+// environment variable that sets a variable, or "".
+func (s *survey) listRest(v variant, item, key string, envOf func(variable string) string) {
+	var others []string
 	for _, name := range v.unknown {
-		if env, value := v.given(name, envOf); env != "" && (packercode.IsSecret(name) || calls.IsSecret(value)) {
-			secrets = append(secrets, env)
-			if calls.IsSecret(value) {
-				s.secretsOf[env] = append(s.secretsOf[env], value)
-			}
+		if env, value := v.given(name, envOf); config.IsEnvName(env) && !v.call.Prose && (packercode.IsSecret(name) || calls.IsStored(value)) {
+			s.stored[key] = append(s.stored[key], storedValue{env, value, s.place(v.call.Place), v.call.Env[calls.JobEnvironment] != ""})
 		} else {
 			others = append(others, name)
 		}
 	}
-	if names := strings.Join(secrets, ", "); names != "" && !v.call.Prose && !s.told[item+names] {
-		s.told[item+names], s.Supplied = true, append(s.Supplied, secrets...)
-		s.secrets.add(names+", for the secrets that "+s.place(v.call.Place)+" passes", item)
-	}
-	if v.call.Prose {
-		others = v.unknown
-	}
+	s.noteIdentity(v.call, item)
 	if len(others) > 0 {
 		s.differs(v.call.Place, item, "sets %s, to what git does not have. Set that on the agents, or under `vars`", strings.Join(others, ", "))
 	}

@@ -1,0 +1,58 @@
+package packercode
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"pipeline-gen/internal/scan/eval"
+)
+
+// Build is one use of a source.
+type Build struct {
+	// Name is the one that Packer's -only matches. It may have unknown parts.
+	Name, Type string
+}
+
+// MakesAMI reports whether its builder is one of Amazon's.
+func (b Build) MakesAMI() bool { return slices.Contains(amiBuilders, b.Type) }
+
+// IsElsewhere is false for the null and file builders, which need nothing and make nothing elsewhere.
+func (b Build) IsElsewhere() bool { return !b.MakesAMI() && !slices.Contains(builtIn, b.Type) }
+
+// Pattern returns its name for -only.
+func (b Build) Pattern() string { return eval.Display(b.Name) }
+
+// IsAmong reports whether patterns of -only or -except may name it. A JSON template takes no globs.
+func (b Build) IsAmong(patterns []string, isLegacy bool) bool {
+	// To Packer a slash is a character like any other.
+	flat := strings.NewReplacer("/", "\x7f").Replace
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		switch {
+		case isLegacy:
+			return eval.Overlap(pattern, b.Name)
+		case eval.Known(b.Name):
+			return doublestar.MatchUnvalidated(flat(pattern), flat(b.Name))
+		}
+		return eval.Overlap(strings.NewReplacer("*", eval.Wild, "?", eval.Wild).Replace(pattern), b.Name)
+	})
+}
+
+// noteBuild records a use of a source in the build block of a name, and reports whether `only` lets it run.
+func (a *analysis) noteBuild(block eval.Value, kind, name string) bool {
+	b := Build{Name: kind + "." + name, Type: kind}
+	switch prefix, exact := block.Exact(); {
+	case a.Legacy:
+		b.Name = lateValue.ReplaceAllLiteralString(name, eval.Wild)
+	case exact && prefix != "":
+		b.Name = prefix + "." + b.Name
+	case !exact && !block.IsNull():
+		b.Name = eval.Wild + "." + b.Name
+	}
+	if len(a.only) > 0 && !b.IsAmong(a.only, a.Legacy) {
+		return false
+	}
+	a.Builds = append(a.Builds, b)
+	return true
+}

@@ -1,0 +1,164 @@
+package conventions
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/scan"
+	"pipeline-gen/internal/scan/tfcode"
+	"pipeline-gen/internal/setup/calls"
+)
+
+// A storedValue is one that a call takes from the CI service, and that an agent can give in the variable env.
+type storedValue struct {
+	env, value, place string
+	// byEnvironment says that each deployment environment may keep another value under the same name.
+	byEnvironment bool
+}
+
+var (
+	// isSecret matches the names that can only be a secret's. packercode.IsSecret also matches those that may be.
+	isSecret    = regexp.MustCompile(`(?i)(^|[_-])(pass(word|wd|phrase)?|secret|token|(api|access|secret|private|license)[_-]?key(_id)?)$`).MatchString
+	namesRegion = regexp.MustCompile(`^AWS_(DEFAULT_)?REGION$`).MatchString
+	// isAWSKey matches a variable for a key of AWS's own, which the agent's role replaces where it is left empty.
+	isAWSKey = regexp.MustCompile(`(?i)^((TF|PKR)_VAR_)?(aws_)?((secret_)?access_key(_id)?|secret_key|session_token)$`).MatchString
+	// envPrefixes holds those that are not the provider's name.
+	envPrefixes = map[string]string{"datadog": "DD_", "azurerm": "ARM_", "azuread": "ARM_", "newrelic": "NEW_RELIC_", "mongodbatlas": "MONGODB_ATLAS_"}
+)
+
+func needsRegion(stack scan.InventoryStack) bool {
+	return stack.NeedsRegion || slices.ContainsFunc(stack.Backend.Missing, func(value tfcode.BackendValue) bool { return value.Name == "region" })
+}
+
+// needsNoAccount holds the providers that take no credentials, or AWS's, or those of a cluster that the code describes.
+var needsNoAccount = words("aws awscc archive cloudinit dns external helm http kubectl kubernetes local null random template terraform time tls")
+
+func isReadBy(provider, env string) bool {
+	return !needsNoAccount[provider] && (strings.HasPrefix(env, strings.ToUpper(provider)+"_") || strings.HasPrefix(env, cmp.Or(envPrefixes[provider], "=")))
+}
+
+// configuresProvider reports whether one of a stack's providers may read an environment variable.
+func configuresProvider(stack scan.InventoryStack, env string) bool {
+	return slices.ContainsFunc(stack.Providers, func(provider string) bool { return isReadBy(provider, env) })
+}
+
+// WithoutCredentials returns the providers of a stack that need credentials of their own, and get none from the code or `agent_env`.
+func WithoutCredentials(stack scan.InventoryStack) []string {
+	return where(slices.Compact(slices.Sorted(slices.Values(stack.Providers))), func(provider string) bool {
+		isAskedFor := slices.ContainsFunc(stack.Settings.AgentEnv, func(env string) bool { return isReadBy(provider, env) })
+		return !needsNoAccount[provider] && !isAskedFor && !slices.Contains(stack.WithCredentials, provider)
+	})
+}
+
+// AskAgents proposes `agent_env` for the values that the team's CI service keeps, and for the secrets that the code requires.
+// inventory is that under the proposal so far. It returns what to tell of them.
+func (p *Proposal) AskAgents(inventory scan.Inventory) (lines []string) {
+	needs, given := losses{}, map[string][]storedValue{}
+	ask := func(entries *[]*Entry, name, item string, settings config.Common, stored []storedValue, required, sensitive []string) {
+		var names, seen []string
+		for _, value := range stored {
+			if isNeeded := slices.Contains(required, value.env) || !isAWSKey(value.env); isNeeded && !slices.Contains(seen, value.env+value.value) {
+				names, seen, given[value.env] = append(names, value.env), append(seen, value.env+value.value), append(given[value.env], value)
+			}
+		}
+		why := ", which git should not have"
+		if len(names) > 0 {
+			why = ", as " + stored[0].place + " passes"
+		}
+		names = append(names, where(required, func(env string) bool { return isSecret(env) || slices.Contains(sensitive, env) })...)
+		names = where(slices.Compact(slices.Sorted(slices.Values(names))), func(env string) bool {
+			return config.IsEnvName(env) && settings.Env[env] == "" && !slices.Contains(settings.AgentEnv, env)
+		})
+		if len(names) > 0 {
+			setOn(entries, name, Field{Key: "agent_env", Value: names, Comment: "The agents must set these. A job stops without them."})
+			needs.add(strings.Join(names, ", ")+why, item)
+		}
+	}
+	for _, image := range inventory.Images {
+		var required []string
+		if !image.LegacyJSON {
+			required = prefixed("PKR_VAR_", image.Unset)
+		}
+		sensitive := prefixed("PKR_VAR_", image.Sensitive)
+		stored := where(p.stored[templateKey(image.Template)], func(value storedValue) bool {
+			return namesRegion(value.env) || slices.ContainsFunc(image.AgentVariables, func(variable graph.AgentVariable) bool { return variable.Name == value.env })
+		})
+		for _, variable := range image.FromEnv {
+			isOverridden := slices.ContainsFunc(stored, func(value storedValue) bool { return value.env == "PKR_VAR_"+variable.Name })
+			if !isOverridden && !isAWSKey(variable.Env) {
+				required = append(required, variable.Env)
+			}
+		}
+		ask(&p.Images, image.Name, "image "+image.Name, image.Settings.Common, stored, required, sensitive)
+	}
+	for _, stack := range inventory.Stacks {
+		stored := where(p.stored[stack.Dir], func(value storedValue) bool {
+			name, isVariable := strings.CutPrefix(value.env, "TF_VAR_")
+			return !isVariable || isOpen(stack, name)
+		})
+		// HCP Terraform may keep the variables of a `remote` backend, and a unit's may come from inputs that were not worked out.
+		if stack.IsPlanned() && stack.Unit == nil && (stack.Backend.Kind != "remote" || len(stored) > 0) {
+			ask(&p.Stacks, p.keyFor(stack), stack.Name, stack.Settings.Common, stored, prefixed("TF_VAR_", stack.Unset), prefixed("TF_VAR_", stack.Sensitive))
+		}
+	}
+	lines = byItems(needs)
+	varied := where(slices.Sorted(maps.Keys(given)), func(env string) bool {
+		return slices.ContainsFunc(given[env][1:], func(other storedValue) bool {
+			return other.byEnvironment || calls.IsStored(other.value) && other.value != given[env][0].value
+		})
+	})
+	if len(varied) > 0 {
+		lines = append(lines, "Your scripts may give more than one value to "+strings.Join(varied, ", ")+", so set that for each image or stack, under its `steps` or in its `setup`.")
+	}
+	return lines
+}
+
+// keyFor returns a key for a stack, which also matches those that a guess would put in its place once it is switched on.
+func (p *Proposal) keyFor(stack scan.InventoryStack) string {
+	isInstead := func(name string) bool { return strings.HasPrefix(name, stack.Name+"@") }
+	if !slices.ContainsFunc(p.names[stack.Dir], isInstead) {
+		return stack.Name
+	}
+	return "{" + globFor(stack.Name) + "," + globFor(stack.Name) + "@*}"
+}
+
+func prefixed(prefix string, names []string) []string {
+	return mapTexts(names, func(name string) string { return prefix + name })
+}
+
+var roleAccount = regexp.MustCompile(`^arn:[\w-]+:iam::(\d{12}):`)
+
+// noteIdentity records as whom a call reaches AWS, where it says.
+func (s *survey) noteIdentity(call calls.Call, item string) {
+	identity := ""
+	switch role := roleAccount.FindStringSubmatch(call.Env["AWS_ROLE_ARN"]); {
+	case call.Prose:
+	case role != nil:
+		identity = "a role in the account " + role[1]
+	case call.Env["AWS_PROFILE"] != "" && calls.Known(call.Env["AWS_PROFILE"]):
+		identity = "the profile " + call.Env["AWS_PROFILE"]
+	case calls.IsStored(call.Env["AWS_ROLE_ARN"]) && calls.Known(call.Env[calls.JobEnvironment]) && call.Env[calls.JobEnvironment] != "":
+		identity = "the role of the environment " + call.Env[calls.JobEnvironment]
+	}
+	if identity != "" && !slices.Contains(s.identities[identity], item) {
+		s.identities.add(identity, item)
+	}
+}
+
+// severalIdentities tells of calls that one set of agents' credentials would not repeat.
+func (s *survey) severalIdentities() []string {
+	if len(s.identities) < 2 {
+		return nil
+	}
+	var each []string
+	for _, identity := range slices.Sorted(maps.Keys(s.identities)) {
+		each = append(each, identity+" for "+strings.Join(record.Abridge(s.identities[identity], 2), ", "))
+	}
+	return []string{"They reach AWS as " + strings.Join(each, "; ") + ". A job has its agent's credentials, so give each its own under `steps`."}
+}
