@@ -38,8 +38,8 @@ func (c contexts) fill(sh *shell, text string) string {
 		if name == "github.workspace" {
 			return top
 		}
-		if strings.ContainsAny(name, "|&") {
-			// It is no one secret or variable, though it may start with one.
+		if strings.ContainsAny(name, "|&") && (strings.HasPrefix(name, "secrets.") || strings.HasPrefix(name, "vars.")) {
+			// It is no one secret or variable, though it starts with one.
 			name = "expression_" + name
 		}
 		return unknown("ci_" + name)

@@ -262,7 +262,7 @@ func (s *survey) listRest(v variant, item, key string, envOf func(variable strin
 	for _, name := range v.unknown {
 		if env, value := v.given(name, envOf); config.IsEnvName(env) && !v.call.Prose && (packercode.IsSecret(name) || calls.IsStored(value)) {
 			s.stored[key] = append(s.stored[key], storedValue{env, value, s.place(v.call.Place), v.call.Env[calls.JobEnvironment] != ""})
-		} else {
+		} else if !isAWSKey(name) {
 			others = append(others, name)
 		}
 	}
