@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 )
 
 // Repo is an open repository. Close it when done.
@@ -24,6 +25,8 @@ type Repo struct {
 	// format is the hash function's name, as git spells it.
 	format  string
 	objects *objectStore
+	// commits holds the ids that are known to be of commits in the checkout, so that git is asked of each only once.
+	commits sync.Map
 	// scratch removes the objects of work tree snapshots, which stay out of the repository.
 	scratch []func() error
 

@@ -62,6 +62,9 @@ func (r *Repo) whyNoHead(ctx context.Context) error {
 
 // lookUp returns "" for a revision that the checkout does not have.
 func (r *Repo) lookUp(ctx context.Context, rev string) (string, error) {
+	if _, isKnown := r.commits.Load(rev); isKnown {
+		return rev, nil
+	}
 	id, err := r.git(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", rev+"^{commit}")
 	if answeredNo(err) {
 		return "", nil
@@ -72,6 +75,7 @@ func (r *Repo) lookUp(ctx context.Context, rev string) (string, error) {
 	if !fullID.MatchString(id) {
 		return "", fmt.Errorf("%q does not name one commit", rev)
 	}
+	r.commits.Store(id, true)
 	return id, nil
 }
 

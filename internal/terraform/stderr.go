@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+
+	"pipeline-gen/internal/terraform/launcher"
 )
 
 const keptErrorOutput = 64 << 10
@@ -30,7 +32,7 @@ type stderrSorter struct {
 
 func (s *stderrSorter) Write(p []byte) (int, error) {
 	line := string(p)
-	if pid, found := strings.CutPrefix(line, pidPrefix); found && s.pid.Load() == 0 {
+	if pid, found := strings.CutPrefix(line, launcher.PIDPrefix); found && s.pid.Load() == 0 {
 		number, _ := strconv.ParseInt(strings.TrimSpace(pid), 10, 64)
 		s.pid.Store(number)
 	} else if !s.catchState(line) {

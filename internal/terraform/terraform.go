@@ -132,12 +132,7 @@ type call struct {
 
 // run has the library run a command, by way of the launcher.
 func (c *CLI) run(ctx context.Context, what call, library func(context.Context) error) error {
-	start := launch{Path: c.path, Command: strings.Fields(what.command), Flags: c.varFlags(ctx, what.command)}
-	env, err := start.environment(c.env, what.env)
-	if err != nil {
-		return err
-	}
-	if err := c.tf.SetEnv(env); err != nil {
+	if err := c.tf.SetEnv(c.launchEnv(ctx, what)); err != nil {
 		return err
 	}
 
@@ -156,7 +151,7 @@ func (c *CLI) run(ctx context.Context, what call, library func(context.Context) 
 	if c.Interactive {
 		defer passOnInterrupts(stderr)()
 	}
-	err = library(ctx)
+	err := library(ctx)
 	outLog.Flush()
 	errLog.Flush()
 	errShown.Flush()
