@@ -31,6 +31,9 @@ func Carry(facts Facts, decision *record.Decision, isBaseline bool, undone map[r
 		}
 	}
 	next.Tip = facts.Tip.seenBy(facts.Build.Build, &next, d.byItem, undone)
+	if facts.Tip.Graph != nil && (isBaseline || next.Tip.Commit != facts.Ledger.Tip.Commit) {
+		next.Tip.SeenBy = facts.Build.Build
+	}
 	return &next
 }
 
@@ -46,7 +49,7 @@ func (t Tip) seenBy(build int, ledger *record.Ledger, own map[record.Item]*candi
 	for _, c := range own {
 		places[c.ID] = c.Place
 	}
-	seen := record.Tip{Commit: t.Commit, Ledger: t.Ledger(), Wanted: map[record.ID]record.Wanted{}}
+	seen := record.Tip{Commit: t.Commit, SeenBy: ledger.Tip.SeenBy, Ledger: t.Ledger(), Wanted: map[record.ID]record.Wanted{}}
 	for id, place := range places {
 		now, before := t.Wants(id, place, record.Rules{}), ledger.Tip.Wanted[id]
 		now.UndoneBy = before.UndoneBy

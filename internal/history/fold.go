@@ -23,9 +23,8 @@ func (r *reading) fold(ctx context.Context) (*record.Ledger, error) {
 		if s.deploys() {
 			foldTasks(ledger, s)
 		}
-		// Such a build could not read the ledger, and so stored none. It has seen the branch all the same.
-		if s.deploys() && s.Number > r.storedBy && s.released == nil && s.IsPush() && !s.decision.Rollback {
-			ledger.Tip.Advance(s.decision, s.Number)
+		if s.deploys() && s.Number > ledger.Tip.SeenBy && s.released == nil && !s.decision.Rollback {
+			foldTip(ledger, s)
 		}
 		foldRemarks(ledger, s)
 		if s.damage != nil && s.Number > r.storedBy {
@@ -41,6 +40,18 @@ func (r *reading) fold(ctx context.Context) (*record.Ledger, error) {
 	ledger.DropPaid()
 	r.noteCommits(ledger, builds)
 	return ledger, nil
+}
+
+// foldTip takes in what a build has seen of the branch, where the build that stored the ledger has not heard of that.
+func foldTip(ledger *record.Ledger, s *seen) {
+	own, _ := s.records.Ledger()
+	switch {
+	case own != nil && own.Tip.SeenBy > ledger.Tip.SeenBy:
+		ledger.Tip = own.Tip
+	case own == nil && s.IsPush():
+		// It could not read the ledger, and so stored none.
+		ledger.Tip.Advance(s.decision, s.Number)
+	}
 }
 
 func foldTasks(ledger *record.Ledger, s *seen) {

@@ -170,7 +170,7 @@ func (h *History) Tip(ctx context.Context, ids []record.ID) (record.Tip, error) 
 		return record.Tip{}, err
 	}
 	if at := slices.IndexFunc(builds, h.mayDeploy); at >= 0 {
-		if stored, _ := h.Records(builds[at]).Ledger(ids...); stored != nil {
+		if stored, _ := h.Records(builds[at]).Ledger(ids...); stored != nil && stored.Tip.SeenBy == builds[at].Number {
 			return stored.Tip, nil
 		}
 	}

@@ -60,7 +60,7 @@ func (j *Job) generate(ctx context.Context, decide Decide, oneUpload bool) (step
 		}
 		if decision != nil {
 			fmt.Fprintln(j.Log, "Using the decision that an earlier try of this job recorded.")
-			return j.builder(decision).Steps(), true, j.handOn(ctx, j.Stores(decision.Ledger), decision)
+			return j.builder(decision).Steps(), true, nil
 		}
 	}
 	result, err := decide(ctx)
@@ -125,6 +125,11 @@ func (j *Job) recordDecision(ctx context.Context, result selection.Result) error
 			fmt.Fprintf(j.Log, "Could not leave word where the ledger was: %v\n", err)
 		}
 	}
+	// This comes before the decision is recorded, so that a retry decides afresh: older builds have not heard of this
+	// one, and may have deployed meanwhile.
+	if err := j.handOn(ctx, result.Store, decision); err != nil {
+		return err
+	}
 	if decision.Kind == record.Deploy {
 		if err := j.Agent.Set(ctx, j.Keys.Deploys(), record.MarkerValue); err != nil {
 			return err
@@ -134,10 +139,8 @@ func (j *Job) recordDecision(ctx context.Context, result selection.Result) error
 		return err
 	}
 	// Read the record back, because the agent may have redacted a part of it, and no job could then work from it.
-	if _, err := records.Records(ctx).Decision(); err != nil {
-		return err
-	}
-	return j.handOn(ctx, result.Store, decision)
+	_, err := records.Records(ctx).Decision()
+	return err
 }
 
 // handOn writes a deploy build's ledger to S3, and must come before any step is uploaded. Buildkite's store needs no

@@ -120,11 +120,7 @@ func (l *Ledger) Join(other *Ledger) {
 	if other.Baseline.Build >= l.Baseline.Build && other.Baseline.Commit != "" {
 		l.Baseline = other.Baseline
 	}
-	// A build that read this store just before the ledger left it may have the higher number. The word of the move wins.
-	isMove := func(from, to Tip) bool {
-		return from.Ledger.URL != to.Ledger.URL && slices.Contains(to.Earlier, from.Commit)
-	}
-	isLater := other.CarriedBy >= l.CarriedBy && !isMove(other.Tip, l.Tip) || isMove(l.Tip, other.Tip)
+	isLater := cmp.Or(other.Tip.SeenBy-l.Tip.SeenBy, other.CarriedBy-l.CarriedBy) >= 0
 	if isLater && other.Tip.Commit != "" {
 		l.CarriedBy = other.CarriedBy
 		l.Tip = other.Tip

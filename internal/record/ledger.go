@@ -109,6 +109,9 @@ type Unstarted struct {
 // Tip is the newest commit of the deploy branch that a build has seen. It is for the jobs that cannot fetch.
 type Tip struct {
 	Commit string `json:"commit,omitempty"`
+	// SeenBy is the build that last saw Commit for itself. A rollback that cannot fetch only copies it from the ledger,
+	// so of two builds that race, the one with the higher number may know less.
+	SeenBy int `json:"seen_by,omitempty"`
 	// Earlier holds the commits just before Commit. A job that lacks Commit and finds its own here knows that its push
 	// came late.
 	Earlier []string      `json:"earlier,omitempty"`
@@ -122,6 +125,7 @@ func (t *Tip) Advance(decision *Decision, build int) {
 	if decision.Tip != decision.Commit || decision.Commit == t.Commit || slices.Contains(t.Earlier, decision.Commit) {
 		return
 	}
+	t.SeenBy = build
 	t.Commit, t.Earlier, t.Wanted = decision.Commit, slices.Insert(t.Earlier, 0, t.Commit), maps.Clone(t.Wanted)
 	if t.Wanted == nil {
 		t.Wanted = map[ID]Wanted{}

@@ -36,7 +36,7 @@ func (l *Ledger) Records(keys Keys) (names []string, records []any) {
 		copyKey(page.Orphans, l.Orphans, id)
 		copyKey(page.Tip.Wanted, l.Tip.Wanted, id)
 	}
-	tip := Tip{Commit: l.Tip.Commit, Earlier: l.Tip.Earlier, Ledger: l.Tip.Ledger}
+	tip := Tip{Commit: l.Tip.Commit, SeenBy: l.Tip.SeenBy, Earlier: l.Tip.Earlier, Ledger: l.Tip.Ledger}
 	head := ledgerHead{Ledger{Tip: tip, CarriedBy: l.CarriedBy, Baseline: l.Baseline, Unstarted: l.Unstarted}, len(pages)}
 	return append(names, keys.Ledger()), append(records, head)
 }

@@ -177,3 +177,26 @@ func (s scenario) failSecond(at call, play func()) {
 	play()
 	s.fails = nothingFails
 }
+
+func TestARollbackThatRacesAFreezeObeysItWithoutFetching(t *testing.T) {
+	for _, inS3 := range []bool{false, true} {
+		s := deployed(t, project{inS3: inS3, stacks: []stackSpec{{name: "app"}}})
+		s.noFetch = true
+		s.deploy(s.push(change("app")))
+		frozen := s.pause(s.push(freeze("app", true)), "generate", metaDataSet)
+		rollback := s.run(s.rebuild(s.bk.Build(1)))
+		frozen.finish()
+		s.wantError(s.approve(rollback), "apply app", decide.ErrFrozen)
+	}
+}
+
+func TestARetryAfterTheLedgerCouldNotBeWrittenDecidesAfresh(t *testing.T) {
+	s := deployed(t, project{inS3: true, stacks: []stackSpec{{name: "app"}}})
+	s.noFetch = true
+	bad := s.push(change("app"))
+	revert := s.revert(s.tip())
+	s.failing(s3Write, "", func() { s.run(revert) })
+	s.deploy(bad)
+	s.deploy(s.retryJob(revert, "generate"))
+	s.wantLive("app", "app v0")
+}
