@@ -32,7 +32,7 @@ func (w *World) startAgent(job *fakebk.Job) {
 	w.t.Helper()
 	flags := append([]string{
 		"start", "--acquire-job", job.ID, "--token", bkserver.AgentToken,
-		"--endpoint", w.Server.URL + "/v3", "--ping-mode", "poll-only", "--no-color", "--no-ssh-keyscan",
+		"--endpoint", w.Server.URL + "/v3", "--ping-mode", "poll-only", "--no-color", "--no-ssh-keyscan", "--no-git-submodules",
 		"--config", "/dev/null", "--no-plugin-validation=false", // holds every step to plugin.yml
 		"--build-path", filepath.Join(w.dir, "builds"), "--plugins-path", filepath.Join(w.dir, "plugins"),
 		"--hooks-path", filepath.Join(w.dir, "hooks"), "--sockets-path", w.dir,

@@ -22,17 +22,19 @@ type mutant struct {
 	after string
 	// story names the test that must fail. Without one, the oracle must object to a random schedule.
 	story string
+	// seed is a schedule that is known to catch it. It is tried first, only to save the search.
+	seed int
 }
 
 var mutants = []mutant{
 	{name: "check for newer work", file: "decide/check.go", after: "	case ", from: "entry.Newest <= a.Build", to: "true"},
-	{name: "check for a newer commit", file: "decide/check.go", from: "tip.Differs && a.Blind", to: "false"},
+	{name: "check for a newer commit", file: "decide/check.go", from: "tip.Differs && a.Blind", to: "false", seed: 91},
 	{name: "check for a revert", file: "decide/check.go", from: "tip.Undone", to: "false"},
 	{name: "check for a deletion", file: "branch/branch.go", from: "tip.Commit == b.Commit && !task.BreaksFreeze()", to: "true"},
-	{name: "check for another apply", file: "decide/check.go", from: "a.Entry.LastStart != plan.LastStart", to: "false"},
+	{name: "check for another apply", file: "decide/check.go", from: "a.Entry.LastStart != plan.LastStart", to: "false", seed: 85},
 	{name: "check for a freeze", file: "decide/check.go", from: `task.IsHeld() || now.Frozen != "" && !passes`, to: "false"},
 	{name: "check of a hotfix's freeze", file: "decide/check.go", from: "task.Rules.Frozen == now.Frozen && !a.Branch.Thawed", to: "true"},
-	{name: "check for manual", file: "decide/check.go", from: "now.Manual", to: "false"},
+	{name: "check for manual", file: "decide/check.go", from: "now.Manual", to: "false", seed: 244},
 	{name: "check of today's protect", file: "decide/check.go", from: "len(missing(now.Protect, then.Protect)) > 0", to: "false", story: "TestProtectThatIsMerged"},
 	{name: "check of today's approvers", file: "decide/check.go", from: "admitsOthers(then.Teams, now.Teams)", to: "false", story: "TestABlockFromBefore"},
 	{name: "check of today's approval", file: "decide/check.go", from: "then.Approval != now.Approval", to: "false", story: "TestAPlanThatDidNotAsk"},
@@ -58,16 +60,16 @@ var mutants = []mutant{
 	{name: "refusal of a new key after a kill", file: "decide/state.go", from: "entry.Address != task.Address", to: "false", story: "TestAKeyMayNotChangeAfter"},
 	{name: "check of what has settled", file: "branch/branch.go", after: "[]string{", from: "q.Entry.SettledAt", to: `""`, story: "TestAnOlderPushDoesNotFinish"},
 	{name: "refusal of an unsaved state", file: "decide/state.go", from: "!isRecovered(entry, found)", to: "false", story: "TestAStateThatCouldNotBeSaved"},
-	{name: "refusal of an abandoned copy", file: "run/holders.go", from: "!task.Request.Destroy && !isLeft", to: "true"},
+	{name: "refusal of an abandoned copy", file: "run/holders.go", from: "!task.Request.Destroy && !isLeft", to: "true", seed: 71},
 	{name: "check for a withdrawn set", file: "run/check.go", from: "ami.Withdrawn.IsAfter(j.Build, r.Decision.At)", to: "false", story: "TestAChannelStaysWhen"},
 	{name: "AMIs that a narrowed build keeps", file: "run/imagevars.go", from: "!isUnnamed", to: "true", story: "TestAHotfixDoesNotShip"},
 	{name: "check that a Rebuild's AMI exists", file: "run/image.go", from: "slices.Equal(record.IDsOf(set.AMIs), record.IDsOf(req.Prefer))", to: "true", story: "TestARebuildWhoseAMIIsGone"},
 	{name: "check of what the stacks before a channel ran", file: "run/promote.go", from: "slices.Contains(ran.Launched, ami.ID)", to: "true", story: "TestAChannelTakesNoSet"},
 	{name: "check of a conditional stack's outputs", file: "record/moves.go", from: "slices.Contains(read.Outputs, output)", to: "false"},
-	{name: "doubt about a state written outside", file: "run/moves.go", from: "standing != decide.AsLeft", to: "false"},
-	{name: "early answer check", file: "approval/block.go", from: "answer == b.Steps.Answer()", to: "false"},
+	{name: "doubt about a state written outside", file: "run/moves.go", from: "standing != decide.AsLeft", to: "false", seed: 218},
+	{name: "early answer check", file: "approval/block.go", from: "answer == b.Steps.Answer()", to: "false", seed: 42},
 	{name: "late webhook check", file: "selection/deploy.go", from: "ledger == nil || !f.inBuild()", to: "true", story: "TestALateWebhookDeploysNothing"},
-	{name: "question in a rollback", file: "approval/block.go", after: "case ", from: "decision.Rollback", to: "false"},
+	{name: "question in a rollback", file: "approval/block.go", after: "case ", from: "decision.Rollback", to: "false", seed: 200},
 	{name: "question in a narrowed build", file: "approval/block.go", from: "decision.Narrowed", to: "false", story: "TestApprovalNeverAsks"},
 	{name: "block of a plan that its group missed", file: "approval/block.go", from: `group == nil && task.Group != ""`, to: `task.Group != ""`, story: "TestAPlanThatEndsWhile|TestAFailedPlanOfAGroup"},
 	{name: "comparison with the reviewed plan", file: "approval/reviewed.go", from: "now.Digest != then.Digest", to: "false", story: "TestAnyDoubtOfAReview"},
@@ -141,9 +143,19 @@ func TestMutants(t *testing.T) {
 	binary := buildMutants(t)
 	for _, m := range mutants {
 		t.Run(m.name, func(t *testing.T) {
-			run := exec.CommandContext(t.Context(), binary, "-test.failfast", "-test.run", cmp.Or(m.story, "TestPromisesHoldInRandom"))
-			run.Env = append(run.Environ(), mutantVariable+"="+m.name, schedulesVariable+"=", seedVariable+"=")
-			output, err := run.CombinedOutput()
+			play := func(seed string) ([]byte, error) {
+				run := exec.CommandContext(t.Context(), binary, "-test.failfast", "-test.run", cmp.Or(m.story, "TestPromisesHoldInRandom"))
+				run.Env = append(run.Environ(), mutantVariable+"="+m.name, schedulesVariable+"=", seedVariable+"="+seed)
+				return run.CombinedOutput()
+			}
+			var output []byte
+			var err error
+			if m.seed > 0 {
+				output, err = play(fmt.Sprint(m.seed))
+			}
+			if err == nil {
+				output, err = play("")
+			}
 			verdict := violation.Find(output)
 			if m.story != "" {
 				verdict = failure.Find(output)

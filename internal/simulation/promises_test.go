@@ -43,7 +43,7 @@ func TestPromisesHoldInRandomSchedules(t *testing.T) {
 		w := play(seed, true)
 		t.Log(w.report())
 		if len(w.oracle.violations) > 0 {
-			t.Error(w.oracle.violations[0])
+			t.Errorf("seed %d: %s", seed, w.oracle.violations[0])
 		}
 		return
 	}
