@@ -84,11 +84,11 @@ func (s *Service) unreported(ctx context.Context, t target, result packer.Result
 }
 
 // accept makes a whole run usable, once it is available and has passed its checks.
-func (s *Service) accept(ctx context.Context, t target, amis []record.AMI, exported map[string]string) (Set, []notice.Warning, error) {
+func (s *Service) accept(ctx context.Context, t target, amis []record.AMI, env map[string]string) (Set, []notice.Warning, error) {
 	if err := s.awaitAvailable(ctx, amis); err != nil {
 		return Set{}, nil, err
 	}
-	if err := s.verify(ctx, t.image, amis, exported); err != nil {
+	if err := s.verify(ctx, t.image, amis, env); err != nil {
 		return Set{}, nil, err
 	}
 	// Check the parent again: if it was revoked during the Packer run, that revocation could not find this child.

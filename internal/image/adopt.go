@@ -11,6 +11,7 @@ import (
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/shell"
 )
 
 var specPattern = regexp.MustCompile(`^(?:([^=]+)=)?(?:([a-z0-9-]+):)?(ami-[0-9a-f]+)$`)
@@ -158,13 +159,13 @@ func (s *Service) tagAdopted(ctx context.Context, req Request, amis []record.AMI
 	if err := s.awaitAvailable(ctx, amis); err != nil {
 		return nil, err
 	}
-	var exported map[string]string
+	var provided, exported map[string]string
 	if len(t.image.Settings.Checks.Verify) > 0 {
-		if exported, err = s.setup(ctx, t.image, nil); err != nil {
+		if provided, exported, err = s.setup(ctx, t.image); err != nil {
 			return nil, err
 		}
 	}
-	if err := s.verify(ctx, t.image, amis, exported); err != nil {
+	if err := s.verify(ctx, t.image, amis, shell.Merge(provided, exported)); err != nil {
 		return nil, err
 	}
 	for _, member := range amis {

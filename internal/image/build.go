@@ -125,7 +125,7 @@ func (s *Service) build(ctx context.Context, t target) (Set, []notice.Warning, e
 	if err = errors.Join(buildErr, err); err != nil {
 		return Set{}, nil, leftBehind(err, amis)
 	}
-	made, more, err := s.accept(ctx, t, amis, exported)
+	made, more, err := s.accept(ctx, t, amis, shell.Merge(provided, exported))
 	if err != nil {
 		return Set{}, nil, leftBehind(err, amis)
 	}
@@ -162,31 +162,29 @@ func (s *Service) parentAMI(ctx context.Context, t target) (string, error) {
 	return picked.ID, nil
 }
 
-// prepare provides Packer, and runs setup and lint. It returns the PATH of a Packer that was installed, and the
-// variables that setup exported.
+// prepare runs setup and lint, and returns what setup does.
 func (s *Service) prepare(ctx context.Context, image *graph.Image) (provided, exported map[string]string, err error) {
-	want, err := toolchain.WantOf(toolchain.Packer, image.Versions)
-	if err == nil {
-		provided, err = s.Installer.Provide(ctx, want, filepath.Join(s.Root, image.Workdir), image.Settings.Env)
-	}
-	if err == nil {
-		exported, err = s.setup(ctx, image, provided)
-	}
-	if err != nil {
+	if provided, exported, err = s.setup(ctx, image); err != nil {
 		return nil, nil, err
 	}
 	return provided, exported, s.check(ctx, "lint", image.Settings.Checks.Lint, image, shell.Merge(provided, exported))
 }
 
-func (s *Service) setup(ctx context.Context, image *graph.Image, provided map[string]string) (exported map[string]string, err error) {
-	if len(image.Settings.Setup) == 0 {
-		return nil, nil
+// setup provides Packer, and runs the setup commands. It returns the PATH of a Packer that was installed, and the
+// variables that the commands exported.
+func (s *Service) setup(ctx context.Context, image *graph.Image) (provided, exported map[string]string, err error) {
+	want, err := toolchain.WantOf(toolchain.Packer, image.Versions)
+	if err == nil {
+		provided, err = s.Installer.Provide(ctx, want, filepath.Join(s.Root, image.Workdir), image.Settings.Env)
 	}
-	return s.Shell.Setup(ctx, image.Settings.Setup, s.Root, s.commandEnv(image, provided))
+	if err == nil && len(image.Settings.Setup) > 0 {
+		exported, err = s.Shell.Setup(ctx, image.Settings.Setup, s.Root, s.commandEnv(image, provided))
+	}
+	return provided, exported, err
 }
 
-func (s *Service) verify(ctx context.Context, image *graph.Image, amis []record.AMI, exported map[string]string) error {
-	return s.check(ctx, "verify", image.Settings.Checks.Verify, image, shell.Merge(exported, map[string]string{
+func (s *Service) verify(ctx context.Context, image *graph.Image, amis []record.AMI, env map[string]string) error {
+	return s.check(ctx, "verify", image.Settings.Checks.Verify, image, shell.Merge(env, map[string]string{
 		"PIPELINE_GEN_AMI_ID":  amis[0].ID,
 		"PIPELINE_GEN_AMI_IDS": spell(amis),
 	}))
