@@ -19,6 +19,8 @@ type Listed struct {
 	Marks []string `json:"marks"`
 	// Stacks are those that last launched it, or whose hosts may still run it. The caller fills them in.
 	Stacks []string `json:"stacks"`
+
+	isUntraced bool
 }
 
 // List returns the sets of the named image, or with "" of all, newest first.
@@ -51,10 +53,11 @@ func (s *Service) List(ctx context.Context, name, from string) ([]Listed, error)
 	return listed, nil
 }
 
-// Untraced names the AMIs of the sets that do not say what they were built on, which a search by ancestor cannot judge.
+// Untraced names the AMIs of the sets that a search by ancestor cannot judge: they do not say what they were built on,
+// or their parent is gone.
 func Untraced(sets []Listed) (ids []string) {
 	for _, set := range sets {
-		if len(set.Base)+len(set.Parent) == 0 {
+		if set.isUntraced {
 			ids = append(ids, set.AMIs[0].ID)
 		}
 	}
@@ -69,13 +72,23 @@ func (r *run) sources() (ids []string) {
 	return slices.DeleteFunc(distinct(ids), func(id string) bool { return !strings.HasPrefix(id, "ami-") || r.has(id) })
 }
 
+// isBuiltFrom reports whether a run started from another, as its `parent` or by a lookup of its own.
+func (r *run) isBuiltFrom(other *run) bool {
+	return r.parentID != "" && r.parentID == other.id || slices.ContainsFunc(r.sources(), other.has)
+}
+
+// descendantsOf returns the run that has an AMI, and those that descend from that AMI.
 func descendantsOf(runs []*run, id string) []*run {
-	family := where(runs, func(r *run) bool { return r.has(id) || slices.Contains(r.sources(), id) || r.parentID == runOfOne(id) })
+	return withDescendants(runs, where(runs, func(r *run) bool {
+		return r.has(id) || slices.Contains(r.sources(), id) || r.parentID == runOfOne(id)
+	})...)
+}
+
+// withDescendants adds to family all that was built from it, each after its parent.
+func withDescendants(runs []*run, family ...*run) []*run {
 	for next := 0; next < len(family); next++ {
 		parent := family[next]
-		family = append(family, where(runs, func(r *run) bool {
-			return !slices.Contains(family, r) && (r.parentID != "" && r.parentID == parent.id || slices.ContainsFunc(r.sources(), parent.has))
-		})...)
+		family = append(family, where(runs, func(r *run) bool { return !slices.Contains(family, r) && r.isBuiltFrom(parent) })...)
 	}
 	return family
 }
@@ -95,6 +108,7 @@ func (r *run) listed(runs []*run) Listed {
 			listed.Base = append(listed.Base, id)
 		}
 	}
+	listed.isUntraced = len(listed.Parent) == 0 && (r.parentID != "" || len(listed.Base) == 0)
 	mark := func(has bool, format string, args ...any) {
 		if has {
 			listed.Marks = append(listed.Marks, fmt.Sprintf(format, args...))

@@ -83,13 +83,13 @@ func (s *Service) judge(ctx context.Context, runs []*run, options PruneOptions) 
 			}
 		}
 	}
+	keepAncestors(runs, verdicts)
 	return verdicts, nil
 }
 
-// keptForRollback gives the reason for each run that is published, was lately, or is the ancestor of one.
+// keptForRollback gives the reason for each run that is published or in a channel, or was lately.
 func keptForRollback(runs []*run, keep int) map[*run]string {
 	kept := map[*run]string{}
-	byID := map[string]*run{}
 	for _, p := range slices.Backward(pointersOf(runs)) {
 		counted := map[string]int{}
 		for _, r := range p.byTime(runs) {
@@ -100,29 +100,35 @@ func keptForRollback(runs []*run, keep int) map[*run]string {
 			}
 		}
 	}
-	var roots []*run
-	for _, r := range publishedTag.byTime(runs) {
-		if r.isCopy {
-			continue
-		}
-		byID[r.id] = r
+	for _, r := range where(runs, func(r *run) bool { return !r.isCopy }) {
 		if publishedTag.isOn(r) {
 			kept[r] = "it is the published image"
 		} else if len(r.Channels) > 0 {
 			kept[r] = "it is in channel " + strings.Join(r.Channels, " and ")
 		}
-		if kept[r] != "" {
-			roots = append(roots, r)
-		}
-	}
-	// A child's fingerprint names its parent's AMIs, so without them it is never reused.
-	for _, r := range roots {
-		for r.parentID != "" && byID[r.parentID] != nil && kept[byID[r.parentID]] == "" {
-			kept[byID[r.parentID]] = fmt.Sprintf("it is the parent of %s of image %s, which is kept", r.AMIs[0].ID, r.Image)
-			r = byID[r.parentID]
-		}
 	}
 	return kept
+}
+
+// keepAncestors keeps all that a kept set was built from. A child's fingerprint names its parent's AMIs, so without
+// them it is never reused. Nor could it be traced to a vendor's AMI.
+func keepAncestors(runs []*run, verdicts []Verdict) {
+	var children []*run
+	for i, r := range runs {
+		if verdicts[i].Keep && !r.isCopy {
+			children = append(children, r)
+		}
+	}
+	for children = publishedTag.byTime(children); len(children) > 0; children = children[1:] {
+		child := children[0]
+		for i, r := range runs {
+			if !verdicts[i].Keep && child.isBuiltFrom(r) {
+				verdicts[i].Keep = true
+				verdicts[i].Why = fmt.Sprintf("it is the parent of %s of image %s, which is kept", child.AMIs[0].ID, child.Image)
+				children = append(children, r)
+			}
+		}
+	}
 }
 
 func (s *Service) keptByItself(r *run, olderThan time.Duration) string {

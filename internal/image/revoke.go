@@ -85,18 +85,6 @@ func (s *Service) blindStacks(ctx context.Context, r *run) (names []string) {
 	return names
 }
 
-func withDescendants(runs []*run, first *run) []*run {
-	family := []*run{first}
-	for next := 0; next < len(family); next++ {
-		for _, r := range runs {
-			if r.parentID != "" && r.parentID == family[next].id && !slices.Contains(family, r) {
-				family = append(family, r)
-			}
-		}
-	}
-	return family
-}
-
 func replacementAdvice(p pointer, revoked *run, runs []*run) string {
 	name := revoked.Image
 	advice := fmt.Sprintf("Image %s is still %s as %s, so lookups still find it. ", name, p, spell(revoked.AMIs))
