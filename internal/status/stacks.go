@@ -13,8 +13,11 @@ import (
 	"pipeline-gen/internal/selection"
 )
 
-// longestApply is the default timeout of an apply's step.
-const longestApply = 6 * time.Hour
+// These are the default timeouts of the steps that apply, and that follow a rollout.
+const (
+	longestApply   = 6 * time.Hour
+	longestRollout = 24 * time.Hour
+)
 
 // stack is a row, with the AMIs that its hosts may run.
 type stack struct {
@@ -79,6 +82,9 @@ func rowOf(name string, id record.ID, ledger *record.Ledger) stack {
 // fillActive gives a stack the phase that a job has left it in, and reports whether it has one.
 func (s *stack) fillActive(id record.ID, ledger *record.Ledger) bool {
 	entry, job := ledger.Entry(id), ledger.LastJob(id)
+	if job.Status == record.StatusAsking && s.isBarred(job, ledger.Tip.Wanted[id]) {
+		job = record.JobRemark{}
+	}
 	if job.Status != "" {
 		s.Since, s.BuildURL = job.At, job.Build.URL
 	}
@@ -98,6 +104,8 @@ func (s *stack) fillActive(id record.ID, ledger *record.Ledger) bool {
 		s.Phase, s.Detail = report.PhaseFailed, "its apply stopped, and did not say how it went"
 	case isUnderWay:
 		s.Phase = report.PhaseApplying
+	case entry.Phase == record.RollingOut && (ledger.Ended[entry.Build.Number] || time.Since(s.Since) > longestApply+longestRollout):
+		s.Phase, s.Detail = report.PhaseFailed, "applied, but its rollout was not followed to the end"
 	case entry.Phase == record.RollingOut:
 		var groups []string
 		for _, rollout := range entry.Rollouts {
@@ -109,6 +117,13 @@ func (s *stack) fillActive(id record.ID, ledger *record.Ledger) bool {
 		return false
 	}
 	return true
+}
+
+// isBarred reports whether today's rules would refuse the plan for which a job has asked, so that it awaits nobody. A
+// hotfix passes the freeze that it started under. seen is what builds have seen of the rules.
+func (s *stack) isBarred(job record.JobRemark, seen record.Wanted) bool {
+	isHotfix := seen.Rules.Frozen == s.Frozen && job.Build.Number >= seen.FreezeSeenBy
+	return s.State == "manual" || s.Frozen != "" && !isHotfix
 }
 
 // fillIdle gives a stack on which no job is at work its phase.
