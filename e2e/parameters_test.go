@@ -51,3 +51,18 @@ output "value" { value = data.aws_ssm_parameter.web.insecure_value }`))
 	w.WantPublished("web", old)
 	w.wantParameter("/amis/web", old)
 }
+
+func TestARollbackDoesNotPassOnAParameterThatHasChangedHands(t *testing.T) {
+	config := func(image string) Files {
+		return Config("images: {" + image + ": {template: web, ssm_parameter: /amis/web}}\nstacks: {app: {validate_step: in-plan}}")
+	}
+	w := NewWorld(t, Image("web"), config("web"), Stack("app", `data "aws_ssm_parameter" "web" { name = "/amis/web" }
+output "value" { value = data.aws_ssm_parameter.web.insecure_value }`))
+	good := w.Push("Start").RunOnly("generate", "publish web")
+
+	w.Repo.Write(config("www"))
+	w.Push("Rename the image").RunOnly("generate", "publish www")
+	rollback := good.Rebuild().Run().WantState(fakebk.BuildFailed)
+	rollback.Job("publish web").Log().Want("/amis/web does not move")
+	rollback.Job("plan app").Log().Want("has given the parameter /amis/web to image www")
+}

@@ -20,9 +20,9 @@ func withdrawnBy(image ami.Image) (by record.Withdrawal) {
 	return by
 }
 
-// Withdraw marks the published set as one that is rolled back from, in favour of amis. It marks nothing if amis are
-// the newer.
-func (s *Service) Withdraw(ctx context.Context, name string, amis []record.AMI, by record.Withdrawal) error {
+// Withdraw marks the sets that a rollback to amis replaces: the one that is published, or with a channel the one in
+// that, and those that have any of the launched ids. It marks no set that is older than amis.
+func (s *Service) Withdraw(ctx context.Context, name, channel string, amis []record.AMI, launched []string, by record.Withdrawal) error {
 	mark := strconv.Itoa(by.Build)
 	if by.Build == 0 {
 		mark = by.At.UTC().Format(time.RFC3339Nano)
@@ -33,8 +33,9 @@ func (s *Service) Withdraw(ctx context.Context, name string, amis []record.AMI, 
 	if chosen == nil {
 		return err
 	}
+	isReplaced := func(r *run) bool { return pointer(channel).isOn(r) || slices.ContainsFunc(launched, r.has) }
 	// The runs are sorted newest first.
-	for _, r := range where(runs[:slices.Index(runs, chosen)], publishedTag.isOn) {
+	for _, r := range where(runs[:slices.Index(runs, chosen)], isReplaced) {
 		if err := s.tagAll(ctx, r.AMIs, map[string]string{tagWithdrawn: mark}); err != nil {
 			return err
 		}

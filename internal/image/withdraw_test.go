@@ -19,9 +19,9 @@ func TestAnImageIsNotStaleForABaseThatWasRolledBackFrom(t *testing.T) {
 	w.cloud.BaseImage.ID, w.now = "ami-bad", w.now.Add(40*day)
 	bad := w.built(Request{Name: "web", Refresh: "nightly"})
 
-	w.must(w.Withdraw(t.Context(), "web", bad.AMIs, record.Withdrawal{Build: 6}))
+	w.must(w.Withdraw(t.Context(), "web", "", bad.AMIs, nil, record.Withdrawal{Build: 6}))
 	w.publish(bad)
-	w.must(w.Withdraw(t.Context(), "web", good.AMIs, record.Withdrawal{Build: 7}))
+	w.must(w.Withdraw(t.Context(), "web", "", good.AMIs, nil, record.Withdrawal{Build: 7}))
 	w.publish(good)
 	for id, want := range map[string]int{good.AMIs[0].ID: 0, bad.AMIs[0].ID: 7} {
 		found, err := w.Inspect(t.Context(), []string{id}, nil)

@@ -26,7 +26,7 @@ func (r *Runner) findDrift(ctx context.Context, task record.Task) error {
 		return err
 	}
 	entry, earlier := known.Entry(task.ID), known.Drifted(task.ID)
-	sources, err := r.Ledger.Sources(ctx, task)
+	sources, err := r.Ledger.Sources(ctx, withDeployedReads(task, entry))
 	if err != nil {
 		return err
 	}
@@ -134,7 +134,21 @@ func (r *Runner) planDeployed(ctx context.Context, task record.Task, entry recor
 
 // isBehind reports whether something that a stack reads has moved since the stack was last applied.
 func isBehind(task record.Task, entry record.Entry, sources map[record.ID]record.Entry) bool {
-	return len(decide.Behind(entry, task.Reads, func(id record.ID) record.Entry { return sources[id] })) > 0
+	reads := withDeployedReads(task, entry).Reads
+	return len(decide.Behind(entry, reads, func(id record.ID) record.Entry { return sources[id] })) > 0
+}
+
+// withDeployedReads adds to a task's reads those of the code that is deployed, which a change that waits may have
+// dropped. The entry does not say which outputs that code uses.
+func withDeployedReads(task record.Task, entry record.Entry) record.Task {
+	task.Reads = slices.Clone(task.Reads)
+	for _, id := range slices.Sorted(maps.Keys(entry.Read)) {
+		isDropped := !slices.ContainsFunc(task.Reads, func(read record.Read) bool { return read.ID == id })
+		if isDropped || entry.Fingerprint != task.Fingerprint {
+			task.Reads = append(task.Reads, record.Read{Item: id.Item(), ID: id, Uses: record.AnyOutput})
+		}
+	}
+	return task
 }
 
 // updateSources replaces each entry with the newest in the store.

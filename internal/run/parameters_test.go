@@ -18,12 +18,13 @@ func TestAnOldCommitMovesTodaysParameter(t *testing.T) {
 	const a, b = "web: {ssm_parameter: /a}", "web: {ssm_parameter: /b}"
 	for _, test := range []struct{ own, tip, want string }{
 		{a, a, "[/a]"}, {"", a, "[/a]"}, {a, "", "[/a]"}, {a, b, "[/a /b]"},
-		{a, "db: {ssm_parameter: /a}", "[]"},
+		{a, "db: {ssm_parameter: /a}", "[]"}, {a, "db: {ssm_parameter: a}", "[]"}, {a, a + ", db: {ssm_parameter: /a}", "[/a]"},
 		{a, "web: {channels: {production: {ssm_parameter: /a}}}", "[]"},
 	} {
 		today := parse(test.tip)
 		tip := &graph.Graph{Images: []*graph.Image{{Name: "db", Settings: today.Image("db")}, {Name: "web", Settings: today.Image("web")}}}
-		if got := fmt.Sprint(parametersOf(parse(test.own), tip, "web", "")); got != test.want {
+		names, _ := parametersOf(parse(test.own), tip, "web", "")
+		if got := fmt.Sprint(names); got != test.want {
 			t.Errorf("from {%s} to {%s}: got %s, want %s", test.own, test.tip, got, test.want)
 		}
 	}

@@ -112,6 +112,9 @@ func (r *Runner) draftProposal(ctx context.Context, j *intent) (*record.Plan, *s
 	if err != nil {
 		return nil, nil, err
 	}
+	if err := r.requireParametersFollowed(ctx, j, plan.Launched); err != nil {
+		return nil, nil, err
+	}
 	planned := &record.Plan{
 		Job: r.Ledger.Env.JobID, LastStart: j.Entry.LastStart, Revision: j.Entry.Revision,
 		HasLedger: r.Ledger.Store != nil, Rules: &today.Rules, Tip: j.tip.Commit,

@@ -73,7 +73,7 @@ func (r *Runner) moveTag(ctx context.Context, task record.Task, built record.Bui
 	if err != nil {
 		return err
 	}
-	parameters := parametersOf(r.Project.Config(), j.tip.Graph, name, channel)
+	parameters, left := parametersOf(r.Project.Config(), j.tip.Graph, name, channel)
 	publication, err := images.Publish(ctx, name, channel, built.AMIs, j.turn.Replaces, parameters...)
 	if err != nil {
 		return err
@@ -84,7 +84,7 @@ func (r *Runner) moveTag(ctx context.Context, task record.Task, built record.Bui
 	if err := j.turn.Settle(ctx); err != nil {
 		return err
 	}
-	return r.Reporter.Image(ctx, result, publication.Set, append(notes, publication.Notes...))
+	return r.Reporter.Image(ctx, result, publication.Set, slices.Concat(notes, left, publication.Notes))
 }
 
 func (r *Runner) checkMove(ctx context.Context, j *intent, present image.Set, amis []record.AMI, approved bool) error {
@@ -131,10 +131,10 @@ func (r *Runner) requireNoLaterRefresh(ctx context.Context, task record.Task, pr
 	return err
 }
 
-// withdraw marks the set that a rollback replaces. If the job may not set that tag, it only warns, so that the rollback
-// goes on.
+// withdraw marks the sets that a rollback replaces. If the job may not set that tag, it only warns, so that the
+// rollback goes on.
 func (r *Runner) withdraw(ctx context.Context, images Images, j *intent, amis []record.AMI) ([]notice.Warning, error) {
-	if j.Task.Kind != record.Image || !j.Rollback && !j.Task.Restore {
+	if !j.Rollback && !j.Task.Restore {
 		return nil, nil
 	}
 	// Count this as a change even if the tag stays, so that an older build cannot publish its own set after the
@@ -144,9 +144,30 @@ func (r *Runner) withdraw(ctx context.Context, images Images, j *intent, amis []
 	if j.ByHand {
 		by = record.Withdrawal{At: r.Now()}
 	}
-	err := images.Withdraw(ctx, j.Task.Name, amis, by)
+	launched, err := r.launchedFrom(ctx, j.Task.Item())
+	if err != nil {
+		return nil, err
+	}
+	name, channel := cutPointer(j.Task.Item())
+	err = images.Withdraw(ctx, name, channel, amis, launched, by)
 	if errors.Is(err, ami.ErrDenied) {
 		return []notice.Warning{notice.NotWithdrawn.With(err)}, nil
 	}
 	return nil, err
+}
+
+// launchedFrom returns the AMIs of the stacks to which this build hands an image or a channel. Those need not have the
+// tag, since a newer set may be waiting for approval.
+func (r *Runner) launchedFrom(ctx context.Context, item record.Item) (ids []string, _ error) {
+	for _, task := range r.Decision.Of(record.Stack) {
+		if !slices.Contains(task.Sources(item.Kind), item.Name) {
+			continue
+		}
+		entry, err := r.Ledger.Seen(ctx, task.ID)
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, entry.Runs()...)
+	}
+	return ids, nil
 }

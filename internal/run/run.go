@@ -49,7 +49,7 @@ type Images interface {
 	Build(ctx context.Context, request image.Request) (image.Outcome, error)
 	Publish(ctx context.Context, name, channel string, amis, previous []record.AMI, parameters ...string) (image.Publication, error)
 	Find(ctx context.Context, request image.Request) (image.Set, bool, error)
-	Withdraw(ctx context.Context, name string, amis []record.AMI, by record.Withdrawal) error
+	Withdraw(ctx context.Context, name, channel string, amis []record.AMI, launched []string, by record.Withdrawal) error
 	MarkFailed(ctx context.Context, ids []string, stack string, failed bool) error
 	InChannel(ctx context.Context, name, channel string) (image.Set, bool, error)
 	Inspect(ctx context.Context, ids, regions []string) ([]record.AMIStatus, error)

@@ -106,3 +106,27 @@ func TestAFrozenStackWhoseChannelIsEmptyFailsNoBuild(t *testing.T) {
 	s.noToken = true
 	s.wantShown(s.deploy(s.push(freeze("live", true))), "frozen")
 }
+
+func TestARollbackWithdrawsWhatProductionRanThoughANewerSetIsPublished(t *testing.T) {
+	handed := project{images: []imageSpec{{name: "web"}}, stacks: []stackSpec{{name: "live", image: "web", byVariable: true}}}
+	for name, p := range map[string]project{"from a channel": imageToLive(), "from image_vars": handed} {
+		t.Run(name, func(t *testing.T) {
+			s := deployed(t, p)
+			s.deploy(s.push(change("web")))
+			s.run(s.push(change("web")))
+			s.deploy(s.rebuild(s.bk.Build(1)))
+			s.wantShown(s.run(s.revert(s.tip())), "which build 4 rolled back from")
+		})
+	}
+}
+
+func TestALookupThatAWaitingChangeRemovesIsNoDrift(t *testing.T) {
+	p := project{images: []imageSpec{{name: "web"}}, stacks: []stackSpec{{name: "app", image: "web"}}}
+	onBothStores(t, p, func(s scenario) {
+		waiting := s.push(change("web", "app"))
+		// The change takes the lookup out of the code.
+		s.tip().graph.Stack("app").Launches = nil
+		s.runAllBut(waiting, "plan app")
+		s.wantShown(s.checkDrift(), "no drift")
+	})
+}

@@ -89,6 +89,8 @@ var mutants = []mutant{
 	{name: "debts in S3", file: "job/generate.go", from: "!decision.Ledger.InS3()", to: "true"},
 	{name: "taking over of a ledger", file: "selection/ledger.go", from: "!moved", to: "true", story: "TestTheLedgerMoves"},
 	{name: "drift check of what was deployed", file: "run/drift.go", from: `entry.Commit != ""`, to: "false", story: "TestAChangeThatWaits"},
+	{name: "drift check of what the deployed code reads", file: "run/drift.go", from: "isDropped || entry.Fingerprint != task.Fingerprint", to: "isDropped && false", story: "TestALookupThatAWaiting"},
+	{name: "withdrawal of what a stack runs", file: "image/withdraw.go", from: "slices.ContainsFunc(launched, r.has)", to: "false", story: "TestARollbackWithdrawsWhat"},
 	{name: "reuse of a refresh", file: "image/find.go", from: "len(refreshed) > 0", to: "false"},
 }
 
