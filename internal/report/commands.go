@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/pipeline"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/request"
@@ -23,7 +24,7 @@ func (e Explanation) Commands(w io.Writer, root string) {
 		fmt.Fprintln(w, "set -e")
 	}
 	for _, task := range e.decision.Tasks {
-		for _, line := range commandsOf(task, root) {
+		for _, line := range e.commandsOf(task, root) {
 			if frozen := e.frozenLaunchers(task); len(frozen) > 0 {
 				line = request.OnlyVariable + "=" + shell.Join(strings.Join(frozen, ",")) + " " + line
 			}
@@ -48,7 +49,22 @@ func (e Explanation) frozenLaunchers(promotion record.Task) (names []string) {
 	return names
 }
 
-func commandsOf(task record.Task, root string) []string {
+// narrowedTo names a stack of a narrowed build, and those of its images that the build publishes. It is empty for a
+// stack that launches none.
+func (e Explanation) narrowedTo(stack record.Task) []string {
+	images := stack.Sources(record.Image)
+	for _, channel := range stack.Sources(record.Channel) {
+		image, _ := config.CutChannel(channel)
+		images = append(images, image)
+	}
+	if !e.decision.Narrowed || len(images) == 0 {
+		return nil
+	}
+	images = slices.DeleteFunc(images, func(name string) bool { return !e.decision.On(record.ImageItem(name)).Builds() })
+	return append([]string{stack.Name}, slices.Compact(slices.Sorted(slices.Values(images)))...)
+}
+
+func (e Explanation) commandsOf(task record.Task, root string) []string {
 	command := func(job pipeline.Job) string {
 		if task.Refresh != "" && job != pipeline.ImageValidate {
 			return request.RefreshVariable + "=" + shell.Join(task.Name) + " " + pipeline.Command(root, job, task.Name, 1)
@@ -69,7 +85,7 @@ func commandsOf(task record.Task, root string) []string {
 	case task.Kind == record.Image:
 		return []string{command(pipeline.ImageValidate)}
 	case task.Applies():
-		return request.ByHand(root, string(pipeline.Apply), task)
+		return request.ByHand(root, string(pipeline.Apply), task, e.narrowedTo(task)...)
 	case task.Plans():
 		return request.ByHand(root, string(pipeline.Plan), task)
 	}

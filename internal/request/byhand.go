@@ -21,7 +21,8 @@ func Arguments(root string, command []string, name string) []string {
 }
 
 // ByHand returns the lines for a shell that run a command on a stack, with all that a build's variables ask of it.
-func ByHand(root, command string, task record.Task) (lines []string) {
+// only, if given, are the names to narrow the last one to.
+func ByHand(root, command string, task record.Task, only ...string) (lines []string) {
 	var flags []string
 	if task.Commit != "" {
 		flags = append(flags, "--commit", task.Commit)
@@ -39,12 +40,19 @@ func ByHand(root, command string, task record.Task) (lines []string) {
 		flags = append(flags, "--replace", address)
 	}
 	last := line(command)
+	if len(only) == 0 && task.BreaksFreeze() {
+		only = []string{task.Name}
+	}
 	for _, variable := range []struct {
-		name string
-		set  bool
-	}{{UnprotectVariable, task.Request.Unprotect}, {NewStateVariable, task.Request.NewState}, {OnlyVariable, task.BreaksFreeze()}} {
+		name, value string
+		set         bool
+	}{
+		{UnprotectVariable, task.Name, task.Request.Unprotect},
+		{NewStateVariable, task.Name, task.Request.NewState},
+		{OnlyVariable, strings.Join(only, ","), len(only) > 0},
+	} {
 		if variable.set {
-			last = variable.name + "=" + shell.Join(task.Name) + " " + last
+			last = variable.name + "=" + shell.Join(variable.value) + " " + last
 		}
 	}
 	return append(lines, last)

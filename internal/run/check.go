@@ -80,7 +80,7 @@ func (r *Runner) checkImages(ctx context.Context, j *intent, amis []record.AMI) 
 			warnings = append(warnings, notice.LaunchesFailed.With(ami.ID, ami.Image, ami.FailedIn))
 			marked = append(marked, ami.ID)
 		}
-		if !r.Decision.Narrowed || len(j.Entry.Launched) == 0 || r.Decision.On(record.ImageItem(ami.Image)).Builds() {
+		if len(j.Entry.Launched) == 0 || !r.leavesOut(ami.Image) {
 			continue
 		}
 		if j.Task.BreaksFreeze() {

@@ -25,7 +25,7 @@ var ErrNoImage = errors.New("has no published AMI")
 func (r *Runner) ImageVars(ctx context.Context, stack *graph.Stack, entry record.Entry) (vars map[string]string, notes []notice.Warning, _ error) {
 	vars = map[string]string{}
 	for _, variable := range slices.Sorted(maps.Keys(stack.Settings.ImageVars)) {
-		if kept := r.kept(stack, variable, entry); kept != "" {
+		if kept := r.Kept(stack, variable, entry); kept != "" {
 			vars[variable] = kept
 			continue
 		}
@@ -45,8 +45,15 @@ func handedKey(stack *graph.Stack, variable string) string {
 	return strings.Join([]string{variable, ref.Image, ref.Source, ref.Region}, " ")
 }
 
-func (r *Runner) kept(stack *graph.Stack, variable string, entry record.Entry) string {
-	isUnnamed := r.Decision.Narrowed && !r.Decision.On(record.ImageItem(stack.Settings.ImageVars[variable].Image)).Builds()
+// leavesOut reports whether the command is narrowed, and does not name an image.
+func (r *Runner) leavesOut(image string) bool {
+	item := record.ImageItem(image)
+	return r.Decision.Narrowed && !r.Decision.On(item).Builds() && !r.Named[item]
+}
+
+// Kept returns the AMI that a variable keeps from the stack's entry, or "" if it takes the image's present one.
+func (r *Runner) Kept(stack *graph.Stack, variable string, entry record.Entry) string {
+	isUnnamed := r.leavesOut(stack.Settings.ImageVars[variable].Image)
 	if !isUnnamed && !r.FindDrift {
 		return ""
 	}

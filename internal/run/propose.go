@@ -125,7 +125,7 @@ func (r *Runner) draftProposal(ctx context.Context, j *intent) (*record.Plan, *s
 		planned.KeepsOld = keepsOld(plan.Plan)
 	}
 	if r.Decision.Narrowed {
-		keepUnread(planned, j)
+		r.keepUnread(planned, j)
 	}
 	if err := r.admitState(ctx, j, plan, planned); err != nil {
 		return nil, nil, err
@@ -136,9 +136,10 @@ func (r *Runner) draftProposal(ctx context.Context, j *intent) (*record.Plan, *s
 
 // keepUnread keeps the old revision of each image and channel that a narrowed build does not move. The stack then still
 // counts as behind them, and the next push selects it.
-func keepUnread(planned *record.Plan, j *intent) {
+func (r *Runner) keepUnread(planned *record.Plan, j *intent) {
 	for _, read := range j.Task.Reads {
-		if read.Item.Kind != record.Stack && !slices.Contains(j.Task.After, read.Item) {
+		image, _ := cutPointer(read.Item)
+		if read.Item.Kind != record.Stack && !slices.Contains(j.Task.After, read.Item) && !r.Named[record.ImageItem(image)] {
 			planned.Read[read.ID] = j.Entry.Read[read.ID]
 		}
 	}

@@ -106,6 +106,8 @@ type Runner struct {
 
 	// Hide blanks the secrets that the job knows of, in text that a record will hold. A terminal has none.
 	Hide func(string) string
+	// Named holds what PIPELINE_GEN_ONLY names in a terminal, whose decision has no task that publishes an image.
+	Named map[record.Item]bool
 	// FindDrift makes a plan with changes a failure.
 	FindDrift bool
 	// VerifyLater saves even a plan with no changes, and leaves its verify checks to Apply.

@@ -64,10 +64,13 @@ func (t *Terminal) propose(ctx context.Context, name string, kind record.Kind) (
 }
 
 func (t *Terminal) planTask(ctx context.Context, name string) (*record.Plan, error) {
-	refs := t.graph.Stack(name).Settings.ImageVars
+	stack, decision := t.graph.Stack(name), t.runner.Decision
+	refs, entry := stack.Settings.ImageVars, t.deployed.Entry(decision.On(record.StackItem(name)).ID)
 	for _, variable := range slices.Sorted(maps.Keys(refs)) {
 		ref := refs[variable]
-		if err := t.chooseImage(ctx, ref); err != nil {
+		if kept := t.runner.Kept(stack, variable, entry); kept != "" && decision.Kind == record.Deploy {
+			fmt.Fprintf(t.Log, "%s keeps %s, since %s does not name image %s.\n", name, kept, request.OnlyVariable, ref.Image)
+		} else if err := t.chooseImage(ctx, ref); err != nil {
 			return nil, fmt.Errorf("%s: finding image %s: %w", name, ref.Image, err)
 		}
 	}

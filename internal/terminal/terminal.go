@@ -119,8 +119,9 @@ func (t *Terminal) run(ctx context.Context, kind pipeline.Job, typed string) err
 	}
 	t.prompt = approval.Prompt{In: p.Stdin, Log: p.Log, Yes: flags.Yes, Warn: func() { t.warnOffBranch("applies") }}
 	t.runner = run.Runner{
-		Tools: p.Tools(), Decision: &record.Decision{Kind: record.Deploy}, Approver: t.prompt, Reporter: t, Today: t.today,
-		Ledger: newLedger(p), FindDrift: t.requests.Drift,
+		Tools: p.Tools(), Approver: t.prompt, Reporter: t, Today: t.today,
+		Decision: &record.Decision{Kind: record.Deploy, Narrowed: t.requests.Only[record.StackItem(name)]},
+		Ledger:   newLedger(p), FindDrift: t.requests.Drift, Named: t.requests.Only,
 	}
 	t.runner.Project = fromGraph{p, t.graph}
 	changes := slices.Contains([]pipeline.Job{pipeline.Apply, pipeline.Follow, pipeline.Settle, pipeline.ImagePublish, pipeline.Unlock}, kind)
