@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -113,6 +114,11 @@ func TestAPreviewOnlyValidatesAnImageThatAnUnsafeLookupWouldLaunch(t *testing.T)
 	base.UnsafeLookups = []graph.Lookup{{File: "app/main.tf", Line: 3}}
 	wantTasks(t, facts,
 		"validate base []: only validated: the lookup at app/main.tf:3 does not filter on the tag `published`, so it would launch a preview's AMI; changed",
+		"validate a-web []: only validated: its parent base is not built; is built from image base", "review app []: launches image a-web")
+
+	base.UnsafeLookups, base.StrayLookups = nil, func() ([]graph.Lookup, error) { return nil, errors.New("no origin") }
+	wantTasks(t, facts,
+		"validate base []: only validated: the repository could not be searched for lookups that would launch a preview's AMI: no origin; changed",
 		"validate a-web []: only validated: its parent base is not built; is built from image base", "review app []: launches image a-web")
 
 	base.Settings.Preview = config.PreviewBuild

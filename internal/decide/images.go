@@ -130,11 +130,18 @@ func validateOnly(image *graph.Image, parent *candidate) (none notice.Reason) {
 		return notice.WouldDeregister.With(image.Replaces)
 	case image.Settings.Preview == config.PreviewValidate:
 		return notice.PreviewValidates.With()
-	case image.Settings.Preview != config.PreviewBuild && image.IsPublic:
+	case image.Settings.Preview == config.PreviewBuild:
+		return none
+	case image.IsPublic:
 		return notice.WouldBePublic.With()
-	case image.Settings.Preview != config.PreviewBuild && len(image.UnsafeLookups) > 0:
-		lookup := image.UnsafeLookups[0]
-		return notice.LookupIsUnsafe.With(lookup.File, lookup.Line)
+	case image.Announces != "":
+		return notice.WouldAnnounce.With(image.Announces)
+	}
+	switch lookups, err := image.AllUnsafeLookups(); {
+	case len(lookups) > 0:
+		return notice.LookupIsUnsafe.With(lookups[0].File, lookups[0].Line)
+	case err != nil:
+		return notice.LookupsUnknown.With(err)
 	}
 	return none
 }

@@ -73,18 +73,34 @@ type Image struct {
 	Versions func() (Versions, error)
 	// IsPublic says that anyone may launch its AMIs.
 	IsPublic bool
+	// Announces names what makes each new AMI known elsewhere, as "`hcp_packer_registry` at web.pkr.hcl:4"; empty when nothing does.
+	Announces string
 	// UnsafeLookups are aws_ami sources that would find this image before it is published.
 	UnsafeLookups []Lookup
-	// Lookups are all that find it.
+	// Lookups are all those of stacks that find it.
 	Lookups []Lookup
+	// StrayLookups are the unsafe lookups that belong to no stack. The whole repository is searched for them, on demand.
+	StrayLookups func() ([]Lookup, error)
 }
 
-// Lookup is an aws_ami data source.
+// Lookup is a search for an AMI.
 type Lookup struct {
+	// Stack is empty for a stray one.
 	Stack string
 	File  string
 	Line  int
+	Kind  LookupKind
 }
+
+// LookupKind says which tool makes a lookup.
+type LookupKind int
+
+// The kinds: an aws_ami data source, a template's search for its base, and `aws ec2 describe-images`.
+const (
+	ByTerraform LookupKind = iota
+	ByPacker
+	ByScript
+)
 
 // Stack is one Terraform root module with one state.
 type Stack struct {

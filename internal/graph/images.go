@@ -53,3 +53,12 @@ type AgentVariable struct {
 	// Private says that nothing may be recorded of its value, since it may be a secret.
 	Private bool
 }
+
+// AllUnsafeLookups returns those of stacks, and then the stray ones.
+func (i *Image) AllUnsafeLookups() ([]Lookup, error) {
+	if i.StrayLookups == nil {
+		return i.UnsafeLookups, nil
+	}
+	stray, err := i.StrayLookups()
+	return slices.Concat(i.UnsafeLookups, stray), err
+}

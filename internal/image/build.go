@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/packer"
@@ -44,7 +45,7 @@ func (s *Service) Build(ctx context.Context, req Request) (Outcome, error) {
 	if found != nil {
 		return Outcome{Set: found.Set, Why: why}, nil
 	}
-	if err := t.guardReplacement(); err != nil {
+	if err := t.guardProduction(); err != nil {
 		return Outcome{}, err
 	}
 	s.logf("Building image %s: %s", t.Name, why)
@@ -58,8 +59,12 @@ func (s *Service) Build(ctx context.Context, req Request) (Outcome, error) {
 	return Outcome{Set: set, Built: true, Why: why, Notes: notes}, nil
 }
 
-func (t target) guardReplacement() error {
+func (t target) guardProduction() error {
 	switch {
+	case t.image.Announces != "" && !t.Deploys && t.image.Settings.Preview != config.PreviewBuild:
+		// The job that chose to build may have had another environment.
+		return fmt.Errorf("image %s: %s.\nOtherwise only the deploy branch may build it: set `preview: validate`, or check the template with `%s`",
+			t.Name, notice.WouldAnnounce.With(t.image.Announces).Text, command("validate", t.Name))
 	case t.image.Replaces == "":
 	case !t.Deploys:
 		return fmt.Errorf("image %s: %s may delete the published AMI, so only the deploy branch may build it.\n"+

@@ -149,3 +149,15 @@ func TestSourcesAreNamedAsInTheTemplate(t *testing.T) {
 		expect(t, packerName, amis[0].Source, want)
 	}
 }
+
+func TestOnlyADeployBuildsWhatHandsItsAMIOn(t *testing.T) {
+	w := newWorld(t)
+	w.Graph.Image("web").Announces = "`hcp_packer_registry` at web.pkr.hcl:4"
+	if _, err := w.Build(t.Context(), web); err == nil || !strings.Contains(err.Error(), "only the deploy branch may build it") {
+		t.Errorf("got the error %v, want a refusal", err)
+	}
+	expect(t, "calls", w.calls, nil)
+	deploy := web
+	deploy.Deploys = true
+	w.built(deploy)
+}

@@ -4,10 +4,11 @@ package notice
 // configured. The agent may supply what is missing, so a problem by itself stops nothing.
 var (
 	BackendIncomplete = warning("its %s backend lacks %s. %s")
+	RegionUnset       = warning("neither its backend nor its provider names a region. Set AWS_REGION on the agent, or under `env`.")
 	LocalState        = warning("its state is a file in the checkout, which an agent refuses. " +
 		"Give it a remote backend, or set `manual: true`, or `ephemeral_state: true` if it imports all that it has.")
 	VariablesUnset     = warning("no value is given for %s. Add a file under `var_files`, set `vars`, or set %s%s on the agent.")
-	JSONVariablesUnset = warning("no usable value is given for %s. Add a JSON file under `var_files`, or set `vars`.")
+	JSONVariablesUnset = warning("no usable value is given for %s. Add a JSON file under `var_files`, or set `vars`. " + JSONTakesSecrets)
 	ArgumentEmpty      = warning("%s of source %s is empty, since its variable has no usable value. Add a file under `var_files`, or set `vars`.")
 	NoWorkspace        = warning("its code is written for workspaces (%s), and none is chosen. Set `workspace`, to `default` if that one is meant.")
 	NeedsTofu          = warning("its code is OpenTofu's (%s), and `terraform` would run it. Set `binary: tofu`.")
@@ -24,3 +25,6 @@ var (
 	VariablesIgnored = warning("git ignores its terraform.tfvars, and %s shows that this sets %s, so a job would plan with the defaults. " +
 		"Commit the values, set `var_files` or `vars`, or write the file in `setup`. If the defaults are meant, list %[1]s under `ignore`.")
 )
+
+// JSONTakesSecrets is the way to give a JSON template a value that git must not have, since it reads no PKR_VAR_.
+const JSONTakesSecrets = "For a value from the agent, make the variable's default {{env `NAME`}}, and list NAME under `agent_env`."

@@ -54,6 +54,8 @@ var (
 	ParentNotBuilt   = reason("its parent %s is not built")
 	WouldDeregister  = reason("%s may delete the published AMI")
 	WouldBePublic    = reason("its AMIs are public. To build them on previews too, set `preview: build`")
+	WouldAnnounce    = reason("%s would hand a preview's AMI to whatever reads from there. If nothing in production does, set `preview: build`")
+	LookupsUnknown   = reason("the repository could not be searched for lookups that would launch a preview's AMI: %v")
 	PreviewValidates = reason("its settings say `preview: validate`")
 	LookupIsUnsafe   = reason("the lookup at %s:%d does not filter on the tag `published`, so it would launch a preview's AMI")
 	Manual           = reason("it is marked `manual`, and is applied only from a terminal")

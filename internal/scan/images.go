@@ -163,12 +163,24 @@ func (p *Project) readImage(c candidate, others *siblings) *image {
 	if site := code.Replaces; site != nil {
 		i.Replaces = site.Why + " at " + p.at(site.File, site.Line)
 	}
+	if site := code.Announces; site != nil {
+		i.Announces = site.Why + " at " + p.at(site.File, site.Line)
+	} else if p.namesBucket(settings.Common) {
+		i.Announces, code.UsesHCP = "HCP Packer, by "+packercode.BucketVariable+",", true
+	}
 	i.Versions = func() (graph.Versions, error) {
 		return p.versions(inputs.PackerVersionFiles(p.tree, c.template.Dir), c.template.RequiredVersions())
 	}
 	i.Problems, i.Bases = p.imageProblems(i), code.Starts
 	i.Digest, i.Hashed = p.digest(i), func() []string { return p.describeHashed(i) }
 	return i
+}
+
+// namesBucket reports whether an image's environment has Packer record each build in HCP.
+func (p *Project) namesBucket(settings config.Common) bool {
+	const name = packercode.BucketVariable
+	isSet := p.supplies(settings, config.StepImage, name) || p.agent(settings, config.StepImage, "")(name) != nil
+	return isSet && !packercode.IsRegistryOff(settings.Env)
 }
 
 func describeBuilders(types []string) string {

@@ -48,6 +48,7 @@ func (p *Project) link(found *contents) (*graph.Graph, error) {
 	}
 	l.fingerprint()
 	l.linkLookups()
+	l.linkStrayLookups()
 	l.linkParameters()
 	l.linkStateReads()
 	if l.orderChannels(); len(l.errors) > 0 {

@@ -39,7 +39,8 @@ func (l *linker) linkLookups() {
 	}
 }
 
-func (l *linker) linkLookup(s *graph.Stack, lookup tfcode.Lookup) {
+// imagesOf returns the images that a lookup may find, by its verdict on them. byOurTags says that it finds no others.
+func (l *linker) imagesOf(lookup tfcode.Lookup) (_ map[verdict][]string, byOurTags bool) {
 	found, judge := map[verdict][]string{}, l.judgeOf(lookup)
 	for _, i := range l.images {
 		best := excludes
@@ -56,12 +57,17 @@ func (l *linker) linkLookup(s *graph.Stack, lookup tfcode.Lookup) {
 		}
 	}
 	// A lookup among our own images, with no other condition, finds any of them.
-	byOurTags := slices.ContainsFunc(lookup.Filters, func(filter tfcode.Filter) bool {
+	byOurTags = slices.ContainsFunc(lookup.Filters, func(filter tfcode.Filter) bool {
 		return !filter.Optional && (filter.Name == publishedFilter || strings.HasPrefix(filter.Name, ownTagPrefix))
 	})
 	if byOurTags || slices.Contains(lookup.Owners, "self") {
 		found[fits] = append(found[fits], found[silent]...)
 	}
+	return found, byOurTags
+}
+
+func (l *linker) linkLookup(s *graph.Stack, lookup tfcode.Lookup) {
+	found, byOurTags := l.imagesOf(lookup)
 	l.launchFound(s, lookup, slices.Concat(found[fits], found[doubtful]))
 	where, published := l.at(lookup.File, lookup.Line), findsOnlyPublished(lookup)
 	if len(found[doubtful]) > 0 && len(found[fits]) == 0 {

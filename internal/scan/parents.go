@@ -22,15 +22,19 @@ func (l *linker) warnOfParents() {
 	}
 }
 
-func (l *linker) imagesFoundBy(base packercode.Base, child *image) []string {
-	var lookup tfcode.Lookup
+func lookupOf(base packercode.Base) tfcode.Lookup {
+	lookup := tfcode.Lookup{File: base.File, Line: base.Line, Owners: base.Owners}
 	for _, filter := range base.Filters.Elements() {
 		for _, name := range filter.Key.Texts() {
 			lookup.Filters = append(lookup.Filters, tfcode.Filter{Name: name, Values: filter.Value.Leaves()})
 		}
 	}
+	return lookup
+}
+
+func (l *linker) imagesFoundBy(base packercode.Base, child *image) []string {
 	var names []string
-	judge := l.judgeOf(lookup)
+	judge := l.judgeOf(lookupOf(base))
 	for _, i := range l.images {
 		for at := range i.code.Sources {
 			if i != child && judge(i.Name, &i.code.Sources[at]) == fits {

@@ -8,6 +8,7 @@ import (
 
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/notice"
+	"pipeline-gen/internal/scan/packercode"
 )
 
 // supplies reports whether an item's settings, its steps or this process set any of the variables, or its jobs see to it that the agent does.
@@ -56,7 +57,11 @@ func (p *Project) stackProblems(s *stack) (problems []notice.Warning) {
 	}
 	var missing []string
 	for _, value := range code.Backend.Missing {
-		if !p.supplies(settings.Common, config.StepPlan, value.Env...) && !p.supplies(settings.Common, config.StepPlan, "TF_CLI_ARGS_init") {
+		switch {
+		case p.supplies(settings.Common, config.StepPlan, value.Env...) || p.supplies(settings.Common, config.StepPlan, "TF_CLI_ARGS_init"):
+		case value.Name == "region" && code.NeedsRegion:
+			problems = append(problems, notice.RegionUnset.With())
+		default:
 			missing = append(missing, "`"+value.Name+"`")
 		}
 	}
@@ -124,7 +129,8 @@ func (p *Project) imageProblems(i *image) []notice.Warning {
 	if others := i.code.OtherBuilders(); len(i.code.Sources) > 0 && len(others) > 0 && len(i.Settings.Only) == 0 {
 		problems = append(problems, notice.OtherBuilders.With(listed(others)))
 	}
-	if i.code.DryRuns > 0 && i.code.DryRuns >= len(i.Sources) && !slices.ContainsFunc(i.code.DryRunVariables, func(name string) bool { return supplies("PKR_VAR_" + name) }) {
+	isUpToAgent := func(b packercode.Build) bool { return b.DryRun != nil && supplies("PKR_VAR_"+b.DryRun.Variable) }
+	if i.code.DryRuns > 0 && i.code.DryRuns >= len(i.Sources) && !slices.ContainsFunc(i.code.Builds, isUpToAgent) {
 		problems = append(problems, notice.SkipsAMI.With())
 	}
 	if name := i.code.FixedName; name != nil && !slices.ContainsFunc(name.Variables, func(name string) bool { return isSetByUs(name) || agent("PKR_VAR_"+name) != nil }) {

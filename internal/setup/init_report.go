@@ -61,7 +61,8 @@ func (p initialiser) showFound(g *graph.Graph, leftOut []string) {
 	if leftOut = append(notice.Texts(g.LeftOut), leftOut...); len(leftOut) > 0 {
 		fmt.Fprintf(p.Log, "\nLeft out:\n  %s\n", strings.Join(leftOut, "\n  "))
 	}
-	found := problems(g)
+	// The region is listed with what the agents must have.
+	found := problems(g, notice.RegionUnset)
 	for _, warning := range g.Warnings {
 		// Builds warn of these, but here they are news: the job would fail.
 		if slices.Contains([]notice.WarningKind{notice.ImageInputMissing, notice.StackInputMissing, notice.DoesNotParse}, warning.Kind) && !isMadeBySetup(g, warning) {

@@ -2,6 +2,7 @@ package setup
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -9,21 +10,31 @@ import (
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
+	"pipeline-gen/internal/report"
 	"pipeline-gen/internal/setup/conventions"
 )
 
-const filterTemplate = `     filter {
-         name   = %q
+var lookupRemedies = map[graph.LookupKind]struct{ where, filter string }{
+	graph.ByTerraform: {"data source", `filter {
+         name   = "tag:published"
          values = ["true"]
-       }`
+       }`},
+	graph.ByPacker: {"`filters`", `"tag:published": "true"`},
+	graph.ByScript: {"--filters", "Name=tag:published,Values=true"},
+}
 
 // lookupAdvice gives the steps after which each lookup finds only the AMI that its stack should launch.
 // The AMI is tagged first, since a lookup that finds nothing fails every plan.
 func lookupAdvice(g *graph.Graph) (lines []string) {
-	var adopt, unsafe []string
+	var adopt []string
+	unsafe := map[graph.LookupKind][]string{}
 	for _, image := range g.Images {
-		for _, lookup := range image.UnsafeLookups {
-			adopt, unsafe = addOnce(adopt, image.Name), addOnce(unsafe, placeOf(lookup))
+		lookups, err := image.AllUnsafeLookups()
+		if err != nil {
+			lines = addOnce(lines, "Pull requests build no image, since "+notice.LookupsUnknown.With(err).Text+".")
+		}
+		for _, lookup := range lookups {
+			adopt, unsafe[lookup.Kind] = addOnce(adopt, image.Name), addOnce(unsafe[lookup.Kind], placeOf(lookup))
 		}
 	}
 	if len(adopt) > 0 {
@@ -32,7 +43,10 @@ func lookupAdvice(g *graph.Graph) (lines []string) {
 		for _, name := range adopt {
 			lines = append(lines, "     pipeline-gen image publish "+name+" --ami ID")
 		}
-		lines = append(lines, "2. Add this to the data source at "+strings.Join(unsafe, ", ")+":", fmt.Sprintf(filterTemplate, "tag:published"))
+		for step, kind := range slices.Sorted(maps.Keys(unsafe)) {
+			remedy := lookupRemedies[kind]
+			lines = append(lines, fmt.Sprintf("%d. Add this to the %s at %s:", step+2, remedy.where, strings.Join(unsafe[kind], ", ")), "     "+remedy.filter)
+		}
 	}
 	for _, image := range g.Images {
 		lines = append(lines, channelAdvice(g, image)...)
@@ -57,6 +71,38 @@ func publicAdvice(g *graph.Graph) []string {
 		return nil
 	}
 	return []string{"Anyone may launch the AMIs of " + someOf(names) + ", and a deploy build makes one with no approval. If that is not meant, list the template under `ignore`."}
+}
+
+// announcedAdvice is for templates that hand each AMI on by themselves.
+func announcedAdvice(g *graph.Graph) (lines []string) {
+	for _, image := range g.Images {
+		if image.Announces != "" && image.Settings.Preview != config.PreviewBuild {
+			lines = append(lines, "Pull requests do not build "+image.Name+": "+notice.WouldAnnounce.With(image.Announces).Text+".")
+		}
+	}
+	if lines != nil {
+		lines = append(lines, "A deploy build hands the AMI on as soon as Packer has made it, with no approval, and a rollback does not take that back.")
+	}
+	return lines
+}
+
+// checkStrayLookups warns of what the graph's own warnings lack, since builds search for it only on demand.
+func (e *examination) checkStrayLookups() {
+	images := map[string][]string{}
+	for _, image := range e.graph.Images {
+		lookups, err := image.StrayLookups()
+		if err != nil {
+			e.found(report.Warning, "Pull requests build no image, since %s.", notice.LookupsUnknown.With(err).Text)
+			return
+		}
+		for _, lookup := range lookups {
+			images[placeOf(lookup)] = append(images[placeOf(lookup)], image.Name)
+		}
+	}
+	for _, place := range slices.Sorted(maps.Keys(images)) {
+		e.found(report.Warning, "%s would find an AMI of %s before it is published, even a pull request's.\n"+
+			"Have it filter on the tag published=true. \"pipeline-gen init\" prints the lines.", place, someOf(images[place]))
+	}
 }
 
 // channelAdvice is for the production stacks that look an image up, and so do not yet wait for its channel.

@@ -36,6 +36,9 @@ func agentNeeds(inventory scan.Inventory) (lines []string) {
 		note("image "+image.Name, file, image.HostFiles...)
 		noteRegion("image "+image.Name, image.NeedsRegion && len(image.Profiles) == 0, image.Settings.Common)
 		note("image "+image.Name, "the program %s, which Packer starts.", image.Programs...)
+		if image.UsesHCP && !slices.Contains(image.Settings.AgentEnv, "HCP_CLIENT_SECRET") {
+			note("image "+image.Name, "%s, with which Packer reaches HCP.", "HCP_CLIENT_ID and HCP_CLIENT_SECRET")
+		}
 	}
 	for _, stack := range inventory.Stacks {
 		if !stack.IsPlanned() {

@@ -123,7 +123,7 @@ func (t *Tree) list(dir string, id gitrepo.ID) []gitrepo.Entry {
 	if t.err != nil {
 		return nil
 	}
-	if strings.Count(dir, "/") >= maxDepth {
+	if IsTooDeep(dir) {
 		t.fail(fmt.Errorf("%.80s… lies more than %d directories deep. Flatten it, or list it under `ignore`", dir, maxDepth))
 		return nil
 	}
@@ -134,6 +134,9 @@ func (t *Tree) list(dir string, id gitrepo.ID) []gitrepo.Entry {
 	t.dirs[dir] = entries
 	return entries
 }
+
+// IsTooDeep reports whether listing a directory would fail for its depth.
+func IsTooDeep(dir string) bool { return strings.Count(dir, "/") >= maxDepth }
 
 // Child returns one entry of a directory whose path holds no symlink; it has no Mode if there is none.
 func (t *Tree) Child(dir, name string) gitrepo.Entry {

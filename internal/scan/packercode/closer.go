@@ -1,6 +1,7 @@
 package packercode
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -46,6 +47,7 @@ func (a *analysis) readCloser(root string, settings config.Image, agent inputs.A
 		}
 		again := a.readIn(a.tree, root, a.Workdir, settings, &c)
 		a.Sources = append(a.Sources, again.Sources...)
+		a.Announces = cmp.Or(a.Announces, again.Announces)
 		a.Inputs.Refine(again.Inputs)
 		if c.asHere = true; len(again.Inputs.Unknown) > 0 {
 			a.Lost = a.readIn(a.tree, root, a.Workdir, settings, &c).Inputs.Unknown

@@ -25,18 +25,23 @@ func (a *analysis) noteCleaner(file string, step *syntax.Block, env eval.Env, sc
 	deletes := step.Type == "post-processor" && dryRun != "true" && (cleaner.MatchString(kind) || step.Attr("keep_releases") != nil)
 	// These run on the agent, with its credentials.
 	if kind == "shell-local" || kind == "ansible" {
-		deletes = deletes || slices.ContainsFunc(step.Attrs, func(attr *syntax.Attr) bool {
-			return deregisters.MatchString(strings.Join(env.Attr(attr).Leaves(), "\n"))
-		})
-		deletes = deletes || slices.ContainsFunc(scripts, func(script files.File) bool {
-			if !script.Mode.IsFile() {
-				return false
-			}
-			text, _ := a.tree.Text(script)
-			return deregisters.MatchString(text)
-		})
+		deletes = deletes || a.runs(deregisters, step, env, scripts)
 	}
 	if deletes && a.Replaces == nil {
 		a.Replaces = &inputs.Site{Why: "the " + step.Type + " `" + kind + "`", File: file, Line: step.Line}
 	}
+}
+
+// runs reports whether a command is among a step's arguments, or in the scripts that they name.
+func (a *analysis) runs(command *regexp.Regexp, step *syntax.Block, env eval.Env, scripts []files.File) bool {
+	matches := func(text string) bool { return command.MatchString(strings.ReplaceAll(text, "\\\n", " ")) }
+	return slices.ContainsFunc(step.Attrs, func(attr *syntax.Attr) bool {
+		return matches(strings.Join(env.Attr(attr).Leaves(), "\n"))
+	}) || slices.ContainsFunc(scripts, func(script files.File) bool {
+		if !script.Mode.IsFile() {
+			return false
+		}
+		text, _ := a.tree.Text(script)
+		return matches(text)
+	})
 }

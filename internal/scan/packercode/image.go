@@ -32,6 +32,8 @@ type Image struct {
 	RegionFromEnv bool
 	// Replaces is a force_deregister whose AMI name may be that of an earlier build, or a step that deletes AMIs.
 	Replaces *inputs.Site
+	// Announces is a block that makes each new AMI known elsewhere.
+	Announces *inputs.Site
 	// EnvRead names, in order, the entries of `env` that can change what is built.
 	EnvRead []string
 	// AgentVariables can change it too, where `env` does not set them.
@@ -109,9 +111,13 @@ type analysis struct {
 	given       map[string]bool
 	// onHost holds the commands and scripts that run on the agent, and so see the environment.
 	onHost []string
-	// only is the image's setting, and isBuilt is false for each source that it leaves out.
+	// only is the image's setting, and isBuilt is false for each source and build block that it leaves out.
 	only    []string
 	isBuilt map[*syntax.Block]bool
+	// inLeftOutBuild holds while such a build block is read.
+	inLeftOutBuild bool
+	// required are the arguments that the AMI builders in use cannot do without.
+	required []*syntax.Attr
 	// starts is nil unless this reading is for Starts.
 	starts *[]graph.Base
 	// closer is nil in the first reading.
@@ -191,6 +197,7 @@ func (a *analysis) blocks(blockType string, visit func(*syntax.Block)) {
 
 func (a *analysis) readSources() {
 	var buildName eval.Value
+	var current *syntax.Block
 	use := func(reference string, extra *syntax.Block, env eval.Env) {
 		a.blocks("source", func(source *syntax.Block) {
 			address, used := strings.Join(source.Labels, "."), sourceAddress(reference)
@@ -205,13 +212,14 @@ func (a *analysis) readSources() {
 				built = eval.Wild
 			}
 			isBuilt := a.noteBuild(buildName, source.Label(0), built)
+			a.isBuilt[current] = a.isBuilt[current] || isBuilt
 			if a.isBuilt[source] = a.isBuilt[source] || isBuilt; isBuilt && makesAMI {
 				a.addSource(source, extra, name, env)
 			}
 		})
 	}
 	a.blocks("build", func(build *syntax.Block) {
-		buildName = a.env().Attr(build.Attr("name"))
+		current, buildName = build, a.env().Attr(build.Attr("name"))
 		for _, reference := range a.env().Attr(build.Attr("sources")).Leaves() {
 			use(reference, &syntax.Block{}, a.env())
 		}

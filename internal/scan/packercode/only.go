@@ -7,12 +7,15 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"pipeline-gen/internal/scan/eval"
+	"pipeline-gen/internal/scan/syntax"
 )
 
 // Build is one use of a source.
 type Build struct {
 	// Name is the one that Packer's -only matches. It may have unknown parts.
 	Name, Type string
+	// DryRun is nil unless one variable decides whether it skips its AMI.
+	DryRun *Switch
 }
 
 // MakesAMI reports whether its builder is one of Amazon's.
@@ -55,4 +58,19 @@ func (a *analysis) noteBuild(block eval.Value, kind, name string) bool {
 	}
 	a.Builds = append(a.Builds, b)
 	return true
+}
+
+// isLeftOut reports whether `only` keeps a source or a build block from running.
+func (a *analysis) isLeftOut(b *syntax.Block) bool {
+	isBuilt, isUsed := a.isBuilt[b]
+	return isUsed && !isBuilt
+}
+
+// mayRun is false for a step that serves only builds which are left out.
+func (a *analysis) mayRun(step *syntax.Block, env eval.Env) bool {
+	names := env.Attr(step.Attr("only")).Leaves()
+	return !a.inLeftOutBuild && (len(names) == 0 || slices.ContainsFunc(a.Builds, func(b Build) bool {
+		// A step names a build without its block's name.
+		return slices.ContainsFunc(names, func(name string) bool { return eval.Overlap(eval.Wild+name, b.Name) })
+	}))
 }

@@ -32,14 +32,17 @@ func (a *analysis) readPaths() {
 	for _, p := range a.parts {
 		for _, b := range p.outline.Blocks {
 			a.Inputs.Budget.TopUp()
+			a.inLeftOutBuild = b.Type == "build" && a.isLeftOut(b)
 			a.readBlock(p, b, a.env())
 		}
 	}
+	a.inLeftOutBuild = false
 }
 
 func (a *analysis) readBlock(p part, b *syntax.Block, env eval.Env) {
 	a.Inputs.Budget.Spend(1 + len(b.Attrs))
 	a.readBase(p, b, env)
+	a.noteHCP(p.Path, b)
 	isStep := strings.HasSuffix(b.Type, "provisioner") || b.Type == "post-processor"
 	watched := len(a.Inputs.Watches)
 	for _, attr := range b.Attrs {
@@ -69,6 +72,7 @@ func (a *analysis) readBlock(p part, b *syntax.Block, env eval.Env) {
 	if isStep {
 		a.noteProgram(b, env)
 		a.noteCleaner(p.Path, b, env, a.Inputs.FilesSince(watched))
+		a.noteAnnouncer(p.Path, b, env, a.Inputs.FilesSince(watched))
 	}
 	if b.Type == "post-processor" && b.Label(0) == "manifest" {
 		for _, text := range append(env.Attr(b.Attr("output")).Texts(), "packer-manifest.json") {

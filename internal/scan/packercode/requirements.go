@@ -30,9 +30,10 @@ type Requirements struct {
 	HostFiles []string
 	// Builds are those that a run makes.
 	Builds []Build
-	// DryRuns counts the sources that skip their AMI, and DryRunVariables are those that have one do so when they are true.
-	DryRuns         int
-	DryRunVariables []string
+	// DryRuns counts the sources that skip their AMI.
+	DryRuns int
+	// UsesHCP says that Packer reads from HCP, or writes to it.
+	UsesHCP bool
 	// NeedsRegion says that a source takes its region from the environment.
 	NeedsRegion bool
 	// Sensitive are the variables that are marked so.
@@ -86,11 +87,11 @@ func (a *analysis) noteFromEnv(name string, fallback *syntax.Attr) {
 	}
 }
 
-// uses passes over the sources that `only` leaves out.
+// uses passes over the sources and builds that `only` leaves out.
 func (a *analysis) uses(variable string) (used bool) {
 	for _, p := range a.parts {
 		for _, b := range p.outline.Blocks {
-			if isBuilt, isUsed := a.isBuilt[b]; isBuilt || !isUsed {
+			if !a.isLeftOut(b) {
 				b.EachAttr(func(attr *syntax.Attr) { used = used || slices.Contains(attr.References(), "var."+variable) })
 			}
 		}
@@ -104,8 +105,10 @@ type EmptyArgument struct {
 	Env          []string
 }
 
-// toFillIn matches a default that a person is meant to replace, such as "subnet-<id>".
-var toFillIn = regexp.MustCompile(`(?i)^[\w-]*<[\w -]*>$|^(change|replace)[-_]?me$`)
+// toFillIn matches a default that a person is meant to replace, such as "subnet-<id>" or "your-password-here".
+var toFillIn = regexp.MustCompile(`(?i)^([\w-]*<[\w -]*>|([\w-]*[-_])?(change|replace)[-_ ]?(me|this)([-_ ][\w -]*|[\d!]*)|replace[-_ ]with[-_ ][\w -]+|` +
+	`your[-_ ][\w .-]+|((put|insert|enter|add|paste)[-_ ][\w -]+|[\w -]+[-_ ]goes|[\w -]*(password|token|key|secret|id|name))[-_ ]here|` +
+	`todo|tbd|fixme|placeholder|fill[-_ ]?(me[-_ ]?)?in|([a-z]+-)?x{3,})$`)
 
 func (a *analysis) readRequirements() {
 	note := func(name string, fallback *syntax.Attr) {
@@ -116,7 +119,7 @@ func (a *analysis) readRequirements() {
 		value := a.env().Attr(fallback)
 		switch text, exact := value.Exact(); {
 		case a.variables[name] != nil || a.Inputs.MayLackValues():
-		case fallback == nil || a.Legacy && value.IsNull() || exact && toFillIn.MatchString(text):
+		case fallback == nil, value.IsNull() && (a.Legacy || a.failsOnNull(name)), exact && toFillIn.MatchString(text) && a.uses(name):
 			a.Unset = append(a.Unset, name)
 		case exact && text == "":
 			a.Blank = append(a.Blank, name)
@@ -190,18 +193,6 @@ func (r Requirements) OtherBuilders() (types []string) {
 	return types
 }
 
-func (a *analysis) noteDryRun(attr *syntax.Attr, value eval.Value) {
-	if attr == nil {
-		return
-	}
-	if text, _ := value.Exact(); text == "true" {
-		a.DryRuns++
-	}
-	if names := a.variablesBehind(attr); len(names) == 1 && !strings.ContainsAny(a.codeBehind(attr, map[*syntax.Attr]bool{}), "!?=") {
-		a.DryRunVariables = append(a.DryRunVariables, names[0])
-	}
-}
-
 var readsRegion = regexp.MustCompile(`\benv\b\W+AWS_(DEFAULT_)?REGION\b`)
 
 // noteNeeds records a source's profile and program, and the required arguments that a variable leaves empty.
@@ -212,10 +203,15 @@ func (a *analysis) noteNeeds(address string, attr func(string) *syntax.Attr, val
 	if through, _ := literal(value("ssh_interface")); through == "session_manager" {
 		a.Programs = append(a.Programs, "session-manager-plugin")
 	}
+	if kind, _ := value("communicator").Exact(); attr("ssh_username") != nil && (attr("communicator") == nil || kind == "ssh") {
+		a.required = append(a.required, attr("ssh_username"))
+	}
 	for _, name := range []string{"ami_name", "instance_type", "source_ami"} {
-		if attr(name) == nil || name == "source_ami" && hasFilter || a.Inputs.MayLackValues() {
+		hasOther := name == "source_ami" && hasFilter || name == "instance_type" && attr("spot_instance_types") != nil
+		if attr(name) == nil || hasOther || a.Inputs.MayLackValues() {
 			continue
 		}
+		a.required = append(a.required, attr(name))
 		empty := EmptyArgument{Source: address, Name: name}
 		for _, call := range envCall.FindAllStringSubmatch(a.codeBehind(attr(name), map[*syntax.Attr]bool{}), -1) {
 			empty.Env = append(empty.Env, call[1]+call[2])

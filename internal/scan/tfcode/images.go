@@ -4,7 +4,9 @@ import (
 	"regexp"
 	"slices"
 
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/scan/eval"
+	"pipeline-gen/internal/scan/inputs"
 	"pipeline-gen/internal/scan/syntax"
 )
 
@@ -64,6 +66,24 @@ func readLookup(b block, env eval.Env) Lookup {
 		add(filter.Value.Get("name"), filter.Value.Get("values"), false)
 	}
 	return lookup
+}
+
+// LookupsIn returns those that the code in dir makes when it is run or called with no settings.
+func (r *Reader) LookupsIn(dir string) []Lookup {
+	if !r.mayLookUp(dir, map[string]bool{}) {
+		return nil
+	}
+	return r.Root(dir, config.Stack{}, inputs.NoAgent).Lookups
+}
+
+// mayLookUp only saves time.
+func (r *Reader) mayLookUp(dir string, seen map[string]bool) bool {
+	if seen[dir] {
+		return false
+	}
+	seen[dir] = true
+	return slices.ContainsFunc(r.module(dir, false).blocks, func(b block) bool { return b.is("data", "aws_ami") || b.is("data", "aws_ami_ids") }) ||
+		slices.ContainsFunc(r.Callees(dir), func(callee string) bool { return r.mayLookUp(callee, seen) })
 }
 
 // Ignored is an ignore_changes that covers a resource's image or user data.

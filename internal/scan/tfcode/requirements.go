@@ -33,6 +33,8 @@ type Requirements struct {
 	HostFiles []string
 	// Providers are those of its resources and data sources, and WithCredentials those that the code gives a secret.
 	Providers, WithCredentials []string
+	// Configured are the others that it gives any setting.
+	Configured []string
 	// NeedsRegion says that the AWS provider takes its region from the environment.
 	NeedsRegion bool
 	// Sensitive are the variables that are marked so.
@@ -48,6 +50,7 @@ type traits struct {
 	usesWorkspace, hasResources, hasProvider bool
 	tofu                                     string
 	versions, providers, withCredentials     []string
+	configured                               []string
 	// usesDefaultAWS says that some block takes the AWS provider that has no alias, and namesRegion that this has a region or a profile.
 	usesDefaultAWS, namesRegion bool
 }
@@ -72,6 +75,8 @@ func (m *module) readTraits() {
 			m.namesRegion = m.namesRegion || b.Attr("alias") == nil && cmp.Or(b.Attr("region"), b.Attr("profile")) != nil
 		case b.Type == "provider" && (len(b.Blocks) > 0 || slices.ContainsFunc(b.Attrs, func(attr *syntax.Attr) bool { return logsIn(attr.Name) })):
 			m.withCredentials = append(m.withCredentials, provider)
+		case b.Type == "provider" && len(b.Attrs) > 0:
+			m.configured = append(m.configured, provider)
 		}
 		b.EachAttr(func(attr *syntax.Attr) {
 			m.usesWorkspace = m.usesWorkspace || attr.Name != "description" && strings.Contains(attr.Source, ".workspace") && slices.ContainsFunc(attr.References(), func(name string) bool {
@@ -109,7 +114,7 @@ func (a *analysis) readRequirements(top *instance) {
 		}
 		a.Tofu, a.Versions = cmp.Or(a.Tofu, in.traits.tofu), append(a.Versions, in.versions...)
 		a.Profiles, a.Providers = append(a.Profiles, in.profiles()...), append(a.Providers, in.providers...)
-		a.WithCredentials = append(a.WithCredentials, in.withCredentials...)
+		a.WithCredentials, a.Configured = append(a.WithCredentials, in.withCredentials...), append(a.Configured, in.configured...)
 		usesDefaultAWS, namesRegion = usesDefaultAWS || in.usesDefaultAWS, namesRegion || in.namesRegion
 	}
 	// A unit may generate its provider, and a module may be handed one that has an alias.

@@ -67,6 +67,8 @@ type Call struct {
 type Found struct {
 	Calls []Call
 	Steps []Step
+	// Unread are the commands in CI that look like a tool's call, and that could not be followed.
+	Unread []Step
 	// Environments holds, by file, a list that it sets, such as TARGET_ENVS="dev prod".
 	Environments map[string][]string
 }
@@ -113,6 +115,11 @@ func Find(repository Repository, names []string) Found {
 		for _, call := range found.Calls {
 			if key := fmt.Sprintf("%#v", call); !seen[key] {
 				seen[key], all.Calls = true, append(all.Calls, call)
+			}
+		}
+		for _, step := range found.Unread {
+			if key := step.Place.String(); !seen[key] && (isYAML.MatchString(name) || isJenkins.MatchString(name)) {
+				seen[key], all.Unread = true, append(all.Unread, step)
 			}
 		}
 		all.Steps = append(all.Steps, slices.DeleteFunc(found.Steps, func(step Step) bool { return !step.Prepares && step.Makes == nil })...)
@@ -179,14 +186,21 @@ func Known(text string) bool { return !strings.Contains(text, "$") && !strings.C
 // IsStored reports whether a value is one of the secrets or variables that the CI service keeps.
 var IsStored = regexp.MustCompile(`^\$\{ci_(secrets|vars)_\w+\}$`).MatchString
 
+// IsInput reports whether a value comes from whoever starts the workflow: one of its inputs, or the tag that was pushed.
+var IsInput = regexp.MustCompile(`^\$\{ci_(inputs_\w+|github_ref_name|release_tag_name)\}$`).MatchString
+
 // JobEnvironment is the key in Env of a job's deployment environment, which may have stored values of its own.
 const JobEnvironment = "job.environment"
 
 // perRun matches an unknown part that only tells one run from another.
-var perRun = regexp.MustCompile(`(?i)\$\{(now|(\w+_)?(build|run|pipeline|job)_?(number|num|id|iid))\}`)
+var perRun = regexp.MustCompile(`(?i)\$\{(now|(\w+_)?(build|run|pipeline|job)_?(number|num|id|iid)|(\w+_)?(timestamp|build_?time))\}`)
+
+// attempt matches the number of a retry, which a stamp tells apart by itself.
+var attempt = regexp.MustCompile(`(?i)\$\{\w*(run_attempt|retry_count)\}`)
 
 // Stamped returns a value with stamp in place of the time or the build's number. ok is false unless that is all that it lacks.
 func Stamped(text, stamp string) (_ string, ok bool) {
+	text = attempt.ReplaceAllLiteralString(text, "1")
 	return perRun.ReplaceAllLiteralString(text, stamp), !Known(text) && plainWord.MatchString(perRun.ReplaceAllLiteralString(text, "0"))
 }
 

@@ -41,25 +41,15 @@ func (r *reader) simple(sh *shell, c *syntax.CallExpr) {
 		}
 		words = words[1:]
 	}
-	if at := wrappedTool(words); at > 0 && sh.functions[words[0]] == nil && r.Text(Path(sh.dir, words[0])) == "" {
+	if at, call := wrappedTool(words); at > 0 && sh.functions[words[0]] == nil && r.Text(Path(sh.dir, words[0])) == "" {
 		if words[0] == "docker" {
 			own = inContainer(own, words[:at])
 		}
-		words = words[at:]
+		words = call
 	}
 	if len(words) > 0 && !r.builtin(sh, words) {
 		r.command(own, c, given, words)
 	}
-}
-
-// wrappedTool returns where a tool's call starts in one such as `aws-vault exec prod -- terraform plan`, or 0.
-func wrappedTool(words []string) int {
-	for i := 1; i+1 < len(words) && !prints.MatchString(words[0]); i++ {
-		if toolName.MatchString(path.Base(words[i])) && toolVerb.MatchString(words[i+1]) {
-			return i
-		}
-	}
-	return 0
 }
 
 // inContainer returns the shell that the options of `docker run` give.
@@ -141,6 +131,7 @@ func (r *reader) command(sh *shell, c *syntax.CallExpr, given, words []string) {
 		r.tool(sh, Call{Place: sh.placeOf(c), Tool: strings.ToLower(tool[1]), Dir: sh.dir}, words[1:])
 	case words[0] == "make" && r.runMake(sh, words[1:]):
 	default:
+		r.noteUnread(sh.placeOf(c), words)
 		r.noteParameter(sh, sh.placeOf(c), words)
 		r.step(sh, c, given, words)
 	}

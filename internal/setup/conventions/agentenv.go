@@ -39,6 +39,12 @@ func needsRegion(stack scan.InventoryStack) bool {
 // needsNoAccount holds the providers that take no credentials, or AWS's, or those of a cluster that the code describes.
 var needsNoAccount = words("aws awscc archive cloudinit dns external helm http kubectl kubernetes local null random template terraform time tls")
 
+// needsAccount holds the providers that are known to read credentials from the environment when the code says nothing of them.
+var needsAccount = words("akamai alicloud argocd artifactory auth0 azapi azuread azuredevops azurerm boundary buildkite cloudflare confluent consul databricks " +
+	"datadog digitalocean dnsimple doppler ec equinix fastly gandi github gitlab google grafana hcloud hcp heroku honeycombio ibm launchdarkly linode " +
+	"mongodbatlas netlify newrelic nomad ns1 oci okta onepassword openstack opsgenie ovh pagerduty postgresql proxmox rancher2 scaleway sentry slack " +
+	"snowflake spacelift splunk statuscake sumologic tailscale tfe uptimerobot vault vercel vsphere vultr")
+
 func isReadBy(provider, env string) bool {
 	return !needsNoAccount[provider] && (strings.HasPrefix(env, strings.ToUpper(provider)+"_") || strings.HasPrefix(env, cmp.Or(envPrefixes[provider], "=")))
 }
@@ -52,7 +58,9 @@ func configuresProvider(stack scan.InventoryStack, env string) bool {
 func WithoutCredentials(stack scan.InventoryStack) []string {
 	return where(slices.Compact(slices.Sorted(slices.Values(stack.Providers))), func(provider string) bool {
 		isAskedFor := slices.ContainsFunc(stack.Settings.AgentEnv, func(env string) bool { return isReadBy(provider, env) })
-		return !needsNoAccount[provider] && !isAskedFor && !slices.Contains(stack.WithCredentials, provider)
+		// Of a provider that is not known, only its settings suggest that it reaches a service.
+		mayNeed := needsAccount[provider] || !needsNoAccount[provider] && slices.Contains(stack.Configured, provider)
+		return mayNeed && !isAskedFor && !slices.Contains(stack.WithCredentials, provider)
 	})
 }
 
@@ -87,7 +95,7 @@ func (p *Proposal) AskAgents(inventory scan.Inventory) (lines []string) {
 		}
 		sensitive := prefixed("PKR_VAR_", image.Sensitive)
 		stored := where(p.stored[templateKey(image.Template)], func(value storedValue) bool {
-			return namesRegion(value.env) || slices.ContainsFunc(image.AgentVariables, func(variable graph.AgentVariable) bool { return variable.Name == value.env })
+			return namesRegion(value.env) || reachesHCP(value.env) || slices.ContainsFunc(image.AgentVariables, func(variable graph.AgentVariable) bool { return variable.Name == value.env })
 		})
 		for _, variable := range image.FromEnv {
 			isOverridden := slices.ContainsFunc(stored, func(value storedValue) bool { return value.env == "PKR_VAR_"+variable.Name })

@@ -133,7 +133,7 @@ func Propose(project Project, inventory scan.Inventory) *Proposal {
 	}
 	s.shareVersion()
 	s.keepPackerVersion()
-	s.Differences = append(byItems(s.differences), s.severalIdentities()...)
+	s.Differences = slices.Concat(byItems(s.differences), s.unreadCalls(), s.severalIdentities())
 	return &s.Proposal
 }
 

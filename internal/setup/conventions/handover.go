@@ -210,7 +210,10 @@ var readsParameter = regexp.MustCompile(`(?i)(ami|image_id)\s*=.*(aws_ssm_parame
 // Idle says of each image that no stack launches and no image starts from, where its AMI seems to go instead.
 func Idle(project Project, inventory scan.Inventory, g *graph.Graph) (advice []string) {
 	names := where(g.ImageNames(), func(name string) bool {
-		return len(launchers(g, name)) == 0 && !slices.ContainsFunc(g.Images, func(child *graph.Image) bool { return child.ParentName() == name })
+		// A failure to search is told of with the lookups.
+		lookups, _ := g.Image(name).AllUnsafeLookups()
+		goesElsewhere := len(lookups) > 0 || g.Image(name).Announces != ""
+		return !goesElsewhere && len(launchers(g, name)) == 0 && !slices.ContainsFunc(g.Images, func(child *graph.Image) bool { return child.ParentName() == name })
 	})
 	if len(names) == 0 {
 		return nil

@@ -2,13 +2,16 @@ package conventions
 
 import (
 	"maps"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/scan"
 	"pipeline-gen/internal/scan/packercode"
 	"pipeline-gen/internal/setup/calls"
+	"pipeline-gen/internal/shell"
 )
 
 // planImage gives an image for each set of variables that the team builds a template with. It has none where the calls do not say.
@@ -56,17 +59,47 @@ func (s *survey) planImage(image scan.InventoryImage, dir string) plan {
 		}
 		return p
 	}
+	patience := s.patienceOf(item, all)
 	if len(variants) == 1 && len(variants[0].varFiles)+len(variants[0].vars)+len(variants[0].env) == 0 && len(variants[0].unset(s, image)) > 0 {
 		// The script gets its values in a way that was not seen, so the files' names may say more.
+		for _, name := range slices.Sorted(maps.Keys(patience)) {
+			s.differs(first.Place, item, "sets %s to %s. Set that under `env`", name, patience[name])
+		}
 		return p
 	}
 	p.comment = "From " + s.place(first.Place) + "."
 	for i, name := range nameVariants(variants) {
-		variants[i].name, variants[i].only = name, onlyFor(image, variants[i].builds)
+		variants[i].name, variants[i].only = name, onlyFor(image, variants[i].builds, variants[i].call)
+		if len(patience) > 0 {
+			variants[i].env = shell.Merge(variants[i].env, patience)
+		}
 		p.envs = append(p.envs, variants[i].generalized(dir))
 	}
 	slices.SortFunc(p.envs, func(a, b environment) int { return strings.Compare(a.name, b.name) })
 	return p
+}
+
+var (
+	// setsPatience matches the variables that say how long Packer waits for AWS. A large AMI fails without them.
+	setsPatience = regexp.MustCompile(`^AWS_(MAX_ATTEMPTS|POLL_DELAY_SECONDS|TIMEOUT_SECONDS)$`).MatchString
+	// reachesHCP matches those with which Packer itself reaches HCP.
+	reachesHCP = regexp.MustCompile(`^HCP_(CLIENT_(ID|SECRET)|(PROJECT|ORGANIZATION)_ID|PACKER_(BUCKET_NAME|REGISTRY))$`).MatchString
+)
+
+// patienceOf returns the longest waits that any call sets. They change no AMI, so they tell no two images apart.
+func (s *survey) patienceOf(item string, variants []variant) map[string]string {
+	longest := map[string]string{}
+	for _, v := range variants {
+		for _, name := range where(slices.Sorted(maps.Keys(v.call.Env)), setsPatience) {
+			before, _ := strconv.Atoi(longest[name])
+			if number, err := strconv.Atoi(v.call.Env[name]); err != nil {
+				s.differs(v.call.Place, item, "sets %s, to what git does not have. Set that on the agents, or under `env`", name)
+			} else if number > before {
+				longest[name] = v.call.Env[name]
+			}
+		}
+	}
+	return longest
 }
 
 // imageParameter lists the parameters in which scripts store an image's AMI, and proposes the only one of a template that gives one image.
@@ -162,8 +195,11 @@ func (s *survey) takeStamps(image scan.InventoryImage, variants []variant) (step
 }
 
 func (s *survey) imageVariants(image scan.InventoryImage) (variants []variant) {
+	usesHCP := image.UsesHCP || slices.ContainsFunc(s.usage().own[templateKey(image.Template)], func(call calls.Call) bool {
+		return call.Env[packercode.BucketVariable] != ""
+	})
 	reads := func(env string) bool {
-		return image.NeedsRegion && namesRegion(env) ||
+		return image.NeedsRegion && namesRegion(env) || usesHCP && reachesHCP(env) ||
 			slices.ContainsFunc(image.AgentVariables, func(variable graph.AgentVariable) bool { return variable.Name == env })
 	}
 	suits := func(name string) bool {
@@ -177,10 +213,14 @@ func (s *survey) imageVariants(image scan.InventoryImage) (variants []variant) {
 			// A file that is also named outright holds what the variants share.
 			if countDistinct(filled.VarFiles) == len(filled.VarFiles) {
 				v := s.variantOf(filled, image.Variables, reads)
-				v.builds = amiBuilds(image, filled)
+				v.builds, v.isForJSON = amiBuilds(image, filled), image.LegacyJSON
+				v.asked = where(image.Unset, func(name string) bool { return !calls.NamesEnvironment(name) && !scan.TakesAMI(name) })
 				variants = append(variants, v)
 			}
 		}
+	}
+	if wet := where(variants, func(v variant) bool { return !s.isDryByDefault(image, v) }); len(wet) > 0 {
+		return wet
 	}
 	return variants
 }

@@ -8,6 +8,7 @@ import (
 
 	"pipeline-gen/internal/scan"
 	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/setup/calls"
 )
 
 // proposeImages gives each template the var files that it needs, and an image for each variant.
@@ -48,7 +49,7 @@ func (s *survey) proposeImages() {
 			p.envs = []environment{{varFiles: spell(choose(near, all, nil, needed), nil)}}
 		}
 		for i := range p.envs {
-			p.envs[i].only = onlyFor(image, nil)
+			p.envs[i].only = onlyFor(image, nil, calls.Call{})
 		}
 		if len(needed) == 0 && len(p.envs[0].varFiles) > 0 {
 			p.comment = "A guess: the template also builds without a var file."

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/scan/files"
 	"pipeline-gen/internal/scan/packercode"
 	"pipeline-gen/internal/setup/calls"
@@ -180,6 +181,10 @@ type variant struct {
 	builds []string
 	// isByFile says that the call leaves its environment open, and a file's name gave this one.
 	isByFile bool
+	// isForJSON says that the call builds a JSON template, which reads no PKR_VAR_.
+	isForJSON bool
+	// asked are the required variables that an agent may give in place of whoever starts the team's CI.
+	asked []string
 }
 
 // variantOf takes the variables that the code declares, and the environment variables that it reads.
@@ -258,13 +263,22 @@ func (v *variant) moveLists(envOf func(variable string) string) {
 // listRest notes what a variant's call does beyond its settings. key is the item's in usage, and envOf gives the
 // environment variable that sets a variable, or "".
 func (s *survey) listRest(v variant, item, key string, envOf func(variable string) string) {
-	var others []string
+	var others, beyondAgents []string
 	for _, name := range v.unknown {
-		if env, value := v.given(name, envOf); config.IsEnvName(env) && !v.call.Prose && (packercode.IsSecret(name) || calls.IsStored(value)) {
+		env, value := v.given(name, envOf)
+		isAsked := calls.IsInput(value) && slices.Contains(v.asked, strings.TrimPrefix(name, "PKR_VAR_"))
+		switch {
+		case config.IsEnvName(env) && !v.call.Prose && (packercode.IsSecret(name) || calls.IsStored(value) || isAsked || reachesHCP(env)):
 			s.stored[key] = append(s.stored[key], storedValue{env, value, s.place(v.call.Place), v.call.Env[calls.JobEnvironment] != ""})
-		} else if !isAWSKey(name) {
+		case isAWSKey(name):
+		case v.isForJSON && env == "":
+			beyondAgents = append(beyondAgents, name)
+		default:
 			others = append(others, name)
 		}
+	}
+	if len(beyondAgents) > 0 {
+		s.differs(v.call.Place, item, "sets %s, to what git does not have. Set that under `vars`. %s", strings.Join(beyondAgents, ", "), strings.TrimSuffix(notice.JSONTakesSecrets, "."))
 	}
 	s.noteIdentity(v.call, item)
 	if len(others) > 0 {
@@ -285,4 +299,12 @@ func (v variant) given(name string, envOf func(variable string) string) (env, va
 		return envOf(name), value
 	}
 	return name, v.call.Env[name]
+}
+
+// unreadCalls tells of the commands in CI that seem to run a tool, in a way that could not be followed.
+func (s *survey) unreadCalls() (lines []string) {
+	for _, step := range s.usage().Unread {
+		lines = append(lines, fmt.Sprintf("%s runs `%.60s`, which could not be followed. Compare the variables and files that it passes with the configuration.", s.place(step.Place), step.Command))
+	}
+	return lines
 }

@@ -1,0 +1,125 @@
+package scan
+
+import (
+	"errors"
+	"path"
+	"regexp"
+	"slices"
+	"sync"
+
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/gitrepo"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/scan/inputs"
+	"pipeline-gen/internal/scan/packercode"
+	"pipeline-gen/internal/scan/tfcode"
+)
+
+// linkStrayLookups prepares the search for lookups that belong to no stack. What they find is launched by no build,
+// but it is launched. The search reads past `ignore` and the project's root, so it waits until someone asks.
+func (l *linker) linkStrayLookups() {
+	search := sync.OnceValues(func() (map[string][]graph.Lookup, error) { return untilCanceled(l.Project, l.strayLookups) })
+	for _, i := range l.result.Images {
+		i.StrayLookups = func() ([]graph.Lookup, error) {
+			byImage, err := search()
+			return byImage[i.Name], err
+		}
+	}
+}
+
+// strayLookups returns the unsafe ones, by the image that they find.
+func (l *linker) strayLookups() (map[string][]graph.Lookup, error) {
+	byImage := map[string][]graph.Lookup{}
+	note := func(kind graph.LookupKind, lookups []tfcode.Lookup) {
+		for _, lookup := range lookups {
+			if onlyPublic(lookup.Owners) || findsOnlyPublished(lookup) {
+				continue
+			}
+			found, byOurTags := l.imagesOf(lookup)
+			if byOurTags {
+				found[fits] = append(found[fits], found[doubtful]...)
+			}
+			for _, name := range found[fits] {
+				if stray := (graph.Lookup{File: l.relative(lookup.File), Line: lookup.Line, Kind: kind}); !slices.Contains(byImage[name], stray) {
+					byImage[name] = append(byImage[name], stray)
+				}
+			}
+		}
+	}
+	for _, i := range l.images {
+		if i.Settings.Parent == nil {
+			note(graph.ByPacker, mapped(i.code.Bases, lookupOf))
+		}
+	}
+	// A tree answers nothing after a failure, so the project's own is kept out of this.
+	tree := l.tree.Sibling(l.snapshot)
+	others, scripts := l.searchRest(tree)
+	if tree.Preload(others.code)(); tree.Err() != nil {
+		return byImage, tree.Err()
+	}
+	reader := l.terraform.Sibling(tree)
+	// What fails from here on is past a limit, which `ignore` is there to allow.
+	goOn := func() {
+		if tree.Err() != nil {
+			tree = l.tree.Sibling(l.snapshot)
+			reader = l.terraform.Sibling(tree)
+		}
+	}
+	for _, dir := range others.terraform {
+		note(graph.ByTerraform, reader.LookupsIn(dir))
+		goOn()
+	}
+	for _, dir := range others.packer {
+		for _, template := range packercode.Find(tree, dir) {
+			if !slices.ContainsFunc(l.images, func(i *image) bool { return slices.Contains(i.template.Files(), template.BuildFile()) }) {
+				note(graph.ByPacker, mapped(template.Read(tree, ".", config.Image{}, inputs.NoAgent).Bases, lookupOf))
+			}
+		}
+		goOn()
+	}
+	l.snapshot.Prefetch(mapped(scripts, func(script files.File) gitrepo.ID { return script.ID }))
+	for _, script := range scripts {
+		text, err := l.snapshot.Read(script.ID)
+		if err != nil && !errors.Is(err, gitrepo.ErrTooLarge) {
+			return byImage, err
+		}
+		note(graph.ByScript, scriptLookups(script.Path, text))
+	}
+	return byImage, nil
+}
+
+var (
+	isScript = regexp.MustCompile(`(?i)\.(sh|bash|mk)$|(^|/)(makefile|justfile|jenkinsfile|(buildspec|\.gitlab-ci)[^/]*\.ya?ml)$|` +
+		`(^|/)(bin|scripts?)/[\w-]+$|^\.(github|buildkite|circleci)/.*\.ya?ml$`).MatchString
+	// suggestsPacker spares the search most of a repository's JSON, which a partial clone would have to fetch.
+	suggestsPacker = regexp.MustCompile(`(?i)packer|(\b|_)(ami|image|template)s?(\b|_)`).MatchString
+)
+
+// searchRest lists the repository's templates and scripts, and its Terraform code that no stack runs.
+func (l *linker) searchRest(tree *files.Tree) (found layout, scripts []files.File) {
+	isRun := map[string]bool{}
+	for _, s := range l.stacks {
+		for _, dir := range slices.Concat(s.code.Modules, s.code.Sources, []string{path.Join(l.root, s.Dir)}) {
+			isRun[dir] = true
+		}
+	}
+	enter := func(dir string) bool { return !slices.Contains(vendored, path.Base(dir)) && !files.IsTooDeep(dir) }
+	tree.Find(".", enter, func(dir string, entries []gitrepo.Entry) {
+		for _, entry := range entries {
+			switch file := (files.File{Path: files.Join(dir, entry.Name), ID: entry.ID, Mode: entry.Mode}); {
+			case !entry.Mode.IsFile():
+			case files.IsTerraformCode(entry.Name):
+				if !isRun[dir] {
+					found.terraform, found.code = append(found.terraform, dir), append(found.code, file)
+				}
+			case files.IsPackerCode(entry.Name), files.MayBeLegacyTemplate(entry.Name) && suggestsPacker(file.Path):
+				found.packer, found.code = append(found.packer, dir), append(found.code, file)
+			case isScript(file.Path):
+				scripts = append(scripts, file)
+			}
+		}
+	})
+	found.terraform, found.packer = slices.Compact(found.terraform), slices.Compact(found.packer)
+	return found, scripts
+}
