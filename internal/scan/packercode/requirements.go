@@ -130,6 +130,11 @@ func (a *analysis) readRequirements() {
 	a.Defaults, a.HostFiles = map[string]string{}, append(a.HostFiles, a.Inputs.AtHome...)
 	a.eachVariable(note)
 	a.eachVariable(a.noteFromEnv)
+	// A variable that also chooses the sources makes another image.
+	a.blocks("build", func(build *syntax.Block) {
+		choosers := a.variablesBehind(build.Attr("sources"))
+		a.SharingVariables = slices.DeleteFunc(a.SharingVariables, func(name string) bool { return slices.Contains(choosers, name) })
+	})
 	if !a.Legacy {
 		return
 	}

@@ -212,7 +212,8 @@ func Idle(project Project, inventory scan.Inventory, g *graph.Graph) (advice []s
 	names := where(g.ImageNames(), func(name string) bool {
 		// A failure to search is told of with the lookups.
 		lookups, _ := g.Image(name).AllUnsafeLookups()
-		goesElsewhere := len(lookups) > 0 || g.Image(name).Announces != ""
+		goesElsewhere := slices.ContainsFunc(lookups, func(lookup graph.Lookup) bool { return lookup.Kind != graph.ByPacker }) ||
+			g.Image(name).Announces != ""
 		return !goesElsewhere && len(launchers(g, name)) == 0 && !slices.ContainsFunc(g.Images, func(child *graph.Image) bool { return child.ParentName() == name })
 	})
 	if len(names) == 0 {
