@@ -8,23 +8,21 @@ var (
 	LocalState        = warning("its state is a file in the checkout, which an agent refuses. " +
 		"Give it a remote backend, or set `manual: true`, or `ephemeral_state: true` if it imports all that it has.")
 	VariablesUnset     = warning("no value is given for %s. Add a file under `var_files`, set `vars`, or set %s%s on the agent.")
-	JSONVariablesUnset = warning("no usable value is given for %s. Add a JSON file under `var_files`, or set `vars`. " + JSONTakesSecrets)
-	ArgumentEmpty      = warning("%s of source %s is empty, since its variable has no usable value. Add a file under `var_files`, or set `vars`.")
-	NoWorkspace        = warning("its code is written for workspaces (%s), and none is chosen. Set `workspace`, to `default` if that one is meant.")
-	NeedsTofu          = warning("its code is OpenTofu's (%s), and `terraform` would run it. Set `binary: tofu`.")
-	OtherBuilders      = warning("a job builds the whole template, so Packer would build with %s too. Name the sources to build under `only`.")
-	SkipsAMI           = warning("`skip_create_ami` is true, so Packer would make no AMI. Turn that off under `vars`, or list the template under `ignore`.")
-	AMIUnset           = warning("no value is given for the variable %s. If it takes the AMI of an image here, name that under `%s`; if not, set `vars`.")
-	BaseEmpty          = warning("`source_ami` of source %s is empty, since its variable has no usable value. If it starts from an image here, name that under `parent`; if not, set `var_files` or `vars`.")
-	FileNotInGit       = warning("it reads %s (%s), which is not in git. Commit it, or make it with `setup` and list its sources under `inputs:`.")
-	PackedBare         = warning("it packs %s without the dependencies that %s lists, since nothing installs them first. Install them with `setup`.")
-	EnvUnset           = warning("it takes %s from the environment, and nothing sets that, so an empty value would go into the AMI. Set `env` or `vars`, or set it on the agent.")
-	StateByEnv         = warning("which state it has depends on %s from the environment, and nothing sets that. Set it under `env`, with a stack for each value.")
-	FixedAMIName       = warning("the `ami_name` at %s is the same on every run, so AWS refuses a second build and every refresh. Put a timestamp in it.")
+	JSONVariablesUnset = warning("no usable value is given for %s. Add a JSON file under `var_files`, or set `vars`. " +
+		"For a value from the agent, make the variable's default {{env `NAME`}}, and list NAME under `agent_env`.")
+	ArgumentEmpty = warning("%s of source %s is empty, since its variable has no usable value. Add a file under `var_files`, or set `vars`.")
+	NoWorkspace   = warning("its code is written for workspaces (%s), and none is chosen. Set `workspace`, to `default` if that one is meant.")
+	NeedsTofu     = warning("its code is OpenTofu's (%s), and `terraform` would run it. Set `binary: tofu`.")
+	OtherBuilders = warning("a job builds the whole template, so Packer would build with %s too. Name the sources to build under `only`.")
+	SkipsAMI      = warning("`skip_create_ami` is true, so Packer would make no AMI. Turn that off under `vars`, or list the template under `ignore`.")
+	AMIUnset      = warning("no value is given for the variable %s. If it takes the AMI of an image here, name that under `%s`; if not, set `vars`.")
+	BaseEmpty     = warning("`source_ami` of source %s is empty, since its variable has no usable value. If it starts from an image here, name that under `parent`; if not, set `var_files` or `vars`.")
+	FileNotInGit  = warning("it reads %s (%s), which is not in git. Commit it, or make it with `setup` and list its sources under `inputs:`.")
+	PackedBare    = warning("it packs %s without the dependencies that %s lists, since nothing installs them first. Install them with `setup`.")
+	EnvUnset      = warning("it takes %s from the environment, and nothing sets that, so an empty value would go into the AMI. Set `env` or `vars`, or set it on the agent.")
+	StateByEnv    = warning("which state it has depends on %s from the environment, and nothing sets that. Set it under `env`, with a stack for each value.")
+	FixedAMIName  = warning("the `ami_name` at %s is the same on every run, so AWS refuses a second build and every refresh. Put a timestamp in it.")
 	// VariablesIgnored is the one problem for which a job refuses to plan.
 	VariablesIgnored = warning("git ignores its terraform.tfvars, and %s shows that this sets %s, so a job would plan with the defaults. " +
 		"Commit the values, set `var_files` or `vars`, or write the file in `setup`. If the defaults are meant, list %[1]s under `ignore`.")
 )
-
-// JSONTakesSecrets is the way to give a JSON template a value that git must not have, since it reads no PKR_VAR_.
-const JSONTakesSecrets = "For a value from the agent, make the variable's default {{env `NAME`}}, and list NAME under `agent_env`."

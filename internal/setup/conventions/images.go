@@ -117,3 +117,19 @@ func (s *survey) addImage(image scan.InventoryImage, p plan) {
 		}
 	}
 }
+
+// HoldReleases comments out a variant whose AMIs are public and whose name never changes. That is a release, which
+// waits for its version, and the first deploy build would make it unasked. inventory is that under the proposal so far.
+func (p *Proposal) HoldReleases(inventory scan.Inventory) {
+	isRelease := func(image scan.InventoryImage) bool { return image.Image.IsPublic && image.FixedName != nil }
+	for _, image := range inventory.Images {
+		// Without another entry for the template, it would be found again.
+		hasOther := slices.ContainsFunc(inventory.Images, func(other scan.InventoryImage) bool { return other.Template == image.Template && !isRelease(other) })
+		at := slices.IndexFunc(p.Images, func(entry *Entry) bool { return entry.Key == image.Name })
+		if isRelease(image) && hasOther && at >= 0 {
+			p.Images[at].Off = true
+			p.Images[at].Comment = strings.TrimSpace(p.Images[at].Comment + "\nThis is off, since it would make public AMIs with no approval. Give it the version to release under `vars`.")
+			p.LeftOut = append(p.LeftOut, "Image "+image.Name+" is commented out, since it would release public AMIs under a fixed name.")
+		}
+	}
+}

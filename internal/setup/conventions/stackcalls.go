@@ -225,9 +225,13 @@ func nameVariants(variants []variant) []string {
 		return slices.Index([]bool{calls.NamesEnvironment(key), strings.Contains(strings.ToLower(key), "name"), !scan.TakesAMI(key), true}, true)
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(keys), func(a, b string) int { return cmp.Or(rank(a)-rank(b), strings.Compare(a, b)) }) {
+		// A switch is named by its variable.
+		off := "no-" + key
+		if slices.ContainsFunc(variants, func(v variant) bool { return v.vars[key]+v.env[key] == "true" }) {
+			off = ""
+		}
 		add(func(v variant) string {
-			// A switch is named by its variable.
-			return strings.NewReplacer("true", key, "false", "").Replace(v.vars[key] + v.env[key])
+			return strings.NewReplacer("true", key, "false", off).Replace(v.vars[key] + v.env[key])
 		})
 	}
 	names := make([]string, len(variants))

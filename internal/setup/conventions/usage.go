@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"pipeline-gen/internal/config"
-	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/scan/files"
 	"pipeline-gen/internal/scan/packercode"
 	"pipeline-gen/internal/setup/calls"
@@ -278,7 +277,8 @@ func (s *survey) listRest(v variant, item, key string, envOf func(variable strin
 		}
 	}
 	if len(beyondAgents) > 0 {
-		s.differs(v.call.Place, item, "sets %s, to what git does not have. Set that under `vars`. %s", strings.Join(beyondAgents, ", "), strings.TrimSuffix(notice.JSONTakesSecrets, "."))
+		s.differs(v.call.Place, item, "sets %s, to what git does not have. Set that under `vars`. "+
+			"For a value from the agent, make the variable's default {{env `NAME`}}, and list NAME under `agent_env`", strings.Join(beyondAgents, ", "))
 	}
 	s.noteIdentity(v.call, item)
 	if len(others) > 0 {
