@@ -131,6 +131,11 @@ func TestStatusShowsWhatIsInProduction(t *testing.T) {
 	w.TerminalEnv = w.TerminalEnv.With(w.Server.Env())
 	w.Status("app").Want(deployed[:12], Approver, "app/main.tf changed")
 
+	w.Repo.Append("web/setup.sh", "echo by hand\n")
+	w.Terminal("image", "publish", "--build", "web").WantSuccess()
+	w.Repo.Git("checkout", "--quiet", "web")
+	w.Status("web").Want("pending", "replaced by hand")
+
 	w.TerminalEnv = w.TerminalEnv.Without("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
 	var status report.Status
 	testkit.Must(t, json.Unmarshal([]byte(w.Terminal("status", "--pipeline", "acme/ops", "--format", "json").WantSuccess().Stdout.String()), &status))

@@ -39,4 +39,5 @@ func TestARevertStopsTheOldBlockEvenBeforeItsBuildStarts(t *testing.T) {
 	bad.Job("approve app").Unblock()
 	bad.Run().WantState(fakebk.BuildFailed).Annotations("pipeline-gen-apply").Want("has undone a change")
 	w.WantValue("app", "good")
+	w.Status("--waiting").WantNo(bad.URL())
 }

@@ -66,3 +66,16 @@ output "value" { value = data.aws_ssm_parameter.web.insecure_value }`))
 	rollback.Job("publish web").Log().Want("/amis/web does not move")
 	rollback.Job("plan app").Log().Want("has given the parameter /amis/web to image www")
 }
+
+func TestARevertedRenameTakesItsParameterBack(t *testing.T) {
+	config := func(image string) Files {
+		return Config("images: {" + image + ": {template: web, ssm_parameter: /amis/web}}")
+	}
+	w := NewWorld(t, Image("web"), config("web"))
+	w.Push("Start").Deploy()
+	w.Repo.Write(config("www"))
+	w.Push("Rename the image").Deploy()
+	w.Repo.Write(config("web"))
+	w.Push("Revert that").Deploy()
+	w.wantParameter("/amis/web", w.Published("web"))
+}

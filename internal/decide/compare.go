@@ -174,6 +174,8 @@ func (d *decider) compareWithEntry(c *candidate, changes []notice.Reason) {
 	switch {
 	case state == current && d.Ledger.Tip.Wanted[c.ID].Rules.Manual:
 		d.want(c, newWork, notice.NowPlanned.With())
+	case state == current && c.Kind == record.Image && d.isRestored(c):
+		d.want(c, newWork, notice.Restored.With())
 	case state == current:
 	case state == behind:
 		for _, lag := range Behind(entry, c.Reads, d.Ledger.Entry) {
@@ -197,6 +199,13 @@ func (d *decider) compareWithEntry(c *candidate, changes []notice.Reason) {
 	default:
 		d.want(c, level, notice.NotAsDeployed.With(entry.Commit))
 	}
+}
+
+// isRestored reports whether an image with an SSM parameter is back after a time off the branch, during which another
+// may have had that parameter.
+func (d *decider) isRestored(c *candidate) bool {
+	seen, isKnown := d.Ledger.Tip.Wanted[c.ID]
+	return isKnown && seen.Name == "" && len(d.Graph.Image(c.Name).Settings.Parameters()) > 0
 }
 
 // isWatched reports whether a stack is applied where builds do not see it, and has readers that must follow it.

@@ -77,6 +77,9 @@ func (j *Job) Run(ctx context.Context, kind pipeline.Job, name string, attempt i
 	status := r.fail(ctx, failureTitles[kind], err)
 	if status.IsFailure() && kind != pipeline.Follow && r.topic.item.Kind == record.Stack {
 		r.RemarkOnJob(ctx, decision.On(r.topic.item), record.StatusFailed, record.Counts{})
+	} else if status == record.StatusSuperseded && kind == pipeline.Apply {
+		// Its block is answered, so the stack no longer waits for anyone there.
+		r.RemarkOnJob(ctx, decision.On(r.topic.item), status, record.Counts{})
 	}
 	return err
 }

@@ -122,7 +122,6 @@ func (t *Turn) StartPublish(ctx context.Context, built record.Built) error {
 
 // Settle says that the item matches the task.
 func (t *Turn) Settle(ctx context.Context) error {
-	t.SettledBy = cmp.Or(t.ledger.Env.BuildNumber, t.SettledBy)
 	t.SettledAt = t.ledger.Commit
 	if t.task.Request.Destroy {
 		return t.Write(ctx, record.Destroyed)

@@ -15,6 +15,8 @@ var (
 	Moved            = reason("moved from %s")
 	MovedFromState   = reason("moved from %s, and its state did not move with it")
 	MayBeAnyFile     = reason("the path for %s at %s is not known, and may be what changed")
+	Restored         = reason("it is back on the branch, and its parameter may name another image")
+	PublishedByHand  = reason("the set that %s published was replaced by hand, and a New Build brings it back")
 	NowPlanned       = reason("it was only validated before")
 	MayNameChange    = reason("%s does not parse, and may name what changed")
 	TooLargeToFollow = reason("%s is too large to follow, and may name what changed")

@@ -56,7 +56,7 @@ type Entry struct {
 	Destroy     bool     `json:"destroy,omitempty"`
 	// SettledAt is the last commit that the item was known to match.
 	SettledAt string `json:"settled_at,omitempty"`
-	// SettledBy is the last build to have settled it.
+	// SettledBy is the last build to have settled it whose Rebuild would bring that back.
 	SettledBy int `json:"settled_by,omitempty"`
 	// SettledAs is the fingerprint that a manual stack's state is known to match, while a change to it waits.
 	SettledAs string `json:"settled_as,omitempty"`

@@ -202,3 +202,16 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestASupersededApplyEndsOnlyItsOwnBuildsWait(t *testing.T) {
+	remark := func(status Status, build, at int) Remarks {
+		return Remarks{Job: &JobRemark{Status: status, Build: BuildRef{Number: build}, At: time.Unix(int64(at), 0)}}
+	}
+	superseded := remark(StatusSuperseded, 2, 20)
+	for build, want := range map[int]Status{2: StatusSuperseded, 3: StatusAsking} {
+		asking := remark(StatusAsking, build, 10)
+		if one, other := asking.With(superseded).Job.Status, superseded.With(asking).Job.Status; one != want || other != want {
+			t.Errorf("where build %d asks, got %s and %s, want %s", build, one, other, want)
+		}
+	}
+}

@@ -9,7 +9,7 @@ import (
 // Remarks are what jobs and people say of an item without changing it. No check rests on them.
 type Remarks struct {
 	ID ID `json:"id"`
-	// Job describes the last job on a stack that asked for approval or failed.
+	// Job describes the last job on a stack that asked for approval, failed or was superseded.
 	Job   *JobRemark  `json:"job,omitempty"`
 	Drift *DriftCheck `json:"drift,omitempty"`
 	// FailedRefresh is the id of the build whose refresh Packer failed. It is not tried again.
@@ -47,7 +47,7 @@ type Deed struct {
 
 // With returns the later of each remark.
 func (r Remarks) With(other Remarks) Remarks {
-	if other.Job != nil && (r.Job == nil || !other.Job.At.Before(r.Job.At)) {
+	if other.Job != nil && (r.Job == nil || other.Job.replaces(*r.Job)) {
 		r.Job = other.Job
 	}
 	if other.Drift != nil && (r.Drift == nil || !other.Drift.CheckedAt.Before(r.Drift.CheckedAt)) {
@@ -58,6 +58,14 @@ func (r Remarks) With(other Remarks) Remarks {
 	}
 	r.ID, r.FailedRefresh = cmp.Or(other.ID, r.ID), cmp.Or(other.FailedRefresh, r.FailedRefresh)
 	return r
+}
+
+// replaces reports whether a remark counts before another. That a job was superseded says nothing of a newer build's.
+func (j JobRemark) replaces(other JobRemark) bool {
+	if j.Build.Number != other.Build.Number && (j.Status == StatusSuperseded || other.Status == StatusSuperseded) {
+		return j.Build.Number > other.Build.Number
+	}
+	return !j.At.Before(other.At)
 }
 
 // LastJob returns what a stack's last job said, unless its entry has been written since.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"pipeline-gen/internal/notice"
@@ -91,5 +92,18 @@ func (r *Runner) settle(ctx context.Context, j *intent) error {
 		turn.Lingers = nil
 	}
 	turn.Rollouts, turn.Trying, turn.Failure = nil, nil, ""
+	if r.isWayBack(j.Task) {
+		turn.SettledBy = r.Ledger.Env.BuildNumber
+	}
 	return turn.Settle(ctx)
+}
+
+// isWayBack reports whether a Rebuild of this build would bring back what a stack runs now, and do no more. A narrowed
+// build keeps whatever AMIs it finds, one that holds a channel has a newer set, and a request would be repeated.
+func (r *Runner) isWayBack(task record.Task) bool {
+	isHeld := func(read record.Read) bool {
+		return read.Item.Kind == record.Channel && r.Decision.On(read.Item).Do == record.Hold
+	}
+	isAsked := func(other record.Task) bool { return other.Request.Destroy || len(other.Request.Replace) > 0 }
+	return r.Ledger.Env.InJob() && !r.Decision.Narrowed && !slices.ContainsFunc(task.Reads, isHeld) && !slices.ContainsFunc(r.Decision.Tasks, isAsked)
 }

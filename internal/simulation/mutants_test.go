@@ -43,6 +43,7 @@ var mutants = []mutant{
 	{name: "blind destroy", file: "branch/branch.go", from: "says.Fingerprint != task.Fingerprint", to: "false", story: "TestAnOldDestroyStops"},
 	{name: "word left in an empty store", file: "selection/ledger.go", from: `f.tip == ""`, to: "false", story: "TestABuildThatWritesAPlaceLate"},
 	{name: "order of destroys in a cycle", file: "decide/order.go", from: "goesFirst(false)", to: "false", story: "TestDestroysInACycle"},
+	{name: "choice of the way back", file: "run/settle.go", from: "r.isWayBack(j.Task)", to: "true", story: "TestTheWayBackFrom"},
 	{name: "order of tips", file: "record/fold.go", from: "other.Tip.SeenBy-l.Tip.SeenBy", to: "0", story: "TestARollbackThatRacesAMove"},
 	{name: "tip of an older build", file: "history/fold.go", from: "own.Tip.SeenBy > ledger.Tip.SeenBy", to: "false", story: "TestARollbackThatRacesAFreeze"},
 	{name: "selection of what is unsettled", file: "decide/compare.go", from: "!entry.IsSettled() || isOwed", to: "false"},

@@ -1,6 +1,8 @@
 package simulation
 
 import (
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -117,4 +119,28 @@ func TestAPlusTakesAnImagesStacksAlong(t *testing.T) {
 	s.deploy(s.narrowed("web+", before))
 	s.wantHosts("live", old)
 	s.wantLive("tools", "tools v1")
+}
+
+func TestTheWayBackFromAFailedRolloutLeadsBack(t *testing.T) {
+	for name, before := range map[string]func(scenario){
+		"after a hotfix": func(s scenario) { s.deploy(s.narrowed("live", s.tip())); s.push(change("web")) },
+		"after a freeze": func(s scenario) {
+			s.deploy(s.push(func(t tree) { change("web")(t); freeze("live", true)(t) }))
+			s.deploy(s.newBuild(nil))
+			s.push(freeze("live", false))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := deployed(t, fleets())
+			old := s.cloud.lookUp("web")
+			before(s)
+			bad := s.bk.Build(len(s.bk.Builds()))
+			s.failing(refreshEnds, "live", func() { s.approve(bad) })
+			advised := regexp.MustCompile(`Rebuild build (\d+)`).FindStringSubmatch(s.errorOf(bad, "settle live").Error())
+			s.approve(s.rebuild(s.bk.Build(must(strconv.Atoi(advised[1])))))
+			if got := s.deployments["live"].ami; got != old {
+				t.Errorf("after %q, live launches %s, want %s", advised[0], got, old)
+			}
+		})
+	}
 }

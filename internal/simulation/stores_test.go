@@ -125,13 +125,14 @@ func TestABuildThatWritesAPlaceLateIsSentOn(t *testing.T) {
 		change("app")(t)
 		edit(ledgerFile, func(c *code) { c.version = 1 })(t)
 	})
-	// It leaves word in the first place and records its decision, but cannot write the second.
-	s.failSecond(s3Write, func() { s.run(older) })
+	// It has left word in the first place, and is about to write the second.
+	generate := s.pause(older, "generate", s3WriteReply)
 	s.deploy(s.push(func(t tree) {
 		change("app")(t)
 		edit(ledgerFile, func(c *code) { c.version = 2 })(t)
 	}))
-	s.approve(s.retryJob(older, "generate"))
+	generate.finish()
+	s.approve(older)
 	s.wantLive("app", "app v2")
 }
 

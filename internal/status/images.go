@@ -47,12 +47,23 @@ func readImages(ctx context.Context, images *image.Service, next selection.Resul
 		}
 		if row.Published != nil {
 			row.Stacks = running(stacks, *row.Published)
+			entry := next.Read.Entry(record.ImageItem(code.Name).ID())
+			if row.State == "current" && isReplaced(entry, *row.Published, sets) {
+				row.State, row.Pending = "pending", []string{notice.PublishedByHand.With(entry.Writer()).Text}
+			}
 		}
 		status.Images = append(status.Images, row)
 	}
 	if lookupErr != nil {
 		warn("Published AMIs are not shown", lookupErr)
 	}
+}
+
+// isReplaced reports whether the tag has gone from the entry's set to one of other inputs, unknown to the ledger.
+func isReplaced(entry record.Entry, published image.Set, sets []image.Listed) bool {
+	return slices.ContainsFunc(sets, func(set image.Listed) bool {
+		return slices.Equal(record.IDsOf(set.AMIs), entry.Goal) && set.Fingerprint != published.Fingerprint
+	})
 }
 
 func stateOf(row report.ImageStatus, hasLedger bool) string {
