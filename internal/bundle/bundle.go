@@ -71,7 +71,7 @@ type Manifest struct {
 	// NoChanges marks a bundle that stands for an empty plan, and holds none.
 	NoChanges bool `json:"no_changes,omitempty"`
 
-	// Fingerprint and Record are what the ledger is told once a terminal's plan is applied.
+	// Fingerprint and Record are for a terminal that applies the plan: what it checks, and what it tells the ledger.
 	Fingerprint string       `json:"fingerprint,omitempty"`
 	Record      *record.Plan `json:"record,omitempty"`
 

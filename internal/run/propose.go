@@ -190,10 +190,10 @@ func (r *Runner) keepChanges(
 }
 
 func (r *Runner) save(ctx context.Context, name string, plan *stack.Plan, planned *record.Plan) error {
+	// A terminal that applies the file has no other record of it.
+	plan.Bundle.Manifest.Record = new(*planned)
 	if !r.Ledger.Env.InJob() {
-		// A saved plan is applied by another command, which has no other record of it.
 		plan.Bundle.Manifest.Fingerprint = r.Decision.On(record.StackItem(name)).Fingerprint
-		plan.Bundle.Manifest.Record = new(*planned)
 	}
 	plan.Bundle.Text = report.PlanFile(name, plan)
 	return r.Ledger.SavePlan(ctx, plan.Bundle, planned)

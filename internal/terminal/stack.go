@@ -173,8 +173,10 @@ func (t *Terminal) loadSaved(ctx context.Context, task record.Task) error {
 	t.runner.Decision.Tasks = []record.Task{task}
 	planned := cmp.Or(saved.Manifest.Record, &record.Plan{})
 	if !planned.HasLedger || t.deployed == nil {
-		// Only the state can then show that the plan is stale.
-		planned.HasLedger, planned.LastStart, planned.Rules = false, t.deployed.Entry(task.ID).LastStart, nil
+		// Only the state and the rules can then show that the plan is stale.
+		entry := t.deployed.Entry(task.ID)
+		planned.HasLedger, planned.Outside = false, true
+		planned.LastStart, planned.Left = entry.LastStart, entry.Left
 	}
 	planned.Job = saved.Manifest.Job
 	planned.Changes = !saved.Manifest.NoChanges
