@@ -9,7 +9,14 @@ import (
 // MissingAgentEnv returns the names under `agent_env` that have no value, from this process or from what `setup` exported.
 func (c Common) MissingAgentEnv(exported map[string]string) (missing []string) {
 	for _, name := range c.AgentEnv {
-		if exported[name]+c.Env[name]+os.Getenv(name) == "" {
+		value, isSet := exported[name]
+		if !isSet {
+			value, isSet = c.Env[name]
+		}
+		if !isSet {
+			value = os.Getenv(name)
+		}
+		if value == "" {
 			missing = append(missing, name)
 		}
 	}

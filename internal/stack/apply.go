@@ -56,7 +56,7 @@ func (s *Service) Apply(ctx context.Context, req ApplyRequest) error {
 		if manifest.NoChanges {
 			return run.initialised(ctx, run.startOf(req), func() error { return run.verify(ctx) })
 		}
-		if err := errors.Join(run.guardSameTool(manifest), run.unpackLockFile(req.Bundle)); err != nil {
+		if err := errors.Join(run.guardAgentEnvToApply(), run.guardSameTool(manifest), run.unpackLockFile(req.Bundle)); err != nil {
 			return err
 		}
 		start := run.startOf(req)

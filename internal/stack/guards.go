@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	tfjson "github.com/hashicorp/terraform-json"
+	"github.com/zclconf/go-cty/cty"
 
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
@@ -43,13 +44,30 @@ func (r *session) guardIgnoredVariables() error {
 	return errors.New(strings.TrimSuffix(r.stack.Problems[at].Text, "."))
 }
 
-// guardAgentEnv spares a terminal, where the values may be in a var file that git ignores.
-func (r *session) guardAgentEnv() error {
+// guardAgentEnvToPlan asks less of a terminal. There a variable may be in a var file that git ignores, a provider may have
+// a login of its own, and a plan that is only read may do with a default.
+func (r *session) guardAgentEnvToPlan(purpose Purpose) error {
+	assigned := map[string]bool{}
 	if !r.Disposable {
-		return nil
+		r.eachAssignment(func(name string, _ cty.Value) { assigned["TF_VAR_"+name] = true })
 	}
-	return r.settings.RequireAgentEnv(r.exported)
+	return r.guardAgentEnv(func(name string) bool {
+		return !r.Disposable && (purpose != ToApply || !isVariable(name) || assigned[name])
+	})
 }
+
+// guardAgentEnvToApply spares a job the variables, which the plan holds, unless `converge` plans again.
+func (r *session) guardAgentEnvToApply() error {
+	return r.guardAgentEnv(func(name string) bool { return !r.Disposable || isVariable(name) && !r.settings.Converge })
+}
+
+func (r *session) guardAgentEnv(isSpared func(name string) bool) error {
+	needs := r.settings.Common
+	needs.AgentEnv = slices.DeleteFunc(slices.Clone(needs.AgentEnv), isSpared)
+	return needs.RequireAgentEnv(r.exported)
+}
+
+func isVariable(env string) bool { return strings.HasPrefix(env, "TF_VAR_") }
 
 func within(dir, path string) bool { return filepath.IsLocal(relative(dir, path)) }
 

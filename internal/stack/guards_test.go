@@ -125,6 +125,28 @@ func TestAJobDoesNotPlanWithoutItsAgentEnv(t *testing.T) {
 	testkit.Must(t, err)
 }
 
+func TestNoDefaultIsAppliedInPlaceOfAgentEnv(t *testing.T) {
+	b := newBench(t, oneResource+"\nvariable \"password\" { default = \"sample\" }")
+	b.stack.Settings.AgentEnv = []string{"TF_VAR_password", "VAULT_ADDR"}
+	b.adjust = func(s *Service) { s.Disposable = false }
+	b.wantRefusal(PlanRequest{}, "nothing sets TF_VAR_password, which")
+
+	t.Log("A terminal may have it in a var file")
+	b.files["app/terraform.tfvars"] = `password = "real"`
+	plan := b.plan()
+
+	t.Log("An apply job has the variables in its plan, and needs the rest")
+	b.adjust = nil
+	wantError(t, b.apply(plan, ApplyRequest{}), "nothing sets VAULT_ADDR, which")
+	b.stack.Settings.Converge = true
+	wantError(t, b.apply(plan, ApplyRequest{}), "nothing sets TF_VAR_password, VAULT_ADDR")
+
+	t.Log("What setup exports wins, even if it is empty")
+	b.stack.Settings.Env = map[string]string{"TF_VAR_password": "real", "VAULT_ADDR": "vault"}
+	b.stack.Settings.Setup = []string{`echo TF_VAR_password= >> "$PIPELINE_GEN_ENV"`}
+	b.wantRefusal(PlanRequest{}, "nothing sets TF_VAR_password, which")
+}
+
 func TestAJobDoesNotPlanWithoutAnIgnoredVarFile(t *testing.T) {
 	b := newBench(t, oneResource)
 	b.stack.Problems = []notice.Warning{notice.VariablesIgnored.With("app/terraform.tfvars.example", "hosts")}

@@ -104,7 +104,7 @@ func (s *Service) Plan(ctx context.Context, req PlanRequest) (plan *Plan, err er
 		if err := run.setScene(req); err != nil {
 			return err
 		}
-		if err := run.guardAgentEnv(); err != nil {
+		if err := run.guardAgentEnvToPlan(req.Purpose); err != nil {
 			return err
 		}
 		start := Start{Command: []string{"plan"}, Plans: true, ReadOnly: req.Purpose != ToApply}
