@@ -58,6 +58,8 @@ type Entry struct {
 	SettledAt string `json:"settled_at,omitempty"`
 	// SettledBy is the last build to have settled it whose Rebuild would bring that back.
 	SettledBy int `json:"settled_by,omitempty"`
+	// SettledRevision is the revision at which a plan or an apply last settled a stack.
+	SettledRevision int64 `json:"settled_revision,omitempty"`
 	// SettledAs is the fingerprint that a manual stack's state is known to match, while a change to it waits.
 	SettledAs string `json:"settled_as,omitempty"`
 	// Read holds, for each item that this one takes values from, the revision which that item's entry had at the time.

@@ -45,6 +45,9 @@ type Deed struct {
 	At   time.Time `json:"at"`
 }
 
+// Recovered is the deed of pushing a state that an apply could not save.
+const Recovered = "recovered"
+
 // With returns the later of each remark.
 func (r Remarks) With(other Remarks) Remarks {
 	if other.Job != nil && (r.Job == nil || other.Job.replaces(*r.Job)) {
@@ -82,7 +85,11 @@ func (l *Ledger) Drifted(id ID) *DriftCheck {
 		return nil
 	}
 	drift, entry := l.Remarks[id].Drift, l.Entry(id)
-	if drift == nil || drift.Since.IsZero() || entry.IsSettled() && entry.Revision > drift.Revision {
+	settled := entry.SettledRevision
+	if entry.IsSettled() {
+		settled = entry.Revision
+	}
+	if drift == nil || drift.Since.IsZero() || settled > drift.Revision {
 		return nil
 	}
 	return drift

@@ -100,12 +100,12 @@ func (r *Runner) planDeployed(ctx context.Context, task record.Task, entry recor
 	}
 	isApplied := entry.IsSettled() || entry.Phase == record.Applied || entry.Phase == record.RollingOut
 	// The plan is exact if it has the very inputs of the last apply. With no ledger, the code is taken to be those. A
-	// terminal may have applied code that git never had, so its fingerprint has to match.
+	// terminal may have applied code that git never had, so its fingerprint has to match this commit's or its own.
 	hasNoLedger := r.Decision.Previous == "" && entry.Phase == record.Unknown
-	isCodeKnown := entry.By == "" || entry.Fingerprint == task.Fingerprint
+	isCodeKnown := entry.By == "" || entry.Fingerprint == task.Fingerprint || r.wasCommitted(ctx, entry)
 	isExact := hasNoLedger || isApplied && !isBehind && isCodeKnown
 	deployed := task
-	if entry.Commit != "" && entry.Fingerprint != task.Fingerprint && entry.By == "" {
+	if entry.Commit != "" && entry.Fingerprint != task.Fingerprint && isCodeKnown {
 		deployed.Commit, deployed.Place = entry.Commit, entry.Place
 	}
 	var plan *draft
@@ -130,6 +130,16 @@ func (r *Runner) planDeployed(ctx context.Context, task record.Task, entry recor
 		plan.Warnings, plan.Drift = nil, nil
 	}
 	return plan.Plan, nil
+}
+
+// wasCommitted reports whether an entry's commit holds the code that was applied. One that cannot be fetched does not.
+func (r *Runner) wasCommitted(ctx context.Context, entry record.Entry) (isSame bool) {
+	_ = r.at(ctx, entry.Commit, func(there *Runner) error {
+		g, err := there.Project.Graph()
+		isSame = err == nil && g.Stack(entry.Name) != nil && g.Stack(entry.Name).Fingerprint == entry.Fingerprint
+		return nil
+	})
+	return isSame
 }
 
 // isBehind reports whether something that a stack reads has moved since the stack was last applied.

@@ -92,6 +92,7 @@ func (r *Runner) settle(ctx context.Context, j *intent) error {
 		turn.Lingers = nil
 	}
 	turn.Rollouts, turn.Trying, turn.Failure = nil, nil, ""
+	turn.SettledRevision = turn.NextRevision()
 	if r.isWayBack(j.Task) {
 		turn.SettledBy = r.Ledger.Env.BuildNumber
 	}

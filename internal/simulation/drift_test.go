@@ -58,3 +58,14 @@ func TestDriftIsRememberedUntilAnApplyOrACleanCheck(t *testing.T) {
 		s.deploy(s.narrowed("app", s.tip()))
 	})
 }
+
+func TestDriftThatHasEndedDoesNotComeBackWithAFailedDeploy(t *testing.T) {
+	onBothStores(t, appAndTools(), func(s scenario) {
+		s.editByHand("app")
+		s.checkDrift()
+		s.deploy(s.narrowed("app", s.tip()))
+		s.failing(verify, "app", func() { s.approve(s.push(change("app"))) })
+		s.editByHand("app")
+		s.wantShown(s.checkDrift(), "new in this check")
+	})
+}

@@ -94,6 +94,8 @@ func (s *stack) fillActive(id record.ID, ledger *record.Ledger) bool {
 		s.Phase, s.Plan, s.Detail = report.PhaseWaiting, &job.Counts, report.CountsText(job.Counts)
 	case entry.Failure != "":
 		s.Phase, s.Detail = report.PhaseFailed, "applied, but "+entry.Failure
+	case entry.Phase == record.Unsaved && s.ByHand != nil && s.ByHand.What == record.Recovered && !s.ByHand.At.Before(entry.At):
+		s.Phase, s.Detail = report.PhaseFailed, "its state has been recovered: start a New Build"
 	case entry.Phase == record.Unsaved:
 		s.Phase, s.Detail = report.PhaseFailed, "its state could not be saved: run pipeline-gen recover"
 	case entry.Phase == record.Failed:

@@ -1,12 +1,26 @@
 package status
 
 import (
+	"strings"
 	"testing"
 	"time"
 
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
 )
+
+func TestARecoveredStateIsNotShownAsUnsaved(t *testing.T) {
+	id, failed := record.StackItem("app").ID(), time.Now()
+	for since, want := range map[time.Duration]string{-time.Hour: "run pipeline-gen recover", time.Hour: "start a New Build"} {
+		ledger := record.NewLedger()
+		ledger.Entries[id] = &record.Entry{ID: id, Phase: record.Unsaved, At: failed}
+		ledger.Remark(record.Remarks{ID: id, ByHand: &record.Deed{What: record.Recovered, At: failed.Add(since)}})
+		row := rowOf("app", id, ledger)
+		if row.fillActive(id, ledger); !strings.HasSuffix(row.Detail, want) {
+			t.Errorf("got %q, want %q", row.Detail, want)
+		}
+	}
+}
 
 func TestOnlyWorkThatCanGoOnIsShownAsActive(t *testing.T) {
 	id := record.StackItem("app").ID()

@@ -93,5 +93,5 @@ func recoverState(ctx context.Context, p *checkout.Project, typed, file string, 
 	if err != nil {
 		return err
 	}
-	return noteDeed(ctx, records, decide.TaskOn(g, deployed, record.StackItem(name)).ID, "recovered")
+	return noteDeed(ctx, records, decide.TaskOn(g, deployed, record.StackItem(name)).ID, record.Recovered)
 }

@@ -13,9 +13,15 @@ func (s *Summary) KeepDrift(globs []string, onlyOutside bool) (muted int) {
 		return slices.ContainsFunc(globs, func(glob string) bool { return addressPattern(glob).MatchString(address) })
 	}
 	kept := Summary{kept: s.kept}
-	var outputs []Change
+	keep := func(change Change) {
+		kept.add(change)
+		if at := s.driftOf(change); at >= 0 {
+			kept.Drift = append(kept.Drift, s.Drift[at])
+		}
+	}
+	var followers []Change
 	for _, change := range s.Resources {
-		at := slices.IndexFunc(s.Drift, func(drift Drift) bool { return drift.Address == change.Address })
+		at := s.driftOf(change)
 		hadAttributes := len(change.Attributes) > 0
 		if onlyOutside && at < 0 {
 			continue
@@ -29,23 +35,35 @@ func (s *Summary) KeepDrift(globs []string, onlyOutside bool) (muted int) {
 		switch {
 		case isMuted(change.Address) || hadAttributes && len(change.Attributes) == 0:
 			muted++
-		case change.Action == Output:
-			outputs = append(outputs, change)
+		case change.Action == Output || s.onlyFollows(change):
+			followers = append(followers, change)
 		default:
-			kept.add(change)
-			if at >= 0 {
-				kept.Drift = append(kept.Drift, s.Drift[at])
-			}
+			keep(change)
 		}
 	}
-	// An output follows its resource, and nothing shows which that is.
+	// Nothing shows which change one follows, so it may be a muted one.
 	if muted == 0 {
-		for _, output := range outputs {
-			kept.add(output)
+		for _, change := range followers {
+			keep(change)
 		}
 	}
+	slices.SortStableFunc(kept.Resources, compareChanges)
 	*s = kept
 	return muted
+}
+
+func (s *Summary) driftOf(change Change) int {
+	return slices.IndexFunc(s.Drift, func(drift Drift) bool { return drift.Address == change.Address })
+}
+
+// onlyFollows reports whether a change is planned only because another leaves values unknown, as when it takes a launch
+// template's next version. That does not hold if it may also undo a change made outside Terraform.
+func (s *Summary) onlyFollows(change Change) bool {
+	isUnknown := func(name string) bool { return slices.Contains(change.unknown, name) }
+	if at := s.driftOf(change); at >= 0 && (change.Action == Replace || slices.ContainsFunc(s.Drift[at].Attributes, isUnknown)) {
+		return false
+	}
+	return len(change.unknown) > 0 && !slices.ContainsFunc(change.Attributes, func(name string) bool { return !isUnknown(name) })
 }
 
 // tagAttributes both hold a resource's tags. They are what drifts most, one key at a time.

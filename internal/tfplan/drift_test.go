@@ -50,6 +50,36 @@ func TestKeepDrift(t *testing.T) {
 	}
 }
 
+func TestWhatOnlyFollowsMutedDriftIsNone(t *testing.T) {
+	// A tag on the template gives it a new version, which the group, a policy and a host take.
+	const plan = `"resource_changes": [
+		{"address": "a.template", "mode": "managed", "change": {"actions": ["update"],
+			"before": {"version": 1, "tags": {"Scanned": "x"}}, "after": {"tags": {}}, "after_unknown": {"version": true}}},
+		{"address": "a.group", "mode": "managed", "change": {"actions": ["update"],
+			"before": {"template": [{"version": 1}]}, "after": {"template": [{}]}, "after_unknown": {"template": [{"version": true}]}}},
+		{"address": "a.host", "mode": "managed", "change": {"actions": ["delete", "create"],
+			"before": {"version": 1}, "after": {}, "after_unknown": {"version": true}, "replace_paths": [["version"]]}},
+		{"address": "a.resized", "mode": "managed", "change": {"actions": ["delete", "create"],
+			"before": {"version": 1, "size": 2}, "after": {"size": 1}, "after_unknown": {"version": true}, "replace_paths": [["version"]]}},
+		{"address": "a.tainted", "mode": "managed", "change": {"actions": ["delete", "create"], "before": {"id": 1}, "after": {}, "after_unknown": {"id": true}}},
+		{"address": "a.edited", "mode": "managed", "change": {"actions": ["update"], "before": {"policy": "all"}, "after": {}, "after_unknown": {"policy": true}}}],
+	"resource_drift": [{"address": "a.edited", "mode": "managed", "change": {"actions": ["update"], "before": {"policy": "few"}, "after": {"policy": "all"}}},
+		{"address": "a.resized", "mode": "managed", "change": {"actions": ["update"], "before": {"size": 1}, "after": {"size": 2}}}]`
+	for glob, want := range map[string]string{
+		"*.tags.Scanned": "a.resized a.tainted a.edited ",
+		"*.other":        "a.host a.resized a.tainted a.edited a.group a.template ",
+	} {
+		summary, got := summarized(t, plan), ""
+		summary.KeepDrift([]string{glob}, false)
+		for _, change := range summary.Resources {
+			got += change.Address + " "
+		}
+		if got != want {
+			t.Errorf("%s: got %q, want %q", glob, got, want)
+		}
+	}
+}
+
 func TestAnImportIntoAnEmptyStateIsNoAlarm(t *testing.T) {
 	summary := summarized(t, `"resource_changes": [{"address": "a.b", "mode": "managed", "change": {"actions": ["no-op"], "before": {}, "after": {}, "importing": {"id": "1"}}}]`)
 	if risks := summary.Risks(1, false); len(risks) > 0 || summary.Counts != (record.Counts{Import: 1}) {

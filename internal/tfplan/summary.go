@@ -69,6 +69,8 @@ type Change struct {
 	UndoesDrift bool
 	// tags are the keys that change under `tags` or `tags_all`.
 	tags []string
+	// unknown are the attributes of an update, or those that force a replacement, which only apply will tell.
+	unknown []string
 }
 
 // Name is the address, with the mark of a deposed copy.
@@ -131,10 +133,12 @@ func Summarize(shown *tfjson.Plan, planJSON []byte) Summary {
 		summary.add(change)
 	}
 	summary.addUnknownSections(planJSON)
-	slices.SortStableFunc(summary.Resources, func(a, b Change) int {
-		return cmp.Or(cmp.Compare(a.Action, b.Action), cmp.Compare(a.Address, b.Address))
-	})
+	slices.SortStableFunc(summary.Resources, compareChanges)
 	return summary
+}
+
+func compareChanges(a, b Change) int {
+	return cmp.Or(cmp.Compare(a.Action, b.Action), cmp.Compare(a.Address, b.Address))
 }
 
 // addUnknownSections adds each list of changes in a plan's JSON that Summarize does not read.
@@ -184,6 +188,7 @@ func describe(resource *tfjson.ResourceChange) (change Change, changes bool) {
 	switch {
 	case actions.Replace():
 		change.Action, change.Attributes, change.CreateFirst = Replace, forcedBy(resource.Change), actions.CreateBeforeDestroy()
+		change.unknown = slices.DeleteFunc(unknownAttributes(resource.Change), func(name string) bool { return !slices.Contains(change.Attributes, name) })
 	case slices.Contains(actions, tfjson.ActionDelete):
 		change.Action = Destroy
 	case !isKnown(resource):
@@ -194,6 +199,7 @@ func describe(resource *tfjson.ResourceChange) (change Change, changes bool) {
 		change.Action = Create
 	case !actions.NoOp():
 		change.Action, change.Attributes, change.tags = Update, changedAttributes(resource.Change), changedTags(resource.Change)
+		change.unknown = unknownAttributes(resource.Change)
 	case change.Imported:
 		change.Action = Import
 	case change.From != "":

@@ -73,6 +73,16 @@ func changedAttributes(change *tfjson.Change) (names []string) {
 	return unique(names)
 }
 
+// unknownAttributes names the top-level attributes that are not wholly known until apply.
+func unknownAttributes(change *tfjson.Change) (names []string) {
+	for name, marks := range object(change.AfterUnknown) {
+		if isUnknown(marks) {
+			names = append(names, name)
+		}
+	}
+	return unique(names)
+}
+
 // mayChange reports whether any of the attributes differs, or will be known only at apply.
 func mayChange(change *tfjson.Change, attributes ...string) bool {
 	return slices.ContainsFunc(attributes, func(name string) bool {
