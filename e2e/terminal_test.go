@@ -113,3 +113,18 @@ func TestWhatCannotBeReadOrWrittenFailsNoPlan(t *testing.T) {
 		w.Exec(w.TerminalEnv.With(Env{variable: cache}).Command(w.Repo.Dir, command[0], command[1:]...)).WantSuccess().Stdout.Want("1 to add")
 	}
 }
+
+func TestAJobsPlanObeysANewProtectInATerminal(t *testing.T) {
+	const code = `resource "terraform_data" "db" { triggers_replace = 1 }`
+	w := NewWorld(t, Stack("app", code), Config(inPlan))
+	w.commit("Start")
+	w.Terminal("apply", "--yes", "app").WantSuccess()
+	w.Repo.Replace("app/main.tf", "= 1", "= 2")
+	artifact := w.Push("Replace it").Run().Artifacts()[0]
+	testkit.WriteFiles(t, w.Scratch, Files{"app.plan": string(artifact.Content)})
+	w.Repo.Write(Config("stacks: {app: {protect: [terraform_data.db]}}"))
+	w.Push("Protect it")
+	w.Repo.Git("switch", "--quiet", "--detach", "HEAD~")
+	w.TerminalEnv["PIPELINE_GEN_PLAN_KEY"] = w.AgentEnv["PIPELINE_GEN_PLAN_KEY"]
+	w.Terminal("apply", "--yes", "app", "--plan", filepath.Join(w.Scratch, "app.plan")).WantFailure().Stderr.Want("`protect` has grown")
+}
