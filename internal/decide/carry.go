@@ -31,7 +31,7 @@ func Carry(facts Facts, decision *record.Decision, isBaseline bool, undone map[r
 		}
 	}
 	next.Tip = facts.Tip.seenBy(facts.Build.Build, &next, d.byItem, undone)
-	if facts.Tip.Graph != nil && (isBaseline || next.Tip.Commit != facts.Ledger.Tip.Commit) {
+	if next.Tip.Commit != facts.Ledger.Tip.Commit {
 		next.Tip.SeenBy = facts.Build.Build
 	}
 	return &next

@@ -29,6 +29,10 @@ func ReadPast(records record.Reader, number int) (*Past, error) {
 		if past.built[task.Name], err = records.Built(task.Name); err != nil {
 			return nil, inBuild(number, err)
 		}
+		// A retry of the build job may have chosen another set since the publish, as when that one was pruned.
+		if entry, _ := records.Entry(task.ID); entry.IsSettled() && len(entry.AMIs) > 0 {
+			past.built[task.Name] = &record.Built{AMIs: entry.AMIs, MadeBy: entry.MadeBy}
+		}
 	}
 	return past, nil
 }

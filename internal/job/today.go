@@ -30,6 +30,7 @@ func (j *Job) ledgerOf(decision *record.Decision) (*ledger.Ledger, *present) {
 	p.records.Store = j.Stores(decision.Ledger)
 	p.records.NeedsStore = decision.HasLedger
 	p.records.IsRoutine = j.Env.IsPush() && !decision.Rollback
+	p.records.IsRollback = decision.Rollback
 	if decision.Kind == record.Deploy {
 		p.records.Locate = p.locate
 	}
@@ -43,7 +44,9 @@ func (p *present) locate(ctx context.Context, task record.Task) (err error) {
 	}
 	then := p.decision.Ledger
 	if p.tip.Ledger().URL != then.URL {
-		p.records.Former = p.Stores(then)
+		if p.records.Former, err = p.storesLeft(ctx, task); err != nil {
+			return err
+		}
 	}
 	// A job that cannot fetch takes the tip from a store that the ledger may have left, and the next store may know a newer one.
 	for visited := []config.Ledger{then}; err == nil && !slices.Contains(visited, p.tip.Ledger()); {
@@ -54,6 +57,27 @@ func (p *present) locate(ctx context.Context, task record.Task) (err error) {
 		}
 	}
 	return err
+}
+
+// storesLeft returns the decision's store and those that it sends on to, short of the tip's. That one may not have taken
+// them over yet.
+func (p *present) storesLeft(ctx context.Context, task record.Task) (stores []ledger.Store, _ error) {
+	visited := []string{p.tip.Ledger().URL}
+	for home := p.decision.Ledger; !slices.Contains(visited, home.URL); {
+		store := p.Stores(home)
+		if store == nil {
+			break
+		}
+		word, err := store.Tip(ctx, []record.ID{task.ID})
+		if err != nil {
+			return nil, err
+		}
+		stores, visited = append(stores, store), append(visited, home.URL)
+		if word.Commit != "" {
+			home = word.Ledger
+		}
+	}
+	return stores, nil
 }
 
 // findTip asks origin for the deploy branch, or else the ledger for the newest that a build has seen of it.

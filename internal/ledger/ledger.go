@@ -41,14 +41,16 @@ type Ledger struct {
 	// Store is nil if the job cannot open one. NeedsStore says that generate could, so this job may not do without.
 	Store      Store
 	NeedsStore bool
-	// Former is the store that the build was decided with, where the ledger has moved since.
-	Former Store
+	// Former holds the stores that the ledger has left since the build was decided, oldest first.
+	Former []Store
 	// Locate, if set, runs before each turn. It changes Store and Former if the deploy branch has moved the ledger.
 	Locate func(context.Context, record.Task) error
 	// By names the person in a terminal.
 	By string
 	// IsRoutine says that a push started the build, so that later builds expect all that it may do.
 	IsRoutine bool
+	// IsRollback says that the build goes back to an older commit, whose stacks may have had other names since.
+	IsRollback bool
 	// Key returns what seals plans, or nil to leave them in clear.
 	Key func() (*bundle.Key, error)
 	Now func() time.Time

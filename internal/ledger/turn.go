@@ -50,9 +50,9 @@ func (l *Ledger) Turn(ctx context.Context, task record.Task) (*Turn, error) {
 }
 
 func (t *Turn) readNewest(ctx context.Context) (err error) {
-	l, isKnown := t.ledger, t.Name != ""
-	if l.Former != nil {
-		if t.Entry, _, err = l.Former.Newest(ctx, t.Entry); err != nil {
+	l, isKnown := t.ledger, t.Name != "" && (t.Phase != record.Unknown || !t.ledger.IsRollback)
+	for _, former := range l.Former {
+		if t.Entry, _, err = former.Newest(ctx, t.Entry); err != nil {
 			return err
 		}
 	}
@@ -71,8 +71,9 @@ func (t *Turn) readNewest(ctx context.Context) (err error) {
 	return nil
 }
 
-// findElsewhere searches the whole ledger for the item's entry. It is needed if generate could not read the ledger, or
-// was a release before it. The entry may then be under the stack's earlier name, or only in a stored ledger.
+// findElsewhere searches the whole ledger for the item's entry. It is needed if generate could not read the ledger, was
+// a release before it, or raced the build that first recorded the stack. The entry may then be under another of the
+// stack's names, or only in a stored ledger.
 func (t *Turn) findElsewhere(ctx context.Context) error {
 	if t.Phase != record.Unknown && (t.task.Kind != record.Stack || t.Address == t.task.Address || t.Revision == 0) {
 		return nil
@@ -122,6 +123,11 @@ func (t *Turn) StartPublish(ctx context.Context, built record.Built) error {
 
 // Settle says that the item matches the task.
 func (t *Turn) Settle(ctx context.Context) error {
+	if l := t.ledger; l.Locate != nil && !l.IsRoutine {
+		// The ledger may have moved during this job, and its new place does not expect this work. If that cannot be told,
+		// the old place is still the best.
+		_ = l.Locate(ctx, t.task)
+	}
 	t.SettledAt = t.ledger.Commit
 	if t.task.Request.Destroy {
 		return t.Write(ctx, record.Destroyed)

@@ -109,8 +109,8 @@ type Unstarted struct {
 // Tip is the newest commit of the deploy branch that a build has seen. It is for the jobs that cannot fetch.
 type Tip struct {
 	Commit string `json:"commit,omitempty"`
-	// SeenBy is the build that last saw Commit for itself. A rollback that cannot fetch only copies it from the ledger,
-	// so of two builds that race, the one with the higher number may know less.
+	// SeenBy is the build that brought the ledger to Commit. Of two builds that race, the one with the higher number may
+	// know less, as a rollback or a late push does that cannot fetch.
 	SeenBy int `json:"seen_by,omitempty"`
 	// Earlier holds the commits just before Commit. A job that lacks Commit and finds its own here knows that its push
 	// came late.

@@ -28,9 +28,9 @@ func (r *Runner) requireOwnResources(ctx context.Context, j *intent) error {
 	}
 	tip := j.tip
 	if tip.Graph == nil {
-		if !task.Request.Destroy && j.Branch.Name != "" {
-			return fmt.Errorf("%s: %s now keeps its state in %s, and this job cannot fetch that commit to see whether it was migrated.\n"+
-				"Revert the change in place of this rollback", task.Name, r.DeployBranch, j.Branch.Address)
+		if !task.Request.Destroy {
+			return fmt.Errorf("%s: %s no longer has it at this state, and this job cannot fetch that commit to see whether it was migrated.\n"+
+				"Revert the change in place of this rollback", task.Name, r.DeployBranch)
 		}
 		var err error
 		if tip.Graph, err = r.Project.Graph(); err != nil {

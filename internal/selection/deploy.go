@@ -55,7 +55,8 @@ func (f *finder) mayGoBack() bool {
 // already have replaced the word HEAD with a commit. The sign is then that no earlier build had a newer commit.
 func (f *finder) askOvertaken(ctx context.Context) {
 	ledger := f.facts.Ledger
-	if ledger == nil || !f.mayGoBack() || f.tip == f.Commit || ledger.Doubt != nil {
+	// A webhook names its commit.
+	if ledger == nil || !f.mayGoBack() || f.Env.Source == "webhook" || f.tip == f.Commit || ledger.Doubt != nil {
 		return
 	}
 	earlier := slices.DeleteFunc(append(slices.Clone(ledger.Recent), ledger.Baseline), func(build record.DeployBuild) bool {

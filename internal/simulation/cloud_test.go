@@ -82,13 +82,25 @@ type images struct {
 	p *process
 }
 
-func (i images) Publish(ctx context.Context, name, channel string, amis, previous []record.AMI, parameters ...string) (image.Publication, error) {
-	id := name
-	if channel != "" {
-		id = channelOf(channel)
+func (i images) Build(ctx context.Context, request image.Request) (image.Outcome, error) {
+	outcome, err := i.Service.Build(ctx, request)
+	if err == nil {
+		i.p.oracle.builds[i.p.job.Build].chosen[request.Name] = i.p.cloud.runOf[outcome.Set.AMIs[0].ID]
 	}
-	i.p.oracle.intends(i.p, id, i.p.cloud.runOf[amis[0].ID].amis[0].ID)
-	return i.Service.Publish(ctx, name, channel, amis, previous, parameters...)
+	return outcome, err
+}
+
+// InChannel is the last that a job asks before it sets out to move a tag.
+func (i images) InChannel(ctx context.Context, name, channel string) (image.Set, bool, error) {
+	run := i.p.oracle.builds[i.p.job.Build].chosen[name]
+	switch {
+	case run == nil || !i.p.kind.IsImage():
+	case channel == "":
+		i.p.oracle.intends(i.p, name, run.amis[0].ID)
+	default:
+		i.p.oracle.intends(i.p, channelOf(channel), run.amis[0].ID)
+	}
+	return i.Service.InChannel(ctx, name, channel)
 }
 
 // ec2 is a job's image.Cloud.

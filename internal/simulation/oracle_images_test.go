@@ -40,7 +40,11 @@ func (o *oracle) packerStarts(run *packerRun) {
 }
 
 func (o *oracle) checkRefresh(run *packerRun, asked *fakebk.Build) {
-	if build := run.by.job.Build; o.builds[build].behind && o.deploys(build) && build.RebuiltFrom != nil {
+	build := run.by.job.Build
+	mayTakeItForNewest := slices.ContainsFunc(o.builds[build].tries, func(try *process) bool {
+		return !o.underEveryTip(try, func(tip *commit) bool { return tip.id != build.Commit })
+	})
+	if o.builds[build].behind && o.deploys(build) && build.RebuiltFrom != nil && !mayTakeItForNewest {
 		o.violate(noNeedlessRun, "%v bakes a refresh in a rollback", run.by)
 	}
 	published := o.w.cloud.runOf[o.w.cloud.lookUp(run.image)]

@@ -134,6 +134,8 @@ func (o *oracle) stackDifferences(newest *fakebk.Build) (found []string) {
 			o.w.noteIf(true, heldByFreeze)
 		case o.isBehindInACycle(newest, c.tree, spec):
 			o.w.noteIf(true, cycleOwed)
+		case d.live == want && item.by.job.Build != newest && item.at > o.builds[newest].created:
+			// An older build has applied the same again, and has yet to check it.
 		case d.live != want:
 			found = append(found, fmt.Sprintf("%s is %q, not %q", id, d.live, want))
 		default:

@@ -70,6 +70,8 @@ type watchedBuild struct {
 	passed map[string]bool
 	// met holds the stacks whose replacement or unlocking it has started.
 	met map[string]bool
+	// chosen is the run that its job has found or made for each image.
+	chosen map[string]*packerRun
 	// published is the run of each image when it was first seen to have passed.
 	published map[string]*packerRun
 }
@@ -160,7 +162,7 @@ func (o *oracle) isAsked(b *fakebk.Build) bool { return !isPush(b) }
 func (o *oracle) buildCreated(b *fakebk.Build) {
 	o.builds[b] = &watchedBuild{
 		created: o.tick(), behind: !isPush(b) && b.Commit != "HEAD" && b.Commit != o.w.tip().id,
-		knows: map[string]bool{}, passed: map[string]bool{}, met: map[string]bool{},
+		knows: map[string]bool{}, passed: map[string]bool{}, met: map[string]bool{}, chosen: map[string]*packerRun{},
 	}
 	if b.Env[request.RefreshVariable] != "" {
 		o.refreshes = append(o.refreshes, &refreshRequest{build: b})
@@ -275,7 +277,7 @@ func (o *oracle) changes(p *process, id, name, result string) {
 	o.mayApply(p)
 }
 
-// intends is told when nothing but a kill can keep a job from changing an item.
+// intends is told when a job sets out to change an item.
 func (o *oracle) intends(p *process, id, result string) {
 	item := o.item(id)
 	if item.newest == nil || item.newest.job.Build.Number <= p.job.Build.Number {

@@ -184,3 +184,75 @@ func TestAPushLeavesARefreshThatItCannotOrShouldNotTakeOver(t *testing.T) {
 		})
 	}
 }
+
+func TestAnEventForACommitWhoseSuccessorHasNoBuildYetIsARollback(t *testing.T) {
+	p := trusted()
+	p.inS3 = true
+	s := deployed(t, p)
+	older := s.tip()
+	s.push(change("app"))
+	s.wantShown(s.run(s.event("check_run", older)), "This is a rollback")
+}
+
+func TestALatePushThatRacesAFreezeObeysItWithoutFetching(t *testing.T) {
+	s := deployed(t, only(stackSpec{name: "app"}))
+	s.noFetch = true
+	s.run(s.push(change("app")))
+	older := s.tip()
+	frozen := s.pause(s.push(freeze("app", true)), "generate", metaDataSet)
+	late := s.pause(s.lateWebhook(older), "generate", metaDataSet)
+	frozen.finish()
+	late.finish()
+	s.approve(late.job.Build)
+	s.wantLive("app", "app v0")
+}
+
+func TestARollbackThatCannotFetchLeavesAMovedStatesCopyAlone(t *testing.T) {
+	s := deployed(t, only(stackSpec{name: "app"}))
+	s.deploy(s.push(change("app")))
+	s.noFetch = true
+	s.generate(s.moveWithKey("app", func(*code) {}))
+	s.wantRefusal(s.run(s.rebuild(s.bk.Build(1))), "plan app", "to see whether it was migrated")
+}
+
+func TestARollbackThatIsUnderWayFollowsAMoveOfTheLedger(t *testing.T) {
+	s := deployed(t, project{inS3: true, stacks: []stackSpec{{name: "app"}}})
+	s.deploy(s.push(change("app")))
+	rollback := s.run(s.rebuild(s.bk.Build(1)))
+	s.answerWaiting(rollback)
+	apply := s.pause(rollback, "apply app", terraformInit)
+	s.generate(s.push(edit(ledgerFile, func(c *code) { c.version = 1 })))
+	apply.finish()
+	s.deploy(s.push(change()))
+	s.wantLive("app", "app v1")
+}
+
+func TestARebuildWantsWhatItsOriginalPublished(t *testing.T) {
+	s := deployed(t, project{images: []imageSpec{{name: "web", retryWhenPassed: true}}, stacks: []stackSpec{{name: "app"}}})
+	s.deploy(s.refresh("web"))
+	s.prune()
+	s.run(s.retryJob(s.bk.Build(1), "image build web"))
+	s.wantFailure(s.run(s.rebuild(s.bk.Build(1))), "image build web", "cannot bring it back")
+}
+
+func TestARollbackThatRacesTheFirstRecordOfARenamedStackIsSuperseded(t *testing.T) {
+	s := deployed(t, only(stackSpec{name: "app"}))
+	s.expire(1)
+	older := s.tip()
+	renamed := s.push(func(t tree) { change("app")(t); rename("app")(t) })
+	check(renamed.Skip())
+	rollback := s.pause(s.narrowed("app", older), "generate", metaDataSet)
+	s.deploy(s.push(change()))
+	rollback.finish()
+	s.wantError(s.run(rollback.job.Build), "plan app", decide.ErrSuperseded)
+}
+
+func TestAJobFindsNewerWorkInAPlaceThatTheLedgerHasPassedThrough(t *testing.T) {
+	s := deployed(t, project{inS3: true, stacks: []stackSpec{{name: "app"}}})
+	moveTo := func(place int) func(tree) { return edit(ledgerFile, func(c *code) { c.version = place }) }
+	s.deploy(s.push(change("app")))
+	rollback := s.run(s.rebuild(s.bk.Build(1)))
+	s.deploy(s.push(func(t tree) { change("app")(t); moveTo(1)(t) }))
+	s.push(moveTo(2))
+	s.wantError(s.approve(rollback), "apply app", decide.ErrSuperseded)
+}

@@ -192,7 +192,7 @@ func (s *schedule) calm() {
 				t[name] = c
 			}
 			if try > 1 {
-				s.replaceWithdrawn(t)
+				s.replaceMarked(t)
 			}
 		})
 		for _, older := range s.bk.Builds()[:build.Number-1] {
@@ -240,8 +240,8 @@ func (s *schedule) startAfresh(refused *fakebk.Build) {
 	}
 }
 
-// replaceWithdrawn changes each image whose published set was once rolled back from, where no block can ask to promote it.
-func (s *schedule) replaceWithdrawn(t tree) {
+// replaceMarked changes each image whose published set has failed or been rolled back from, where no block can ask to promote it.
+func (s *schedule) replaceMarked(t tree) {
 	canAsk := func(spec stackSpec) bool {
 		return t.has(spec.name) && !spec.upfront && !s.project.rules(t, spec.name).manual
 	}
@@ -249,7 +249,7 @@ func (s *schedule) replaceWithdrawn(t tree) {
 		return
 	}
 	for _, spec := range s.project.images {
-		if run := s.cloud.runOf[s.cloud.lookUp(spec.name)]; run != nil && run.withdrawnBy > 0 {
+		if run := s.cloud.runOf[s.cloud.lookUp(spec.name)]; run != nil && (run.withdrawnBy > 0 || run.amis[0].Tags["pipeline-gen:failed"] != "") {
 			change(spec.name)(t)
 		}
 	}
