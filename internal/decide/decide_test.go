@@ -140,9 +140,9 @@ func TestWhenAReaderGetsAForecast(t *testing.T) {
 		want    record.Forecast
 		follows int
 	}{
-		"by default":                  {func(_, _ *graph.Stack) {}, record.ForecastIfMoved, 1},
-		"previews only validate it":   {func(_, app *graph.Stack) { app.Settings.Preview = config.PreviewValidate }, record.NoForecast, 1},
-		"the merge applies no output": {func(net, _ *graph.Stack) { net.ValidateOnly = notice.Manual.With() }, record.NoForecast, 0},
+		"by default":                    {func(_, _ *graph.Stack) {}, record.ForecastIfMoved, 1},
+		"previews only validate it":     {func(_, app *graph.Stack) { app.Settings.Preview = config.PreviewValidate }, record.NoForecast, 1},
+		"a person applies the upstream": {func(net, _ *graph.Stack) { net.ValidateOnly = notice.Manual.With() }, record.NoForecast, 1},
 		"only generate uploads": {func(net, app *graph.Stack) {
 			net.Settings.ApplyStep, app.Settings.ApplyStep = config.ApplyUpfront, config.ApplyUpfront
 		}, record.ForecastUpfront, 1},

@@ -5,6 +5,7 @@ import (
 
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 )
 
@@ -53,11 +54,11 @@ func linkUpstreams(g *graph.Graph, tasks []record.Task) []record.Task {
 	var sources []*record.Task
 	for i := range tasks {
 		task := &tasks[i]
-		// A merge changes no output of an orphan, or of a stack that builds never apply.
+		// A merge changes no output of an orphan. Those of a manual stack change once a person applies it.
 		if task.Kind != record.Stack || task.Commit != "" {
 			continue
 		}
-		if task.Plans() || task.Do == record.Defer || g.Stack(task.Name).IsPlanned() {
+		if task.Plans() || task.Do == record.Defer || g.Stack(task.Name).IsPlanned() || task.ValidateOnly.Kind == notice.Manual {
 			sources = append(sources, task)
 		}
 		if (task.Plans() || task.Do == record.Defer) && !task.Request.Destroy {

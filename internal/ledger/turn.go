@@ -135,6 +135,13 @@ func (t *Turn) Settle(ctx context.Context) error {
 	return t.Write(ctx, record.Settled)
 }
 
+// SettleDeleted is Settle for the destroy of a stack that the branch has deleted. Its entry then matches no code, so the
+// stack is planned if a revert brings it back.
+func (t *Turn) SettleDeleted(ctx context.Context) error {
+	t.task.Fingerprint = ""
+	return t.Settle(ctx)
+}
+
 // NextRevision returns the revision that the next write will have.
 func (t *Turn) NextRevision() int64 {
 	t.ledger.clock = cmp.Or(t.ledger.clock, t.ledger.Now().Unix())

@@ -96,6 +96,9 @@ func (r *Runner) settle(ctx context.Context, j *intent) error {
 	if r.isWayBack(j.Task) {
 		turn.SettledBy = r.Ledger.Env.BuildNumber
 	}
+	if j.Task.Request.Destroy && j.Branch.Name == "" {
+		return turn.SettleDeleted(ctx)
+	}
 	return turn.Settle(ctx)
 }
 

@@ -82,9 +82,12 @@ func (f *finder) askLate(ctx context.Context) {
 			continue
 		}
 		seen[build.Commit] = true
-		// An error is passed over: that commit has left the branch.
-		newer, _ := f.Git.IsAncestor(ctx, f.Commit, build.Commit)
-		if !newer && (build.Commit != ledger.Tip.Commit || !slices.Contains(ledger.Tip.Earlier, f.Commit)) {
+		newer, err := f.Git.IsAncestor(ctx, f.Commit, build.Commit)
+		if err != nil {
+			// That commit has left the branch, or this job cannot fetch it.
+			newer = build.Commit == ledger.Tip.Commit && slices.Contains(ledger.Tip.Earlier, f.Commit)
+		}
+		if !newer {
 			continue
 		}
 		stays, err := f.tip == "", error(nil)

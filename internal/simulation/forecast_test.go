@@ -136,3 +136,13 @@ func TestAForecastEndsAtACycle(t *testing.T) {
 	s.wantTerraform(preview, "a", "b")
 	s.wantShown(preview, "reads that in a cycle")
 }
+
+func TestAReaderOfAChangedManualStackDoesNotReadAsUnchanged(t *testing.T) {
+	s := deployed(t, chain())
+	s.deploy(s.push(func(t tree) { c := t["net"]; c.manual = true; t["net"] = c }))
+	preview := s.deploy(s.pullRequest("feature", change("net")))
+	s.wantShown(preview, "may change in ways that this build could not plan")
+	if shows(preview, "no changes") || shows(preview, "no plan needed") {
+		t.Errorf("it shows %v", preview.Annotations)
+	}
+}

@@ -58,7 +58,7 @@ func (o *oracle) plans(p *process, d *deployment, destroys bool) {
 	}
 	if destroys && p.unchanged {
 		// It has done what was asked, whether its job then passes, fails or is overtaken.
-		o.item(id).destroyedWith = o.w.project.source(p.commit.tree, id)
+		o.destroys(p)
 	}
 	if p.unchanged {
 		o.mayApply(p)
@@ -89,6 +89,10 @@ func (o *oracle) applyStarts(p *process, d *deployment, plan *savedPlan) {
 	o.checkTakenBack(p, d, plan)
 	o.checkOrder(p, plan)
 	o.checkLaunch(p, d, plan)
+	if plan.version == d.version && b.Number < len(o.w.bk.Builds()) {
+		// An older build may apply the same code again, as after an output has moved. The next push follows that up.
+		o.disturbedAt = o.tick()
+	}
 	o.w.noteIf(p.name != id, appliedRenamed)
 	o.w.noteIf(p.commit.tree[id].key > 0, appliedMigrated)
 	o.w.noteIf(plan.replaces, replaced)
@@ -96,9 +100,18 @@ func (o *oracle) applyStarts(p *process, d *deployment, plan *savedPlan) {
 	watched.met[p.name], watched.knows[id], item.destroyedWith = watched.met[p.name] || plan.replaces, true, ""
 	o.notices(p)
 	if plan.target == "" {
-		item.destroyedWith = o.w.project.source(p.commit.tree, id)
+		o.destroys(p)
 	}
 	o.changes(p, id, p.name, plan.result())
+}
+
+// destroys notes the code with which a stack may stay destroyed. One that was deleted has none.
+func (o *oracle) destroys(p *process) {
+	id := identity(p.name)
+	o.item(id).destroyedWith = o.w.project.source(p.commit.tree, id)
+	if o.underEveryTip(p, func(tip *commit) bool { return !tip.tree.has(id) }) {
+		o.item(id).destroyedWith = "no code"
+	}
 }
 
 // checkState judges an apply to a state other than the one that holds the stack's resources.

@@ -37,7 +37,7 @@ func (o *oracle) inspect() (inspected bool) {
 	for _, request := range o.refreshes {
 		// A ledger in S3 knows nothing of a build until it has decided.
 		isKnown := !o.w.usesS3() || o.builds[request.build].generated > 0 && o.builds[request.build].generated < o.builds[newest].created
-		if request.lastBuild == 0 && isKnown && !o.builds[newest].behind && newest.RebuiltFrom == nil {
+		if request.lastBuild == 0 && isKnown && o.hasLedger(newest) && !o.builds[newest].behind && newest.RebuiltFrom == nil {
 			request.lastBuild = len(o.w.bk.Builds())
 		}
 	}
@@ -134,8 +134,6 @@ func (o *oracle) stackDifferences(newest *fakebk.Build) (found []string) {
 			o.w.noteIf(true, heldByFreeze)
 		case o.isBehindInACycle(newest, c.tree, spec):
 			o.w.noteIf(true, cycleOwed)
-		case d.live == want && item.by.job.Build != newest && item.at > o.builds[newest].created:
-			// An older build has applied the same again, and has yet to check it.
 		case d.live != want:
 			found = append(found, fmt.Sprintf("%s is %q, not %q", id, d.live, want))
 		default:

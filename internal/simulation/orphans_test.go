@@ -210,3 +210,13 @@ func TestANarrowedDestroyOfAnOlderCommitIsUndoneAsAnyRollbackIs(t *testing.T) {
 	s.wantLive("tools", "")
 	s.wantSelected(s.deploy(s.push(change())), "tools")
 }
+
+func TestARevertBringsBackAnOrphanThatWasDestroyed(t *testing.T) {
+	onBothStores(t, testAndLive(), func(s scenario) {
+		s.deploy(s.push(edit("live", func(c *code) { c.gone = true })))
+		deletion := s.tip()
+		s.deploy(s.ask(request.DestroyVariable, "live"))
+		s.deploy(s.revert(deletion))
+		s.wantLive("live", "live v0")
+	})
+}

@@ -256,3 +256,14 @@ func TestAJobFindsNewerWorkInAPlaceThatTheLedgerHasPassedThrough(t *testing.T) {
 	s.push(moveTo(2))
 	s.wantError(s.approve(rollback), "apply app", decide.ErrSuperseded)
 }
+
+func TestAPushIsNotLateForAnOlderCommitWhoseBuildCouldNotReadTheLedger(t *testing.T) {
+	s := newScenario(t, only(stackSpec{name: "app"}))
+	first := s.push(change())
+	again := s.event("check_run", s.tip())
+	s.failing(restRequest, "", func() { s.generate(again) })
+	newest := s.push(change("app"))
+	s.generate(first)
+	s.deploy(newest)
+	s.wantLive("app", "app v1")
+}
