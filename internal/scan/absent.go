@@ -45,7 +45,7 @@ func (p *Project) ignoredVariables(s *stack) []notice.Warning {
 			}
 		}
 		if slices.Sort(names); names != nil {
-			return []notice.Warning{notice.VariablesIgnored.With(p.relative(example), listed(names))}
+			return []notice.Warning{notice.VariablesIgnored.With(p.relative(example), strings.Join(names, ", "))}
 		}
 	}
 	return nil

@@ -93,7 +93,7 @@ func (c *comparison) compareImages(before, now *contents) {
 		}
 	}
 	for _, old := range before.images {
-		if now.image(old.Name) == nil && !c.isIgnored(path.Join(c.root, old.Template)) {
+		if now.image(old.Name) == nil && !c.ignoresTemplate(old.template) {
 			c.delta.RemovedImages = append(c.delta.RemovedImages, old.Name)
 		}
 	}

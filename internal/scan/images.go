@@ -39,7 +39,7 @@ func (p *Project) readImages(found *contents, dirs []string) {
 		for _, template := range packercode.Find(p.tree, dir) {
 			isDeclared := slices.ContainsFunc(template.Files(), func(file string) bool { return declaredFiles[file] })
 			switch {
-			case isDeclared || p.isIgnored(template.Path):
+			case isDeclared || p.ignoresTemplate(template):
 			case template.MakesAMI(p.tree):
 				others = append(others, candidate{p.imageName(template), template})
 			case len(template.Problems()) == 0:
@@ -71,6 +71,11 @@ func (p *Project) readImages(found *contents, dirs []string) {
 		}
 	}
 	slices.SortFunc(found.images, func(a, b *image) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// ignoresTemplate also takes a directory's template by its files, since other code may lie beside them.
+func (p *Project) ignoresTemplate(template *packercode.Template) bool {
+	return p.isIgnored(template.Path) || !slices.ContainsFunc(template.Files(), func(name string) bool { return !p.isIgnored(name) })
 }
 
 func (p *Project) declaredImages(found *contents) []candidate {

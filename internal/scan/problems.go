@@ -42,7 +42,7 @@ func (p *Project) unsetVariables(settings config.Common, kind config.StepKind, d
 	case 1:
 		return append(problems, notice.VariablesUnset.With("the variable "+others[0], prefix, others[0]))
 	}
-	return append(problems, notice.VariablesUnset.With("the variables "+listed(others), prefix, "name"))
+	return append(problems, notice.VariablesUnset.With("the variables "+strings.Join(others, ", "), prefix, "name"))
 }
 
 // TakesAMI reports whether a variable's name says that it holds the id of an AMI.
@@ -82,6 +82,7 @@ func (p *Project) stackProblems(s *stack) (problems []notice.Warning) {
 	if code.Tofu != "" && settings.Binary == "terraform" {
 		problems = append(problems, notice.NeedsTofu.With(code.Tofu))
 	}
+	problems = append(problems, placeholders(code.Placeholders)...)
 	return slices.Concat(problems, p.unsetVariables(settings.Common, config.StepPlan, path.Join(p.root, s.Dir), "TF_VAR_", "image_vars", code.Unset), p.ignoredVariables(s), p.unprepared(s))
 }
 
@@ -96,14 +97,14 @@ func (p *Project) stateByEnv(s *stack) []notice.Warning {
 	if s.code.Backend.State.Known() || names == nil {
 		return nil
 	}
-	return []notice.Warning{notice.StateByEnv.With(listed(names))}
+	return []notice.Warning{notice.StateByEnv.With(strings.Join(names, ", "))}
 }
 
 func (p *Project) imageProblems(i *image) []notice.Warning {
 	problems := p.unsetVariables(i.Settings.Common, config.StepImage, "", "PKR_VAR_", "parent", i.code.Unset)
 	if unset := slices.DeleteFunc(slices.Clone(i.code.Unset), isSetByUs); i.LegacyJSON && len(unset) > 0 {
 		// A JSON template does not read PKR_VAR_ variables.
-		problems = []notice.Warning{notice.JSONVariablesUnset.With(listed(unset))}
+		problems = []notice.Warning{notice.JSONVariablesUnset.With(strings.Join(unset, ", "))}
 	}
 	supplies := func(names ...string) bool { return p.supplies(i.Settings.Common, config.StepImage, names...) }
 	var named, fromEnv []string
@@ -124,7 +125,7 @@ func (p *Project) imageProblems(i *image) []notice.Warning {
 		}
 	}
 	if fromEnv != nil {
-		problems = append(problems, notice.EnvUnset.With(listed(fromEnv)))
+		problems = append(problems, notice.EnvUnset.With(strings.Join(fromEnv, ", ")))
 	}
 	if others := i.code.OtherBuilders(); len(i.code.Sources) > 0 && len(others) > 0 && len(i.Settings.Only) == 0 {
 		problems = append(problems, notice.OtherBuilders.With(listed(others)))
@@ -136,5 +137,19 @@ func (p *Project) imageProblems(i *image) []notice.Warning {
 	if name := i.code.FixedName; name != nil && !slices.ContainsFunc(name.Variables, func(name string) bool { return isSetByUs(name) || agent("PKR_VAR_"+name) != nil }) {
 		problems = append(problems, notice.FixedAMIName.With(p.at(name.File, name.Line)))
 	}
-	return problems
+	for _, refusal := range i.code.Refused {
+		problems = append(problems, notice.PackerRefuses.With(refusal.Source, refusal.Text))
+	}
+	if i.Replaces != "" {
+		problems = append(problems, notice.DeletesAMIs.With(i.Replaces))
+	}
+	return append(problems, placeholders(i.code.Placeholders)...)
+}
+
+// placeholders shows no value, since one may be a real password that only looks like a placeholder.
+func placeholders(places []string) []notice.Warning {
+	if len(places) == 0 {
+		return nil
+	}
+	return []notice.Warning{notice.Placeholder.With(strings.Join(places, ", "))}
 }

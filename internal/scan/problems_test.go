@@ -163,7 +163,7 @@ func TestWhatWouldSpoilAnAMI(t *testing.T) {
 			template(`variable "stage" { default = env("AWS_REGION") }`, staged),
 		}},
 		{template(`variable "v" { default = "1" }`, `ami_name = "web-${var.v}"`), "the `ami_name` at web/web.pkr.hcl:3 is the same on every run", []tree{
-			template("", `ami_name = "web-{{timestamp}}"`), template("", "ami_name = \"web\"\nforce_deregister = true"), set("steps: {image: {env: {PKR_VAR_v: $BUILDKITE_COMMIT}}}"),
+			template("", `ami_name = "web-{{timestamp}}"`), set("steps: {image: {env: {PKR_VAR_v: $BUILDKITE_COMMIT}}}"),
 			template(`variable "pipeline_gen_commit" { default = "" }`, `ami_name = "web-${var.pipeline_gen_commit}"`),
 		}},
 		{template(`variable "source_ami" {}`, "source_ami = var.source_ami"), "name that under `parent`", []tree{set("vars: {source_ami: ami-1}")}},

@@ -109,8 +109,13 @@ func (l *linker) warnOfLeftovers() {
 			l.warn(about{}, notice.MayHide, l.brokenText(problem), "a stack")
 		}
 	}
-	if len(uncalled) > 0 {
-		l.warn(about{}, notice.NeverPlanned, listed(mapped(uncalled, l.relative)))
+	// Code at the top with no provider is a module that other repositories call.
+	uncalled = slices.DeleteFunc(uncalled, func(dir string) bool { return l.relative(dir) == "." && !l.terraform.HasProvider(dir) })
+	if names := mapped(uncalled, l.relative); len(names) > 0 {
+		if at := slices.Index(names, "."); at >= 0 {
+			names[at] = "the project's root"
+		}
+		l.warn(about{}, notice.NeverPlanned, listed(names))
 	}
 	l.warnOfIdleFiles()
 	if len(l.units) > 0 {

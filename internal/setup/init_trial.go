@@ -114,6 +114,13 @@ func (t *trial) prove() error {
 
 // linkImages proposes how each AMI reaches its stacks, and no further than it should.
 func (t *trial) linkImages() error {
+	// This comes first, so that no setting names an image that is held. One that is in force has its problems listed instead.
+	if !t.hasConfig() {
+		t.proposal.HoldHarmful(t.inventory)
+	}
+	if err := t.prove(); err != nil {
+		return err
+	}
 	t.proposal.HandOn(t, t.inventory, t.graph)
 	if err := t.prove(); err != nil {
 		return err
@@ -126,7 +133,6 @@ func (t *trial) linkImages() error {
 func (t *trial) settle() (needs []string, _ error) {
 	t.proposal.HoldLocalStates(t.inventory)
 	needs = t.proposal.AskAgents(t.inventory)
-	t.proposal.HoldReleases(t.inventory)
 	return needs, t.prove()
 }
 

@@ -1,6 +1,7 @@
 package inputs
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -82,4 +83,14 @@ func (l *List) Unreadable() *Problem {
 // MayLackValues reports whether a file that could set any variable is unreadable, or is not in git.
 func (l *List) MayLackValues() bool {
 	return len(l.Broken) > 0 || slices.ContainsFunc(l.Missing, func(watch Watch) bool { return watch.Origin == FromSetting })
+}
+
+// IsPlaceholder reports whether a value is one that a person is meant to replace, such as "subnet-<id>" or "your-password-here".
+var IsPlaceholder = regexp.MustCompile(`(?i)^([\w-]*<[\w -]*>|([\w-]*[-_])?(change|replace)[-_ ]?(me|this)([-_ ][\w -]*|[\d!]*)|replace[-_ ]with[-_ ][\w -]+|` +
+	`your[-_ ][\w .-]+|((put|insert|enter|add|paste)[-_ ][\w -]+|[\w -]+[-_ ]goes|[\w -]*(password|token|key|secret|id|name))[-_ ]here|` +
+	`todo|tbd|fixme|placeholder|fill[-_ ]?(me[-_ ]?)?in|([a-z]+-)?x{3,})$`).MatchString
+
+// HoldsPlaceholder reports whether a variable is given one. It spends nothing of a reading's budget.
+func (v Variables) HoldsPlaceholder(name string) bool {
+	return v[name] != nil && slices.ContainsFunc(v[name](eval.Constants).Leaves(), IsPlaceholder)
 }

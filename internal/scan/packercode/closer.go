@@ -47,7 +47,8 @@ func (a *analysis) readCloser(root string, settings config.Image, agent inputs.A
 		}
 		again := a.readIn(a.tree, root, a.Workdir, settings, &c)
 		a.Sources = append(a.Sources, again.Sources...)
-		a.Announces = cmp.Or(a.Announces, again.Announces)
+		a.Announces, a.Replaces = cmp.Or(a.Announces, again.Announces), cmp.Or(a.Replaces, again.Replaces)
+		a.IsPublic = a.IsPublic || again.IsPublic
 		a.Inputs.Refine(again.Inputs)
 		if c.asHere = true; len(again.Inputs.Unknown) > 0 {
 			a.Lost = a.readIn(a.tree, root, a.Workdir, settings, &c).Inputs.Unknown

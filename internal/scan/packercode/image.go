@@ -250,15 +250,17 @@ func (a *analysis) addSource(source, extra *syntax.Block, name string, extraEnv 
 	if skip, _ := argument("skip_ami_run_tags").Exact(); skip != "true" && strings.HasPrefix(source.Label(0), "amazon-ebs") {
 		tags, tagBlocks = append(tags, argument("run_tags")), append(tagBlocks, "run_tag")
 	}
-	addTag := func(tag *syntax.Block, env eval.Env) {
+	blocks := map[string]func(string) eval.Value{}
+	readNested := func(tag *syntax.Block, env eval.Env) {
+		blocks[tag.Type] = func(name string) eval.Value { return env.Attr(tag.Attr(name)) }
 		for _, key := range env.Attr(cmp.Or(tag.Attr("key"), tag.Attr("name"))).Texts() {
 			if slices.Contains(tagBlocks, tag.Type) {
 				tags = append(tags, eval.Map(map[string]eval.Value{key: env.Attr(tag.Attr("value"))}))
 			}
 		}
 	}
-	env.Nested(&source.Body, addTag)
-	extraEnv.Nested(&extra.Body, addTag)
+	env.Nested(&source.Body, readNested)
+	extraEnv.Nested(&extra.Body, readNested)
 	a.Sources = append(a.Sources, Source{Address: source.Label(0) + "." + name, Name: filledIn(argument("ami_name")), Tags: eval.Union(tags...)})
 	a.noteBuildRegion(argument("region"))
 	if a.starts != nil {
@@ -269,6 +271,7 @@ func (a *analysis) addSource(source, extra *syntax.Block, name string, extraEnv 
 	}
 	attr := func(name string) *syntax.Attr { return cmp.Or(extra.Attr(name), source.Attr(name)) }
 	a.noteNeeds(source.Label(0)+"."+name, attr, argument, cmp.Or(extra.Block("source_ami_filter"), source.Block("source_ami_filter")) != nil || attr("source_ami_filter") != nil)
+	a.noteFaults(source.Label(0), source.Label(0)+"."+name, arguments{attr, argument, blocks})
 	a.noteSharing(attr, argument)
 	a.noteDryRun(attr("skip_create_ami"), argument("skip_create_ami"))
 	if region, exact := argument("region").Exact(); argument("region").IsNull() || exact && region == "" || readsRegion.MatchString(a.codeBehind(attr("region"), map[*syntax.Attr]bool{})) {
@@ -279,7 +282,7 @@ func (a *analysis) addSource(source, extra *syntax.Block, name string, extraEnv 
 	}
 	a.noteName(attr("ami_name"), argument("ami_name"), argument("force_deregister"))
 	a.BaseVariables = append(a.BaseVariables, a.variablesBehind(attr("source_ami"))...)
-	if force := argument("force_deregister"); mayBeTrue(force) && !a.isUnique(attr("ami_name")) && a.Replaces == nil {
+	if force := argument("force_deregister"); mayBeTrue(force) && a.Replaces == nil && !a.isUnique(attr("ami_name"), argument("ami_name")) {
 		a.Replaces = &inputs.Site{Why: "`force_deregister`", File: a.fileOf(attr("force_deregister")), Line: attr("force_deregister").Line}
 	}
 

@@ -1,7 +1,6 @@
 package packercode
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -9,26 +8,12 @@ import (
 	"pipeline-gen/internal/scan/syntax"
 )
 
-var (
-	random = regexp.MustCompile(`\buuid(v4)?\s*(\(|[|}])`)
-	clock  = regexp.MustCompile(`\btimestamp\s*(\(|[|}])|\bisotime\b|\b(legacy_isotime|(legacy_)?strftime)\b`)
-	// coarsened matches the functions that may cut the seconds off a time. seconds matches the time formats that keep them.
-	coarsened = regexp.MustCompile("\\b(formatdate|substr|split|regex)\\s*\\(|(isotime|strftime)\\s*\\(?\\s*\\\\?[\"`][^\"`]")
-	seconds   = regexp.MustCompile("formatdate\\s*\\(\\s*\"[^\"]*ss|isotime\\s*\\(?\\s*\\\\?[\"`][^\"`]*04.?05|%[STs]")
-)
-
 func mayBeTrue(value eval.Value) bool {
 	return slices.ContainsFunc(value.Texts(), func(text string) bool { return text != "false" && text != "0" && text != "" })
 }
 
-// isUnique reports whether an AMI name is another on every run: it is random, or has the time to the second.
-// Evaluation cannot tell, since it gives a date, a time and an unknown variable much the same wildcard.
-func (a *analysis) isUnique(name *syntax.Attr) bool {
-	code := a.codeBehind(name, map[*syntax.Attr]bool{})
-	return random.MatchString(code) || clock.MatchString(code) && (!coarsened.MatchString(code) || seconds.MatchString(code))
-}
-
 // codeBehind returns the source of an attribute, and of the locals and defaults that it refers to.
+// That includes branches which are not taken, so it cannot show that anything is safe.
 func (a *analysis) codeBehind(attr *syntax.Attr, seen map[*syntax.Attr]bool) string {
 	if attr == nil || seen[attr] {
 		return ""

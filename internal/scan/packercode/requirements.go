@@ -16,6 +16,11 @@ type Requirements struct {
 	// Variables are all that it declares. Unset have neither a usable default nor a value, and Blank have only an empty default.
 	Variables, Unset, Blank []string
 	Empty                   []EmptyArgument
+	Refused                 []Refusal
+	// Placeholders word the arguments and the given variables whose values a person is meant to replace.
+	Placeholders []string
+	// OnlyLabels reports whether a variable goes into nothing but tags and descriptions.
+	OnlyLabels func(variable string) bool
 	// FromEnv are the variables in use that only the agent's environment can give a value.
 	FromEnv []EnvVariable
 	// FixedName is an ami_name that every run would use again.
@@ -40,7 +45,7 @@ type Requirements struct {
 	Sensitive []string
 	// Defaults holds the defaults that are plain text, where nothing overrides them.
 	Defaults map[string]string
-	// IsPublic says that anyone may launch its AMI. SharingVariables say only who gets the AMI, and in which regions.
+	// IsPublic says that its AMI may be open to anyone. SharingVariables say only who gets the AMI, and in which regions.
 	IsPublic         bool
 	SharingVariables []string
 }
@@ -99,16 +104,25 @@ func (a *analysis) uses(variable string) (used bool) {
 	return used
 }
 
+var isLabel = regexp.MustCompile(`(^|_)tags$|^ami_description$`).MatchString
+
+func (a *analysis) onlyLabels(variable string) bool {
+	only := slices.Contains(a.Variables, variable)
+	for _, kind := range []string{"source", "build", "data"} {
+		a.blocks(kind, func(b *syntax.Block) {
+			b.EachAttr(func(attr *syntax.Attr) {
+				only = only && (isLabel(attr.Name) || !slices.Contains(a.variablesBehind(attr), variable))
+			})
+		})
+	}
+	return only
+}
+
 // EmptyArgument is one that a builder requires, and that comes out empty unless one of Env is set.
 type EmptyArgument struct {
 	Source, Name string
 	Env          []string
 }
-
-// toFillIn matches a default that a person is meant to replace, such as "subnet-<id>" or "your-password-here".
-var toFillIn = regexp.MustCompile(`(?i)^([\w-]*<[\w -]*>|([\w-]*[-_])?(change|replace)[-_ ]?(me|this)([-_ ][\w -]*|[\d!]*)|replace[-_ ]with[-_ ][\w -]+|` +
-	`your[-_ ][\w .-]+|((put|insert|enter|add|paste)[-_ ][\w -]+|[\w -]+[-_ ]goes|[\w -]*(password|token|key|secret|id|name))[-_ ]here|` +
-	`todo|tbd|fixme|placeholder|fill[-_ ]?(me[-_ ]?)?in|([a-z]+-)?x{3,})$`)
 
 func (a *analysis) readRequirements() {
 	note := func(name string, fallback *syntax.Attr) {
@@ -118,8 +132,10 @@ func (a *analysis) readRequirements() {
 		}
 		value := a.env().Attr(fallback)
 		switch text, exact := value.Exact(); {
+		case a.variables.HoldsPlaceholder(name) && a.uses(name):
+			a.Placeholders = append(a.Placeholders, "the variable "+name)
 		case a.variables[name] != nil || a.Inputs.MayLackValues():
-		case fallback == nil, value.IsNull() && (a.Legacy || a.failsOnNull(name)), exact && toFillIn.MatchString(text) && a.uses(name):
+		case fallback == nil, value.IsNull() && (a.Legacy || a.failsOnNull(name)), exact && inputs.IsPlaceholder(text) && a.uses(name):
 			a.Unset = append(a.Unset, name)
 		case exact && text == "":
 			a.Blank = append(a.Blank, name)
@@ -130,6 +146,8 @@ func (a *analysis) readRequirements() {
 	a.Defaults, a.HostFiles = map[string]string{}, append(a.HostFiles, a.Inputs.AtHome...)
 	a.eachVariable(note)
 	a.eachVariable(a.noteFromEnv)
+	a.noteOwnerless()
+	a.OnlyLabels = a.onlyLabels
 	// A variable that also chooses the sources makes another image.
 	a.blocks("build", func(build *syntax.Block) {
 		choosers := a.variablesBehind(build.Attr("sources"))
@@ -156,7 +174,8 @@ func (a *analysis) noteSharing(attr func(string) *syntax.Attr, value func(string
 	for _, name := range []string{"ami_groups", "ami_users", "ami_org_arns", "ami_ou_arns", "ami_regions", "snapshot_groups", "snapshot_users"} {
 		if attr(name) != nil {
 			a.SharingVariables = append(a.SharingVariables, a.variablesBehind(attr(name))...)
-			a.IsPublic = a.IsPublic || strings.HasSuffix(name, "_groups") && slices.Contains(value(name).Leaves(), "all")
+			// AWS has no group but "all", so one that is not known counts too.
+			a.IsPublic = a.IsPublic || strings.HasSuffix(name, "_groups") && strings.Join(value(name).Leaves(), "") != ""
 		}
 	}
 }

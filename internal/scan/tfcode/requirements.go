@@ -19,6 +19,8 @@ type Requirements struct {
 	Unset []string
 	// Defaults holds the source of each default that no file or setting overrides.
 	Defaults map[string]string
+	// Placeholders word the variables that are given a value which a person is meant to replace.
+	Placeholders []string
 	// Absent are the files that it must read, and that neither git has nor its code makes.
 	Absent []inputs.Watch
 	// Packed are the directories that it archives as git has them.
@@ -131,7 +133,11 @@ func (a *analysis) readRequirements(top *instance) {
 			a.Sensitive = append(a.Sensitive, b.Label(0))
 		}
 		switch name := b.Label(0); {
-		case b.Type != "variable" || a.given(name) != nil || a.Inputs.MayLackValues():
+		case b.Type != "variable":
+		// A collection may be large, and a unit's inputs need their own scope.
+		case a.overlay == nil && (b.Attr("type") == nil || b.Attr("type").Source == "string") && a.vars[name] == nil && a.variables.HoldsPlaceholder(name):
+			a.Placeholders = append(a.Placeholders, "the variable "+name)
+		case a.given(name) != nil || a.Inputs.MayLackValues():
 		case b.Attr("default") == nil:
 			a.Unset = append(a.Unset, name)
 		default:

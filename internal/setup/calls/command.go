@@ -2,6 +2,7 @@ package calls
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -108,6 +109,7 @@ func (r *reader) builtin(sh *shell, words []string) bool {
 	case "read", "unset":
 		for _, name := range words[1:] {
 			delete(sh.vars, name)
+			delete(r.defaults, unknown(name))
 		}
 	case "source", ".":
 		return len(words) > 1 && r.file(sh, Path(sh.dir, words[1]), sh.args)
@@ -132,7 +134,7 @@ func (r *reader) command(sh *shell, c *syntax.CallExpr, given, words []string) {
 	case words[0] == "make" && r.runMake(sh, words[1:]):
 	default:
 		r.noteUnread(sh.placeOf(c), words)
-		r.noteParameter(sh, sh.placeOf(c), words)
+		r.noteAfter(sh, sh.placeOf(c), words)
 		r.step(sh, c, given, words)
 	}
 }
@@ -161,7 +163,7 @@ func (r *reader) tool(sh *shell, call Call, args []string) {
 	verb, last := operands[0], operands[len(operands)-1]
 	if call.Tool == "packer" {
 		if verb == "build" && len(operands) > 1 {
-			call.Verb, call.Template = Run, last
+			call.Verb, call.Template, call.Defaults = Run, last, maps.Clone(r.defaults)
 			r.Calls = append(r.Calls, call)
 			sh.lastBuild = len(r.Calls)
 		}

@@ -183,8 +183,13 @@ func (m *makefile) set(match []string, isConditional bool) {
 		m.exported = append(m.exported, name)
 	}
 	switch {
-	case operator == "?" && (isSet || inherited || NamesEnvironment(name)):
+	case operator == "?" && (isSet || inherited):
+		delete(m.defaults, unknown(name))
+	case operator == "?" && NamesEnvironment(name):
 		// An environment's default is only one of its values.
+		if !isConditional {
+			m.noteDefault(name, value)
+		}
 	case operator == "!" || isConditional && isSet && old != value:
 		m.vars[name] = "$(?" + name + ")"
 	case operator == "+":

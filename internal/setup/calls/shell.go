@@ -24,10 +24,12 @@ type reader struct {
 	Repository
 	Found
 	depth, commands int
+	// defaults are those of the next call.
+	defaults map[string]string
 }
 
 func newReader(repository Repository) *reader {
-	return &reader{Repository: repository, Found: Found{Environments: map[string][]string{}}}
+	return &reader{Repository: repository, defaults: map[string]string{}, Found: Found{Environments: map[string][]string{}}}
 }
 
 // nested does work unless a limit is reached.
@@ -160,6 +162,7 @@ func (r *reader) statement(sh *shell, statement *syntax.Stmt) {
 	if r.commands++; r.commands > maxCommands {
 		return
 	}
+	r.noteSecretFile(sh, statement)
 	for _, redirect := range statement.Redirs {
 		if redirect.Op == syntax.RdrOut || redirect.Op == syntax.AppOut {
 			r.redirect(sh, statement, redirect)
@@ -210,9 +213,35 @@ func (r *reader) statement(sh *shell, statement *syntax.Stmt) {
 	case *syntax.CaseClause:
 		r.caseClause(sh, c)
 	case *syntax.WhileClause:
-		r.branches(sh, in(c.Do...), in())
+		before := maps.Clone(sh.vars)
+		if r.branches(sh, in(c.Do...), in()); len(sh.args) == 0 && readsOptions(c) {
+			for name, value := range before {
+				if sh.vars[name] != value {
+					r.noteDefault(name, value)
+				}
+			}
+		}
 	case *syntax.ForClause:
 		r.loop(sh, c)
+	}
+}
+
+var namesOptions = regexp.MustCompile(`getopts|\$\{?[#1]`)
+
+// readsOptions reports whether a loop goes through a script's arguments, and so does nothing without any.
+func readsOptions(loop *syntax.WhileClause) bool {
+	return slices.ContainsFunc(loop.Cond, func(condition *syntax.Stmt) bool { return namesOptions.MatchString(sourceOf(condition)) })
+}
+
+func sourceOf(node syntax.Node) string {
+	var source strings.Builder
+	_ = syntax.NewPrinter(syntax.SingleLine(true)).Print(&source, node) // What was parsed can be printed.
+	return source.String()
+}
+
+func (r *reader) noteDefault(name, value string) {
+	if value != "" && Known(value) {
+		r.defaults[unknown(name)] = value
 	}
 }
 
@@ -265,7 +294,7 @@ func (r *reader) branches(sh *shell, ways ...func(*shell)) {
 	for _, way := range ways {
 		end := sh.child()
 		end.disk = &disk{
-			workspaces: maps.Clone(sh.workspaces), backends: maps.Clone(sh.backends), versions: sh.versions,
+			workspaces: maps.Clone(sh.workspaces), backends: maps.Clone(sh.backends), versions: sh.versions, lastBuild: sh.lastBuild,
 			prepared: slices.Clip(sh.prepared), trail: slices.Clip(sh.trail),
 		}
 		way(end)
@@ -274,6 +303,7 @@ func (r *reader) branches(sh *shell, ways ...func(*shell)) {
 	prepared, trail := len(sh.prepared), len(sh.trail)
 	workspaces, backends := map[string]string{}, map[string][]string{}
 	for _, end := range ends {
+		sh.lastBuild = max(sh.lastBuild, end.lastBuild)
 		maps.Copy(sh.exported, end.exported)
 		maps.Copy(sh.functions, end.functions)
 		sh.prepared = append(sh.prepared, optional(end.prepared[prepared:])...)
@@ -336,10 +366,13 @@ func (r *reader) assign(sh *shell, assign *syntax.Assign) {
 	if assign.Append {
 		value = sh.vars[name] + value
 	}
+	keeps := value == unknown(name)
 	if len(value) > maxValue || value == unknown("") || assign.Index != nil {
 		value = unknown(name)
 	}
-	sh.vars[name] = value
+	if sh.vars[name] = value; !keeps {
+		delete(r.defaults, unknown(name))
+	}
 	r.noteList(sh.File, name, value)
 }
 

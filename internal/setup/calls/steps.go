@@ -24,6 +24,8 @@ type Step struct {
 	// Writes is a file of code or variables that it makes or edits. Command is then empty.
 	Writes  string
 	content content
+	// Secrets are the variables that it writes there. Writes may then be any file.
+	Secrets []string
 	// isLocal says that it is known to change only files, and isOptional that it runs under a condition.
 	isLocal, isOptional bool
 }
@@ -64,9 +66,7 @@ func (r *reader) step(sh *shell, c *syntax.CallExpr, given, words []string) {
 	}
 	if step.Command = strings.Join(given, " "); strings.ContainsAny(step.Command, "*?") {
 		// Only the source tells a glob from a quoted word.
-		var source strings.Builder
-		_ = syntax.NewPrinter(syntax.SingleLine(true)).Print(&source, c) // What was parsed can be printed.
-		step.Command = source.String()
+		step.Command = sourceOf(c)
 	}
 	step.readFiles(words)
 	r.noteEdit(sh, step.Place, words)

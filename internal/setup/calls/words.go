@@ -14,6 +14,7 @@ const split = "\x00"
 
 var (
 	blanks        = regexp.MustCompile(`\s+`)
+	revParse      = regexp.MustCompile(`^git rev-parse( --short(=\d+)?| --verify)* (HEAD|\$\{\w*(?i:sha|commit)\})$`)
 	escaped       = regexp.MustCompile(`(?s)\\(.)`)
 	escapedInside = regexp.MustCompile("\\\\([\"\\\\$`])")
 )
@@ -85,6 +86,8 @@ func (r *reader) parameter(sh *shell, p *syntax.ParamExp) string {
 		// An argument, or an environment's name, is there to be given another value.
 		if isChoice := name < "A" || NamesEnvironment(name); value == "" || !isSet && !isChoice && fallback != "" {
 			value = fallback
+		} else if !isSet && NamesEnvironment(name) {
+			r.noteDefault(name, fallback)
 		}
 		if p.Exp.Op == syntax.AssignUnset || p.Exp.Op == syntax.AssignUnsetOrNull {
 			sh.vars[name] = value
@@ -119,6 +122,13 @@ func (r *reader) output(sh *shell, list []*syntax.Stmt) string {
 			switch argument := words[len(words)-1]; {
 			case name == "git" && slices.Contains(words, "--show-toplevel"):
 				return top
+			case name == "git" && slices.Contains(words, "describe"):
+				return unknown("git_describe")
+			case name == "git" && revParse.MatchString(strings.Join(words, " ")):
+				if strings.Contains(strings.Join(words, " "), "--short") {
+					return unknown("git_short_commit")
+				}
+				return unknown("git_commit")
 			case name == "git" || strings.Contains(argument, "$"):
 			case name == "dirname":
 				return path.Dir(argument)

@@ -61,6 +61,50 @@ func (r *reader) redirect(sh *shell, statement *syntax.Stmt, to *syntax.Redirect
 	}
 }
 
+var (
+	printsInput = regexp.MustCompile(`^(echo|printf|cat|base64)$`).MatchString
+	// namesSecret matches an unknown value that is a secret of the CI service, or is named like one.
+	namesSecret   = regexp.MustCompile(`(?i)^\$\{(ci_secrets_\w+|(\w+_)?(secret|token|pass(word)?|credentials|key|pem|cert)(_b(ase)?64)?)\}$`).MatchString
+	shellVariable = regexp.MustCompile(`\$\{?(\w+)`)
+)
+
+// noteSecretFile records a statement or a pipeline that puts a secret in a file.
+func (r *reader) noteSecretFile(sh *shell, statement *syntax.Stmt) {
+	first, last := statement, statement
+	for pipe, is := first.Cmd.(*syntax.BinaryCmd); is && pipe.Op == syntax.Pipe; pipe, is = first.Cmd.(*syntax.BinaryCmd) {
+		if first == statement {
+			last = pipe.Y
+		}
+		first = pipe.X
+	}
+	source, isCall := first.Cmd.(*syntax.CallExpr)
+	if !isCall || len(source.Args) == 0 || !printsInput(source.Args[0].Lit()) {
+		return
+	}
+	var to *syntax.Word
+	for _, redirect := range last.Redirs {
+		if (redirect.Op == syntax.RdrOut || redirect.Op == syntax.AppOut) && redirect.N == nil {
+			to = redirect.Word
+		}
+	}
+	if tee, is := last.Cmd.(*syntax.CallExpr); is && len(tee.Args) > 1 && tee.Args[0].Lit() == "tee" {
+		to = tee.Args[len(tee.Args)-1]
+	}
+	name := r.text(sh, to)
+	if name == "" || strings.HasPrefix(name, "/dev/") || strings.HasPrefix(name, "${GITHUB_") || isLoaded.MatchString(name) {
+		return
+	}
+	step := Step{Place: sh.placeOf(statement), Dir: sh.dir, Prepares: true, Writes: Path(sh.dir, name)}
+	for _, variable := range shellVariable.FindAllStringSubmatch(strings.Replace(sourceOf(first), sourceOf(to), "", 1), -1) {
+		if namesSecret(sh.variable(variable[1])) {
+			step.Secrets = append(step.Secrets, strings.TrimPrefix(variable[1], "ci_secrets_"))
+		}
+	}
+	if step.Secrets != nil {
+		sh.prepared = append(sh.prepared, step)
+	}
+}
+
 // printed returns what echo, a here-document or a block of those prints, or "" for anything else.
 func (r *reader) printed(sh *shell, statement *syntax.Stmt) (text string) {
 	switch c := statement.Cmd.(type) {

@@ -205,7 +205,24 @@ func (p *Proposal) ProposeChannels(g *graph.Graph) {
 	}
 }
 
-var readsParameter = regexp.MustCompile(`(?i)(ami|image_id)\s*=.*(aws_ssm_parameter|resolve:ssm:)`)
+var (
+	pastedDefault = regexp.MustCompile(`(?m)^variable\s(?:.|\n+[ \t])*?` + pastedID.String())
+	// parameterBlock matches the head of a parameter's block, and its name if that is one of AWS's own.
+	parameterBlock = regexp.MustCompile(`"aws_ssm_parameter"\s+"([\w-]+)"\s*\{([^}]*"/aws/)?`)
+)
+
+// readsOwnParameter matches an argument that takes an AMI from a parameter which is not AWS's.
+func (s *survey) readsOwnParameter(code []string) *regexp.Regexp {
+	own := `resolve:ssm:/?(?:[^/a]|a[^w]|aw[^s]|aws[^/])`
+	for _, name := range code {
+		for _, match := range parameterBlock.FindAllStringSubmatch(s.Text(name), -1) {
+			if match[2] == "" {
+				own += `|aws_ssm_parameter\.` + match[1] + `\b`
+			}
+		}
+	}
+	return regexp.MustCompile(`(?i)(ami|image_id)\s*=.*(` + own + `)`)
+}
 
 // Idle says of each image that no stack launches and no image starts from, where its AMI seems to go instead.
 func Idle(project Project, inventory scan.Inventory, g *graph.Graph) (advice []string) {
@@ -224,12 +241,14 @@ func Idle(project Project, inventory scan.Inventory, g *graph.Graph) (advice []s
 		return files.IsTerraformCode(path.Base(name)) || strings.Contains(name, ".tfvars")
 	})
 	advice = []string{"No stack launches " + strings.Join(record.Abridge(names, 8), ", ") + ", so a new AMI is built and published, and goes no further."}
-	if at := s.search(pastedID, code); at != "" {
+	if at := s.search(pastedID, code); strings.Contains(at, ".tfvars") || at != "" && at == s.search(pastedDefault, code) {
+		advice = append(advice, at+" has a pasted id. To replace it, name its variable under the stack's `image_vars`, which gives it one id.")
+	} else if at != "" {
 		advice = append(advice, at+" has a pasted id. To replace it, take it from a variable, and name that under the stack's `image_vars`.")
 	}
 	// The expression is slow, and few files could match it.
 	code = where(code, func(name string) bool { return strings.Contains(s.Text(name), "ssm") })
-	if at := s.search(readsParameter, code); at != "" {
+	if at := s.search(s.readsOwnParameter(code), code); at != "" {
 		advice = append(advice, at+" takes an AMI from a parameter. If that is one of these, name the parameter under the image's `ssm_parameter`.")
 	}
 	if len(advice) == 1 {

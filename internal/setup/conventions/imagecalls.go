@@ -44,6 +44,7 @@ func (s *survey) planImage(image scan.InventoryImage, dir string) plan {
 			s.differs(v.call.Place, item, "chooses among the sources, in a way that was not worked out. To build only some, list them under `only`")
 		}
 	}
+	s.listAfter(all, item)
 	p.extras = append(s.imageSetup(image, all, stamps), s.imageParameter(image, all, len(variants))...)
 	if len(variants) == 0 {
 		return p
@@ -100,6 +101,34 @@ func (s *survey) patienceOf(item string, variants []variant) map[string]string {
 		}
 	}
 	return longest
+}
+
+// insteadOf holds the template's arguments that do what one of AWS's commands does.
+var insteadOf = map[string]string{
+	"aws ec2 copy-image": "`ami_regions`", "aws ec2 modify-image-attribute": "`ami_users` or `ami_groups`", "aws ec2 create-tags": "`tags`",
+	"aws ec2 modify-snapshot-attribute": "`snapshot_users`", "aws ec2 enable-image-deprecation": "`deprecate_at`",
+}
+
+// listAfter notes what the scripts do with an AMI once Packer has made it.
+func (s *survey) listAfter(variants []variant, item string) {
+	for _, v := range variants {
+		for _, step := range v.call.After {
+			remedy := "If that is needed, give it a step of its own"
+			if argument := insteadOf[step.Command]; argument != "" {
+				remedy = "Have the template do it, with " + argument
+			}
+			s.differs(step.Place, item, "then runs `%s`, which no build does. %s", step.Command, remedy)
+		}
+	}
+}
+
+// withDefaults gives a call its script's defaults, apart from those that another caller of the same line may override.
+func withDefaults(call calls.Call, all []calls.Call) calls.Call {
+	defaults := maps.Clone(call.Defaults)
+	maps.DeleteFunc(defaults, func(name, value string) bool {
+		return slices.ContainsFunc(all, func(other calls.Call) bool { return other.Place == call.Place && other.Defaults[name] != value })
+	})
+	return call.With(defaults)
 }
 
 // imageParameter lists the parameters in which scripts store an image's AMI, and proposes the only one of a template that gives one image.
@@ -171,7 +200,16 @@ func (s *survey) imageVariable(image scan.InventoryImage, v variant) func(string
 // stamp stands for a build's number too, which would start again from 1, and is the same in a retry.
 const stamp = "$(date -u +%Y%m%d%H%M%S)"
 
-// takeStamps returns commands for the variables that all the calls set to the time or to the build's number, and takes those from the unknown.
+// variableOf returns the template's variable that a call sets, by its own name or that of an environment variable.
+func variableOf(image scan.InventoryImage, name string) string {
+	if at := slices.IndexFunc(image.FromEnv, func(variable packercode.EnvVariable) bool { return variable.Env == name }); at >= 0 {
+		return image.FromEnv[at].Name
+	}
+	return strings.TrimPrefix(name, "PKR_VAR_")
+}
+
+// takeStamps returns commands for the variables that all the calls set to the time or to the build's number, or
+// to the commit if that only labels the AMI. It takes those from the unknown.
 // What `setup` passes on is in no fingerprint, so the image is still built only when it changes.
 func (s *survey) takeStamps(image scan.InventoryImage, variants []variant) (steps []calls.Step) {
 	if len(variants) == 0 || variants[0].call.Prose {
@@ -179,7 +217,7 @@ func (s *survey) takeStamps(image scan.InventoryImage, variants []variant) (step
 	}
 	for _, name := range slices.Clone(variants[0].unknown) {
 		env, value := variants[0].given(name, s.imageVariable(image, variants[0]))
-		stamped, ok := calls.Stamped(value, stamp)
+		stamped, ok := calls.Stamped(value, stamp, image.OnlyLabels(variableOf(image, name)))
 		if !ok || env == "" || slices.ContainsFunc(variants, func(v variant) bool {
 			otherEnv, other := v.given(name, s.imageVariable(image, v))
 			return otherEnv != env || other != value
@@ -210,6 +248,7 @@ func (s *survey) imageVariants(image scan.InventoryImage) (variants []variant) {
 	makesAMI := func(call calls.Call) bool { return image.ImportsAMI || len(amiBuilds(image, call)) > 0 }
 	for _, call := range preferScripts(where(s.usage().own[templateKey(image.Template)], makesAMI)) {
 		for _, filled := range s.eachFile(call, suits) {
+			filled = withDefaults(filled, s.usage().own[templateKey(image.Template)])
 			// A file that is also named outright holds what the variants share.
 			if countDistinct(filled.VarFiles) == len(filled.VarFiles) {
 				v := s.variantOf(filled, image.Variables, reads)

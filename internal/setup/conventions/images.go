@@ -118,18 +118,44 @@ func (s *survey) addImage(image scan.InventoryImage, p plan) {
 	}
 }
 
-// HoldReleases comments out a variant whose AMIs are public and whose name never changes. That is a release, which
-// waits for its version, and the first deploy build would make it unasked. inventory is that under the proposal so far.
-func (p *Proposal) HoldReleases(inventory scan.Inventory) {
+// HoldHarmful keeps from builds the images that the first deploy build should not make unasked: one that may delete
+// the AMI in use, and a variant that is a release, which waits for its version. inventory is that under the proposal so far.
+func (p *Proposal) HoldHarmful(inventory scan.Inventory) {
 	isRelease := func(image scan.InventoryImage) bool { return image.Image.IsPublic && image.FixedName != nil }
+	hold := func(entry *Entry, why string) {
+		entry.Off, entry.Comment = true, strings.TrimSpace(entry.Comment+"\nThis is off, since "+why)
+	}
 	for _, image := range inventory.Images {
+		twins := where(inventory.Images, func(other scan.InventoryImage) bool { return other.Template == image.Template })
 		// Without another entry for the template, it would be found again.
-		hasOther := slices.ContainsFunc(inventory.Images, func(other scan.InventoryImage) bool { return other.Template == image.Template && !isRelease(other) })
+		hasOther := slices.ContainsFunc(twins, func(other scan.InventoryImage) bool { return !isRelease(other) && other.Replaces == "" })
 		at := slices.IndexFunc(p.Images, func(entry *Entry) bool { return entry.Key == image.Name })
-		if isRelease(image) && hasOther && at >= 0 {
-			p.Images[at].Off = true
-			p.Images[at].Comment = strings.TrimSpace(p.Images[at].Comment + "\nThis is off, since it would make public AMIs with no approval. Give it the version to release under `vars`.")
+		deletes := image.Replaces + " may delete the AMI that is in use, with no approval. Remove that, and put a timestamp in `ami_name`."
+		switch {
+		case isRelease(image) && image.Replaces == "" && hasOther && at >= 0:
+			hold(p.Images[at], "it would make public AMIs with no approval. Give it the version to release under `vars`.")
 			p.LeftOut = append(p.LeftOut, "Image "+image.Name+" is commented out, since it would release public AMIs under a fixed name.")
+		case image.Replaces == "":
+		case hasOther && at >= 0:
+			hold(p.Images[at], deletes)
+			p.LeftOut = append(p.LeftOut, "Image "+image.Name+" is commented out, since "+deletes)
+		case !slices.ContainsFunc(p.Ignore, func(entry *Entry) bool { return entry.Key == templateGlob(image) }):
+			for _, entry := range p.Images {
+				isDeclared := slices.ContainsFunc(entry.Fields, func(field Field) bool { return field.Key == "template" && field.Value == image.Template })
+				if isDeclared || entry.Key == image.Name {
+					hold(entry, "its template is under `ignore`.")
+				}
+			}
+			p.Ignore = append(p.Ignore, &Entry{Key: templateGlob(image), Comment: deletes})
+			p.LeftOut = append(p.LeftOut, "Image "+image.Name+", by `ignore`, since "+deletes)
 		}
 	}
+}
+
+// templateGlob matches an image's template, and nothing else in its directory.
+func templateGlob(image scan.InventoryImage) string {
+	if len(image.Code) == 1 {
+		return globFor(image.Code[0])
+	}
+	return path.Join(globFor(image.Template), "*.pkr.*")
 }

@@ -32,6 +32,12 @@ func (s *survey) setup(item string, before [][]calls.Step, needed []calls.Step) 
 		makesValues := slices.ContainsFunc(step.Makes, func(name string) bool { return files.IsAutoTerraformVariables(path.Base(name)) })
 		switch {
 		case step.Prose || !step.Prepares && !makesValues || slices.Contains(commands, step.FromRoot(s.fromTop)):
+		case step.Secrets != nil:
+			file := s.fromTop(step.Writes)
+			if !calls.Known(file) {
+				file = path.Base(file)
+			}
+			s.differs(step.Place, item, "first writes the secret %s to %s. If that is read, write it in `setup`, and list the secret under `agent_env`", strings.Join(step.Secrets, ", "), file)
 		case step.Writes != "":
 			s.differs(step.Place, item, "first writes %s. Do that in `setup`, or use `var_files`, `vars` or `backend_config`", s.fromTop(step.Writes))
 		default:
