@@ -124,10 +124,12 @@ func TestWhatPackerOrAWSWouldRefuse(t *testing.T) {
 	})
 }
 
+const gcsBackend = "terraform {\n backend \"gcs\" { bucket = \"b\" }\n}\n"
+
 func TestAPlaceholderInAVarFile(t *testing.T) {
 	files := tree{
 		"web/main.pkr.hcl": withArguments("vpc_id = var.v"), "web/a.auto.pkrvars.hcl": `v = "<your vpc>"`,
-		"app/main.tf": backend("k") + `variable "v" {}`, "app/terraform.tfvars": `v = "CHANGEME"`,
+		"app/main.tf": gcsBackend + `variable "v" {}`, "app/terraform.tfvars": `v = "CHANGEME"`,
 	}
 	const want = "a placeholder is still in the variable v."
 	g := graphOf(t, files)
@@ -137,7 +139,7 @@ func TestAPlaceholderInAVarFile(t *testing.T) {
 }
 
 func TestEveryVariableWithNoValueIsNamed(t *testing.T) {
-	names, code := strings.Split("abcdefghijkl", ""), backend("k")
+	names, code := strings.Split("abcdefghijkl", ""), gcsBackend
 	for _, name := range names {
 		code += "variable \"" + name + "\" {}\n"
 	}

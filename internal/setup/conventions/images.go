@@ -126,17 +126,17 @@ func (p *Proposal) HoldHarmful(inventory scan.Inventory) {
 		entry.Off, entry.Comment = true, strings.TrimSpace(entry.Comment+"\nThis is off, since "+why)
 	}
 	for _, image := range inventory.Images {
-		twins := where(inventory.Images, func(other scan.InventoryImage) bool { return other.Template == image.Template })
+		others := where(inventory.Images, func(other scan.InventoryImage) bool { return other.Template == image.Template && !isRelease(other) })
 		// Without another entry for the template, it would be found again.
-		hasOther := slices.ContainsFunc(twins, func(other scan.InventoryImage) bool { return !isRelease(other) && other.Replaces == "" })
+		hasSafeTwin := slices.ContainsFunc(others, func(other scan.InventoryImage) bool { return other.Replaces == "" })
 		at := slices.IndexFunc(p.Images, func(entry *Entry) bool { return entry.Key == image.Name })
 		deletes := image.Replaces + " may delete the AMI that is in use, with no approval. Remove that, and put a timestamp in `ami_name`."
 		switch {
-		case isRelease(image) && image.Replaces == "" && hasOther && at >= 0:
+		case isRelease(image) && image.Replaces == "" && len(others) > 0 && at >= 0:
 			hold(p.Images[at], "it would make public AMIs with no approval. Give it the version to release under `vars`.")
 			p.LeftOut = append(p.LeftOut, "Image "+image.Name+" is commented out, since it would release public AMIs under a fixed name.")
 		case image.Replaces == "":
-		case hasOther && at >= 0:
+		case hasSafeTwin && at >= 0:
 			hold(p.Images[at], deletes)
 			p.LeftOut = append(p.LeftOut, "Image "+image.Name+" is commented out, since "+deletes)
 		case !slices.ContainsFunc(p.Ignore, func(entry *Entry) bool { return entry.Key == templateGlob(image) }):
