@@ -48,6 +48,7 @@ var (
 	renamed = map[string]string{
 		"enhanced_networking": "`ena_support`", "ssh_private_ip": "`ssh_interface`", "ssh_key_path": "`ssh_private_key_file`",
 		"temporary_security_group_source_cidr": "`temporary_security_group_source_cidrs`",
+		"shutdown_behaviour":                   "`shutdown_behavior`", "ssh_disable_agent": "`ssh_disable_agent_forwarding`",
 	}
 	exclusive = [][2]string{{"instance_type", "spot_instance_types"}, {"security_group_id", "security_group_ids"}, {"user_data", "user_data_file"}}
 	notInName = regexp.MustCompile(`[^\w()\[\] ./'@` + eval.Wild + eval.Clock + `-]`)
