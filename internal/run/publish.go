@@ -93,6 +93,11 @@ func (r *Runner) checkMove(ctx context.Context, j *intent, present image.Set, am
 		// The tag is there already, so no rule and no revert speaks against it.
 		return j.CheckNewerWork()
 	}
+	isFilledSince := j.Task.Kind == record.Channel && len(present.AMIs) > 0 && j.Entry.Build.Number != j.Build
+	if isFilledSince && j.Task.Rules.Frozen != "" && j.Branch.Rules.Frozen != "" && !r.Decision.Narrowed && !j.ByHand {
+		// It was to go through the freeze only because it was empty.
+		j.Task.Do = record.Hold
+	}
 	known := slices.Concat(j.Entry.AMIs, j.Entry.Replaces)
 	j.Blind = j.Blind || slices.ContainsFunc(present.AMIs, func(ami record.AMI) bool { return !slices.Contains(known, ami) })
 	if err := j.Check(); err != nil {

@@ -126,3 +126,16 @@ func TestAJobThatCannotFetchObeysAFreezeWhoseBuildCouldNotReadTheLedger(t *testi
 	s.failing(restRequest, "", func() { s.generate(frozen) })
 	s.wantError(s.approve(waiting), "apply app", decide.ErrFrozen)
 }
+
+func TestOnlyOneBuildFillsAFrozenStacksChannel(t *testing.T) {
+	s := newScenario(t, imageToLive())
+	s.cancelBuild(s.generate(s.push(change())))
+	first := s.run(s.push(freeze("live", true)))
+	second := s.generate(s.push(change("web")))
+	s.deploy(first)
+	filled := s.cloud.lookUpBy(s.project.stack("live").tag(), "web")
+	s.deploy(second)
+	if now := s.cloud.lookUpBy(s.project.stack("live").tag(), "web"); filled == "" || now != filled {
+		t.Errorf("the channel went from %q to %q", filled, now)
+	}
+}

@@ -53,6 +53,7 @@ var mutants = []mutant{
 	{name: "search of a place passed through", file: "job/today.go", from: `word.Commit != ""`, to: "false", story: "TestAJobFindsNewerWorkInAPlace"},
 	{name: "return of a destroyed orphan", file: "run/settle.go", from: `j.Branch.Name == ""`, to: "false", story: "TestARevertBringsBackAnOrphan"},
 	{name: "git's word on a late push", file: "selection/deploy.go", after: "build.Commit)\n\t\tif ", from: "err != nil", to: "!newer", story: "TestAPushIsNotLateFor"},
+	{name: "hold on a channel filled since", file: "run/publish.go", after: "if ", from: "isFilledSince", to: "false", story: "TestOnlyOneBuildFills"},
 	{name: "order of tips", file: "record/fold.go", from: "other.Tip.SeenBy-l.Tip.SeenBy", to: "0", story: "TestARollbackThatRacesAMove"},
 	{name: "tip of an older build", file: "history/fold.go", from: "own.Tip.SeenBy > ledger.Tip.SeenBy", to: "false", story: "TestARollbackThatRacesAFreeze"},
 	{name: "selection of what is unsettled", file: "decide/compare.go", from: "!entry.IsSettled() || isOwed", to: "false"},

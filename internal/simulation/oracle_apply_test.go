@@ -51,6 +51,9 @@ func (o *oracle) changedByHand(id string) { o.item(id).handAt, o.item(id).drifte
 // plans is told of each plan that a deploy build makes in order to apply it.
 func (o *oracle) plans(p *process, d *deployment, destroys bool) {
 	id := identity(p.name)
+	if d != o.w.deployments[id] && destroys && o.w.deployments[id].Resources == 0 {
+		o.destroys(p)
+	}
 	if d != o.w.deployments[id] {
 		// Once every build has expired, nothing tells a copy from the state in use.
 		o.w.strayed = o.w.strayed || p.unchanged && !destroys && !o.builds[p.job.Build].knows[id]
