@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"pipeline-gen/internal/record"
@@ -56,7 +57,7 @@ output "new" { value = 1 }`).deploy()
 			{Action: tfplan.Move, Address: "terraform_data.after", From: "terraform_data.before"},
 			{Action: tfplan.Output, Address: "output.new"},
 		}
-		if diff := cmp.Diff(want, plan.Resources, cmp.AllowUnexported(tfplan.Change{})); diff != "" || plan.Counts != (record.Counts{Add: 1, Change: 1, Replace: 1, Destroy: 1, Forget: 1, Import: 1, Move: 1, Output: 1}) {
+		if diff := cmp.Diff(want, plan.Resources, cmpopts.IgnoreUnexported(tfplan.Change{})); diff != "" || plan.Counts != (record.Counts{Add: 1, Change: 1, Replace: 1, Destroy: 1, Forget: 1, Import: 1, Move: 1, Output: 1}) {
 			t.Error(diff, plan.Counts)
 		}
 		wantText(t, plan.Notes, "`from = terraform_data.renamed` and `to = terraform_data.twin`")
@@ -82,7 +83,7 @@ func TestDriftIsToldApartFromTheCommitsChanges(t *testing.T) {
 
 	plan := b.plan()
 	want := []any{[]tfplan.Drift{{Address: "local_file.f", Deleted: true}}, []tfplan.Change{{Action: tfplan.Create, Address: "local_file.f", UndoesDrift: true}, {Action: tfplan.Create, Address: "terraform_data.b"}}}
-	if diff := cmp.Diff(want, []any{plan.Drift, plan.Resources}, cmp.AllowUnexported(tfplan.Change{})); diff != "" {
+	if diff := cmp.Diff(want, []any{plan.Drift, plan.Resources}, cmpopts.IgnoreUnexported(tfplan.Change{})); diff != "" {
 		t.Error(diff)
 	}
 }
