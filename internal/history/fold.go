@@ -44,11 +44,15 @@ func (r *reading) fold(ctx context.Context) (*record.Ledger, error) {
 
 // foldTip takes in what a build has seen of the branch, where the build that stored the ledger has not heard of that.
 func foldTip(ledger *record.Ledger, s *seen) {
+	// Most builds have seen nothing new, and one page shows that.
+	if part, _ := s.records.Ledger(""); part != nil && part.Tip.SeenBy <= ledger.Tip.SeenBy {
+		return
+	}
 	own, _ := s.records.Ledger()
 	switch {
-	case own != nil && own.Tip.SeenBy > ledger.Tip.SeenBy:
+	case own != nil:
 		ledger.Tip = own.Tip
-	case own == nil && s.IsPush():
+	case s.IsPush():
 		// It could not read the ledger, and so stored none.
 		ledger.Tip.Advance(s.decision, s.Number)
 	}
