@@ -38,7 +38,7 @@ func TestAReaderRunsTerraformOnlyWhenItsOutputMoves(t *testing.T) {
 	quiet := w.Push("Move another output").Deploy().WantJobs("plan net", "approve net", "apply net", "plan apps/a0")
 	quiet.Job("plan apps/a0").Log().Want("no output that it uses moved").WantNo("Initialise")
 	quiet.Summary().Want("no plan needed")
-	for key, value := range quiet.MetaData() {
+	for key, value := range quiet.OpenedMetaData() {
 		if strings.Contains(value, "two") {
 			t.Errorf("%s holds an output's value", key)
 		}

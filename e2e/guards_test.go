@@ -43,7 +43,7 @@ output "value" {
 		for _, job := range build.Jobs() {
 			all += job.Log().String()
 		}
-		for name, value := range build.MetaData() {
+		for name, value := range build.OpenedMetaData() {
 			all += name + value
 		}
 		for _, artifact := range build.Artifacts() {

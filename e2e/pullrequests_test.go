@@ -94,7 +94,7 @@ func TestValuesStayOutOfTheCommentAndASensitiveChangeAsks(t *testing.T) {
 	}
 	preview := pushHead(w, host, "Change").Run().WantState(fakebk.BuildPassed)
 	theComment(t, w, host).Want("value-of-open", "<code>private</code>").WantNo("value-of-private", "value-of-secret", "old-one")
-	w.text("the meta-data", fmt.Sprint(preview.MetaData())).WantNo("value-of-private", "value-of-secret", "old-one")
+	w.text("the meta-data", fmt.Sprint(preview.OpenedMetaData())).WantNo("value-of-private", "value-of-secret", "old-one")
 
 	build := mergeApproved(w, host, "feature", "--no-ff").Run()
 	w.WantValue("open", "value-of-open")

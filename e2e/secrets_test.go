@@ -48,5 +48,5 @@ check "up" {
 	build := w.Push("Start").Run().WantState(fakebk.BuildBlocked)
 	build.Annotations("pipeline-gen-group").Want("[REDACTED]", "does not answer")
 	build.Annotations("").WantNo("hunter2")
-	w.text("the meta-data", fmt.Sprint(build.MetaData())).WantNo("hunter2")
+	w.text("the meta-data", fmt.Sprint(build.OpenedMetaData())).WantNo("hunter2")
 }
