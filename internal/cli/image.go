@@ -32,7 +32,7 @@ func (a *app) imageCommand() *cobra.Command {
 }
 
 func (a *app) imageBuildCommand() *cobra.Command {
-	return a.step(pipeline.ImageBuild, &cobra.Command{
+	command := a.step(pipeline.ImageBuild, &cobra.Command{
 		Use:   "build NAME",
 		Short: "Find an image of the present inputs, or run Packer",
 		Long: `Print, as JSON, the AMIs of an image's present inputs. Packer runs only when there
@@ -41,6 +41,8 @@ the image is.`,
 		Example: `  pipeline-gen image build web
   PIPELINE_GEN_REFRESH=web pipeline-gen image build web`,
 	})
+	a.addNoLedgerFlag(command)
+	return command
 }
 
 func (a *app) imageValidateCommand() *cobra.Command {

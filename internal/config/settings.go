@@ -31,7 +31,7 @@ const (
 // stepKinds holds the keys that `steps:` takes in each section, and at the top of the file.
 var stepKinds = map[string][]StepKind{
 	"":       {StepAll, StepImage, StepPublish, StepValidate, StepPlan, StepApprove, StepApply, StepDrift, StepComment},
-	"images": {StepAll, StepImage, StepPublish},
+	"images": {StepAll, StepImage, StepPublish, StepApprove},
 	"stacks": {StepAll, StepValidate, StepPlan, StepApprove, StepApply, StepDrift},
 }
 
@@ -115,6 +115,8 @@ type Image struct {
 	Regions []string `key:"regions" kind:"region"`
 	// Preview is empty unless the configuration overrides what previews do.
 	Preview Preview `key:"preview" choices:"build,validate"`
+	// Approval is empty unless the configuration overrides whether a deploy build asks first.
+	Approval Approval `key:"approval" choices:"always,never"`
 	// Role is assumed for pipeline-gen's own calls about this image, and not for Packer.
 	Role string `key:"role" kind:"role"`
 	// MaxAge is 0 when age alone never makes the image stale.
@@ -176,7 +178,7 @@ const (
 	ApplyUpfront  ApplyStep = "upfront"
 )
 
-// Approval says which plans wait for a person.
+// Approval says which plans, or which images, wait for a person.
 type Approval string
 
 // The values of `approval:`.

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"pipeline-gen/internal/bundle"
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/request"
 )
@@ -29,6 +31,8 @@ type Intent struct {
 	ByHand bool
 	// Goal holds the ids of the AMIs that it brings. It is nil until those are known.
 	Goal []string
+	// Releases is set if the job is about to run Packer, and that run changes what others use. It says how.
+	Releases notice.Reason
 	// Plan is the one to apply, once it has been recorded.
 	Plan *record.Plan
 
@@ -57,7 +61,7 @@ type Branch struct {
 }
 
 // checks are made in this order before every apply, publish and promote.
-var checks = []func(Intent) error{Intent.CheckRules, Intent.CheckNewerWork, Intent.CheckTakenBack, Intent.CheckFresh}
+var checks = []func(Intent) error{Intent.CheckRules, Intent.CheckNewerWork, Intent.CheckTakenBack, Intent.CheckFresh, Intent.checkImageApproved}
 
 // Check returns why the job may not go on, or nil.
 func (a Intent) Check() error {
@@ -168,4 +172,27 @@ func (a Intent) CheckFresh() error {
 		return nil
 	}
 	return fmt.Errorf("%s: %w: %s", a.Task.Name, bundle.ErrStale, why)
+}
+
+// checkImageApproved stops a job on an image that needs an approval which its build has not asked for. In a terminal, the
+// command is the approval.
+func (a Intent) checkImageApproved() error {
+	task, now := a.Task, a.Branch.Rules
+	why := a.Releases
+	if why.IsZero() && now.Approval == config.ApprovalAlways {
+		why = notice.AlwaysAsks.With()
+	}
+	lack := ""
+	switch {
+	case task.Kind != record.Image || a.ByHand || why.IsZero() || now.Approval == config.ApprovalNever:
+		return nil
+	case task.Asks.IsZero():
+		lack = "this build has not asked"
+	case admitsOthers(task.Rules.Teams, now.Teams):
+		lack = "its block was not limited to today's approvers"
+	default:
+		return nil
+	}
+	return fmt.Errorf("image %s needs an approval, since %s, and %s.\nNothing was changed. Start a build with %s=%[1]s+, which asks",
+		task.Name, why, lack, request.OnlyVariable)
 }

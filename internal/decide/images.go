@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -38,6 +39,7 @@ func (d *decider) addImages() {
 			Kind: record.Image, Place: record.Place{Name: image.Name}, ID: item.ID(),
 			Fingerprint: Fingerprint(d.Graph, image.Name),
 		}}
+		c.Rules = d.Tip.Wants(c.ID, c.Place, record.RulesOfImage(d.Graph.Config, image.Name)).Rules
 		if parent := image.ParentName(); parent != "" {
 			add(d.Graph.Image(parent))
 			c.Reads = []record.Read{readOf(record.ImageItem(parent))}
@@ -108,6 +110,9 @@ func (d *decider) gateImage(c *candidate) {
 		c.Known, c.Restore, c.Refresh = had, true, ""
 	}
 	if d.Kind != record.Preview {
+		if c.Asks = d.whyAsk(c); !c.Asks.IsZero() {
+			c.Reasons = append([]notice.Reason{notice.AsksFirst.With(c.Asks)}, c.Reasons...)
+		}
 		return
 	}
 	// A preview does not run Packer where that is unsafe, or where the branch's last preview has already built the set.
@@ -122,20 +127,45 @@ func (d *decider) gateImage(c *candidate) {
 	}
 }
 
-func validateOnly(image *graph.Image, parent *candidate) (none notice.Reason) {
+// whyAsk says why a block comes before an image's steps. Generate cannot tell whether Packer will run, so it asks unless
+// the image is known to stay as it is. If that turns out wrong, the job refuses.
+func (d *decider) whyAsk(c *candidate) (none notice.Reason) {
 	switch {
+	case c.Rules.Approval == config.ApprovalNever, d.stays(c):
+		return none
+	case c.Restore && c.Rules.Approval == "":
+		// It brings back a set that exists, so Packer does not run.
+		return none
+	}
+	releases := d.Graph.Image(c.Name).Releases()
+	if releases.IsZero() && c.Rules.Approval == config.ApprovalAlways {
+		return notice.AlwaysAsks.With()
+	}
+	return releases
+}
+
+// stays reports whether an image and its ancestors are published as they are wanted, and the build asks nothing of them.
+func (d *decider) stays(c *candidate) bool {
+	if c.need == none {
+		return true
+	}
+	_, isDoubted := cmp.Or(d.Ledger, &record.Ledger{}).Doubted[c.ID]
+	isAsked := c.Refresh != "" || c.Restore || d.Rollback || d.decision.Narrowed
+	return d.usesLedger() && !isDoubted && !isAsked && standingOf(c.Task, d.Ledger) == current && d.stays(d.parentOf(c))
+}
+
+func validateOnly(image *graph.Image, parent *candidate) (none notice.Reason) {
+	switch releases := image.Releases(); {
 	case parent.Do == record.Validate:
 		return notice.ParentNotBuilt.With(parent.Name)
 	case image.Replaces != "":
-		return notice.WouldDeregister.With(image.Replaces)
+		return releases
 	case image.Settings.Preview == config.PreviewValidate:
 		return notice.PreviewValidates.With()
 	case image.Settings.Preview == config.PreviewBuild:
 		return none
-	case image.IsPublic:
-		return notice.WouldBePublic.With()
-	case image.Announces != "":
-		return notice.WouldAnnounce.With(image.Announces)
+	case !releases.IsZero():
+		return notice.UnlessPreviewBuilds.With(releases)
 	}
 	switch lookups, err := image.AllUnsafeLookups(); {
 	case len(lookups) > 0:

@@ -41,8 +41,12 @@ func (t Tip) Wants(id record.ID, place record.Place, own record.Rules) record.Wa
 	switch kind := id.Item().Kind; {
 	case kind == record.Stack:
 		return t.wantsStack(place, own)
-	case kind == record.Image && t.Graph.Image(place.Name) != nil:
-		return record.Wanted{Name: place.Name, Fingerprint: Fingerprint(t.Graph, place.Name)}
+	case kind == record.Image:
+		rules := record.RulesOfImage(t.Graph.Config, place.Name)
+		if t.Graph.Image(place.Name) == nil {
+			return record.Wanted{Rules: Stricter(rules, own)}
+		}
+		return record.Wanted{Name: place.Name, Fingerprint: Fingerprint(t.Graph, place.Name), Rules: rules}
 	case kind == record.Channel && t.Graph.Channel(place.Name) != nil:
 		image, _ := config.CutChannel(place.Name)
 		rules := record.Rules{Frozen: freezeOfChannel(t.Graph, place.Name), Teams: record.RulesOf(t.Graph.Config, config.Stack{}).Teams}

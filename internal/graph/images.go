@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/notice"
 )
 
 // Channel is a tag that follows an image's published set, once some stacks have run that.
@@ -61,4 +62,20 @@ func (i *Image) AllUnsafeLookups() ([]Lookup, error) {
 	}
 	stray, err := i.StrayLookups()
 	return slices.Concat(i.UnsafeLookups, stray), err
+}
+
+// Releases says how a Packer run, with no publish, changes what others use. It is zero for the usual template, whose AMIs
+// nobody finds until they are published. With `preview: build`, the team has said that nothing takes them up.
+func (i *Image) Releases() (none notice.Reason) {
+	switch {
+	case i.Replaces != "":
+		return notice.WouldDeregister.With(i.Replaces)
+	case i.Settings.Preview == config.PreviewBuild:
+		return none
+	case i.IsPublic:
+		return notice.WouldBePublic.With()
+	case i.Announces != "":
+		return notice.WouldAnnounce.With(i.Announces)
+	}
+	return none
 }

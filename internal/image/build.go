@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/packer"
@@ -59,19 +58,21 @@ func (s *Service) Build(ctx context.Context, req Request) (Outcome, error) {
 	return Outcome{Set: set, Built: true, Why: why, Notes: notes}, nil
 }
 
+// guardProduction keeps a Packer run that changes what others use to the deploy branch, and to the checks of a deploy.
+// Generate has looked too, but may have had another environment.
 func (t target) guardProduction() error {
-	switch {
-	case t.image.Announces != "" && !t.Deploys && t.image.Settings.Preview != config.PreviewBuild:
-		// The job that chose to build may have had another environment.
-		return fmt.Errorf("image %s: %s.\nOtherwise only the deploy branch may build it: set `preview: validate`, or check the template with `%s`",
-			t.Name, notice.WouldAnnounce.With(t.image.Announces).Text, command("validate", t.Name))
-	case t.image.Replaces == "":
-	case !t.Deploys:
-		return fmt.Errorf("image %s: %s may delete the published AMI, so only the deploy branch may build it.\n"+
+	switch how := t.image.Releases(); {
+	case how.IsZero():
+	case t.Deploys && t.BeforeReleasing != nil:
+		return t.BeforeReleasing(how)
+	case t.Deploys:
+	case t.image.Replaces != "":
+		return fmt.Errorf("image %s: %s, so only the deploy branch may build it.\n"+
 			"Remove that and put a timestamp in `ami_name`, or check the template with `%s`",
-			t.Name, t.image.Replaces, command("validate", t.Name))
-	case t.BeforeReplacing != nil:
-		return t.BeforeReplacing()
+			t.Name, how, command("validate", t.Name))
+	case t.image.Announces != "":
+		return fmt.Errorf("image %s: %s.\nOtherwise only the deploy branch may build it: set `preview: validate`, or check the template with `%s`",
+			t.Name, notice.UnlessPreviewBuilds.With(notice.WouldAnnounce.With(t.image.Announces)), command("validate", t.Name))
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ var (
 	FixedAMIName  = warning("the `ami_name` at %s is the same on every run, so AWS refuses a second build and every refresh. Put a timestamp in it.")
 	PackerRefuses = warning("Packer would refuse %s: %s.")
 	Placeholder   = warning("a placeholder is still in %s. Write the real value in its place.")
-	DeletesAMIs   = warning("%s may delete the AMI that is in use, and a deploy build does so with no approval. Remove that, and put a timestamp in `ami_name`.")
+	DeletesAMIs   = warning("%s may delete the AMI that is in use, and then no rollback can bring it back. Remove that, and put a timestamp in `ami_name`.")
 	// VariablesIgnored is the one problem for which a job refuses to plan.
 	VariablesIgnored = warning("git ignores its terraform.tfvars, and %s shows that this sets %s, so a job would plan with the defaults. " +
 		"Commit the values, set `var_files` or `vars`, or write the file in `setup`. If the defaults are meant, list %[1]s under `ignore`.")

@@ -51,20 +51,25 @@ var (
 	ReadsState      = reason("reads the state of stack %s")
 	NamedByVariable = reason("%s names it")
 
+	// Why an image asks, and how its Packer run changes what others use.
+	AsksFirst       = reason("asks first, since %s")
+	AlwaysAsks      = reason("its settings say `approval: always`")
+	WouldDeregister = reason("%s may delete the published AMI")
+	WouldBePublic   = reason("its AMIs are public")
+	WouldAnnounce   = reason("%s hands its AMIs on")
+
 	// Why an image or stack is only validated.
-	OnlyValidated    = reason("only validated: %s")
-	ParentNotBuilt   = reason("its parent %s is not built")
-	WouldDeregister  = reason("%s may delete the published AMI")
-	WouldBePublic    = reason("its AMIs are public. To build them on previews too, set `preview: build`")
-	WouldAnnounce    = reason("%s would hand a preview's AMI to whatever reads from there. If nothing in production does, set `preview: build`")
-	LookupsUnknown   = reason("the repository could not be searched for lookups that would launch a preview's AMI: %v")
-	PreviewValidates = reason("its settings say `preview: validate`")
-	LookupIsUnsafe   = reason("the lookup at %s:%d does not filter on the tag `published`, so it would launch a preview's AMI")
-	Manual           = reason("it is marked `manual`, and is applied only from a terminal")
-	CloudBlock       = reason("its `cloud` block leaves runs to HCP Terraform; declare it with `dir` to plan it here")
-	UnitSkipped      = reason("it is skipped, by `skip` at %s")
-	UnitExcluded     = reason("it is excluded, by the `exclude` block at %s")
-	SharedState      = reason("only its `workspace_key_prefix` tells its state from another stack's; set `workspace` to plan it")
+	OnlyValidated       = reason("only validated: %s")
+	ParentNotBuilt      = reason("its parent %s is not built")
+	UnlessPreviewBuilds = reason("%s. If nothing in production takes them up, set `preview: build`")
+	LookupsUnknown      = reason("the repository could not be searched for lookups that would launch a preview's AMI: %v")
+	PreviewValidates    = reason("its settings say `preview: validate`")
+	LookupIsUnsafe      = reason("the lookup at %s:%d does not filter on the tag `published`, so it would launch a preview's AMI")
+	Manual              = reason("it is marked `manual`, and is applied only from a terminal")
+	CloudBlock          = reason("its `cloud` block leaves runs to HCP Terraform; declare it with `dir` to plan it here")
+	UnitSkipped         = reason("it is skipped, by `skip` at %s")
+	UnitExcluded        = reason("it is excluded, by the `exclude` block at %s")
+	SharedState         = reason("only its `workspace_key_prefix` tells its state from another stack's; set `workspace` to plan it")
 
 	// Why everything is selected.
 	AllGiven          = reason("--all was given")

@@ -1,7 +1,9 @@
 package pipeline
 
 import (
+	"fmt"
 	"reflect"
+	"slices"
 
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/record"
@@ -13,22 +15,49 @@ func (b Builder) imageSteps(task record.Task, after []string) []Step {
 	if task.Do == record.Validate {
 		return []Step{b.command(ImageValidate, name, 1, nil).merge(attributes(config.StepImage)).retryIfLost()}
 	}
-	build := b.command(ImageBuild, name, 1, after)
 	if task.Do == record.Build {
+		build := b.command(ImageBuild, name, 1, after)
 		// Two quick pushes of the same inputs then share one Packer run.
 		build.exclusive(b.group("preview", b.Keys.ID(name)+"/"+task.Fingerprint), "eager")
 		return []Step{build.merge(attributes(config.StepImage)).retryIfLost()}
 	}
-	if sameJob(attributes(config.StepImage), attributes(config.StepPublish)) {
-		both := b.command(ImageBuildPublish, name, 1, after)
-		both.exclusive(b.group("image", b.Keys.ID(name)), "ordered")
-		return []Step{both.merge(attributes(config.StepImage)).retryIfLost()}
+	var steps []Step
+	if !task.Asks.IsZero() {
+		steps = append(steps, b.imageBlock(task, after))
 	}
-	publish := b.command(ImagePublish, name, 1, []string{build.Key()})
-	// The group is ordered, so that a later build sees what an earlier one published.
-	build.exclusive(b.group("image", b.Keys.ID(name)), "ordered")
-	publish.exclusive(b.group("image", b.Keys.ID(name)), "ordered")
-	return []Step{build.merge(attributes(config.StepImage)).retryIfLost(), publish.merge(attributes(config.StepPublish))}
+	// The group is ordered, so that a later build sees what an earlier one published. A job that waits holds its place
+	// in such a group, unless it waits for a block itself. So each step names every block that is before it.
+	ordered := func(job Job, dependsOn []string) Step {
+		step := b.command(job, name, 1, slices.Concat(dependsOn, b.imageBlocks(task)))
+		step.exclusive(b.group("image", b.Keys.ID(name)), "ordered")
+		return step
+	}
+	if sameJob(attributes(config.StepImage), attributes(config.StepPublish)) {
+		return append(steps, ordered(ImageBuildPublish, after).merge(attributes(config.StepImage)).retryIfLost())
+	}
+	build := ordered(ImageBuild, after).merge(attributes(config.StepImage)).retryIfLost()
+	return append(steps, build, ordered(ImagePublish, []string{build.Key()}).merge(attributes(config.StepPublish)))
+}
+
+// imageBlocks returns the keys of the blocks of an image, and of the ancestors that it waits for.
+func (b Builder) imageBlocks(task record.Task) (keys []string) {
+	for _, parent := range task.Waits(record.Image) {
+		keys = b.imageBlocks(b.Decision.On(record.ImageItem(parent)))
+	}
+	if !task.Asks.IsZero() {
+		keys = append(keys, b.key("approve-image", task.Name, 1))
+	}
+	return keys
+}
+
+func (b Builder) imageBlock(task record.Task, dependsOn []string) Step {
+	block := newStep(b.key("approve-image", task.Name, 1), dependsOn)
+	block["block"] = b.label(":raised_hand: Approve image "+task.Name, 1)
+	block["prompt"] = b.Decision.Origin() + "It asks since " + task.Asks.Text + ". Build and publish it?"
+	if b.Decision.Rollback {
+		block["prompt"] = fmt.Sprint("This is a rollback. ", block["prompt"])
+	}
+	return block.merge(b.attributes(config.StepApprove, b.Config.Image(task.Name).Steps)).forTeams(task.Rules.Teams)
 }
 
 // sameJob reports whether an image would be built and published on one queue, with the same plugins and variables. One

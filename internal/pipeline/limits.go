@@ -84,6 +84,7 @@ func mostJobs(decision *record.Decision) int {
 		count(1, task.HasStep())
 		count(1, task.Forecast == record.ForecastIfMoved || task.Plans() && len(task.Upstreams) > 0)
 		count(1, task.Do == record.Publish)
+		count(1, !task.Asks.IsZero())
 		count(1, task.Validation == record.InOwnStep && task.Do != record.Validate)
 		count(1, task.Applies())
 		count(1, task.Applies() && task.Group == "")

@@ -19,6 +19,7 @@ const (
 	StatusStale      Status = "stale"
 	StatusPending    Status = "pending" // cannot be planned until something else is deployed
 	StatusValid      Status = "valid"
+	StatusBuilding   Status = "building"
 	StatusBuilt      Status = "built"
 	StatusReused     Status = "reused"
 	StatusPublished  Status = "published"
@@ -130,6 +131,15 @@ func (c *Counts) parse(text string) bool {
 
 // Of returns an item's progress; its Status is empty when no job has reported.
 func (b Board) Of(item Item) Progress { return b.entries[hash(string(item.Kind), item.Name)] }
+
+// OfTask is Of for a task's item. An image whose block comes before all its jobs has no job to say that it asks.
+func (b Board) OfTask(task Task) Progress {
+	progress := b.Of(task.Item())
+	if progress.Status == "" && !task.Asks.IsZero() {
+		progress.Status = StatusAsking
+	}
+	return progress
+}
 
 // Add notes an item's new status, and returns the meta-data key to set.
 func (b *Board) Add(item Item, entry Progress) string {

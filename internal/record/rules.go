@@ -6,7 +6,7 @@ import (
 	"pipeline-gen/internal/config"
 )
 
-// Rules are the settings that say whether a stack may be changed, and by whom. They come from the deploy branch's tip.
+// Rules are the settings that say whether an item may be changed, and by whom. They come from the deploy branch's tip.
 type Rules struct {
 	// Frozen is the reason for a freeze. A channel is frozen while any stack that launches from it is.
 	Frozen   string          `json:"frozen,omitempty"`
@@ -22,15 +22,24 @@ const TeamsAttribute = "allowed_teams"
 
 // RulesOf returns the rules among a stack's settings.
 func RulesOf(project *config.Config, stack config.Stack) Rules {
-	rules := Rules{Frozen: stack.Frozen, Protect: stack.Protect, Manual: stack.Manual, Approval: stack.Approval}
-	switch teams := config.StepAttributes(config.OnDeploy, config.StepApprove, project.Steps, stack.Steps)[TeamsAttribute].(type) {
+	return Rules{Frozen: stack.Frozen, Protect: stack.Protect, Manual: stack.Manual, Approval: stack.Approval, Teams: teamsOf(project, stack.Steps)}
+}
+
+// RulesOfImage returns the rules among an image's settings.
+func RulesOfImage(project *config.Config, name string) Rules {
+	image := project.Image(name)
+	return Rules{Approval: image.Approval, Teams: teamsOf(project, image.Steps)}
+}
+
+func teamsOf(project *config.Config, own config.Steps) (names []string) {
+	switch teams := config.StepAttributes(config.OnDeploy, config.StepApprove, project.Steps, own)[TeamsAttribute].(type) {
 	case nil:
 	case []any:
 		for _, team := range teams {
-			rules.Teams = append(rules.Teams, fmt.Sprint(team))
+			names = append(names, fmt.Sprint(team))
 		}
 	default:
-		rules.Teams = []string{fmt.Sprint(teams)}
+		names = []string{fmt.Sprint(teams)}
 	}
-	return rules
+	return names
 }

@@ -38,7 +38,7 @@ func noteFields(value reflect.Value, seen map[string]bool) {
 // The samples are what was stored. They must never be regenerated.
 func TestEveryStoredFieldIsInASampleThatOpensWhole(t *testing.T) {
 	seen := map[string]bool{}
-	for _, sample := range []string{"v1.json", "v1-added.json", "v1-ledger.json", "v1-forecast.json", "v1-settled.json"} {
+	for _, sample := range []string{"v1.json", "v1-added.json", "v1-ledger.json", "v1-forecast.json", "v1-settled.json", "v1-asks.json"} {
 		metaData := sampleMetaData(t, sample)
 		records := FromMap(ops, "build-9", metaData)
 		opened := func(record any, err error) any {

@@ -92,6 +92,8 @@ type Task struct {
 	// Known is the last set known to have an image's inputs. Restore says that a Rebuild must bring that very set back.
 	Known   *Built `json:"known,omitempty"`
 	Restore bool   `json:"restore,omitempty"`
+	// Asks says why a block comes before an image's steps. It is zero where none does.
+	Asks notice.Reason `json:"asks,omitzero"`
 	// Launching names the stacks before a channel that launch its image.
 	Launching []string `json:"launching,omitempty"`
 }

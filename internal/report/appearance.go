@@ -35,6 +35,7 @@ var appearances = map[record.Status]appearance{
 	record.StatusUnforeseen:    {needsReading, "⏸️ planned after the merge"},
 	record.StatusPending:       {needsReading, "⏸️ cannot be planned yet"},
 	record.StatusStale:         {needsReading, "🔁 plan went stale"},
+	record.StatusBuilding:      {underWay, "🔨 building"},
 	record.StatusApplying:      {underWay, "🚀 applying"},
 	"":                         {underWay, "⏳ to run"},
 	record.StatusApplied:       {finished, "✅ applied"},

@@ -34,7 +34,7 @@ func (c *Comment) Read(board record.Board, records record.Reader, showsValues fu
 				Name: image.Name, Progress: record.Progress{Status: record.StatusReused}, AMIs: image.Known.AMIs,
 			})
 		} else if image.HasStep() {
-			row := newRow(item, board.Of(item))
+			row := newRow(item, board.OfTask(image))
 			if built, _ := records.Built(image.Name); built != nil {
 				row.AMIs = built.AMIs
 			}

@@ -19,7 +19,7 @@ func Summary(project string, decision *record.Decision, board record.Board) Note
 	var statuses []record.Status
 	for _, task := range decision.Tasks {
 		if task.HasStep() || board.Of(task.Item()) != (record.Progress{}) {
-			statuses = append(statuses, board.Of(task.Item()).Status)
+			statuses = append(statuses, board.OfTask(task).Status)
 		}
 	}
 	var p page

@@ -84,7 +84,7 @@ func (p *page) images(decision *record.Decision, board record.Board) {
 			status += ": made by " + buildLink(image.Known.MadeBy)
 		}
 		if image.HasStep() {
-			status = appearances[board.Of(record.ImageItem(image.Name)).Status].label
+			status = appearances[board.OfTask(image).Status].label
 		}
 		if image.Do == record.Leave {
 			idle = append(idle, []string{code(image.Name), status, "unchanged"})

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"pipeline-gen/internal/image"
+	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
 )
@@ -36,6 +37,9 @@ func (r *Runner) BuildImage(ctx context.Context, name string) (none image.Set, _
 		return none, err
 	}
 	r.Log.Section("Build image " + name)
+	if !r.Decision.On(item).Asks.IsZero() && earlier == nil {
+		r.Reporter.Progress(ctx, item, record.Progress{Status: record.StatusBuilding})
+	}
 	outcome, err := images.Build(ctx, req)
 	if err = withProblems(err, r.imageProblems(name)); err != nil && earlier == nil {
 		ctx, cancel := CleanupContext(ctx)
@@ -66,13 +70,17 @@ func (r *Runner) BuildImage(ctx context.Context, name string) (none image.Set, _
 func (r *Runner) imageRequest(ctx context.Context, images Images, name string, earlier *record.Built) (req image.Request, err error) {
 	task := r.Decision.On(record.ImageItem(name))
 	req = image.Request{Name: name, Commit: r.Commit, BuildURL: r.Ledger.Env.BuildURL, Refresh: task.Refresh, Deploys: r.deploys()}
-	// A Packer run that deletes the published AMI changes production by itself, so it passes the checks of a publish.
-	req.BeforeReplacing = func() error {
+	// Such a Packer run is a deploy of its own. So it passes the checks of a publish, and bars older builds as one does.
+	req.BeforeReleasing = func(how notice.Reason) error {
 		j, err := r.begin(ctx, task)
 		if err != nil {
 			return err
 		}
-		return j.Check()
+		j.Releases = how
+		if err := j.Check(); err != nil {
+			return err
+		}
+		return j.turn.Start(ctx, nil)
 	}
 	for _, parent := range task.Sources(record.Image) {
 		built, err := r.ownSet(ctx, parent)

@@ -34,7 +34,7 @@ func Init(project *checkout.Project, plugin string) error {
 		p.showFound(t.graph, proposal.LeftOut)
 		p.showList("The agents must have:", slices.Concat(needs, agentNeeds(t.inventory)))
 		p.showList("Your scripts do more than builds would:", append(proposal.Differences, p.ignoredOnDisk(t.inventory)...))
-		p.showList("From image to stack:", slices.Concat(conventions.Idle(p, t.inventory, t.graph), lookupAdvice(t.graph), publicAdvice(t.graph), announcedAdvice(t.graph)))
+		p.showList("From image to stack:", slices.Concat(conventions.Idle(p, t.inventory, t.graph), lookupAdvice(t.graph), releaseAdvice(t.graph)))
 	}
 	p.showList("Not carried over from Atlantis:", proposal.NotCarried)
 	// With no stack, the entry would be warned of for matching nothing.

@@ -114,10 +114,6 @@ func (t *trial) prove() error {
 
 // linkImages proposes how each AMI reaches its stacks, and no further than it should.
 func (t *trial) linkImages() error {
-	// This comes first, so that no setting names an image that is held. One that is in force has its problems listed instead.
-	if !t.hasConfig() {
-		t.proposal.HoldHarmful(t.inventory)
-	}
 	if err := t.prove(); err != nil {
 		return err
 	}

@@ -59,29 +59,12 @@ func lookupAdvice(g *graph.Graph) (lines []string) {
 	return lines
 }
 
-// publicAdvice is for templates that were run by hand, and that the first deploy build would run unasked.
-func publicAdvice(g *graph.Graph) []string {
-	var names []string
+// releaseAdvice is for templates whose Packer run by itself changes what others use.
+func releaseAdvice(g *graph.Graph) (lines []string) {
 	for _, image := range g.Images {
-		if image.IsPublic {
-			names = append(names, image.Name)
+		if how := image.Releases(); !how.IsZero() && image.Settings.Approval == "" {
+			lines = append(lines, "Pull requests only validate "+image.Name+", and a deploy build asks before it builds it, since "+how.Text+".")
 		}
-	}
-	if len(names) == 0 {
-		return nil
-	}
-	return []string{"Anyone may launch the AMIs of " + someOf(names) + ", and a deploy build makes one with no approval. If that is not meant, list the template under `ignore`."}
-}
-
-// announcedAdvice is for templates that hand each AMI on by themselves.
-func announcedAdvice(g *graph.Graph) (lines []string) {
-	for _, image := range g.Images {
-		if image.Announces != "" && image.Settings.Preview != config.PreviewBuild {
-			lines = append(lines, "Pull requests do not build "+image.Name+": "+notice.WouldAnnounce.With(image.Announces).Text+".")
-		}
-	}
-	if lines != nil {
-		lines = append(lines, "A deploy build hands the AMI on as soon as Packer has made it, with no approval, and a rollback does not take that back.")
 	}
 	return lines
 }

@@ -175,9 +175,12 @@ func (b builder) Build(ctx context.Context, template packer.Template) (result pa
 		return result, err
 	}
 	name := path.Base(template.Path)
-	run := &packerRun{recipe: recipe{name, b.commit.tree[name], b.cloud.runOf[template.Required["source_ami"]]}, by: b.process, base: b.cloud.BaseImage.ID}
+	run := &packerRun{recipe: recipe{name, b.commit.tree[name].files(), b.cloud.runOf[template.Required["source_ami"]]}, by: b.process, base: b.cloud.BaseImage.ID}
 	b.ranPacker = true
 	b.oracle.packerStarts(run)
+	if b.project.image(name).announces {
+		b.oracle.announces(run)
+	}
 	b.cloud.runs = append(b.cloud.runs, run)
 	if err := b.reach(ctx, packerEnds); err != nil {
 		return result, err

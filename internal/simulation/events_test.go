@@ -36,6 +36,7 @@ var (
 	appliedRenamed    = newEvent("a stack is applied under a new name")
 	appliedMigrated   = newEvent("a stack is applied at a new address")
 	replaced          = newEvent("a resource is replaced on request")
+	announced         = newEvent("a Packer run moves a registry's pointer")
 	withdrawn         = newEvent("a rollback withdraws an image")
 	cycleOwed         = newEvent("a stack in a cycle is left behind")
 	writeRepeated     = newEvent("an S3 write whose reply was lost is repeated")

@@ -1,7 +1,9 @@
 package simulation
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"pipeline-gen/internal/request"
 	"pipeline-gen/internal/testkit/fakebk"
@@ -39,6 +41,19 @@ func (o *oracle) packerStarts(run *packerRun) {
 	o.violate(noNeedlessRun, "%v runs Packer, though %s has the same inputs", run.by, twins[0].amis[0].ID)
 }
 
+// announces judges a Packer run that moves a registry's pointer.
+func (o *oracle) announces(run *packerRun) {
+	p := run.by
+	o.w.note(announced, "%v announces %v", p, run.code)
+	isAnswered := slices.ContainsFunc(p.job.Build.Jobs, func(block *fakebk.Job) bool {
+		return block.UnblockedBy != "" && strings.HasPrefix(block.Step.Key, "approve-image-"+run.image+"-")
+	})
+	if !isAnswered && o.underEveryTip(p, func(tip *commit) bool { return tip.tree[run.image].approval != "never" }) {
+		o.violate(onlyApproved, "%v announces an AMI that nobody has approved", p)
+	}
+	o.changes(p, "the registry of "+run.image, run.image, fmt.Sprint(run.code))
+}
+
 func (o *oracle) checkRefresh(run *packerRun, asked *fakebk.Build) {
 	build := run.by.job.Build
 	mayTakeItForNewest := slices.ContainsFunc(o.builds[build].tries, func(try *process) bool {
@@ -62,7 +77,7 @@ func (o *oracle) publishes(p *process, run *packerRun) {
 	if present == run {
 		return
 	}
-	if present != nil && present.code != run.code && !o.mayRollBack(b) && o.underEveryTip(p, func(tip *commit) bool { return tip.tree[name] == present.code && tip.contains(p.commit) }) && len(o.w.cloud.published(name, homeRegion)) == 1 {
+	if present != nil && present.code != run.code && !o.mayRollBack(b) && o.underEveryTip(p, func(tip *commit) bool { return tip.tree[name].files() == present.code && tip.contains(p.commit) }) && len(o.w.cloud.published(name, homeRegion)) == 1 {
 		o.violate(neverOverNewer, "%v publishes what the branch has left behind", p)
 	}
 	o.changes(p, name, name, run.amis[0].ID)

@@ -62,7 +62,7 @@ func (o *oracle) imageDifferences(newest *fakebk.Build) (found []string) {
 	published := map[string]*packerRun{}
 	for _, spec := range o.w.project.images {
 		run := cloud.runOf[cloud.lookUp(spec.name)]
-		want := recipe{spec.name, c.tree[spec.name], cloud.runOf[cloud.lookUp(spec.parent)]}
+		want := recipe{spec.name, c.tree[spec.name].files(), cloud.runOf[cloud.lookUp(spec.parent)]}
 		if published[spec.name] = run; run == nil || run.recipe != want || run.usableSince == 0 {
 			found = append(found, fmt.Sprintf("the published %s (%s) is not made of %v and the published parent", spec.name, cloud.lookUp(spec.name), want.code))
 			continue

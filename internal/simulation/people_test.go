@@ -35,6 +35,8 @@ func (s *schedule) edit(t tree) {
 			c = s.lastCode(id)
 		case isStack && s.changesRules && s.chance(40):
 			c.rules = s.otherRules(id, c.rules)
+		case !isStack && s.project.image(id).announces && s.changesRules && s.chance(40):
+			c.rules = rules{approval: pick(s.dice, []string{"", "always", "never"}), team: pick(s.dice, []string{"", "platform"})}
 		case isStack && s.renames && s.chance(35):
 			c.moves, c.rulesLeft = c.moves+1, c.moves == 0 && s.chance(30)
 		case s.chance(15):

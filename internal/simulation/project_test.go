@@ -30,6 +30,8 @@ type project struct {
 type imageSpec struct {
 	name, parent string
 	twoRegions   bool
+	// announces has each Packer run move a registry's pointer, which a publish has no part in.
+	announces bool
 	// retryWhenPassed lets a person retry its build job after it passed.
 	retryWhenPassed bool
 }

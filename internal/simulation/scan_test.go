@@ -66,6 +66,12 @@ func (p project) configFile(t tree) []byte {
 		if image.retryWhenPassed {
 			settings["steps"] = object{"image": object{"retry": object{"manual": object{"permit_on_passed": true}}}}
 		}
+		if r := t[image.name].rules; r.team != "" {
+			settings["steps"] = object{"approve": object{"allowed_teams": []string{r.team}}}
+		}
+		if r := t[image.name].rules; r.approval != "" {
+			settings["approval"] = r.approval
+		}
 		channels := object{}
 		for _, stack := range p.stacks {
 			if stack.image == image.name && stack.channel() != "" && t.has(stack.name) {
@@ -148,10 +154,13 @@ func (p project) graph(t tree, settings *config.Config) *graph.Graph {
 	for _, image := range p.images {
 		g.Images = append(g.Images, &graph.Image{
 			Name: image.name, Template: "images/" + image.name, Sources: []string{"amazon-ebs." + image.name},
-			Regions: image.regions(), Settings: settings.Image(image.name), Digest: fmt.Sprint(image.name, t[image.name]),
+			Regions: image.regions(), Settings: settings.Image(image.name), Digest: fmt.Sprint(image.name, t[image.name].files()),
 			Watches: func(file string) bool { return file == image.name },
 			Bases:   func() []graph.Base { return []graph.Base{{Parameter: "/base"}} },
 		})
+		if image.announces {
+			g.Images[len(g.Images)-1].Announces = "a registry"
+		}
 	}
 	for _, spec := range p.stacks {
 		if !t.has(spec.name) {

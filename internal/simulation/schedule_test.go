@@ -26,6 +26,9 @@ func play(seed uint64, tracing bool) *world {
 	d := dice{rand.New(rand.NewPCG(seed, 0))}
 	p := randomProject(d)
 	p.inS3, p.oneQueue = seed%3 == 0, seed%5 < 2
+	if len(p.images) > 0 && seed%11 >= 9 {
+		p.images[int(seed%11)%len(p.images)].announces = true
+	}
 	s := &schedule{world: newWorld(p), dice: d, killRate: pick(d, []int{0, 3, 10}), slow: map[*fakebk.Build]bool{}}
 	defer s.close()
 	s.mix = randomMix(d)
