@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"fmt"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -25,19 +26,22 @@ type agent struct {
 	cmd    *exec.Cmd
 	output bytes.Buffer
 	ended  chan struct{}
+	// host is the first that was free. As on a real one, its plugins stay checked out for the next job.
+	host int
 }
 
 // startAgent runs a job that the model has started. Each gets a fresh checkout, at a path of its own.
 func (w *World) startAgent(job *fakebk.Job) {
 	w.t.Helper()
+	host := w.freeHost()
 	flags := append([]string{
 		"start", "--acquire-job", job.ID, "--token", bkserver.AgentToken,
 		"--endpoint", w.Server.URL + "/v3", "--ping-mode", "poll-only", "--no-color", "--no-ssh-keyscan", "--no-git-submodules",
 		"--config", "/dev/null", "--no-plugin-validation=false", // holds every step to plugin.yml
-		"--build-path", filepath.Join(w.dir, "builds"), "--plugins-path", filepath.Join(w.dir, "plugins"),
+		"--build-path", filepath.Join(w.dir, fmt.Sprint("builds-", len(w.agents))), "--plugins-path", filepath.Join(w.dir, fmt.Sprint("plugins-", host)),
 		"--hooks-path", filepath.Join(w.dir, "hooks"), "--sockets-path", w.dir,
 	}, w.AgentFlags...)
-	a := &agent{cmd: w.AgentEnv.Command(w.dir, "buildkite-agent", flags...), ended: make(chan struct{})}
+	a := &agent{cmd: w.AgentEnv.Command(w.dir, "buildkite-agent", flags...), ended: make(chan struct{}), host: host}
 	a.cmd.Stdout, a.cmd.Stderr = &a.output, &a.output
 	testkit.Must(w.t, a.cmd.Start())
 	w.agents[job] = a
@@ -50,6 +54,17 @@ func (w *World) startAgent(job *fakebk.Job) {
 		default:
 		}
 	}()
+}
+
+func (w *World) freeHost() (host int) {
+	isBusy := map[int]bool{}
+	for _, a := range w.agents {
+		isBusy[a.host] = isBusy[a.host] || !a.hasEnded()
+	}
+	for isBusy[host] {
+		host++
+	}
+	return host
 }
 
 func (a *agent) hasEnded() bool {

@@ -9,41 +9,31 @@ import (
 	"pipeline-gen/internal/testkit/fakebk"
 )
 
-// twoBlockedBuilds returns builds that would set the value to "older" and to "newer".
-func twoBlockedBuilds(w *World) (older, newer *Build) {
-	older = w.Push("Older").Run().WantState(fakebk.BuildBlocked)
-	w.Repo.Replace("app/main.tf", "older", "newer")
-	return older, w.Push("Newer").Run().WantState(fakebk.BuildBlocked)
-}
-
-func TestApprovingTheNewerBuildFirstSupersedesTheOlder(t *testing.T) {
-	w := NewWorld(t, ValueStack("app", "older"))
-	older, newer := twoBlockedBuilds(w)
-	newer.Deploy().Annotations("pipeline-gen-apply").Want("proposed by", "Approved by <strong>"+Approver+"</strong> on 20")
+func TestOnceABuildIsApprovedAnOlderIsSupersededAndANewerAsksAgain(t *testing.T) {
+	w := NewWorld(t, Config(inPlan))
+	push := func(value string) *Build {
+		w.Repo.Write(ValueStack("app", value))
+		return w.Push(value).Run().WantState(fakebk.BuildBlocked)
+	}
+	older, approved, newer := push("older"), push("approved"), push("newer")
+	approved.Deploy().Annotations("pipeline-gen-apply").Want("proposed by", "Approved by <strong>"+Approver+"</strong> on 20")
 
 	older.Job("approve app").Unblock()
 	older.Run().WantState(fakebk.BuildFailed).Job("apply app").Log().Want("superseded by build 2", "Rebuild")
 	older.Annotations("pipeline-gen-apply").Want("superseded by build 2")
-	w.WantValue("app", "newer")
-}
-
-func TestApprovingTheOlderBuildFirstMakesTheNewerAskAgain(t *testing.T) {
-	w := NewWorld(t, ValueStack("app", "older"))
-	older, newer := twoBlockedBuilds(w)
-	older.Deploy()
 
 	newer.Job("approve app").Unblock()
 	newer.Run().WantState(fakebk.BuildBlocked).Annotations("").Want("stale", "1 to change")
 	if status := newer.Job("apply app").WantState(fakebk.SoftFailed).ExitStatus(); status != pipeline.ExitReplanned {
 		t.Errorf("the stale apply exited %d", status)
 	}
-	w.WantValue("app", "older")
+	w.WantValue("app", "approved")
 	newer.Deploy().Job("apply app #2").WantState(fakebk.Passed)
 	w.WantValue("app", "newer")
 }
 
 func TestAnApplyNeedsAnAnswerFromTheAPIAndItsOwnArtifact(t *testing.T) {
-	w := NewWorld(t, ValueStack("app", "one"))
+	w := NewWorld(t, ValueStack("app", "one"), Config(inPlan))
 	build := w.Push("Start").Run()
 	build.Job("approve app").Unblock()
 	apply := build.Job("apply app")

@@ -20,6 +20,7 @@ func fixture(name string) string { return filepath.Join(testkit.ProjectRoot(), "
 func TestASharedModuleRollsThroughSixStacksInOrder(t *testing.T) {
 	w := NewWorld(t)
 	w.Repo.CopyFrom(fixture("environments"))
+	w.Repo.Append(configFile, "  '**': {validate_step: in-plan}\n")
 	w.Repo.Commit("Start")
 
 	t.Log("The first roll-out is by hand, as on the day that Buildkite is down")
@@ -88,9 +89,9 @@ output "value" { value = "${data.terraform_remote_state.net.outputs.subnet}${var
 	w.WantValue("env:/blue/app", "subnet!")
 }
 
-func TestADriftCheckFailsAndIsRemembered(t *testing.T) {
+func TestADriftCheckFailsAndANewBuildRepairsIt(t *testing.T) {
 	testkit.NeedProviders(t, "local")
-	w := NewWorld(t, Stack("app", `variable "scratch" {}
+	w := NewWorld(t, Config(inPlan), Stack("app", `variable "scratch" {}
 resource "local_file" "motd" {
   filename = "${var.scratch}/motd"
   content  = "hello"
@@ -108,20 +109,23 @@ resource "local_file" "motd" {
 	}
 	w.Repo.Write(Files{"README.md": "words"})
 	w.Push("The next push is not disturbed").Run().WantJobs()
+
+	w.NewBuild(nil).Run().WantState(fakebk.BuildBlocked).Deploy().Annotations("").Want("local_file.motd")
+	w.text("the file", testkit.ReadFile(t, w.Scratch, "motd")).Want("hello")
 }
 
 func TestDestroyingAStackAsksAndIsHeldByProtect(t *testing.T) {
-	w := NewWorld(t, ValueStack("app", "one"), Config("stacks: {app: {approval: destructive, protect: [terraform_data.it]}}"))
+	w := NewWorld(t, ValueStack("app", "one"), Config("stacks: {app: {validate_step: in-plan, approval: destructive, protect: [terraform_data.it]}}"))
 	w.Push("Start")
 	w.Terminal("apply", "app", "--yes").WantSuccess()
 	destroy := Env{"PIPELINE_GEN_DESTROY": "app"}
-	w.NewBuild(destroy).Run().WantState(fakebk.BuildFailed).WantJobs("validate app", "plan app").Annotations("").Want("PIPELINE_GEN_UNPROTECT=app", "1 to destroy")
+	w.NewBuild(destroy).Run().WantState(fakebk.BuildFailed).WantJobs("plan app").Annotations("").Want("PIPELINE_GEN_UNPROTECT=app", "1 to destroy")
 	w.NewBuild(destroy.With(Env{"PIPELINE_GEN_UNPROTECT": "app"})).Run().WantState(fakebk.BuildBlocked).Deploy()
 	w.WantValue("app", "")
 }
 
 func TestStatusShowsWhatIsInProduction(t *testing.T) {
-	w := NewWorld(t, Config("stacks: {app: {image_vars: {ami: web}}}"), Image("web"), LaunchStack("app"))
+	w := NewWorld(t, Config("stacks: {app: {image_vars: {ami: web}, validate_step: in-plan}}"), Image("web"), LaunchStack("app"))
 	w.Push("Start").Deploy()
 	deployed, ami := w.Repo.Head(), w.Published("web")
 	w.Terminal("status").WantSuccess().Output().Want("unknown", ami, "BUILDKITE_API_TOKEN")

@@ -14,7 +14,7 @@ import (
 
 func TestASecretAppearsNowhereButInTheSealedPlan(t *testing.T) {
 	const canary = "canary-in-the-state"
-	w := NewWorld(t, Config(`stacks: {app: {checks: {policy: ["true"], verify: ["env | grep -e AWS_ROLE_SESSION_NAME -e AGE-SECRET"]}}}`), Stack("app", `
+	w := NewWorld(t, Config(`stacks: {app: {validate_step: in-plan, checks: {policy: ["true"], verify: ["env | grep -e AWS_ROLE_SESSION_NAME -e AGE-SECRET"]}}}`), Stack("app", `
 variable "word" { sensitive = true }
 resource "terraform_data" "a" { triggers_replace = var.word }
 output "value" {
@@ -66,7 +66,7 @@ output "value" {
 }
 
 func TestACanceledApplySavesItsStateAndUnlocks(t *testing.T) {
-	w := NewWorld(t, Stack("app", `resource "terraform_data" "slow" {
+	w := NewWorld(t, Config(inPlan), Stack("app", `resource "terraform_data" "slow" {
   provisioner "local-exec" { command = "echo at$(echo ' work'); sleep 600" }
 }`))
 	w.AgentFlags = []string{"--cancel-grace-period", "300"}
@@ -90,7 +90,7 @@ func TestAStateThatCannotBeSavedIsUploadedSealed(t *testing.T) {
 		}
 	}))
 	t.Cleanup(readOnly.Close)
-	w := NewWorld(t, ValueStack("app", "made"), Files{"app/backend.tf": "terraform {\n backend \"http\" { address = \"" + readOnly.URL + "\" }\n}\n"})
+	w := NewWorld(t, Config(inPlan), ValueStack("app", "made"), Files{"app/backend.tf": "terraform {\n backend \"http\" { address = \"" + readOnly.URL + "\" }\n}\n"})
 	build := w.Push("Start").Run()
 	build.Job("approve app").Unblock()
 	rescued := build.Job("apply app").Run().WantState(fakebk.Failed).Artifacts()
@@ -108,7 +108,7 @@ func TestAStateThatCannotBeSavedIsUploadedSealed(t *testing.T) {
 }
 
 func TestAHeldLockIsReportedAndCanBeReleasedBehindABlock(t *testing.T) {
-	w := NewWorld(t, ValueStack("app", "one"), Config("stacks: {app: {lock_timeout: 1s}}"))
+	w := NewWorld(t, ValueStack("app", "one"), Config("stacks: {app: {lock_timeout: 1s, validate_step: in-plan}}"))
 	const lock, id = StateBucket + "/app.tfstate.tflock", "0f0e0d0c-dead-4eef-8123-456789abcdef"
 	w.AWS.PutObject(lock, `{"ID":"`+id+`","Operation":"OperationTypeApply","Who":"kim@laptop","Created":"2026-01-02T03:04:05Z"}`)
 	w.Push("Start").Run().WantState(fakebk.BuildFailed).Annotations("").Want("held by kim@laptop", "PIPELINE_GEN_UNLOCK=app="+id)
@@ -124,7 +124,7 @@ func TestAHeldLockIsReportedAndCanBeReleasedBehindABlock(t *testing.T) {
 }
 
 func TestAStateThatHasVanishedIsRefusedUntilAVariableAllowsIt(t *testing.T) {
-	w := NewWorld(t, ValueStack("app", "one"), Config("stacks: {app: {approval: destructive}}"))
+	w := NewWorld(t, ValueStack("app", "one"), Config("stacks: {app: {approval: destructive, validate_step: in-plan}}"))
 	w.Push("Start").Run().WantState(fakebk.BuildBlocked).Deploy()
 	w.AWS.DeleteObject(StateBucket + "/app.tfstate")
 	w.NewBuild(nil).Run().WantState(fakebk.BuildFailed).Annotations("").

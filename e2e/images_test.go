@@ -48,7 +48,7 @@ stacks:
 }
 
 func TestAnAMIRevokedBeforeTheApprovalIsNotLaunched(t *testing.T) {
-	w := NewWorld(t, Image("web"), LaunchStack("app"), Config("stacks: {app: {image_vars: {ami: web}}}"))
+	w := NewWorld(t, Image("web"), LaunchStack("app"), Config("stacks: {app: {image_vars: {ami: web}, validate_step: in-plan}}"))
 	build := w.Push("Start").Run().WantState(fakebk.BuildBlocked)
 	revoked := w.Published("web")
 	w.Terminal("image", "revoke", revoked).WantSuccess().Output().Want("Revoked web", "image build web")

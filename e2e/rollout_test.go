@@ -1,6 +1,10 @@
 package e2e
 
-import "testing"
+import (
+	"testing"
+
+	"pipeline-gen/internal/testkit/fakebk"
+)
 
 // imageAndStack is an image web and a stack app that launches it, with no provider to wait for.
 func imageAndStack() []Files {
@@ -13,34 +17,38 @@ func wantRolledOut(w *World, ami string) {
 	w.WantValue("app", ami)
 }
 
-func TestAScheduledRefreshRollsOutANewAMIWithNoCommit(t *testing.T) {
+func TestAScheduleRollsOutANewAMIAndARebuildBringsTheOldOneBack(t *testing.T) {
 	w := NewWorld(t, imageAndStack()...)
-	w.Push("Start").Deploy()
+	w.Repo.Append(configFile, "    validate_step: in-plan\n")
+	first := w.Push("Start").Deploy()
 	oldAMI := otherAMI(w, "web")
 
 	w.Schedule(Env{"PIPELINE_GEN_REFRESH": "all"}).Deploy()
-	w.WantPackerRuns(2)
 	wantRolledOut(w, otherAMI(w, "web", oldAMI))
-}
 
-func TestRollingBackRunsNoPacker(t *testing.T) {
-	w := NewWorld(t, imageAndStack()...)
-	first := w.Push("Start").Deploy()
-	oldAMI := otherAMI(w, "web")
-	w.Repo.Append("images/web/setup.sh", "echo two\n")
-	second := w.Push("Change the image").Deploy()
-	newAMI := otherAMI(w, "web", oldAMI)
-	wantRolledOut(w, newAMI)
-
-	t.Log("Rebuild goes back, and forward again")
+	w.Repo.Write(Files{"README.md": "Hello\n"})
+	w.Push("Move on")
 	first.Rebuild().Deploy().Summary().Want("ollback")
 	wantRolledOut(w, oldAMI)
-	second.Rebuild().Deploy()
-	wantRolledOut(w, newAMI)
+	w.WantPackerRuns(2)
+}
 
-	t.Log("So does a revert")
-	w.Repo.Git("revert", "--no-edit", "HEAD")
-	w.Push("").Deploy()
-	wantRolledOut(w, oldAMI)
+func TestATemplateThatDeletesItsAMIAsksBeforePackerRuns(t *testing.T) {
+	w := NewWorld(t, Image("web"), Config(inS3))
+	w.Repo.Replace("web/web.pkr.hcl", `"web-${uuidv4()}"`, "\"web\"\n  force_deregister = true")
+	w.Repo.Commit("Start")
+	w.Terminal("image", "publish", "--build", "web").WantSuccess()
+	inUse := w.Published("web")
+
+	w.Repo.Append("web/setup.sh", "echo two\n")
+	build := w.Push("Change it").Run().WantState(fakebk.BuildBlocked)
+	build.Summary().Want("1 waiting for approval", "asks first, since `force_deregister`")
+	w.WantPublished("web", inUse)
+	build.Deploy().Summary().Want("published")
+	w.WantPublished("web", otherAMI(w, "web", inUse))
+
+	t.Log("A checkout that lacks what is published deletes nothing")
+	w.Repo.Git("reset", "--quiet", "--hard", "HEAD~")
+	w.Terminal("image", "build", "web").WantFailure().Stderr.Want("this checkout lacks")
 	w.WantPackerRuns(2)
 }

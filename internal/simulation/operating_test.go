@@ -76,9 +76,15 @@ func TestAStalePlanOfAGroupAsksAlone(t *testing.T) {
 func TestAGroupTooLargeForOneUploadGetsSeveralBlocks(t *testing.T) {
 	s := monorepo(t, 450, "production")
 	s.fails = func(p *process, c call) bool { return c == metaDataKeys && p.kind != generateJob }
-	build := s.deploy(s.push(change()))
-	s.wantApplies(450)
-	s.wantCount("blocks", len(slices.DeleteFunc(slices.Clone(build.Jobs), func(j *fakebk.Job) bool { return j.Step.Kind != fakebk.Block })), 3)
+	build := s.run(s.push(change()))
+	// The first round holds the stacks that the others need. The second is the one that is too large.
+	s.answerWaiting(build)
+	s.wantOpenBlocks(s.run(build), 2)
+	asked := len(s.oracle.spent)
+	for _, block := range build.OpenBlocks() {
+		asked += len(stacksBehind(block))
+	}
+	s.wantCount("stacks that are applied or asked for", asked, 450)
 }
 
 func TestApprovalNeverAsksOnlyWhenSomethingIsUnusual(t *testing.T) {

@@ -66,6 +66,7 @@ func TestAPackerRunThatReleasesBarsOlderBuildsBeforeItsPublish(t *testing.T) {
 	s.answerWaiting(newer)
 	s.pause(newer, "image build base", packerEnds).die(137)
 	s.wantError(s.approve(older), "image build base", decide.ErrSuperseded)
+	s.wantPackerRuns(3)
 }
 
 func TestAnImagesApprovalIsARuleOfTheTip(t *testing.T) {

@@ -36,7 +36,7 @@ func NewEnv(t testing.TB, tools ...string) Env {
 	}))
 	t.Cleanup(refuser.Close)
 	WriteFiles(t, home, map[string]string{
-		"terraform.rc": fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", providerMirror()),
+		"terraform.rc": mirrorConfig(providerMirror()),
 		".gitconfig":   gitConfig,
 	})
 	return Env{
@@ -66,6 +66,16 @@ func NewEnv(t testing.TB, tools ...string) Env {
 		"PACKER_PLUGIN_PATH": packerPlugins(),
 		"TEST_BUILDER_LOG":   filepath.Join(home, "test-builder.log"),
 	}
+}
+
+func mirrorConfig(dir string) string {
+	return fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", dir)
+}
+
+// HashRealProviders has Terraform install and hash the providers themselves, as a benchmark must.
+func (e Env) HashRealProviders(t testing.TB) {
+	t.Helper()
+	Must(t, os.WriteFile(e["TF_CLI_CONFIG_FILE"], []byte(mirrorConfig(realProviders())), 0o644))
 }
 
 // With returns a copy with more variables. Later ones win.

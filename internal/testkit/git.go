@@ -12,6 +12,7 @@ const gitConfig = `[user]
 	email = robin@example.com
 [init]
 	defaultBranch = main
+	templateDir =
 [advice]
 	detachedHead = false
 [gc]

@@ -131,8 +131,16 @@ func NeedProviders(t testing.TB, names ...string) {
 	}
 }
 
-// providerMirror is the plugins directory of the conda prefix that terraform comes from.
+// providerMirror holds scripts that start the real providers, and that Terraform hashes in no time.
 func providerMirror() string {
+	if _, err := os.Stat(filepath.Join(toolsDir, "providers.pins")); err == nil {
+		return filepath.Join(toolsDir, "providers")
+	}
+	return realProviders()
+}
+
+// realProviders is the plugins directory of the conda prefix that terraform comes from.
+func realProviders() string {
 	terraform, _ := findTool("terraform")
 	return filepath.Join(filepath.Dir(filepath.Dir(terraform)), "plugins")
 }

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 
 	"pipeline-gen/internal/testkit/fakebk"
 )
@@ -31,9 +30,8 @@ func (s *Server) routeAgent(mux *http.ServeMux) {
 		s.route(mux, pattern, agentAuthorization, acknowledge)
 	}
 	s.routeJob(mux, "PUT /v3/jobs/{job}/acquire", func(job *fakebk.Job, _ *http.Request) (any, error) {
-		// The agent's name is part of the checkout's path, so each job gets a fresh one, somewhere else.
 		env := job.Env()
-		env["BUILDKITE_AGENT_NAME"] = "agent-" + strings.TrimLeft(job.ID[strings.LastIndex(job.ID, "-"):], "-0")
+		env["BUILDKITE_AGENT_NAME"] = "agent"
 		return object{"id": job.ID, "token": AgentToken, "env": env, "chunks_max_size_bytes": 1 << 20, "chunks_interval_seconds": 1}, nil
 	})
 	s.routeJob(mux, "GET /v3/jobs/{job}", func(job *fakebk.Job, _ *http.Request) (any, error) {
