@@ -100,7 +100,7 @@ func (s *Service) build(ctx context.Context, t target) (Set, []notice.Warning, e
 	}
 	provided, exported, err := s.prepare(ctx, t.image)
 	if err == nil {
-		err = t.image.Settings.RequireAgentEnv(exported)
+		err = cmp.Or(t.image.Settings.RequireFilledIn(), t.image.Settings.RequireAgentEnv(exported))
 	}
 	// This comes after setup, which may fetch submodules or large files.
 	if err == nil && s.RequireInputs != nil {

@@ -25,7 +25,13 @@ var (
 	PackerRefuses = warning("Packer would refuse %s: %s.")
 	Placeholder   = warning("a placeholder is still in %s. Write the real value in its place.")
 	DeletesAMIs   = warning("%s may delete the AMI that is in use, and then no rollback can bring it back. Remove that, and put a timestamp in `ami_name`.")
-	// VariablesIgnored is the one problem for which a job refuses to plan.
+	DatedAMIName  = warning("the `ami_name` at %s has the date but not the minute, so AWS refuses a second build soon after the first. Put the time in it.")
+	Undeclared    = warning("a provisioner uses %s, which the template does not declare and nothing sets, so an empty value would go into the AMI. " +
+		"Set `vars`, or declare it under \"variables\".")
+	OldSyntax       = warning("the code has syntax that Terraform 1.0 and later refuse, such as %s. Upgrade it.")
+	DependsOnRunner = warning("%s, so each agent's plan would put its own in place of yours. Take the value from a variable.")
+	// For these two, a job refuses to go on.
+	ToFillIn         = warning("its `vars` have FILL-IN for %s, and its jobs stop until that is replaced or removed.")
 	VariablesIgnored = warning("git ignores its terraform.tfvars, and %s shows that this sets %s, so a job would plan with the defaults. " +
 		"Commit the values, set `var_files` or `vars`, or write the file in `setup`. If the defaults are meant, list %[1]s under `ignore`.")
 )

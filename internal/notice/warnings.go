@@ -31,7 +31,7 @@ var (
 		"An image that looks up another as its base is not rebuilt with it. "+parentRemedy+" This concerns")
 	UnsafeLookup = common("%s: %s would find an AMI of image %s before it is published, even a pull request's. "+lookupRemedy,
 		"Some lookups would find an AMI before it is published, even a pull request's. "+lookupRemedy+" They look up")
-	ImageInputMissing   = warning("image %s: %s (%s) is not in git, so a change to it does not rebuild the image. Commit it, or make it with `setup` and list its sources under `inputs:`.")
+	ImageInputMissing   = warning("image %s: %s (%s) is not in git, so the build fails unless something makes it, and a change to it rebuilds nothing. Commit it, or make it with `setup` and list its sources under `inputs:`.")
 	StackInputMissing   = warning("%s: %s (%s) is not in git. Commit it, or correct the path.")
 	OnlyTofuFiles       = warning("%s has only .tofu files, which Terraform does not read. Set `binary: tofu`.")
 	InputMatchesNothing = warning("%s: %s under `inputs:` matches no file in git. Paths there start from the project's root.")

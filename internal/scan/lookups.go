@@ -33,7 +33,7 @@ func (l *linker) linkLookups() {
 	for at, s := range l.stacks {
 		for _, lookup := range s.code.Lookups {
 			if !onlyPublic(lookup.Owners) {
-				l.linkLookup(l.result.Stacks[at], lookup)
+				l.linkLookup(l.result.Stacks[at], lookup, len(s.code.Inputs.Broken)+len(s.code.Inputs.Overflows) > 0)
 			}
 		}
 	}
@@ -66,7 +66,8 @@ func (l *linker) imagesOf(lookup tfcode.Lookup) (_ map[verdict][]string, byOurTa
 	return found, byOurTags
 }
 
-func (l *linker) linkLookup(s *graph.Stack, lookup tfcode.Lookup) {
+// linkLookup links one of a stack's lookups. isPartlyRead says that its values may be in code that was not read.
+func (l *linker) linkLookup(s *graph.Stack, lookup tfcode.Lookup, isPartlyRead bool) {
 	found, byOurTags := l.imagesOf(lookup)
 	l.launchFound(s, lookup, slices.Concat(found[fits], found[doubtful]))
 	where, published := l.at(lookup.File, lookup.Line), findsOnlyPublished(lookup)
@@ -74,7 +75,8 @@ func (l *linker) linkLookup(s *graph.Stack, lookup tfcode.Lookup) {
 		l.warn(about{stack: s.Name}, notice.UnknownLookup,
 			s.Name, where, listed(found[doubtful]))
 	}
-	if byOurTags {
+	// A search of the account's own AMIs for a name that is not known may find a preview's.
+	if byOurTags || isPartlyRead || len(found[fits]) == 0 && slices.Contains(lookup.Owners, "self") {
 		found[fits] = append(found[fits], found[doubtful]...)
 	}
 	for _, name := range found[fits] {

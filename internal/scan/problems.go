@@ -71,6 +71,9 @@ func (p *Project) stackProblems(s *stack) (problems []notice.Warning) {
 			// That is a block, which Terraform takes from no key=value pair.
 			remedy = "Write `workspaces { name = \"NAME\" }` in the backend, or in a file under `backend_config`."
 		}
+		if code.Backend.HasPlaceholder {
+			remedy += " A placeholder or an example account counts as no value."
+		}
 		problems = append(problems, notice.BackendIncomplete.With(code.Backend.Kind, strings.Join(missing, ", "), remedy))
 	}
 	if code.Backend.InCheckout && !settings.Manual && !settings.EphemeralState {
@@ -82,7 +85,13 @@ func (p *Project) stackProblems(s *stack) (problems []notice.Warning) {
 	if code.Tofu != "" && settings.Binary == "terraform" {
 		problems = append(problems, notice.NeedsTofu.With(code.Tofu))
 	}
-	problems = append(problems, placeholders(code.Placeholders)...)
+	if at := code.Outdated; at != nil {
+		problems = append(problems, notice.OldSyntax.With(at.Why+" at "+p.at(at.File, at.Line)))
+	}
+	for _, at := range code.OfRunner {
+		problems = append(problems, notice.DependsOnRunner.With(p.at(at.File, at.Line)+" reads "+at.Why))
+	}
+	problems = append(problems, placeholders(code.Placeholders, settings.Common)...)
 	return slices.Concat(problems, p.unsetVariables(settings.Common, config.StepPlan, path.Join(p.root, s.Dir), "TF_VAR_", "image_vars", code.Unset), p.ignoredVariables(s), p.unprepared(s))
 }
 
@@ -135,7 +144,14 @@ func (p *Project) imageProblems(i *image) []notice.Warning {
 		problems = append(problems, notice.SkipsAMI.With())
 	}
 	if name := i.code.FixedName; name != nil && !slices.ContainsFunc(name.Variables, func(name string) bool { return isSetByUs(name) || agent("PKR_VAR_"+name) != nil }) {
-		problems = append(problems, notice.FixedAMIName.With(p.at(name.File, name.Line)))
+		kind := notice.FixedAMIName
+		if name.HasDate {
+			kind = notice.DatedAMIName
+		}
+		problems = append(problems, kind.With(p.at(name.File, name.Line)))
+	}
+	if i.code.Undeclared != nil {
+		problems = append(problems, notice.Undeclared.With(strings.Join(i.code.Undeclared, ", ")))
 	}
 	for _, refusal := range i.code.Refused {
 		problems = append(problems, notice.PackerRefuses.With(refusal.Source, refusal.Text))
@@ -143,13 +159,17 @@ func (p *Project) imageProblems(i *image) []notice.Warning {
 	if i.Replaces != "" {
 		problems = append(problems, notice.DeletesAMIs.With(i.Replaces))
 	}
-	return append(problems, placeholders(i.code.Placeholders)...)
+	return append(problems, placeholders(i.code.Placeholders, i.Settings.Common)...)
 }
 
 // placeholders shows no value, since one may be a real password that only looks like a placeholder.
-func placeholders(places []string) []notice.Warning {
-	if len(places) == 0 {
-		return nil
+func placeholders(places []string, settings config.Common) (problems []notice.Warning) {
+	if names := settings.ToFillIn(); names != nil {
+		problems = append(problems, notice.ToFillIn.With(strings.Join(names, ", ")))
+		places = slices.DeleteFunc(slices.Clone(places), func(place string) bool { return slices.Contains(names, strings.TrimPrefix(place, "the variable ")) })
 	}
-	return []notice.Warning{notice.Placeholder.With(strings.Join(places, ", "))}
+	if len(places) > 0 {
+		problems = append(problems, notice.Placeholder.With(strings.Join(places, ", ")))
+	}
+	return problems
 }

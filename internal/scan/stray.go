@@ -2,9 +2,11 @@ package scan
 
 import (
 	"errors"
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"pipeline-gen/internal/config"
@@ -14,6 +16,7 @@ import (
 	"pipeline-gen/internal/scan/inputs"
 	"pipeline-gen/internal/scan/packercode"
 	"pipeline-gen/internal/scan/tfcode"
+	"pipeline-gen/internal/textfile"
 )
 
 // linkStrayLookups prepares the search for lookups that belong to no stack. What they find is launched by no build,
@@ -30,13 +33,14 @@ func (l *linker) linkStrayLookups() {
 
 // strayLookups returns the unsafe ones, by the image that they find.
 func (l *linker) strayLookups() (map[string][]graph.Lookup, error) {
-	byImage := map[string][]graph.Lookup{}
+	byImage, hasOpenLookup := map[string][]graph.Lookup{}, false
 	note := func(kind graph.LookupKind, lookups []tfcode.Lookup) {
 		for _, lookup := range lookups {
 			if onlyPublic(lookup.Owners) || findsOnlyPublished(lookup) {
 				continue
 			}
 			found, byOurTags := l.imagesOf(lookup)
+			hasOpenLookup = hasOpenLookup || len(found[doubtful]) > 0
 			if byOurTags {
 				found[fits] = append(found[fits], found[doubtful]...)
 			}
@@ -54,21 +58,23 @@ func (l *linker) strayLookups() (map[string][]graph.Lookup, error) {
 	}
 	// A tree answers nothing after a failure, so the project's own is kept out of this.
 	tree := l.tree.Sibling(l.snapshot)
-	others, scripts := l.searchRest(tree)
+	others, code, scripts := l.searchRest(tree)
 	if tree.Preload(others.code)(); tree.Err() != nil {
 		return byImage, tree.Err()
 	}
 	reader := l.terraform.Sibling(tree)
 	// What fails from here on is past a limit, which `ignore` is there to allow.
-	goOn := func() {
+	cutShort := map[string]bool{}
+	goOn := func(dir string) {
 		if tree.Err() != nil {
+			cutShort[dir] = true
 			tree = l.tree.Sibling(l.snapshot)
 			reader = l.terraform.Sibling(tree)
 		}
 	}
 	for _, dir := range others.terraform {
 		note(graph.ByTerraform, reader.LookupsIn(dir))
-		goOn()
+		goOn(dir)
 	}
 	for _, dir := range others.packer {
 		for _, template := range packercode.Find(tree, dir) {
@@ -76,7 +82,7 @@ func (l *linker) strayLookups() (map[string][]graph.Lookup, error) {
 				note(graph.ByPacker, mapped(template.Read(tree, ".", config.Image{}, inputs.NoAgent).Bases, lookupOf))
 			}
 		}
-		goOn()
+		goOn(dir)
 	}
 	l.snapshot.Prefetch(mapped(scripts, func(script files.File) gitrepo.ID { return script.ID }))
 	for _, script := range scripts {
@@ -86,18 +92,36 @@ func (l *linker) strayLookups() (map[string][]graph.Lookup, error) {
 		}
 		note(graph.ByScript, scriptLookups(script.Path, text))
 	}
+	for _, file := range code {
+		dir, format := path.Dir(file.Path), files.CodeFormat(path.Base(file.Path))
+		outline := tree.Parse(file, format)
+		goOn(dir)
+		isPassedOver := format == files.LegacyTemplate && outline == nil
+		if !isPassedOver && (cutShort[dir] || outline != nil && outline.Problem != nil) && l.mayLookUp(file, hasOpenLookup) {
+			return byImage, fmt.Errorf("%s may hold one, and could not be read", l.relative(file.Path))
+		}
+	}
 	return byImage, nil
 }
 
+// mayLookUp judges code that could not be read by its words. A call of a module counts where some module leaves its
+// lookup's filters to the caller.
+func (l *linker) mayLookUp(file files.File, hasOpenLookup bool) bool {
+	content, err := l.snapshot.Read(file.ID)
+	text, _ := textfile.Decode(content)
+	return err != nil || strings.HasPrefix(content, "\x00GITCRYPT") || namesLookup(text) || hasOpenLookup && strings.Contains(text, "module")
+}
+
 var (
-	isScript = regexp.MustCompile(`(?i)\.(sh|bash|mk)$|(^|/)(makefile|justfile|jenkinsfile|(buildspec|\.gitlab-ci)[^/]*\.ya?ml)$|` +
+	namesLookup = regexp.MustCompile(`\b(aws_ami(_ids)?|amazon-ami|source_ami_filter)\b`).MatchString
+	isScript    = regexp.MustCompile(`(?i)\.(sh|bash|mk)$|(^|/)(makefile|justfile|jenkinsfile|(buildspec|\.gitlab-ci)[^/]*\.ya?ml)$|` +
 		`(^|/)(bin|scripts?)/[\w-]+$|^\.(github|buildkite|circleci)/.*\.ya?ml$`).MatchString
 	// suggestsPacker spares the search most of a repository's JSON, which a partial clone would have to fetch.
 	suggestsPacker = regexp.MustCompile(`(?i)packer|(\b|_)(ami|image|template)s?(\b|_)`).MatchString
 )
 
-// searchRest lists the repository's templates and scripts, and its Terraform code that no stack runs.
-func (l *linker) searchRest(tree *files.Tree) (found layout, scripts []files.File) {
+// searchRest lists the repository's templates and scripts, and its Terraform code that no stack runs. code has the stacks' files too.
+func (l *linker) searchRest(tree *files.Tree) (found layout, code, scripts []files.File) {
 	isRun := map[string]bool{}
 	for _, s := range l.stacks {
 		for _, dir := range slices.Concat(s.code.Modules, s.code.Sources, []string{path.Join(l.root, s.Dir)}) {
@@ -110,16 +134,17 @@ func (l *linker) searchRest(tree *files.Tree) (found layout, scripts []files.Fil
 			switch file := (files.File{Path: files.Join(dir, entry.Name), ID: entry.ID, Mode: entry.Mode}); {
 			case !entry.Mode.IsFile():
 			case files.IsTerraformCode(entry.Name):
-				if !isRun[dir] {
+				if code = append(code, file); !isRun[dir] {
 					found.terraform, found.code = append(found.terraform, dir), append(found.code, file)
 				}
 			case files.IsPackerCode(entry.Name), files.MayBeLegacyTemplate(entry.Name) && suggestsPacker(file.Path):
 				found.packer, found.code = append(found.packer, dir), append(found.code, file)
+				code = append(code, file)
 			case isScript(file.Path):
 				scripts = append(scripts, file)
 			}
 		}
 	})
 	found.terraform, found.packer = slices.Compact(found.terraform), slices.Compact(found.packer)
-	return found, scripts
+	return found, code, scripts
 }

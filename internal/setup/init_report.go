@@ -15,6 +15,7 @@ import (
 	"pipeline-gen/internal/report"
 	"pipeline-gen/internal/scan"
 	"pipeline-gen/internal/scan/files"
+	"pipeline-gen/internal/setup/conventions"
 )
 
 func (p initialiser) showList(heading string, lines []string) {
@@ -36,7 +37,7 @@ func (p initialiser) ignoredOnDisk(inventory scan.Inventory) (lines []string) {
 	return slices.Compact(lines)
 }
 
-func (p initialiser) showFound(g *graph.Graph, leftOut []string) {
+func (p initialiser) showFound(g *graph.Graph, proposal *conventions.Proposal) {
 	fmt.Fprintf(p.Log, "Found %s and %s.\n", report.Plural(len(g.Images), "image"), report.Plural(len(g.Stacks), "stack"))
 	for _, image := range g.Images {
 		fmt.Fprintf(p.Log, "  image %s, in %s\n", image.Name, image.Path)
@@ -54,6 +55,7 @@ func (p initialiser) showFound(g *graph.Graph, leftOut []string) {
 	if len(g.Stacks) == 0 {
 		fmt.Fprintln(p.Log, "A stack is a directory with a backend block. Declare any other with `dir:` under `stacks:`.")
 	}
+	leftOut := proposal.LeftOut
 	if p.hasConfig() {
 		// The proposal is not in force.
 		leftOut = nil
@@ -62,7 +64,7 @@ func (p initialiser) showFound(g *graph.Graph, leftOut []string) {
 		fmt.Fprintf(p.Log, "\nLeft out:\n  %s\n", strings.Join(leftOut, "\n  "))
 	}
 	// The region is listed with what the agents must have.
-	found := problems(g, notice.RegionUnset)
+	found := append(problems(g, notice.RegionUnset), versionProblems(g, proposal.VersionFiles)...)
 	for _, warning := range g.Warnings {
 		// Builds warn of these, but here they are news: the job would fail.
 		if slices.Contains([]notice.WarningKind{notice.ImageInputMissing, notice.StackInputMissing, notice.DoesNotParse}, warning.Kind) && !isMadeBySetup(g, warning) {

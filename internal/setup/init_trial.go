@@ -129,6 +129,7 @@ func (t *trial) linkImages() error {
 func (t *trial) settle() (needs []string, _ error) {
 	t.proposal.HoldLocalStates(t.inventory)
 	needs = t.proposal.AskAgents(t.inventory)
+	t.proposal.HoldImages(t.inventory)
 	return needs, t.prove()
 }
 

@@ -46,6 +46,7 @@ func agentNeeds(inventory scan.Inventory) (lines []string) {
 		}
 		note(stack.Name, profile, stack.Profiles...)
 		note(stack.Name, file, stack.HostFiles...)
+		note(stack.Name, "a login for %s, from which it fetches modules.", stack.PrivateHosts...)
 		note(stack.Name, "credentials for the provider %s, since the code gives it none.", conventions.WithoutCredentials(stack)...)
 		noteRegion(stack.Name, stack.NeedsRegion, stack.Settings.Common)
 		if kind := stack.Backend.Kind; kind == "remote" || kind == "cloud" {

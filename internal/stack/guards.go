@@ -47,6 +47,9 @@ func (r *session) guardIgnoredVariables() error {
 // guardAgentEnvToPlan asks less of a terminal. There a variable may be in a var file that git ignores, a provider may have
 // a login of its own, and a plan that is only read may do with a default.
 func (r *session) guardAgentEnvToPlan(purpose Purpose) error {
+	if err := r.settings.RequireFilledIn(); err != nil {
+		return err
+	}
 	assigned := map[string]bool{}
 	if !r.Disposable {
 		r.eachAssignment(func(name string, _ cty.Value) { assigned["TF_VAR_"+name] = true })

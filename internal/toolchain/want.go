@@ -188,6 +188,25 @@ func (w Want) lowestRequired() (lowest *version.Version) {
 	return lowest
 }
 
+// Fault says why no version that is at least as new as least will do. It is empty if one may.
+func (w Want) Fault(least string) string {
+	floor, far := version.Must(version.NewVersion(least)), version.Must(version.NewVersion("999.0.0"))
+	pinned, _ := w.pinned() // A pin that is no version is reported when it is used.
+	endsBefore := func(constraint *version.Constraint) bool {
+		bound, err := version.NewVersion(strings.TrimLeft(constraint.String(), "<>=~! "))
+		return err == nil && bound.LessThanOrEqual(floor) && !constraint.Check(floor) && !constraint.Check(far)
+	}
+	switch {
+	case slices.ContainsFunc(w.constraints(), endsBefore):
+		return fmt.Sprintf("`required_version` is %q, and the oldest %s that is supported is %s. Upgrade first.", strings.Join(w.Required, ", "), w.tool(), least)
+	case pinned.exact != nil && pinned.exact.LessThan(floor), slices.ContainsFunc(pinned.constraints, endsBefore):
+		return fmt.Sprintf("%s asks for %s, and the oldest %s that is supported is %s. Upgrade first.", w.Source, w.Pin, w.tool(), least)
+	case pinned.exact != nil && !w.constraints().Check(pinned.exact.Core()):
+		return fmt.Sprintf("%s asks for %s, and `required_version` is %q. Make them agree.", w.Source, w.Pin, strings.Join(w.Required, ", "))
+	}
+	return ""
+}
+
 var printedVersion = regexp.MustCompile(`\d+\.\d+\.\d+(-(alpha|beta|rc|dev)[0-9.]*)?`)
 
 // VersionOf asks a program its version. It runs in dir, since a version manager chooses by the directory.

@@ -94,3 +94,6 @@ var IsPlaceholder = regexp.MustCompile(`(?i)^([\w-]*<[\w -]*>|([\w-]*[-_])?(chan
 func (v Variables) HoldsPlaceholder(name string) bool {
 	return v[name] != nil && slices.ContainsFunc(v[name](eval.Constants).Leaves(), IsPlaceholder)
 }
+
+// HasExampleAccount matches the account ids of AWS's documentation, and those that people type in their place.
+var HasExampleAccount = regexp.MustCompile(`(^|\D)(123456789012|012345678901|123412341234|111122223333|444455556666|777788889999|0{12}|1{12}|9{12})(\D|$)`).MatchString

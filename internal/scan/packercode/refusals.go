@@ -100,14 +100,11 @@ func (a *analysis) noteFaults(kind, address string, s arguments) {
 		"`session_manager` needs an instance profile. Set `iam_instance_profile`")
 }
 
-// exampleAccount matches the account ids of AWS's documentation, and those that people type in their place.
-var exampleAccount = regexp.MustCompile(`\b(123456789012|012345678901|123412341234|111122223333|444455556666|777788889999|0{12}|1{12}|9{12})\b`)
-
 func (a *analysis) notePlaceholders(address string, s arguments) {
 	for _, name := range strings.Fields("ami_users snapshot_users ami_org_arns ami_ou_arns kms_key_id source_ami vpc_id subnet_id security_group_id security_group_ids iam_instance_profile") {
 		isPlaceholder := func(text string) bool {
 			// A variable's placeholder is told of by the variable's name.
-			return exampleAccount.MatchString(text) || inputs.IsPlaceholder(text) && a.variablesBehind(s.attr(name)) == nil
+			return inputs.HasExampleAccount(text) || inputs.IsPlaceholder(text) && a.variablesBehind(s.attr(name)) == nil
 		}
 		if slices.ContainsFunc(s.value(name).Leaves(), isPlaceholder) {
 			a.Placeholders = append(a.Placeholders, "`"+name+"` of source "+address)

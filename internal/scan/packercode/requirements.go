@@ -15,8 +15,12 @@ import (
 type Requirements struct {
 	// Variables are all that it declares. Unset have neither a usable default nor a value, and Blank have only an empty default.
 	Variables, Unset, Blank []string
-	Empty                   []EmptyArgument
-	Refused                 []Refusal
+	// Mocked are the unset ones whose default is a placeholder, with which Packer would go on.
+	Mocked []string
+	// Undeclared are those of a JSON template that a provisioner uses, and that nothing declares or sets.
+	Undeclared []string
+	Empty      []EmptyArgument
+	Refused    []Refusal
 	// Placeholders word the arguments and the given variables whose values a person is meant to replace.
 	Placeholders []string
 	// OnlyLabels reports whether a variable goes into nothing but tags and descriptions.
@@ -48,6 +52,8 @@ type Requirements struct {
 	// IsPublic says that its AMI may be open to anyone. SharingVariables say only who gets the AMI, and in which regions.
 	IsPublic         bool
 	SharingVariables []string
+	// MayShare says that it names other accounts to share its AMI with, or has a variable for them.
+	MayShare bool
 }
 
 // EnvVariable is a variable whose default is the environment variable Env.
@@ -57,6 +63,8 @@ type EnvVariable struct{ Name, Env string }
 type FixedName struct {
 	inputs.Site
 	Variables []string
+	// HasDate says that only the runs of one day or hour would.
+	HasDate bool
 }
 
 var variableUse = regexp.MustCompile("\\bvar\\.([\\w-]+)|\\buser\\s+\\\\?[`\"]([\\w.-]+)")
@@ -71,8 +79,11 @@ func (a *analysis) variablesBehind(attr *syntax.Attr) (names []string) {
 
 // noteName records an ami_name that is wholly known, unless Packer is told to replace the AMI that has it.
 func (a *analysis) noteName(attr *syntax.Attr, name, replaces eval.Value) {
-	if text, isFixed := literal(name); isFixed && text != "" && !mayBeTrue(replaces) && !a.Inputs.MayLackValues() && a.FixedName == nil {
-		a.FixedName = &FixedName{inputs.Site{File: a.fileOf(attr), Line: attr.Line}, a.variablesBehind(attr)}
+	if attr == nil || mayBeTrue(replaces) || a.Inputs.MayLackValues() || a.FixedName != nil {
+		return
+	}
+	if text, isFixed := literal(name); isFixed && text != "" || a.hasOnlyDate(attr, name) {
+		a.FixedName = &FixedName{inputs.Site{File: a.fileOf(attr), Line: attr.Line}, a.variablesBehind(attr), !isFixed}
 	}
 }
 
@@ -136,7 +147,9 @@ func (a *analysis) readRequirements() {
 			a.Placeholders = append(a.Placeholders, "the variable "+name)
 		case a.variables[name] != nil || a.Inputs.MayLackValues():
 		case fallback == nil, value.IsNull() && (a.Legacy || a.failsOnNull(name)), exact && inputs.IsPlaceholder(text) && a.uses(name):
-			a.Unset = append(a.Unset, name)
+			if a.Unset = append(a.Unset, name); text != "" {
+				a.Mocked = append(a.Mocked, name)
+			}
 		case exact && text == "":
 			a.Blank = append(a.Blank, name)
 		case exact:
@@ -157,6 +170,7 @@ func (a *analysis) readRequirements() {
 		return
 	}
 	// A JSON template may use a variable that it does not declare, which is then empty.
+	declared := len(a.Blank)
 	for _, p := range a.parts {
 		p.outline.EachAttr(func(attr *syntax.Attr) {
 			for _, reference := range attr.References() {
@@ -168,12 +182,29 @@ func (a *analysis) readRequirements() {
 			}
 		})
 	}
+	for _, name := range a.Blank[declared:] {
+		if !fromHost.MatchString(name) && a.isProvisionedWith(name) {
+			a.Undeclared = append(a.Undeclared, name)
+		}
+	}
+}
+
+func (a *analysis) isProvisionedWith(variable string) (is bool) {
+	a.blocks("build", func(build *syntax.Block) {
+		for _, step := range build.Blocks {
+			step.EachAttr(func(attr *syntax.Attr) {
+				is = is || step.Type == "provisioner" && slices.Contains(attr.References(), "var."+variable)
+			})
+		}
+	})
+	return is
 }
 
 func (a *analysis) noteSharing(attr func(string) *syntax.Attr, value func(string) eval.Value) {
 	for _, name := range []string{"ami_groups", "ami_users", "ami_org_arns", "ami_ou_arns", "ami_regions", "snapshot_groups", "snapshot_users"} {
 		if attr(name) != nil {
 			a.SharingVariables = append(a.SharingVariables, a.variablesBehind(attr(name))...)
+			a.MayShare = a.MayShare || name != "ami_regions" && (!isEmpty(value(name)) || a.variablesBehind(attr(name)) != nil)
 			// AWS has no group but "all", so one that is not known counts too.
 			a.IsPublic = a.IsPublic || strings.HasSuffix(name, "_groups") && strings.Join(value(name).Leaves(), "") != ""
 		}

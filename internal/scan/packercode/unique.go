@@ -27,6 +27,20 @@ func (a *analysis) isUnique(name *syntax.Attr, value eval.Value) bool {
 	return u.attr(name) || len(texts) > 0 && !slices.ContainsFunc(texts, func(text string) bool { return !expandsUniquely(text) })
 }
 
+var (
+	// timeFormat matches a function that words the time. Its group is the format.
+	timeFormat = regexp.MustCompile(`(?:formatdate|isotime|strftime)[\s(]*\\?["` + "`" + `]([^"` + "`" + `]*)`)
+	hasMinutes = regexp.MustCompile(`mm|04|%[MRTs]`).MatchString
+)
+
+// hasOnlyDate reports whether all that changes in an AMI name is a time without its minutes.
+func (a *analysis) hasOnlyDate(name *syntax.Attr, value eval.Value) bool {
+	formats := timeFormat.FindAllStringSubmatch(a.codeBehind(name, map[*syntax.Attr]bool{})+strings.Join(value.Texts(), " "), -1)
+	text := strings.Join(filledIn(value).Texts(), " ")
+	return formats != nil && strings.Contains(text, eval.Clock) && !strings.Contains(text, eval.Wild) && !a.isUnique(name, value) &&
+		!slices.ContainsFunc(formats, func(format []string) bool { return hasMinutes(format[1]) })
+}
+
 // expandsUniquely reports whether Packer makes a text unique when it fills in its {{ ... }}.
 func expandsUniquely(text string) bool {
 	return !lateBranch.MatchString(text) && slices.ContainsFunc(lateUnique.FindAllStringSubmatch(text, -1), func(match []string) bool {

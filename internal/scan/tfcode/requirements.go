@@ -39,6 +39,12 @@ type Requirements struct {
 	Configured []string
 	// NeedsRegion says that the AWS provider takes its region from the environment.
 	NeedsRegion bool
+	// Outdated is the first thing in its code that only Terraform before 1.0 accepts.
+	Outdated *inputs.Site
+	// OfRunner are the places that read who runs Terraform, or from where.
+	OfRunner []inputs.Site
+	// PrivateHosts are those from which it fetches modules with a login.
+	PrivateHosts []string
 	// Sensitive are the variables that are marked so.
 	Sensitive []string
 	// IsEmpty says that it has no resource and calls no module. It may still have data sources.
@@ -53,6 +59,9 @@ type traits struct {
 	tofu                                     string
 	versions, providers, withCredentials     []string
 	configured                               []string
+	outdated                                 *inputs.Site
+	// aboutRunner are the blocks that may depend on the machine.
+	aboutRunner []block
 	// usesDefaultAWS says that some block takes the AWS provider that has no alias, and namesRegion that this has a region or a profile.
 	usesDefaultAWS, namesRegion bool
 }
@@ -66,6 +75,12 @@ func (m *module) readTraits() {
 		m.hasResources = m.hasResources || b.Type == "resource" || b.Type == "module" || b.Type == "removed"
 		m.buildsElsewhere = m.buildsElsewhere || b.Type == "resource" && strings.HasPrefix(b.Label(0), "google_cloudfunctions")
 		m.hasProvider = m.hasProvider || b.Type == "provider"
+		if m.outdated == nil {
+			m.outdated = outdatedIn(b)
+		}
+		if mayBeAboutRunner(b) {
+			m.aboutRunner = append(m.aboutRunner, b)
+		}
 		switch provider, _, _ := strings.Cut(b.Label(0), "_"); {
 		case b.Type == "resource" || b.Type == "data":
 			m.usesDefaultAWS = m.usesDefaultAWS || provider == "aws" && b.Attr("provider") == nil
@@ -107,7 +122,10 @@ func (r *Reader) HasResources(dir string) bool { return r.module(dir, false).has
 func (a *analysis) readRequirements(top *instance) {
 	a.IsEmpty, a.Workspaces = !top.hasResources && len(top.problems) == 0, a.Backend.ForWorkspaces
 	usesDefaultAWS, namesRegion := false, false
+	a.HostFiles = slices.Clone(a.Inputs.AtHome)
 	for _, in := range a.instances {
+		a.Outdated = cmp.Or(a.Outdated, in.outdated)
+		in.readRunner()
 		if in.buildsElsewhere {
 			a.Packed = nil
 		}
@@ -122,7 +140,6 @@ func (a *analysis) readRequirements(top *instance) {
 	// A unit may generate its provider, and a module may be handed one that has an alias.
 	a.NeedsRegion = usesDefaultAWS && !namesRegion && a.overlay == nil && len(top.problems) == 0 &&
 		(top.usesDefaultAWS || slices.ContainsFunc(top.blocks, func(b block) bool { return b.Type == "module" && b.Attr("providers") == nil }))
-	a.HostFiles = a.Inputs.AtHome
 	if a.Backend.Profile != "" {
 		a.Profiles = append(a.Profiles, a.Backend.Profile)
 	}
@@ -209,12 +226,16 @@ var requiredValues = map[string][]BackendValue{
 
 var (
 	placeholderShape = regexp.MustCompile(`^(?:$|<.*>$|(?:__|%|@@?).+(?:__|%|@)$|[$#]\w+#?$|[$#]\{.*\}#?$|xxx+$|todo$|fill-in|your[-_])`)
-	placeholderWords = []string{"changeme", "change-me", "change_me", "replaceme", "replace-me", "replace_me", "replacethis", "replace-this", "replace_this", "placeholder"}
+	placeholderWords = []string{"changeme", "change-me", "change_me", "replaceme", "replace-me", "replace_me", "replacethis", "replace-this", "replace_this", "placeholder",
+		"<", "${", "xxxx", "-your-", "_your_", "fill-in"}
 )
 
 // isToFillIn reports whether a person or a script is meant to replace a value. One expression for all
 // of it would be tried at each character, which took a tenth of the time on 1,000 stacks.
 func isToFillIn(text string) bool {
+	if strings.Contains(text, "ACCOUNT_ID") || strings.Contains(text, "ACCOUNT-ID") || strings.ContainsAny(text, "0179") && inputs.HasExampleAccount(text) {
+		return true
+	}
 	text = strings.ToLower(text)
 	_, template, _ := strings.Cut(text, "{{")
 	return strings.Contains(template, "}}") || placeholderShape.MatchString(text) ||

@@ -7,6 +7,7 @@
 package calls
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -65,7 +66,26 @@ type Call struct {
 	After []Step
 	// Defaults holds the values that unknown parts have when the script is started with no options, as With takes them.
 	Defaults map[string]string
+	// Fallbacks holds the same for the CI service's variables, where the workflow has a value in case one is not set.
+	Fallbacks map[string]string
+	// Trigger says what starts its workflow.
+	Trigger Trigger
+	// HasPlan says that it applies a saved plan, which holds the variables.
+	HasPlan bool
+	// Forces says that Packer is to delete an AMI that has the new one's name.
+	Forces bool
 }
+
+// Trigger is what starts a workflow. It is zero where that is not known.
+type Trigger int
+
+// The triggers.
+const (
+	// Automatic is any push to a branch, a pull request or a schedule.
+	Automatic Trigger = iota + 1
+	// OnPurpose is only a tag, a release or a person.
+	OnPurpose
+)
 
 // Found is what some files do.
 type Found struct {
@@ -73,6 +93,8 @@ type Found struct {
 	Steps []Step
 	// Unread are the commands in CI that look like a tool's call, and that could not be followed.
 	Unread []Step
+	// Pins are the versions that makefiles set. Each has only its place, tool and version.
+	Pins []Call
 	// Environments holds, by file, a list that it sets, such as TARGET_ENVS="dev prod".
 	Environments map[string][]string
 }
@@ -116,7 +138,12 @@ func Find(repository Repository, names []string) Found {
 				found = other
 			}
 		}
+		pins := pinsIn(name, repository.Text(name))
+		if isMakefile.MatchString(name) {
+			all.Pins = append(all.Pins, pins...)
+		}
 		for _, call := range found.Calls {
+			call.Version = cmp.Or(call.Version, versionFor(call.Tool, pins))
 			if key := fmt.Sprintf("%#v", call); !seen[key] {
 				seen[key], all.Calls = true, append(all.Calls, call)
 			}

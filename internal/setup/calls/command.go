@@ -18,9 +18,12 @@ var (
 	assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
 	// routine flags change nothing that pipeline-gen does not see to itself.
 	routine = regexp.MustCompile(`^(input|no-color|color|reconfigure|upgrade|refresh|out|lock|lock-timeout|compact-warnings|json|or-create|auto-approve|detailed-exitcode|` +
-		`get|destroy|parallelism|machine-readable|timestamp-ui|on-error|debug|force|parallel-builds)$`)
+		`get|destroy|parallelism|machine-readable|timestamp-ui|on-error|debug|parallel-builds|warn-on-undeclared-var|ignore-prerelease-plugins|use-sequential-evaluation)$`)
 	takesValue = regexp.MustCompile(`^(var|var-file|backend-config|out|target|only|except|state|lock-timeout|parallelism|on-error|replace)$`)
 )
+
+// SomeVariables is among the Flags of a call whose variables were not all worked out.
+const SomeVariables = "-var flags that depend on a condition"
 
 // simple follows one simple command.
 func (r *reader) simple(sh *shell, c *syntax.CallExpr) {
@@ -151,7 +154,10 @@ func quote(word string) string {
 
 func (r *reader) tool(sh *shell, call Call, args []string) {
 	call.Vars, call.Env, call.Before = map[string]string{}, map[string]string{}, slices.Clone(sh.prepared)
-	call.Version = sh.versions[call.Tool]
+	call.Version, call.Trigger = sh.versions[call.Tool], r.trigger
+	if len(sh.fallbacks) > 0 {
+		call.Fallbacks = maps.Clone(sh.fallbacks)
+	}
 	for name := range sh.exported {
 		call.Env[name] = sh.variable(name)
 	}
@@ -176,7 +182,7 @@ func (r *reader) tool(sh *shell, call Call, args []string) {
 	case verb == "workspace" && len(operands) > 2 && (operands[1] == "select" || operands[1] == "new"):
 		call.Verb, sh.workspaces[call.Dir] = SelectWorkspace, operands[2]
 	case verb == "plan" || verb == "apply" || strings.HasPrefix(verb, "$"):
-		call.Verb = Run
+		call.Verb, call.HasPlan = Run, verb == "apply" && len(operands) > 1 && len(call.Vars)+len(call.VarFiles) == 0
 	}
 	call.Backend, call.Workspace = sh.backends[call.Dir], cmp.Or(call.Env["TF_WORKSPACE"], sh.workspaces[call.Dir])
 	r.Calls = append(r.Calls, call)
@@ -187,7 +193,7 @@ func (c *Call) readArguments(args []string) (operands []string) {
 	for i := 0; i < len(args); i++ {
 		if !strings.HasPrefix(args[i], "-") {
 			if strings.Contains(args[i], someVariables) {
-				c.Flags = append(c.Flags, "-var flags that depend on a condition")
+				c.Flags = append(c.Flags, SomeVariables)
 			}
 			operands = append(operands, args[i])
 			continue
@@ -210,6 +216,8 @@ func (c *Call) readArguments(args []string) (operands []string) {
 			c.Only = append(c.Only, strings.Split(value, ",")...)
 		case flag == "except":
 			c.Except = append(c.Except, strings.Split(value, ",")...)
+		case flag == "force":
+			c.Forces = true
 		case !routine.MatchString(flag):
 			c.Flags = append(c.Flags, strings.TrimSuffix("-"+flag+"="+name, "="))
 		}

@@ -19,15 +19,15 @@ type contexts map[string]string
 
 var (
 	expression = regexp.MustCompile(`\$\{\{\s*(.*?)\s*\}\}`)
-	inputOr    = regexp.MustCompile(`^(inputs\.([\w-]+))\s*\|\|\s*'([^']*)'$`)
+	// choices matches an expression such as inputs.a || vars.B || 'c'.
+	choices = regexp.MustCompile(`^((github\.event\.)?(inputs|vars|secrets|env)\.[\w-]+\s*\|\|\s*)+((vars|secrets)\.[\w-]+|'[^'|]*')$`)
 )
 
 func (c contexts) fill(sh *shell, text string) string {
 	return expression.ReplaceAllStringFunc(text, func(written string) string {
 		name := strings.TrimPrefix(expression.FindStringSubmatch(written)[1], "github.event.")
-		// A push gives no input, so the fallback holds. That of an environment is only one of its values.
-		if input := inputOr.FindStringSubmatch(name); input != nil && (c[input[1]] != "" || !NamesEnvironment(input[2])) {
-			return cmp.Or(c[input[1]], input[3])
+		if value, isKnown := c.firstOf(sh, name); isKnown {
+			return value
 		}
 		if value, has := c[name]; has {
 			return value
@@ -44,6 +44,56 @@ func (c contexts) fill(sh *shell, text string) string {
 		}
 		return unknown("ci_" + name)
 	})
+}
+
+// firstOf works out a row of choices. Git does not say whether a stored value is set, so the first stands for the rest.
+func (c contexts) firstOf(sh *shell, written string) (value string, isKnown bool) {
+	if !choices.MatchString(written) {
+		return "", false
+	}
+	stored, isSecret := "", false
+	for term := range strings.SplitSeq(written, "||") {
+		term = strings.TrimPrefix(strings.TrimSpace(term), "github.event.")
+		switch kind, name, _ := strings.Cut(term, "."); {
+		case term[0] == '\'' && stored == "":
+			return strings.Trim(term, "'"), true
+		case term[0] == '\'':
+			if !isSecret && term != "''" {
+				sh.fallbacks[stored] = strings.Trim(term, "'")
+			}
+		case kind == "vars" || kind == "secrets":
+			stored, isSecret = cmp.Or(stored, unknown("ci_"+term)), isSecret || kind == "secrets"
+		case stored != "":
+		case kind == "env" && sh.variable(name) != "":
+			return sh.variable(name), true
+		case c[term] != "":
+			return c[term], true
+		case NamesEnvironment(name):
+			// A push gives no input, so the fallback holds. But that of an environment is only one of its values.
+			return "", false
+		}
+	}
+	return stored, true
+}
+
+// triggerOf reads a workflow's `on`.
+func triggerOf(on node) (trigger Trigger) {
+	events := map[string]node{on.Value: {}}
+	for _, item := range on.items() {
+		events[item.Value] = node{}
+	}
+	maps.Insert(events, on.pairs())
+	for event, filters := range events {
+		switch {
+		case event == "" || event == "workflow_call":
+		case event == "workflow_dispatch" || event == "release",
+			event == "push" && filters.get("tags").Kind != 0 && filters.get("branches").Kind == 0 && filters.get("branches-ignore").Kind == 0:
+			trigger = OnPurpose
+		default:
+			return Automatic
+		}
+	}
+	return trigger
 }
 
 // with returns a copy that has a value, or each of its fields, under a name.
@@ -95,6 +145,7 @@ func (r *reader) workflow(name string, given contexts) {
 	file := parseYAML(r.Text(name))
 	starts := []contexts{given.withDefaults(file.get("on", "workflow_call", "inputs"), true)}
 	if given == nil {
+		r.trigger = triggerOf(file.get("on"))
 		inputs := file.get("on", "workflow_dispatch", "inputs")
 		starts = []contexts{contexts{}.withDefaults(inputs, false)}
 		for key, input := range inputs.pairs() {
@@ -170,7 +221,8 @@ func (c contexts) handOn(job *shell, step node) contexts {
 	more := contexts{}
 	maps.Copy(more, c)
 	for _, set := range job.handedOn {
-		if step.get("if").Value != "" || set.value == unknown("") {
+		isSame := !set.isOutput && set.value == job.vars[set.name]
+		if step.get("if").Value != "" && !isSame || set.value == unknown("") {
 			set.value = unknown(set.name)
 		}
 		if set.isOutput {

@@ -26,6 +26,7 @@ type reader struct {
 	depth, commands int
 	// defaults are those of the next call.
 	defaults map[string]string
+	trigger  Trigger
 }
 
 func newReader(repository Repository) *reader {
@@ -66,6 +67,8 @@ type disk struct {
 	handedOn []handedOn
 	// versions are those of the tools that were installed.
 	versions map[string]string
+	// fallbacks are those that the job's expressions have.
+	fallbacks map[string]string
 	// lastBuild is the place in Calls of Packer's latest build, counted from 1.
 	lastBuild int
 }
@@ -84,7 +87,7 @@ type function struct {
 func newShell(file, dir string) *shell {
 	return &shell{
 		Place: Place{File: file, Line: 1}, dir: dir, vars: map[string]string{}, exported: map[string]bool{}, functions: map[string]*function{},
-		disk: &disk{workspaces: map[string]string{}, backends: map[string][]string{}, versions: map[string]string{}},
+		disk: &disk{workspaces: map[string]string{}, backends: map[string][]string{}, versions: map[string]string{}, fallbacks: map[string]string{}},
 	}
 }
 
@@ -294,7 +297,7 @@ func (r *reader) branches(sh *shell, ways ...func(*shell)) {
 	for _, way := range ways {
 		end := sh.child()
 		end.disk = &disk{
-			workspaces: maps.Clone(sh.workspaces), backends: maps.Clone(sh.backends), versions: sh.versions, lastBuild: sh.lastBuild,
+			workspaces: maps.Clone(sh.workspaces), backends: maps.Clone(sh.backends), versions: sh.versions, fallbacks: sh.fallbacks, lastBuild: sh.lastBuild,
 			prepared: slices.Clip(sh.prepared), trail: slices.Clip(sh.trail),
 		}
 		way(end)

@@ -26,6 +26,8 @@ type Step struct {
 	content content
 	// Secrets are the variables that it writes there. Writes may then be any file.
 	Secrets []string
+	// PastesAMI says that what it writes there is an AMI's id.
+	PastesAMI bool
 	// isLocal says that it is known to change only files, and isOptional that it runs under a condition.
 	isLocal, isOptional bool
 }
@@ -46,7 +48,7 @@ func (s Step) FromRoot(relative func(string) string) string {
 var (
 	// prepares matches the commands that install dependencies or build a package in the checkout.
 	prepares = regexp.MustCompile(`^(ansible-galaxy .*install|berks (vendor|install)|librarian-\w+ install|r10k |bundle install|composer install|` +
-		`(npm|pnpm|yarn) (ci|i|install|(run )?build)\b|yarn$|(python3? -m )?pip3? install.* (-t|--target)\b|go build|cargo (lambda )?build|(\./)?mvnw? .*package|(\./)?gradlew? .*(build|assemble|[jJ]ar)\b|zip |git submodule update)`)
+		`(npm|pnpm|yarn) (ci|i|install|(run )?build|run (bundle|compile|download|fetch|generate|package))\b|yarn$|(python3? -m )?pip3? install.* (-t|--target)\b|go build|cargo (lambda )?build|(\./)?mvnw? .*package|(\./)?gradlew? .*(build|assemble|[jJ]ar)\b|zip |git submodule update)`)
 	// compiles matches those among them that read their whole directory.
 	compiles = regexp.MustCompile(`^((npm|pnpm|yarn) (run )?build|go build|cargo |(\./)?mvn|(\./)?gradle)`)
 	// manifests are what an installer may read without being told.
@@ -69,6 +71,9 @@ func (r *reader) step(sh *shell, c *syntax.CallExpr, given, words []string) {
 		step.Command = sourceOf(c)
 	}
 	step.readFiles(words)
+	if dir := r.workspaceOf(sh, words); dir != "" && step.Makes != nil {
+		step.Makes, step.From = []string{path.Join(dir, builtFiles)}, []string{dir}
+	}
 	r.noteEdit(sh, step.Place, words)
 	if !harmless.MatchString(words[0]) {
 		step.isOptional = slices.ContainsFunc(words, func(word string) bool { return !step.isLocal && r.Text(Path(sh.dir, word)) != "" })
@@ -84,6 +89,26 @@ func (r *reader) step(sh *shell, c *syntax.CallExpr, given, words []string) {
 	if r.Steps = append(r.Steps, step); step.Prepares || step.Makes != nil {
 		sh.prepared = append(sh.prepared, step)
 	}
+}
+
+const builtFiles = "{dist,build,target}/**"
+
+// workspaceOf returns the directory of the package that npm is told to work on, or "".
+func (r *reader) workspaceOf(sh *shell, words []string) string {
+	names := optionValues(words, "-w", "--workspace", "--prefix")
+	if words[0] != "npm" || len(names) != 1 {
+		return ""
+	}
+	manifest := func(dir string) node { return parseYAML(r.Text(path.Join(dir, "package.json"))) }
+	if dir := Path(sh.dir, names[0]); manifest(dir).Kind != 0 {
+		return dir
+	}
+	for _, item := range manifest(sh.dir).get("workspaces").items() {
+		if dir := Path(sh.dir, strings.Replace(item.Value, "*", path.Base(names[0]), 1)); manifest(dir).get("name").Value == names[0] {
+			return dir
+		}
+	}
+	return ""
 }
 
 // recipeOf leaves out what sets the machine up. Any other command that is not understood may be needed, or may deploy something.
@@ -122,7 +147,7 @@ func (s *Step) readFiles(words []string) {
 	case name == "rm":
 		s.Removes = operands
 	case compiles.MatchString(strings.Join(words, " ")) && s.Prepares:
-		s.Makes, s.From = []string{path.Join(s.Dir, "{dist,build,target}/**")}, []string{s.Dir}
+		s.Makes, s.From = []string{path.Join(s.Dir, builtFiles)}, []string{s.Dir}
 		if at := slices.Index(words, "-o"); at > 0 && at+1 < len(words) {
 			s.Makes = []string{Path(s.Dir, words[at+1])}
 		}

@@ -14,12 +14,13 @@ import (
 
 // content is what a step puts in a file. It is zero where that is not known.
 type content struct {
-	text, copyOf string
-	appends      bool
+	text, copyOf   string
+	appends, isAMI bool
 }
 
 var (
 	isLoaded   = regexp.MustCompile(`\.(tf|tfvars|tfvars\.json|pkrvars\.hcl)$`)
+	namesAMI   = regexp.MustCompile(`(?i)(^|[^a-z])ami([^a-z]|id|$)`)
 	isSample   = regexp.MustCompile(`(?i)example|sample|template|dummy|mock`)
 	simpleLine = regexp.MustCompile(`^([\w-]+)\s*=\s*(?:"([^"\\]*)"|(true|false|[\d.]+|\$\{\w*\}))$`)
 )
@@ -27,7 +28,7 @@ var (
 // noteWrite records a command that makes or edits a file which the tools load.
 func (r *reader) noteWrite(sh *shell, at Place, name string, with content) {
 	if isLoaded.MatchString(name) {
-		sh.prepared = append(sh.prepared, Step{Place: at, Dir: sh.dir, Prepares: true, Writes: Path(sh.dir, name), content: with})
+		sh.prepared = append(sh.prepared, Step{Place: at, Dir: sh.dir, Prepares: true, Writes: Path(sh.dir, name), content: with, PastesAMI: with.isAMI})
 	}
 }
 
@@ -40,6 +41,7 @@ func (r *reader) noteEdit(sh *shell, at Place, words []string) {
 	case !slices.Contains([]string{"cp", "mv", "ln", "tee"}, name) && (name != "sed" || !slices.Contains(words, "-i")):
 		return
 	}
+	with.isAMI = words[0] == "sed" && namesAMI.MatchString(strings.Join(words[:last], " "))
 	r.noteWrite(sh, at, words[last], with)
 }
 

@@ -15,9 +15,11 @@ import (
 	"pipeline-gen/internal/setup/calls"
 )
 
-// A storedValue is one that a call takes from the CI service, and that an agent can give in the variable env.
+// A storedValue is one that a call takes from outside git. An agent can give it in env, and where none can, variable names it.
 type storedValue struct {
-	env, value, place string
+	env, variable, value, place string
+	// image is the one of its template's images that takes it, or "" for all.
+	image string
 	// byEnvironment says that each deployment environment may keep another value under the same name.
 	byEnvironment bool
 }
@@ -94,7 +96,12 @@ func (p *Proposal) AskAgents(inventory scan.Inventory) (lines []string) {
 			required = prefixed("PKR_VAR_", image.Unset)
 		}
 		sensitive := prefixed("PKR_VAR_", image.Sensitive)
-		stored := where(p.stored[templateKey(image.Template)], func(value storedValue) bool {
+		isOwn := func(value storedValue) bool {
+			isParent := image.Settings.Parent != nil && image.Settings.Parent.Variable == value.variable
+			return (value.image == "" || value.image == image.Name) && !isParent
+		}
+		askToFillIn(&p.Images, image.Name, where(p.toFillIn[templateKey(image.Template)], isOwn))
+		stored := where(where(p.stored[templateKey(image.Template)], isOwn), func(value storedValue) bool {
 			return namesRegion(value.env) || reachesHCP(value.env) || slices.ContainsFunc(image.AgentVariables, func(variable graph.AgentVariable) bool { return variable.Name == value.env })
 		})
 		for _, variable := range image.FromEnv {
@@ -110,6 +117,10 @@ func (p *Proposal) AskAgents(inventory scan.Inventory) (lines []string) {
 			name, isVariable := strings.CutPrefix(value.env, "TF_VAR_")
 			return !isVariable || isOpen(stack, name)
 		})
+		askToFillIn(&p.Stacks, p.keyFor(stack), where(p.toFillIn[stack.Dir], func(value storedValue) bool {
+			_, isHanded := stack.Settings.ImageVars[value.variable]
+			return stack.IsPlanned() && !isHanded
+		}))
 		// HCP Terraform may keep the variables of a `remote` backend, and a unit's may come from inputs that were not worked out.
 		if stack.IsPlanned() && stack.Unit == nil && (stack.Backend.Kind != "remote" || len(stored) > 0) {
 			ask(&p.Stacks, p.keyFor(stack), stack.Name, stack.Settings.Common, stored, prefixed("TF_VAR_", stack.Unset), prefixed("TF_VAR_", stack.Sensitive))

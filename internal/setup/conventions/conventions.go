@@ -40,10 +40,14 @@ type Proposal struct {
 	Differences []string
 	// LeftOut says what the proposal keeps from builds.
 	LeftOut []string
+	// Held says which images are to ask before they are built, and holds why, by their template.
+	Held  []string
+	holds map[string]string
 	// names are those that the proposal gives each directory's stacks, where it declares any.
 	names map[string][]string
 	// stored holds the values that the calls take from their CI service, by the item's key in usage.
-	stored map[string][]storedValue
+	// toFillIn holds those that no agent can give.
+	stored, toFillIn map[string][]storedValue
 	// VersionFiles hold the versions that only CI pinned, by the file to write.
 	VersionFiles map[string]string
 }
@@ -81,6 +85,7 @@ func newSurvey(project Project, inventory scan.Inventory) *survey {
 	}
 	s.usage, s.differences, s.identities, s.told = sync.OnceValue(s.readUsage), losses{}, losses{}, map[string]bool{}
 	s.VersionFiles, s.stored = map[string]string{}, map[string][]storedValue{}
+	s.holds, s.toFillIn = map[string]string{}, map[string][]storedValue{}
 	s.unitIndex = sync.OnceValue(func() *projectIndex { return s.indexProjects(nil) })
 	for _, stack := range s.Stacks() {
 		s.roots[stack.Dir], s.rootNames[path.Base(stack.Dir)] = true, true
@@ -125,16 +130,30 @@ func Propose(project Project, inventory scan.Inventory) *Proposal {
 	s.proposeTofu()
 	for _, dir := range s.Unbacked {
 		if !s.carried[dir] && !isExample(dir) && !moduleDir.MatchString(dir) {
+			s.LeftOut = append(s.LeftOut, dir+", since it has no backend block.")
 			s.Proposal.Stacks = append(s.Proposal.Stacks, &Entry{
 				Key: plainName(dir), Off: true, Fields: []Field{{Key: "dir", Value: dir}},
 				Comment: "This looks like a root module, but has no backend block. Give it one, and it is found.\nIf `setup` writes the block, declare it:",
 			})
 		}
 	}
+	s.noteOldTerragrunt()
 	s.shareVersion()
 	s.keepPackerVersion()
 	s.Differences = slices.Concat(byItems(s.differences), s.unreadCalls(), s.severalIdentities())
 	return &s.Proposal
+}
+
+var oldTerragrunt = regexp.MustCompile(`(?m)^terragrunt\s*=?\s*\{`)
+
+func (s *survey) noteOldTerragrunt() {
+	names := where(s.Files, func(name string) bool {
+		return path.Base(name) == "terraform.tfvars" && oldTerragrunt.MatchString(s.Text(name))
+	})
+	if len(names) > 0 {
+		s.LeftOut = append(s.LeftOut, strings.Join(record.Abridge(names, 2), ", ")+", which configure Terragrunt as it was before 0.19. "+
+			"Upgrade them to terragrunt.hcl, and run init again. Until then their modules look like stacks.")
+	}
 }
 
 func byItems(found losses) (lines []string) {
@@ -185,6 +204,7 @@ func (s *survey) isTemplate(stack scan.InventoryStack) bool {
 	if stack.Backend.HasPlaceholder && moduleDir.MatchString(stack.Dir) && !isConfigured(stack.Settings) && !s.isAboveOthers(stack) {
 		// Filled in, it would plan its few resources against the state of the stack that it is copied to.
 		s.Ignore = append(s.Ignore, &Entry{Key: globFor(stack.Dir), Comment: "A guess: it lies among modules and its backend has a placeholder, so a script copies it to the real stack."})
+		s.LeftOut = append(s.LeftOut, stack.Dir+", by `ignore`, since it lies among modules and its backend has a placeholder.")
 		return true
 	}
 	if !stack.IsEmpty || stack.Settings.Dir != "" {
@@ -199,6 +219,11 @@ func (s *survey) isTemplate(stack scan.InventoryStack) bool {
 	case (len(stack.Outputs) > 0 || stack.HasData) && stack.State != "" && !s.sharesState(stack):
 		// It has a state of its own, which other stacks may read.
 		entry.Off = true
+	case stack.State == "" && len(stack.Outputs) > 0 && (stack.Backend.State.Key == "" || s.hasOwnKey(stack)):
+		// So may one whose backend is completed elsewhere.
+		entry.Off = true
+	default:
+		s.LeftOut = append(s.LeftOut, stack.Dir+", by `ignore`, since it has a backend but no resources or modules.")
 	}
 	s.Ignore = append(s.Ignore, entry)
 	return !entry.Off

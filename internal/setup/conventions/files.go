@@ -69,6 +69,8 @@ func (s *survey) view(dir, name string) (file valueFile, ok bool) {
 		case i == 0 && !isFile && file.distance > 0:
 			// Above the item, only a directory with a usual name is looked into.
 			return file, false
+		case isFile && i == 0 && s.roots[path.Join(anchor, part)] && files.Within(path.Join(anchor, part), dir):
+			// It is named after a stack that this one lies in.
 		case s.rootNames[part] && file.distance > 0:
 			return file, false
 		default:

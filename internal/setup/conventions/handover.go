@@ -7,6 +7,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"pipeline-gen/internal/graph"
@@ -59,7 +60,7 @@ func (p *Proposal) HandOn(project Project, inventory scan.Inventory, g *graph.Gr
 				image, isNamed = idle[0], len(slots) == 1 && genericSlot.MatchString(slot.variable)
 			}
 			switch {
-			case image == "":
+			case image == "" || s.startsFrom(g.Image(image), slot.pasted):
 			case isNamed && slot.pasted == "" && !slot.isOptional:
 				sure[slot.variable] = image
 			default:
@@ -149,6 +150,19 @@ func (s *survey) search(pattern *regexp.Regexp, names []string) string {
 	return ""
 }
 
+// startsFrom reports whether the id that is pasted at a place is in an image's own code, and so is not one that it made.
+func (s *survey) startsFrom(image *graph.Image, place string) bool {
+	cut := strings.LastIndex(place, ":")
+	if cut < 0 {
+		return false
+	}
+	line, _ := strconv.Atoi(place[cut+1:])
+	id := pastedID.FindString(strings.Split(s.Text(place[:cut]), "\n")[line-1])
+	return id != "" && slices.ContainsFunc(s.Inventory.Images, func(other scan.InventoryImage) bool {
+		return other.Name == image.Name && s.search(regexp.MustCompile(id), slices.Concat(other.Code, other.Settings.VarFiles)) != ""
+	})
+}
+
 func launchers(g *graph.Graph, image string) []*graph.Stack {
 	return where(g.Stacks, func(stack *graph.Stack) bool { return slices.Contains(stack.Images(), image) })
 }
@@ -228,8 +242,8 @@ func (s *survey) readsOwnParameter(code []string) *regexp.Regexp {
 func Idle(project Project, inventory scan.Inventory, g *graph.Graph) (advice []string) {
 	names := where(g.ImageNames(), func(name string) bool {
 		// A failure to search is told of with the lookups.
-		lookups, _ := g.Image(name).AllUnsafeLookups()
-		goesElsewhere := slices.ContainsFunc(lookups, func(lookup graph.Lookup) bool { return lookup.Kind != graph.ByPacker }) ||
+		lookups, err := g.Image(name).AllUnsafeLookups()
+		goesElsewhere := err != nil || slices.ContainsFunc(lookups, func(lookup graph.Lookup) bool { return lookup.Kind != graph.ByPacker }) ||
 			g.Image(name).Announces != ""
 		return !goesElsewhere && len(launchers(g, name)) == 0 && !slices.ContainsFunc(g.Images, func(child *graph.Image) bool { return child.ParentName() == name })
 	})
@@ -241,7 +255,10 @@ func Idle(project Project, inventory scan.Inventory, g *graph.Graph) (advice []s
 		return files.IsTerraformCode(path.Base(name)) || strings.Contains(name, ".tfvars")
 	})
 	advice = []string{"No stack launches " + strings.Join(record.Abridge(names, 8), ", ") + ", so a new AMI is built and published, and goes no further."}
-	if at := s.search(pastedID, code); strings.Contains(at, ".tfvars") || at != "" && at == s.search(pastedDefault, code) {
+	at := s.search(pastedID, code)
+	if !slices.ContainsFunc(names, func(name string) bool { return !s.startsFrom(g.Image(name), at) }) {
+		advice = append(advice, at+" has the id of the base AMI, and not of one that was built here.")
+	} else if strings.Contains(at, ".tfvars") || at != "" && at == s.search(pastedDefault, code) {
 		advice = append(advice, at+" has a pasted id. To replace it, name its variable under the stack's `image_vars`, which gives it one id.")
 	} else if at != "" {
 		advice = append(advice, at+" has a pasted id. To replace it, take it from a variable, and name that under the stack's `image_vars`.")

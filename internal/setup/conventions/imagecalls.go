@@ -37,7 +37,14 @@ func (s *survey) planImage(image scan.InventoryImage, dir string) plan {
 		variants[i].moveLists(s.imageVariable(image, variants[i]))
 	}
 	stamps := s.takeStamps(image, variants)
-	for _, v := range variants {
+	names := nameVariants(variants)
+	for i, v := range variants {
+		if len(variants) > 1 {
+			v.image = plainName(image.Name + "-" + names[i])
+		}
+		if v.call.Forces && image.FixedName != nil {
+			s.mention(v.call.Place, item, "passes -force, which deletes the AMI that has the name. No build does, since that AMI may be in use")
+		}
 		s.listRest(v, item, templateKey(image.Template), s.imageVariable(image, v))
 		isOpen := !calls.Known(strings.Join(slices.Concat(v.call.Only, v.call.Except), "")) && len(v.builds) > 1
 		if isOpen || len(v.call.Only)+len(v.call.Except) > 0 && image.ImportsAMI {
@@ -45,6 +52,7 @@ func (s *survey) planImage(image scan.InventoryImage, dir string) plan {
 		}
 	}
 	s.listAfter(all, item)
+	s.holdRelease(image, all)
 	p.extras = append(s.imageSetup(image, all, stamps), s.imageParameter(image, all, len(variants))...)
 	if len(variants) == 0 {
 		return p
@@ -64,12 +72,12 @@ func (s *survey) planImage(image scan.InventoryImage, dir string) plan {
 	if len(variants) == 1 && len(variants[0].varFiles)+len(variants[0].vars)+len(variants[0].env) == 0 && len(variants[0].unset(s, image)) > 0 {
 		// The script gets its values in a way that was not seen, so the files' names may say more.
 		for _, name := range slices.Sorted(maps.Keys(patience)) {
-			s.differs(first.Place, item, "sets %s to %s. Set that under `env`", name, patience[name])
+			s.mention(first.Place, item, "sets %s to %s. Set that under `env`", name, patience[name])
 		}
 		return p
 	}
 	p.comment = "From " + s.place(first.Place) + "."
-	for i, name := range nameVariants(variants) {
+	for i, name := range names {
 		variants[i].name, variants[i].only = name, onlyFor(image, variants[i].builds, variants[i].call)
 		if len(patience) > 0 {
 			variants[i].env = shell.Merge(variants[i].env, patience)
@@ -94,7 +102,7 @@ func (s *survey) patienceOf(item string, variants []variant) map[string]string {
 		for _, name := range where(slices.Sorted(maps.Keys(v.call.Env)), setsPatience) {
 			before, _ := strconv.Atoi(longest[name])
 			if number, err := strconv.Atoi(v.call.Env[name]); err != nil {
-				s.differs(v.call.Place, item, "sets %s, to what git does not have. Set that on the agents, or under `env`", name)
+				s.mention(v.call.Place, item, "sets %s, to what git does not have. Set that on the agents, or under `env`", name)
 			} else if number > before {
 				longest[name] = v.call.Env[name]
 			}
@@ -117,7 +125,11 @@ func (s *survey) listAfter(variants []variant, item string) {
 			if argument := insteadOf[step.Command]; argument != "" {
 				remedy = "Have the template do it, with " + argument
 			}
-			s.differs(step.Place, item, "then runs `%s`, which no build does. %s", step.Command, remedy)
+			tell := s.differs
+			if step.Command == "aws ec2 deregister-image" {
+				tell = s.mention
+			}
+			tell(step.Place, item, "then runs `%s`, which no build does. %s", step.Command, remedy)
 		}
 	}
 }
@@ -146,7 +158,7 @@ func (s *survey) imageParameter(image scan.InventoryImage, all []variant, images
 			if isLiteral(parameter.Name) {
 				what = "the parameter " + parameter.Name
 			}
-			s.differs(last, "image "+image.Name, "stores the AMI in %s, which would go stale. Name it under `ssm_parameter`", what)
+			s.mention(last, "image "+image.Name, "stores the AMI in %s, which would go stale. Name it under `ssm_parameter`", what)
 		}
 	}
 	if images != 1 || countDistinct(names) != 1 || !isLiteral(names[0]) {
@@ -254,10 +266,12 @@ func (s *survey) imageVariants(image scan.InventoryImage) (variants []variant) {
 				v := s.variantOf(filled, image.Variables, reads)
 				v.builds, v.isForJSON = amiBuilds(image, filled), image.LegacyJSON
 				v.asked = where(image.Unset, func(name string) bool { return !calls.NamesEnvironment(name) && !scan.TakesAMI(name) })
+				v.required = where(image.Unset, func(name string) bool { return !slices.Contains(image.Mocked, name) })
 				variants = append(variants, v)
 			}
 		}
 	}
+	noteAlways(variants, func(a, b variant) bool { return a.covers(b) && b.covers(a) })
 	if wet := where(variants, func(v variant) bool { return !s.isDryByDefault(image, v) }); len(wet) > 0 {
 		return wet
 	}

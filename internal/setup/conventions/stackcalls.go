@@ -24,6 +24,7 @@ func (s *survey) planStack(stack scan.InventoryStack) plan {
 		if certain {
 			s.addValues(&p, stack, variants)
 			p.addBackendPairs(variants)
+			p.addExamples(stack, variants)
 		}
 	}
 	if call := s.workspaceCall(stack.Dir); call != nil && certain && (p.off || p.envs[0].workspace == "") {
@@ -34,7 +35,11 @@ func (s *survey) planStack(stack scan.InventoryStack) plan {
 	}
 	for _, v := range variants {
 		if s.listRest(v, stack.Name, stack.Dir, s.stackVariable(stack, v)); v.lacks != "" && !v.call.Prose && isLiteral(v.workspace) && (!isCalled || calls.Known(v.lacks)) {
-			s.differs(v.call.Place, stack.Name, "%s", v.lacks)
+			at := v.call.Place
+			if strings.HasPrefix(v.lacks, "gives the backend") {
+				at = cmp.Or(v.backendAt, at)
+			}
+			s.differs(at, stack.Name, "%s", v.lacks)
 		}
 	}
 	s.keepVersion(stack, variants)
@@ -70,9 +75,18 @@ func (s *survey) stackVariants(stack scan.InventoryStack, found []calls.Call) (v
 			v.moveLists(s.stackVariable(stack, v))
 			// A call that names its files and its directory says where that is deployed.
 			v.isByFile = !slices.Equal(filled.Backend, call.Backend) || !slices.Equal(filled.VarFiles, call.VarFiles)
+			if at := slices.IndexFunc(found, func(other calls.Call) bool {
+				return other.Verb == calls.Init && other.File == call.File && slices.Equal(other.Backend, call.Backend)
+			}); at >= 0 {
+				v.backendAt = found[at].Place
+			}
+			v.required = stack.Unset
 			variants = append(variants, v)
 		}
 	}
+	noteAlways(variants, func(a, b variant) bool {
+		return a.workspace == b.workspace && slices.Equal(a.backend, b.backend) && slices.Equal(a.varFiles, b.varFiles)
+	})
 	return variants
 }
 
@@ -114,6 +128,8 @@ func (s *survey) planFromCalls(stack scan.InventoryStack, variants []variant, ce
 	switch {
 	case states[0].call.Prose:
 		p.off, p.comment = true, "A guess, so it is off: only a document, "+s.place(states[0].call.Place)+", says that this is the state."
+	case slices.ContainsFunc(states, func(v variant) bool { return v.guessesState }):
+		p.off, p.comment = true, "A guess, so it is off: this is the state of "+s.place(states[0].call.Place)+", unless the CI service's variables name another."
 	case stack.Workspaces != "" && p.envs[0].workspace == "" && s.workspaceCall(stack.Dir) == nil:
 		p.extras = append(p.extras, Field{Key: "workspace", Value: "default", Off: true, Comment: "A guess: the code is written for workspaces, but your scripts select none."})
 	}
@@ -298,6 +314,25 @@ func (s *survey) addValues(p *plan, stack scan.InventoryStack, variants []varian
 		p.envs[i].env = env
 		if !slices.ContainsFunc(p.extras, func(field Field) bool { return field.Key == "vars" }) {
 			p.envs[i].vars = vars
+		}
+	}
+}
+
+// addExamples offers the values that a document shows for required variables.
+func (p *plan) addExamples(stack scan.InventoryStack, variants []variant) {
+	if len(p.envs) > 1 || len(p.envs[0].vars)+len(p.envs[0].varFiles) > 0 || slices.ContainsFunc(p.extras, func(field Field) bool { return field.Key == "vars" }) {
+		return
+	}
+	for _, v := range where(variants, func(v variant) bool { return v.call.Prose }) {
+		shown := map[string]string{}
+		for _, name := range stack.Unset {
+			if value := cmp.Or(v.vars[name], v.env["TF_VAR_"+name]); value != "" {
+				shown[name] = value
+			}
+		}
+		if len(shown) > 0 {
+			p.extras = append(p.extras, Field{Key: "vars", Value: shown, Off: true, Comment: "A guess, so it is off: " + v.call.Place.String() + " shows these, and they may be only examples."})
+			return
 		}
 	}
 }

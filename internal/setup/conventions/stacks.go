@@ -142,7 +142,13 @@ func (s *survey) settleStates(p *plan, stack scan.InventoryStack, found findings
 	case !found.distinct && len(found.missing) == 0, stack.Workspaces != "" && first.name != "" && !found.byBackend:
 		p.off, p.comment = true, "A guess, so it is off: there is a var file for each environment, but nothing in git says where each one's state is.\n"+
 			"Check the names with `terraform workspace list`, or use `backend_config`."
-		guessWorkspace("{env}", "")
+		if len(p.envs) == 1 && !isUsualEnvironment(first.name) {
+			// A lone file, such as domain.tfvars, may be named after what it sets.
+			p.comment = "A guess, so it is off: the code is written for workspaces, and git does not say which. See `terraform workspace list`."
+			guessWorkspace("FILL-IN", "")
+		} else {
+			guessWorkspace("{env}", "")
+		}
 	case found.secondState != "":
 		p.off, p.comment = true, "A guess, so it is off: the backend is complete without "+found.secondState+", which names another state."
 	case found.doubtfulFile != "" && !found.byBackend:

@@ -38,6 +38,8 @@ func (s *survey) setup(item string, before [][]calls.Step, needed []calls.Step) 
 				file = path.Base(file)
 			}
 			s.differs(step.Place, item, "first writes the secret %s to %s. If that is read, write it in `setup`, and list the secret under `agent_env`", strings.Join(step.Secrets, ", "), file)
+		case step.PastesAMI:
+			s.differs(step.Place, item, "pastes an AMI's id into %s, which no build does. Hand the AMI on with `image_vars` or `parent`", s.fromTop(step.Writes))
 		case step.Writes != "":
 			s.differs(step.Place, item, "first writes %s. Do that in `setup`, or use `var_files`, `vars` or `backend_config`", s.fromTop(step.Writes))
 		default:

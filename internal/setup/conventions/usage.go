@@ -120,8 +120,14 @@ func (s *survey) place(at calls.Place) string {
 	return fmt.Sprintf("%s:%d", s.fromTop(at.File), at.Line)
 }
 
-// differs notes something that the team's call does, and that the proposal does not.
+// differs notes something that the team's call does, and that the proposal does not. An image then asks before it is built.
 func (s *survey) differs(at calls.Place, item, format string, args ...any) {
+	s.mention(at, item, format, args...)
+	s.hold(item, s.place(at)+" does more than a build would")
+}
+
+// mention is differs for what cannot make an AMI wrong.
+func (s *survey) mention(at calls.Place, item, format string, args ...any) {
 	what := fmt.Sprintf(format, args...)
 	if !s.told[item+what] {
 		s.told[item+what] = true
@@ -184,11 +190,24 @@ type variant struct {
 	isForJSON bool
 	// asked are the required variables that an agent may give in place of whoever starts the team's CI.
 	asked []string
+	// required are the variables without which the tool itself stops.
+	required []string
+	// always are the unknown variables that each call of this image or state passes.
+	always []string
+	// image is its name, where its template gives several.
+	image string
+	// backendAt is the call that gives the backend its values.
+	backendAt calls.Place
+	// fallbacks are the CI service's variables whose fallbacks were taken, and guessesState says that one chooses the state.
+	fallbacks    []string
+	guessesState bool
 }
 
 // variantOf takes the variables that the code declares, and the environment variables that it reads.
 func (s *survey) variantOf(call calls.Call, declared []string, reads func(env string) bool) variant {
-	v := variant{call: call}
+	v := withFallbacks(call)
+	call = v.call
+	var lacking []string
 	file := func(written string) string {
 		name := s.fileOf(call, written)
 		if !s.exists(name) && s.recipeFor(name, [][]calls.Step{call.Before}) == nil {
@@ -208,7 +227,8 @@ func (s *survey) variantOf(call calls.Call, declared []string, reads func(env st
 		case isLiteral(written) && (key == "key" || !packercode.IsSecret(key)):
 			v.backend = append(v.backend, written)
 		case slices.Contains(identityKeys, key) || !calls.Known(key):
-			v.lacks = "gives the backend a `" + key + "` that git does not have"
+			lacking = append(lacking, "a `"+key+"`")
+			v.lacks = "gives the backend " + strings.Join(lacking, " and ") + " that git does not have"
 		}
 	}
 	if v.workspace = call.Workspace; !isLiteral(v.workspace) {
@@ -230,6 +250,39 @@ func (s *survey) variantOf(call calls.Call, declared []string, reads func(env st
 	}
 	v.vars, v.env = take(call.Vars, func(name string) bool { return slices.Contains(declared, name) }), take(call.Env, reads)
 	return v
+}
+
+// withFallbacks takes the values that a call has where the CI service's variables are not set.
+func withFallbacks(call calls.Call) variant {
+	v := variant{call: call.With(call.Fallbacks)}
+	v.guessesState = v.call.Workspace != call.Workspace
+	for i, pair := range call.Backend {
+		key, _, isPair := strings.Cut(pair, "=")
+		v.guessesState = v.guessesState || pair != v.call.Backend[i] && (!isPair || slices.Contains(identityKeys, key))
+	}
+	passed := fmt.Sprint(call.Vars, call.VarFiles, call.Backend, call.Workspace)
+	for name, value := range call.Env {
+		if strings.Contains(name, "_VAR_") || namesRegion(name) {
+			passed += value
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(call.Fallbacks)) {
+		if strings.Contains(passed, name) {
+			v.fallbacks = append(v.fallbacks, strings.TrimPrefix(strings.Trim(name, "${}"), "ci_vars_"))
+		}
+	}
+	return v
+}
+
+// noteAlways finds the unknown variables that no call like a variant's own leaves out.
+func noteAlways(variants []variant, isAlike func(a, b variant) bool) {
+	for i, v := range variants {
+		variants[i].always = where(v.unknown, func(name string) bool {
+			return !v.call.Prose && !slices.ContainsFunc(variants, func(other variant) bool {
+				return !other.call.HasPlan && isAlike(v, other) && !slices.Contains(other.unknown, name)
+			})
+		})
+	}
 }
 
 // isLiteral reports whether the configuration can hold a value as it is. Braces would be read as a placeholder.
@@ -263,33 +316,60 @@ func (v *variant) moveLists(envOf func(variable string) string) {
 // environment variable that sets a variable, or "".
 func (s *survey) listRest(v variant, item, key string, envOf func(variable string) string) {
 	var others, beyondAgents []string
+	// tell is mention while nothing is missed that the job would go on without.
+	tell := s.mention
 	for _, name := range v.unknown {
 		env, value := v.given(name, envOf)
-		isAsked := calls.IsInput(value) && slices.Contains(v.asked, strings.TrimPrefix(name, "PKR_VAR_"))
+		variable := strings.TrimPrefix(strings.TrimPrefix(name, "PKR_VAR_"), "TF_VAR_")
+		isAsked := calls.IsInput(value) && slices.Contains(v.asked, variable)
+		isRequired := slices.Contains(v.required, variable)
+		// The team never runs with the default, and so no job may.
+		isOverridden := slices.Contains(v.always, name) && !isRequired && value != "" && !isAWSKey(name)
+		stored := storedValue{env: env, value: value, place: s.place(v.call.Place), byEnvironment: v.call.Env[calls.JobEnvironment] != ""}
 		switch {
 		case config.IsEnvName(env) && !v.call.Prose && (packercode.IsSecret(name) || calls.IsStored(value) || isAsked || reachesHCP(env)):
-			s.stored[key] = append(s.stored[key], storedValue{env, value, s.place(v.call.Place), v.call.Env[calls.JobEnvironment] != ""})
+			s.stored[key] = append(s.stored[key], stored)
+			continue
 		case isAWSKey(name):
-		case v.isForJSON && env == "":
+			continue
+		case isOverridden && config.IsEnvName(env):
+			stored.image = v.image
+			s.stored[key] = append(s.stored[key], stored)
+			continue
+		case isOverridden:
+			stored.image, stored.variable = v.image, variable
+			s.toFillIn[key] = append(s.toFillIn[key], stored)
+		case !isRequired:
+			tell = s.differs
+		}
+		if v.isForJSON && env == "" {
 			beyondAgents = append(beyondAgents, name)
-		default:
+		} else {
 			others = append(others, name)
 		}
 	}
 	if len(beyondAgents) > 0 {
-		s.differs(v.call.Place, item, "sets %s, to what git does not have. Set that under `vars`. "+
+		tell(v.call.Place, item, "sets %s, to what git does not have. Set that under `vars`. "+
 			"For a value from the agent, make the variable's default {{env `NAME`}}, and list NAME under `agent_env`", strings.Join(beyondAgents, ", "))
 	}
 	s.noteIdentity(v.call, item)
 	if len(others) > 0 {
-		s.differs(v.call.Place, item, "sets %s, to what git does not have. Set that on the agents, or under `vars`", strings.Join(others, ", "))
+		tell(v.call.Place, item, "sets %s, to what git does not have. Set that on the agents, or under `vars`", strings.Join(others, ", "))
+	}
+	if v.fallbacks != nil {
+		s.differs(v.call.Place, item, "takes %s from the CI service, and only the workflow's fallback is in git. If the service has another value, write that", strings.Join(v.fallbacks, ", "))
 	}
 	if len(v.call.Flags) > 0 {
 		flags := mapTexts(v.call.Flags, func(flag string) string {
 			known, _, _ := strings.Cut(flag, "=$")
 			return known
 		})
-		s.differs(v.call.Place, item, "passes %s, which no build does", strings.Join(flags, " "))
+		format := "passes %s, which no build does"
+		// All of Packer's own flags are understood.
+		if v.call.Tool == "packer" && !slices.Contains(flags, calls.SomeVariables) {
+			format = "passes %s to a wrapper of Packer's, which was not followed. Set what that means under `vars`"
+		}
+		s.differs(v.call.Place, item, format, strings.Join(flags, " "))
 	}
 }
 
@@ -304,6 +384,11 @@ func (v variant) given(name string, envOf func(variable string) string) (env, va
 // unreadCalls tells of the commands in CI that seem to run a tool, in a way that could not be followed.
 func (s *survey) unreadCalls() (lines []string) {
 	for _, step := range s.usage().Unread {
+		for _, image := range s.Inventory.Images {
+			if strings.Contains(strings.ToLower(step.Command), "packer") {
+				s.hold("image "+image.Name, s.place(step.Place)+" may build it with other values")
+			}
+		}
 		lines = append(lines, fmt.Sprintf("%s runs `%.60s`, which could not be followed. Compare the variables and files that it passes with the configuration.", s.place(step.Place), step.Command))
 	}
 	return lines

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"pipeline-gen/internal/scan"
+	"pipeline-gen/internal/scan/files"
 	"pipeline-gen/internal/setup/calls"
 )
 
@@ -22,7 +23,19 @@ func isPinned(call calls.Call) bool {
 }
 
 func (s *survey) tellVersion(call calls.Call, item string) {
-	s.differs(call.Place, item, "runs %s %s. To keep that, write the version in %s", call.Tool, call.Version, versionFiles[call.Tool])
+	s.mention(call.Place, item, "runs %s %s. To keep that, write the version in %s", call.Tool, call.Version, versionFiles[call.Tool])
+}
+
+// makePins returns the versions that makefiles set for the code in dir.
+func (s *survey) makePins(dir, tool string) []calls.Call {
+	return where(s.usage().Pins, func(pin calls.Call) bool { return pin.Tool == tool && files.Within(s.scopeOf(pin), dir) })
+}
+
+// scopeOf returns the directory that a makefile's pin is for. One that lies among code is for that code alone.
+func (s *survey) scopeOf(pin calls.Call) string {
+	return nearestOf(s.fromTop(pin.File), func(dir string) bool {
+		return s.codeDirs[dir] || slices.ContainsFunc(s.Inventory.Images, func(image scan.InventoryImage) bool { return image.Path == dir })
+	})
 }
 
 // keepPackerVersion writes the version that CI pins for every image. The file goes in the project's root,
@@ -33,6 +46,9 @@ func (s *survey) keepPackerVersion() {
 	for _, image := range s.Inventory.Images {
 		if asked, err := image.Versions(); err == nil && len(asked.Files) == 0 {
 			pins[image.Name] = where(s.usage().own[templateKey(image.Template)], isPinned)
+			if len(pins[image.Name]) == 0 {
+				pins[image.Name] = s.makePins(image.Path, "packer")
+			}
 		}
 		canWrite = canWrite && len(pins[image.Name]) > 0 && image.Path != "."
 		for _, call := range pins[image.Name] {
@@ -53,6 +69,18 @@ func (s *survey) keepPackerVersion() {
 // keepVersion deals with a version that only CI pins. A job would take the newest, and its state might then be closed to the old one.
 func (s *survey) keepVersion(stack scan.InventoryStack, variants []variant) {
 	pinned := where(variants, func(v variant) bool { return isPinned(v.call) })
+	// A file would count for the stacks below too.
+	dir, canWrite := stack.Dir, !s.isAboveOthers(stack)
+	if len(pinned) == 0 {
+		tool := "terraform"
+		if stack.Tofu != "" || slices.ContainsFunc(variants, func(v variant) bool { return v.call.Tool == "tofu" }) {
+			tool = "tofu"
+		}
+		for _, pin := range s.makePins(stack.Dir, tool) {
+			pinned = append(pinned, variant{call: pin})
+			dir, canWrite = s.scopeOf(pin), true
+		}
+	}
 	if len(pinned) == 0 {
 		return
 	}
@@ -61,9 +89,8 @@ func (s *survey) keepVersion(stack scan.InventoryStack, variants []variant) {
 	}
 	first := pinned[0].call
 	agree := !slices.ContainsFunc(pinned, func(v variant) bool { return v.call.Tool != first.Tool || v.call.Version != first.Version })
-	// A file would count for the stacks below too.
-	if agree && !s.isAboveOthers(stack) && exactVersion.MatchString(first.Version) && s.Config().File == "" {
-		s.VersionFiles[path.Join(stack.Dir, versionFiles[first.Tool])] = first.Version
+	if agree && canWrite && exactVersion.MatchString(first.Version) && s.Config().File == "" {
+		s.VersionFiles[path.Join(dir, versionFiles[first.Tool])] = first.Version
 		return
 	}
 	for _, v := range pinned {

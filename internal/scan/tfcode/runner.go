@@ -1,0 +1,65 @@
+package tfcode
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/scan/inputs"
+	"pipeline-gen/internal/scan/syntax"
+)
+
+var (
+	// tellsAddress matches the services that answer with their caller's IP address.
+	tellsAddress = regexp.MustCompile(`\b(checkip\.(amazonaws|dyndns)\.|icanhazip\.com|ifconfig\.(me|co|io)|ipify\.org|ipinfo\.io(/ip|/json|/?$)|ident\.me|ipecho\.net|` +
+		`myip\.(opendns\.)?com|myexternalip\.com|whatismyip|wtfismyip\.com|seeip\.org|httpbin\.org/ip)`).MatchString
+	namesCaller = regexp.MustCompile(`\bdata\.aws_caller_identity\.[\w-]+\.(arn|user_id)\b`).MatchString
+	// privateSource matches a module's source that takes a login. One of its groups is the host.
+	privateSource = regexp.MustCompile(`^(?:git::)?(?:ssh://(?:[\w.-]+@)?|git@)([\w.-]+)|^(app\.terraform\.io)/`)
+)
+
+// mayBeAboutRunner only saves time, since a module is read once and its stacks may be many.
+func mayBeAboutRunner(b block) bool {
+	if b.Type == "module" {
+		return b.Attr("source") != nil && privateSource.MatchString(strings.Trim(b.Attr("source").Source, `"`))
+	}
+	return b.Type == "provider" || b.Type == "data" && (b.Label(0) == "http" || b.Label(0) == "external") || grantsCaller(b) != nil
+}
+
+// grantsCaller returns the argument by which a resource or a policy takes the identity that runs Terraform, or nil.
+func grantsCaller(b block) (found *syntax.Attr) {
+	if b.Type == "resource" || b.Type == "data" && b.Label(0) == "aws_iam_policy_document" {
+		b.EachAttr(func(attr *syntax.Attr) {
+			if found == nil && strings.Contains(attr.Source, "aws_caller_identity") && namesCaller(comments.ReplaceAllString(attr.Source, "")) && !guarded.MatchString(attr.Source) {
+				found = attr
+			}
+		})
+	}
+	return found
+}
+
+// readRunner records what a module takes from the machine and the identity that run it.
+func (in *instance) readRunner() {
+	a := in.analysis
+	for _, b := range in.aboutRunner {
+		if count, _ := in.env().Attr(b.Attr("count")).Exact(); count == "0" {
+			continue
+		}
+		switch caller := grantsCaller(b); {
+		case caller != nil:
+			a.OfRunner = append(a.OfRunner, inputs.Site{File: b.file, Line: caller.Line, Why: "the identity that runs Terraform"})
+		case b.Type == "module":
+			host := privateSource.FindStringSubmatch(strings.Trim(b.Attr("source").Source, `"`))
+			a.PrivateHosts = append(a.PrivateHosts, host[1]+host[2])
+		case b.Type == "provider":
+			b.EachAttr(func(attr *syntax.Attr) {
+				// AWS's own files may be absent where the agent has a role.
+				if name, _ := attr.Literal(); strings.HasPrefix(name, "~/") && b.Label(0) != "aws" {
+					a.HostFiles = append(a.HostFiles, name)
+				}
+			})
+		case slices.ContainsFunc(slices.Concat(in.env().Attr(b.Attr("url")).Texts(), in.env().Attr(b.Attr("program")).Leaves()), tellsAddress):
+			a.OfRunner = append(a.OfRunner, inputs.Site{File: b.file, Line: b.Line, Why: "the IP address of the machine that runs Terraform"})
+		}
+	}
+}
