@@ -52,7 +52,7 @@ func TestCodeThatParsesAndWouldNotRunAsMeant(t *testing.T) {
 		block(`resource "a" "a"`, caller):                                           "reads the identity",
 		output("data.aws_caller_identity.me.arn"):                                   "",
 	} {
-		got := graphOf(t, tree{"app/main.tf": backend("app"), "app/more.tf": code}).Stack("app").Problems
+		got := graphOf(t, tree{configFile: "stacks: {app: {env: {AWS_REGION: r}}}", "app/main.tf": backend("app"), "app/more.tf": code}).Stack("app").Problems
 		if problem == "" {
 			expectWarnings(t, got)
 		} else {

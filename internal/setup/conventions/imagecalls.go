@@ -55,6 +55,7 @@ func (s *survey) planImage(image scan.InventoryImage, dir string) plan {
 	s.holdRelease(image, all)
 	p.extras = append(s.imageSetup(image, all, stamps), s.imageParameter(image, all, len(variants))...)
 	if len(variants) == 0 {
+		p.absent = s.absentFiles(all)
 		return p
 	}
 	first := variants[0].call
@@ -266,6 +267,12 @@ func (s *survey) imageVariants(image scan.InventoryImage) (variants []variant) {
 				v := s.variantOf(filled, image.Variables, reads)
 				v.builds, v.isForJSON = amiBuilds(image, filled), image.LegacyJSON
 				v.asked = where(image.Unset, func(name string) bool { return !calls.NamesEnvironment(name) && !scan.TakesAMI(name) })
+				// A switch for dry runs is right as it is, where it is off.
+				v.unknown = where(v.unknown, func(name string) bool {
+					return !slices.ContainsFunc(image.Builds, func(build packercode.Build) bool {
+						return build.DryRun != nil && !build.DryRun.IsOn && build.DryRun.Variable == variableOf(image, name)
+					})
+				})
 				v.required = where(image.Unset, func(name string) bool { return !slices.Contains(image.Mocked, name) })
 				variants = append(variants, v)
 			}

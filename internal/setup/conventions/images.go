@@ -54,6 +54,7 @@ func (s *survey) proposeImages() {
 		if len(needed) == 0 && len(p.envs[0].varFiles) > 0 {
 			p.comment = "A guess: the template also builds without a var file."
 		}
+		p.addVarFiles(called.absent)
 		s.addImage(image, p)
 	}
 }

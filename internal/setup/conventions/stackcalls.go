@@ -25,6 +25,9 @@ func (s *survey) planStack(stack scan.InventoryStack) plan {
 			s.addValues(&p, stack, variants)
 			p.addBackendPairs(variants)
 			p.addExamples(stack, variants)
+			if len(stack.Defaults) > 0 {
+				p.addVarFiles(s.absentFiles(variants))
+			}
 		}
 	}
 	if call := s.workspaceCall(stack.Dir); call != nil && certain && (p.off || p.envs[0].workspace == "") {

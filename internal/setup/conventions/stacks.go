@@ -23,6 +23,14 @@ type plan struct {
 	extras []Field
 	// toFillIn are the backend's key=value pairs that git does not have.
 	toFillIn []string
+	// absent are the var files that the calls pass, and that git does not have.
+	absent []string
+}
+
+func (p *plan) addVarFiles(names []string) {
+	for i := range p.envs {
+		p.envs[i].varFiles = append(p.envs[i].varFiles, names...)
+	}
 }
 
 // An environment is one stack of a plan. Its paths are patterns.

@@ -274,6 +274,19 @@ func withFallbacks(call calls.Call) variant {
 	return v
 }
 
+// absentFiles returns the var files that every script passes, and that git lacks. Once they are listed, a job fails
+// where it would have taken the defaults.
+func (s *survey) absentFiles(variants []variant) []string {
+	variants = where(variants, func(v variant) bool { return !v.call.Prose && !v.call.HasPlan })
+	if len(variants) == 0 || variants[0].lacks == "" {
+		return nil
+	}
+	return where(variants[0].varFiles, func(name string) bool {
+		return isLiteral(name) && !strings.HasPrefix(name, "..") && !s.exists(name) &&
+			!slices.ContainsFunc(variants, func(v variant) bool { return !slices.Contains(v.varFiles, name) })
+	})
+}
+
 // noteAlways finds the unknown variables that no call like a variant's own leaves out.
 func noteAlways(variants []variant, isAlike func(a, b variant) bool) {
 	for i, v := range variants {
