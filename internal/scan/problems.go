@@ -144,11 +144,11 @@ func (p *Project) imageProblems(i *image) []notice.Warning {
 		problems = append(problems, notice.SkipsAMI.With())
 	}
 	if name := i.code.FixedName; name != nil && !slices.ContainsFunc(name.Variables, func(name string) bool { return isSetByUs(name) || agent("PKR_VAR_"+name) != nil }) {
-		kind := notice.FixedAMIName
-		if name.HasDate {
-			kind = notice.DatedAMIName
+		if where := p.at(name.File, name.Line); name.HasDate {
+			problems = append(problems, notice.DatedAMIName.With(where))
+		} else {
+			problems = append(problems, notice.FixedAMIName.With(where))
 		}
-		problems = append(problems, kind.With(p.at(name.File, name.Line)))
 	}
 	if i.code.Undeclared != nil {
 		problems = append(problems, notice.Undeclared.With(strings.Join(i.code.Undeclared, ", ")))
