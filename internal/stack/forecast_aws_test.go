@@ -104,6 +104,9 @@ func TestForecastsWithTheAWSProvider(t *testing.T) {
 
 // The provider would take an unknown region for that of the environment, and plan there.
 func TestAProviderIsNeverConfiguredFromAnUnknownValue(t *testing.T) {
+	if testkit.RanApart(t) {
+		return
+	}
 	b := newAWSBench(t)
 	b.files["net/main.tf"] = `resource "terraform_data" "it" { input = "eu-west-1" }
 output "region" { value = terraform_data.it.output }`

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"pipeline-gen/internal/forecast"
+	"pipeline-gen/internal/testkit"
 )
 
 var (
@@ -72,6 +73,9 @@ func (l *link) write(b *bench) {
 
 // The forecast has every action of the plan that follows the real apply, and no others when all values are known.
 func TestForecastsOfRandomChains(t *testing.T) {
+	if testkit.RanApart(t) {
+		return
+	}
 	var forecasts, exact, actions int
 	for seed := *firstSeed; seed < *firstSeed+*chains; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {

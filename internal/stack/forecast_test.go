@@ -98,6 +98,9 @@ func uses(inputs map[string]string) (code string) {
 }
 
 func TestAForecastIsThePlanThatFollows(t *testing.T) {
+	if testkit.RanApart(t) {
+		return
+	}
 	for name, find := range map[string]func(testing.TB, string) string{"newest": testkit.Tool, "oldest": testkit.Oldest} {
 		t.Run(name, func(t *testing.T) {
 			withBothTools(t, func(t *testing.T, binary string) {
@@ -159,6 +162,9 @@ module "inner" {
 }
 
 func TestAForecastOfANewStateOrOutput(t *testing.T) {
+	if testkit.RanApart(t) {
+		return
+	}
 	withBothTools(t, func(t *testing.T, binary string) {
 		b := newBench(t, "")
 		b.stack.Settings.Binary = binary
@@ -178,6 +184,9 @@ func TestAForecastOfANewStateOrOutput(t *testing.T) {
 }
 
 func TestWhatCannotBeForecast(t *testing.T) {
+	if testkit.RanApart(t) {
+		return
+	}
 	b := newBench(t, "")
 	b.root("net", network(1)+"\noutput \"old\" { value = 1 }")
 	b.settle("net")
@@ -241,6 +250,9 @@ output "leaks" { value = { url = "https://me:hunter2-password@db" } }`)
 }
 
 func TestAUnitIsForecastFromItsDependency(t *testing.T) {
+	if testkit.RanApart(t) {
+		return
+	}
 	for _, release := range []string{newer, older} {
 		t.Run(release, func(t *testing.T) {
 			const dependency = "dependency \"net\" {\n config_path = \"../net\"\n mock_outputs = { name = \"mock\", id = \"mock\", fixed = \"mock\", both = { id = \"mock\", fixed = \"mock\" } }\n}\n"

@@ -80,6 +80,9 @@ func withBothReleases(t *testing.T, test func(t *testing.T, release, binary stri
 }
 
 func TestAUnitIsPlannedInOneCheckoutAndAppliedInAnother(t *testing.T) {
+	if testkit.RanApart(t) {
+		return
+	}
 	for _, release := range []string{newer, older} {
 		t.Run(release, func(t *testing.T) {
 			withBothTools(t, func(t *testing.T, binary string) { testUnitsLife(t, release, binary) })

@@ -19,6 +19,9 @@ func (b *bench) stateWithID(file, id string) {
 }
 
 func TestADependencyIsReadInItsStacksState(t *testing.T) {
+	if testkit.RanApart(t) {
+		return
+	}
 	withBothReleases(t, func(t *testing.T, release, binary string) {
 		const net = "dependency \"net\" { config_path = \"../net\" }\n"
 		b := newUnit(t, release, binary, readsID, net+"inputs = { id = dependency.net.outputs.id }")
@@ -58,6 +61,9 @@ func TestAUnitInDoubtIsRefused(t *testing.T) {
 }
 
 func TestADestroyRunsItsOwnHooksAndMayRestOnMocks(t *testing.T) {
+	if testkit.RanApart(t) {
+		return
+	}
 	withBothReleases(t, func(t *testing.T, release, binary string) {
 		b := newUnit(t, release, binary, readsID, "inputs = { id = \"real\" }")
 		b.deploy()

@@ -26,14 +26,21 @@ func RanApart(t *testing.T) bool {
 	if isApart || isPicked {
 		return false
 	}
-	t.Parallel()
 	program, err := os.Executable()
 	Must(t, err)
 	cmd := exec.CommandContext(t.Context(), program, "-test.v", "-test.run", "^"+regexp.QuoteMeta(t.Name())+"$")
 	cmd.Env = append(slices.Clip(firstEnviron), apartVariable+"=true")
-	output, err := cmd.CombinedOutput()
-	if err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()) && !strings.Contains(string(output), "--- SKIP: "+t.Name()) {
-		t.Errorf("it did not pass in its own process: %v\n%s", err, output)
+	var output strings.Builder
+	cmd.Stdout, cmd.Stderr = &output, &output
+	// It starts at once, and not only when the serial tests have ended.
+	Must(t, cmd.Start())
+	t.Parallel()
+	switch err := cmd.Wait(); {
+	case err == nil && strings.Contains(output.String(), "\n--- PASS: "+t.Name()):
+	case err == nil && strings.Contains(output.String(), "\n--- SKIP: "+t.Name()):
+		t.Skip(&output)
+	default:
+		t.Errorf("it did not pass in its own process: %v\n%s", err, &output)
 	}
 	return true
 }
