@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"slices"
 	"strings"
 	"testing"
 

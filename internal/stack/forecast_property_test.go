@@ -83,7 +83,7 @@ func TestForecastsOfRandomChains(t *testing.T) {
 			links := randomChain(b, random, seed%2 == 0)
 			for i, l := range links {
 				l.write(b)
-				b.settle(l.name)
+				b.seed(l.name)
 				for v := range l.literals {
 					if i == 0 && v == seed%valuesPerLink || random.IntN(3) == 0 {
 						l.literals[v]++

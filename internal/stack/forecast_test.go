@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -57,6 +58,19 @@ func (b *bench) settle(name string) *Plan {
 		testkit.Must(b.t, b.apply(plan, ApplyRequest{}))
 	}
 	return plan
+}
+
+// seed applies a plain stack with the bare tool, which starts it twice where settle would ten times.
+func (b *bench) seed(name string) {
+	b.t.Helper()
+	dir := filepath.Join(b.checkout().Root, name)
+	for _, args := range [][]string{{"init"}, {"apply", "-auto-approve"}} {
+		cmd := exec.CommandContext(b.t.Context(), b.stack.Settings.Binary, args...)
+		cmd.Dir = dir
+		if output, err := cmd.CombinedOutput(); err != nil {
+			b.t.Fatalf("%v: %v\n%s", cmd, err, output)
+		}
+	}
 }
 
 func actionsOf(plan *Plan) (actions []string) {
@@ -129,9 +143,9 @@ module "inner" {
   of       = each.key
   all      = local.net
 }`)
-				b.settle("net")
-				b.settle("other")
-				b.settle("app")
+				b.seed("net")
+				b.seed("other")
+				b.seed("app")
 
 				b.root("net", network(2))
 				coming, _ := b.coming("net")
@@ -151,7 +165,7 @@ module "inner" {
 					}
 				}
 				wantText(t, plan.Text, "net-${x}-2")
-				b.settle("net")
+				b.seed("net")
 				wantActions(t, plan, actionsOf(b.on("app").plan())...)
 				if plan.Counts.Replace != 8 || plan.Counts.Add != 1 || plan.Counts.Destroy != 1 {
 					t.Errorf("the forecast has %q", actionsOf(plan))
@@ -170,7 +184,7 @@ func TestAForecastOfANewStateOrOutput(t *testing.T) {
 		b.stack.Settings.Binary = binary
 		b.root("net", network(1))
 		b.root("old", "output \"a\" { value = 1 }\noutput \"c\" { value = 3 }\noutput \"d\" { value = 4 }")
-		b.settle("old")
+		b.seed("old")
 		b.root("old", "output \"b\" { value = 2 }\noutput \"c\" { value = 3 }")
 		b.root("app", b.remote("all", "${each.key}", "for_each = toset([\"net\", \"old\"])\nworkspace = \"default\"\ndefaults = { d = 0 }")+
 			`output "got" { value = [data.terraform_remote_state.all["net"].outputs.fixed, data.terraform_remote_state.all["old"].outputs] }`)
@@ -189,7 +203,7 @@ func TestWhatCannotBeForecast(t *testing.T) {
 	}
 	b := newBench(t, "")
 	b.root("net", network(1)+"\noutput \"old\" { value = 1 }")
-	b.settle("net")
+	b.seed("net")
 	b.root("net", network(2))
 	net, _ := b.coming("net")
 	const outputs = "data.terraform_remote_state.net.outputs"
@@ -205,7 +219,7 @@ func TestWhatCannotBeForecast(t *testing.T) {
 	}
 
 	b.root("other", network(1))
-	b.settle("other")
+	b.seed("other")
 	for _, code := range []string{oneResource, b.remote("net", "other", "")} {
 		b.root("app", code)
 		if plan, err := b.on("app").review(net); plan != nil || Obstacle(err) != forecast.NoRead {
