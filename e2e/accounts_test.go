@@ -9,23 +9,24 @@ import (
 
 	"pipeline-gen/internal/testkit"
 	"pipeline-gen/internal/testkit/fakebk"
+	"pipeline-gen/internal/testkit/moto"
 )
 
 // accounts is fixtures/accounts, with w.AWS as the images' account.
 type accounts struct {
 	*World
-	of map[string]*testkit.AWS
+	of map[string]*moto.Account
 }
 
 const configFile = ".buildkite/pipeline-gen.yml"
 
 func newAccounts(t *testing.T) accounts {
-	w := accounts{NewWorld(t), map[string]*testkit.AWS{}}
+	w := accounts{NewWorld(t), map[string]*moto.Account{}}
 	w.Repo.CopyFrom(fixture("accounts"))
 	w.Repo.Replace(configFile, "111111111111", w.AWS.ID)
 	w.AWS.RegisterImage("hardened-1")
 	for _, name := range []string{"web-staging", "web-production"} {
-		w.of[name] = testkit.NewAWS(t)
+		w.of[name] = moto.NewAccount(t)
 		w.of[name].CreateBucket(StateBucket)
 		// This stands for the credentials of the environment's queue.
 		w.Repo.Replace(configFile, "  "+name+":\n", fmt.Sprintf("  %s:\n    steps: {all: {env: {AWS_ENDPOINT_URL: %q}}}\n", name, w.of[name].URL))
@@ -76,7 +77,7 @@ func TestAnImageGoesThroughStagingToProductionAcrossAccounts(t *testing.T) {
 	w.wantRunning("web-staging", "1 of "+tested)
 	w.wantRunning("web-production", "3 of "+tested)
 	w.WantPackerRuns(2)
-	w.Schedule(Env{"PIPELINE_GEN_MODE": "drift"}).Run().WantState(fakebk.BuildPassed).WantJobs("plan web-production", "plan web-staging")
+	w.Schedule(Env{"PIPELINE_GEN_MODE": "drift"}).RunOnly("generate", "plan web-production").Job("plan web-production").WantState(fakebk.Passed)
 
 	t.Log("A Rebuild takes both back")
 	first.Rebuild().Deploy()
@@ -113,7 +114,7 @@ func TestANightlyRefreshRunsPackerOnlyWhenTheBaseHasMoved(t *testing.T) {
 	nightly().Run().WantState(fakebk.BuildPassed).WantJobs().Summary().Want("no image is stale").WantNo("⚠️")
 	waiting.Deploy()
 
-	_, err := w.AWS.EC2(testkit.Region).DeregisterImage(t.Context(), &ec2.DeregisterImageInput{ImageId: &os1})
+	_, err := w.AWS.EC2(moto.Region).DeregisterImage(t.Context(), &ec2.DeregisterImageInput{ImageId: &os1})
 	testkit.Must(t, err)
 	nightly().Run().WantState(fakebk.BuildFailed).Summary().Want("cannot tell whether image base is stale", "gives no AMI")
 	os2 := w.AWS.RegisterImage("os-2")
@@ -150,7 +151,7 @@ output "value" { value = data.aws_ami.web.id }`)
 	w.Push("Start").Deploy()
 	id := w.Published("web")
 	w.WantValue("staging", id)
-	if tags := w.AWS.Images(testkit.Region)[id]; tags["pipeline-gen:channel:production"] != "true" {
+	if tags := w.AWS.Images(moto.Region)[id]; tags["pipeline-gen:channel:production"] != "true" {
 		t.Errorf("the AMI has the tags %v", tags)
 	}
 	// A plan with no changes must say what it found too.

@@ -9,6 +9,7 @@ import (
 
 	"pipeline-gen/internal/testkit"
 	"pipeline-gen/internal/testkit/fakebk"
+	"pipeline-gen/internal/testkit/moto"
 )
 
 var opsFixture = filepath.Join(testkit.ProjectRoot(), "fixtures", "ops")
@@ -85,7 +86,7 @@ func TestAnImageGoesFromPullRequestToProduction(t *testing.T) {
 
 func wantLaunchTemplate(w *World, name, ami string) {
 	w.t.Helper()
-	out, err := w.AWS.EC2(testkit.Region).DescribeLaunchTemplateVersions(w.t.Context(),
+	out, err := w.AWS.EC2(moto.Region).DescribeLaunchTemplateVersions(w.t.Context(),
 		&ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateName: &name, Versions: []string{"$Latest"}})
 	testkit.Must(w.t, err)
 	if got := *out.LaunchTemplateVersions[0].LaunchTemplateData.ImageId; got != ami {

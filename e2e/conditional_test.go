@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"pipeline-gen/internal/testkit"
 	"pipeline-gen/internal/testkit/fakebk"
+	"pipeline-gen/internal/testkit/moto"
 )
 
 // readers returns a network, count stacks that use its output "value", and others that have nothing to do with it.
@@ -21,7 +21,7 @@ output "tag" { value = terraform_data.tag.output }`)}
   config  = { bucket = %q, key = "net.tfstate", region = %q }
 }
 resource "terraform_data" "it" { input = data.terraform_remote_state.net.outputs.value }
-output "value" { value = terraform_data.it.output }`, StateBucket, testkit.Region)))
+output "value" { value = terraform_data.it.output }`, StateBucket, moto.Region)))
 	}
 	for i := range others {
 		files = append(files, ValueStack(fmt.Sprint("others/o", i), "x"))

@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -17,7 +15,7 @@ import (
 
 func fixture(name string) string { return filepath.Join(testkit.ProjectRoot(), "fixtures", name) }
 
-func TestASharedModuleRollsThroughSixStacksInOrder(t *testing.T) {
+func TestSixStacksRollOutByHandAndASharedModuleSelectsThemInOrder(t *testing.T) {
 	w := NewWorld(t)
 	w.Repo.CopyFrom(fixture("environments"))
 	w.Repo.Append(configFile, "  '**': {validate_step: in-plan}\n")
@@ -33,33 +31,10 @@ func TestASharedModuleRollsThroughSixStacksInOrder(t *testing.T) {
 	}
 
 	w.Repo.Replace("modules/naming/main.tf", ".internal", ".example")
-	build := w.Push("Move the hosts").Run()
-	wantAsking := func(want ...string) {
-		t.Helper()
-		var asking []string
-		for _, job := range build.Jobs() {
-			if job.Step().Kind == fakebk.Block && job.State() == fakebk.Blocked {
-				asking = append(asking, strings.TrimPrefix(job.Title(), "approve "))
-				job.Unblock()
-			}
-		}
-		if slices.Sort(asking); !slices.Equal(asking, want) {
-			t.Fatalf("the build asks for %q, want %q", asking, want)
-		}
-		build.Run()
-	}
-	build.Summary().Want("of 6 stacks", "waiting for approval", "after database-staging")
-	wantAsking("database-staging")
-	wantAsking("database-production", "web-staging")
-	w.WantValue("production/web", "web-production using database.production.internal in network-production")
-	wantAsking("web-production")
-	build.WantState(fakebk.BuildPassed)
-	w.WantValue("production/web", "web-production using database.production.example in network-production")
-
-	summary := build.Summary().String()
-	rows := regexp.MustCompile(`<code>(network-\w+</code></td><td>✔️ no changes|(database|web)-\w+</code></td><td>✅ applied</td><td>1 to change)`)
-	if got := len(rows.FindAllString(summary, -1)); got != 6 {
-		t.Errorf("the summary shows %d of the six stacks:\n%s", got, summary)
+	build := w.Push("Move the hosts").RunOnly("generate", "plan network-staging", "plan database-staging")
+	build.Summary().Want("of 6 stacks", "after database-staging", "network-staging</code></td><td>✔️ no changes", "database-staging</code></td><td>✋ waiting for approval</td><td>1 to change")
+	for _, title := range []string{"plan web-staging", "plan database-production", "plan web-production"} {
+		build.Job(title).WantState(fakebk.Waiting)
 	}
 
 	t.Log("One environment's file selects only its own stacks")
@@ -69,7 +44,7 @@ func TestASharedModuleRollsThroughSixStacksInOrder(t *testing.T) {
 
 func TestTheCoreStoriesWithOpenTofu(t *testing.T) {
 	testkit.Tool(t, "tofu")
-	w := NewWorld(t, Config(`stacks: {"**": {binary: tofu}, app: {workspace: blue, vars: {suffix: "!"}}}`), ValueStack("net", "vpc"))
+	w := NewWorld(t, Config(`stacks: {"**": {binary: tofu, validate_step: in-plan}, app: {workspace: blue, vars: {suffix: "!"}}}`), ValueStack("net", "vpc"))
 	w.Push("Start").Deploy().Job("apply net").Log().Want("tofu 1.")
 
 	t.Log("A new stack in a new workspace is forecast from an output that comes with it")

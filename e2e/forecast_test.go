@@ -6,11 +6,12 @@ import (
 
 	"pipeline-gen/internal/testkit"
 	"pipeline-gen/internal/testkit/fakebk"
+	"pipeline-gen/internal/testkit/moto"
 	"pipeline-gen/internal/testkit/vcsserver"
 )
 
 func readOf(name string) string {
-	return fmt.Sprintf("data \"terraform_remote_state\" %q {\n backend = \"s3\"\n config = { bucket = %q, key = \"%[1]s.tfstate\", region = %[3]q }\n}\n", name, StateBucket, testkit.Region)
+	return fmt.Sprintf("data \"terraform_remote_state\" %q {\n backend = \"s3\"\n config = { bucket = %q, key = \"%[1]s.tfstate\", region = %[3]q }\n}\n", name, StateBucket, moto.Region)
 }
 
 // chain returns a network, a database that is replaced with it, and an app that reads the database.

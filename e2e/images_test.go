@@ -9,6 +9,7 @@ import (
 	"pipeline-gen/internal/image"
 	"pipeline-gen/internal/testkit"
 	"pipeline-gen/internal/testkit/fakebk"
+	"pipeline-gen/internal/testkit/moto"
 )
 
 func (w *World) buildByHand(name string) (set image.Set) {
@@ -74,7 +75,7 @@ func TestAnAMIRevokedBeforeTheApprovalIsNotLaunched(t *testing.T) {
 func TestAdoptionAndUncommittedEditsInATerminal(t *testing.T) {
 	w := NewWorld(t, Image("web"), Config(""))
 	w.Repo.Commit("Start")
-	existing, err := w.AWS.EC2(testkit.Region).RegisterImage(t.Context(), &ec2.RegisterImageInput{Name: new("from before")})
+	existing, err := w.AWS.EC2(moto.Region).RegisterImage(t.Context(), &ec2.RegisterImageInput{Name: new("from before")})
 	testkit.Must(t, err)
 	w.Terminal("image", "publish", "web", "--ami", *existing.ImageId).WantSuccess()
 

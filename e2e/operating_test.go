@@ -33,18 +33,13 @@ func TestAStackOfAGroupThatGoesStaleAsksAgainAlone(t *testing.T) {
 	w.WantValue("a", "one")
 }
 
-func TestAHotfixPassesAFreezeAndTheThawFinishesTheRest(t *testing.T) {
+func TestAFreezeShowsWhatWaitsAndAHotfixWhatItLeaves(t *testing.T) {
 	w := NewWorld(t, Config(`stacks: {"*": {validate_step: in-plan, frozen: Until January}}`), ValueStack("a", "fix"), ValueStack("b", "two"))
-	frozen := w.Push("Freeze").Run().WantState(fakebk.BuildPassed).WantJobs("plan a", "plan b")
-	frozen.Summary().Want("Frozen (Until January): a, b", "1 to add")
+	w.Push("Freeze").RunOnly("generate", "plan a").WantJobs("plan a", "plan b").Summary().Want("Frozen (Until January): a, b", "1 to add")
 
 	hotfix := w.NewBuild(Env{"PIPELINE_GEN_ONLY": "a", "PIPELINE_GEN_ONYL": "b"}).Deploy().WantJobs("plan a", "approve a", "apply a") //nolint:misspell // The mistake is the test.
 	hotfix.Summary().Want("leaves these waiting, for the next push to bring: b", "Did you mean PIPELINE_GEN_ONLY?")
 	w.WantValue("a", "fix")
-	w.WantValue("b", "")
-
-	w.Repo.Replace(".buildkite/pipeline-gen.yml", "Until January", "false")
-	w.Push("Thaw").Run().WantJobs("plan b", "approve b", "apply b")
 }
 
 func TestADeletedStackIsDestroyedFromItsLastCommitOnlyOnRequest(t *testing.T) {

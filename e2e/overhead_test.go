@@ -12,6 +12,7 @@ import (
 	"pipeline-gen/internal/testkit"
 	"pipeline-gen/internal/testkit/bkserver"
 	"pipeline-gen/internal/testkit/fakebk"
+	"pipeline-gen/internal/testkit/moto"
 )
 
 // BenchmarkJobs runs a deploy build's plan and apply jobs on the AWS example, in turn with bare Terraform in the same checkout
@@ -19,7 +20,7 @@ import (
 func BenchmarkJobs(b *testing.B) {
 	testkit.NeedBuilder(b)
 	testkit.NeedProviders(b, "aws")
-	aws, repo, binary := testkit.NewAWS(b), testkit.NewRepo(b, "ops"), Binary(b)
+	aws, repo, binary := moto.NewAccount(b), testkit.NewRepo(b, "ops"), Binary(b)
 	aws.CreateBucket(StateBucket)
 	repo.CopyFrom(fixture("ops"))
 	repo.Write(Config(inS3 + "stacks: {'**': {validate_step: in-plan}}"))

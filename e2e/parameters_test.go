@@ -7,11 +7,12 @@ import (
 
 	"pipeline-gen/internal/testkit"
 	"pipeline-gen/internal/testkit/fakebk"
+	"pipeline-gen/internal/testkit/moto"
 )
 
 func (w *World) wantParameter(name, want string) {
 	w.t.Helper()
-	found, err := w.AWS.SSM(testkit.Region).GetParameter(w.t.Context(), &ssm.GetParameterInput{Name: &name})
+	found, err := w.AWS.SSM(moto.Region).GetParameter(w.t.Context(), &ssm.GetParameterInput{Name: &name})
 	testkit.Must(w.t, err)
 	if got := *found.Parameter.Value; got != want {
 		w.t.Errorf("%s is %s, want %s", name, got, want)

@@ -34,7 +34,8 @@ func TestAwkwardTextArrivesAsTyped(t *testing.T) {
 			if firstStep != "" {
 				w.UseCommand(firstStep)
 			}
-			build := w.Push(message).Deploy().WantJobs("validate "+dir, "plan "+dir, "approve "+dir, "apply "+dir)
+			w.Repo.Append(configFile, inPlan)
+			build := w.Push(message).Deploy().WantJobs("plan "+dir, "approve "+dir, "apply "+dir)
 			w.WantValue("plain", note)
 			w.text("the annotations", html.UnescapeString(build.Annotations("").String())).Want(dir)
 		})

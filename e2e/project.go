@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"pipeline-gen/internal/testkit"
+	"pipeline-gen/internal/testkit/moto"
 )
 
 // StateBucket exists in every world's AWS account.
@@ -25,9 +26,12 @@ func Stack(dir, code string) Files {
     key          = %q
     region       = %q
     use_lockfile = true
+
+    skip_credentials_validation = true
+    skip_requesting_account_id  = true
   }
 }
-`, StateBucket, dir+".tfstate", testkit.Region)}
+`, StateBucket, dir+".tfstate", moto.Region)}
 }
 
 // ValueStack returns a stack with one terraform_data resource, whose input is the output "value".
@@ -58,7 +62,7 @@ build {
     script = "setup.sh"
   }
 }
-`, name, testkit.Region)}
+`, name, moto.Region)}
 }
 
 // Value returns the output "value" in the state of the Stack in dir, or "" if it has none.
@@ -87,7 +91,7 @@ func (w *World) WantValue(dir, want string) {
 func (w *World) AMIs(image string) []string {
 	w.t.Helper()
 	var ids []string
-	for id, tags := range w.AWS.Images(testkit.Region) {
+	for id, tags := range w.AWS.Images(moto.Region) {
 		if tags["pipeline-gen:image"] == image {
 			ids = append(ids, id)
 		}
@@ -99,7 +103,7 @@ func (w *World) AMIs(image string) []string {
 // Published returns an image's published AMI in the default region, or "". Two fail the test.
 func (w *World) Published(image string) (published string) {
 	w.t.Helper()
-	for id, tags := range w.AWS.Images(testkit.Region) {
+	for id, tags := range w.AWS.Images(moto.Region) {
 		if tags["pipeline-gen:image"] == image && tags["published"] == "true" {
 			if published != "" {
 				w.t.Fatalf("both %s and %s are published", published, id)

@@ -20,7 +20,7 @@ func TestWhatSetupExportsIsRedactedFromLogsAndAnnotations(t *testing.T) {
 func TestItsOwnTokenIsReadFirstAndReachesNoTool(t *testing.T) {
 	w := NewWorld(t, Stack("app", `resource "terraform_data" "a" {
   provisioner "local-exec" { command = "echo tool: $${PIPELINE_GEN_API_TOKEN:-none} $BUILDKITE_API_TOKEN" }
-}`), Config(`stacks: {app: {checks: {verify: ['echo check: ${PIPELINE_GEN_API_TOKEN:-none} $BUILDKITE_API_TOKEN']}}}`))
+}`), Config(`stacks: {app: {validate_step: in-plan, checks: {verify: ['echo check: ${PIPELINE_GEN_API_TOKEN:-none} $BUILDKITE_API_TOKEN']}}}`))
 	// The other token is one that the API refuses, and too short for the agent to redact.
 	w.AgentEnv["PIPELINE_GEN_API_TOKEN"], w.AgentEnv["BUILDKITE_API_TOKEN"] = w.AgentEnv["BUILDKITE_API_TOKEN"], "other"
 	build := w.Push("Start").Deploy().WantState(fakebk.BuildPassed)

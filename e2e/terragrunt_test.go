@@ -37,7 +37,7 @@ func TestTerragruntUnitsLaunchAnImageInOrder(t *testing.T) {
 }
 
 func TestADeletedUnitThatAsksGitIsDestroyedByABuild(t *testing.T) {
-	w := NewWorld(t, Config("terragrunt: true"), Files{
+	w := NewWorld(t, Config(inPlan+"terragrunt: true"), Files{
 		"modules/it/main.tf": `resource "terraform_data" "it" {}`,
 		"old/terragrunt.hcl": fmt.Sprintf(`terraform { source = "${get_repo_root()}/modules/it" }
 remote_state {

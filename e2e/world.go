@@ -27,6 +27,7 @@ import (
 	"pipeline-gen/internal/testkit"
 	"pipeline-gen/internal/testkit/bkserver"
 	"pipeline-gen/internal/testkit/fakebk"
+	"pipeline-gen/internal/testkit/moto"
 )
 
 // Files are contents by path. One that starts with "#!" is executable.
@@ -45,7 +46,7 @@ const (
 type World struct {
 	// Repo is a developer's clone, and the terminal's working directory.
 	Repo *testkit.Repo
-	AWS  *testkit.AWS
+	AWS  *moto.Account
 	// Server injects faults, and lists requests and uploads. Touch Model only inside Server.Do.
 	Server *bkserver.Server
 	Model  *fakebk.Buildkite
@@ -77,7 +78,7 @@ func NewWorld(t testing.TB, files ...Files) *World {
 	base := testkit.NewEnv(t, "git", "terraform")
 	agentPath := filepath.Dir(testkit.Tool(t, "buildkite-agent")) + string(os.PathListSeparator) + base["PATH"]
 	w := &World{
-		Repo: testkit.NewRepo(t, "ops"), AWS: testkit.NewAWS(t), Model: fakebk.New(),
+		Repo: testkit.NewRepo(t, "ops"), AWS: moto.NewAccount(t), Model: fakebk.New(),
 		Scratch: testkit.TempDir(t), Binary: Binary(t),
 		t: t, dir: testkit.TempDir(t),
 		pullRequests: map[string]int{}, agents: map[*fakebk.Job]*agent{}, agentEnded: make(chan struct{}, 1),

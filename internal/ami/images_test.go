@@ -12,9 +12,10 @@ import (
 
 	"pipeline-gen/internal/ami"
 	"pipeline-gen/internal/testkit"
+	"pipeline-gen/internal/testkit/moto"
 )
 
-const region = testkit.Region
+const region = moto.Region
 
 func TestSearchMatchesExactly(t *testing.T) {
 	ec2, client := newScripted(t)

@@ -17,6 +17,7 @@ import (
 
 	"pipeline-gen/internal/ami"
 	"pipeline-gen/internal/testkit"
+	"pipeline-gen/internal/testkit/moto"
 )
 
 // scripted is an EC2 on loopback that does what moto does not: it pages, lags and refuses.
@@ -33,7 +34,7 @@ func newScripted(t testing.TB) (*scripted, *ami.Client) {
 	server := httptest.NewServer(s)
 	t.Cleanup(server.Close)
 	testkit.NewEnv(t).With(testkit.Env{
-		"AWS_ENDPOINT_URL": server.URL, "AWS_REGION": testkit.Region, "AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "secret",
+		"AWS_ENDPOINT_URL": server.URL, "AWS_REGION": moto.Region, "AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "secret",
 	}).Apply(t)
 	return s, ami.NewImpatientClient()
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"pipeline-gen/internal/testkit"
+	"pipeline-gen/internal/testkit/moto"
 )
 
 func TestMain(m *testing.M) {
@@ -126,7 +127,7 @@ func selects(ts *testscript.TestScript, _ bool, want []string) {
 func newAccount(ts *testscript.TestScript, _ bool, buckets []string) {
 	t := ts.Value("t").(testing.TB)
 	testkit.NeedBuilder(t)
-	account := testkit.NewAWS(t)
+	account := moto.NewAccount(t)
 	for _, bucket := range buckets {
 		account.CreateBucket(bucket)
 	}
@@ -136,8 +137,8 @@ func newAccount(ts *testscript.TestScript, _ bool, buckets []string) {
 }
 
 // accountOf returns the account that `aws` gave the script.
-func accountOf(ts *testscript.TestScript) *testkit.AWS {
-	return testkit.AccountAt(ts.Value("t").(testing.TB), ts.Getenv("AWS_ENDPOINT_URL"))
+func accountOf(ts *testscript.TestScript) *moto.Account {
+	return moto.AccountAt(ts.Value("t").(testing.TB), ts.Getenv("AWS_ENDPOINT_URL"))
 }
 
 // put BUCKET/KEY FILE writes an S3 object.

@@ -17,6 +17,7 @@ import (
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/testkit"
+	"pipeline-gen/internal/testkit/moto"
 )
 
 var realTemplates = map[string]string{
@@ -38,10 +39,10 @@ build {
 }
 
 // onRealTools returns a Service that runs Packer, with the test builder, against an empty account in moto.
-func onRealTools(t *testing.T, log io.Writer) (*Service, *testkit.AWS, testkit.Env) {
+func onRealTools(t *testing.T, log io.Writer) (*Service, *moto.Account, testkit.Env) {
 	t.Helper()
 	testkit.NeedBuilder(t)
-	account, root := testkit.NewAWS(t), testkit.TempDir(t)
+	account, root := moto.NewAccount(t), testkit.TempDir(t)
 	env := testkit.NewEnv(t, "packer").With(account.Env())
 	env.Apply(t)
 	testkit.WriteFiles(t, root, realTemplates)

@@ -24,19 +24,20 @@ import (
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/testkit"
+	"pipeline-gen/internal/testkit/moto"
 )
 
 var web = record.StackItem("stacks/web").ID()
 
 // onMoto is a bucket in moto, behind a relay that counts requests and may answer one itself.
 type onMoto struct {
-	*testkit.AWS
+	*moto.Account
 	requests  atomic.Int64
 	intercept func(w http.ResponseWriter, r *http.Request, next http.Handler) bool
 }
 
 func newMoto(t testing.TB) *onMoto {
-	m := &onMoto{AWS: testkit.NewAWS(t)}
+	m := &onMoto{Account: moto.NewAccount(t)}
 	m.CreateBucket("acme")
 	target, err := url.Parse(m.URL)
 	testkit.Must(t, err)
@@ -288,7 +289,7 @@ func BenchmarkRead(b *testing.B) {
 	slow, store := &slowBucket{objects: map[string][]byte{}}, open("")
 	server := httptest.NewServer(slow)
 	defer server.Close()
-	for name, value := range testkit.AccountAt(b, server.URL).Env().With(testkit.Env{"AWS_EC2_METADATA_DISABLED": "true"}) {
+	for name, value := range moto.AccountAt(b, server.URL).Env().With(testkit.Env{"AWS_EC2_METADATA_DISABLED": "true"}) {
 		b.Setenv(name, value)
 	}
 	sample, err := os.ReadFile("testdata/v1-entry.json")

@@ -9,6 +9,7 @@ import (
 
 	"pipeline-gen/internal/forecast"
 	"pipeline-gen/internal/testkit"
+	"pipeline-gen/internal/testkit/moto"
 )
 
 var withAWS = flag.Bool("aws-forecasts", false, "forecast changes to a network on moto, which takes minutes")
@@ -67,7 +68,7 @@ resource "aws_iam_policy" "it" {
 }`
 
 func newAWSBench(t *testing.T) *bench {
-	b, account := newBench(t, ""), testkit.NewAWS(t)
+	b, account := newBench(t, ""), moto.NewAccount(t)
 	testkit.NeedProviders(t, "aws")
 	for name, value := range account.Env() {
 		t.Setenv(name, value)

@@ -17,6 +17,7 @@ import (
 	"pipeline-gen/internal/terraform"
 	"pipeline-gen/internal/terragrunt"
 	"pipeline-gen/internal/testkit"
+	"pipeline-gen/internal/testkit/moto"
 )
 
 const (
@@ -371,12 +372,12 @@ func TestAUnitsStateOutlivesItsCache(t *testing.T) {
 }
 
 func TestAUnitOnS3IsUnlockedAndNeverGetsABucketMade(t *testing.T) {
-	aws := testkit.NewAWS(t)
+	aws := moto.NewAccount(t)
 	b := newUnit(t, newer, "terraform", "terraform {\n backend \"s3\" {}\n}\n"+oneResource, "")
 	for name, value := range aws.Env().With(files{"TG_BACKEND_BOOTSTRAP": "true", "TG_NON_INTERACTIVE": "true"}) {
 		t.Setenv(name, value)
 	}
-	b.files["root.hcl"] = fmt.Sprintf("remote_state {\n backend = \"s3\"\n config = { bucket = \"states\", key = \"app\", region = %q, use_lockfile = true }\n}", testkit.Region)
+	b.files["root.hcl"] = fmt.Sprintf("remote_state {\n backend = \"s3\"\n config = { bucket = \"states\", key = \"app\", region = %q, use_lockfile = true }\n}", moto.Region)
 	b.wantRefusal(PlanRequest{}, "states", "does not exist")
 
 	aws.CreateBucket("states")

@@ -1,6 +1,9 @@
-package testkit
+package testkit_test
 
 import (
+	"pipeline-gen/internal/testkit"
+	"pipeline-gen/internal/testkit/moto"
+
 	"bufio"
 	"os"
 	"slices"
@@ -12,7 +15,7 @@ import (
 func TestEnvInheritsNothingButPath(t *testing.T) {
 	t.Setenv("TF_CLI_ARGS_plan", "-destroy")
 	t.Setenv("BUILDKITE_BRANCH", "main")
-	env := NewEnv(t)
+	env := testkit.NewEnv(t)
 	if out := env.Run(t, "", "env"); strings.Contains(out, "TF_CLI_ARGS") || strings.Contains(out, "BUILDKITE_BRANCH") {
 		t.Errorf("a child inherited variables:\n%s", out)
 	}
@@ -24,11 +27,11 @@ func TestEnvInheritsNothingButPath(t *testing.T) {
 
 func TestAccountsWithTheSameBucketKeepTheirOwnState(t *testing.T) {
 	t.Parallel()
-	ours, theirs, dir := NewAWS(t), NewAWS(t), TempDir(t)
+	ours, theirs, dir := moto.NewAccount(t), moto.NewAccount(t), testkit.TempDir(t)
 	ours.CreateBucket("state")
 	theirs.CreateBucket("state")
-	NeedProviders(t, "local")
-	WriteFiles(t, dir, map[string]string{"main.tf": `
+	testkit.NeedProviders(t, "local")
+	testkit.WriteFiles(t, dir, map[string]string{"main.tf": `
 terraform {
   backend "s3" {
     bucket       = "state"
@@ -40,7 +43,7 @@ resource "local_file" "greeting" {
   filename = "greeting"
   content  = "hello"
 }`})
-	env := NewEnv(t, "terraform").With(ours.Env())
+	env := testkit.NewEnv(t, "terraform").With(ours.Env())
 	env.Run(t, dir, "terraform", "init")
 	env.Run(t, dir, "terraform", "apply", "-auto-approve")
 
@@ -73,22 +76,22 @@ build {
   sources = ["amazon-ebs.x86", "amazon-ebs.arm"]
 }`
 
-func packerProject(t *testing.T, files map[string]string) (Env, *AWS, string) {
+func packerProject(t *testing.T, files map[string]string) (testkit.Env, *moto.Account, string) {
 	t.Parallel()
-	NeedBuilder(t)
-	account, dir := NewAWS(t), TempDir(t)
-	WriteFiles(t, dir, files)
-	return NewEnv(t).With(account.Env()), account, dir
+	testkit.NeedBuilder(t)
+	account, dir := moto.NewAccount(t), testkit.TempDir(t)
+	testkit.WriteFiles(t, dir, files)
+	return testkit.NewEnv(t).With(account.Env()), account, dir
 }
 
 func TestBuilderRegistersOneSourceWhileAnotherFails(t *testing.T) {
 	env, account, dir := packerProject(t, map[string]string{"a.pkr.hcl": twoSources})
 	env.Run(t, dir, "packer", "init", ".")
-	out, err := env.With(Env{BuilderFail: "arm"}).Command(dir, "packer", "build", "-machine-readable", ".").CombinedOutput()
+	out, err := env.With(testkit.Env{testkit.BuilderFail: "arm"}).Command(dir, "packer", "build", "-machine-readable", ".").CombinedOutput()
 	if err == nil {
 		t.Errorf("packer passed:\n%s", out)
 	}
-	for _, region := range []string{Region, "eu-west-1"} {
+	for _, region := range []string{moto.Region, "eu-west-1"} {
 		images := account.Images(region)
 		if len(images) != 1 {
 			t.Fatalf("%s has %v, want one AMI\n%s", region, images, out)
@@ -117,16 +120,16 @@ func TestBuilderReadsJSONTemplates(t *testing.T) {
 
 func TestBuilderHangsUntilCanceled(t *testing.T) {
 	env, account, dir := packerProject(t, map[string]string{"a.pkr.hcl": twoSources})
-	cmd := env.With(Env{BuilderHang: "all"}).Command(dir, "packer", "build", "-only=amazon-ebs.arm", ".")
+	cmd := env.With(testkit.Env{testkit.BuilderHang: "all"}).Command(dir, "packer", "build", "-only=amazon-ebs.arm", ".")
 	out, err := cmd.StdoutPipe()
-	Must(t, err)
-	Must(t, cmd.Start())
+	testkit.Must(t, err)
+	testkit.Must(t, cmd.Start())
 	for lines := bufio.NewScanner(out); lines.Scan(); {
 		if strings.Contains(lines.Text(), "Waiting for SSH") {
-			Must(t, cmd.Process.Signal(syscall.SIGTERM))
+			testkit.Must(t, cmd.Process.Signal(syscall.SIGTERM))
 		}
 	}
-	if cmd.Wait() == nil || len(env.BuilderEvents(t, "canceled")) != 1 || len(account.Images(Region)) != 0 {
-		t.Errorf("exit %v, canceled %v, AMIs %v", cmd.ProcessState, env.BuilderEvents(t, "canceled"), account.Images(Region))
+	if cmd.Wait() == nil || len(env.BuilderEvents(t, "canceled")) != 1 || len(account.Images(moto.Region)) != 0 {
+		t.Errorf("exit %v, canceled %v, AMIs %v", cmd.ProcessState, env.BuilderEvents(t, "canceled"), account.Images(moto.Region))
 	}
 }

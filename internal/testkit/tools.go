@@ -1,5 +1,5 @@
 // Package testkit gives tests real tools, an environment that reaches only
-// loopback, an AWS account in moto, and git repositories. It is no part of the binary.
+// loopback, and git repositories. It is no part of the binary.
 package testkit
 
 import (

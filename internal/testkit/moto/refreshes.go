@@ -1,4 +1,4 @@
-package testkit
+package moto
 
 import (
 	"bytes"
@@ -29,7 +29,7 @@ func (r *Refreshes) FailWith(reason string) {
 }
 
 // Start refreshes a group, and returns the refresh's id.
-func (r *Refreshes) Start(a *AWS, group string) int {
+func (r *Refreshes) Start(a *Account, group string) int {
 	r.lock.Lock()
 	defer r.lock.Unlock()
 	status := "Failed"
@@ -44,7 +44,7 @@ func (r *Refreshes) Start(a *AWS, group string) int {
 	return r.count
 }
 
-func (a *AWS) replaceInstances(group string) {
+func (a *Account) replaceInstances(group string) {
 	client := autoscaling.New(autoscaling.Options{Region: Region, BaseEndpoint: &a.URL, Credentials: a.EC2(Region).Options().Credentials})
 	described, err := client.DescribeAutoScalingGroups(a.t.Context(), &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: []string{group}})
 	if err != nil {
@@ -59,7 +59,7 @@ func (a *AWS) replaceInstances(group string) {
 	}
 }
 
-func (r *Refreshes) relay(a *AWS, next http.Handler) http.Handler {
+func (r *Refreshes) relay(a *Account, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		body, err := io.ReadAll(request.Body)
 		form, _ := url.ParseQuery(string(body[:min(len(body), 1<<16)]))

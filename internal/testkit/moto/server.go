@@ -1,6 +1,8 @@
-package testkit
+package moto
 
 import (
+	"pipeline-gen/internal/testkit"
+
 	"bufio"
 	"fmt"
 	"io"
@@ -11,8 +13,8 @@ import (
 	"testing"
 )
 
-// moto is the one server of this test process: it takes seconds to start.
-var moto struct {
+// shared is the one server of this test process: it takes seconds to start.
+var shared struct {
 	once sync.Once
 	url  *url.URL
 	err  error
@@ -27,17 +29,17 @@ var listening = regexp.MustCompile(`Running on (http://127\.0\.0\.1:\d+)`)
 
 func motoURL(t testing.TB) *url.URL {
 	t.Helper()
-	server, env := Tool(t, "moto_server"), NewEnv(t)
-	moto.once.Do(func() { moto.url, moto.err = startMoto(server, env) })
-	Must(t, moto.err)
-	return moto.url
+	server, env := testkit.Tool(t, "moto_server"), testkit.NewEnv(t)
+	shared.once.Do(func() { shared.url, shared.err = startMoto(server, env) })
+	testkit.Must(t, shared.err)
+	return shared.url
 }
 
-func startMoto(server string, env Env) (*url.URL, error) {
-	env = env.With(Env{"MOTO_EC2_LOAD_DEFAULT_AMIS": "false", "PYTHONUNBUFFERED": "1"})
+func startMoto(server string, env testkit.Env) (*url.URL, error) {
+	env = env.With(testkit.Env{"MOTO_EC2_LOAD_DEFAULT_AMIS": "false", "PYTHONUNBUFFERED": "1"})
 	cmd := env.Command("/", "sh", "-c", untilStdinCloses, "sh", server, "--host", "127.0.0.1", "--port", "0")
 	var err error
-	if moto.lifeline, err = cmd.StdinPipe(); err != nil {
+	if shared.lifeline, err = cmd.StdinPipe(); err != nil {
 		return nil, err
 	}
 	output, err := cmd.StdoutPipe()

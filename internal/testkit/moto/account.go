@@ -1,6 +1,9 @@
-package testkit
+// Package moto gives a test an AWS account of its own, in moto. It is apart from testkit because the SDK is slow to link.
+package moto
 
 import (
+	"pipeline-gen/internal/testkit"
+
 	"context"
 	"fmt"
 	"io"
@@ -20,8 +23,8 @@ import (
 // Region is the default region of every test account.
 const Region = "us-east-1"
 
-// AWS is an empty AWS account in moto, for one test alone.
-type AWS struct {
+// Account is an empty AWS account in moto, for one test alone.
+type Account struct {
 	// URL is the account's endpoint, for every service.
 	URL string
 	// ID is the account's number.
@@ -33,11 +36,11 @@ type AWS struct {
 
 var accounts atomic.Int64
 
-// NewAWS returns a new account. Tests share one moto, each through a proxy that names its account.
-func NewAWS(t testing.TB) *AWS {
+// NewAccount returns a new account. Tests share one moto, each through a proxy that names its account.
+func NewAccount(t testing.TB) *Account {
 	t.Helper()
 	target, account := motoURL(t), fmt.Sprint(100000000000+accounts.Add(1))
-	a := &AWS{t: t, ID: account}
+	a := &Account{t: t, ID: account}
 	proxy := httptest.NewServer(a.Refreshes.relay(a, &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(target)
@@ -60,23 +63,23 @@ func NewAWS(t testing.TB) *AWS {
 }
 
 // AccountAt returns the account that has this URL.
-func AccountAt(t testing.TB, url string) *AWS { return &AWS{URL: url, t: t} }
+func AccountAt(t testing.TB, url string) *Account { return &Account{URL: url, t: t} }
 
 // Env returns the variables that point the SDK, Terraform and the test builder at the account.
-func (a *AWS) Env() Env {
-	return Env{
+func (a *Account) Env() testkit.Env {
+	return testkit.Env{
 		"AWS_ENDPOINT_URL": a.URL, "AWS_REGION": Region, "AWS_DEFAULT_REGION": Region,
 		"AWS_ACCESS_KEY_ID": "testing-key-id", "AWS_SECRET_ACCESS_KEY": "testing-secret-key",
 	}
 }
 
 // EC2 returns a client for one region of the account.
-func (a *AWS) EC2(region string) *ec2.Client {
+func (a *Account) EC2(region string) *ec2.Client {
 	return ec2.New(ec2.Options{Region: region, BaseEndpoint: &a.URL, Credentials: testCredentials})
 }
 
 // SSM returns a client for one region of the account.
-func (a *AWS) SSM(region string) *ssm.Client {
+func (a *Account) SSM(region string) *ssm.Client {
 	return ssm.New(ssm.Options{Region: region, BaseEndpoint: &a.URL, Credentials: testCredentials})
 }
 
@@ -85,10 +88,10 @@ var testCredentials = aws.CredentialsProviderFunc(func(context.Context) (aws.Cre
 })
 
 // Images returns the tags of each of the account's AMIs in a region, by AMI id.
-func (a *AWS) Images(region string) map[string]map[string]string {
+func (a *Account) Images(region string) map[string]map[string]string {
 	a.t.Helper()
 	out, err := a.EC2(region).DescribeImages(a.t.Context(), &ec2.DescribeImagesInput{Owners: []string{"self"}})
-	Must(a.t, err)
+	testkit.Must(a.t, err)
 	images := map[string]map[string]string{}
 	for _, image := range out.Images {
 		images[*image.ImageId] = tagMap(image.Tags)
@@ -105,48 +108,48 @@ func tagMap(tags []types.Tag) map[string]string {
 }
 
 // RegisterImage makes an AMI that is no project's, and returns its id.
-func (a *AWS) RegisterImage(name string) string {
+func (a *Account) RegisterImage(name string) string {
 	a.t.Helper()
 	out, err := a.EC2(Region).RegisterImage(a.t.Context(), &ec2.RegisterImageInput{Name: &name})
-	Must(a.t, err)
+	testkit.Must(a.t, err)
 	return *out.ImageId
 }
 
 // CreateBucket makes an S3 bucket.
-func (a *AWS) CreateBucket(name string) {
+func (a *Account) CreateBucket(name string) {
 	a.t.Helper()
 	a.s3(http.MethodPut, name, "")
 }
 
 // Object returns the S3 object at "bucket/key", and whether there is one.
-func (a *AWS) Object(path string) (content string, found bool) {
+func (a *Account) Object(path string) (content string, found bool) {
 	a.t.Helper()
 	return a.s3(http.MethodGet, path, "")
 }
 
 // PutObject writes the S3 object at "bucket/key".
-func (a *AWS) PutObject(path, content string) {
+func (a *Account) PutObject(path, content string) {
 	a.t.Helper()
 	a.s3(http.MethodPut, path, content)
 }
 
 // DeleteObject removes the S3 object at "bucket/key".
-func (a *AWS) DeleteObject(path string) {
+func (a *Account) DeleteObject(path string) {
 	a.t.Helper()
 	a.s3(http.MethodDelete, path, "")
 }
 
 // s3 sends a bare request: moto reads only the signature's scope.
-func (a *AWS) s3(method, path, body string) (string, bool) {
+func (a *Account) s3(method, path, body string) (string, bool) {
 	a.t.Helper()
 	request, err := http.NewRequest(method, a.URL+"/"+path, strings.NewReader(body))
-	Must(a.t, err)
+	testkit.Must(a.t, err)
 	request.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential=testing-key-id/20260101/"+Region+"/s3/aws4_request, SignedHeaders=host, Signature=0")
 	response, err := http.DefaultClient.Do(request)
-	Must(a.t, err)
+	testkit.Must(a.t, err)
 	defer response.Body.Close()
 	content, err := io.ReadAll(response.Body)
-	Must(a.t, err)
+	testkit.Must(a.t, err)
 	if method == http.MethodGet && response.StatusCode == http.StatusNotFound {
 		return "", false
 	}
