@@ -19,11 +19,14 @@ func wantRolledOut(w *World, ami string) {
 
 func TestAScheduleRollsOutANewAMIAndARebuildBringsTheOldOneBack(t *testing.T) {
 	w := NewWorld(t, imageAndStack()...)
-	w.Repo.Append(configFile, "    validate_step: in-plan\n")
+	w.Repo.Append(configFile, "    validate_step: in-plan\n    approval: destructive\nsteps: {publish: {agents: {queue: publisher}}}\n")
 	first := w.Push("Start").Deploy()
 	oldAMI := otherAMI(w, "web")
 
-	w.Schedule(Env{"PIPELINE_GEN_REFRESH": "all"}).Deploy()
+	t.Log("The plan does not wait for the tag, nor ask for lack of it. Its apply waits")
+	refresh := w.Schedule(Env{"PIPELINE_GEN_REFRESH": "all"}).RunOnly("generate", "image web", "plan app")
+	refresh.WantJobs("image web", "publish web", "plan app", "apply app").Job("apply app").WantState(fakebk.Waiting)
+	refresh.Run().WantState(fakebk.BuildPassed)
 	wantRolledOut(w, otherAMI(w, "web", oldAMI))
 
 	w.Repo.Write(Files{"README.md": "Hello\n"})
@@ -44,7 +47,9 @@ func TestATemplateThatDeletesItsAMIAsksBeforePackerRuns(t *testing.T) {
 	build := w.Push("Change it").Run().WantState(fakebk.BuildBlocked)
 	build.Summary().Want("1 waiting for approval", "asks first, since `force_deregister`")
 	w.WantPublished("web", inUse)
+	w.Terminal("status", "--waiting").WantSuccess().Stdout.Want("web", "waiting for approval", build.URL())
 	build.Deploy().Summary().Want("published")
+	w.Terminal("status", "--waiting").WantSuccess().Stderr.Want("Nothing awaits approval")
 	w.WantPublished("web", otherAMI(w, "web", inUse))
 
 	t.Log("A checkout that lacks what is published deletes nothing")

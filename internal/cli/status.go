@@ -42,7 +42,7 @@ unless the ledger is in S3. Without one of them it shows the rest.`,
 			switch {
 			case len(args) > 0:
 				found.Detail(a.Stdout, time.Now())
-			case *waiting && len(found.Stacks) == 0:
+			case *waiting && len(found.Stacks)+len(found.Images) == 0:
 				fmt.Fprintln(a.Log, "Nothing awaits approval.")
 			default:
 				found.Text(a.Stdout, a.Style, time.Now())

@@ -31,7 +31,7 @@ type Intent struct {
 	ByHand bool
 	// Goal holds the ids of the AMIs that it brings. It is nil until those are known.
 	Goal []string
-	// Releases is set if the job is about to run Packer, and that run changes what others use. It says how.
+	// Releases is set if the job is about to run Packer, and holds what Guards says of that.
 	Releases notice.Reason
 	// Plan is the one to apply, once it has been recorded.
 	Plan *record.Plan
@@ -97,7 +97,8 @@ func (a Intent) isAsked() bool {
 func (a Intent) CheckNewerWork() error {
 	entry, task := a.Entry, a.Task
 	isSameCode := entry.Fingerprint == task.Fingerprint && entry.Destroy == task.Request.Destroy
-	isSame := isSameCode && (a.Goal == nil || slices.Equal(a.Goal, entry.Goal))
+	// A Packer run makes a new set, whatever its code.
+	isSame := isSameCode && a.Releases.IsZero() && (a.Goal == nil || slices.Equal(a.Goal, entry.Goal))
 	isBehind := a.Branch.Ahead != "" && !isSame
 	switch {
 	case isBehind && a.ByHand:
@@ -193,6 +194,6 @@ func (a Intent) checkImageApproved() error {
 	default:
 		return nil
 	}
-	return fmt.Errorf("image %s needs an approval, since %s, and %s.\nNothing was changed. Start a build with %s=%[1]s+, which asks",
+	return fmt.Errorf("image %s needs an approval, since %s, and %s.\nNothing was changed. Start a build with %s=%[1]s, which asks",
 		task.Name, why, lack, request.OnlyVariable)
 }

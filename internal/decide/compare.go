@@ -2,6 +2,7 @@ package decide
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"pipeline-gen/internal/graph"
@@ -189,7 +190,11 @@ func (d *decider) compareWithEntry(c *candidate, changes []notice.Reason) {
 		if level == newWork || debt.Build == d.Ledger.Baseline.Build {
 			d.want(c, level, changes...)
 		}
-		d.want(c, level, kind.With(max(debt.Build, entry.Build.Number)))
+		by := entry.Writer()
+		if debt.Build > entry.Build.Number {
+			by = fmt.Sprint("build ", debt.Build)
+		}
+		d.want(c, level, kind.With(by))
 	case len(changes) > 0:
 		d.want(c, level, changes...)
 	case state == unknown:

@@ -110,9 +110,7 @@ func (d *decider) gateImage(c *candidate) {
 		c.Known, c.Restore, c.Refresh = had, true, ""
 	}
 	if d.Kind != record.Preview {
-		if c.Asks = d.whyAsk(c); !c.Asks.IsZero() {
-			c.Reasons = append([]notice.Reason{notice.AsksFirst.With(c.Asks)}, c.Reasons...)
-		}
+		c.Asks = d.whyAsk(c)
 		return
 	}
 	// A preview does not run Packer where that is unsafe, or where the branch's last preview has already built the set.
@@ -127,31 +125,38 @@ func (d *decider) gateImage(c *candidate) {
 	}
 }
 
+// Guards says why an image's Packer run is a deploy of its own, which asks and passes the checks of a publish. It is zero
+// for the usual image.
+func Guards(image *graph.Image, rules record.Rules) notice.Reason {
+	if releases := image.Releases(); !releases.IsZero() || cmp.Or(rules.Approval, image.Settings.Approval) != config.ApprovalAlways {
+		return releases
+	}
+	return notice.AlwaysAsks.With()
+}
+
 // whyAsk says why a block comes before an image's steps. Generate cannot tell whether Packer will run, so it asks unless
-// the image is known to stay as it is. If that turns out wrong, the job refuses.
+// the image is known to stay as it is, or to go back to a set that exists. If that turns out wrong, the job refuses.
 func (d *decider) whyAsk(c *candidate) (none notice.Reason) {
-	switch {
-	case c.Rules.Approval == config.ApprovalNever, d.stays(c):
-		return none
-	case c.Restore && c.Rules.Approval == "":
-		// It brings back a set that exists, so Packer does not run.
+	approval := c.Rules.Approval
+	if approval == config.ApprovalNever || d.stays(c) || c.Restore && approval != config.ApprovalAlways {
 		return none
 	}
-	releases := d.Graph.Image(c.Name).Releases()
-	if releases.IsZero() && c.Rules.Approval == config.ApprovalAlways {
-		return notice.AlwaysAsks.With()
-	}
-	return releases
+	return Guards(d.Graph.Image(c.Name), c.Rules)
 }
 
 // stays reports whether an image and its ancestors are published as they are wanted, and the build asks nothing of them.
+// That an earlier build left work undone does not count, since the change may have been reverted.
 func (d *decider) stays(c *candidate) bool {
 	if c.need == none {
 		return true
 	}
-	_, isDoubted := cmp.Or(d.Ledger, &record.Ledger{}).Doubted[c.ID]
-	isAsked := c.Refresh != "" || c.Restore || d.Rollback || d.decision.Narrowed
-	return d.usesLedger() && !isDoubted && !isAsked && standingOf(c.Task, d.Ledger) == current && d.stays(d.parentOf(c))
+	if !d.usesLedger() || c.Refresh != "" || c.Restore || d.Rollback || d.decision.Narrowed {
+		return false
+	}
+	entry := d.Ledger.Entry(c.ID)
+	_, isDoubted := d.Ledger.Doubted[c.ID]
+	isAsWanted := entry.IsSettled() && entry.Fingerprint == c.Fingerprint && len(Behind(entry, c.Reads, d.Ledger.Entry)) == 0
+	return isAsWanted && !isDoubted && d.stays(d.parentOf(c))
 }
 
 func validateOnly(image *graph.Image, parent *candidate) (none notice.Reason) {

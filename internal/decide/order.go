@@ -35,6 +35,28 @@ func (d *decider) order() {
 		held[task.Item()] = task.IsHeld() || task.AfterHold
 	}
 	d.group()
+	for i := range d.decision.Tasks {
+		d.decision.Tasks[i].Beside = d.besideOf(d.decision.Tasks[i])
+	}
+}
+
+// besideOf returns the tags that may move while a stack is planned. That saves a new AMI a job at each stage. A block that
+// is up front or shared leaves no room for the second plan that this now and then takes.
+func (d *decider) besideOf(task record.Task) (items []record.Item) {
+	if task.Do != record.Deliver || task.LooksUp || task.Upfront || task.Group != "" {
+		return nil
+	}
+	for _, item := range task.After {
+		image := d.byItem[item]
+		if item.Kind == record.Channel {
+			image = d.parentOf(image)
+		}
+		// With no new AMI the plan is likely to be empty, and can settle the stack only once the tag has moved.
+		if image.Do == record.Publish && !d.stays(image) {
+			items = append(items, item)
+		}
+	}
+	return items
 }
 
 func (d *decider) waitsOf(c *candidate, nearest func(string) []record.Item) (after []record.Item) {

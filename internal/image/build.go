@@ -44,7 +44,7 @@ func (s *Service) Build(ctx context.Context, req Request) (Outcome, error) {
 	if found != nil {
 		return Outcome{Set: found.Set, Why: why}, nil
 	}
-	if err := t.guardProduction(); err != nil {
+	if err := t.guardPreview(); err != nil {
 		return Outcome{}, err
 	}
 	s.logf("Building image %s: %s", t.Name, why)
@@ -52,20 +52,23 @@ func (s *Service) Build(ctx context.Context, req Request) (Outcome, error) {
 		s.logf("Warning: %s", notice.NoRollback.With(t.Name, t.image.Replaces))
 	}
 	set, notes, err := s.build(ctx, t)
+	if refused, is := errors.AsType[refusal](err); is {
+		return Outcome{}, refused.error
+	}
 	if err != nil {
 		return Outcome{}, fmt.Errorf("image %s: %w", t.Name, err)
 	}
 	return Outcome{Set: set, Built: true, Why: why, Notes: notes}, nil
 }
 
-// guardProduction keeps a Packer run that changes what others use to the deploy branch, and to the checks of a deploy.
-// Generate has looked too, but may have had another environment.
-func (t target) guardProduction() error {
+// refusal is an error from Request.BeforePacker, which names the image itself.
+type refusal struct{ error }
+
+// guardPreview refuses, off the deploy branch, a Packer run that could change what production uses. Generate has looked
+// too, but may have had another environment. A person may still build a public image there.
+func (t target) guardPreview() error {
 	switch how := t.image.Releases(); {
-	case how.IsZero():
-	case t.Deploys && t.BeforeReleasing != nil:
-		return t.BeforeReleasing(how)
-	case t.Deploys:
+	case how.IsZero() || t.Deploys:
 	case t.image.Replaces != "":
 		return fmt.Errorf("image %s: %s, so only the deploy branch may build it.\n"+
 			"Remove that and put a timestamp in `ami_name`, or check the template with `%s`",
@@ -116,6 +119,12 @@ func (s *Service) build(ctx context.Context, t target) (Set, []notice.Warning, e
 		t.base = baseTag(withFixed(bases, t.image))
 	} else {
 		s.logf("The image's base is not recorded: %v", err)
+	}
+	// This comes last, so that a failed setup or lint leaves the ledger alone.
+	if t.Deploys && t.BeforePacker != nil {
+		if err := t.BeforePacker(t.image); err != nil {
+			return Set{}, nil, refusal{err}
+		}
 	}
 	began := s.Now()
 	result, buildErr := s.Packer.Build(ctx, s.template(t.image, parentID, shell.Merge(provided, exported)))

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"pipeline-gen/internal/graph"
-	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/shell"
 )
@@ -29,9 +28,9 @@ type Request struct {
 	Refresh string
 	// Parent is the parent's whole set. When empty it is the one that Find gives for the parent.
 	Parent []record.AMI
-	// Deploys allows a Packer run that by itself changes what others use. BeforeReleasing, if set, can still refuse one.
-	Deploys         bool
-	BeforeReleasing func(how notice.Reason) error
+	// Deploys allows a Packer run that by itself changes what others use. BeforePacker, if set, can still refuse any.
+	Deploys      bool
+	BeforePacker func(*graph.Image) error
 }
 
 // target is a Request with its image, parent and fingerprint worked out.

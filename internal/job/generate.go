@@ -138,6 +138,13 @@ func (j *Job) recordDecision(ctx context.Context, result selection.Result) error
 	if err := records.Put(ctx, j.Keys.Decision(), decision); err != nil {
 		return err
 	}
+	records.Store = result.Store
+	runner := run.Runner{Tools: j.Tools, Decision: decision, Ledger: records}
+	for _, task := range decision.Of(record.Image) {
+		if !task.Asks.IsZero() {
+			runner.RemarkOnJob(ctx, task, record.StatusAsking, record.Counts{})
+		}
+	}
 	// Read the record back, because the agent may have redacted a part of it, and no job could then work from it.
 	_, err := records.Records(ctx).Decision()
 	return err

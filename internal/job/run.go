@@ -146,6 +146,10 @@ func (j *running) plan(ctx context.Context, name string, attempt int) error {
 	if errors.Is(err, stack.ErrOutOfMemory) {
 		return &run.ExitError{Status: pipeline.ExitOutOfMemory, Err: err}
 	}
+	if errors.Is(err, run.ErrTooEarly) {
+		fmt.Fprintf(j.Log, "%s: %v.\n", name, err)
+		return j.job.upload(ctx, j.job.builder(j.Decision).Replan(j.Decision.On(record.StackItem(name)), attempt+1))
+	}
 	// A failed plan adds the forecasts too, because the stacks before it have left that to this job.
 	if j.Decision.Kind == record.Preview && attempt == 1 && ctx.Err() == nil {
 		if failure := j.addForecasts(ctx, name); failure != nil {

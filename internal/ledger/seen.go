@@ -90,10 +90,10 @@ func (u *Unsettled) Error() string {
 		u.Name, u.Before.Kind, u.Before.Name)
 }
 
-// RequireSettled fails unless this build has settled all that a task waits for. Step dependencies
+// RequireSettled fails unless this build has settled the items that the named one waits for. Step dependencies
 // should ensure that already, but Buildkite does not document all that they rest on.
-func (l *Ledger) RequireSettled(ctx context.Context, decision *record.Decision, task record.Task) error {
-	for _, item := range task.After {
+func (l *Ledger) RequireSettled(ctx context.Context, decision *record.Decision, name string, items ...record.Item) error {
+	for _, item := range items {
 		before := decision.On(item)
 		entry, err := l.Records(ctx).Entry(before.ID)
 		if err != nil {
@@ -107,7 +107,7 @@ func (l *Ledger) RequireSettled(ctx context.Context, decision *record.Decision, 
 			return err
 		}
 		if outcome != record.NotNeeded {
-			return &Unsettled{task.Name, item, outcome == record.Held || before.IsHeld() || before.AfterHold}
+			return &Unsettled{name, item, outcome == record.Held || before.IsHeld() || before.AfterHold}
 		}
 	}
 	return nil

@@ -21,6 +21,10 @@ func (b Builder) CommentStep(attempt int, after []Step) Step {
 	for _, step := range after {
 		keys = append(keys, step.Key())
 	}
+	return b.commentAfter(attempt, keys)
+}
+
+func (b Builder) commentAfter(attempt int, keys []string) Step {
 	step := b.command(Comment, b.Keys.Project, attempt, keys)
 	step["allow_dependency_failure"], step["soft_fail"] = true, true
 	step["retry"] = map[string]any{"manual": map[string]any{"permit_on_passed": true}}

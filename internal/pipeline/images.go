@@ -32,7 +32,7 @@ func (b Builder) imageSteps(task record.Task, after []string) []Step {
 		step.exclusive(b.group("image", b.Keys.ID(name)), "ordered")
 		return step
 	}
-	if sameJob(attributes(config.StepImage), attributes(config.StepPublish)) {
+	if b.isOneJob(name) {
 		return append(steps, ordered(ImageBuildPublish, after).merge(attributes(config.StepImage)).retryIfLost())
 	}
 	build := ordered(ImageBuild, after).merge(attributes(config.StepImage)).retryIfLost()
@@ -60,10 +60,12 @@ func (b Builder) imageBlock(task record.Task, dependsOn []string) Step {
 	return block.merge(b.attributes(config.StepApprove, b.Config.Image(task.Name).Steps)).forTeams(task.Rules.Teams)
 }
 
-// sameJob reports whether an image would be built and published on one queue, with the same plugins and variables. One
+// isOneJob reports whether an image would be built and published on one queue, with the same plugins and variables. One
 // job then does both, which saves a dispatch: the build mostly just finds the pull request's AMI. That job gets the
 // build's timeout.
-func sameJob(build, publish map[string]any) bool {
+func (b Builder) isOneJob(image string) bool {
+	own := b.Config.Image(image).Steps
+	build, publish := b.attributes(config.StepImage, own), b.attributes(config.StepPublish, own)
 	delete(build, "timeout_in_minutes")
 	delete(publish, "timeout_in_minutes")
 	return reflect.DeepEqual(build, publish)

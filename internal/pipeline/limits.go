@@ -67,7 +67,7 @@ func Fit(decision *record.Decision) error {
 		return nil
 	}
 	for _, task := range uploaders[room:] {
-		task.Upfront = true
+		task.Upfront, task.Beside = true, nil
 	}
 	decision.Warnings = slices.Insert(decision.Warnings, 0, notice.TooManyUploads.With(len(uploaders)-room).Text)
 	return nil

@@ -53,6 +53,10 @@ func (b Builder) Steps() []Step {
 	}
 	if b.Decision.Comment {
 		steps = append(steps, b.CommentStep(1, steps))
+		// No job comes before an image's block, to add the step that tells of it.
+		if at := slices.IndexFunc(b.Decision.Tasks, func(task record.Task) bool { return !task.Asks.IsZero() }); at >= 0 {
+			steps = append(steps, b.commentAfter(WaitingComment, b.waits(b.Decision.Tasks[at], settledBy)))
+		}
 	}
 	if b.Decision.Fork && len(steps) > 0 {
 		steps = append([]Step{b.forkBlock()}, steps...)
@@ -64,13 +68,38 @@ func (b Builder) Steps() []Step {
 // waits for stacks.
 func (b Builder) waits(task record.Task, settledBy map[record.Item][]string) (keys []string) {
 	for _, item := range task.After {
-		for _, key := range settledBy[item] {
-			// The stacks of an approval group share the key of its ask step, which is listed once.
-			isRepeat := strings.HasPrefix(key, "ask-") && slices.Contains(keys, key)
-			if (item.Kind != record.Stack || b.Decision.Kind == record.Deploy) && !isRepeat {
+		before := settledBy[item]
+		if slices.Contains(task.Beside, item) {
+			before = b.chosenBy(item, settledBy)
+		}
+		for _, key := range before {
+			if (item.Kind != record.Stack || b.Decision.Kind == record.Deploy) && !slices.Contains(keys, key) {
 				keys = append(keys, key)
 			}
 		}
+	}
+	return keys
+}
+
+// chosenBy returns the keys of the steps after which an image or a channel has its set, and only the tag is left to move.
+func (b Builder) chosenBy(item record.Item, settledBy map[record.Item][]string) []string {
+	switch {
+	case item.Kind == record.Channel:
+		return b.waits(b.Decision.On(item), settledBy)
+	case b.isOneJob(item.Name):
+		return settledBy[item]
+	}
+	return []string{b.key(commandSteps[ImageBuild].key, item.Name, 1)}
+}
+
+// tagMoves returns the keys of the steps that a stack's first plan has not waited for, and that all its later ones must.
+func (b Builder) tagMoves(task record.Task) (keys []string) {
+	for _, item := range task.Beside {
+		job := ImagePublish
+		if item.Kind == record.Channel {
+			job = ImagePromote
+		}
+		keys = append(keys, b.key(commandSteps[job].key, item.Name, 1))
 	}
 	return keys
 }

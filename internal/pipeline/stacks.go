@@ -66,15 +66,15 @@ func (b Builder) Answer() string { return "read-" + cmp.Or(b.BuildID, "it") }
 // ApplySteps returns what a plan job uploads when it finds changes.
 func (b Builder) ApplySteps(task record.Task, attempt int, ask bool, prompt string) []Step {
 	if !ask {
-		return []Step{b.applyStep(task, attempt, nil)}
+		return []Step{b.applyStep(task, attempt, b.tagMoves(task))}
 	}
-	block := b.forApprovers(b.block(task, attempt, nil, prompt), task)
+	block := b.forApprovers(b.block(task, attempt, b.tagMoves(task), prompt), task)
 	return []Step{block, b.applyStep(task, attempt, []string{block.Key()})}
 }
 
-// Replan returns what an apply job uploads when its plan is stale.
+// Replan returns what a job uploads when its plan is stale, or came too early.
 func (b Builder) Replan(task record.Task, attempt int) []Step {
-	return []Step{b.planStep(task, attempt, nil)}
+	return []Step{b.planStep(task, attempt, b.tagMoves(task))}
 }
 
 func (b Builder) withAttributes(step Step, kind config.StepKind, task record.Task) Step {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -135,7 +136,8 @@ func (b Board) Of(item Item) Progress { return b.entries[hash(string(item.Kind),
 // OfTask is Of for a task's item. An image whose block comes before all its jobs has no job to say that it asks.
 func (b Board) OfTask(task Task) Progress {
 	progress := b.Of(task.Item())
-	if progress.Status == "" && !task.Asks.IsZero() {
+	isToCome := func(parent Item) bool { return b.Of(parent).Status != StatusPublished }
+	if progress.Status == "" && !task.Asks.IsZero() && !slices.ContainsFunc(task.After, isToCome) {
 		progress.Status = StatusAsking
 	}
 	return progress

@@ -9,7 +9,7 @@ import (
 // Remarks are what jobs and people say of an item without changing it. No check rests on them.
 type Remarks struct {
 	ID ID `json:"id"`
-	// Job describes the last job on a stack that asked for approval, failed or was superseded.
+	// Job describes the last job that asked for approval, failed or was superseded, or that began after an image's block.
 	Job   *JobRemark  `json:"job,omitempty"`
 	Drift *DriftCheck `json:"drift,omitempty"`
 	// FailedRefresh is the id of the build whose refresh Packer failed. It is not tried again.

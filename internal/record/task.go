@@ -57,6 +57,9 @@ type Task struct {
 	Rules       Rules  `json:"rules,omitzero"`
 	// After holds the tasks that settle first. A preview waits only for the images among them.
 	After []Item `json:"after,omitempty"`
+	// Beside holds the images and channels in After whose AMIs a stack is handed. Its plan does not need their tags, so it
+	// runs while those move, and only its block and its apply wait.
+	Beside []Item `json:"beside,omitempty"`
 	// AfterHold says that a task in After is frozen, or itself waits for a frozen one.
 	AfterHold bool `json:"after_hold,omitempty"`
 	// Reads holds all that the item takes values from, selected or not.
@@ -153,6 +156,14 @@ func (t Task) HasStep() bool {
 	isIdle := slices.Contains([]Action{Leave, Reuse, Defer}, t.Do)
 	isHeldChannel := t.Do == Hold && t.Kind != Stack
 	return t.Forecast == ForecastUpfront || !isIdle && !isHeldChannel
+}
+
+// Why returns the reasons for the task, and last why it asks.
+func (t Task) Why() []notice.Reason {
+	if t.Asks.IsZero() {
+		return t.Reasons
+	}
+	return append(slices.Clip(t.Reasons), notice.AsksFirst.With(t.Asks))
 }
 
 // Builds reports whether an image's job finds or makes a set.

@@ -84,7 +84,7 @@ func Explain(g *graph.Graph, decision *record.Decision, name string) Explanation
 	for _, image := range g.Images {
 		item := Explained{Name: image.Name, Path: image.Path, Parent: image.ParentName()}
 		task := decision.On(record.ImageItem(image.Name))
-		item.Selected, item.Reasons = task.HasStep(), task.Reasons
+		item.Selected, item.Reasons = task.HasStep(), task.Why()
 		if task.Do == record.Reuse {
 			item.Reasons = []notice.Reason{notice.AlreadyBuilt.With(strings.TrimRight(" "+task.Known.MadeBy, " "))}
 		}

@@ -69,6 +69,8 @@ type ImageStatus struct {
 	State     string     `json:"state"`
 	Published *image.Set `json:"published"`
 	Pending   []string   `json:"pending"`
+	// WaitingIn is the URL of the build in which it awaits approval.
+	WaitingIn string `json:"waiting_in,omitempty"`
 	// Stale says why PIPELINE_GEN_REFRESH=stale would refresh it.
 	Stale string `json:"stale,omitempty"`
 	// Channels gives each channel's set, or null for one that is empty.

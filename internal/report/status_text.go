@@ -69,6 +69,10 @@ func (s Status) Text(w io.Writer, style Style, now time.Time) {
 		for _, note := range append(record.Abridge(item.Pending, 1), item.staleNote()...) {
 			wrap(w, indent, note)
 		}
+		if item.WaitingIn != "" {
+			wrap(w, indent, "waiting for approval")
+			wrap(w, indent, item.WaitingIn)
+		}
 		for _, name := range slices.Sorted(maps.Keys(item.Channels)) {
 			setRow(w, config.ChannelName(item.Name, name), channelState(item.Channels[name]), item.Channels[name], now)
 		}
@@ -140,7 +144,7 @@ func (s Status) Detail(w io.Writer, now time.Time) {
 	}
 	for _, item := range s.Images {
 		fmt.Fprintln(w, "Image", oneLine(item.Name))
-		fields(w, "state", item.State, "pending", strings.Join(item.Pending, "; "), "stale", item.Stale)
+		fields(w, "state", item.State, "pending", strings.Join(item.Pending, "; "), "waiting in", item.WaitingIn, "stale", item.Stale)
 		if set := item.Published; set != nil {
 			fields(w, "published", AMIList(set.AMIs), "built", builtText(*set, now), "in", set.Build, "stacks", strings.Join(item.Stacks, ", "))
 		}

@@ -89,7 +89,7 @@ func (p *page) images(decision *record.Decision, board record.Board) {
 		if image.Do == record.Leave {
 			idle = append(idle, []string{code(image.Name), status, "unchanged"})
 		} else {
-			active = append(active, []string{code(image.Name), status, reasons(image.Reasons)})
+			active = append(active, []string{code(image.Name), status, reasons(image.Why())})
 		}
 	}
 	for _, channel := range decision.Of(record.Channel) {

@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"pipeline-gen/internal/decide"
+	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/image"
-	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/report"
 )
@@ -37,7 +38,8 @@ func (r *Runner) BuildImage(ctx context.Context, name string) (none image.Set, _
 		return none, err
 	}
 	r.Log.Section("Build image " + name)
-	if !r.Decision.On(item).Asks.IsZero() && earlier == nil {
+	if task := r.Decision.On(item); !task.Asks.IsZero() && earlier == nil {
+		r.RemarkOnJob(ctx, task, record.StatusBuilding, record.Counts{})
 		r.Reporter.Progress(ctx, item, record.Progress{Status: record.StatusBuilding})
 	}
 	outcome, err := images.Build(ctx, req)
@@ -70,18 +72,7 @@ func (r *Runner) BuildImage(ctx context.Context, name string) (none image.Set, _
 func (r *Runner) imageRequest(ctx context.Context, images Images, name string, earlier *record.Built) (req image.Request, err error) {
 	task := r.Decision.On(record.ImageItem(name))
 	req = image.Request{Name: name, Commit: r.Commit, BuildURL: r.Ledger.Env.BuildURL, Refresh: task.Refresh, Deploys: r.deploys()}
-	// Such a Packer run is a deploy of its own. So it passes the checks of a publish, and bars older builds as one does.
-	req.BeforeReleasing = func(how notice.Reason) error {
-		j, err := r.begin(ctx, task)
-		if err != nil {
-			return err
-		}
-		j.Releases = how
-		if err := j.Check(); err != nil {
-			return err
-		}
-		return j.turn.Start(ctx, nil)
-	}
+	req.BeforePacker = func(image *graph.Image) error { return r.claimPackerRun(ctx, task, image) }
 	for _, parent := range task.Sources(record.Image) {
 		built, err := r.ownSet(ctx, parent)
 		if err != nil {
@@ -96,6 +87,27 @@ func (r *Runner) imageRequest(ctx context.Context, images Images, name string, e
 		err = r.requireRestorable(ctx, images, req)
 	}
 	return req, err
+}
+
+// claimPackerRun holds a run that is a deploy of its own to the checks of a publish, and bars older builds as one does.
+// The entry keeps the AMIs that have the tag, for the publish to take it from.
+func (r *Runner) claimPackerRun(ctx context.Context, task record.Task, image *graph.Image) error {
+	why := decide.Guards(image, task.Rules)
+	if why.IsZero() {
+		return nil
+	}
+	j, err := r.begin(ctx, task)
+	if err != nil {
+		return err
+	}
+	j.Releases = why
+	if err := j.Check(); err != nil {
+		return err
+	}
+	if err := r.requireOwnSetsStand(ctx, j); err != nil {
+		return err
+	}
+	return j.turn.Start(ctx, nil)
 }
 
 // requireRestorable keeps a rollback from passing on another set than the one that it was started for.

@@ -84,6 +84,9 @@ func (r *Runner) setOf(ctx context.Context, ref config.ImageRef) ([]record.AMI, 
 		item = record.ChannelItem(name)
 	}
 	switch {
+	case slices.Contains(r.unmoved, item):
+		built, err := r.ownSet(ctx, ref.Image)
+		return built.AMIs, nil, err
 	case r.Decision.On(item).Do == record.Promote:
 		// The channel may have been held since the build began.
 		if entry, err := r.Ledger.Records(ctx).Entry(item.ID()); err != nil || entry != nil {

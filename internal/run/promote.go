@@ -41,7 +41,7 @@ func (r *Runner) Promote(ctx context.Context, name string, attempt int) error {
 var errAsked = errors.New("it asks")
 
 func (r *Runner) promote(ctx context.Context, task record.Task, approved bool) error {
-	if err := r.Ledger.RequireSettled(ctx, r.Decision, task); err != nil {
+	if err := r.Ledger.RequireSettled(ctx, r.Decision, task.Name, task.After...); err != nil {
 		return err
 	}
 	name, _ := config.CutChannel(task.Name)

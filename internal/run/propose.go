@@ -19,7 +19,7 @@ func (r *Runner) propose(ctx context.Context, task record.Task, attempt int) (*r
 	if _, err := r.Ledger.Key(); err != nil {
 		return nil, err
 	}
-	if err := r.Ledger.RequireSettled(ctx, r.Decision, task); err != nil {
+	if err := r.requireReady(ctx, task, attempt); err != nil {
 		return nil, err
 	}
 	if task.IsConditional() && attempt == 1 {
@@ -44,6 +44,9 @@ func (r *Runner) propose(ctx context.Context, task record.Task, attempt int) (*r
 	}
 	planned, plan, err := r.draftProposal(ctx, j)
 	if err != nil {
+		return nil, err
+	}
+	if err := r.admitEarly(ctx, plan); err != nil {
 		return nil, err
 	}
 	compared := r.compareWithPreview(ctx, task.Name, plan)
@@ -104,7 +107,8 @@ func (r *Runner) draftProposal(ctx context.Context, j *intent) (*record.Plan, *s
 		j.turn.Rollouts, j.Entry.Rollouts = nil, nil
 	}
 	isRollingOut := len(j.Entry.Rollouts) > 0
-	req := stack.PlanRequest{Purpose: stack.ToApply, Verify: !r.VerifyLater && !isRollingOut, FindGroups: isRollingOut}
+	req := stack.PlanRequest{Purpose: stack.ToApply, FindGroups: isRollingOut}
+	req.Verify = !r.VerifyLater && !isRollingOut && len(r.unmoved) == 0
 	plan, err := r.plan(ctx, today, j.Entry, req)
 	if refused, hasPlan := errors.AsType[*RefusedPlan](err); hasPlan && !refused.Plan.Changes && errors.Is(err, stack.ErrCheckFailed) {
 		err = &FailedAfterApply{Status: record.StatusCheckFailed, Err: refused.Err}

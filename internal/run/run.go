@@ -115,6 +115,8 @@ type Runner struct {
 	// MayPostpone lets a preview leave a plan to a later step, when a stack that it follows has no forecast yet.
 	MayPostpone bool
 
+	// unmoved holds the images and channels whose tags had yet to move when the runner's plan began.
+	unmoved []record.Item
 	// turn is the runner's last turn in the ledger, or nil.
 	turn *ledger.Turn
 }
@@ -171,9 +173,9 @@ func (r *Runner) Remark(ctx context.Context, remarks record.Remarks) {
 	}
 }
 
-// RemarkOnJob says how a job on a stack has ended, where its entry does not.
+// RemarkOnJob says how a job on a stack, or on an image that asks, stands, where its entry does not.
 func (r *Runner) RemarkOnJob(ctx context.Context, task record.Task, status record.Status, counts record.Counts) {
-	if r.deploys() && r.Ledger.Env.InJob() && task.Kind == record.Stack && task.Do != record.Leave {
+	if r.deploys() && r.Ledger.Env.InJob() && (task.Kind == record.Stack || !task.Asks.IsZero()) && task.Do != record.Leave {
 		revision := task.Revision
 		if r.turn != nil {
 			revision = r.turn.Revision

@@ -51,7 +51,7 @@ func (o *oracle) announces(run *packerRun) {
 	if !isAnswered && o.underEveryTip(p, func(tip *commit) bool { return tip.tree[run.image].approval != "never" }) {
 		o.violate(onlyApproved, "%v announces an AMI that nobody has approved", p)
 	}
-	o.changes(p, "the registry of "+run.image, run.image, fmt.Sprint(run.code))
+	o.changes(p, "the registry of "+run.image, run.image, fmt.Sprint("run ", len(o.w.cloud.runs)))
 }
 
 func (o *oracle) checkRefresh(run *packerRun, asked *fakebk.Build) {

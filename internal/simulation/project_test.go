@@ -41,6 +41,8 @@ type stackSpec struct {
 	// image is looked up by its tag, or with byVariable handed over in image_vars.
 	image      string
 	byVariable bool
+	// looksUpUnseen has a stack that is handed an AMI take it from a lookup all the same, which no scan sees.
+	looksUpUnseen bool
 	// promotedAfter, when set, has it launch from a channel of its own name, which moves after those stacks.
 	promotedAfter []string
 	needs, after  []string

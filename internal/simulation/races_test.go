@@ -145,7 +145,7 @@ func TestAnOlderPlanIsSupersededByARevertWithNothingToApply(t *testing.T) {
 func TestAFailedLookupChangesNothingAndCanBeRetried(t *testing.T) {
 	s := deployed(t, webApp())
 	build := s.generate(s.push(change("web")))
-	s.failing(restRequest, "", func() { s.run(build) })
+	s.failing(restRequest, "web", func() { s.run(build) })
 	s.wantRefusal(build, "image publish web", "cannot tell whether a newer build has taken it over")
 	s.wantCount("AMIs that have the tag", len(s.cloud.published("web", homeRegion)), 1)
 

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"strings"
 	"testing"
 
 	"pipeline-gen/internal/decide"
@@ -46,7 +47,8 @@ func TestAnImageThatStaysAsItIsAsksNobody(t *testing.T) {
 	for _, run := range s.cloud.runs {
 		run.usableSince = 0
 	}
-	s.deploy(s.newBuild(map[string]string{request.OnlyVariable: "base+"}))
+	s.deploy(s.newBuild(map[string]string{request.OnlyVariable: "base"}))
+	s.deploy(s.push(change()))
 	s.wantPackerRuns(4)
 }
 
@@ -54,7 +56,11 @@ func TestARefreshOfAParentAsksForTheChildThatReleases(t *testing.T) {
 	p := announcing()
 	p.images[0].announces, p.images[1].announces = false, true
 	s := deployed(t, p)
-	refresh := s.run(s.refresh("base"))
+	refresh := s.generate(s.refresh("base"))
+	if shows(refresh, "waiting for approval") {
+		t.Error("the child waits for approval before its parent is published")
+	}
+	s.wantShown(s.run(refresh), "1 waiting for approval")
 	s.wantPackerRuns(3)
 	s.deploy(refresh)
 	s.wantPackerRuns(4)
@@ -86,4 +92,61 @@ func TestAnImagesBlockMustBeForTodaysApprovers(t *testing.T) {
 	forTeam := s.push(ruleOf("base", rules{team: "platform"}))
 	s.wantRefusal(s.approve(forAnyone), "image build base", "its block was not limited")
 	s.deploy(forTeam)
+}
+
+func TestAnOlderRefreshReleasesNothingOverANewerOne(t *testing.T) {
+	s := deployed(t, announcing())
+	older := s.run(s.refresh("base"))
+	s.deploy(s.refresh("base"))
+	s.wantError(s.approve(older), "image build base", decide.ErrSuperseded)
+	s.wantPackerRuns(4)
+}
+
+func TestWithoutATokenNoChildOfAnOldParentIsReleased(t *testing.T) {
+	p := announcing()
+	p.images[0].announces, p.images[1].announces = false, true
+	s := deployed(t, p)
+	s.noToken = true
+	older := s.run(s.refresh("base"))
+	s.deploy(s.refresh("base"))
+	s.wantError(s.approve(older), "image build web", decide.ErrSuperseded)
+	s.wantPackerRuns(5)
+}
+
+func TestAnImageThatAlwaysAsksIsCheckedBeforePackerToo(t *testing.T) {
+	p := announcing()
+	p.images[0].announces = false
+	s := deployed(t, p)
+	s.deploy(s.push(ruleOf("base", rules{approval: "always"})))
+	older := s.run(s.push(change("base")))
+	s.deploy(s.push(change("base")))
+	s.wantError(s.approve(older), "image build base", decide.ErrSuperseded)
+	s.wantPackerRuns(4)
+}
+
+func TestADeclinedImageStallsNoLaterChange(t *testing.T) {
+	s := deployed(t, announcing())
+	changeApp := func() {
+		t.Helper()
+		s.wantError(s.run(s.push(change("app"))), "plan app", nil)
+	}
+	s.run(s.push(change("base")))
+	s.revert(s.tip())
+	changeApp()
+
+	s.cancelBuild(s.run(s.refresh("base")))
+	changeApp()
+	s.wantPackerRuns(2)
+}
+
+func TestTheCommentTellsThatAnImageWaits(t *testing.T) {
+	p := announcing()
+	p.reviewed = true
+	s := deployed(t, p)
+	request, preview := s.open(change("base"))
+	s.run(preview)
+	s.run(s.land(request))
+	if !strings.Contains(request.comment, "waiting for approval") {
+		t.Errorf("the comment says %s", request.comment)
+	}
 }

@@ -174,7 +174,8 @@ func (t terraform) Plan(ctx context.Context, request stack.PlanRequest) (*stack.
 	defer unlock()
 	spec, d := t.project.stack(request.Stack.Name), t.stateOf(request.Stack)
 	ami := request.ImageVars["ami"]
-	if spec.image != "" && !spec.byVariable {
+	looksUp := spec.image != "" && (!spec.byVariable || spec.looksUpUnseen)
+	if looksUp {
 		ami = t.cloud.lookUpBy(spec.tag(), spec.image)
 	}
 	if spec.image != "" && ami == "" && !request.Destroy {
@@ -187,6 +188,9 @@ func (t terraform) Plan(ctx context.Context, request stack.PlanRequest) (*stack.
 	plan := &stack.Plan{Changes: target != d.live || len(request.Replace) > 0, State: d.State, IDs: d.ids()}
 	if ami != "" && (spec.byVariable || request.FindLaunched) {
 		plan.Launched = []string{ami}
+	}
+	if looksUp {
+		plan.LookedUp = []string{ami}
 	}
 	if plan.Changes {
 		t.describeChanges(plan, request, &savedPlan{target: target, ami: ami})

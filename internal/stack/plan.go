@@ -73,6 +73,8 @@ type Plan struct {
 	ToolWarnings []terraform.Warning
 	// Launched holds the AMIs that the stack was handed, and with FindLaunched those that it looked up.
 	Launched []string
+	// LookedUp holds the AMIs that its lookups found, where the plan has changes.
+	LookedUp []string
 	// Groups are the autoscaling groups that a plan to apply keeps. A plan with no changes has them only with
 	// FindGroups.
 	Groups []record.Rollout

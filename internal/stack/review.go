@@ -64,8 +64,9 @@ func (r *session) inspect(ctx context.Context, req PlanRequest, d *draft, plan *
 		return err
 	}
 	plan.Summary = tfplan.Summarize(shown, planJSON)
+	plan.LookedUp = tfplan.LookedUpAMIs(shown)
 	if req.FindLaunched && !req.Destroy {
-		plan.Launched = slices.Compact(slices.Sorted(slices.Values(append(plan.Launched, tfplan.LookedUpAMIs(shown)...))))
+		plan.Launched = slices.Compact(slices.Sorted(slices.Values(append(plan.Launched, plan.LookedUp...))))
 	}
 	if !r.tf.HideValues {
 		plan.Edits = tfplan.Edits(shown)

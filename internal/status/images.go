@@ -33,6 +33,9 @@ func readImages(ctx context.Context, images *image.Service, next selection.Resul
 		if task := next.On(record.ImageItem(code.Name)); task.HasStep() {
 			row.Pending = notice.Texts(task.Reasons)
 		}
+		if job := next.Read.LastJob(record.ImageItem(code.Name).ID()); job.Status == record.StatusAsking {
+			row.WaitingIn = job.Build.URL
+		}
 		// After one lookup has failed the others are skipped, since they would most likely fail too, and each may be
 		// slow.
 		if lookupErr == nil {

@@ -45,9 +45,13 @@ func Read(ctx context.Context, p *checkout.Project, options Options) (report.Sta
 		status.Warnings = append(status.Warnings, fmt.Sprintf("Applies and pending changes are not shown: %v.", err))
 	}
 	stacks := stacksOf(images.Graph, next)
-	if !options.Waiting && len(images.Graph.Images) > 0 {
+	isAsking := func(name string) bool {
+		return next.Read.LastJob(record.ImageItem(name).ID()).Status == record.StatusAsking
+	}
+	if slices.ContainsFunc(images.Graph.ImageNames(), func(name string) bool { return !options.Waiting || isAsking(name) }) {
 		readImages(ctx, images, next, &status, stacks)
 	}
+	status.Images = slices.DeleteFunc(status.Images, func(image report.ImageStatus) bool { return options.Waiting && image.WaitingIn == "" })
 	status.Stacks = []report.StackStatus{}
 	for _, stack := range stacks {
 		if !options.Waiting || stack.Plan != nil {

@@ -11,6 +11,7 @@ import (
 
 	"pipeline-gen/internal/approval"
 	"pipeline-gen/internal/checkout"
+	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/pipeline"
@@ -126,7 +127,7 @@ func (t *Terminal) run(ctx context.Context, kind pipeline.Job, typed string) err
 	t.runner.Project = fromGraph{p, t.graph}
 	changes := slices.Contains([]pipeline.Job{pipeline.Apply, pipeline.Follow, pipeline.Settle, pipeline.ImagePublish, pipeline.Unlock}, kind)
 	if image := t.graph.Image(name); kind == pipeline.ImageBuild && image != nil {
-		changes = !image.Releases().IsZero() && t.IsOnDeployBranch(ctx)
+		changes = !decide.Guards(image, record.Rules{}).IsZero() && t.IsOnDeployBranch(ctx)
 	}
 	if changes || flags.Out != "" || kind == pipeline.Plan && t.requests.Drift {
 		if t.deployed, err = openLedger(ctx, t.present, t.runner.Ledger, flags.NoLedger); err != nil {
