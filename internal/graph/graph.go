@@ -95,11 +95,12 @@ type Lookup struct {
 // LookupKind says which tool makes a lookup.
 type LookupKind int
 
-// The kinds: an aws_ami data source, a template's search for its base, and `aws ec2 describe-images`.
+// The kinds: an aws_ami data source, a template's search for its base, `aws ec2 describe-images`, and a pattern that a remote module is handed.
 const (
 	ByTerraform LookupKind = iota
 	ByPacker
 	ByScript
+	ByModule
 )
 
 // Stack is one Terraform root module with one state.
@@ -134,6 +135,8 @@ type Stack struct {
 	Problems []notice.Warning
 	// Launches names the images whose published set it looks up or is handed.
 	Launches []string
+	// Guessed are the images that it is taken to launch only because a name or a filter is not known, or by a lookup whose use is commented out.
+	Guessed []string
 	// LooksUp says that it finds an image by a lookup, and is not only handed them.
 	LooksUp bool
 	// Channels names those that it launches from, as "web:production".

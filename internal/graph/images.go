@@ -48,6 +48,11 @@ func (s *Stack) Images() []string {
 	return slices.Compact(names)
 }
 
+// IsSurelyLaunchedBy reports whether the code shows that a stack launches the image.
+func (i *Image) IsSurelyLaunchedBy(stack *Stack) bool {
+	return slices.Contains(stack.Images(), i.Name) && !slices.Contains(stack.Guessed, i.Name)
+}
+
 // AgentVariable is an environment variable that an image's template, or one of its commands on the agent, reads.
 type AgentVariable struct {
 	Name string

@@ -34,8 +34,10 @@ type InventoryStack struct {
 	*graph.Stack
 	tfcode.Requirements
 	Backend tfcode.Backend
-	inputs  *inputs.List
-	root    string
+	// Encrypted are the files that it reads, and that git-crypt has encrypted.
+	Encrypted []string
+	inputs    *inputs.List
+	root      string
 }
 
 // Watches reports whether a change to a file selects the stack.
@@ -56,6 +58,8 @@ type InventoryImage struct {
 	Plugins []string
 	// ImportsAMI says that a post-processor makes an AMI of what another builder made.
 	ImportsAMI bool
+	// Encrypted is as for a stack.
+	Encrypted []string
 }
 
 // Inventory lists the project's code. Its paths start from the project's root.
@@ -64,9 +68,10 @@ func (p *Project) Inventory() (inventory Inventory, _ error) {
 	if err != nil {
 		return inventory, err
 	}
+	usesCrypt := strings.Contains(p.Text(files.Relative(p.root, ".gitattributes")), "git-crypt")
 	inventory.Root = path.Clean(p.root)
 	inventory.Stacks = mapped(found.stacks, func(s *stack) InventoryStack {
-		stack := InventoryStack{Stack: s.Stack, Requirements: s.code.Requirements, Backend: s.code.Backend, inputs: s.code.Inputs, root: p.root}
+		stack := InventoryStack{Stack: s.Stack, Requirements: s.code.Requirements, Backend: s.code.Backend, Encrypted: p.encrypted(s.code.Inputs, usesCrypt), inputs: s.code.Inputs, root: p.root}
 		if s.unit != nil {
 			inventory.Units = append(inventory.Units, s.Dir)
 		}
@@ -75,7 +80,7 @@ func (p *Project) Inventory() (inventory Inventory, _ error) {
 	inventory.Images = mapped(found.images, func(i *image) InventoryImage {
 		missing := mapped(i.code.Inputs.Missing, func(watch inputs.Watch) string { return p.relative(watch.Path) })
 		_, importsAMI := i.template.Builders()
-		return InventoryImage{i.Image, i.code.Requirements, mapped(i.template.Files(), p.relative), missing, i.template.UndeclaredPlugins(i.code.Builds), importsAMI}
+		return InventoryImage{i.Image, i.code.Requirements, mapped(i.template.Files(), p.relative), missing, i.template.UndeclaredPlugins(i.code.Builds), importsAMI, p.encrypted(i.code.Inputs, usesCrypt)}
 	})
 	_, uncalled := p.leftovers(found)
 	inventory.Unbacked = mapped(slices.DeleteFunc(uncalled, func(dir string) bool { return !p.terraform.HasProvider(dir) }), p.relative)
@@ -96,6 +101,26 @@ func (p *Project) Inventory() (inventory Inventory, _ error) {
 		}
 	}
 	return inventory, p.tree.Err()
+}
+
+// encrypted returns those that were parsed, and with searchAll any other that the code names.
+func (p *Project) encrypted(list *inputs.List, searchAll bool) (names []string) {
+	for _, problem := range list.Broken {
+		if problem.Encrypted {
+			names = append(names, p.relative(problem.File))
+		}
+	}
+	for _, watch := range list.Watches {
+		for _, file := range watch.Set.Files {
+			if !searchAll || watch.Owned || !file.Mode.IsFile() {
+				continue
+			}
+			if content, _ := p.snapshot.Read(file.ID); strings.HasPrefix(content, "\x00GITCRYPT") {
+				names = append(names, p.relative(file.Path))
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
 // Text returns a file of the project, or "" if it cannot be had. Unlike a read of code, a failure here spoils nothing.

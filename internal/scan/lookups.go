@@ -31,12 +31,28 @@ func onlyPublic(owners []string) bool {
 
 func (l *linker) linkLookups() {
 	for at, s := range l.stacks {
+		linked := l.result.Stacks[at]
+		sure := linked.Images()
 		for _, lookup := range s.code.Lookups {
 			if !onlyPublic(lookup.Owners) {
-				l.linkLookup(l.result.Stacks[at], lookup, len(s.code.Inputs.Broken)+len(s.code.Inputs.Overflows) > 0)
+				sure = append(sure, l.linkLookup(linked, lookup, len(s.code.Inputs.Broken)+len(s.code.Inputs.Overflows) > 0)...)
 			}
 		}
+		linked.Guessed = slices.DeleteFunc(linked.Images(), func(name string) bool { return slices.Contains(sure, name) })
 	}
+}
+
+// leansOnUnknown reports whether a lookup's name goes on past the known start of each of an image's names.
+func (l *linker) leansOnUnknown(lookup tfcode.Lookup, name string) bool {
+	at := slices.IndexFunc(lookup.Filters, func(filter tfcode.Filter) bool { return filter.Name == "name" })
+	return at >= 0 && !slices.ContainsFunc(l.image(name).code.Sources, func(source packercode.Source) bool {
+		return slices.ContainsFunc(source.Name.Texts(), func(text string) bool {
+			start, _, isOpen := strings.Cut(text, eval.Wild)
+			return !isOpen || slices.ContainsFunc(lookup.Filters[at].Values, func(value string) bool {
+				return strings.IndexAny(value+"*", "*"+eval.Wild) <= len(start)
+			})
+		})
+	})
 }
 
 // imagesOf returns the images that a lookup may find, by its verdict on them. byOurTags says that it finds no others.
@@ -67,8 +83,17 @@ func (l *linker) imagesOf(lookup tfcode.Lookup) (_ map[verdict][]string, byOurTa
 }
 
 // linkLookup links one of a stack's lookups. isPartlyRead says that its values may be in code that was not read.
-func (l *linker) linkLookup(s *graph.Stack, lookup tfcode.Lookup, isPartlyRead bool) {
+// It returns the images that the lookup is sure to find.
+func (l *linker) linkLookup(s *graph.Stack, lookup tfcode.Lookup, isPartlyRead bool) (sure []string) {
 	found, byOurTags := l.imagesOf(lookup)
+	sure = slices.DeleteFunc(slices.Clone(found[fits]), func(name string) bool {
+		return lookup.IsSetAside || !byOurTags && l.leansOnUnknown(lookup, name)
+	})
+	kind := graph.ByTerraform
+	if lookup.IsHanded {
+		// It may be no lookup at all, so only a clear match counts.
+		kind, found = graph.ByModule, map[verdict][]string{fits: sure}
+	}
 	l.launchFound(s, lookup, slices.Concat(found[fits], found[doubtful]))
 	where, published := l.at(lookup.File, lookup.Line), findsOnlyPublished(lookup)
 	if len(found[doubtful]) > 0 && len(found[fits]) == 0 {
@@ -80,7 +105,7 @@ func (l *linker) linkLookup(s *graph.Stack, lookup tfcode.Lookup, isPartlyRead b
 		found[fits] = append(found[fits], found[doubtful]...)
 	}
 	for _, name := range found[fits] {
-		i, unsafe := l.result.Image(name), graph.Lookup{Stack: s.Name, File: l.relative(lookup.File), Line: lookup.Line}
+		i, unsafe := l.result.Image(name), graph.Lookup{Stack: s.Name, File: l.relative(lookup.File), Line: lookup.Line, Kind: kind}
 		if !hasLookup(i.Lookups, unsafe) {
 			i.Lookups = append(i.Lookups, unsafe)
 		}
@@ -90,6 +115,7 @@ func (l *linker) linkLookup(s *graph.Stack, lookup tfcode.Lookup, isPartlyRead b
 		i.UnsafeLookups = append(i.UnsafeLookups, unsafe)
 		l.warn(about{image: name, stack: s.Name, place: name + " (" + where + ")"}, notice.UnsafeLookup, s.Name, where, name)
 	}
+	return sure
 }
 
 // findsOnlyPublished reports whether a lookup requires the published tag or a channel's tag. A preview moves neither.

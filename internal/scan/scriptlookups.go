@@ -11,9 +11,19 @@ import (
 var (
 	// describesImages matches the command, with the lines that continue it.
 	describesImages = regexp.MustCompile(`(?m)^[^#\n]*\bec2\s+describe-images\b(?:.*[\\|][ \t\r]*\n)*.*`)
-	// takesOne tells a search for the newest AMI from a listing, or a clean-up of all but the newest.
-	takesOne     = regexp.MustCompile(`\[(-1|0|-1:|:1)\]|\bmax_by\b|\|\s*(last|first)\b|\b(head|tail)\s+-(n\s*)?1\b`)
-	filterOption = regexp.MustCompile(`Name=["']?([\w:./-]+)["']?,\s*Values=(?:"([^"]+)"|'([^']+)'|([^\s"']+))`)
+	// takesLast and takesFirst tell a search for the newest AMI from a listing, or a clean-up of all but the newest.
+	takesLast  = regexp.MustCompile(`\[(-1|-1:)\]|\bmax_by\b|\|\s*last\b|\btail\s+-(n\s*)?1\b`)
+	takesFirst = regexp.MustCompile(`\[(0|:1)\]|\|\s*first\b|\bhead\s+-(n\s*)?1\b`)
+	// reorders matches what may put the newest first after sort_by.
+	reorders = regexp.MustCompile(`\b(reverse|tac|sort)\b|::-1|sort_by\(\s*-`)
+	// filterOptions match a filter in JSON, in quotes as a whole, and with only its values in quotes or none.
+	filterOptions = []*regexp.Regexp{
+		regexp.MustCompile(`\\?"Name\\?":\s*\\?"([\w:./-]+)\\?",\s*\\?"Values\\?":\s*\[([^\]]+)\]`),
+		regexp.MustCompile(`'Name="?([\w:./-]+)"?,\s*Values=([^']+)'(?:[\s)]|$)`),
+		regexp.MustCompile(`"Name='?([\w:./-]+)'?,\s*Values=((?:\\"|[^"])+)"(?:[\s)]|$)`),
+		regexp.MustCompile(`Name=["']?([\w:./-]+)["']?,\s*Values=((?:"[^"\n]+"|'[^'\n]+'|\\ |[^\s"'])+)`),
+	}
+	unquote      = strings.NewReplacer(`"`, "", "'", "", `\`, "", "[", "", "]", "")
 	ownersOption = regexp.MustCompile(`--owners?[= ]+((?:[^\s\\|-]\S* *)+)`)
 	shellValue   = regexp.MustCompile(`\$\{\{.*?\}\}|\$+(\{[^}]*\}?|\([^)]*\)?|\w+)`)
 )
@@ -25,7 +35,9 @@ func scriptLookups(file, text string) (lookups []tfcode.Lookup) {
 	}
 	for _, at := range describesImages.FindAllStringIndex(text, -1) {
 		command := text[at[0]:at[1]]
-		if !strings.Contains(command, "CreationDate") || !takesOne.MatchString(command) || strings.Contains(command, "--image-id") {
+		// The first after sort_by is the oldest, which a new AMI never is.
+		mayBeNewest := takesLast.MatchString(command) || takesFirst.MatchString(command) && (!strings.Contains(command, "sort_by") || reorders.MatchString(command))
+		if !strings.Contains(command, "CreationDate") || !mayBeNewest || strings.Contains(command, "--image-id") {
 			continue
 		}
 		command = shellValue.ReplaceAllLiteralString(command[strings.Index(command, "describe-images"):], eval.Wild)
@@ -33,8 +45,11 @@ func scriptLookups(file, text string) (lookups []tfcode.Lookup) {
 		if owners := ownersOption.FindStringSubmatch(command); owners != nil {
 			lookup.Owners = strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(owners[1]))
 		}
-		for _, filter := range filterOption.FindAllStringSubmatch(command, -1) {
-			lookup.Filters = append(lookup.Filters, tfcode.Filter{Name: filter[1], Values: strings.Split(strings.Join(filter[2:], ""), ",")})
+		for _, option := range filterOptions {
+			for _, filter := range option.FindAllStringSubmatch(command, -1) {
+				lookup.Filters = append(lookup.Filters, tfcode.Filter{Name: filter[1], Values: mapped(strings.Split(unquote.Replace(filter[2]), ","), strings.TrimSpace)})
+			}
+			command = option.ReplaceAllLiteralString(command, " ")
 		}
 		// Without one, the query chooses, and that is not read.
 		if len(lookup.Filters) > 0 {

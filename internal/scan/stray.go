@@ -40,6 +40,10 @@ func (l *linker) strayLookups() (map[string][]graph.Lookup, error) {
 				continue
 			}
 			found, byOurTags := l.imagesOf(lookup)
+			kind := kind
+			if lookup.IsHanded {
+				kind = graph.ByModule
+			}
 			hasOpenLookup = hasOpenLookup || len(found[doubtful]) > 0
 			if byOurTags {
 				found[fits] = append(found[fits], found[doubtful]...)

@@ -23,7 +23,7 @@ type Requirements struct {
 	Refused    []Refusal
 	// Placeholders word the arguments and the given variables whose values a person is meant to replace.
 	Placeholders []string
-	// OnlyLabels reports whether a variable goes into nothing but tags and descriptions.
+	// OnlyLabels reports whether a variable goes into nothing but tags, descriptions, and names that the time makes unique.
 	OnlyLabels func(variable string) bool
 	// FromEnv are the variables in use that only the agent's environment can give a value.
 	FromEnv []EnvVariable
@@ -119,10 +119,13 @@ var isLabel = regexp.MustCompile(`(^|_)tags$|^ami_description$`).MatchString
 
 func (a *analysis) onlyLabels(variable string) bool {
 	only := slices.Contains(a.Variables, variable)
+	hasTime := !slices.ContainsFunc(a.Sources, func(source Source) bool {
+		return slices.ContainsFunc(source.Name.Texts(), func(name string) bool { return !strings.Contains(name, eval.Clock) })
+	})
 	for _, kind := range []string{"source", "build", "data"} {
 		a.blocks(kind, func(b *syntax.Block) {
 			b.EachAttr(func(attr *syntax.Attr) {
-				only = only && (isLabel(attr.Name) || !slices.Contains(a.variablesBehind(attr), variable))
+				only = only && (isLabel(attr.Name) || attr.Name == "ami_name" && hasTime || !slices.Contains(a.variablesBehind(attr), variable))
 			})
 		})
 	}

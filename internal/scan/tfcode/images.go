@@ -3,6 +3,7 @@ package tfcode
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/scan/eval"
@@ -22,6 +23,10 @@ type Lookup struct {
 	Owners    []string
 	NameRegex []string
 	Filters   []Filter
+	// IsHanded says that it is no data source, but a pattern of names that a remote module is given.
+	IsHanded bool
+	// IsSetAside says that its only use is commented out.
+	IsSetAside bool
 }
 
 // size counts what the lookup holds.
@@ -66,6 +71,23 @@ func readLookup(b block, env eval.Env) Lookup {
 		add(filter.Value.Get("name"), filter.Value.Get("values"), false)
 	}
 	return lookup
+}
+
+// isSetAside reports whether a data source's own file names it, and no expression of its module does.
+func (in *instance) isSetAside(lookup block) bool {
+	address, isUsed := lookup.Label(0)+"."+lookup.Label(1), false
+	for _, b := range in.blocks {
+		if b.EachAttr(func(attr *syntax.Attr) { isUsed = isUsed || strings.Contains(attr.Source, address) }); isUsed {
+			return false
+		}
+	}
+	// A unit may generate the file.
+	file := in.analysis.tree.Resolve(lookup.file)
+	if !file.Mode.IsFile() {
+		return false
+	}
+	text, _ := in.analysis.tree.Text(file.File)
+	return strings.Contains(text, address)
 }
 
 // LookupsIn returns those that the code in dir makes when it is run or called with no settings.

@@ -71,11 +71,13 @@ func (in *instance) read(b block) {
 	in.analysis.Inputs.At = inputs.Site{Why: strings.Join(b.Labels, "."), File: b.file, Line: b.Line}
 	in.budget().TopUp()
 	kind := kindOf(b.Block)
+	isSetAside := strings.HasPrefix(kind, "data.aws_ami") && in.isSetAside(b)
 	for _, env := range in.env().Rounds(b.Block, "each") {
 		r.body(b.Block, env)
 		switch kind {
 		case "data.aws_ami", "data.aws_ami_ids":
 			lookup := readLookup(b, env)
+			lookup.IsSetAside = isSetAside
 			r.analysis.Lookups = append(r.analysis.Lookups, lookup)
 			in.budget().Spend(lookup.size() * linkSteps)
 		case "data.terraform_remote_state", "data.tfe_outputs":
@@ -193,6 +195,15 @@ func (r blockReader) command(site inputs.Site, b *syntax.Block, command *syntax.
 		if dir, inside := inputs.Locate(r.analysis.dir, text); inside && eval.Known(dir) {
 			dirs = append(dirs, path.Clean(dir))
 		}
+	}
+	switch value := env.Attr(command); {
+	case command.Name != "command":
+		// A program and its arguments.
+		if words := value.Elements(); len(words) > 0 {
+			r.analysis.Commands = append(r.analysis.Commands, words[0].Value.Texts()...)
+		}
+	case b.Attr("interpreter") == nil || strings.Contains(b.Attr("interpreter").Source, `sh"`) && !strings.Contains(b.Attr("interpreter").Source, "pwsh"):
+		r.analysis.Commands = append(r.analysis.Commands, value.Texts()...)
 	}
 	for _, text := range slices.AppendSeq(inputs.EncodedTexts(env, command), env.Leaves(command, &eval.Seen{})) {
 		r.analysis.commands = append(r.analysis.commands, text)

@@ -33,6 +33,8 @@ type Requirements struct {
 	Profiles []string
 	// HostFiles are those that it reads from a home directory.
 	HostFiles []string
+	// Commands are the shell commands that it runs on the agent. They may hold wildcards.
+	Commands []string
 	// Providers are those of its resources and data sources, and WithCredentials those that the code gives a secret.
 	Providers, WithCredentials []string
 	// Configured are the others that it gives any setting.
@@ -69,6 +71,8 @@ type traits struct {
 const tofuRegistry = "registry.opentofu.org"
 
 var logsIn = regexp.MustCompile(`token|key|auth|password|credentials|secret`).MatchString
+
+var holdsTexts = regexp.MustCompile(`^(string|(list|set|map)(\(\s*(string|any)\s*\))?)$`).MatchString
 
 func (m *module) readTraits() {
 	for _, b := range m.blocks {
@@ -151,14 +155,20 @@ func (a *analysis) readRequirements(top *instance) {
 		}
 		switch name := b.Label(0); {
 		case b.Type != "variable":
-		// A collection may be large, and a unit's inputs need their own scope.
-		case a.overlay == nil && (b.Attr("type") == nil || b.Attr("type").Source == "string") && a.vars[name] == nil && a.variables.HoldsPlaceholder(name):
+		// A nested collection may be large, and a unit's inputs need their own scope.
+		case a.overlay == nil && (b.Attr("type") == nil || holdsTexts(b.Attr("type").Source)) && a.vars[name] == nil && a.variables.HoldsPlaceholder(name):
 			a.Placeholders = append(a.Placeholders, "the variable "+name)
 		case a.given(name) != nil || a.Inputs.MayLackValues():
 		case b.Attr("default") == nil:
 			a.Unset = append(a.Unset, name)
 		default:
 			a.Defaults[name] = b.Attr("default").Source
+		}
+	}
+	for _, lookup := range a.Lookups {
+		place := "the `owners` of the lookup in " + files.Relative(a.root, lookup.File)
+		if slices.ContainsFunc(lookup.Owners, inputs.IsPlaceholder) && !slices.Contains(a.Placeholders, place) {
+			a.Placeholders = append(a.Placeholders, place)
 		}
 	}
 	a.dropMade()

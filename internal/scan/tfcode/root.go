@@ -115,6 +115,7 @@ func (r *Reader) read(dir string, settings config.Stack, agent inputs.Agent, ove
 	if a.home != a.dir {
 		a.watchCopies(a.Inputs.Watches[before:])
 	}
+	a.readHanded()
 	a.Inputs.At = inputs.Site{}
 	a.Inputs.Budget.TopUp()
 	a.Inputs.Setup(settings.Setup, a.home)

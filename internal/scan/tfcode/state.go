@@ -54,8 +54,8 @@ type Backend struct {
 	// OwnEndpoint says that an S3 backend names its server, which may not be AWS. Role is the one that it assumes.
 	OwnEndpoint bool
 	Role        string
-	// Profile is the AWS profile that it names.
-	Profile string
+	// Profile is the AWS profile that it names, and Region an S3 bucket's.
+	Profile, Region string
 	// Unlocked says that the backend is known to take no lock.
 	Unlocked bool
 	// InCheckout says that the state is a file at a relative path.
@@ -147,6 +147,9 @@ func (in *instance) readBackend(declared *syntax.Block, overrides []string) Back
 	}
 	if text, exact := get("profile").Exact(); exact && kind == "s3" {
 		backend.Profile = text
+	}
+	if text, exact := get("region").Exact(); exact && kind == "s3" {
+		backend.Region = text
 	}
 	backend.Unlocked = complete && takesNoLock(kind, get)
 	if text, exact := get.or("path", "terraform.tfstate").Exact(); kind == "local" && complete && exact {
