@@ -44,8 +44,13 @@ func (p initialiser) showFound(g *graph.Graph, proposal *conventions.Proposal) {
 	}
 	for _, stack := range g.Stacks {
 		line := "  stack " + stack.Name
-		if len(stack.Launches) > 0 {
-			line += ", which launches " + strings.Join(stack.Launches, ", ")
+		isSure := func(name string) bool { return g.Image(name).IsSurelyLaunchedBy(stack) }
+		doubted, joint := slices.DeleteFunc(slices.Clone(stack.Launches), isSure), ", which"
+		if sure := slices.DeleteFunc(slices.Clone(stack.Launches), func(name string) bool { return !isSure(name) }); len(sure) > 0 {
+			line, joint = line+", which launches "+strings.Join(sure, ", "), ", and"
+		}
+		if len(doubted) > 0 {
+			line += joint + " may launch " + strings.Join(doubted, ", ")
 		}
 		if !stack.IsPlanned() {
 			line += " (" + notice.OnlyValidated.With(stack.ValidateOnly).Text + ")"

@@ -128,8 +128,9 @@ func (t *trial) linkImages() error {
 // settle proposes the remedies for what is still missing, and returns what the agents must then supply.
 func (t *trial) settle() (needs []string, _ error) {
 	t.proposal.HoldLocalStates(t.inventory)
+	t.proposal.ProposeRegions(t, t.inventory)
 	needs = t.proposal.AskAgents(t.inventory)
-	t.proposal.HoldImages(t.inventory)
+	t.proposal.HoldImages(t.inventory, t.graph, t.DeployBranch())
 	return needs, t.prove()
 }
 

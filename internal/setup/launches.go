@@ -20,6 +20,7 @@ var lookupRemedies = map[graph.LookupKind]struct{ where, filter string }{
          values = ["true"]
        }`},
 	graph.ByPacker: {"`filters`", `"tag:published": "true"`},
+	graph.ByModule: {"module's AMI filters", `"tag:published" = ["true"]`},
 	graph.ByScript: {"--filters", "Name=tag:published,Values=true"},
 }
 
@@ -47,6 +48,9 @@ func lookupAdvice(g *graph.Graph) (lines []string) {
 			remedy := lookupRemedies[kind]
 			lines = append(lines, fmt.Sprintf("%d. Add this to the %s at %s:", step+2, remedy.where, strings.Join(unsafe[kind], ", ")), "     "+remedy.filter)
 		}
+		if slices.ContainsFunc(adopt, func(name string) bool { return g.Image(name).Settings.Preview == config.PreviewValidate }) {
+			lines = append(lines, fmt.Sprintf("%d. %s", len(unsafe)+2, conventions.LiftPreview))
+		}
 	}
 	for _, image := range g.Images {
 		lines = append(lines, channelAdvice(g, image)...)
@@ -62,7 +66,7 @@ func lookupAdvice(g *graph.Graph) (lines []string) {
 // releaseAdvice is for templates whose Packer run by itself changes what others use.
 func releaseAdvice(g *graph.Graph) (lines []string) {
 	for _, image := range g.Images {
-		if how := image.Releases(); !how.IsZero() && image.Settings.Approval == "" {
+		if how := image.Releases(); !how.IsZero() && image.Settings.Approval != config.ApprovalNever {
 			lines = append(lines, "Pull requests only validate "+image.Name+", and a deploy build asks before it builds it, since "+how.Text+".")
 		}
 	}

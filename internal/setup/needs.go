@@ -10,6 +10,8 @@ import (
 	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/report"
 	"pipeline-gen/internal/scan"
+	"pipeline-gen/internal/scan/eval"
+	"pipeline-gen/internal/setup/calls"
 	"pipeline-gen/internal/setup/conventions"
 )
 
@@ -25,16 +27,18 @@ func agentNeeds(inventory scan.Inventory) (lines []string) {
 	// The tools fail on a profile that the agent lacks, even where it has a role.
 	const profile = "the AWS profile %s, which the code names."
 	const file = "the file %s, which the code reads and git lacks."
-	noteRegion := func(user string, isNeeded bool, settings config.Common) {
+	const encrypted = "git-crypt and its key, for %s. Unless their checkout does, run `git-crypt unlock` in `setup`."
+	noteRegion := func(user, part string, isNeeded bool, settings config.Common) {
 		isSet := func(name string) bool { return settings.Env[name] != "" || slices.Contains(settings.AgentEnv, name) }
 		if isNeeded && !isSet("AWS_REGION") && !isSet("AWS_DEFAULT_REGION") {
-			note(user, "the right %s, since the code names no region. Or set it under `env`.", "AWS_REGION")
+			note(user, "the right AWS_REGION, since %s names no region. Or set it under `env`.", part)
 		}
 	}
 	for _, image := range inventory.Images {
 		note("image "+image.Name, profile, image.Profiles...)
 		note("image "+image.Name, file, image.HostFiles...)
-		noteRegion("image "+image.Name, image.NeedsRegion && len(image.Profiles) == 0, image.Settings.Common)
+		note("image "+image.Name, encrypted, image.Encrypted...)
+		noteRegion("image "+image.Name, "the code", image.NeedsRegion && len(image.Profiles) == 0, image.Settings.Common)
 		note("image "+image.Name, "the program %s, which Packer starts.", image.Programs...)
 		if image.UsesHCP && !slices.Contains(image.Settings.AgentEnv, "HCP_CLIENT_SECRET") {
 			note("image "+image.Name, "%s, with which Packer reaches HCP.", "HCP_CLIENT_ID and HCP_CLIENT_SECRET")
@@ -46,9 +50,19 @@ func agentNeeds(inventory scan.Inventory) (lines []string) {
 		}
 		note(stack.Name, profile, stack.Profiles...)
 		note(stack.Name, file, stack.HostFiles...)
+		note(stack.Name, encrypted, stack.Encrypted...)
+		for _, command := range stack.Commands {
+			programs, paths := calls.Needs(strings.NewReplacer(eval.Wild, "${x}", eval.Clock, "${x}", eval.Top, "${x}").Replace(command))
+			note(stack.Name, "the program %s, which Terraform starts.", programs...)
+			note(stack.Name, "the path %s, which one of its commands names.", paths...)
+		}
 		note(stack.Name, "a login for %s, from which it fetches modules.", stack.PrivateHosts...)
 		note(stack.Name, "credentials for the provider %s, since the code gives it none.", conventions.WithoutCredentials(stack)...)
-		noteRegion(stack.Name, stack.NeedsRegion, stack.Settings.Common)
+		part := "the code"
+		if stack.Backend.Region != "" {
+			part = "the AWS provider"
+		}
+		noteRegion(stack.Name, part, stack.NeedsRegion, stack.Settings.Common)
 		if kind := stack.Backend.Kind; kind == "remote" || kind == "cloud" {
 			note(stack.Name, "a token for the `%s` backend. Set the workspace's execution mode to local, or the stack is only validated.", kind)
 		}

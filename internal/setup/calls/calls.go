@@ -68,24 +68,13 @@ type Call struct {
 	Defaults map[string]string
 	// Fallbacks holds the same for the CI service's variables, where the workflow has a value in case one is not set.
 	Fallbacks map[string]string
-	// Trigger says what starts its workflow.
+	// Trigger says which events are sure to run it.
 	Trigger Trigger
 	// HasPlan says that it applies a saved plan, which holds the variables.
 	HasPlan bool
 	// Forces says that Packer is to delete an AMI that has the new one's name.
 	Forces bool
 }
-
-// Trigger is what starts a workflow. It is zero where that is not known.
-type Trigger int
-
-// The triggers.
-const (
-	// Automatic is any push to a branch, a pull request or a schedule.
-	Automatic Trigger = iota + 1
-	// OnPurpose is only a tag, a release or a person.
-	OnPurpose
-)
 
 // Found is what some files do.
 type Found struct {

@@ -1,6 +1,7 @@
 package calls
 
 import (
+	"cmp"
 	"iter"
 	"path"
 	"regexp"
@@ -46,6 +47,16 @@ func (n node) items() (items []node) {
 	return items
 }
 
+// texts returns a list's values, or a single one.
+func (n node) texts() (texts []string) {
+	for _, item := range append(n.items(), n) {
+		if item.Value != "" {
+			texts = append(texts, item.Value)
+		}
+	}
+	return texts
+}
+
 func (n node) get(keys ...string) node {
 	if len(keys) == 0 {
 		return n
@@ -72,7 +83,19 @@ var (
 )
 
 // pipeline follows the file of any other CI service. They share enough: commands, variables and a directory, under a few names.
-func (r *reader) pipeline(sh *shell) { r.section(sh, parseYAML(r.Text(sh.File))) }
+func (r *reader) pipeline(sh *shell) {
+	if path.Dir(sh.File) == ".circleci" {
+		sh.dir = "."
+	}
+	r.section(sh, parseYAML(r.Text(sh.File)))
+}
+
+// circleCheckout is the variable for the directory of a CircleCI job, which it checks out into.
+const circleCheckout = "job.checkout"
+
+func checksOutElsewhere(job node) bool {
+	return slices.ContainsFunc(job.get("steps").items(), func(step node) bool { return step.get("checkout", "path").Value != "" })
+}
 
 func (r *reader) section(outer *shell, n node) {
 	if len(n.Content) == 0 {
@@ -87,8 +110,14 @@ func (r *reader) section(outer *shell, n node) {
 		}
 	}
 	for _, key := range []string{"working_directory", "workingDirectory", "dir"} {
-		if dir := n.get(key).Value; dir != "" && !strings.HasPrefix(dir, "~") {
-			sh.dir = Path(sh.dir, parameter.ReplaceAllStringFunc(dir, unknown))
+		dir := parameter.ReplaceAllStringFunc(n.get(key).Value, unknown)
+		switch below, isInside := strings.CutPrefix(dir+"/", cmp.Or(sh.vars[circleCheckout], "~/project")+"/"); {
+		case strings.HasPrefix(dir, "~") && n.get("steps").Kind != 0 && !checksOutElsewhere(n):
+			sh.vars[circleCheckout] = path.Clean(dir)
+		case isInside:
+			sh.dir = path.Clean(below)
+		case dir != "" && !strings.HasPrefix(dir, "~"):
+			sh.dir = Path(sh.dir, dir)
 		}
 	}
 	for _, item := range n.items() {

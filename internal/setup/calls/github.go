@@ -76,26 +76,6 @@ func (c contexts) firstOf(sh *shell, written string) (value string, isKnown bool
 	return stored, true
 }
 
-// triggerOf reads a workflow's `on`.
-func triggerOf(on node) (trigger Trigger) {
-	events := map[string]node{on.Value: {}}
-	for _, item := range on.items() {
-		events[item.Value] = node{}
-	}
-	maps.Insert(events, on.pairs())
-	for event, filters := range events {
-		switch {
-		case event == "" || event == "workflow_call":
-		case event == "workflow_dispatch" || event == "release",
-			event == "push" && filters.get("tags").Kind != 0 && filters.get("branches").Kind == 0 && filters.get("branches-ignore").Kind == 0:
-			trigger = OnPurpose
-		default:
-			return Automatic
-		}
-	}
-	return trigger
-}
-
 // with returns a copy that has a value, or each of its fields, under a name.
 func (c contexts) with(name string, value node) contexts {
 	more := contexts{}
@@ -154,7 +134,10 @@ func (r *reader) workflow(name string, given contexts) {
 			}
 		}
 	}
+	outer := r.trigger
+	defer func() { r.trigger = outer }()
 	for _, job := range file.get("jobs").pairs() {
+		r.trigger = outer.forJob(file.get("jobs"), job, map[string]bool{})
 		for _, c := range matrix(starts, job.get("strategy", "matrix")) {
 			sh := c.env(c.env(newShell(name, "."), file.get("env")), job.get("env"))
 			if environment := cmp.Or(job.get("environment", "name").Value, job.get("environment").Value); environment != "" {
@@ -238,7 +221,10 @@ func (c contexts) handOn(job *shell, step node) contexts {
 var toolAction = regexp.MustCompile(`^dflook/(terraform|tofu)-(plan|apply)@`)
 
 func (r *reader) steps(job *shell, c contexts, steps node, dir string) {
+	outer := r.trigger
+	defer func() { r.trigger = outer }()
 	for _, step := range steps.items() {
+		r.trigger = outer.under(step.get("if").Value)
 		sh, uses := c.env(job, step.get("env")), step.get("uses").Value
 		with, at := c.inputs(sh, step), Place{File: sh.File, Line: step.Line}
 		list := func(name string) []string {

@@ -17,6 +17,8 @@ type Step struct {
 	Dir, Command string
 	// Prepares says that it installs dependencies or builds a package.
 	Prepares bool
+	// Installs says that it installs something on the machine instead.
+	Installs bool
 	// Makes are globs of the files that it makes, From is what it reads, and Removes is what it deletes or moves.
 	Makes, From, Removes []string
 	// Recipe holds the commands that lead to what it makes, and ends with this one. It is nil unless they are all understood.
@@ -49,6 +51,10 @@ var (
 	// prepares matches the commands that install dependencies or build a package in the checkout.
 	prepares = regexp.MustCompile(`^(ansible-galaxy .*install|berks (vendor|install)|librarian-\w+ install|r10k |bundle install|composer install|` +
 		`(npm|pnpm|yarn) (ci|i|install|(run )?build|run (bundle|compile|download|fetch|generate|package))\b|yarn$|(python3? -m )?pip3? install.* (-t|--target)\b|go build|cargo (lambda )?build|(\./)?mvnw? .*package|(\./)?gradlew? .*(build|assemble|[jJ]ar)\b|zip |git submodule update)`)
+	// installs matches any other installer's command, and installsOurs one for nothing but a tool that jobs fetch, or the installer itself.
+	installs = regexp.MustCompile(`^((python[\d.]* -m |uv )?pip[\d.]*|pipx|pipenv|poetry|pdm|uv( tool)?|conda|gem|go|cargo|apt(-get)?|yum|dnf|apk|brew|snap|choco|asdf|mise)` +
+		`( -\S+)* (install|add|sync)\b`)
+	installsOurs = regexp.MustCompile(`\b(install|add)( +(-\S+|pip|setuptools|wheel|(\S+/)?(packer|terraform|opentofu)(=\S+)?))+$`)
 	// compiles matches those among them that read their whole directory.
 	compiles = regexp.MustCompile(`^((npm|pnpm|yarn) (run )?build|go build|cargo |(\./)?mvn|(\./)?gradle)`)
 	// manifests are what an installer may read without being told.
@@ -60,6 +66,7 @@ var (
 // step records a command that is no tool's and no script of the repository.
 func (r *reader) step(sh *shell, c *syntax.CallExpr, given, words []string) {
 	step := Step{Place: sh.placeOf(c), Dir: sh.dir, Prepares: prepares.MatchString(strings.Join(words, " "))}
+	step.Installs = !step.Prepares && installs.MatchString(strings.Join(words, " ")) && !installsOurs.MatchString(strings.Join(words, " "))
 	for _, word := range words {
 		if strings.HasPrefix(word, top) && Known(sh.dir) {
 			word, _ = filepath.Rel(path.Join(top, sh.dir), word)
@@ -86,7 +93,7 @@ func (r *reader) step(sh *shell, c *syntax.CallExpr, given, words []string) {
 	if step.Makes != nil {
 		step.Recipe = recipeOf(sh.trail)
 	}
-	if r.Steps = append(r.Steps, step); step.Prepares || step.Makes != nil {
+	if r.Steps = append(r.Steps, step); step.Prepares || step.Installs || step.Makes != nil {
 		sh.prepared = append(sh.prepared, step)
 	}
 }

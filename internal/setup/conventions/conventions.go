@@ -43,6 +43,10 @@ type Proposal struct {
 	// Held says which images are to ask before they are built, and holds why, by their template.
 	Held  []string
 	holds map[string]string
+	// triggers say when the team's CI builds each image.
+	triggers map[string][]calls.Trigger
+	// handedByID holds the images whose id is pasted into a stack, and the keys of the templates whose id a script stores in a parameter.
+	handedByID map[string]bool
 	// names are those that the proposal gives each directory's stacks, where it declares any.
 	names map[string][]string
 	// stored holds the values that the calls take from their CI service, by the item's key in usage.
@@ -86,6 +90,7 @@ func newSurvey(project Project, inventory scan.Inventory) *survey {
 	s.usage, s.differences, s.identities, s.told = sync.OnceValue(s.readUsage), losses{}, losses{}, map[string]bool{}
 	s.VersionFiles, s.stored = map[string]string{}, map[string][]storedValue{}
 	s.holds, s.toFillIn = map[string]string{}, map[string][]storedValue{}
+	s.triggers, s.handedByID = map[string][]calls.Trigger{}, map[string]bool{}
 	s.unitIndex = sync.OnceValue(func() *projectIndex { return s.indexProjects(nil) })
 	for _, stack := range s.Stacks() {
 		s.roots[stack.Dir], s.rootNames[path.Base(stack.Dir)] = true, true
@@ -178,13 +183,25 @@ func (s *survey) isSample(name string) bool {
 		return false
 	}
 	dir := strings.TrimSuffix(name[:at[1]], "/")
+	// A live stack among examples says nothing of the others, which are then judged one by one.
+	if slices.ContainsFunc(below(s.Files, dir), s.setsBackend) {
+		if dir = name; slices.ContainsFunc(below(s.Files, dir), s.setsBackend) {
+			return false
+		}
+	}
 	if _, isKnown := s.samples[dir]; !isKnown {
 		if s.samples[dir] = !s.isDeployed(dir); s.samples[dir] {
-			s.Ignore = append(s.Ignore, &Entry{Key: globFor(dir), Comment: "A guess: by its name this holds examples or fixtures, and no script deploys them."})
+			s.Ignore = append(s.Ignore, &Entry{Key: globFor(dir), Comment: "A guess: by its name this holds examples or fixtures, and init found no script that deploys them."})
 			s.LeftOut = append(s.LeftOut, dir+", by `ignore`, since it seems to hold examples or fixtures.")
 		}
 	}
 	return s.samples[dir]
+}
+
+// setsBackend reports whether a file is a script, beside a stack's code, that gives the stack a state. No mere example needs one.
+func (s *survey) setsBackend(name string) bool {
+	return s.roots[path.Dir(name)] && (path.Ext(name) == ".sh" || path.Base(name) == "Makefile") && !fixtureDir.MatchString(name) &&
+		strings.Contains(s.Text(name), "-backend-config")
 }
 
 // isDeployed reports whether a script, Atlantis or the configuration names something in a directory. Terragrunt's calls are not read, so a unit counts too.
@@ -278,6 +295,7 @@ var (
 	exampleWords  = words("example examples sample samples template templates tmpl dist skel fixture fixtures testdata")
 	sampleDir     = regexp.MustCompile(`(^|/)_?(examples?|samples?|templates?|skeleton)(/|$)`)
 	examplesDir   = regexp.MustCompile(`(^|/)_?(examples?|samples?|(test[-_]?)?fixtures?|testdata)(/|$)`)
+	fixtureDir    = regexp.MustCompile(`fixture|testdata`)
 	globCharacter = regexp.MustCompile(`[][{},*\\]`)
 	moduleDir     = regexp.MustCompile(`(^|/)_?modules/`)
 )

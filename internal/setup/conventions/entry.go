@@ -60,6 +60,18 @@ func setOn(entries *[]*Entry, name string, field Field) {
 	entry.Fields = append(entry.Fields, field)
 }
 
+// textsOn returns a map that the entry of one image or stack sets, or nil.
+func textsOn(entries []*Entry, name, key string) map[string]string {
+	for _, entry := range where(entries, func(entry *Entry) bool { return entry.Key == name && !entry.Off }) {
+		for _, field := range entry.Fields {
+			if known, is := field.Value.(map[string]string); is && field.Key == key && !field.Off {
+				return known
+			}
+		}
+	}
+	return nil
+}
+
 // YAML words the proposal. A commented line is right once its "# " is removed.
 func (p *Proposal) YAML() string {
 	var w writer

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"pipeline-gen/internal/config"
 	"pipeline-gen/internal/graph"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/scan"
@@ -65,6 +66,7 @@ func (p *Proposal) HandOn(project Project, inventory scan.Inventory, g *graph.Gr
 				sure[slot.variable] = image
 			default:
 				guessed[slot.variable] = image
+				p.handedByID[image] = p.handedByID[image] || isNamed && slot.pasted != ""
 			}
 		}
 		if len(sure) > 0 {
@@ -179,7 +181,7 @@ func IsProduction(name string) bool {
 func Stages(g *graph.Graph, image string) (before, production []string) {
 	stages := map[string][]string{}
 	for _, stack := range launchers(g, image) {
-		if named := usualEnvironments(stack.Name + " " + stack.Settings.Workspace); stack.IsPlanned() && countDistinct(named) == 1 {
+		if named := usualEnvironments(stack.Name + " " + stack.Settings.Workspace); stack.IsPlanned() && countDistinct(named) == 1 && g.Image(image).IsSurelyLaunchedBy(stack) {
 			stages[named[0]] = append(stages[named[0]], stack.Name)
 		}
 	}
@@ -245,7 +247,8 @@ func Idle(project Project, inventory scan.Inventory, g *graph.Graph) (advice []s
 		lookups, err := g.Image(name).AllUnsafeLookups()
 		goesElsewhere := err != nil || slices.ContainsFunc(lookups, func(lookup graph.Lookup) bool { return lookup.Kind != graph.ByPacker }) ||
 			g.Image(name).Announces != ""
-		return !goesElsewhere && len(launchers(g, name)) == 0 && !slices.ContainsFunc(g.Images, func(child *graph.Image) bool { return child.ParentName() == name })
+		return !goesElsewhere && !slices.ContainsFunc(g.Stacks, g.Image(name).IsSurelyLaunchedBy) &&
+			!slices.ContainsFunc(g.Images, func(child *graph.Image) bool { return child.ParentName() == name })
 	})
 	if len(names) == 0 {
 		return nil
@@ -254,7 +257,7 @@ func Idle(project Project, inventory scan.Inventory, g *graph.Graph) (advice []s
 	code := where(s.Files, func(name string) bool {
 		return files.IsTerraformCode(path.Base(name)) || strings.Contains(name, ".tfvars")
 	})
-	advice = []string{"No stack launches " + strings.Join(record.Abridge(names, 8), ", ") + ", so a new AMI is built and published, and goes no further."}
+	advice = []string{"init found nothing that launches " + strings.Join(record.Abridge(names, 8), ", ") + "."}
 	at := s.search(pastedID, code)
 	if !slices.ContainsFunc(names, func(name string) bool { return !s.startsFrom(g.Image(name), at) }) {
 		advice = append(advice, at+" has the id of the base AMI, and not of one that was built here.")
@@ -268,8 +271,17 @@ func Idle(project Project, inventory scan.Inventory, g *graph.Graph) (advice []s
 	if at := s.search(s.readsOwnParameter(code), code); at != "" {
 		advice = append(advice, at+" takes an AMI from a parameter. If that is one of these, name the parameter under the image's `ssm_parameter`.")
 	}
-	if len(advice) == 1 {
-		advice = append(advice, "Hand it to a stack with `image_vars`, or have whatever launches it look for the tags published=true and pipeline-gen:image=NAME.")
+	validated := where(names, func(name string) bool { return g.Image(name).Settings.Preview == config.PreviewValidate })
+	const handOn = "Hand it to a stack with `image_vars`, or have whatever launches it filter on the tags published=true and pipeline-gen:image=NAME."
+	switch {
+	case len(validated) > 0:
+		return append(advice, "Something out of sight may take the newest AMI, so pull requests only validate "+strings.Join(record.Abridge(validated, 8), ", ")+". To have them built:",
+			"1. Publish the AMI that runs today:", "     pipeline-gen image publish NAME --ami ID", "2. "+handOn, "3. "+LiftPreview)
+	case len(advice) == 1:
+		return append(advice, handOn)
 	}
 	return advice
 }
+
+// LiftPreview is the last step toward having pull requests build an image.
+const LiftPreview = "Delete `preview: validate` from the configuration."

@@ -1,6 +1,7 @@
 package conventions
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -33,6 +34,10 @@ func (s *survey) planImage(image scan.InventoryImage, dir string) plan {
 			variants = s.addVariant(image, variants, v)
 		}
 	}
+	var triggers [][]calls.Trigger
+	for _, v := range variants {
+		triggers = append(triggers, s.triggersOf(image, v, all))
+	}
 	for i := 0; i < len(variants) && !image.LegacyJSON; i++ {
 		variants[i].moveLists(s.imageVariable(image, variants[i]))
 	}
@@ -42,6 +47,7 @@ func (s *survey) planImage(image scan.InventoryImage, dir string) plan {
 		if len(variants) > 1 {
 			v.image = plainName(image.Name + "-" + names[i])
 		}
+		s.triggers[cmp.Or(v.image, image.Name)] = triggers[i]
 		if v.call.Forces && image.FixedName != nil {
 			s.mention(v.call.Place, item, "passes -force, which deletes the AMI that has the name. No build does, since that AMI may be in use")
 		}
@@ -52,7 +58,6 @@ func (s *survey) planImage(image scan.InventoryImage, dir string) plan {
 		}
 	}
 	s.listAfter(all, item)
-	s.holdRelease(image, all)
 	p.extras = append(s.imageSetup(image, all, stamps), s.imageParameter(image, all, len(variants))...)
 	if len(variants) == 0 {
 		p.absent = s.absentFiles(all)
@@ -155,6 +160,7 @@ func (s *survey) imageParameter(image scan.InventoryImage, all []variant, images
 	for _, v := range all {
 		for _, parameter := range v.call.Parameters {
 			names, last = append(names, parameter.Name), parameter.Place
+			s.handedByID[templateKey(image.Template)] = true
 			what := "a parameter"
 			if isLiteral(parameter.Name) {
 				what = "the parameter " + parameter.Name
@@ -168,8 +174,8 @@ func (s *survey) imageParameter(image scan.InventoryImage, all []variant, images
 	return []Field{{Key: "ssm_parameter", Value: names[0], Off: true, Comment: "Switch this on when " + s.place(last) + " no longer writes it. Each published AMI then goes there."}}
 }
 
-// addVariant adds v unless another bakes the same. Of two such, the one that sets less stays.
-func (s *survey) addVariant(image scan.InventoryImage, variants []variant, v variant) []variant {
+// bakesSame reports whether two variants differ only in whom they share with, or by values that are the defaults.
+func bakesSame(image scan.InventoryImage, a, b variant) bool {
 	baked := func(v variant) variant {
 		v.vars = maps.Clone(v.vars)
 		maps.DeleteFunc(v.vars, func(name, value string) bool {
@@ -177,7 +183,12 @@ func (s *survey) addVariant(image scan.InventoryImage, variants []variant, v var
 		})
 		return v
 	}
-	at := slices.IndexFunc(variants, func(other variant) bool { return baked(other).covers(baked(v)) && baked(v).covers(baked(other)) })
+	return baked(a).covers(baked(b)) && baked(b).covers(baked(a))
+}
+
+// addVariant adds v unless another bakes the same. Of two such, the one that sets less stays.
+func (s *survey) addVariant(image scan.InventoryImage, variants []variant, v variant) []variant {
+	at := slices.IndexFunc(variants, func(other variant) bool { return bakesSame(image, other, v) })
 	if at < 0 {
 		return append(variants, v)
 	}

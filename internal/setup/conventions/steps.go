@@ -31,6 +31,9 @@ func (s *survey) setup(item string, before [][]calls.Step, needed []calls.Step) 
 	for _, step := range slices.Concat(before...) {
 		makesValues := slices.ContainsFunc(step.Makes, func(name string) bool { return files.IsAutoTerraformVariables(path.Base(name)) })
 		switch {
+		case step.Installs && !step.Prose:
+			// Without it the job fails, and makes nothing wrong.
+			s.mention(step.Place, item, "first runs `%.80s`. If that is needed, give it to the agents, or add it to `setup`", step.Command)
 		case step.Prose || !step.Prepares && !makesValues || slices.Contains(commands, step.FromRoot(s.fromTop)):
 		case step.Secrets != nil:
 			file := s.fromTop(step.Writes)

@@ -28,7 +28,7 @@ func (s *survey) readUsage() *usage {
 	u := &usage{own: map[string][]calls.Call{}}
 	var names []string
 	for _, name := range slices.Concat(s.Files, s.Workflows) {
-		if !isExample(path.Dir(name)) && !isTest(name) {
+		if (!isExample(path.Dir(name)) || s.setsBackend(name)) && !isTest(name) {
 			names = append(names, path.Join(s.Root, name))
 		}
 	}
@@ -69,7 +69,12 @@ func (s *survey) targets(call calls.Call) map[string]calls.Call {
 	match := calls.Matcher(written)
 	try := func(key, name string) {
 		if values := match(path.Join(s.Root, name)); values != nil {
-			found[key] = call.With(values)
+			filled := call.With(values)
+			if len(values) > 0 {
+				// It may never be run for this one.
+				filled.Trigger = calls.Trigger{InWorkflow: call.Trigger.InWorkflow}
+			}
+			found[key] = filled
 		}
 	}
 	if call.Tool != "packer" {
@@ -150,6 +155,8 @@ func (s *survey) eachFile(call calls.Call, suits func(name string) bool) (all []
 		match := calls.Matcher(pattern)
 		for _, name := range startingWith(s.Files, pattern[:max(0, strings.Index(pattern, "$"))]) {
 			if values := match(name); values != nil && !isExample(path.Base(name)) && suits(name) {
+				// It may never be run with this file.
+				call.Trigger = calls.Trigger{InWorkflow: call.Trigger.InWorkflow}
 				if filled := call.With(values); s.fileOf(filled, calls.Call{Dir: written}.With(values).Dir) == name {
 					all = append(all, s.eachFile(filled, suits)...)
 				}
@@ -168,6 +175,7 @@ func (s *survey) eachListed(call calls.Call) (all []calls.Call) {
 	if open == "" || len(listed) == 0 {
 		return []calls.Call{call}
 	}
+	call.Trigger = calls.Trigger{InWorkflow: call.Trigger.InWorkflow}
 	for _, name := range listed {
 		all = append(all, call.With(map[string]string{open: name}))
 	}

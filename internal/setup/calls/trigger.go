@@ -1,0 +1,99 @@
+package calls
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// Trigger holds the events that are sure to run a call, with nobody asked. It is zero outside a GitHub workflow.
+type Trigger struct {
+	InWorkflow, OnSchedule, OnPullRequest bool
+	// branches are the globs of those whose pushes run it. A later one that starts with "!" takes some out.
+	branches []string
+	// only is the one branch that a condition allows.
+	only string
+}
+
+// IsRoutineOn reports whether each push to the default branch runs the call, or a schedule does.
+func (t Trigger) IsRoutineOn(branch string) bool {
+	onPush := false
+	for _, glob := range t.branches {
+		if glob, isOut := strings.CutPrefix(glob, "!"); doublestar.MatchUnvalidated(glob, branch) {
+			onPush = !isOut
+		}
+	}
+	return (onPush || t.OnSchedule) && (t.only == "" || t.only == branch)
+}
+
+// triggerOf reads a workflow's `on`.
+func triggerOf(on node) Trigger {
+	events := map[string]node{on.Value: {}}
+	for _, item := range on.items() {
+		events[item.Value] = node{}
+	}
+	maps.Insert(events, on.pairs())
+	t := Trigger{InWorkflow: true}
+	_, t.OnSchedule = events["schedule"]
+	if filters, has := events["pull_request"]; has {
+		// One that waits for a label or a merge does not build each pull request.
+		types := filters.get("types").texts()
+		t.OnPullRequest = types == nil || slices.Contains(types, "synchronize")
+	}
+	if filters, has := events["push"]; has {
+		ignored := filters.get("branches-ignore").texts()
+		t.branches = filters.get("branches").texts()
+		if t.branches == nil && (ignored != nil || filters.get("tags").Kind == 0 && filters.get("tags-ignore").Kind == 0) {
+			t.branches = []string{"**"}
+		}
+		for _, glob := range ignored {
+			t.branches = append(t.branches, "!"+glob)
+		}
+	}
+	return t
+}
+
+// forJob narrows a workflow's trigger by the conditions of a job, and of those that it needs.
+func (t Trigger) forJob(jobs, job node, seen map[string]bool) Trigger {
+	// An environment may wait for a reviewer.
+	if job.get("environment").Kind != 0 {
+		return Trigger{InWorkflow: t.InWorkflow}
+	}
+	for _, name := range job.get("needs").texts() {
+		if !seen[name] {
+			seen[name] = true
+			t = t.forJob(jobs, jobs.get(name), seen)
+		}
+	}
+	return t.under(job.get("if").Value)
+}
+
+var (
+	alwaysHolds = regexp.MustCompile(`^(|true|success\(\)|always\(\)|github\.repository(_owner)?=='[^']*')$`)
+	onBranch    = regexp.MustCompile(`^github\.ref(?:=='refs/heads/|_name==')([^']+)'$`)
+	onEvent     = regexp.MustCompile(`^github\.event_name([=!])='(\w+)'$`)
+)
+
+// under narrows the trigger by an `if`. One that is not understood leaves no event sure.
+func (t Trigger) under(condition string) Trigger {
+	condition = strings.NewReplacer("${{", "", "}}", "").Replace(blanks.ReplaceAllString(condition, ""))
+	for term := range strings.SplitSeq(condition, "&&") {
+		switch branch, event := onBranch.FindStringSubmatch(term), onEvent.FindStringSubmatch(term); {
+		case alwaysHolds.MatchString(term):
+		case branch != nil && (t.only == "" || t.only == branch[1]):
+			t.only, t.OnPullRequest = branch[1], false
+		case event != nil:
+			allows := func(name string) bool { return (event[2] == name) == (event[1] == "=") }
+			t.OnSchedule, t.OnPullRequest = t.OnSchedule && allows("schedule"), t.OnPullRequest && allows("pull_request")
+			if !allows("push") {
+				t.branches = nil
+			}
+		default:
+			return Trigger{InWorkflow: t.InWorkflow}
+		}
+	}
+	return t
+}

@@ -1,0 +1,78 @@
+package conventions
+
+import (
+	"slices"
+	"strings"
+
+	"pipeline-gen/internal/config"
+	"pipeline-gen/internal/graph"
+	"pipeline-gen/internal/scan"
+	"pipeline-gen/internal/scan/packercode"
+	"pipeline-gen/internal/setup/calls"
+)
+
+// In a repository that is being adopted, something already uses each image's AMIs. It may be out of sight, and take the
+// newest of a name. So making an AMI counts as its release, unless the code shows otherwise.
+
+// holdReleases keeps builds from making such an AMI at times when the team's own CI does not.
+func (p *Proposal) holdReleases(inventory scan.Inventory, g *graph.Graph, branch string, held losses) {
+	var validated, asking []string
+	for _, image := range inventory.Images {
+		mayShip, triggers := p.mayShip(g, g.Image(image.Name)), p.triggers[image.Name]
+		if mayShip && image.Settings.Preview == "" && !slices.ContainsFunc(triggers, func(t calls.Trigger) bool { return t.OnPullRequest }) {
+			validated = append(validated, image.Name)
+		}
+		// What other accounts do with it is out of sight too.
+		isShared := image.MayShare && slices.ContainsFunc(triggers, func(t calls.Trigger) bool { return t.InWorkflow })
+		if (mayShip || isShared) && image.Settings.Approval == "" && !slices.ContainsFunc(triggers, func(t calls.Trigger) bool { return t.IsRoutineOn(branch) }) {
+			asking = append(asking, image.Name)
+			held.add("a new AMI may go into use at once, and init found no workflow that builds one on each push or on a schedule", "image "+image.Name)
+		}
+	}
+	p.setOnImages(g, validated, Field{Key: "preview", Value: string(config.PreviewValidate),
+		Comment: "Something may launch the newest AMI, even a pull request's.\nHave what launches it filter on the tag published=true, then delete this line."})
+	p.setOnImages(g, asking, Field{Key: "approval", Value: string(config.ApprovalAlways),
+		Comment: "A new AMI may go into use at once, so a deploy build asks. Delete this once every merge may release one."})
+}
+
+// mayShip is false where the code shows how an image's AMIs are handed on, and no new one is used before a build sees to it.
+// An unsafe lookup in a stack that builds deploy is such a way: previews validate while it lasts, and the stack's plan asks.
+func (p *Proposal) mayShip(g *graph.Graph, image *graph.Image) bool {
+	unsafe, err := image.AllUnsafeLookups()
+	if err != nil || slices.ContainsFunc(unsafe, func(lookup graph.Lookup) bool {
+		return lookup.Stack == "" || lookup.Kind == graph.ByModule || !g.Stack(lookup.Stack).IsPlanned()
+	}) {
+		return true
+	}
+	isSeen := p.handedByID[image.Name] || p.handedByID[templateKey(image.Template)] || len(image.Settings.Parameters()) > 0 ||
+		slices.ContainsFunc(g.Images, func(child *graph.Image) bool { return child.ParentName() == image.Name }) ||
+		slices.ContainsFunc(g.Stacks, image.IsSurelyLaunchedBy)
+	return !isSeen
+}
+
+// setOnImages gives some images a setting, in one entry.
+func (p *Proposal) setOnImages(g *graph.Graph, names []string, field Field) {
+	switch len(names) {
+	case 0:
+	case 1:
+		setOn(&p.Images, names[0], field)
+	case len(g.Images):
+		setOn(&p.Images, "**", field)
+	default:
+		setOn(&p.Images, "{"+strings.Join(mapTexts(names, globFor), ",")+"}", field)
+	}
+}
+
+// triggersOf returns those of the calls that certainly make the same AMIs as a variant.
+func (s *survey) triggersOf(image scan.InventoryImage, v variant, all []variant) (triggers []calls.Trigger) {
+	for _, other := range all {
+		mayBeDry := s.isDryByDefault(image, other) || slices.ContainsFunc(image.Builds, func(build packercode.Build) bool {
+			return build.DryRun != nil && !calls.Known(dryRunValue(build, other.call))
+		})
+		leavesOut := slices.ContainsFunc(v.builds, func(build string) bool { return !slices.Contains(other.builds, build) })
+		if bakesSame(image, v, other) && !mayBeDry && !leavesOut {
+			triggers = append(triggers, other.call.Trigger)
+		}
+	}
+	return triggers
+}
