@@ -34,7 +34,7 @@ func TestAwkwardTextArrivesAsTyped(t *testing.T) {
 			if firstStep != "" {
 				w.UseCommand(firstStep)
 			}
-			w.Repo.Append(configFile, inPlan)
+			w.Repo.Append(configFile, "stacks: {'**': {validate_step: in-plan}}\n")
 			build := w.Push(message).Deploy().WantJobs("plan "+dir, "approve "+dir, "apply "+dir)
 			w.WantValue("plain", note)
 			w.text("the annotations", html.UnescapeString(build.Annotations("").String())).Want(dir)

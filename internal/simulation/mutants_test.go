@@ -28,12 +28,12 @@ type mutant struct {
 
 var mutants = []mutant{
 	{name: "check for newer work", file: "decide/check.go", after: "	case ", from: "entry.Newest <= a.Build", to: "true", seed: 6},
-	{name: "check for a newer commit", file: "decide/check.go", from: "tip.Differs && a.Blind", to: "false", seed: 91},
+	{name: "check for a newer commit", file: "decide/check.go", from: "tip.Differs && a.Blind", to: "false", seed: 104},
 	{name: "check for a revert", file: "decide/check.go", from: "tip.Undone", to: "false", seed: 16},
 	{name: "check for a deletion", file: "branch/branch.go", from: "tip.Commit == b.Commit && !task.BreaksFreeze()", to: "true", seed: 16},
 	{name: "check for another apply", file: "decide/check.go", from: "a.Entry.LastStart != plan.LastStart", to: "false", seed: 85},
-	{name: "check for a freeze", file: "decide/check.go", from: `task.IsHeld() || now.Frozen != "" && !passes`, to: "false", seed: 10},
-	{name: "check of a hotfix's freeze", file: "decide/check.go", from: "task.Rules.Frozen == now.Frozen && !a.Branch.Thawed", to: "true", seed: 10},
+	{name: "check for a freeze", file: "decide/check.go", from: `task.IsHeld() || now.Frozen != "" && !passes`, to: "false", seed: 13},
+	{name: "check of a hotfix's freeze", file: "decide/check.go", from: "task.Rules.Frozen == now.Frozen && !a.Branch.Thawed", to: "true", seed: 13},
 	{name: "check of an image's approval", file: "decide/check.go", from: "task.Asks.IsZero()", to: "false", story: "TestAnImageThatStaysAsItIs"},
 	{name: "check of an image's approvers", file: "decide/check.go", from: "admitsOthers(task.Rules.Teams, now.Teams)", to: "false", story: "TestAnImagesBlockMustBe"},
 	{name: "claim of a Packer run that releases", file: "run/image.go", from: "j.turn.Start", to: "func(context.Context, []string) error { return nil }", story: "TestAPackerRunThatReleasesBars"},
@@ -63,7 +63,7 @@ var mutants = []mutant{
 	{name: "hold on a channel filled since", file: "run/publish.go", after: "if ", from: "isFilledSince", to: "false", story: "TestOnlyOneBuildFills"},
 	{name: "order of tips", file: "record/fold.go", from: "other.Tip.SeenBy-l.Tip.SeenBy", to: "0", story: "TestARollbackThatRacesAMove"},
 	{name: "tip of an older build", file: "history/fold.go", from: "part.Tip.SeenBy <= ledger.Tip.SeenBy", to: "true", story: "TestARollbackThatRacesAFreeze"},
-	{name: "selection of what is unsettled", file: "decide/compare.go", from: "!entry.IsSettled() || isOwed", to: "false", seed: 9},
+	{name: "selection of what is unsettled", file: "decide/compare.go", from: "!entry.IsSettled() || isOwed", to: "false", seed: 11},
 	{name: "selection of what is behind", file: "decide/compare.go", from: "len(Behind(entry, task.Reads, ledger.Entry)) > 0", to: "false", seed: 4},
 	{name: "comparison of fingerprints", file: "decide/compare.go", from: "entry.Fingerprint != task.Fingerprint", to: "false"},
 	{name: "watch of a manual stack", file: "decide/compare.go", from: "d.usesLedger() && appliedElsewhere", to: "appliedElsewhere && false", story: "TestTheReaderOfAManual"},
@@ -78,7 +78,7 @@ var mutants = []mutant{
 	{name: "refusal of a new key after a kill", file: "decide/state.go", from: "entry.Address != task.Address", to: "false", story: "TestAKeyMayNotChangeAfter"},
 	{name: "check of what has settled", file: "branch/branch.go", after: "[]string{", from: "q.Entry.SettledAt", to: `""`, story: "TestAnOlderPushDoesNotFinish"},
 	{name: "refusal of an unsaved state", file: "decide/state.go", from: "!isRecovered(entry, found)", to: "false", story: "TestAStateThatCouldNotBeSaved"},
-	{name: "refusal of an abandoned copy", file: "run/holders.go", from: "!task.Request.Destroy && !isLeft", to: "true", seed: 22},
+	{name: "refusal of an abandoned copy", file: "run/holders.go", from: "!task.Request.Destroy && !isLeft", to: "true", seed: 27},
 	{name: "check for a withdrawn set", file: "run/check.go", from: "ami.Withdrawn.IsAfter(j.Build, r.Decision.At)", to: "false", story: "TestAChannelStaysWhen"},
 	{name: "AMIs that a narrowed build keeps", file: "run/imagevars.go", from: "!isUnnamed", to: "true", story: "TestAHotfixDoesNotShip"},
 	{name: "check that a Rebuild's AMI exists", file: "run/image.go", from: "slices.Equal(record.IDsOf(set.AMIs), record.IDsOf(req.Prefer))", to: "true", story: "TestARebuildWhoseAMIIsGone"},
@@ -109,7 +109,7 @@ var mutants = []mutant{
 	{name: "drift check of what was deployed", file: "run/drift.go", from: `entry.Commit != ""`, to: "false", story: "TestAChangeThatWaits"},
 	{name: "drift check of what the deployed code reads", file: "run/drift.go", from: "isDropped || entry.Fingerprint != task.Fingerprint", to: "isDropped && false", story: "TestALookupThatAWaiting"},
 	{name: "withdrawal of what a stack runs", file: "image/withdraw.go", from: "slices.ContainsFunc(launched, r.has)", to: "false", story: "TestARollbackWithdrawsWhat"},
-	{name: "reuse of a refresh", file: "image/find.go", from: "len(refreshed) > 0", to: "false", seed: 9},
+	{name: "reuse of a refresh", file: "image/find.go", from: "len(refreshed) > 0", to: "false", seed: 37},
 }
 
 // switchSource is added to each package that has a mutant.

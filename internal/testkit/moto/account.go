@@ -2,6 +2,8 @@
 package moto
 
 import (
+	"sync"
+
 	"pipeline-gen/internal/testkit"
 
 	"context"
@@ -41,7 +43,7 @@ func NewAccount(t testing.TB) *Account {
 	t.Helper()
 	target, account := motoURL(t), fmt.Sprint(100000000000+accounts.Add(1))
 	a := &Account{t: t, ID: account}
-	proxy := httptest.NewServer(a.Refreshes.relay(a, &httputil.ReverseProxy{
+	proxy := httptest.NewServer(a.Refreshes.relay(a, withAtomicWrites(&httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(target)
 			// moto knows the account of an assumed role by its key.
@@ -56,10 +58,23 @@ func NewAccount(t testing.TB) *Account {
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			http.Error(w, err.Error(), http.StatusBadGateway)
 		},
-	}))
+	})))
 	t.Cleanup(proxy.Close)
 	a.URL = proxy.URL
 	return a
+}
+
+// withAtomicWrites lets one PUT through at a time. moto checks a write's condition and then writes, with no lock between,
+// so two writers could both win where S3 lets only one.
+func withAtomicWrites(next http.Handler) http.Handler {
+	var writing sync.Mutex
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPut {
+			writing.Lock()
+			defer writing.Unlock()
+		}
+		next.ServeHTTP(w, r)
+	})
 }
 
 // AccountAt returns the account that has this URL.
