@@ -48,7 +48,7 @@ func prelink(path string) error {
 
 // needsNoLoader reports whether a program uses no library, and each of its relocations would write what is there already.
 func needsNoLoader(file *elf.File, data []byte) bool {
-	table := file.Section(".rela")
+	table := file.Section(".rela") //nolint:misspell // That is its name.
 	if usesLibrary(file, data) || table == nil || file.Type != elf.ET_DYN || file.Machine != elf.EM_X86_64 {
 		return false
 	}
