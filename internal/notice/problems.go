@@ -28,6 +28,8 @@ var (
 	DatedAMIName  = warning("the `ami_name` at %s has the date but not the minute, so AWS refuses a second build soon after the first. Put the time in it.")
 	Undeclared    = warning("a provisioner uses %s, which the template does not declare and nothing sets, so an empty value would go into the AMI. " +
 		"Set `vars`, or declare it under \"variables\".")
+	UndeclaredInBuilder = warning("a builder uses %s, which the template does not declare and nothing sets, so Packer takes that as empty. " +
+		"Set `vars`, or declare it under \"variables\".")
 	OldSyntax       = warning("the code has syntax that Terraform 1.0 and later refuse, such as %s. Upgrade it.")
 	DependsOnRunner = warning("%s, so each agent's plan would put its own in place of yours. Take the value from a variable.")
 	// For these two, a job refuses to go on.

@@ -31,7 +31,9 @@ var (
 		"An image that looks up another as its base is not rebuilt with it. "+parentRemedy+" This concerns")
 	UnsafeLookup = common("%s: %s would find an AMI of image %s before it is published, even a pull request's. "+lookupRemedy,
 		"Some lookups would find an AMI before it is published, even a pull request's. "+lookupRemedy+" They look up")
-	ImageInputMissing   = warning("image %s: %s (%s) is not in git, so the build fails unless something makes it, and a change to it rebuilds nothing. Commit it, or make it with `setup` and list its sources under `inputs:`.")
+	ImageInputMissing  = warning("image %s: %s (%s) is not in git, so the build fails unless something makes it, and a change to it rebuilds nothing. Commit it, or make it with `setup` and list its sources under `inputs:`.")
+	ImageInputsMissing = warning("image %s: %s and %d more of the files that `pipeline-gen explain %[1]s` lists are not in git, so the build fails unless something makes them. " +
+		"Commit them, or make them with `setup` and list their sources under `inputs:`.")
 	StackInputMissing   = warning("%s: %s (%s) is not in git. Commit it, or correct the path.")
 	OnlyTofuFiles       = warning("%s has only .tofu files, which Terraform does not read. Set `binary: tofu`.")
 	InputMatchesNothing = warning("%s: %s under `inputs:` matches no file in git. Paths there start from the project's root.")
@@ -49,7 +51,9 @@ var (
 	WorkspaceVarsUnread = warning("%s: it runs in workspace %s, and does not read %s. Add that file to its `var_files`, or list it under `ignore`.")
 	Unread              = common("%s changed, but no image or stack reads it, so the change is not deployed. "+unreadRemedy,
 		"No image or stack reads these files, so their changes are not deployed. "+unreadRemedy+" They are")
-	MakesNoAMI = warning("%s is a Packer template that makes no AMI (%s).")
+	MakesNoAMI      = warning("%s is a Packer template that makes no AMI (%s).")
+	AMIByVariable   = warning("%s makes no AMI by default, since the variable %s chooses its source. To build one, give an entry under `images` `template: %[1]s` and `vars: {%[2]s: %[3]s}`.")
+	AMISourceUnused = warning("%s makes no AMI, since by default no build uses %s. To build one, add that to a build's `sources`, or declare the image with `template` and the `vars` that choose it.")
 
 	// Terragrunt.
 	UnitUnknown = common("%s is not known until Terragrunt runs, so everything that it could lead to selects these units: %s. "+unknownRemedy,

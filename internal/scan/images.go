@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"encoding/json"
 	"fmt"
 	"path"
 	"slices"
@@ -43,8 +44,7 @@ func (p *Project) readImages(found *contents, dirs []string) {
 			case template.MakesAMI(p.tree):
 				others = append(others, candidate{p.imageName(template), template})
 			case len(template.Problems()) == 0:
-				builders, _ := template.Builders()
-				found.leftOut = append(found.leftOut, notice.MakesNoAMI.With(p.relative(template.Path), describeBuilders(builders)))
+				found.leftOut = append(found.leftOut, p.whyNoAMI(template))
 			default:
 				for _, problem := range template.Problems() {
 					found.warnings = append(found.warnings, notice.MayHide.With(p.brokenText(problem), "an image"))
@@ -65,6 +65,8 @@ func (p *Project) readImages(found *contents, dirs []string) {
 		case len(i.Settings.Only) > 0 && c.template.MakesAMI(p.tree):
 			found.problems = append(found.problems, fmt.Sprintf("image %s: its `only` matches no source that makes an AMI. In %s, write names as Packer does: "+
 				"TYPE.NAME, with the build block's name and a dot before it if it has one, or in a JSON template the builder's name.", c.name, p.config.File))
+		case !c.template.MakesAMI(p.tree) && c.template.Unused(p.tree).Sources != nil:
+			found.problems = append(found.problems, fmt.Sprintf("image %s: %s", c.name, p.whyNoAMI(c.template)))
 		default:
 			found.problems = append(found.problems, fmt.Sprintf("image %s: %s makes no AMI (%s), and only AMIs can be reused and published. Remove it from `images` in %s, and build it in a step of its own.",
 				c.name, i.Template, describeBuilders(builders), p.config.File))
@@ -186,6 +188,20 @@ func (p *Project) namesBucket(settings config.Common) bool {
 	const name = packercode.BucketVariable
 	isSet := p.supplies(settings, config.StepImage, name) || p.agent(settings, config.StepImage, "")(name) != nil
 	return isSet && !packercode.IsRegistryOff(settings.Env)
+}
+
+// whyNoAMI is for a template that makes none by its defaults.
+func (p *Project) whyNoAMI(template *packercode.Template) notice.Warning {
+	name := p.relative(template.Path)
+	switch unused := template.Unused(p.tree); {
+	case unused.Variable != "":
+		value, _ := json.Marshal(unused.Value) // Texts and lists always encode.
+		return notice.AMIByVariable.With(name, unused.Variable, string(value))
+	case unused.Sources != nil:
+		return notice.AMISourceUnused.With(name, listed(unused.Sources))
+	}
+	builders, _ := template.Builders()
+	return notice.MakesNoAMI.With(name, describeBuilders(builders))
 }
 
 func describeBuilders(types []string) string {

@@ -153,6 +153,9 @@ func (p *Project) imageProblems(i *image) []notice.Warning {
 	if i.code.Undeclared != nil {
 		problems = append(problems, notice.Undeclared.With(strings.Join(i.code.Undeclared, ", ")))
 	}
+	if names := slices.DeleteFunc(slices.Clone(i.code.UndeclaredInBuilder), isSetByUs); len(names) > 0 {
+		problems = append(problems, notice.UndeclaredInBuilder.With(strings.Join(names, ", ")))
+	}
 	for _, refusal := range i.code.Refused {
 		problems = append(problems, notice.PackerRefuses.With(refusal.Source, refusal.Text))
 	}

@@ -38,13 +38,7 @@ func (l *linker) warnOfInputs() {
 	for _, i := range l.images {
 		subject := about{image: i.Name}
 		l.warnOfCode(subject, "image "+i.Name, i.code.Inputs, i.Settings.Inputs)
-		for _, missing := range i.code.Inputs.Missing {
-			// A missing file gets no warning if the image has `setup` and `inputs`, because setup is expected to make it.
-			if missing.Origin != inputs.FromInputs && (len(i.Settings.Setup) == 0 || !hasDeclaredInputs(i.Settings.Inputs)) {
-				l.warn(subject, notice.ImageInputMissing,
-					i.Name, l.relative(missing.Path), l.origin(missing.Site))
-			}
-		}
+		l.warnOfMissing(i)
 		for _, clone := range i.code.Clones {
 			where := l.at(clone.File, clone.Line)
 			l.warn(about{image: i.Name, place: i.Name + " (" + where + ")"}, notice.GitClone, i.Name, where)
@@ -62,6 +56,24 @@ func (l *linker) warnOfInputs() {
 		if s.code.OnlyTofu && s.Settings.Binary == "terraform" {
 			l.warn(subject, notice.OnlyTofuFiles, s.Name)
 		}
+	}
+}
+
+// warnOfMissing words many missing files as one, since they mostly have one cause.
+func (l *linker) warnOfMissing(i *image) {
+	// With `setup` and `inputs`, setup is expected to make them.
+	if len(i.Settings.Setup) > 0 && hasDeclaredInputs(i.Settings.Inputs) {
+		return
+	}
+	const few = 3
+	missing := slices.DeleteFunc(slices.Clone(i.code.Inputs.Missing), func(watch inputs.Watch) bool { return watch.Origin == inputs.FromInputs })
+	names := slices.Compact(slices.Sorted(slices.Values(mapped(missing, func(watch inputs.Watch) string { return l.relative(watch.Path) }))))
+	if len(names) > few {
+		l.warn(about{image: i.Name}, notice.ImageInputsMissing, i.Name, strings.Join(names[:few], ", "), len(names)-few)
+		return
+	}
+	for _, watch := range missing {
+		l.warn(about{image: i.Name}, notice.ImageInputMissing, i.Name, l.relative(watch.Path), l.origin(watch.Site))
 	}
 }
 

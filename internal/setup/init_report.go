@@ -72,7 +72,7 @@ func (p initialiser) showFound(g *graph.Graph, proposal *conventions.Proposal) {
 	found := append(problems(g, notice.RegionUnset), versionProblems(g, proposal.VersionFiles)...)
 	for _, warning := range g.Warnings {
 		// Builds warn of these, but here they are news: the job would fail.
-		if slices.Contains([]notice.WarningKind{notice.ImageInputMissing, notice.StackInputMissing, notice.DoesNotParse}, warning.Kind) && !isMadeBySetup(g, warning) {
+		if slices.Contains([]notice.WarningKind{notice.ImageInputMissing, notice.ImageInputsMissing, notice.StackInputMissing, notice.DoesNotParse}, warning.Kind) && !isMadeBySetup(g, warning) {
 			found = append(found, warning.Text)
 		}
 	}
@@ -86,5 +86,7 @@ func (p initialiser) showFound(g *graph.Graph, proposal *conventions.Proposal) {
 }
 
 func isMadeBySetup(g *graph.Graph, warning notice.Warning) bool {
-	return warning.Kind == notice.ImageInputMissing && len(g.Image(warning.Image).Settings.Setup) > 0
+	return (warning.Kind == notice.ImageInputMissing || warning.Kind == notice.ImageInputsMissing) && slices.ContainsFunc(g.Image(warning.Image).Settings.Setup, func(command string) bool {
+		return !strings.Contains(command, conventions.InstallsRoles)
+	})
 }

@@ -129,7 +129,7 @@ func (t *trial) linkImages() error {
 func (t *trial) settle() (needs []string, _ error) {
 	t.proposal.HoldLocalStates(t.inventory)
 	t.proposal.ProposeRegions(t, t.inventory)
-	needs = t.proposal.AskAgents(t.inventory)
+	needs = append(t.proposal.AskAgents(t.inventory), t.proposal.PrepareAnsible(t, t.inventory)...)
 	t.proposal.HoldImages(t.inventory, t.graph, t.DeployBranch())
 	return needs, t.prove()
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"os/exec"
+	"path"
 	"slices"
 	"strings"
 
@@ -11,12 +12,13 @@ import (
 	"pipeline-gen/internal/report"
 	"pipeline-gen/internal/scan"
 	"pipeline-gen/internal/scan/eval"
+	"pipeline-gen/internal/scan/files"
 	"pipeline-gen/internal/setup/calls"
 	"pipeline-gen/internal/setup/conventions"
 )
 
 // agentNeeds words what the code takes for granted of the machine that runs it.
-func agentNeeds(inventory scan.Inventory) (lines []string) {
+func agentNeeds(project conventions.Project, inventory scan.Inventory) (lines []string) {
 	users := map[string][]string{}
 	note := func(user, format string, names ...string) {
 		for _, name := range names {
@@ -39,7 +41,7 @@ func agentNeeds(inventory scan.Inventory) (lines []string) {
 		note("image "+image.Name, file, image.HostFiles...)
 		note("image "+image.Name, encrypted, image.Encrypted...)
 		noteRegion("image "+image.Name, "the code", image.NeedsRegion && len(image.Profiles) == 0, image.Settings.Common)
-		note("image "+image.Name, "the program %s, which Packer starts.", image.Programs...)
+		note("image "+image.Name, "the program %s, which Packer starts.", programsOf(project, inventory, image)...)
 		if image.UsesHCP && !slices.Contains(image.Settings.AgentEnv, "HCP_CLIENT_SECRET") {
 			note("image "+image.Name, "%s, with which Packer reaches HCP.", "HCP_CLIENT_ID and HCP_CLIENT_SECRET")
 		}
@@ -52,7 +54,7 @@ func agentNeeds(inventory scan.Inventory) (lines []string) {
 		note(stack.Name, file, stack.HostFiles...)
 		note(stack.Name, encrypted, stack.Encrypted...)
 		for _, command := range stack.Commands {
-			programs, paths := calls.Needs(strings.NewReplacer(eval.Wild, "${x}", eval.Clock, "${x}", eval.Top, "${x}").Replace(command))
+			programs, paths := calls.Needs(asShell(command))
 			note(stack.Name, "the program %s, which Terraform starts.", programs...)
 			note(stack.Name, "the path %s, which one of its commands names.", paths...)
 		}
@@ -71,6 +73,19 @@ func agentNeeds(inventory scan.Inventory) (lines []string) {
 		lines = append(lines, someOf(users[need])+": "+need)
 	}
 	return lines
+}
+
+// asShell writes the marks of the code's values as a shell's variables.
+var asShell = strings.NewReplacer(eval.Wild, "${x}", eval.Clock, "${x}", eval.Top, "${BUILDKITE_BUILD_CHECKOUT_PATH}").Replace
+
+// programsOf returns those that Packer starts on the agent, by its plugins and by shell-local.
+func programsOf(project conventions.Project, inventory scan.Inventory, image scan.InventoryImage) []string {
+	programs := slices.Clone(image.Programs)
+	text := func(name string) string { return project.Text(files.Relative(inventory.Root, name)) }
+	for _, command := range image.Commands {
+		programs = append(programs, calls.Programs(text, asShell(command), path.Join(inventory.Root, image.Workdir))...)
+	}
+	return programs
 }
 
 // checkPrograms looks for what Packer starts. It only warns, since images may be built on another queue.

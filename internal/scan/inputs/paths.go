@@ -129,7 +129,10 @@ func (l *List) Command(site Site, dir, command string) {
 	words := CommandWords(command)
 	l.Budget.Spend(len(words))
 	if len(words) > 1 {
+		// It may be one path with spaces in it, but only if some file has that path.
+		count := len(l.Watches)
 		l.Mention(site, dir, command)
+		l.Watches = append(l.Watches[:count], slices.DeleteFunc(l.Watches[count:], func(watch Watch) bool { return len(watch.Set.Files) == 0 })...)
 	}
 	start, before := dir, len(l.Watches)
 	for i, word := range words {

@@ -85,9 +85,11 @@ func (l *List) MayLackValues() bool {
 	return len(l.Broken) > 0 || slices.ContainsFunc(l.Missing, func(watch Watch) bool { return watch.Origin == FromSetting })
 }
 
-// IsPlaceholder reports whether a value is one that a person is meant to replace, such as "subnet-<id>" or "your-password-here".
+// IsPlaceholder reports whether a value is one that a person is meant to replace, such as "subnet-<id>", "your-password-here" or "Pass this with -var".
 var IsPlaceholder = regexp.MustCompile(`(?i)^([\w-]*<[\w -]*>|([\w-]*[-_])?(change|replace)[-_ ]?(me|this)([-_ ][\w -]*|[\d!]*)|replace[-_ ]with[-_ ][\w -]+|` +
 	`your[-_ ][\w .-]+|((put|insert|enter|add|paste)[-_ ][\w -]+|[\w -]+[-_ ]goes|[\w -]*(password|token|key|secret|id|name))[-_ ]here|` +
+	`(please )?(pass|set|provide|specify|supply|enter|override) ((this|it|me|in|into|your|via|using) .*|[a-z].*\W(-var|pkr_var_|tf_var_).*)|` +
+	`(must|needs to|to) be (set|passed|provided|specified|supplied|overridden)\b.*|` +
 	`todo|tbd|fixme|placeholder|fill[-_ ]?(me[-_ ]?)?in|([a-z]+-)?x{3,})$`).MatchString
 
 // HoldsPlaceholder reports whether a variable is given one. It spends nothing of a reading's budget.

@@ -91,6 +91,7 @@ func (a *analysis) readBlock(p part, b *syntax.Block, env eval.Env) {
 
 func (a *analysis) readStepArgument(site inputs.Site, step *syntax.Block, attr *syntax.Attr, env eval.Env) {
 	kind, value := step.Label(0), env.Attr(attr)
+	a.noteOnHost(step, attr.Name, value)
 	is := func(name, want string) bool {
 		text, _ := env.Attr(step.Attr(name)).Exact()
 		return text == want

@@ -18,9 +18,10 @@ type Requirements struct {
 	// Mocked are the unset ones whose default is a placeholder, with which Packer would go on.
 	Mocked []string
 	// Undeclared are those of a JSON template that a provisioner uses, and that nothing declares or sets.
-	Undeclared []string
-	Empty      []EmptyArgument
-	Refused    []Refusal
+	// UndeclaredInBuilder are the others that a builder uses.
+	Undeclared, UndeclaredInBuilder []string
+	Empty                           []EmptyArgument
+	Refused                         []Refusal
 	// Placeholders word the arguments and the given variables whose values a person is meant to replace.
 	Placeholders []string
 	// OnlyLabels reports whether a variable goes into nothing but tags, descriptions, and names that the time makes unique.
@@ -35,6 +36,9 @@ type Requirements struct {
 	Profiles []string
 	// Programs are those that Packer's plugins start on the agent.
 	Programs []string
+	// Commands are those that shell-local runs there, and Ansible the runs of that provisioner.
+	Commands []string
+	Ansible  []*AnsibleRun
 	// HostFiles are the keys and programs that it names by a path, and that git lacks.
 	HostFiles []string
 	// Builds are those that a run makes.
@@ -87,8 +91,13 @@ func (a *analysis) noteName(attr *syntax.Attr, name, replaces eval.Value) {
 	}
 }
 
-// fromHost matches the variables that say how to reach AWS or the network, which may well be empty.
-var fromHost = regexp.MustCompile(`(?i)^AWS_(DEFAULT_)?REGION$|_proxy$`)
+var (
+	// isProxy matches the variables that say how to reach the network, which may well be empty.
+	isProxy  = regexp.MustCompile(`(?i)_proxy$`).MatchString
+	isRegion = regexp.MustCompile(`(?i)^AWS_(DEFAULT_)?REGION$`).MatchString
+	// isToldOrOptional matches a builder's arguments that are in Empty if they are, and the credentials, which the agent then gives.
+	isToldOrOptional = regexp.MustCompile(`^(ami_name|instance_type|source_ami|access_key|secret_key|token|profile|mfa_code)$`).MatchString
+)
 
 // noteFromEnv records a variable that is in use, and whose default reads a variable that `env` does not set.
 func (a *analysis) noteFromEnv(name string, fallback *syntax.Attr) {
@@ -97,7 +106,9 @@ func (a *analysis) noteFromEnv(name string, fallback *syntax.Attr) {
 	}
 	for _, call := range envCall.FindAllStringSubmatch(fallback.Source, -1) {
 		from := call[1] + call[2]
-		if _, isSet := a.environment[from]; from != "" && !isSet && !incidental.MatchString(from) && !fromHost.MatchString(from) && a.uses(name) {
+		// A builder finds its region in other ways too, and a provisioner does not.
+		mayBeEmpty := incidental.MatchString(from) || isProxy(from) || isRegion(from) && !a.isProvisionedWith(name)
+		if _, isSet := a.environment[from]; from != "" && !isSet && !mayBeEmpty && a.uses(name) {
 			a.FromEnv = append(a.FromEnv, EnvVariable{name, from})
 		}
 	}
@@ -186,17 +197,30 @@ func (a *analysis) readRequirements() {
 		})
 	}
 	for _, name := range a.Blank[declared:] {
-		if !fromHost.MatchString(name) && a.isProvisionedWith(name) {
+		switch {
+		case isProxy(name):
+		case a.isProvisionedWith(name):
 			a.Undeclared = append(a.Undeclared, name)
+		case a.isBuiltWith(name):
+			a.UndeclaredInBuilder = append(a.UndeclaredInBuilder, name)
 		}
 	}
+}
+
+func (a *analysis) isBuiltWith(variable string) (is bool) {
+	a.blocks("source", func(source *syntax.Block) {
+		source.EachAttr(func(attr *syntax.Attr) {
+			is = is || a.isBuilt[source] && slices.Contains(amiBuilders, source.Label(0)) && !isToldOrOptional(attr.Name) && slices.Contains(attr.References(), "var."+variable)
+		})
+	})
+	return is
 }
 
 func (a *analysis) isProvisionedWith(variable string) (is bool) {
 	a.blocks("build", func(build *syntax.Block) {
 		for _, step := range build.Blocks {
 			step.EachAttr(func(attr *syntax.Attr) {
-				is = is || step.Type == "provisioner" && slices.Contains(attr.References(), "var."+variable)
+				is = is || step.Type == "provisioner" && slices.Contains(a.variablesBehind(attr), variable)
 			})
 		}
 	})

@@ -3,7 +3,7 @@
 //
 // A value that only a run could tell is left in the text as ${NAME}, so two places that take the
 // same unknown value can be told from two that do not. What is found is a lower bound: a call that
-// another language makes is not seen.
+// another language makes is only named.
 package calls
 
 import (
@@ -80,7 +80,7 @@ type Call struct {
 type Found struct {
 	Calls []Call
 	Steps []Step
-	// Unread are the commands in CI that look like a tool's call, and that could not be followed.
+	// Unread are the commands in CI and in programs that look like a tool's call, and that could not be followed.
 	Unread []Step
 	// Pins are the versions that makefiles set. Each has only its place, tool and version.
 	Pins []Call
@@ -97,7 +97,7 @@ type Repository struct {
 }
 
 var (
-	isShell    = regexp.MustCompile(`\.(ba|z)?sh$|(^|/)(bin|scripts?|ci|hack)/[\w-]+$|(^|/)(build|deploy|tf|apply|plan)$`)
+	isShell    = regexp.MustCompile(`\.(ba|z)?sh$|(^|/)[\w-]+$`)
 	isMakefile = regexp.MustCompile(`(?i)(^|/)((gnu)?makefile|justfile)$|\.mk$`)
 	isProse    = regexp.MustCompile(`(?i)(^|/)readme[^/]*$|(deploy|build|usage|install|terraform|packer)[^/]*\.md$`)
 	isYAML     = regexp.MustCompile(`\.ya?ml$`)
@@ -144,6 +144,9 @@ func Find(repository Repository, names []string) Found {
 		}
 		all.Steps = append(all.Steps, slices.DeleteFunc(found.Steps, func(step Step) bool { return !step.Prepares && step.Makes == nil })...)
 		maps.Copy(all.Environments, found.Environments)
+	}
+	for _, name := range names {
+		all.Unread = append(all.Unread, unfollowed(repository, name, all)...)
 	}
 	return all
 }

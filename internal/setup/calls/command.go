@@ -38,7 +38,7 @@ func (r *reader) simple(sh *shell, c *syntax.CallExpr) {
 			given = append(given, assign.Name.Value+"="+quote(own.vars[assign.Name.Value]))
 		}
 	}
-	for len(words) > 1 && (slices.Contains([]string{"sudo", "env", "exec", "time", "nohup", "eval"}, words[0]) || assignment.MatchString(words[0])) {
+	for len(words) > 1 && (slices.Contains([]string{"sudo", "env", "exec", "time", "nohup", "eval"}, path.Base(words[0])) && r.Text(Path(sh.dir, words[0])) == "" || assignment.MatchString(words[0])) {
 		if name, value, isPair := strings.Cut(words[0], "="); isPair {
 			own = own.child()
 			own.export(name, value)
@@ -133,9 +133,12 @@ func (r *reader) command(sh *shell, c *syntax.CallExpr, given, words []string) {
 		r.function(sh, sh.functions[words[0]], words[1:])
 	case strings.ContainsAny(script[0], "/.") && r.file(sh.child(), Path(sh.dir, script[0]), script[1:]):
 	case tool != nil:
+		r.started = append(r.started, words[0])
 		r.tool(sh, Call{Place: sh.placeOf(c), Tool: strings.ToLower(tool[1]), Dir: sh.dir}, words[1:])
 	case words[0] == "make" && r.runMake(sh, words[1:]):
+		r.started = append(r.started, words[0])
 	default:
+		r.started = append(r.started, words[0])
 		r.noteUnread(sh.placeOf(c), words)
 		r.noteAfter(sh, sh.placeOf(c), words)
 		r.step(sh, c, given, words)

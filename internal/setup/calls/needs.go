@@ -19,6 +19,21 @@ var (
 	reachesOut = strings.Fields("aws docker echo kubectl printf scp ssh")
 )
 
+// Programs returns those that an image's commands start and an agent may lack, also through the repository's scripts and makefiles.
+func Programs(text func(name string) string, script, dir string) []string {
+	r := newReader(Repository{Text: text})
+	r.script(newShell("", dir), script, 1)
+	// Needs also looks into $(…).
+	programs, _ := Needs(script)
+	for _, name := range r.started {
+		// An image's job installs no Terraform.
+		if name == "terraform" || name == "tofu" || programName.MatchString(name) && !slices.Contains(everywhere, name) {
+			programs = append(programs, name)
+		}
+	}
+	return slices.DeleteFunc(programs, func(name string) bool { return name == "packer" })
+}
+
 // Needs returns the programs that some commands start and an agent may lack, and the paths that only their author's machine may have.
 func Needs(script string) (programs, paths []string) {
 	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")

@@ -141,15 +141,28 @@ func (s *survey) pastedFor(variable string, names []string) string {
 	return s.search(regexp.MustCompile(`\b`+regexp.QuoteMeta(variable)+`"?\s*(?:[=:]\s*|\{[^}]*)`+pastedID.String()), names)
 }
 
-// search returns the place where the first match ends, or "".
+// search returns the first of searchAll's places, or "".
 func (s *survey) search(pattern *regexp.Regexp, names []string) string {
-	for _, name := range names {
-		text := s.Text(name)
-		if at := pattern.FindStringIndex(text); at != nil {
-			return fmt.Sprintf("%s:%d", name, 1+strings.Count(text[:at[1]], "\n"))
+	return cmp.Or(s.searchAll(pattern, names)...)
+}
+
+// textOrComment matches a text too, since what looks like a comment in it is none.
+var textOrComment = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|(?:#|//).*|\B/\*(?s:.*?)\*/`)
+
+// searchAll returns the places where matches end, outside comments.
+func (s *survey) searchAll(pattern *regexp.Regexp, names []string) (places []string) {
+	for _, name := range where(names, func(name string) bool { return pattern.MatchString(s.Text(name)) }) {
+		text := textOrComment.ReplaceAllStringFunc(s.Text(name), func(part string) string {
+			if part[0] == '"' {
+				return part
+			}
+			return " " + strings.Repeat("\n ", strings.Count(part, "\n"))
+		})
+		for _, at := range pattern.FindAllStringIndex(text, -1) {
+			places = append(places, fmt.Sprintf("%s:%d", name, 1+strings.Count(text[:at[1]], "\n")))
 		}
 	}
-	return ""
+	return slices.Compact(places)
 }
 
 // startsFrom reports whether the id that is pasted at a place is in an image's own code, and so is not one that it made.
@@ -245,8 +258,7 @@ func Idle(project Project, inventory scan.Inventory, g *graph.Graph) (advice []s
 	names := where(g.ImageNames(), func(name string) bool {
 		// A failure to search is told of with the lookups.
 		lookups, err := g.Image(name).AllUnsafeLookups()
-		goesElsewhere := err != nil || slices.ContainsFunc(lookups, func(lookup graph.Lookup) bool { return lookup.Kind != graph.ByPacker }) ||
-			g.Image(name).Announces != ""
+		goesElsewhere := err != nil || len(lookups) > 0 || g.Image(name).Announces != ""
 		return !goesElsewhere && !slices.ContainsFunc(g.Stacks, g.Image(name).IsSurelyLaunchedBy) &&
 			!slices.ContainsFunc(g.Images, func(child *graph.Image) bool { return child.ParentName() == name })
 	})
@@ -258,13 +270,20 @@ func Idle(project Project, inventory scan.Inventory, g *graph.Graph) (advice []s
 		return files.IsTerraformCode(path.Base(name)) || strings.Contains(name, ".tfvars")
 	})
 	advice = []string{"init found nothing that launches " + strings.Join(record.Abridge(names, 8), ", ") + "."}
-	at := s.search(pastedID, code)
-	if !slices.ContainsFunc(names, func(name string) bool { return !s.startsFrom(g.Image(name), at) }) {
+	pasted := s.searchAll(pastedID, code)
+	mayBeBuilt := where(pasted, func(at string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return !s.startsFrom(g.Image(name), at) })
+	})
+	at := cmp.Or(slices.Concat(mayBeBuilt, pasted)...)
+	if at != "" && len(mayBeBuilt) == 0 {
 		advice = append(advice, at+" has the id of the base AMI, and not of one that was built here.")
-	} else if strings.Contains(at, ".tfvars") || at != "" && at == s.search(pastedDefault, code) {
+	} else if strings.Contains(at, ".tfvars") || at != "" && slices.Contains(s.searchAll(pastedDefault, code), at) {
 		advice = append(advice, at+" has a pasted id. To replace it, name its variable under the stack's `image_vars`, which gives it one id.")
 	} else if at != "" {
 		advice = append(advice, at+" has a pasted id. To replace it, take it from a variable, and name that under the stack's `image_vars`.")
+	}
+	if len(mayBeBuilt) > 1 {
+		advice = append(advice, "Ids are also pasted at "+strings.Join(record.Abridge(mayBeBuilt[1:], 4), ", ")+".")
 	}
 	// The expression is slow, and few files could match it.
 	code = where(code, func(name string) bool { return strings.Contains(s.Text(name), "ssm") })

@@ -30,6 +30,7 @@ func (s *survey) planImage(image scan.InventoryImage, dir string) plan {
 		case slices.ContainsFunc(all, isFuller):
 		case v.lacks != "":
 			s.differs(v.call.Place, item, "%s", v.lacks)
+			s.listChoice(image, v)
 		default:
 			variants = s.addVariant(image, variants, v)
 		}
@@ -52,10 +53,7 @@ func (s *survey) planImage(image scan.InventoryImage, dir string) plan {
 			s.mention(v.call.Place, item, "passes -force, which deletes the AMI that has the name. No build does, since that AMI may be in use")
 		}
 		s.listRest(v, item, templateKey(image.Template), s.imageVariable(image, v))
-		isOpen := !calls.Known(strings.Join(slices.Concat(v.call.Only, v.call.Except), "")) && len(v.builds) > 1
-		if isOpen || len(v.call.Only)+len(v.call.Except) > 0 && image.ImportsAMI {
-			s.differs(v.call.Place, item, "chooses among the sources, in a way that was not worked out. To build only some, list them under `only`")
-		}
+		s.listChoice(image, v)
 	}
 	s.listAfter(all, item)
 	p.extras = append(s.imageSetup(image, all, stamps), s.imageParameter(image, all, len(variants))...)
@@ -92,6 +90,14 @@ func (s *survey) planImage(image scan.InventoryImage, dir string) plan {
 	}
 	slices.SortFunc(p.envs, func(a, b environment) int { return strings.Compare(a.name, b.name) })
 	return p
+}
+
+// listChoice notes a call whose -only or -except gives no `only`.
+func (s *survey) listChoice(image scan.InventoryImage, v variant) {
+	isOpen := !calls.Known(strings.Join(slices.Concat(v.call.Only, v.call.Except), "")) && len(v.builds) > 1
+	if isOpen || len(v.call.Only)+len(v.call.Except) > 0 && image.ImportsAMI {
+		s.differs(v.call.Place, "image "+image.Name, "chooses among the sources, in a way that was not worked out. To build only some, list them under `only`")
+	}
 }
 
 var (

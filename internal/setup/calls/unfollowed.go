@@ -1,0 +1,53 @@
+package calls
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	programExtensions = strings.Fields(`.sh .bash .zsh .ksh .fish .nu .mk .ps1 .psm1 .bat .cmd .py .rb .rake .thor .pl .php .lua .tcl .js .mjs .cjs .ts .mts
+		.go .rs .java .kt .kts .scala .groovy .gradle .cs .cake .fsx .swift .exs .clj .hs .nix .bzl .jenkinsfile`)
+	// notOwn matches tests, and other people's code.
+	notOwn = regexp.MustCompile(`(^|/)(vendor|third_party|tests?|spec|__tests__)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$`)
+	// startsTool matches a tool where a command may start, with a verb that builds or deploys. Else it is what a function starts, with words that are worked out.
+	startsTool = regexp.MustCompile(`(?m)(?:^[ \t@-]*|["'\x60(\[{/|;&=][ \t]*|\b(?:env|exec|sudo|time|call|then|do|RUN) +)(packer|terraform|tofu)(?:\.exe)?` +
+		`(?:["']?(?:,\s*|[ \t]+)[\[("']*-\S+?)*["']?(?:,\s*|[ \t]+)[\[(\s"':]*(build|plan|apply)(?:[\s"'\x60,)\]]|$)|` +
+		`(?i:system|exec\w*|spawn\w*|run|call|check_output|popen\w*|command\w*|\bsh)[( ][\s\[]*(?:ctx, )?["'](packer|terraform|tofu)(?:["'](?:,\s*[^\s"'\[]|\]\s*\+)| [#$%{])`)
+	// notCode matches comments, and the blocks of text that a program documents itself with or prints.
+	notCode = regexp.MustCompile(`(?m)^[ \t]*(?:(?:#|//|::|(?i:rem) |-- ).*|(?s:""".*?"""|/\*.*?\*/|<#.*?#>))|[ \t](?:#|//) .*|\bcat *<<-? *['"]?\w+['"]?(?: *>&2)?\n(?s:.*?)\n\s*[A-Z_]+$`)
+	tells   = regexp.MustCompile(`(?i)\b(echo|f?print\w*|puts|write-\w+|log\w*|console|info|warn\w*|\w*error[f(]|\w*exception|raise|throw|abort|die|fail\w*|grep|usage|help|desc\w*)\b`)
+)
+
+// unfollowed returns a place where a program's text starts a tool, for each tool of which the file has no known call.
+func unfollowed(repository Repository, name string, known Found) (steps []Step) {
+	isProgram := path.Ext(name) == "" && !isProse.MatchString(name) || slices.Contains(programExtensions, strings.ToLower(path.Ext(name)))
+	if !isProgram || notOwn.MatchString(name) {
+		return nil
+	}
+	text := strings.ReplaceAll(repository.Text(name), "\r", "")
+	if !strings.Contains(text, "packer") && !strings.Contains(text, "terraform") && !strings.Contains(text, "tofu") ||
+		path.Ext(name) == "" && !strings.HasPrefix(text, "#!") && !strings.HasSuffix(name, "file") ||
+		slices.ContainsFunc(known.Unread, func(step Step) bool { return step.File == name }) {
+		return nil
+	}
+	text = notCode.ReplaceAllStringFunc(text, func(skipped string) string { return strings.Repeat("\n", strings.Count(skipped, "\n")) })
+	// isTold is by whether the tool is Packer.
+	isTold := map[bool]bool{}
+	for _, call := range known.Calls {
+		isTold[call.Tool == "packer"] = isTold[call.Tool == "packer"] || call.File == name
+	}
+	for _, at := range startsTool.FindAllStringSubmatchIndex(text, -1) {
+		start := max(at[2], at[6])
+		tool, verb := text[start:max(at[3], at[7])], text[max(at[4], 0):max(at[5], 0)]
+		isPacker, before := tool == "packer", text[:start]
+		if isTold[isPacker] || verb != "" && isPacker != (verb == "build") || tells.MatchString(before[strings.LastIndex(before, "\n")+1:]) {
+			continue
+		}
+		isTold[isPacker] = true
+		steps = append(steps, Step{Place: Place{File: name, Line: 1 + strings.Count(before, "\n")}, Command: strings.TrimSpace(tool + " " + verb)})
+	}
+	return steps
+}
