@@ -82,17 +82,20 @@ func stackEntries(ledger *record.Ledger) []*record.Entry {
 	entries := slices.SortedFunc(maps.Values(ledger.Entries), func(a, b *record.Entry) int {
 		return cmp.Or(cmp.Compare(a.Revision, b.Revision), a.Newest-b.Newest, cmp.Compare(b.ID, a.ID))
 	})
-	newest, leftAt := map[string]*record.Entry{}, map[record.ID]int64{}
+	newest, leftBy := map[string]*record.Entry{}, map[record.ID]*record.Entry{}
 	for _, entry := range entries {
 		newest[entry.Address] = entry
 		for _, left := range entry.Left {
 			if left.ID != entry.ID {
-				leftAt[left.ID] = entry.Revision
+				leftBy[left.ID] = entry
 			}
 		}
 	}
 	return slices.DeleteFunc(entries, func(entry *record.Entry) bool {
-		wasMigrated := leftAt[entry.ID] > entry.Revision
+		// A job that had not heard of the migration may have written the entry since. Only a migration back revives it.
+		heir := leftBy[entry.ID]
+		isBack := func(left record.Copy) bool { return left.ID == heir.ID && entry.Revision > heir.Revision }
+		wasMigrated := heir != nil && !slices.ContainsFunc(entry.Left, isBack)
 		hasNewerTwin := entry.Address != "" && newest[entry.Address] != entry
 		return entry.ID.Item().Kind != record.Stack || wasMigrated || hasNewerTwin
 	})

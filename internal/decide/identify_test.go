@@ -62,3 +62,16 @@ func TestRulesMustFollowAStackThatMoves(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAMigrationBackRevivesTheEntryOfACopy(t *testing.T) {
+	for want, left := range map[record.ID][]record.Copy{"stack:new": nil, "stack:old": {{ID: "stack:new", Address: "1"}}} {
+		facts := Facts{Graph: &graph.Graph{Stacks: []*graph.Stack{{Name: "old", State: "0"}}}, Ledger: record.NewLedger()}
+		facts.Ledger.Entries["stack:new"] = &record.Entry{
+			ID: "stack:new", Place: record.Place{Name: "new", Address: "1"}, Revision: 1, Left: []record.Copy{{ID: "stack:old", Address: "0"}},
+		}
+		facts.Ledger.Entries["stack:old"] = &record.Entry{ID: "stack:old", Place: record.Place{Name: "old", Address: "0"}, Revision: 2, Left: left}
+		if ids, _ := IDs(facts); ids["old"] != want {
+			t.Errorf("with %v left, the stack has the entry %s, want %s", left, ids["old"], want)
+		}
+	}
+}

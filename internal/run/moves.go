@@ -63,9 +63,9 @@ func (r *Runner) copyOf(ctx context.Context, plan *draft, commit string, earlier
 	return left, found
 }
 
-// findPredecessor returns the state of the deleted stack whose resources a new stack has, or nil. It fails if the new
-// stack lacks the deleted one's rules.
-func (r *Runner) findPredecessor(ctx context.Context, task record.Task, plan *draft) (*record.Copy, error) {
+// findPredecessors returns the states of the deleted stacks whose resources a new stack has. There are several if the state
+// has moved more than once. It fails if the new stack lacks the rules of one.
+func (r *Runner) findPredecessors(ctx context.Context, task record.Task, plan *draft) (copies []record.Copy, _ error) {
 	for _, orphan := range r.Decision.Orphans {
 		if plan.State.Resources == 0 || !slices.Contains(orphan.Heirs, task.ID) {
 			continue
@@ -75,16 +75,20 @@ func (r *Runner) findPredecessor(ctx context.Context, task record.Task, plan *dr
 			return nil, err
 		}
 		earlier.Place = orphan.Place
-		if left, found := r.copyOf(ctx, plan, orphan.Commit, earlier); found {
-			g, err := r.Project.Graph()
-			if err != nil {
-				return nil, err
-			}
-			plan.Notes = append(plan.Notes, notice.StateMigrated.With(orphan.Name))
-			return &left, decide.RequireRulesFollow(g, orphan.Place, g.Stack(task.Name))
+		left, found := r.copyOf(ctx, plan, orphan.Commit, earlier)
+		if !found {
+			continue
 		}
+		g, err := r.Project.Graph()
+		if err == nil {
+			err = decide.RequireRulesFollow(g, orphan.Place, g.Stack(task.Name))
+		}
+		if err != nil {
+			return nil, err
+		}
+		plan.Notes, copies = append(plan.Notes, notice.StateMigrated.With(orphan.Name)), append(copies, left)
 	}
-	return nil, nil
+	return copies, nil
 }
 
 // admitState refuses a plan whose state is not the one that the ledger knows. For a plan that it admits, it records
@@ -97,16 +101,16 @@ func (r *Runner) admitState(ctx context.Context, j *intent, plan *draft, planned
 		return nil
 	}
 	standing := decide.StandingOfState(task, entry, plan.State)
-	var left *record.Copy
+	var left []record.Copy
 	if standing == decide.Migrated || standing == decide.OtherLineage {
 		if found, isCopy := r.copyOf(ctx, plan, entry.Commit, entry); isCopy {
-			left, standing = &found, decide.Migrated
+			left, standing = []record.Copy{found}, decide.Migrated
 			plan.Notes = append(plan.Notes, notice.StateMigrated.With(cmp.Or(entry.Address, "another address")))
 		}
 	}
 	warnings, err := decide.JudgeState(task, entry, standing)
 	if err == nil && entry.State == nil {
-		left, err = r.findPredecessor(ctx, task, plan)
+		left, err = r.findPredecessors(ctx, task, plan)
 	}
 	if plan.Changes {
 		plan.Warnings = append(plan.Warnings, warnings...)
@@ -117,8 +121,6 @@ func (r *Runner) admitState(ctx context.Context, j *intent, plan *draft, planned
 	planned.Left = slices.DeleteFunc(slices.Clone(entry.Left), func(old record.Copy) bool {
 		return old.State.Lineage == plan.State.Lineage && old.Address == task.Address && old.ID == task.ID
 	})
-	if left != nil {
-		planned.Left = append(planned.Left, *left)
-	}
+	planned.Left = append(planned.Left, left...)
 	return err
 }

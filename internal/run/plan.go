@@ -86,7 +86,7 @@ func (r *Runner) reviewPlan(ctx context.Context, task record.Task, req stack.Pla
 	if err != nil {
 		return nil, err
 	}
-	if _, err := r.findPredecessor(ctx, task, plan); err != nil {
+	if _, err := r.findPredecessors(ctx, task, plan); err != nil {
 		return nil, err
 	}
 	return plan.Plan, nil

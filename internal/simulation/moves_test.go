@@ -157,3 +157,10 @@ func TestAKeyMayNotChangeAfterAFirstApplyWasKilled(t *testing.T) {
 	s.migrate("app", s.tip().tree["app"])
 	s.deploy(s.push(change()))
 }
+
+func TestEveryCopyOfAStateThatMovesTwiceIsKnownAsOne(t *testing.T) {
+	s := deployed(t, testAndLive())
+	s.generate(s.moveWithKey("live", func(*code) {}))
+	s.deploy(s.moveWithKey("live", func(c *code) { c.version++ }))
+	s.wantRefusal(s.run(s.revert(s.tip())), "plan live_1", "is the copy that was left behind")
+}
