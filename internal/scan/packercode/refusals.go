@@ -57,9 +57,6 @@ var (
 
 // noteFaults records what the Amazon plugin's own validation would refuse, and the placeholders that it would pass on to AWS.
 func (a *analysis) noteFaults(kind, address string, s arguments) {
-	if a.Inputs.MayLackValues() {
-		return
-	}
 	refuse := func(when bool, text string) {
 		if when {
 			a.Refused = append(a.Refused, Refusal{address, text})
@@ -72,11 +69,15 @@ func (a *analysis) noteFaults(kind, address string, s arguments) {
 			written = name.Source
 		}
 		refuse(strings.Contains(written, "clean_ami_name"), "`clean_ami_name` is gone. Use `clean_resource_name`")
-		refuse(bareTime.MatchString(written) || notInName.MatchString(lateValue.ReplaceAllString(texts[0], "")),
+		refuse(bareTime.MatchString(written) || !a.Inputs.MayLackValues() && notInName.MatchString(lateValue.ReplaceAllString(texts[0], "")),
 			"`ami_name` has a character that AWS does not allow, such as a time's colon. Pass it through `clean_resource_name`")
 	}
 	for _, name := range slices.Sorted(maps.Keys(renamed)) {
 		refuse(s.attr(name) != nil, "`"+name+"` is gone. Use "+renamed[name])
+	}
+	// The rest depends on values.
+	if a.Inputs.MayLackValues() {
+		return
 	}
 	refuse(s.has("kms_key_id") && s.isOff("encrypt_boot"), "`kms_key_id` needs `encrypt_boot`. Set that to true")
 	refuse(s.is("encrypt_boot", "true") && (s.has("ami_users") || s.has("snapshot_users")) && s.lacks("kms_key_id", "region_kms_key_ids"),

@@ -34,6 +34,18 @@ func Programs(text func(name string) string, script, dir string) []string {
 	return slices.DeleteFunc(programs, func(name string) bool { return name == "packer" })
 }
 
+var looksFor = regexp.MustCompile(`^(?:command -v|which|hash|type(?: -[pP])?) ([\w.+-]+)`)
+
+// noteDemand takes a program as started where the script stops without it.
+func (r *reader) noteDemand(c *syntax.BinaryCmd) {
+	if c.Op != syntax.OrStmt {
+		return
+	}
+	if match := looksFor.FindStringSubmatch(sourceOf(c.X)); match != nil && strings.Contains(sourceOf(c.Y), "exit 1") {
+		r.started = append(r.started, match[1])
+	}
+}
+
 // Needs returns the programs that some commands start and an agent may lack, and the paths that only their author's machine may have.
 func Needs(script string) (programs, paths []string) {
 	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")

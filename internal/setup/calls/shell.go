@@ -184,6 +184,7 @@ func (r *reader) statement(sh *shell, statement *syntax.Stmt) {
 			}
 		}
 	case *syntax.BinaryCmd:
+		r.noteDemand(c)
 		if r.statement(sh, c.X); c.Op == syntax.Pipe {
 			// Neither side can be repeated alone.
 			sh.trail = append(sh.trail, Step{})
