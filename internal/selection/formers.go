@@ -57,13 +57,16 @@ func (f *finder) mayDestroy(name string) bool {
 }
 
 // askOrphans finds the code of the ledger's orphans. For an orphan that an earlier build has already named, it does so
-// only if this build asks for a destroy.
+// only if this build asks for a destroy, or if a stack that came in its place has gone too, so that it has new heirs.
 func (f *finder) askOrphans(ctx context.Context) {
 	_, unpaired := decide.IDs(f.facts)
+	isUnpaired := func(id record.ID) bool {
+		return slices.ContainsFunc(unpaired, func(entry *record.Entry) bool { return entry.ID == id })
+	}
 	for _, entry := range unpaired {
 		known, isKnown := f.facts.Ledger.Orphans[entry.ID]
 		switch {
-		case isKnown && len(f.facts.Requests.Destroy.List()) > 0:
+		case isKnown && (len(f.facts.Requests.Destroy.List()) > 0 || slices.ContainsFunc(known.Heirs, isUnpaired)):
 			f.addFormer(ctx, known.Commit, known.Place)
 		case isKnown || entry.Phase == record.Destroyed || f.facts.Tip.Wants(entry.ID, entry.Place, record.Rules{}).Name != "":
 		case slices.ContainsFunc(f.facts.Formers, func(former decide.Former) bool {

@@ -163,4 +163,5 @@ func TestEveryCopyOfAStateThatMovesTwiceIsKnownAsOne(t *testing.T) {
 	s.generate(s.moveWithKey("live", func(*code) {}))
 	s.deploy(s.moveWithKey("live", func(c *code) { c.version++ }))
 	s.wantRefusal(s.run(s.revert(s.tip())), "plan live_1", "is the copy that was left behind")
+	s.wantRefusal(s.run(s.push(edit("live", func(c *code) { *c = code{} }))), "plan live", "is the copy that was left behind")
 }

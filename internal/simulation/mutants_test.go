@@ -41,6 +41,8 @@ var mutants = []mutant{
 	{name: "second look at an early lookup", file: "run/beside.go", from: "len(ours) > 0", to: "false", story: "TestAPlanWhoseUnseenLookup"},
 	{name: "wait of an apply for its tag", file: "run/beside.go", after: "task.Name, ", from: "task.Beside", to: "nil", story: "TestABlockAndAnApplyWait"},
 	{name: "newness of a Packer run", file: "decide/check.go", after: "isSameCode && ", from: "a.Releases.IsZero()", to: "true", story: "TestAnOlderRefreshReleasesNothing"},
+	{name: "search for every predecessor", file: "run/moves.go", from: "!found", after: "earlier)\n\t\tif ", to: "!found || len(copies) > 0", story: "TestEveryCopyOfAState"},
+	{name: "search for an orphan's new heirs", file: "selection/formers.go", from: "slices.ContainsFunc(known.Heirs, isUnpaired)", to: "false", story: "TestEveryCopyOfAState"},
 	{name: "check for manual", file: "decide/check.go", from: "now.Manual", to: "false", seed: 244},
 	{name: "check of today's protect", file: "decide/check.go", from: "len(missing(now.Protect, then.Protect)) > 0", to: "false", story: "TestProtectThatIsMerged"},
 	{name: "check of today's approvers", file: "decide/check.go", from: "admitsOthers(then.Teams, now.Teams)", to: "false", story: "TestABlockFromBefore"},
