@@ -1,8 +1,11 @@
 package e2e
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
+	"pipeline-gen/internal/testkit"
 	"pipeline-gen/internal/testkit/fakebk"
 )
 
@@ -19,19 +22,27 @@ func wantRolledOut(w *World, ami string) {
 
 func TestAScheduleRollsOutANewAMIAndARebuildBringsTheOldOneBack(t *testing.T) {
 	w := NewWorld(t, imageAndStack()...)
-	w.Repo.Append(configFile, "    validate_step: in-plan\n    approval: destructive\nsteps: {publish: {agents: {queue: publisher}}}\n")
-	first := w.Push("Start").Deploy()
+	w.Repo.Append(configFile, `    validate_step: in-plan
+    approval: destructive
+    checks: {policy: ['while test -e "$SCRATCH/hold"; do echo is held; sleep 0.2; done']}
+steps: {publish: {agents: {queue: publisher}}}
+`)
+	first := w.Push("Start").RunOnly("generate", "image web", "publish web").Deploy()
 	oldAMI := otherAMI(w, "web")
 
-	t.Log("The plan does not wait for the tag, nor ask for lack of it. Its apply waits")
-	refresh := w.Schedule(Env{"PIPELINE_GEN_REFRESH": "all"}).RunOnly("generate", "image web", "plan app")
-	refresh.WantJobs("image web", "publish web", "plan app", "apply app").Job("apply app").WantState(fakebk.Waiting)
-	refresh.Run().WantState(fakebk.BuildPassed)
+	t.Log("The plan does not wait for the tag, nor ask for lack of it")
+	refresh := w.Schedule(Env{"PIPELINE_GEN_REFRESH": "all"}).RunOnly("generate", "image web")
+	testkit.WriteFiles(t, w.Scratch, Files{"hold": ""})
+	plan := refresh.Job("plan app").Start().AwaitLog("is held")
+	refresh.Job("publish web").Run()
+	testkit.Must(t, os.Remove(filepath.Join(w.Scratch, "hold")))
+	plan.Wait()
+	refresh.Run().WantState(fakebk.BuildPassed).WantJobs("image web", "publish web", "plan app", "apply app")
 	wantRolledOut(w, otherAMI(w, "web", oldAMI))
 
 	w.Repo.Write(Files{"README.md": "Hello\n"})
 	w.Push("Move on")
-	first.Rebuild().Deploy().Summary().Want("ollback")
+	first.Rebuild().RunOnly("generate", "image web", "publish web").Deploy().Summary().Want("ollback")
 	wantRolledOut(w, oldAMI)
 	w.WantPackerRuns(2)
 }

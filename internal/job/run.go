@@ -141,6 +141,11 @@ func (j *running) buildImage(ctx context.Context, name string) error {
 }
 
 func (j *running) plan(ctx context.Context, name string, attempt int) error {
+	task := j.Decision.On(record.StackItem(name))
+	if j.job.Env.Retried && len(task.Beside) > 0 && j.job.Agent.HasStep(ctx, j.job.builder(j.Decision).PlanKey(name, attempt+1)) {
+		fmt.Fprintf(j.Log, "%s: a later plan has taken this one's place.\n", name)
+		return nil
+	}
 	j.MayPostpone = j.mayPostpone(ctx, name)
 	planned, err := j.Runner.Plan(ctx, name, attempt)
 	if errors.Is(err, stack.ErrOutOfMemory) {
@@ -148,7 +153,7 @@ func (j *running) plan(ctx context.Context, name string, attempt int) error {
 	}
 	if errors.Is(err, run.ErrTooEarly) {
 		fmt.Fprintf(j.Log, "%s: %v.\n", name, err)
-		return j.job.upload(ctx, j.job.builder(j.Decision).Replan(j.Decision.On(record.StackItem(name)), attempt+1))
+		return j.job.upload(ctx, j.job.builder(j.Decision).Replan(task, attempt+1))
 	}
 	// A failed plan adds the forecasts too, because the stacks before it have left that to this job.
 	if j.Decision.Kind == record.Preview && attempt == 1 && ctx.Err() == nil {

@@ -63,11 +63,17 @@ func Fit(decision *record.Decision) error {
 			"was uploaded.\n"+
 			"Use fewer groups, or split the repository into projects", len(groups))
 	}
+	// A plan that comes too early takes another upload and another job.
+	if 2*len(uploaders) > room || mostJobs(decision)+len(uploaders) > jobBudget {
+		for _, task := range uploaders {
+			task.Beside = nil
+		}
+	}
 	if len(uploaders) <= room {
 		return nil
 	}
 	for _, task := range uploaders[room:] {
-		task.Upfront, task.Beside = true, nil
+		task.Upfront = true
 	}
 	decision.Warnings = slices.Insert(decision.Warnings, 0, notice.TooManyUploads.With(len(uploaders)-room).Text)
 	return nil

@@ -66,9 +66,9 @@ func (b Builder) Answer() string { return "read-" + cmp.Or(b.BuildID, "it") }
 // ApplySteps returns what a plan job uploads when it finds changes.
 func (b Builder) ApplySteps(task record.Task, attempt int, ask bool, prompt string) []Step {
 	if !ask {
-		return []Step{b.applyStep(task, attempt, b.tagMoves(task))}
+		return []Step{b.applyStep(task, attempt, nil)}
 	}
-	block := b.forApprovers(b.block(task, attempt, b.tagMoves(task), prompt), task)
+	block := b.forApprovers(b.block(task, attempt, nil, prompt), task)
 	return []Step{block, b.applyStep(task, attempt, []string{block.Key()})}
 }
 

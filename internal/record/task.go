@@ -58,7 +58,7 @@ type Task struct {
 	// After holds the tasks that settle first. A preview waits only for the images among them.
 	After []Item `json:"after,omitempty"`
 	// Beside holds the images and channels in After whose AMIs a stack is handed. Its plan does not need their tags, so it
-	// runs while those move, and only its block and its apply wait.
+	// runs while those move, and counts only if they have by its end.
 	Beside []Item `json:"beside,omitempty"`
 	// AfterHold says that a task in After is frozen, or itself waits for a frozen one.
 	AfterHold bool `json:"after_hold,omitempty"`

@@ -45,11 +45,6 @@ func (r *Runner) Apply(ctx context.Context, name string, attempt int) error {
 		r.Reporter.Progress(ctx, task.Item(), record.Progress{Status: record.StatusApplied, Counts: planned.Counts})
 		return nil
 	}
-	if err := r.requireMoved(ctx, task, planned); err != nil {
-		// Its block is answered, so the stack no longer waits for anyone.
-		r.RemarkOnJob(ctx, task, record.StatusSuperseded, record.Counts{})
-		return r.hold(ctx, task, err)
-	}
 	return r.apply(ctx, task, attempt, planned, own)
 }
 

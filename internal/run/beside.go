@@ -3,17 +3,17 @@ package run
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
+	"pipeline-gen/internal/decide"
 	"pipeline-gen/internal/ledger"
 	"pipeline-gen/internal/notice"
 	"pipeline-gen/internal/record"
 	"pipeline-gen/internal/stack"
 )
 
-// A stack that is handed its AMI is planned beside the job that moves the tag, as record.Task.Beside says. Nothing that
-// such a plan finds may count until that job has ended well.
+// A stack that is handed its AMI is planned beside the job that moves the tag, which mostly ends first. If that job has not
+// ended well by the time that the plan has, the plan is thrown away. So nothing is shown, saved or asked ahead of a tag.
 
 // ErrTooEarly is a plan that has to be made again once the tags have moved.
 var ErrTooEarly = errors.New("it is planned again once its image is published or promoted")
@@ -33,14 +33,17 @@ func (r *Runner) requireReady(ctx context.Context, task record.Task, attempt int
 	return nil
 }
 
-// admitEarly judges a plan that was made before its tags had moved. An empty one would settle the stack at once. One whose
-// lookups found an image of ours, as in a remote module that no scan has read, may have found the old set.
-func (r *Runner) admitEarly(ctx context.Context, plan *stack.Plan) error {
+// admitEarly judges a plan that began before its tags had moved. An empty one has skipped its checks. One whose lookups
+// found an image of ours, as in a remote module that no scan has read, may have found the old set.
+func (r *Runner) admitEarly(ctx context.Context, task record.Task, planned *record.Plan, plan *stack.Plan) error {
 	if len(r.unmoved) == 0 {
 		return nil
 	}
-	if !plan.Changes {
+	err := r.Ledger.RequireSettled(ctx, r.Decision, task.Name, r.unmoved...)
+	if unsettled, is := errors.AsType[*ledger.Unsettled](err); is && !unsettled.Held || err == nil && !plan.Changes {
 		return ErrTooEarly
+	} else if err != nil {
+		return err
 	}
 	if len(plan.LookedUp) > 0 {
 		images, err := r.Images()
@@ -56,12 +59,13 @@ func (r *Runner) admitEarly(ctx context.Context, plan *stack.Plan) error {
 		}
 	}
 	for _, item := range r.unmoved {
-		image, _ := cutPointer(item)
-		built, err := r.ownSet(ctx, image)
+		moved, err := r.Ledger.Seen(ctx, item.ID())
 		if err != nil {
 			return err
 		}
-		for _, ami := range built.AMIs {
+		planned.Read[item.ID()] = moved.Revision
+		image, _ := cutPointer(item)
+		for _, ami := range moved.AMIs {
 			isOfAMI := func(warning notice.Warning) bool {
 				return warning.Text == notice.LaunchesUnpublished.With(ami.ID, image).Text
 			}
@@ -71,13 +75,20 @@ func (r *Runner) admitEarly(ctx context.Context, plan *stack.Plan) error {
 	return nil
 }
 
-// requireMoved fails unless the tags that a plan did not wait for have moved. The plan then counts as having read them.
-func (r *Runner) requireMoved(ctx context.Context, task record.Task, planned *record.Plan) error {
-	if err := r.Ledger.RequireSettled(ctx, r.Decision, task.Name, task.Beside...); err != nil {
-		return err
+// orTooEarly gives a plan that failed before its tags had moved another try, since a lookup may have found nothing.
+func (r *Runner) orTooEarly(ctx context.Context, failure error) error {
+	if len(r.unmoved) == 0 || ctx.Err() != nil || errors.Is(failure, stack.ErrOutOfMemory) || errors.Is(failure, decide.ErrSuperseded) {
+		return failure
 	}
-	task.Reads = slices.DeleteFunc(slices.Clone(task.Reads), func(read record.Read) bool { return !slices.Contains(task.Beside, read.Item) })
-	revisions, err := r.Ledger.Revisions(ctx, task)
-	maps.Copy(planned.Read, revisions)
-	return err
+	return errors.Join(failure, ErrTooEarly)
+}
+
+// offers counts a stack's plans up to this one, less a first that came too early and was shown to nobody.
+func (r *Runner) offers(ctx context.Context, task record.Task, attempt int) int {
+	if attempt > 1 && len(task.Beside) > 0 {
+		if first, err := r.Ledger.Records(ctx).Plan(task.Name, 1); err == nil && first == nil {
+			return attempt - 1
+		}
+	}
+	return attempt
 }

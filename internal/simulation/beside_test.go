@@ -17,14 +17,45 @@ func handed() project {
 	}}
 }
 
+func unseen() project {
+	p := handed()
+	p.stacks[0].looksUpUnseen = true
+	return p
+}
+
+// side runs a job to its end while a plan is being made.
+func (s scenario) side(b *fakebk.Build, plan, other string) *fakebk.Build {
+	s.t.Helper()
+	p := s.start(s.job(b, plan))
+	p.runUntil(func(c call) bool { return c == planEnds })
+	s.start(s.job(b, other)).finish()
+	p.finish()
+	return b
+}
+
+// upToTheTag leaves the publish and staging's plan ready to start.
+func (s scenario) upToTheTag(b *fakebk.Build) *fakebk.Build {
+	s.generate(b)
+	for _, command := range []string{"image build web", "validate staging"} {
+		s.start(s.job(b, command)).finish()
+	}
+	return b
+}
+
 func TestANewImageTakesSixJobsInARowToProduction(t *testing.T) {
 	s := deployed(t, handed())
 	build, rounds := s.push(change("web")), 0
 	for ; build.State() != fakebk.BuildPassed && rounds < 10; rounds++ {
 		s.answerWaiting(build)
-		// The tags move last, so that each plan is made before its own has.
+		// Each round starts all that can run. A plan takes longer than a tag.
+		var plans []*process
 		for _, j := range slices.Backward(s.bk.Runnable()) {
-			s.start(j).finish()
+			if p := s.start(j); p.runUntil(func(c call) bool { return c == planEnds }) {
+				plans = append(plans, p)
+			}
+		}
+		for _, p := range plans {
+			p.finish()
 		}
 	}
 	s.wantCount("jobs in a row", rounds, 6)
@@ -32,45 +63,56 @@ func TestANewImageTakesSixJobsInARowToProduction(t *testing.T) {
 	s.wantSelected(s.deploy(s.push(change())))
 }
 
-func TestABlockAndAnApplyWaitForTheTagThatTheirPlanDidNot(t *testing.T) {
-	p := handed()
-	p.stacks[1].neverAsks = true
-	s := deployed(t, p)
+func TestNothingAsksAheadOfItsTag(t *testing.T) {
+	s := deployed(t, handed())
 	build := s.runAllBut(s.push(change("web")), "image publish web")
-	s.wantError(build, "plan staging", nil)
-	if s.answerWaiting(build) {
-		t.Fatal("staging asks before its AMI is published")
+	s.wantOpenBlocks(build, 0)
+	if shows(build, "waiting for approval") {
+		t.Error("the summary says that staging awaits approval")
 	}
 	s.answerWaiting(s.run(build))
-	s.wantError(s.runAllBut(build, promoteProduction), "plan production", nil)
-	s.wantApplies(3)
 
-	t.Log("A freeze holds the channel, and its end does not let the plan through")
-	frozen := s.repo.commit(deployBranch, ruleOf("production", rules{frozen: "for an audit"}))
-	s.start(s.job(build, promoteProduction)).finish()
-	s.repo.commit(deployBranch, changes(frozen, frozen.parent))
-	s.wantState(s.run(build), fakebk.BuildPassed)
+	t.Log("A freeze holds the channel while production is planned")
+	s.start(s.job(build, "apply --attempt 2 staging")).finish()
+	s.repo.commit(deployBranch, ruleOf("production", rules{frozen: "for an audit"}))
+	s.wantState(s.side(build, "plan production", promoteProduction), fakebk.BuildPassed)
 	s.wantApplies(3)
-	s.deploy(s.push(change()))
-	s.wantApplies(4)
 }
 
-func TestAnEmptyPlanSettlesNothingBeforeItsTagHasMoved(t *testing.T) {
+func TestAnEmptyPlanSettlesNothingThatItHasNotChecked(t *testing.T) {
 	s := deployed(t, handed())
 	// The revert finds the stacks as they should be, and the tag on another set.
 	s.run(s.push(change("web")))
-	build := s.runAllBut(s.revert(s.tip()), "image publish web")
-	if j := s.job(build, promoteProduction); j.State() != fakebk.Waiting {
-		t.Fatalf("%v is %s before the image is published", describe(j), j.State())
-	}
-	s.wantError(s.deploy(build), "plan --attempt 2 staging", nil)
+	build := s.deploy(s.side(s.upToTheTag(s.revert(s.tip())), "plan staging", "image publish web"))
+	s.wantError(build, "plan --attempt 2 staging", nil)
 	s.wantApplies(2)
 }
 
 func TestAPlanWhoseUnseenLookupFoundTheOldSetIsMadeAgain(t *testing.T) {
-	p := handed()
-	p.stacks[0].looksUpUnseen = true
+	p := unseen()
+	p.stacks[0].onlyDestructiveAsks = true
 	s := deployed(t, p)
-	s.deploy(s.runAllBut(s.push(change("web", "staging")), "image publish web"))
+	s.run(s.side(s.upToTheTag(s.push(change("web", "staging"))), "plan staging", "image publish web"))
 	s.wantLive("staging", "staging v1 on "+s.cloud.lookUp("web"))
+}
+
+func TestAPlanWhoseUnseenLookupFoundNothingIsMadeAgain(t *testing.T) {
+	s := newScenario(t, unseen())
+	s.deploy(s.runAllBut(s.push(change()), "image publish web"))
+}
+
+func TestARetriedEarlyPlanLeavesItToTheSecond(t *testing.T) {
+	p := handed()
+	p.stacks[0].retryWhenPassed = true
+	s := deployed(t, p)
+	build := s.run(s.runAllBut(s.push(change("web")), "image publish web"))
+	s.wantOpenBlocks(s.run(s.retryJob(build, "plan staging")), 1)
+}
+
+func TestAPlanDoesNotAskForLackOfATagThatHasSinceMoved(t *testing.T) {
+	p := handed()
+	p.stacks[0].neverAsks, p.stacks[0].warnsOfUnpublished = true, true
+	s := deployed(t, p)
+	s.run(s.side(s.upToTheTag(s.push(change("web"))), "plan staging", "image publish web"))
+	s.wantApplies(3)
 }

@@ -43,6 +43,8 @@ type stackSpec struct {
 	byVariable bool
 	// looksUpUnseen has a stack that is handed an AMI take it from a lookup all the same, which no scan sees.
 	looksUpUnseen bool
+	// warnsOfUnpublished has its plan warn of an AMI that lacks its tag, as every real one does.
+	warnsOfUnpublished bool
 	// promotedAfter, when set, has it launch from a channel of its own name, which moves after those stacks.
 	promotedAfter []string
 	needs, after  []string

@@ -236,6 +236,9 @@ func (t terraform) describeChanges(plan *stack.Plan, request stack.PlanRequest, 
 		plan.Warnings = append(plan.Warnings, notice.ReplaceRequested.With(request.Replace[0]))
 	}
 	saved.warns, saved.destroys = len(plan.Warnings) > 0, plan.Counts.Destroy > 0
+	if spec.warnsOfUnpublished && saved.ami != t.cloud.lookUpBy(spec.tag(), spec.image) {
+		plan.Warnings = append(plan.Warnings, notice.LaunchesUnpublished.With(saved.ami, spec.image))
+	}
 	t.describeEdit(plan, saved)
 	if spec.rollsOut && d.hosts != "" && !request.Destroy {
 		plan.Groups = []record.Rollout{{Group: spec.name, AMI: saved.ami, Was: d.ami, Refreshes: saved.ami != d.ami, After: d.refresh.ID}}
