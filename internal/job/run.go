@@ -142,7 +142,7 @@ func (j *running) buildImage(ctx context.Context, name string) error {
 
 func (j *running) plan(ctx context.Context, name string, attempt int) error {
 	task := j.Decision.On(record.StackItem(name))
-	if j.job.Env.Retried && len(task.Beside) > 0 && j.job.Agent.HasStep(ctx, j.job.builder(j.Decision).PlanKey(name, attempt+1)) {
+	if len(task.Beside) > 0 && j.job.Env.Retried && j.job.Agent.HasStep(ctx, j.job.builder(j.Decision).PlanKey(name, attempt+1)) {
 		fmt.Fprintf(j.Log, "%s: a later plan has taken this one's place.\n", name)
 		return nil
 	}
